@@ -1,0 +1,46 @@
+// Bytes, and bytes that keep their storage alive.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace kernspect {
+
+using Bytes = std::span<const uint8_t>;
+
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+inline Bytes as_bytes(std::string_view text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+
+// Immutable, and cheap to copy: copies and parts share one mapping or allocation.
+class Blob {
+ public:
+  Blob() = default;
+  Blob(std::shared_ptr<const void> owner, Bytes bytes) : owner_(std::move(owner)), bytes_(bytes) {}
+
+  static Blob from_string(std::string content) {
+    auto owner = std::make_shared<const std::string>(std::move(content));
+    return {owner, as_bytes(*owner)};
+  }
+
+  Bytes bytes() const { return bytes_; }
+  std::string_view text() const { return as_text(bytes_); }
+  size_t size() const { return bytes_.size(); }
+
+  // Requires: `part` lies within bytes().
+  Blob share(Bytes part) const { return {owner_, part}; }
+
+ private:
+  std::shared_ptr<const void> owner_;
+  Bytes bytes_;
+};
+
+}  // namespace kernspect

@@ -1,0 +1,43 @@
+// Small text helpers for messages and names.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/blob.hpp"
+
+namespace kernspect {
+
+// `text` with control characters and invalid UTF-8 written as \xNN, so that a name from a file
+// cannot drive the terminal.
+std::string printable(std::string_view text);
+
+// UTF-8 text as it would be from a clean file: without a byte order mark or trailing NULs, and
+// converted if the mark says UTF-16.
+Blob decode_text(const Blob& content);
+
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// A whole decimal number, with nothing before or after it.
+std::optional<uint64_t> parse_unsigned(std::string_view text);
+
+// "1 kernel", "2 kernels".
+std::string count_of(uint64_t count, std::string_view noun);
+
+// "512 B", "1.5 MiB".
+std::string human_size(uint64_t bytes);
+
+// Up to `most` of `candidates` that a person who typed `wanted` may have meant, best first.
+std::vector<std::string> near_names(std::string_view wanted, const std::vector<std::string>& candidates,
+                                    size_t most);
+
+// "; did you mean 'x'?", or nothing when no candidate is near.
+std::string did_you_mean(std::string_view wanted, const std::vector<std::string>& candidates);
+
+}  // namespace kernspect

@@ -1,0 +1,40 @@
+#include "formats/catalog.hpp"
+
+#include "base/enum_names.hpp"
+
+namespace kernspect {
+
+std::string_view to_string(FileFormat format) {
+  constexpr EnumNames<FileFormat, 9> kNames = {
+      {"ptx", "cubin", "fatbin", "object", "shared_library", "executable", "archive", "fatb", "cubf"}};
+  return kNames.name(format);
+}
+
+CatalogBuilder::CatalogBuilder(Blob file, std::string name) : file_(std::move(file)) {
+  catalog_.name = std::move(name);
+}
+
+Image& CatalogBuilder::add_image(ImageKind kind, const ByteReader& payload, const Origin& origin) {
+  if (std::exchange(starts_fatbin_, false)) ++catalog_.fatbin_count;
+  Image& image = catalog_.images.emplace_back();
+  image.index = static_cast<uint32_t>(catalog_.images.size() - 1);
+  image.fatbin = catalog_.fatbin_count - 1;
+  image.kind = kind;
+  image.stored = file_.share(payload.bytes());
+  image.size = payload.size();
+  image.offset = payload.base();
+  image.member = origin.member;
+  image.section = origin.section;
+  image.is_whole_file = origin.depth == 0 && payload.size() == file_.size();
+  image.is_relocatable = origin.is_relocatable;
+  return image;
+}
+
+void CatalogBuilder::add_error(const Error& error, const Origin& origin) {
+  Diagnostic diagnostic = error.diagnostic();
+  if (!origin.section.empty()) diagnostic.message += fmt::format(" (in section {})", origin.section);
+  if (!origin.member.empty()) diagnostic.message += fmt::format(" (in member {})", origin.member);
+  catalog_.errors.push_back(std::move(diagnostic));
+}
+
+}  // namespace kernspect

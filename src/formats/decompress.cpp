@@ -1,0 +1,57 @@
+#include "formats/decompress.hpp"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include <climits>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace kernspect {
+namespace {
+
+// Each decoder returns what went wrong, or nothing if it filled `out` exactly.
+std::string decode_lz4(Bytes in, std::span<char> out) {
+  if (in.size() > INT_MAX) return "the block is larger than LZ4 allows";
+  const int size = LZ4_decompress_safe(as_text(in).data(), out.data(), static_cast<int>(in.size()),
+                                       static_cast<int>(out.size()));
+  if (size < 0) return "the data is corrupt";
+  return static_cast<size_t>(size) == out.size() ? "" : fmt::format("it gives {} bytes", size);
+}
+
+std::string decode_zstd(Bytes in, std::span<char> out) {
+  // Setting a context up costs more than decoding a small image.
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (context == nullptr) throw std::bad_alloc();
+  const size_t size = ZSTD_decompressDCtx(context.get(), out.data(), out.size(), in.data(), in.size());
+  if (ZSTD_isError(size) != 0) return fmt::format("the decoder says: {}", ZSTD_getErrorName(size));
+  return size == out.size() ? "" : fmt::format("it gives {} bytes", size);
+}
+
+Blob decompress(const Image& image, std::string_view file) {
+  const Place place{.file = std::string(file), .offset = image.offset};
+  if (image.size > limits::kImageBytes) {
+    throw Error(ErrorCode::LimitExceeded, place, "image {} ({}) would decompress to {} bytes; the limit is {}",
+                image.index, describe(image), image.size, limits::kImageBytes);
+  }
+  const std::shared_ptr<char[]> owner = std::make_unique_for_overwrite<char[]>(image.size);
+  const std::span<char> out(owner.get(), image.size);
+  const Bytes in = image.stored.bytes();
+  const std::string problem = image.compression == Compression::Lz4 ? decode_lz4(in, out) : decode_zstd(in, out);
+  if (!problem.empty()) {
+    throw Error(ErrorCode::ExtractionFailed, place, "image {} ({}) should decompress with {} to {} bytes, but {}",
+                image.index, describe(image), to_string(image.compression), image.size, problem);
+  }
+  return {owner, as_bytes({out.data(), out.size()})};
+}
+
+}  // namespace
+
+Blob read_image(const Image& image, std::string_view file) {
+  const Blob content = image.compression == Compression::None ? image.stored : decompress(image, file);
+  return image.kind == ImageKind::Ptx ? decode_text(content) : content;
+}
+
+}  // namespace kernspect

@@ -1,0 +1,189 @@
+// Tells formats apart, and walks the containers that can hold any of the others.
+#include "formats/detect.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "formats/archive.hpp"
+#include "formats/cubin_target.hpp"
+#include "formats/fatbin.hpp"
+#include "formats/host_elf.hpp"
+#include "formats/ptx_vm.hpp"
+#include "ptx/scan.hpp"
+
+namespace kernspect {
+namespace {
+
+std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
+
+Origin one_level_down(Origin origin, const ByteReader& in) {
+  if (++origin.depth > limits::kContainerDepth) {
+    throw Error(ErrorCode::LimitExceeded, in.place(0), "containers are nested more than {} deep",
+                limits::kContainerDepth);
+  }
+  return origin;
+}
+
+Blob decoded_text(const ByteReader& in) {
+  return decode_text(Blob(nullptr, in.bytes()));
+}
+
+void add_ptx(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  Image& image = out.add_image(ImageKind::Ptx, in, origin);
+  // A bad header is reported when the image is read, with its line and column.
+  if (const std::optional<ptx::Header> header = ptx::peek_header(decoded_text(in))) {
+    image.target = header->target;
+    image.ptx_version = header->version;
+    image.has_debug_info = header->is_debug;
+  }
+}
+
+FileFormat read_elf(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  const ElfFile elf(in);
+  if (elf.header().machine != kElfMachineCuda) {
+    read_host_elf(elf, origin, out);
+    return host_format(elf);
+  }
+  const Target target = read_cubin_target(elf).target;
+  Image& image = out.add_image(ImageKind::Cubin, in, origin);
+  image.target = target;
+  image.is_relocatable = elf.header().type == ET_REL;
+  image.has_debug_info = elf.find_section(".debug_info") != nullptr;
+  return FileFormat::Cubin;
+}
+
+struct MemberImages {
+  size_t first = 0;
+  size_t count = 0;
+  DeviceLinks links = {};
+};
+
+MemberImages read_member(const ArchiveMember& member, Origin origin, CatalogBuilder& out) {
+  origin.member = origin.member.empty() ? member.name : origin.member + "/" + member.name;
+  MemberImages result{.first = out.catalog().images.size()};
+  try {
+    out.begin_fatbin();
+    if (read_any(member.content, origin, out) == FileFormat::Object) {
+      result.links = read_device_links(ElfFile(member.content));
+    }
+  } catch (const Error& error) {
+    out.add_error(error, origin);
+  }
+  result.count = out.catalog().images.size() - result.first;
+  return result;
+}
+
+void read_archive(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  const Origin inner = one_level_down(origin, in);
+  std::vector<MemberImages> members;
+  try {
+    ArchiveReader archive(in);
+    while (const std::optional<ArchiveMember> member = archive.next()) members.push_back(read_member(*member, inner, out));
+  } catch (const Error& error) {
+    out.add_error(error, origin);
+  }
+
+  // A library may ship the device link of its -rdc members as one more member.
+  std::set<std::string> linked;
+  for (const MemberImages& member : members) linked.insert(member.links.provides.begin(), member.links.provides.end());
+  for (const MemberImages& member : members) {
+    const std::vector<std::string>& modules = member.links.waits_for;
+    if (modules.empty() || !std::ranges::all_of(modules, [&](const std::string& id) { return linked.contains(id); })) continue;
+    supersede_relocatable(std::span(out.catalog().images).subspan(member.first, member.count));
+  }
+}
+
+void read_ptx_vm_part(const ByteReader& in, const PtxVmPart& part, const Origin& origin, CatalogBuilder& out) {
+  const ByteReader content = in.slice(part.offset, part.size, "an entry of the container");
+  if (part.offset == 0 && part.size != 0) in.fail(0, "an entry of the container overlaps the container's header");
+  if (part.must_be_ptx) {
+    add_ptx(content, origin, out);
+  } else if (!read_any(content, origin, out)) {
+    Image& image = out.add_image(ImageKind::Opaque, content, origin);
+    if (part.architecture != 0) image.target = Target{part.architecture};
+  }
+}
+
+void read_ptx_vm(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  const Origin inner = one_level_down(origin, in);
+  uint64_t total = 0;
+  for (const PtxVmPart& part : read_ptx_vm_parts(in)) {
+    try {
+      // Overlapping entries could make a small file describe countless nested images.
+      in.slice(part.offset, part.size, "an entry of the container");
+      total += part.size;
+      if (total > in.size()) in.fail(part.offset, "the container's entries overlap");
+      read_ptx_vm_part(in, part, inner, out);
+    } catch (const Error& error) {
+      out.add_error(error, origin);
+    }
+  }
+}
+
+// Nothing if the content is in no format that we know.
+std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  if (in.starts_with(kElfMagic)) return read_elf(in, origin, out);
+  if (in.starts_with(kFatbinMagic)) {
+    read_fatbins(in, origin, out);
+    return FileFormat::Fatbin;
+  }
+  if (in.starts_with(kArchiveMagic)) {
+    read_archive(in, origin, out);
+    return FileFormat::Archive;
+  }
+  if (in.starts_with(kFatbMagic) || in.starts_with(kCubfMagic)) {
+    read_ptx_vm(in, origin, out);
+    return in.starts_with(kFatbMagic) ? FileFormat::PtxVmFatbin : FileFormat::PtxVmCubin;
+  }
+  if (ptx::looks_like_ptx(decoded_text(in).text())) {
+    add_ptx(in, origin, out);
+    return FileFormat::Ptx;
+  }
+  return std::nullopt;
+}
+
+// Says what an unreadable file seems to be, because that is usually the fix.
+std::string explain_unknown(std::string_view content) {
+  constexpr auto kKnown = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"!<thin>\n", "this is a thin archive, which only names its members; open those instead"},
+      {"\x1f\x8b", "this is gzip data; decompress it first"},
+      {"PK\x03\x04", "this is a zip file; unpack it first"},
+      {"MZ", "this is a Windows program or DLL, and only ELF host files can be read"},
+      {"BC\xc0\xde", "this is LLVM bitcode; compile it to PTX first"},
+      {"\xed\x43\x4e\x7f", "this is bare LTO-IR, which only NVIDIA's linker can read"},
+      {"version https://git-lfs", "this is a Git LFS pointer; fetch the real file with `git lfs pull`"},
+  });
+  if (content.empty()) return "the file is empty";
+  for (const auto& [magic, explanation] : kKnown) {
+    if (content.starts_with(magic)) return std::string(explanation);
+  }
+  const std::string_view start = content.substr(0, 4096);
+  if (start.find("__global__") != std::string_view::npos) return "this is CUDA source; compile it with nvcc first";
+  if (start.find(std::string_view(".\0v\0e\0r\0s\0i\0o\0n", 15)) != std::string_view::npos) {
+    return "this looks like PTX in UTF-16 without a byte order mark; save it as UTF-8";
+  }
+  return fmt::format("expected PTX, a cubin, a fatbin, a host ELF file or an archive, but the file starts with \"{}\"",
+                     printable(content.substr(0, 16)));
+}
+
+}  // namespace
+
+Catalog read_catalog(const Blob& file, std::string name) {
+  CatalogBuilder builder(file, std::move(name));
+  const std::optional<FileFormat> format = read_any(builder.reader(), {}, builder);
+  Catalog catalog = std::move(builder.catalog());
+  if (!format) throw Error(ErrorCode::InvalidFormat, {catalog.name}, "{}", explain_unknown(file.text()));
+  catalog.format = *format;
+  if (!catalog.images.empty()) return catalog;
+  if (!catalog.errors.empty()) throw Error(catalog.errors.front());
+  std::string kind(to_string(*format));
+  std::ranges::replace(kind, '_', ' ');
+  throw Error(ErrorCode::InvalidFormat, {catalog.name}, "no GPU code was found in this {}", kind);
+}
+
+}  // namespace kernspect

@@ -1,0 +1,182 @@
+// A fatbin holds alternative builds of one translation unit. Its 16-byte header is
+//
+//   u32 magic, u16 version = 1, u16 header size = 16, u64 bytes of entries
+//
+// and there is no count: entries follow one another, each a header of varying size and a padded
+// payload. Compression is chosen per entry. Only headers are read here.
+#include "formats/fatbin.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace kernspect {
+namespace {
+
+// The magic number, version and header size that every fatbin starts with.
+constexpr std::string_view kSignature("\x50\xed\x55\xba\x01\x00\x10\x00", 8);
+constexpr uint64_t kHeaderSize = 16;
+constexpr uint64_t kSmallestEntryHeader = 48;
+
+enum EntryKind : uint16_t { kPtx = 1, kElf = 2, kLtoIr = 8 };
+
+constexpr uint64_t kDebugFlag = 0x2;
+constexpr uint64_t kOldCompressionFlag = 0x1000;
+constexpr uint64_t kLz4Flag = 0x2000;
+constexpr uint64_t kZstdFlag = 0x8000;
+constexpr uint64_t kObfuscatedFlag = 0x10000;
+constexpr uint64_t kExactTargetFlag = 0x100000;
+constexpr uint64_t kFamilyTargetFlag = 0x200000;
+
+struct Entry {
+  uint16_t kind = 0;
+  uint32_t header_size = 0;
+  uint64_t padded_size = 0;
+  uint32_t compressed_size = 0;
+  PtxVersion version;
+  uint32_t architecture = 0;
+  uint32_t name_offset = 0;
+  uint32_t name_size = 0;
+  uint64_t flags = 0;
+  uint64_t uncompressed_size = 0;
+};
+
+// Returns the size of the entries.
+uint64_t read_header(ByteReader in) {
+  if (!in.starts_with(kFatbinMagic)) in.fail(0, "expected a fatbin, but its magic number is missing");
+  in.u32("fatbin magic");
+  const uint16_t version = in.u16("fatbin version");
+  if (version != 1) in.fail(4, "fatbin version is {}; only 1 is known", version);
+  const uint16_t header_size = in.u16("fatbin header size");
+  if (header_size != kHeaderSize) in.fail(6, "fatbin header size is {}; expected {}", header_size, kHeaderSize);
+  return in.u64("fatbin size");
+}
+
+Entry read_entry_header(ByteReader in) {
+  Entry entry;
+  entry.kind = in.u16("fatbin entry kind");
+  in.u16("fatbin entry version");
+  entry.header_size = in.u32("fatbin entry header size");
+  if (entry.header_size < kSmallestEntryHeader) {
+    in.fail(4, "fatbin entry header is {} bytes; expected at least {}", entry.header_size, kSmallestEntryHeader);
+  }
+  entry.padded_size = in.u64("fatbin entry size");
+  entry.compressed_size = in.u32("fatbin entry compressed size");
+  in.u32("fatbin entry options");
+  entry.version.minor = in.u16("fatbin entry minor version");
+  entry.version.major = in.u16("fatbin entry major version");
+  entry.architecture = in.u32("fatbin entry architecture");
+  entry.name_offset = in.u32("fatbin entry name offset");
+  entry.name_size = in.u32("fatbin entry name size");
+  entry.flags = in.u64("fatbin entry flags");
+  if (entry.header_size >= 64) {
+    in.u64("fatbin entry key");
+    entry.uncompressed_size = in.u64("fatbin entry uncompressed size");
+  }
+  in.slice(entry.header_size, entry.padded_size, "a fatbin entry");
+  return entry;
+}
+
+ImageKind kind_of(const Entry& entry) {
+  switch (entry.kind) {
+    case kPtx: return ImageKind::Ptx;
+    case kElf: return ImageKind::Cubin;
+    case kLtoIr: return ImageKind::LtoIr;
+    default: return ImageKind::Opaque;
+  }
+}
+
+Target target_of(const Entry& entry) {
+  if ((entry.flags & kExactTargetFlag) != 0) return {entry.architecture, TargetSuffix::Exact};
+  if ((entry.flags & kFamilyTargetFlag) != 0) return {entry.architecture, TargetSuffix::Family};
+  return {entry.architecture};
+}
+
+Compression compression_of(const Entry& entry) {
+  if ((entry.flags & kZstdFlag) != 0) return Compression::Zstd;
+  return (entry.flags & kLz4Flag) != 0 ? Compression::Lz4 : Compression::None;
+}
+
+// `in` starts at the entry's header.
+void add_entry(const ByteReader& in, const Entry& entry, const Origin& origin, CatalogBuilder& out) {
+  const Compression compression = compression_of(entry);
+  ByteReader payload = in.slice(entry.header_size, entry.padded_size, "a fatbin entry");
+  // Decoders refuse the padding, so they get the exact size.
+  if (compression != Compression::None) payload = payload.slice(0, entry.compressed_size, "compressed data");
+  const std::string_view source = as_text(in.slice(entry.name_offset, entry.name_size, "source name").bytes());
+
+  Image& image = out.add_image(kind_of(entry), payload, origin);
+  image.target = target_of(entry);
+  if (image.kind == ImageKind::Ptx) image.ptx_version = entry.version;
+  image.compression = compression;
+  if (compression != Compression::None) image.size = entry.uncompressed_size;
+  image.source_name = source.substr(0, source.find('\0'));
+  image.has_debug_info = (entry.flags & kDebugFlag) != 0;
+  image.is_obfuscated = (entry.flags & (kObfuscatedFlag | kOldCompressionFlag)) != 0;
+}
+
+// Adds the entries that are whole, even if the fatbin is cut short. Returns the fatbin's size.
+uint64_t read_fatbin(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  const uint64_t declared = read_header(in);
+  const uint64_t present = std::min(declared, in.size() - kHeaderSize);
+  ByteReader entries = in.slice(kHeaderSize, present, "fatbin entries");
+  out.begin_fatbin();
+  while (!entries.at_end()) {
+    const ByteReader rest = entries.tail(entries.position(), "a fatbin entry");
+    const Entry entry = read_entry_header(rest);
+    try {
+      add_entry(rest, entry, origin, out);
+    } catch (const Error& error) {
+      out.add_error(error, origin);
+    }
+    entries.skip(entry.header_size + entry.padded_size, "a fatbin entry");
+  }
+  in.slice(kHeaderSize, declared, "the fatbin's content");
+  return kHeaderSize + declared;
+}
+
+// Eight matching bytes could be a constant in a tool that writes fatbins. A first entry of a known
+// kind that fits makes it certain enough to report whatever follows as damage.
+bool is_plausible_fatbin(const ByteReader& in) {
+  try {
+    const Entry first = read_entry_header(in.slice(kHeaderSize, read_header(in), "fatbin entries"));
+    return kind_of(first) != ImageKind::Opaque;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// The offset of the next fatbin signature from `from` on, or the end.
+uint64_t next_signature(const ByteReader& in, uint64_t from) {
+  const Bytes rest = in.bytes().subspan(from);
+  if (rest.empty()) return in.size();
+  const void* found = ::memmem(rest.data(), rest.size(), kSignature.data(), kSignature.size());
+  return found == nullptr ? in.size() : static_cast<uint64_t>(static_cast<const uint8_t*>(found) - in.bytes().data());
+}
+
+// Reads the fatbin at `at`, and returns where to look for the next.
+uint64_t read_or_skip(const ByteReader& in, uint64_t at, const Origin& origin, CatalogBuilder& out) {
+  try {
+    return at + read_fatbin(in.tail(at, "a fatbin"), origin, out);
+  } catch (const Error& error) {
+    out.add_error(error, origin);
+    return next_signature(in, at + 1);
+  }
+}
+
+}  // namespace
+
+void read_fatbins(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  const std::string_view data = as_text(in.bytes());
+  // Linkers pad between fatbins with zeros.
+  for (size_t at = data.find_first_not_of('\0'); at < data.size(); at = data.find_first_not_of('\0', at)) {
+    at = read_or_skip(in, at, origin, out);
+  }
+}
+
+void find_stray_fatbins(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  for (uint64_t at = next_signature(in, 0); at < in.size(); at = next_signature(in, at)) {
+    at = is_plausible_fatbin(in.tail(at, "a fatbin")) ? read_or_skip(in, at, origin, out) : at + 1;
+  }
+}
+
+}  // namespace kernspect

@@ -1,0 +1,33 @@
+// C++ kernel names, and the parameter types that they spell out.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kernspect {
+
+struct CppName {
+  std::string full;       // "void ops::fill<float, 2>(float*, float)", as c++filt prints it
+  std::string qualified;  // "ops::fill<float, 2>"
+
+  // "ops::fill".
+  std::string_view without_template_arguments() const;
+
+  // "fill".
+  std::string_view base() const;
+
+  // "ops::fill<float, 2>(float*, float)".
+  std::string_view without_return_type() const;
+
+  // {"float*", "float"}, or nothing if the list cannot be split with certainty.
+  std::optional<std::vector<std::string_view>> parameter_types() const;
+
+  bool is_template() const { return qualified.ends_with('>'); }
+};
+
+// Nothing if `symbol` is not a mangled function name.
+std::optional<CppName> demangle(const std::string& symbol);
+
+}  // namespace kernspect

@@ -1,0 +1,54 @@
+// One piece of GPU code inside a file, as its container's headers describe it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/blob.hpp"
+#include "model/target.hpp"
+
+namespace kernspect {
+
+enum class ImageKind : uint8_t { Ptx, Cubin, LtoIr, Amdgpu, Riscv, Opaque };
+enum class Compression : uint8_t { None, Lz4, Zstd };
+
+std::string_view to_string(ImageKind kind);
+std::string_view to_string(Compression compression);
+std::optional<ImageKind> parse_image_kind(std::string_view text);
+
+struct Image {
+  uint32_t index = 0;
+  uint32_t fatbin = 0;  // images with one value are alternative builds of the same code
+  ImageKind kind = ImageKind::Opaque;
+  std::optional<Target> target;
+  std::optional<PtxVersion> ptx_version;
+
+  Blob stored;
+  Compression compression = Compression::None;
+  uint64_t size = 0;    // after decompression
+  uint64_t offset = 0;  // of `stored`, in the file
+
+  std::string member;   // of an archive
+  std::string section;  // of a host ELF file
+  std::string source_name;
+
+  bool is_whole_file = false;
+  bool has_debug_info = false;
+  bool is_obfuscated = false;
+  bool is_relocatable = false;  // -rdc code before device linking
+  bool is_superseded = false;   // a relocatable cubin whose linked form is in the same file
+
+  // Whether we can find kernels in it.
+  bool is_readable() const { return (kind == ImageKind::Ptx || kind == ImageKind::Cubin) && !is_obfuscated; }
+};
+
+// "a.o:.nv_fatbin@0x4f0": the archive member, the section and the offset in the file.
+std::string location_of(const Image& image);
+
+// "sm_80 cubin".
+std::string describe(const Image& image);
+
+// What to call the image's content in messages: the file, or "lib.so[image 3]".
+std::string image_name(const Image& image, std::string_view file);
+
+}  // namespace kernspect

@@ -1,0 +1,144 @@
+// One description of a kernel, whatever format it came from. Anything here may be unknown, and
+// unknown is never replaced by a guess.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/image.hpp"
+#include "model/scalar_type.hpp"
+
+namespace kernspect {
+
+enum class Source : uint8_t { Binary, Ptx, MangledName, Inferred, Sidecar };
+
+std::string_view to_string(Source source);
+
+// A value that may be unknown, and who told us.
+template <class T>
+class Fact {
+ public:
+  Fact() = default;
+  Fact(T value, Source source) : value_(std::move(value)), source_(source), is_known_(true) {}
+
+  explicit operator bool() const { return is_known_; }
+  bool is(const T& value) const { return is_known_ && value_ == value; }
+
+  // Requires: the fact is known.
+  const T& operator*() const { return value_; }
+  Source source() const { return source_; }
+
+  std::optional<T> value() const { return is_known_ ? std::optional<T>(value_) : std::nullopt; }
+
+  void fill_from(const Fact& other) {
+    if (!is_known_) *this = other;
+  }
+
+ private:
+  T value_{};
+  Source source_ = Source::Binary;
+  bool is_known_ = false;
+};
+
+// What a kernel may do through one pointer.
+enum class Direction : uint8_t { In, Out, InOut, Unused, Unknown };
+
+std::string_view to_string(Direction direction);
+std::optional<Direction> parse_direction(std::string_view text);
+
+struct Dim3 {
+  uint32_t x = 1;
+  uint32_t y = 1;
+  uint32_t z = 1;
+
+  // Saturates, so that comparing it with a limit is always safe.
+  uint64_t volume() const;
+  std::array<uint32_t, 3> axes() const { return {x, y, z}; }
+  bool operator==(const Dim3&) const = default;
+};
+
+// "16,16,1", as the command line takes it.
+std::string to_string(Dim3 dims);
+
+struct Parameter {
+  uint32_t index = 0;
+  uint32_t size = 0;
+  std::optional<uint32_t> offset;  // unknown only for over-aligned parameters on a GPU newer than we are
+  Fact<uint32_t> value_alignment;
+  Fact<std::string> name;
+
+  Fact<ScalarType> type;  // of a scalar; never set for a pointer
+  std::string ptx_type;   // ".u64", or ".b8[24]" for an aggregate
+  std::string cpp_type;   // from the mangled name
+
+  Fact<bool> is_pointer;
+  Fact<ScalarType> element_type;
+  Fact<uint32_t> alignment;  // that a pointer's buffer needs
+  Fact<Direction> direction;
+
+  // PTX declares `int` as `.u32`, so an integer type from there says nothing of the sign.
+  bool knows_sign() const { return type && (is_float(*type) || type.source() != Source::Ptx); }
+};
+
+// Its name, or "param_N".
+std::string name_of(const Parameter& parameter);
+
+// The most telling short form of its type: "float const*", "f32*", "u32", "24 bytes".
+std::string describe_type(const Parameter& parameter);
+
+enum class Linkage : uint8_t { Local, Weak, Global };
+
+std::string_view to_string(Linkage linkage);
+
+struct Kernel {
+  std::string name;
+  std::string demangled;  // empty unless `name` is a C++ name
+  Linkage linkage = Linkage::Global;
+
+  uint32_t image = 0;
+  ImageKind kind = ImageKind::Ptx;
+  Target target;
+  Target layout_target;                 // the GPU that the offsets hold for
+  std::optional<Target> source_target;  // of the PTX that a cubin was compiled from
+  std::optional<PtxVersion> ptx_version;
+  uint32_t pointer_size = 8;
+
+  std::vector<Parameter> parameters;
+  uint32_t parameter_count = 0;         // stays when a listing drops `parameters`
+  std::optional<uint32_t> param_bytes;  // where the last parameter ends
+
+  std::optional<uint32_t> registers;
+  std::optional<uint64_t> shared_memory_static;
+  std::optional<uint64_t> shared_memory_reserved;  // by the system, on top of the static size
+  std::optional<bool> uses_dynamic_shared;
+  std::optional<uint64_t> local_memory;     // per thread, with the stack
+  std::optional<uint64_t> constant_memory;  // the image's __constant__ variables
+  std::map<uint32_t, uint64_t> constant_banks;  // the kernel's own, by number
+  std::optional<uint32_t> barriers;
+  std::optional<uint64_t> code_size;
+
+  std::optional<Dim3> max_threads;  // bounds the product, not each axis
+  std::optional<Dim3> req_threads;
+  std::optional<uint32_t> max_registers;
+  std::optional<uint32_t> min_blocks_per_sm;
+  std::optional<Dim3> cluster_dims;
+  std::optional<uint32_t> max_cluster_rank;
+  bool explicit_cluster = false;
+
+  bool is_provisional = false;   // from -rdc code: linking may change the resources
+  std::optional<bool> is_valid;  // unknown when validation is off
+
+  const std::string& display_name() const { return demangled.empty() ? name : demangled; }
+};
+
+// "saxpy(u32 n, f32 a, f32* x, f32* y)".
+std::string signature_of(const Kernel& kernel);
+
+// The parameter that `key` names: by its name, its index or "param_N".
+const Parameter* find_parameter(const Kernel& kernel, std::string_view key);
+
+}  // namespace kernspect

@@ -1,0 +1,43 @@
+// Parameters lie in constant bank 0, behind data that the driver keeps there. ptxas aligns each
+// one within the bank, not within the argument block, so offsets depend on where the block starts,
+// and that varies with the architecture. Every start is a multiple of 16: up to that alignment the
+// layout is C's everywhere.
+#include "model/layout.hpp"
+
+namespace kernspect {
+namespace {
+
+constexpr uint32_t kPortableAlignment = 16;
+constexpr uint32_t kSmallBlockBytes = 4352;
+
+// The figures are ptxas's: 12.9 below sm_75, and 13.0 from there.
+std::optional<uint32_t> block_start(Target target, bool is_large) {
+  if (find_architecture(target.number) == nullptr || target.number < 50) return std::nullopt;
+  if (target.number < 70) return 0;  // the block is at 0x140, but these align within the block
+  if (target.number < 90) return is_large ? 0x1a80 : 0x160;
+  return target.number == 90 ? 0x210 : 0x380;
+}
+
+void place_from(std::optional<uint32_t> start, Kernel& kernel) {
+  const uint64_t base = start.value_or(0);
+  uint64_t end = 0;
+  bool is_known = true;
+  for (Parameter& parameter : kernel.parameters) {
+    if (!start && *parameter.value_alignment > kPortableAlignment) is_known = false;
+    const uint64_t offset = align_up(base + end, *parameter.value_alignment) - base;
+    parameter.offset = is_known ? std::optional<uint32_t>(offset) : std::nullopt;
+    end = offset + parameter.size;
+  }
+  kernel.param_bytes = is_known ? std::optional<uint32_t>(end) : std::nullopt;
+}
+
+}  // namespace
+
+void lay_out_parameters(Kernel& kernel) {
+  // ptxas measures the block by C's rules when it decides whether the block is large.
+  place_from(0, kernel);
+  const bool is_large = kernel.param_bytes > kSmallBlockBytes;
+  place_from(block_start(kernel.layout_target, is_large), kernel);
+}
+
+}  // namespace kernspect

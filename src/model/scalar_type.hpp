@@ -1,0 +1,30 @@
+// The types of scalar arguments and buffer elements.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace kernspect {
+
+enum class ScalarType : uint8_t { Bool, U8, U16, U32, U64, U128, S8, S16, S32, S64, S128, F16, BF16, F32, F64 };
+
+std::string_view to_string(ScalarType type);
+
+// Accepts our names in any letter case, and those of C, NumPy and Triton: `float`, `int32`, `fp16`.
+std::optional<ScalarType> parse_scalar_type(std::string_view text);
+
+uint32_t size_of(ScalarType type);
+
+constexpr bool is_float(ScalarType type) {
+  return type >= ScalarType::F16;
+}
+
+constexpr bool is_signed_integer(ScalarType type) {
+  return type >= ScalarType::S8 && type <= ScalarType::S128;
+}
+
+// Whether the two differ in nothing but sign. A bool counts as an 8-bit integer.
+bool same_but_for_sign(ScalarType a, ScalarType b);
+
+}  // namespace kernspect

@@ -1,0 +1,95 @@
+#include "model/target.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace kernspect {
+namespace {
+
+constexpr auto kArchitectures = std::to_array<Architecture>({
+    {10, {1, 0}, 0, false},    {11, {1, 0}, 0, false},   {12, {1, 2}, 0, false},    {13, {1, 2}, 0, false},
+    {20, {2, 0}, 0, false},    {21, {2, 0}, 0, false},   {30, {3, 0}, 0, false},    {32, {4, 0}, 0, true},
+    {35, {3, 1}, 0, false},    {37, {4, 1}, 0, false},   {50, {4, 0}, 0, false},    {52, {4, 1}, 0, false},
+    {53, {4, 2}, 0, true},     {60, {5, 0}, 0, false},   {61, {5, 0}, 0, false},    {62, {5, 0}, 0, true},
+    {70, {5, 1}, 0, false},    {72, {6, 1}, 0, true},    {75, {6, 3}, 0, false},    {80, {7, 0}, 0, false},
+    {86, {7, 1}, 0, false},    {87, {7, 4}, 0, true},    {88, {7, 3}, 0, true},     {89, {7, 8}, 0, false},
+    {90, {7, 8}, 0, false},    {100, {8, 6}, 100, false}, {101, {8, 6}, 110, true}, {103, {8, 8}, 100, false},
+    {110, {9, 0}, 110, true},  {120, {8, 7}, 120, false}, {121, {8, 8}, 120, false},
+});
+
+std::optional<uint32_t> parse_small(std::string_view text) {
+  const std::optional<uint64_t> value = parse_unsigned(text);
+  if (!value || *value > 9999) return std::nullopt;
+  return static_cast<uint32_t>(*value);
+}
+
+}  // namespace
+
+std::string to_string(PtxVersion version) {
+  return fmt::format("{}.{}", version.major, version.minor);
+}
+
+std::optional<PtxVersion> parse_ptx_version(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '.');
+  if (parts.size() != 2) return std::nullopt;
+  const std::optional<uint32_t> major = parse_small(parts[0]);
+  const std::optional<uint32_t> minor = parse_small(parts[1]);
+  if (!major || !minor) return std::nullopt;
+  return PtxVersion{*major, *minor};
+}
+
+std::string to_string(Target target) {
+  constexpr std::array kSuffixes = {"", "f", "a"};
+  return fmt::format("sm_{}{}", target.number, kSuffixes[static_cast<size_t>(target.suffix)]);
+}
+
+std::optional<Target> parse_target(std::string_view text) {
+  const std::string lower = to_lower(text);
+  std::string_view rest = lower;
+  for (const std::string_view prefix : {"sm_", "sm", "compute_"}) {
+    if (!rest.starts_with(prefix)) continue;
+    rest.remove_prefix(prefix.size());
+    break;
+  }
+  TargetSuffix suffix = TargetSuffix::None;
+  if (rest.ends_with('a')) suffix = TargetSuffix::Exact;
+  if (rest.ends_with('f')) suffix = TargetSuffix::Family;
+  if (suffix != TargetSuffix::None) rest.remove_suffix(1);
+
+  std::optional<uint32_t> number = parse_small(rest);
+  const std::optional<PtxVersion> dotted = parse_ptx_version(rest);
+  if (dotted && dotted->minor < 10) number = dotted->major * 10 + dotted->minor;
+  if (!number || *number < 10) return std::nullopt;
+  return Target{*number, suffix};
+}
+
+bool matches_filter(Target target, Target filter) {
+  return target.number == filter.number && (filter.suffix == TargetSuffix::None || filter.suffix == target.suffix);
+}
+
+const Architecture* find_architecture(uint32_t number) {
+  const auto* found = std::ranges::find(kArchitectures, number, &Architecture::number);
+  return found == kArchitectures.end() ? nullptr : found;
+}
+
+std::optional<PtxVersion> first_ptx_version(Target target) {
+  const Architecture* architecture = find_architecture(target.number);
+  if (architecture == nullptr) return std::nullopt;
+  if (target.suffix == TargetSuffix::Exact) return std::max(architecture->since, PtxVersion{8, 0});
+  if (target.suffix == TargetSuffix::Family) return std::max(architecture->since, PtxVersion{8, 8});
+  return architecture->since;
+}
+
+std::optional<std::string> oldest_driver_for(PtxVersion version) {
+  if (version.major == 7 && version.minor <= 8) return fmt::format("11.{}", version.minor);
+  if (version.major == 8 && version.minor <= 5) return fmt::format("12.{}", version.minor);
+  if (version.major == 8 && version.minor <= 8) return fmt::format("12.{}", version.minor + 1);
+  if (version.major == 9 && version.minor <= 1) return fmt::format("13.{}", version.minor);
+  return std::nullopt;
+}
+
+}  // namespace kernspect
