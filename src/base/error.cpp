@@ -1,5 +1,7 @@
 #include "base/error.hpp"
 
+#include <algorithm>
+
 namespace kernspect {
 
 std::string_view to_string(ErrorCode code) {
@@ -48,6 +50,10 @@ const Diagnostic* first_error(const Diagnostics& diagnostics) {
 
 void append(Diagnostics& to, const Diagnostics& from) {
   to.insert(to.end(), from.begin(), from.end());
+}
+
+void sort_by_place(Diagnostics& diagnostics) {
+  std::ranges::stable_sort(diagnostics, {}, [](const Diagnostic& each) { return std::pair(each.place.line, each.place.column); });
 }
 
 Error::Error(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)), text_(to_string(diagnostic_)) {}

@@ -69,6 +69,9 @@ const Diagnostic* first_error(const Diagnostics& diagnostics);
 
 void append(Diagnostics& to, const Diagnostics& from);
 
+// By line and column. Requires: all are about one file.
+void sort_by_place(Diagnostics& diagnostics);
+
 class Error : public std::exception {
  public:
   explicit Error(Diagnostic diagnostic);

@@ -8,7 +8,6 @@ namespace kernspect {
 namespace {
 
 constexpr uint32_t kPortableAlignment = 16;
-constexpr uint32_t kSmallBlockBytes = 4352;
 
 // The figures are ptxas's: 12.9 below sm_75, and 13.0 from there.
 std::optional<uint32_t> block_start(Target target, bool is_large) {
@@ -36,7 +35,7 @@ void place_from(std::optional<uint32_t> start, Kernel& kernel) {
 void lay_out_parameters(Kernel& kernel) {
   // ptxas measures the block by C's rules when it decides whether the block is large.
   place_from(0, kernel);
-  const bool is_large = kernel.param_bytes > kSmallBlockBytes;
+  const bool is_large = kernel.param_bytes > kSmallParamBytes;
   place_from(block_start(kernel.layout_target, is_large), kernel);
 }
 

@@ -13,6 +13,7 @@ constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
 }
 
 inline constexpr uint32_t kMaxParamBytes = 32764;
+inline constexpr uint32_t kSmallParamBytes = 4352;  // the limit before PTX 8.1
 
 // Sets each offset and param_bytes as ptxas does for `kernel.layout_target`.
 // Requires: every parameter has its size and value_alignment, and their total fits 32 bits.

@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(kernspect VERSION 0.1.0 LANGUAGES CXX)
+
+option(KERNSPECT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KERNSPECT_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  find_program(CCACHE_PROGRAM ccache)
+  if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# -O3 doubles the build time, and pays only in the CPU device, which asks for it.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+add_compile_options(-Wall -Wextra $<$<BOOL:${KERNSPECT_WERROR}>:-Werror>)
+# Designated initialisers leave fields out on purpose.
+add_compile_options(-Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # false alarms inside std::string (GCC bug 105329)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+add_subdirectory(src)
+
+if(KERNSPECT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

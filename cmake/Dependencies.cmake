@@ -1,0 +1,11 @@
+# scripts/install-deps.sh installs all of these on Debian and Ubuntu.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
+
+# libiberty's demangler, unlike the C++ runtime's, handles long names and can print parts of one.
+find_library(IBERTY_LIBRARY iberty REQUIRED)

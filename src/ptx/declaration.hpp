@@ -1,0 +1,28 @@
+// Declarations of variables, registers and parameters, which share one grammar.
+#pragma once
+
+#include "ptx/token_stream.hpp"
+
+namespace kernspect::ptx {
+
+struct LinkageDirectives {
+  Linkage linkage = Linkage::Local;
+  bool is_extern = false;
+};
+
+// Any `.visible`, `.weak`, `.common` and `.extern`.
+LinkageDirectives parse_linkage(TokenStream& in);
+
+// Whether `token` is a state space or a linkage directive.
+bool starts_declaration(const Token& token);
+
+// One statement, through its semicolon: `.global .u32 a = 1, b[4];`.
+std::vector<Variable> parse_variables(TokenStream& in, LinkageDirectives linkage);
+
+// A list in parentheses, or nothing if none comes next.
+std::vector<Variable> parse_parameters(TokenStream& in);
+
+// Takes `(...)`, with any nested in it.
+void skip_parentheses(TokenStream& in);
+
+}  // namespace kernspect::ptx

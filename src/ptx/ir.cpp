@@ -1,0 +1,49 @@
+#include "ptx/ir.hpp"
+
+namespace kernspect::ptx {
+
+Type Instruction::operand_type(size_t index) const {
+  const char letter = info().rule(index).type;
+  switch (letter) {
+    case 'p': return Type::Pred;
+    case 'u': return Type::B32;
+    case 'x': return Type::None;
+    case 'W': return has(Modifier::Wide) ? widened(type()) : type();
+    default: break;
+  }
+  // In `add.f32.f16` and `fma.rn.f32.f16`, all sources but the last have the second type.
+  const bool is_mixed = type_count == 2 && (opcode == Opcode::Add || opcode == Opcode::Sub || opcode == Opcode::Fma);
+  if (is_mixed && index > 0 && index + 1 < operands.size()) return types[1];
+  return types[letter - '0'];
+}
+
+CallParts split_call(const Instruction& call) {
+  std::span<const Operand> rest = call.operands;
+  const auto take_list = [&rest]() -> std::span<const Operand> {
+    if (rest.empty() || !rest.front().is(OperandKind::List)) return {};
+    const std::span<const Operand> list = rest.front().elements;
+    rest = rest.subspan(1);
+    return list;
+  };
+  CallParts parts;
+  parts.results = take_list();
+  if (rest.empty()) return parts;
+  const Operand* callee = &rest.front();
+  rest = rest.subspan(1);
+  parts.arguments = take_list();
+  if (rest.size() <= 1) parts.callee = callee;
+  if (rest.size() == 1) parts.prototype = &rest.front();
+  return parts;
+}
+
+bool writes_operand(const Instruction& instruction, size_t index) {
+  if (instruction.opcode == Opcode::Call) return index == 0 && instruction.operands[0].is(OperandKind::List);
+  return instruction.is_opaque() || instruction.info().rule(index).role == Role::Write;
+}
+
+bool reads_operand(const Instruction& instruction, size_t index) {
+  const bool accumulates = instruction.opcode == Opcode::WgmmaMma;
+  return instruction.is_opaque() || accumulates || !writes_operand(instruction, index);
+}
+
+}  // namespace kernspect::ptx

@@ -1,0 +1,163 @@
+// The typed IR of one function body. Scopes are gone: every name is resolved to an index.
+#pragma once
+
+#include <array>
+#include <list>
+
+#include "ptx/constant.hpp"
+#include "ptx/modifiers.hpp"
+#include "ptx/module.hpp"
+#include "ptx/opcodes.hpp"
+
+namespace kernspect::ptx {
+
+enum class OperandKind : uint8_t {
+  Sink,      // `_`
+  Register,  // id: into Body::registers
+  Special,   // id: a Special; value: the axis
+  Constant,  // value: its bits
+  Local,     // id: into Body::variables
+  Global,    // id: into Module::variables
+  Function,  // id: into Module::functions
+  Label,     // id: into Body::labels
+  Address,   // `[a+4]`; elements: the base with its offset, then any texture operands
+  Vector,    // `{a, b}`
+  Pair,      // `a|b`
+  List,      // a call's `(a, b)`
+  Indexed,   // `array[r]`; elements: both
+};
+
+// The part of a register that a video instruction names, as in `%r1.b2`.
+enum class Selector : uint8_t { Whole, B0, B1, B2, B3, H0, H1, Other };
+
+struct Operand {
+  OperandKind kind = OperandKind::Sink;
+  Constant::Kind constant_kind = Constant::Kind::Signed;
+  Selector selector = Selector::Whole;
+  bool is_negated = false;
+  uint32_t id = 0;
+  int64_t value = 0;  // for registers and variables, what is added to them
+  Position position = {};
+  std::vector<Operand> elements = {};
+
+  bool is(OperandKind wanted) const { return kind == wanted; }
+  Constant constant() const { return {constant_kind, static_cast<uint64_t>(value)}; }
+  bool is_integer() const { return is(OperandKind::Constant) && !constant().is_float(); }
+  bool is_plain_register() const {
+    return is(OperandKind::Register) && value == 0 && !is_negated && selector == Selector::Whole;
+  }
+
+  // The elements of a vector or pair, or else this operand alone.
+  std::span<const Operand> parts() const {
+    return is(OperandKind::Vector) || is(OperandKind::Pair) ? std::span(elements) : std::span(this, 1);
+  }
+};
+
+// From the last `.loc`.
+struct SourceLine {
+  uint32_t file = 0;
+  uint32_t line = 0;
+};
+
+struct Guard {
+  uint32_t predicate = 0;
+  bool is_negated = false;
+};
+
+struct Instruction {
+  Opcode opcode = Opcode::Unknown;
+  uint8_t type_count = 0;
+  uint8_t vector_size = 1;
+  std::array<Type, 5> types = {};
+  std::array<Space, 2> spaces = {};  // a copy has two, the destination's first
+  MatrixShape shape;
+  Modifiers modifiers;
+  std::optional<Guard> guard;
+  std::vector<Operand> operands;
+
+  std::string_view text;  // "ld.global.f32"
+  Position position;
+  SourceLine source;
+
+  const OpcodeInfo& info() const { return info_of(opcode); }
+  bool has(Modifier modifier) const { return modifiers.has(modifier); }
+  Type type() const { return types[0]; }
+  Space space() const { return spaces[0]; }
+
+  // Whether we know too little to say which operands it reads and writes.
+  bool is_opaque() const { return info().effect == Effect::Opaque || has(Modifier::Unknown); }
+
+  // The type that operand `index` is taken as, or None if the table does not say.
+  Type operand_type(size_t index) const;
+};
+
+struct Register {
+  std::string_view name;
+  Type type = Type::None;
+};
+
+struct Label {
+  enum class Kind : uint8_t { Code, BranchTargets, CallTargets, Prototype, Undefined };
+
+  Kind kind = Kind::Code;
+  uint32_t instruction = 0;        // the one that follows it
+  std::vector<Operand> targets = {};
+};
+
+struct Body {
+  uint32_t function = 0;
+  std::vector<Register> registers;  // only those that are used
+  std::vector<Variable> variables;  // the parameters and returns that are not registers come first
+  std::vector<Operand> parameters;
+  std::vector<Operand> returns;
+  std::vector<Label> labels;
+  std::vector<Instruction> instructions;
+  std::list<std::string> spellings;  // of register names that are not in the text
+  Diagnostics diagnostics;
+};
+
+// Requires: `operand` is a Local or a Global.
+inline const Variable& variable_of(const Module& module, const Body& body, const Operand& operand) {
+  return operand.is(OperandKind::Local) ? body.variables[operand.id] : module.variables[operand.id];
+}
+
+// The operands of `call (results), callee, (arguments), prototype;`.
+struct CallParts {
+  std::span<const Operand> results;
+  const Operand* callee = nullptr;  // null if the call is malformed
+  std::span<const Operand> arguments;
+  const Operand* prototype = nullptr;
+};
+
+CallParts split_call(const Instruction& call);
+
+// Calls `visit(operand)` for each register within `operand`, const or not.
+template <class AnyOperand, class Visit>
+void for_each_register(AnyOperand& operand, const Visit& visit) {
+  if (operand.is(OperandKind::Register)) visit(operand);
+  for (auto& element : operand.elements) for_each_register(element, visit);
+}
+
+// An opaque instruction counts as both reading and writing all of its registers.
+bool writes_operand(const Instruction& instruction, size_t index);
+bool reads_operand(const Instruction& instruction, size_t index);
+
+// Call `visit(id)` for each register that the instruction writes, or reads with its guard included.
+template <class Visit>
+void for_each_written(const Instruction& instruction, const Visit& visit) {
+  for (size_t i = 0; i < instruction.operands.size(); ++i) {
+    if (!writes_operand(instruction, i)) continue;
+    for_each_register(instruction.operands[i], [&visit](const Operand& operand) { visit(operand.id); });
+  }
+}
+
+template <class Visit>
+void for_each_read(const Instruction& instruction, const Visit& visit) {
+  if (instruction.guard) visit(instruction.guard->predicate);
+  for (size_t i = 0; i < instruction.operands.size(); ++i) {
+    if (!reads_operand(instruction, i)) continue;
+    for_each_register(instruction.operands[i], [&visit](const Operand& operand) { visit(operand.id); });
+  }
+}
+
+}  // namespace kernspect::ptx

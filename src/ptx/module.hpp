@@ -1,0 +1,126 @@
+// A PTX module as the signature scan sees it: everything but the instructions. All names are views
+// of the module's text, which the module keeps alive.
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/blob.hpp"
+#include "base/error.hpp"
+#include "model/kernel.hpp"
+#include "ptx/lexer.hpp"
+#include "ptx/types.hpp"
+
+namespace kernspect::ptx {
+
+inline constexpr PtxVersion kNewestVersion = {9, 2};
+
+// An address within an initialiser.
+struct Relocation {
+  uint64_t offset = 0;
+  uint32_t size = 0;
+  std::string_view symbol;
+  Position position;
+  int64_t addend = 0;
+  uint32_t shift = 0;  // `0xff00(x)` takes one byte of the address
+  bool is_generic = false;
+};
+
+struct Variable {
+  std::string_view name;
+  Position position;
+  Space space = Space::Reg;
+  Type type = Type::None;
+  uint32_t vector_size = 1;
+  uint32_t alignment = 1;
+  uint64_t size = 0;  // 0 for `x[]`
+  bool is_array = false;
+  std::optional<uint32_t> range;  // `%r<4>` declares %r0 to %r3
+
+  Linkage linkage = Linkage::Local;
+  bool is_extern = false;
+
+  bool is_pointer = false;  // a parameter's `.ptr`
+  Space pointer_space = Space::Generic;
+  uint32_t pointer_alignment = 0;
+
+  std::string initial_bytes;  // those beyond it are zero
+  std::vector<Relocation> relocations;
+
+  bool is_dynamic_shared() const { return space == Space::Shared && is_extern && size == 0; }
+};
+
+struct Symbol {
+  bool is_function = false;
+  uint32_t index = 0;
+  uint32_t declared_at = 0;  // offset of the first declaration
+};
+
+struct LaunchDirectives {
+  std::optional<Dim3> max_threads;
+  std::optional<Dim3> req_threads;
+  std::optional<Dim3> cluster_dims;
+  std::optional<uint32_t> max_registers;
+  std::optional<uint32_t> min_blocks_per_sm;
+  std::optional<uint32_t> max_cluster_rank;
+  bool explicit_cluster = false;
+};
+
+struct SharedDeclaration {
+  Variable variable;
+  bool is_used = false;
+};
+
+struct Function {
+  std::string_view name;
+  Position position;
+  bool is_kernel = false;
+  bool is_extern = false;
+  Linkage linkage = Linkage::Local;
+  std::vector<Variable> returns;
+  std::vector<Variable> parameters;
+  LaunchDirectives directives;
+
+  std::optional<Position> body;  // of its opening brace
+
+  // From skimming the body.
+  std::vector<SharedDeclaration> shared_variables;
+  std::vector<uint32_t> used_variables;
+  std::vector<uint32_t> used_functions;
+  bool calls_indirectly = false;
+  bool is_address_taken = false;
+};
+
+struct Module {
+  Blob text;
+  std::string name;
+  PtxVersion version;
+  Position version_position;
+  Target target;
+  Position target_position;
+  bool is_debug = false;
+  uint32_t address_bits = 64;
+
+  std::vector<Variable> variables;
+  std::vector<Function> functions;  // in order of first declaration
+  std::unordered_map<std::string_view, Symbol> symbols;
+  bool has_percent_symbols = false;  // named like registers
+  std::map<uint32_t, std::string_view> source_files;
+  Diagnostics diagnostics;
+
+  const Symbol* find(std::string_view symbol) const;
+
+  // The defined kernels, in order of definition.
+  std::vector<uint32_t> kernels() const;
+
+  // `function` and all that it may call, in order of index.
+  std::vector<uint32_t> reachable_from(uint32_t function) const;
+
+  // A message about one place in the text, with its column and source line.
+  Diagnostic diagnose(Position position, std::string message, ErrorCode code = ErrorCode::PtxSyntax,
+                      Severity severity = Severity::Error) const;
+};
+
+}  // namespace kernspect::ptx

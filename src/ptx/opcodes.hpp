@@ -1,0 +1,60 @@
+// The opcode table, which the parser, the validator, the analyses and the CPU device all read.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace kernspect::ptx {
+
+enum class Opcode : uint8_t {
+#define OPCODE(id, ...) id,
+#include "ptx/opcodes.def"
+#undef OPCODE
+};
+
+enum class Effect : uint8_t {
+  Pure,     // its results depend on its operands alone
+  Ordered,  // it also touches memory, other threads or the carry flag
+  Control,  // it ends a basic block
+  Opaque,   // we do not know what it does with its operands
+};
+
+enum class Role : uint8_t { Write, Read, Label, Handle, Load, Store, Modify, Address, Any };
+
+constexpr bool is_access(Role role) {
+  return role == Role::Load || role == Role::Store || role == Role::Modify;
+}
+
+struct OperandRule {
+  Role role = Role::Any;
+  char type = 'x';  // as opcodes.def explains
+  bool may_be_wider = false;
+};
+
+struct OpcodeInfo {
+  Opcode opcode = Opcode::Unknown;
+  std::string_view name;
+  std::string_view type_classes;
+  Effect effect = Effect::Opaque;
+  bool runs_on_cpu = false;
+
+  std::vector<std::string_view> words = {};  // of the name after the first, each with its dot
+  std::vector<OperandRule> operands = {};
+  uint32_t required_operands = 0;
+  bool takes_more = false;
+
+  OperandRule rule(size_t index) const { return index < operands.size() ? operands[index] : OperandRule{}; }
+};
+
+std::span<const OpcodeInfo> opcode_table();
+
+inline const OpcodeInfo& info_of(Opcode opcode) {
+  return opcode_table()[static_cast<size_t>(opcode)];
+}
+
+// The opcode that `first` and the dotted `words` after it spell. Those of its name are removed.
+Opcode match_opcode(std::string_view first, std::vector<std::string_view>& words);
+
+}  // namespace kernspect::ptx

@@ -1,0 +1,269 @@
+#include "ptx/parse_body.hpp"
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "ptx/declaration.hpp"
+#include "ptx/parse_operand.hpp"
+
+namespace kernspect::ptx {
+namespace {
+
+void add_modifier(Instruction& instruction, Modifier modifier) {
+  const bool is_layout = modifier == Modifier::Row || modifier == Modifier::Col;
+  if (is_layout && (instruction.has(Modifier::Row) || instruction.has(Modifier::Col))) {
+    modifier = modifier == Modifier::Row ? Modifier::SecondRow : Modifier::SecondCol;
+  }
+  instruction.modifiers.add(modifier);
+}
+
+// False for a word that we do not know.
+bool apply_word(Instruction& instruction, std::string_view word) {
+  if (const std::optional<Type> type = find_type(word)) {
+    if (instruction.type_count == instruction.types.size()) return false;
+    instruction.types[instruction.type_count++] = *type;
+  } else if (const std::optional<Space> space = find_space(word)) {
+    instruction.spaces[instruction.space() == Space::Generic ? 0 : 1] = *space;
+  } else if (word == ".v2" || word == ".v4" || word == ".v8") {
+    instruction.vector_size = word[2] - '0';
+  } else if (const std::optional<MatrixShape> shape = parse_matrix_shape(word)) {
+    instruction.shape = *shape;
+  } else {
+    const Modifier modifier = find_modifier(word);
+    add_modifier(instruction, modifier);
+    return modifier != Modifier::Unknown;
+  }
+  return true;
+}
+
+// `ld.global.u32 r, array[1]` needs no brackets around its address.
+void bracket_addresses(Instruction& instruction) {
+  for (size_t i = 0; i < instruction.operands.size(); ++i) {
+    Operand& operand = instruction.operands[i];
+    const bool names_memory = operand.is(OperandKind::Local) || operand.is(OperandKind::Global) || operand.is(OperandKind::Indexed);
+    if (!names_memory || !is_access(instruction.info().rule(i).role)) continue;
+    Operand address{.kind = OperandKind::Address, .position = operand.position};
+    address.elements.push_back(std::move(operand));
+    operand = std::move(address);
+  }
+}
+
+class BodyParser {
+ public:
+  BodyParser(const Module& module, Body& body, Position start)
+      : module_(module), body_(body), in_(module, start), scopes_(module, body) {}
+
+  void parse() {
+    const Function& function = module_.functions[body_.function];
+    in_.take();
+    scopes_.open();
+    body_.parameters = declare_all(function.parameters);
+    body_.returns = declare_all(function.returns);
+    while (scopes_.depth() > 0 && !in_.at(TokenKind::End) && body_.diagnostics.size() < limits::kPtxDiagnostics) {
+      const uint32_t start = in_.peek().position.offset;
+      try {
+        parse_statement();
+      } catch (const Error& error) {
+        body_.diagnostics.push_back(error.diagnostic());
+        if (error.code() == ErrorCode::LimitExceeded) return;
+        recover(start);
+      }
+    }
+    while (scopes_.depth() > 0) scopes_.close();
+  }
+
+ private:
+  std::vector<Operand> declare_all(const std::vector<Variable>& variables) {
+    std::vector<Operand> operands;
+    for (const Variable& variable : variables) {
+      scopes_.declare(variable);
+      operands.push_back(scopes_.resolve({TokenKind::Identifier, variable.position, variable.name}));
+    }
+    return operands;
+  }
+
+  // Skips the rest of the statement. An error at the end of a line has nothing more to skip.
+  void recover(uint32_t start) {
+    const bool has_moved = in_.peek().position.offset != start;
+    if (has_moved && in_.previous().position.line < in_.peek().position.line && !in_.at(',') && !in_.at(')')) return;
+    in_ = TokenStream(module_, statement_start_);
+    for (size_t depth = 0; !in_.at(TokenKind::End) && !(depth == 0 && in_.at('}'));) {
+      const Token token = in_.take();
+      if (token.is(';')) return;
+      if (token.is('{')) ++depth;
+      if (token.is('}')) --depth;
+    }
+  }
+
+  void parse_statement() {
+    statement_start_ = in_.peek().position;
+    if (in_.accept('{')) {
+      in_.check_depth(scopes_.depth());
+      scopes_.open();
+    } else if (in_.accept('}')) {
+      scopes_.close();
+    } else if (in_.at(TokenKind::Directive)) {
+      parse_directive();
+    } else if (in_.accept('@')) {
+      const Guard guard = parse_guard();
+      parse_instruction(in_.expect(TokenKind::Identifier, "an instruction"), guard);
+    } else if (!in_.accept(';')) {
+      const Token name = in_.expect(TokenKind::Identifier, "an instruction, a label or a declaration");
+      in_.accept(':') ? parse_label(name) : parse_instruction(name, std::nullopt);
+    }
+  }
+
+  void parse_directive() {
+    if (in_.accept(".loc")) return parse_location();
+    if (in_.accept(".pragma")) return in_.skip_statement();
+    if (in_.at(".file") || in_.at(".target")) {
+      const uint32_t line = in_.take().position.line;
+      while (!in_.at(TokenKind::End) && !in_.at('}') && in_.peek().position.line == line) in_.take();
+      return;
+    }
+    if (!starts_declaration(in_.peek())) {
+      body_.diagnostics.push_back(unknown_directive(module_, in_.peek()));
+      return in_.skip_statement();
+    }
+    const LinkageDirectives linkage = parse_linkage(in_);
+    for (Variable& variable : parse_variables(in_, linkage)) scopes_.declare(std::move(variable));
+  }
+
+  // .loc 1 20 5, function_name $L__info_string0, inlined_at 1 30 3
+  void parse_location() {
+    source_.file = static_cast<uint32_t>(parse_integer_literal(in_, "a file number"));
+    source_.line = static_cast<uint32_t>(parse_integer_literal(in_, "a line number"));
+    parse_integer_literal(in_, "a column number");
+    while (in_.accept(',')) {
+      if (in_.accept("function_name")) {
+        in_.take();
+        parse_addend(in_);
+        continue;
+      }
+      in_.expect(TokenKind::Identifier, "'function_name' or 'inlined_at'");
+      while (in_.accept(TokenKind::Integer)) {
+      }
+    }
+  }
+
+  void parse_label(const Token& name) {
+    Label label{.instruction = static_cast<uint32_t>(body_.instructions.size())};
+    if (in_.accept(".callprototype")) {
+      label.kind = Label::Kind::Prototype;
+      in_.skip_statement();
+    } else if (in_.at(".branchtargets") || in_.at(".calltargets")) {
+      label.kind = in_.take().text == ".branchtargets" ? Label::Kind::BranchTargets : Label::Kind::CallTargets;
+      do {
+        parse_targets(label);
+      } while (in_.accept(','));
+      in_.expect(';', "after the targets");
+    }
+    scopes_.define_label(name, std::move(label));
+  }
+
+  // `L<3>` stands for L0, L1 and L2.
+  void parse_targets(Label& label) {
+    constexpr uint64_t kMostTargets = 65536;
+    Token target = in_.expect(TokenKind::Identifier, "a target");
+    if (label.kind == Label::Kind::CallTargets) {
+      label.targets.push_back(scopes_.resolve(target));
+    } else if (in_.accept('<')) {
+      const std::string_view prefix = target.text;
+      const uint64_t count = parse_integer_literal(in_, "a number of labels");
+      if (count > kMostTargets) in_.fail(target.position, "{} targets are too many", count);
+      in_.expect('>', "after the number of labels");
+      for (uint64_t i = 0; i < count; ++i) {
+        target.text = body_.spellings.emplace_back(fmt::format("{}{}", prefix, i));
+        label.targets.push_back(scopes_.refer_to_label(target, true));
+      }
+    } else {
+      label.targets.push_back(scopes_.refer_to_label(target, true));
+    }
+  }
+
+  Guard parse_guard() {
+    const bool is_negated = in_.accept('!');
+    const Token name = in_.expect(TokenKind::Identifier, "a predicate after '@'");
+    const Operand predicate = scopes_.resolve(name);
+    if (predicate.is(OperandKind::Label)) {  // undeclared, which is reported later; stand in for it
+      body_.registers.push_back({name.text, Type::Pred});
+      return {static_cast<uint32_t>(body_.registers.size() - 1), is_negated};
+    }
+    if (!predicate.is(OperandKind::Register) || body_.registers[predicate.id].type != Type::Pred) {
+      in_.fail(name.position, "'{}' guards an instruction, so it must be a .pred register", name.text);
+    }
+    return {predicate.id, is_negated};
+  }
+
+  void parse_opcode(const Token& first, Instruction& instruction) {
+    words_.clear();
+    while (in_.at(TokenKind::Directive)) words_.push_back(in_.take().text);
+    const std::string_view last = in_.previous().text;
+    instruction.text = {first.text.data(), last.data() + last.size()};
+    instruction.opcode = match_opcode(first.text, words_);
+    if (instruction.opcode == Opcode::Unknown) {
+      warn(first.position, fmt::format("unknown instruction '{}'", printable(instruction.text)));
+      return;
+    }
+    for (const std::string_view word : words_) {
+      if (apply_word(instruction, word)) continue;
+      instruction.modifiers.add(Modifier::Unknown);
+      warn(first.position, fmt::format("unknown modifier '{}' in '{}'", word, printable(instruction.text)));
+    }
+  }
+
+  void warn(Position position, std::string message) {
+    // Warnings must never use up the room for errors, or end the parse.
+    if (++warning_count_ > limits::kPtxDiagnostics / 10) return;
+    body_.diagnostics.push_back(module_.diagnose(position, std::move(message), ErrorCode::UnsupportedInstruction, Severity::Warning));
+  }
+
+  void parse_instruction(const Token& first, std::optional<Guard> guard) {
+    if (first.text.starts_with('%')) in_.fail(first.position, "expected an instruction, but found '{}'", first.text);
+    Instruction instruction;
+    instruction.guard = guard;
+    instruction.position = first.position;
+    instruction.source = source_;
+    parse_opcode(first, instruction);
+    const OpcodeInfo& info = instruction.info();
+    const bool takes_operands = !info.operands.empty() || info.takes_more || instruction.is_opaque();
+    if (!in_.at(';') && (takes_operands || in_.peek().position.line == first.position.line)) {
+      instruction.operands.reserve(info.operands.size());
+      do {
+        instruction.operands.push_back(parse_next_operand(instruction));
+      } while (in_.accept(','));
+    }
+    in_.expect(';', "after the instruction");
+    bracket_addresses(instruction);
+    body_.instructions.push_back(std::move(instruction));
+  }
+
+  Operand parse_next_operand(const Instruction& instruction) {
+    if (instruction.info().rule(instruction.operands.size()).role != Role::Label) {
+      return parse_operand(in_, scopes_, body_, instruction.opcode == Opcode::Call);
+    }
+    const Token name = in_.expect(TokenKind::Identifier, "a label");
+    Operand label = scopes_.refer_to_label(name, true);
+    label.position = name.position;
+    return label;
+  }
+
+  const Module& module_;
+  Body& body_;
+  TokenStream in_;
+  Scopes scopes_;
+  Position statement_start_;
+  SourceLine source_;
+  std::vector<std::string_view> words_;
+  uint32_t warning_count_ = 0;
+};
+
+}  // namespace
+
+Body parse_body(const Module& module, uint32_t function) {
+  Body body;
+  body.function = function;
+  BodyParser(module, body, module.functions[function].body.value_or(Position{})).parse();
+  return body;
+}
+
+}  // namespace kernspect::ptx

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ptx/ir.hpp"
+
+namespace kernspect::ptx {
+
+// Never throws for bad PTX: a statement with an error is left out, and the error is in the result's
+// `diagnostics`. The result holds views of the module's text.
+// Requires: the function has a body.
+Body parse_body(const Module& module, uint32_t function);
+
+}  // namespace kernspect::ptx

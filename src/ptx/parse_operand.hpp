@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ptx/scopes.hpp"
+
+namespace kernspect::ptx {
+
+// In a call, parentheses hold a list. Elsewhere they hold a constant expression.
+Operand parse_operand(TokenStream& in, Scopes& scopes, const Body& body, bool is_in_call);
+
+}  // namespace kernspect::ptx

@@ -1,0 +1,328 @@
+#include "ptx/scan.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "ptx/constant.hpp"
+#include "ptx/declaration.hpp"
+#include "ptx/skim.hpp"
+
+namespace kernspect::ptx {
+namespace {
+
+void parse_version(TokenStream& in, Module& module) {
+  if (!in.accept(".version")) in.fail_expected("'.version' at the start of the module");
+  const std::optional<PtxVersion> version = parse_ptx_version(in.peek().text);
+  if (!version || !in.at(TokenKind::Float)) in.fail_expected("a version such as 8.0");
+  module.version = *version;
+  module.version_position = in.take().position;
+  if (version->major == 0 || version->major > kNewestVersion.major) {
+    throw Error(module.diagnose(module.version_position,
+                                fmt::format("PTX version {} is not supported; the newest known major version is {}",
+                                            to_string(*version), kNewestVersion.major),
+                                ErrorCode::UnsupportedPtxVersion));
+  }
+}
+
+void parse_target_list(TokenStream& in, Module& module) {
+  if (!in.accept(".target")) in.fail_expected("'.target' after the version");
+  do {
+    const Token word = in.expect(TokenKind::Identifier, "a target such as sm_80");
+    const bool is_architecture = word.text.starts_with("sm_") || word.text.starts_with("compute_");
+    if (const std::optional<Target> target = parse_target(word.text); target && is_architecture) {
+      module.target = *target;
+      module.target_position = word.position;
+    } else if (word.text == "debug") {
+      module.is_debug = true;
+    } else if (!word.text.starts_with("texmode_") && word.text != "map_f64_to_f32") {
+      in.fail(word.position, "expected a target such as sm_80, but found '{}'", word.text);
+    }
+  } while (in.accept(','));
+  if (module.target.number == 0) in.fail(in.previous().position, "the .target names no architecture");
+}
+
+Dim3 parse_dims(TokenStream& in) {
+  std::array<uint32_t, 3> axes = {1, 1, 1};
+  for (size_t i = 0; i == 0 || (i < axes.size() && in.accept(',')); ++i) {
+    axes[i] = static_cast<uint32_t>(parse_count(in, "a dimension"));
+    if (axes[i] == 0) in.fail(in.previous().position, "a dimension cannot be 0");
+  }
+  return {axes[0], axes[1], axes[2]};
+}
+
+bool have_same_sizes(const std::vector<Variable>& a, const std::vector<Variable>& b) {
+  return std::ranges::equal(a, b, {}, &Variable::size, &Variable::size);
+}
+
+class Scanner {
+ public:
+  explicit Scanner(Module& module) : module_(module), in_(module, {}) {}
+
+  void scan() {
+    try {
+      parse_version(in_, module_);
+      parse_target_list(in_, module_);
+    } catch (const Error& error) {
+      module_.diagnostics.push_back(error.diagnostic());
+      return;
+    }
+    while (!in_.at(TokenKind::End) && module_.diagnostics.size() < limits::kPtxDiagnostics) {
+      const uint32_t start = in_.peek().position.offset;
+      try {
+        parse_statement();
+      } catch (const Error& error) {
+        module_.diagnostics.push_back(error.diagnostic());
+        recover(start);
+      }
+    }
+    resolve_initializers();
+  }
+
+ private:
+  // Moves to what is likely the next function, since anything nearer may still be inside this one.
+  void recover(uint32_t start) {
+    if (in_.peek().position.offset == start) in_.take();
+    if (!std::exchange(is_in_function_, false)) {
+      while (!in_.at(TokenKind::End) && !in_.previous().is(';') && !in_.at(".entry") && !in_.at(".func")) in_.take();
+      return;
+    }
+    while (!in_.at(TokenKind::End) && !in_.at(".entry") && !in_.at(".func")) in_.take();
+  }
+
+  void parse_statement() {
+    if (in_.at(".target")) return parse_target_list(in_, module_);
+    if (in_.accept(".address_size")) return parse_address_size();
+    if (in_.accept(".file")) return parse_file();
+    if (in_.accept(".section")) return skip_section();
+    if (in_.accept(".pragma")) return in_.skip_statement();
+    if (in_.accept(".alias")) return parse_alias();
+    if (in_.at(".loc") || in_.at('@')) return skip_line();
+    if (in_.at(".version")) in_.fail(in_.peek().position, "a module has only one .version; were two files joined?");
+
+    const LinkageDirectives linkage = parse_linkage(in_);
+    if (in_.at(".entry") || in_.at(".func")) return parse_function(linkage);
+    if (starts_declaration(in_.peek())) {
+      for (Variable& variable : parse_variables(in_, linkage)) add_variable(std::move(variable));
+      return;
+    }
+    if (!in_.at(TokenKind::Directive)) in_.fail_expected("a directive such as .entry or .global");
+    module_.diagnostics.push_back(unknown_directive(module_, in_.peek()));
+    is_in_function_ = module_.diagnostics.back().severity == Severity::Error;
+    is_in_function_ ? recover(in_.peek().position.offset) : skip_line();
+  }
+
+  void skip_line() {
+    const uint32_t line = in_.take().position.line;
+    while (!in_.at(TokenKind::End) && in_.peek().position.line == line) in_.take();
+  }
+
+  void parse_address_size() {
+    const uint64_t bits = parse_integer_literal(in_, "32 or 64");
+    if (bits != 32 && bits != 64) in_.fail(in_.previous().position, "the address size must be 32 or 64");
+    module_.address_bits = static_cast<uint32_t>(bits);
+  }
+
+  void parse_file() {
+    const auto index = static_cast<uint32_t>(parse_integer_literal(in_, "a file number"));
+    std::string_view name = in_.expect(TokenKind::String, "a file name").text;
+    if (in_.at(TokenKind::String)) name = in_.take().text;  // clang may write the folder first
+    module_.source_files[index] = name.substr(1, name.size() - 2);
+    while (in_.accept(',')) in_.expect(TokenKind::Integer, "a timestamp or size");
+  }
+
+  void skip_section() {
+    in_.take();
+    in_.expect('{', "to start the section");
+    while (!in_.accept('}')) {
+      if (in_.at(TokenKind::End)) in_.fail_expected("'}' to end the section");
+      in_.take();
+    }
+  }
+
+  Symbol& expect_function() {
+    const Token name = in_.expect(TokenKind::Identifier, "a function");
+    const auto found = module_.symbols.find(name.text);
+    if (found == module_.symbols.end() || !found->second.is_function) {
+      in_.fail(name.position, "'{}' is not a declared function", name.text);
+    }
+    return found->second;
+  }
+
+  void parse_alias() {
+    Symbol& alias = expect_function();
+    in_.expect(',', "after the alias");
+    const uint32_t target = expect_function().index;
+    in_.expect(';', "after the alias");
+    module_.functions[alias.index].used_functions = {target};  // for the bodies that already name it
+    module_.functions[alias.index].is_extern = true;
+    alias.index = target;
+  }
+
+  void report_duplicate(std::string_view name, Position position, Position earlier) {
+    module_.diagnostics.push_back(
+        module_.diagnose(position, fmt::format("'{}' is already defined on line {}", name, earlier.line)));
+  }
+
+  // Returns the earlier symbol of that name, if there is one.
+  const Symbol* add_symbol(std::string_view name, Symbol symbol) {
+    module_.has_percent_symbols |= name.starts_with('%');
+    const auto [entry, is_new] = module_.symbols.emplace(name, symbol);
+    return is_new ? nullptr : &entry->second;
+  }
+
+  Position position_of(const Symbol& symbol) const {
+    return symbol.is_function ? module_.functions[symbol.index].position : module_.variables[symbol.index].position;
+  }
+
+  void add_variable(Variable variable) {
+    const auto index = static_cast<uint32_t>(module_.variables.size());
+    const Symbol* earlier = add_symbol(variable.name, {false, index, variable.position.offset});
+    if (earlier == nullptr) {
+      module_.variables.push_back(std::move(variable));
+    } else if (!earlier->is_function && module_.variables[earlier->index].is_extern) {
+      module_.variables[earlier->index] = std::move(variable);
+    } else if (earlier->is_function || !variable.is_extern) {
+      report_duplicate(variable.name, variable.position, position_of(*earlier));
+    }
+  }
+
+  void parse_function(LinkageDirectives linkage) {
+    is_in_function_ = true;
+    Function function;
+    function.linkage = linkage.linkage;
+    function.is_extern = linkage.is_extern;
+    function.is_kernel = in_.take().text == ".entry";
+    if (in_.accept(".attribute")) skip_parentheses(in_);
+    if (!function.is_kernel) function.returns = parse_parameters(in_);
+    const Token name = in_.expect(TokenKind::Identifier, "the function's name");
+    function.name = name.text;
+    function.position = name.position;
+    function.parameters = parse_parameters(in_);
+    while (in_.at(TokenKind::Directive) && parse_function_directive(function.directives)) {
+    }
+    if (in_.at('{')) {
+      function.body = in_.peek().position;
+      skim_body(in_, module_, add_function(std::move(function)));
+    } else {
+      // ptxas lets a prototype go without its semicolon when another declaration follows.
+      if (!in_.accept(';') && !in_.at(TokenKind::Directive)) in_.fail_expected("'{' to start the body, or ';'");
+      add_function(std::move(function));
+    }
+    is_in_function_ = false;
+  }
+
+  // False at the start of the next declaration.
+  bool parse_function_directive(LaunchDirectives& directives) {
+    if (starts_declaration(in_.peek()) || in_.at(".entry") || in_.at(".func")) return false;
+    const Token word = in_.take();
+    if (word.text == ".maxntid") {
+      directives.max_threads = parse_dims(in_);
+    } else if (word.text == ".reqntid") {
+      directives.req_threads = parse_dims(in_);
+    } else if (word.text == ".reqnctapercluster") {
+      directives.cluster_dims = parse_dims(in_);
+    } else if (word.text == ".maxnreg") {
+      directives.max_registers = parse_count(in_, "a number of registers");
+    } else if (word.text == ".minnctapersm" || word.text == ".maxnctapersm") {
+      directives.min_blocks_per_sm = parse_count(in_, "a number of blocks");
+    } else if (word.text == ".maxclusterrank") {
+      directives.max_cluster_rank = parse_count(in_, "a number of blocks");
+    } else if (word.text == ".explicitcluster") {
+      directives.explicit_cluster = true;
+    } else if (word.text == ".pragma") {
+      in_.skip_statement();
+    } else {
+      const bool is_known = word.text == ".noreturn" || word.text == ".blocksareclusters" || word.text.starts_with(".abi_preserve");
+      if (!is_known) module_.diagnostics.push_back(unknown_directive(module_, word));
+      while (in_.accept(TokenKind::Integer) || in_.accept(',')) {
+      }
+    }
+    return true;
+  }
+
+  uint32_t add_function(Function function) {
+    const auto index = static_cast<uint32_t>(module_.functions.size());
+    const Symbol* earlier = add_symbol(function.name, {true, index, function.position.offset});
+    if (earlier == nullptr) {
+      module_.functions.push_back(std::move(function));
+      return index;
+    }
+    if (!earlier->is_function || (function.body && module_.functions[earlier->index].body)) {
+      report_duplicate(function.name, function.position, position_of(*earlier));
+      module_.functions.push_back(std::move(function));  // nameless, but its body is still checked
+      return index;
+    }
+    Function& declared = module_.functions[earlier->index];
+    if (declared.is_kernel != function.is_kernel || !have_same_sizes(declared.parameters, function.parameters) ||
+        !have_same_sizes(declared.returns, function.returns)) {
+      module_.diagnostics.push_back(module_.diagnose(
+          function.position, fmt::format("'{}' differs from its declaration on line {}", function.name, declared.position.line)));
+    }
+    if (function.body) {
+      function.is_address_taken = declared.is_address_taken;
+      declared = std::move(function);
+    }
+    return earlier->index;
+  }
+
+  void resolve_initializers() {
+    for (const Variable& variable : module_.variables) {
+      for (const Relocation& relocation : variable.relocations) {
+        const Symbol* symbol = module_.find(relocation.symbol);
+        if (symbol != nullptr && symbol->is_function) module_.functions[symbol->index].is_address_taken = true;
+        if (symbol != nullptr || module_.diagnostics.size() >= limits::kPtxDiagnostics) continue;
+        module_.diagnostics.push_back(
+            module_.diagnose(relocation.position, fmt::format("'{}' is not declared", relocation.symbol)));
+      }
+    }
+  }
+
+  Module& module_;
+  TokenStream in_;
+  bool is_in_function_ = false;
+};
+
+}  // namespace
+
+Module scan_module(Blob text, std::string name) {
+  Module module;
+  module.text = std::move(text);
+  module.name = std::move(name);
+  if (module.text.size() > limits::kImageBytes) {
+    module.diagnostics.push_back(module.diagnose({}, fmt::format("PTX is limited to {}", human_size(limits::kImageBytes)),
+                                                 ErrorCode::LimitExceeded));
+    return module;
+  }
+  Scanner(module).scan();
+  return module;
+}
+
+std::optional<Header> peek_header(const Blob& text) {
+  Module module;
+  module.text = text;
+  TokenStream in(module, {});
+  try {
+    parse_version(in, module);
+    parse_target_list(in, module);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return Header{module.target, module.version, module.is_debug};
+}
+
+bool looks_like_ptx(std::string_view text) {
+  constexpr int kTokensToTry = 64;
+  Lexer lexer(text, {});
+  Token token = lexer.next();
+  if (token.text == ".version") return true;
+  for (int i = 0; i < kTokensToTry && token.kind != TokenKind::End; ++i, token = lexer.next()) {
+    if (token.kind == TokenKind::Invalid && token.text != "#") return false;
+    const bool starts_line = token.position.offset == 0 || text[token.position.offset - 1] <= ' ';
+    if (starts_line && (token.text == ".version" || token.text == ".target" || token.text == ".entry")) return true;
+  }
+  return false;
+}
+
+}  // namespace kernspect::ptx

@@ -1,0 +1,145 @@
+#include "ptx/signature.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "model/layout.hpp"
+
+namespace kernspect::ptx {
+namespace {
+
+// nvcc, clang and Triton all name parameters `KERNEL_param_N`, which tells nobody anything.
+bool is_generated_name(std::string_view name, uint32_t index) {
+  const std::string suffix = fmt::format("param_{}", index);
+  return name == suffix || name.ends_with("_" + suffix);
+}
+
+Parameter describe_parameter(const Variable& variable, uint32_t index, uint32_t pointer_size) {
+  Parameter parameter;
+  parameter.index = index;
+  parameter.size = static_cast<uint32_t>(variable.size);
+  parameter.value_alignment = {variable.alignment, Source::Ptx};
+  parameter.ptx_type = declared_type(variable);
+  if (!is_generated_name(variable.name, index)) parameter.name = {std::string(variable.name), Source::Ptx};
+
+  const bool is_scalar = !variable.is_array && variable.vector_size == 1;
+  if (variable.is_pointer) {
+    parameter.is_pointer = {true, Source::Ptx};
+    // Compilers write `.align 1` when they promise nothing.
+    if (variable.pointer_alignment > 1) parameter.alignment = {variable.pointer_alignment, Source::Ptx};
+    return parameter;
+  }
+  if (variable.size != pointer_size || is_float(variable.type) || class_of(variable.type) == TypeClass::Opaque) {
+    parameter.is_pointer = {false, Source::Ptx};
+  }
+  if (const std::optional<ScalarType> type = scalar_type_of(variable.type); type && is_scalar) {
+    parameter.type = {*type, Source::Ptx};
+  }
+  return parameter;
+}
+
+// The order in which ptxas places shared variables: all that are used, and then the rest.
+std::vector<const Variable*> shared_variables_in_order(const Module& module, uint32_t kernel) {
+  std::vector<uint32_t> callees = module.reachable_from(kernel);
+  std::set<uint32_t> used_globals;
+  for (const uint32_t function : callees) {
+    used_globals.insert(module.functions[function].used_variables.begin(), module.functions[function].used_variables.end());
+  }
+  std::erase(callees, kernel);
+
+  std::vector<const Variable*> order;
+  for (const bool is_local : {false, true}) {
+    for (const uint32_t index : used_globals) {
+      const Variable& variable = module.variables[index];
+      if (variable.space == Space::Shared && (variable.linkage == Linkage::Local) == is_local) order.push_back(&variable);
+    }
+  }
+  const auto add_own = [&](uint32_t function, bool is_used) {
+    for (const SharedDeclaration& declaration : module.functions[function].shared_variables) {
+      if (declaration.is_used == is_used) order.push_back(&declaration.variable);
+    }
+  };
+  for (const uint32_t function : callees) add_own(function, true);
+  add_own(kernel, true);
+  add_own(kernel, false);
+  for (const uint32_t function : callees) add_own(function, false);
+  return order;
+}
+
+// Any dynamic array in the module, used or not, pads the static size of every kernel.
+uint64_t dynamic_alignment(const Module& module, const std::vector<const Variable*>& own) {
+  constexpr uint32_t kLeast = 16;
+  uint32_t alignment = 1;
+  const auto include = [&alignment](const Variable& variable) {
+    if (variable.is_dynamic_shared()) alignment = std::max({alignment, kLeast, variable.alignment});
+  };
+  std::ranges::for_each(module.variables, include);
+  for (const Variable* variable : own) include(*variable);
+  return alignment;
+}
+
+uint64_t constant_bytes(const Module& module) {
+  uint64_t size = 0;
+  for (const Variable& variable : module.variables) {
+    if (variable.space == Space::Const && !variable.is_extern) size = align_up(size, variable.alignment) + variable.size;
+  }
+  return size;
+}
+
+}  // namespace
+
+std::string declared_type(const Variable& variable) {
+  std::string text = variable.vector_size > 1 ? fmt::format(".v{}", variable.vector_size) : "";
+  text += to_string(variable.type);
+  if (variable.is_array) text += fmt::format("[{}]", variable.size / bytes_of(variable.type) / variable.vector_size);
+  return text;
+}
+
+SharedLayout lay_out_shared(const Module& module, uint32_t kernel) {
+  const std::vector<const Variable*> variables = shared_variables_in_order(module, kernel);
+  SharedLayout layout;
+  for (const Variable* variable : variables) {
+    if (variable->is_dynamic_shared()) continue;
+    const uint64_t offset = align_up(layout.static_size, variable->alignment);
+    layout.offsets[variable->position.offset] = offset;
+    layout.static_size = offset + variable->size * variable->range.value_or(1);
+  }
+  layout.static_size = align_up(layout.static_size, dynamic_alignment(module, variables));
+  for (const Variable* variable : variables) {
+    if (!variable->is_dynamic_shared()) continue;
+    layout.offsets[variable->position.offset] = layout.static_size;
+    layout.uses_dynamic = true;
+  }
+  return layout;
+}
+
+Kernel describe_kernel(const Module& module, uint32_t function, Target layout_target) {
+  const Function& source = module.functions[function];
+  Kernel kernel;
+  kernel.name = source.name;
+  kernel.linkage = source.linkage;
+  kernel.target = module.target;
+  kernel.layout_target = layout_target;
+  kernel.ptx_version = module.version;
+  kernel.pointer_size = module.address_bits / 8;
+  for (const Variable& variable : source.parameters) {
+    kernel.parameters.push_back(describe_parameter(variable, kernel.parameter_count++, kernel.pointer_size));
+  }
+  lay_out_parameters(kernel);
+
+  const SharedLayout shared = lay_out_shared(module, function);
+  kernel.shared_memory_static = shared.static_size;
+  kernel.uses_dynamic_shared = shared.uses_dynamic;
+  kernel.constant_memory = constant_bytes(module);
+
+  kernel.max_threads = source.directives.max_threads;
+  kernel.req_threads = source.directives.req_threads;
+  kernel.cluster_dims = source.directives.cluster_dims;
+  kernel.max_registers = source.directives.max_registers;
+  kernel.min_blocks_per_sm = source.directives.min_blocks_per_sm;
+  kernel.max_cluster_rank = source.directives.max_cluster_rank;
+  kernel.explicit_cluster = source.directives.explicit_cluster;
+  return kernel;
+}
+
+}  // namespace kernspect::ptx

@@ -1,0 +1,128 @@
+#include "ptx/skim.hpp"
+
+#include <algorithm>
+
+#include "ptx/declaration.hpp"
+
+namespace kernspect::ptx {
+namespace {
+
+void sort_and_deduplicate(std::vector<uint32_t>& values) {
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+class Skimmer {
+ public:
+  Skimmer(TokenStream& in, Module& module, uint32_t function)
+      : in_(in), module_(module), function_(module.functions[function]) {}
+
+  void skim() {
+    for (const Variable& parameter : function_.parameters) declare(parameter);
+    for (const Variable& result : function_.returns) declare(result);
+    do {
+      step();
+    } while (depth_ > 0);
+    sort_and_deduplicate(function_.used_variables);
+    sort_and_deduplicate(function_.used_functions);
+  }
+
+ private:
+  // A name of the function's own that is a shared variable, or hides one of the module's.
+  struct LocalName {
+    std::string_view name;
+    size_t depth;
+    std::optional<size_t> shared_index;
+  };
+
+  void step() {
+    if (in_.at(TokenKind::End)) in_.fail_expected(fmt::format("'}}' to end the body of '{}'", function_.name));
+    if (in_.at(TokenKind::Invalid) && in_.peek().text.starts_with("/*")) in_.fail_expected("an instruction");
+    if (in_.at(TokenKind::Directive) && at_statement_start() && starts_declaration(in_.peek())) {
+      read_declaration();
+      return;
+    }
+    const bool is_opcode = at_statement_start();
+    const Token token = in_.take();
+    if (token.kind == TokenKind::Identifier) {
+      if (token.text == "call") is_in_call_ = true;
+      if (!is_opcode || !in_.at(TokenKind::Directive)) note_use(token.text);
+    } else if (token.is(';')) {
+      function_.calls_indirectly |= std::exchange(is_in_call_, false);
+    } else if (token.is('{')) {
+      ++depth_;
+    } else if (token.is('}')) {
+      --depth_;
+      while (!locals_.empty() && locals_.back().depth > depth_) locals_.pop_back();
+    } else if (token.text == ".entry" || token.text == ".func") {
+      in_.fail(token.position, "expected '}}' to end the body of '{}' before this function", function_.name);
+    }
+  }
+
+  // A `.loc` line ends in a number, and has no semicolon.
+  bool at_statement_start() const {
+    const Token& before = in_.previous();
+    return before.is(';') || before.is('{') || before.is('}') || before.is(':') || before.kind == TokenKind::Integer;
+  }
+
+  void read_declaration() {
+    const TokenStream start = in_;
+    try {
+      const LinkageDirectives linkage = parse_linkage(in_);
+      for (const Variable& variable : parse_variables(in_, linkage)) declare(variable);
+    } catch (const Error&) {
+      // The body's parser reports the rest, but no signature is right without its shared variables.
+      if (start.at(".shared") || start.peek_second().text == ".shared") throw;
+      in_ = start;
+      in_.take();
+    }
+  }
+
+  void declare(const Variable& variable) {
+    if (variable.space == Space::Shared) {
+      locals_.push_back({variable.name, depth_, function_.shared_variables.size()});
+      function_.shared_variables.push_back({variable});
+    } else if (!variable.range && (module_.find(variable.name) != nullptr || find_local(variable.name) != nullptr)) {
+      locals_.push_back({variable.name, depth_, std::nullopt});
+    }
+    has_percent_names_ |= !locals_.empty() && locals_.back().name.starts_with('%');
+  }
+
+  const LocalName* find_local(std::string_view name) const {
+    const auto found = std::find_if(locals_.rbegin(), locals_.rend(), [name](const LocalName& local) { return local.name == name; });
+    return found == locals_.rend() ? nullptr : &*found;
+  }
+
+  void note_use(std::string_view name) {
+    // Nearly all names are registers, and skipping them halves the time of a scan.
+    if (name.starts_with('%') && !has_percent_names_) return;
+    if (const LocalName* local = find_local(name)) {
+      if (local->shared_index) function_.shared_variables[*local->shared_index].is_used = true;
+      return;
+    }
+    const Symbol* symbol = module_.find(name);
+    if (symbol == nullptr) return;
+    if (!symbol->is_function) {
+      function_.used_variables.push_back(symbol->index);
+      return;
+    }
+    function_.used_functions.push_back(symbol->index);
+    if (!std::exchange(is_in_call_, false)) module_.functions[symbol->index].is_address_taken = true;
+  }
+
+  TokenStream& in_;
+  Module& module_;
+  Function& function_;
+  std::vector<LocalName> locals_;
+  size_t depth_ = 0;
+  bool is_in_call_ = false;  // and its callee has not been seen yet
+  bool has_percent_names_ = module_.has_percent_symbols;
+};
+
+}  // namespace
+
+void skim_body(TokenStream& in, Module& module, uint32_t function) {
+  Skimmer(in, module, function).skim();
+}
+
+}  // namespace kernspect::ptx

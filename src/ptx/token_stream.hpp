@@ -1,0 +1,65 @@
+// The parsers' view of the tokens: look, accept, expect, or fail with a place.
+#pragma once
+
+#include "ptx/module.hpp"
+
+namespace kernspect::ptx {
+
+class TokenStream {
+ public:
+  TokenStream(const Module& module, Position start)
+      : module_(&module), lexer_(module.text.text(), start), current_(lexer_.next()) {}
+
+  const Module& module() const { return *module_; }
+  const Token& peek() const { return current_; }
+  const Token& previous() const { return previous_; }
+  Token peek_second() const { return Lexer(lexer_).next(); }
+
+  bool at(char symbol) const { return current_.is(symbol); }
+  bool at(TokenKind kind) const { return current_.kind == kind; }
+  bool at(std::string_view text) const { return current_.text == text; }
+
+  Token take() {
+    previous_ = current_;
+    current_ = lexer_.next();
+    return previous_;
+  }
+
+  // Takes the next token if it is `wanted`.
+  template <class Wanted>
+  bool accept(Wanted wanted) {
+    if (!at(wanted)) return false;
+    take();
+    return true;
+  }
+
+  void expect(char symbol, std::string_view context);
+  Token expect(TokenKind kind, std::string_view what);
+
+  // Takes tokens through the next `;`.
+  void skip_statement();
+
+  // "expected WHAT, but found 'x'".
+  [[noreturn]] void fail_expected(std::string_view what) const;
+
+  template <class... Args>
+  [[noreturn]] void fail(Position position, fmt::format_string<Args...> format, Args&&... args) const {
+    throw Error(module_->diagnose(position, fmt::format(format, std::forward<Args>(args)...)));
+  }
+
+  // Fails when a recursive rule has gone too deep.
+  void check_depth(size_t depth) const;
+
+ private:
+  std::string describe_current() const;
+
+  const Module* module_;
+  Lexer lexer_;
+  Token current_;
+  Token previous_;
+};
+
+// A directive that a newer PTX may have brought is a warning. In a version that we know, it is an error.
+Diagnostic unknown_directive(const Module& module, const Token& directive);
+
+}  // namespace kernspect::ptx
