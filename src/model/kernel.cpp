@@ -56,6 +56,7 @@ std::string describe_type(const Parameter& parameter) {
 std::string signature_of(const Kernel& kernel) {
   std::vector<std::string> parameters;
   for (const Parameter& parameter : kernel.parameters) {
+    if (parameter.is_hidden) continue;
     parameters.push_back(fmt::format("{} {}", describe_type(parameter), name_of(parameter)));
   }
   const std::optional<CppName> cpp = demangle(kernel.name);

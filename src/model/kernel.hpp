@@ -50,6 +50,19 @@ enum class Direction : uint8_t { In, Out, InOut, Unused, Unknown };
 std::string_view to_string(Direction direction);
 std::optional<Direction> parse_direction(std::string_view text);
 
+constexpr bool may_write(Direction direction) {
+  return direction != Direction::In && direction != Direction::Unused;
+}
+
+constexpr bool may_read(Direction direction) {
+  return direction != Direction::Out && direction != Direction::Unused;
+}
+
+constexpr Direction direction_of(bool is_read, bool is_written) {
+  if (is_written) return is_read ? Direction::InOut : Direction::Out;
+  return is_read ? Direction::In : Direction::Unused;
+}
+
 struct Dim3 {
   uint32_t x = 1;
   uint32_t y = 1;
@@ -63,6 +76,16 @@ struct Dim3 {
 
 // "16,16,1", as the command line takes it.
 std::string to_string(Dim3 dims);
+
+// A pointer inside a by-value parameter.
+struct PointerField {
+  uint32_t offset = 0;  // within the parameter
+  Direction direction = Direction::Unknown;
+  std::optional<ScalarType> element_type;
+  std::optional<uint32_t> alignment;
+};
+
+inline constexpr std::string_view kElementCount = "element_count";
 
 struct Parameter {
   uint32_t index = 0;
@@ -79,6 +102,13 @@ struct Parameter {
   Fact<ScalarType> element_type;
   Fact<uint32_t> alignment;  // that a pointer's buffer needs
   Fact<Direction> direction;
+  std::vector<PointerField> pointer_fields;  // those that we found; there may be more
+
+  Fact<std::string> semantic;  // kElementCount, or any other hint
+  std::string description;
+  std::string shape_rule;
+  bool is_hidden = false;            // appended by a compiler, and never passed by the caller
+  uint64_t scratch_bytes = 0;        // per block, that a hidden pointer must point to
 
   // PTX declares `int` as `.u32`, so an integer type from there says nothing of the sign.
   bool knows_sign() const { return type && (is_float(*type) || type.source() != Source::Ptx); }
@@ -128,6 +158,13 @@ struct Kernel {
   std::optional<Dim3> cluster_dims;
   std::optional<uint32_t> max_cluster_rank;
   bool explicit_cluster = false;
+
+  // From a sidecar.
+  std::optional<Dim3> block;
+  std::vector<std::string> grid_rule;  // one expression for each axis
+  std::optional<uint64_t> shared_memory_dynamic;
+  std::optional<uint32_t> shared_memory_carveout;  // percent
+  std::string metadata;                            // a JSON object of its other keys, or empty
 
   bool is_provisional = false;   // from -rdc code: linking may change the resources
   std::optional<bool> is_valid;  // unknown when validation is off

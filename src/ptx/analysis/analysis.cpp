@@ -1,0 +1,167 @@
+// Draws verdicts from the evidence that follow_values gathers.
+#include "ptx/analysis/analysis.hpp"
+
+#include <algorithm>
+
+#include "ptx/analysis/element_types.hpp"
+#include "ptx/analysis/follow.hpp"
+
+namespace kernspect::ptx {
+namespace {
+
+// All that was seen of one word of a parameter.
+struct Usage {
+  bool is_read = false;
+  bool is_written = false;
+  bool has_escaped = false;
+  bool is_pointer = false;      // it was the sure base of a global address
+  bool may_be_pointer = false;  // it was one of several candidates, or escaped whole
+  bool is_number = false;
+  bool is_inspected = false;
+
+  std::optional<Type> element;
+  uint32_t smallest_access = UINT32_MAX;
+  uint32_t alignment = 0;
+
+  Direction direction() const { return has_escaped ? Direction::Unknown : direction_of(is_read, is_written); }
+};
+
+class Verdicts {
+ public:
+  explicit Verdicts(const Evidence& evidence) : origins_(evidence.origins) {
+    for (const auto& [place, use] : evidence.uses) add_use(use);
+    mark(evidence.escaped, &Usage::has_escaped);
+    mark(evidence.escaped_whole, &Usage::may_be_pointer);
+    mark(evidence.numbers, &Usage::is_number);
+    mark(evidence.inspected, &Usage::is_inspected);
+  }
+
+  // A word may also be reached at a computed offset, or through the parameter's own address.
+  Usage of_slot(uint32_t parameter, uint32_t offset) const {
+    Usage usage = find({Origin::Kind::Slot, parameter, offset});
+    const Usage indexed = find({Origin::Kind::AnySlot, parameter});
+    const bool box_has_escaped = find({Origin::Kind::ParameterBox, parameter}).has_escaped;
+    usage.is_read |= indexed.is_read;
+    usage.is_written |= indexed.is_written;
+    usage.has_escaped |= indexed.has_escaped || box_has_escaped;
+    usage.may_be_pointer |= indexed.may_be_pointer || box_has_escaped;
+    return usage;
+  }
+
+  // The offsets of the words of `parameter` that are surely pointers.
+  std::vector<uint32_t> pointer_slots(uint32_t parameter) const {
+    std::vector<uint32_t> offsets;
+    for (const auto& [origin, usage] : usages_) {
+      if (origin.kind == Origin::Kind::Slot && origin.owner == parameter && usage.is_pointer) offsets.push_back(origin.place);
+    }
+    return offsets;
+  }
+
+ private:
+  Usage find(Origin origin) const {
+    const auto found = usages_.find(origin);
+    return found == usages_.end() ? Usage{} : found->second;
+  }
+
+  void mark(OriginSet set, bool Usage::*flag) {
+    for (const Origin& origin : origins_.members(set)) usages_[origin].*flag = true;
+  }
+
+  void mark_access(OriginSet set, Role role) {
+    if (role == Role::Load || role == Role::Modify) mark(set, &Usage::is_read);
+    if (role == Role::Store || role == Role::Modify) mark(set, &Usage::is_written);
+  }
+
+  void add_use(const AddressUse& use) {
+    const Value& address = use.address;
+    mark_access(address.bases, use.role);
+    // In `q + (p - q)` the base cancels out, and what looks like an offset is the real base.
+    if (!address.is_address || origins_.overlap(address.bases, address.subtracted)) mark_access(address.influences, use.role);
+    if (!use.may_be_global) return;
+    mark(address.bases != 0 ? address.bases : address.influences, &Usage::may_be_pointer);
+    if (address.is_partial) return;
+    for (const Origin& base : origins_.members(address.bases)) {
+      if (std::ranges::binary_search(origins_.members(address.doubtful), base)) continue;
+      usages_[base].is_pointer = true;
+      if (is_access(use.role)) add_access(use, usages_[base]);
+    }
+  }
+
+  static void add_access(const AddressUse& use, Usage& usage) {
+    if (use.element != Type::None) usage.element = usage.element ? agree(*usage.element, use.element) : use.element;
+    if (use.size == 0) return;
+    usage.smallest_access = std::min(usage.smallest_access, use.size);
+    // The base needs only the alignment that the offset preserves.
+    const uint32_t preserved = 1U << std::min(use.address.number.trailing_zeros(), 31U);
+    usage.alignment = std::max(usage.alignment, std::min(use.size, preserved));
+  }
+
+  const Origins& origins_;
+  std::map<Origin, Usage> usages_;
+};
+
+PointerField describe_pointer(const Usage& usage, uint32_t offset) {
+  PointerField field{.offset = offset, .direction = usage.direction()};
+  const Type element = usage.element.value_or(Type::None);
+  if (bytes_of(element) <= usage.smallest_access) field.element_type = scalar_type_of(element);
+  const uint32_t alignment = usage.is_inspected ? std::min(usage.alignment, usage.smallest_access) : usage.alignment;
+  if (alignment != 0) field.alignment = alignment;
+  return field;
+}
+
+void judge_word(const Usage& usage, Parameter& parameter) {
+  if (usage.is_pointer && parameter.is_pointer.is(false)) {
+    parameter.is_pointer = {};  // an integer by its type and an address by its use, so either may be passed
+  } else if (usage.is_pointer) {
+    parameter.is_pointer.fill_from({true, Source::Inferred});
+  } else if (usage.is_number && !usage.may_be_pointer) {
+    parameter.is_pointer.fill_from({false, Source::Inferred});
+  }
+  if (parameter.is_pointer.is(false)) return;
+
+  const PointerField facts = describe_pointer(usage, 0);
+  const bool is_settled = usage.is_pointer || parameter.is_pointer.is(true) || facts.direction == Direction::Unused;
+  parameter.direction = {is_settled ? facts.direction : Direction::Unknown, Source::Inferred};
+  if (parameter.is_pointer.is(true)) parameter.type = {};
+  if (facts.element_type && parameter.cpp_type.empty()) parameter.element_type.fill_from({*facts.element_type, Source::Inferred});
+  if (facts.alignment) parameter.alignment.fill_from({*facts.alignment, Source::Inferred});
+}
+
+void judge_parameter(const Verdicts& verdicts, const Variable& declared, uint32_t pointer_size, Parameter& parameter) {
+  const bool is_aggregate = (declared.is_array || declared.vector_size > 1) && !parameter.is_pointer.is(true);
+  if (!is_aggregate && (parameter.size == pointer_size || parameter.is_pointer.is(true))) {
+    if (parameter.size == pointer_size) judge_word(verdicts.of_slot(parameter.index, 0), parameter);
+    if (parameter.is_pointer.is(true)) parameter.direction.fill_from({Direction::Unknown, Source::Inferred});
+    return;
+  }
+  for (const uint32_t offset : verdicts.pointer_slots(parameter.index)) {
+    if (offset + pointer_size > parameter.size) continue;
+    parameter.pointer_fields.push_back(describe_pointer(verdicts.of_slot(parameter.index, offset), offset));
+  }
+}
+
+void find_element_count(const Evidence& evidence, Kernel& kernel) {
+  if (evidence.x_bounds.size() != 1 || evidence.has_other_bounds) return;
+  Parameter& bound = kernel.parameters[*evidence.x_bounds.begin()];
+  if (bound.is_pointer.is(false) && bound.ptx_type.find('[') == std::string::npos) {
+    bound.semantic.fill_from({std::string(kElementCount), Source::Inferred});
+  }
+}
+
+}  // namespace
+
+void analyze_kernel(Bodies& bodies, uint32_t function, Kernel& kernel) {
+  const std::optional<Evidence> evidence = bodies.get(function).is_valid ? follow_values(bodies, function, kernel) : std::nullopt;
+  if (!evidence) {
+    for (Parameter& parameter : kernel.parameters) {
+      if (parameter.is_pointer.is(true)) parameter.direction = {Direction::Unknown, Source::Inferred};
+    }
+    return;
+  }
+  const Verdicts verdicts(*evidence);
+  const std::vector<Variable>& declared = bodies.module().functions[function].parameters;
+  for (Parameter& parameter : kernel.parameters) judge_parameter(verdicts, declared[parameter.index], kernel.pointer_size, parameter);
+  find_element_count(*evidence, kernel);
+}
+
+}  // namespace kernspect::ptx

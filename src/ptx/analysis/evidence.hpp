@@ -1,0 +1,45 @@
+// What following a kernel's values has shown, before any verdict is drawn from it.
+#pragma once
+
+#include <set>
+
+#include "ptx/analysis/value.hpp"
+#include "ptx/ir.hpp"
+
+namespace kernspect::ptx {
+
+// One operand of one instruction that treats a value as an address.
+struct AddressUse {
+  Value address = Value::unset();  // joined over all the ways to get there
+  Role role = Role::Address;       // Address when nothing is accessed, as in cvta and prefetch
+  bool may_be_global = true;
+  uint32_t size = 0;  // of the access, if the instruction says
+  Type element = Type::None;
+};
+
+struct Evidence {
+  Origins origins;
+  std::map<std::pair<uint32_t, size_t>, AddressUse> uses;  // by the instruction's text offset and the operand
+
+  OriginSet escaped = 0;        // went where we cannot follow
+  OriginSet escaped_whole = 0;  // and did so as something that could be a pointer
+  OriginSet numbers = 0;        // were scaled, added to an address, or compared with an index
+  OriginSet inspected = 0;      // had their low bits tested, as code that copes with any alignment does
+
+  std::set<uint32_t> x_bounds;  // parameters that the global x index is compared with
+  bool has_other_bounds = false;
+
+  void add(OriginSet& set, OriginSet more) { set = origins.unite(set, more); }
+
+  void escape(const Value& value) {
+    add(escaped, value.bases);
+    if (!value.is_partial) add(escaped_whole, value.bases);
+  }
+
+  // A difference of pointers is a number, but its terms are not.
+  void count_as_number(const Value& value) {
+    if (value.subtracted == 0 && !value.is_address) add(numbers, value.bases);
+  }
+};
+
+}  // namespace kernspect::ptx

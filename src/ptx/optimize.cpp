@@ -1,0 +1,155 @@
+#include "ptx/optimize.hpp"
+
+#include <algorithm>
+
+#include "ptx/control_flow.hpp"
+
+namespace kernspect::ptx {
+namespace {
+
+bool is_plain_integer_type(Type type) {
+  const bool is_whole = class_of(type) == TypeClass::Bits || (is_integer(type) && scalar_type_of(type));
+  return is_whole && (bits_of(type) == 32 || bits_of(type) == 64);
+}
+
+// Floats are left alone, since their rounding is the device's business.
+std::optional<uint64_t> fold(const Instruction& instruction) {
+  if (instruction.operands.size() != 3 || !is_plain_integer_type(instruction.type())) return std::nullopt;
+  if (!instruction.operands[1].is_integer() || !instruction.operands[2].is_integer()) return std::nullopt;
+  Modifiers others = instruction.modifiers;
+  const bool is_low = instruction.opcode == Opcode::Mul && others.take(Modifier::Lo);
+  if (!others.empty()) return std::nullopt;
+  const uint64_t a = instruction.operands[1].constant().bits;
+  const uint64_t b = instruction.operands[2].constant().bits;
+  switch (instruction.opcode) {
+    case Opcode::Add: return a + b;
+    case Opcode::Sub: return a - b;
+    case Opcode::And: return a & b;
+    case Opcode::Or: return a | b;
+    case Opcode::Xor: return a ^ b;
+    case Opcode::Shl: return static_cast<uint32_t>(b) < 64 ? a << static_cast<uint32_t>(b) : 0;
+    default: return is_low ? std::optional(a * b) : std::nullopt;
+  }
+}
+
+void fold_to_move(Instruction& instruction) {
+  const std::optional<uint64_t> value = fold(instruction);
+  if (!value) return;
+  instruction.opcode = Opcode::Mov;
+  instruction.modifiers = {};
+  instruction.operands[1].value = static_cast<int64_t>(*value);
+  instruction.operands.pop_back();
+}
+
+// Within one block, replaces a register by the constant or register that it was last set to.
+class CopyPropagator {
+ public:
+  explicit CopyPropagator(Body& body) : body_(body), versions_(body.registers.size()) {}
+
+  void run(const BasicBlock& block) {
+    copies_.clear();
+    for (uint32_t i = block.begin; i < block.end; ++i) {
+      Instruction& instruction = body_.instructions[i];
+      if (!instruction.is_opaque()) {
+        substitute(instruction);
+        fold_to_move(instruction);
+      }
+      for_each_written(instruction, [this](uint32_t id) {
+        ++versions_[id];
+        copies_.erase(id);
+      });
+      remember(instruction);
+    }
+  }
+
+ private:
+  struct Copy {
+    Operand source;
+    uint32_t source_version = 0;
+  };
+
+  const Operand* find(uint32_t id) const {
+    const auto found = copies_.find(id);
+    if (found == copies_.end()) return nullptr;
+    const Copy& copy = found->second;
+    return copy.source.is_integer() || versions_[copy.source.id] == copy.source_version ? &copy.source : nullptr;
+  }
+
+  void substitute(Instruction& instruction) {
+    for (size_t i = 0; i < instruction.operands.size(); ++i) {
+      Operand& operand = instruction.operands[i];
+      if (writes_operand(instruction, i)) continue;
+      for_each_register(operand, [this](Operand& part) {
+        const Operand* source = find(part.id);
+        if (source != nullptr && source->is(OperandKind::Register)) part.id = source->id;
+      });
+      const Operand* source = operand.is_plain_register() ? find(operand.id) : nullptr;
+      const Type type = instruction.operand_type(i);
+      if (source == nullptr || !source->is_integer() || !is_plain_integer_type(type)) continue;
+      if (bits_of(type) == bits_of(body_.registers[operand.id].type)) operand = *source;
+    }
+  }
+
+  void remember(const Instruction& instruction) {
+    const bool is_global_cvta = instruction.opcode == Opcode::Cvta && instruction.space() == Space::Global;
+    if ((instruction.opcode != Opcode::Mov && !is_global_cvta) || instruction.guard || instruction.is_opaque()) return;
+    const Operand& target = instruction.operands[0];
+    const Operand& source = instruction.operands[1];
+    if (!target.is_plain_register()) return;
+    if (source.is_integer() && is_plain_integer_type(instruction.type())) {
+      copies_[target.id] = {source};
+    } else if (source.is_plain_register() && source.id != target.id) {
+      copies_[target.id] = {source, versions_[source.id]};
+    }
+  }
+
+  Body& body_;
+  std::vector<uint32_t> versions_;  // how often each register has been written
+  std::unordered_map<uint32_t, Copy> copies_;
+};
+
+// An instruction that the CPU device would refuse stays, so that it is still refused.
+bool is_removable(const Instruction& instruction) {
+  const OpcodeInfo& info = instruction.info();
+  return info.effect == Effect::Pure && info.runs_on_cpu && !instruction.is_opaque() && !instruction.has(Modifier::Cc);
+}
+
+std::vector<bool> find_dead(const Body& body) {
+  std::vector<uint32_t> reads(body.registers.size());
+  for (const Instruction& instruction : body.instructions) for_each_read(instruction, [&reads](uint32_t id) { ++reads[id]; });
+  for (const Operand& result : body.returns) for_each_register(result, [&reads](const Operand& part) { ++reads[part.id]; });
+
+  std::vector<bool> is_dead(body.instructions.size());
+  for (size_t i = body.instructions.size(); i-- > 0;) {
+    const Instruction& instruction = body.instructions[i];
+    bool is_used = !is_removable(instruction);
+    for_each_written(instruction, [&](uint32_t id) { is_used |= reads[id] > 0; });
+    if (is_used) continue;
+    is_dead[i] = true;
+    for_each_read(instruction, [&reads](uint32_t id) { --reads[id]; });
+  }
+  return is_dead;
+}
+
+void remove_dead_code(Body& body) {
+  const std::vector<bool> is_dead = find_dead(body);
+  std::vector<Instruction> kept;
+  std::vector<uint32_t> new_index;
+  for (size_t i = 0; i < body.instructions.size(); ++i) {
+    new_index.push_back(static_cast<uint32_t>(kept.size()));
+    if (!is_dead[i]) kept.push_back(std::move(body.instructions[i]));
+  }
+  new_index.push_back(static_cast<uint32_t>(kept.size()));
+  for (Label& label : body.labels) label.instruction = new_index[label.instruction];
+  body.instructions = std::move(kept);
+}
+
+}  // namespace
+
+void optimize(Body& body) {
+  CopyPropagator propagator(body);
+  for (const BasicBlock& block : find_control_flow(body).blocks) propagator.run(block);
+  remove_dead_code(body);
+}
+
+}  // namespace kernspect::ptx

@@ -1,0 +1,12 @@
+// Passes over the IR that never change what a kernel computes or where it faults.
+#pragma once
+
+#include "ptx/ir.hpp"
+
+namespace kernspect::ptx {
+
+// Folds integer constants, propagates copies and removes dead code.
+// Requires: the body has no errors.
+void optimize(Body& body);
+
+}  // namespace kernspect::ptx
