@@ -190,6 +190,15 @@ std::vector<std::string> near_names(std::string_view wanted, const std::vector<s
   return names;
 }
 
+std::optional<std::string> find_slip(std::string_view typed, const std::vector<std::string>& candidates) {
+  const std::string lower = to_lower(typed);
+  const size_t allowed = lower.size() <= 4 ? 1 : 2;
+  for (const std::string& candidate : near_names(typed, candidates, 1)) {
+    if (edit_distance(lower, to_lower(candidate)) <= allowed) return candidate;
+  }
+  return std::nullopt;
+}
+
 std::string did_you_mean(std::string_view wanted, const std::vector<std::string>& candidates) {
   const std::vector<std::string> near = near_names(wanted, candidates, 1);
   return near.empty() ? "" : fmt::format("; did you mean '{}'?", near[0]);

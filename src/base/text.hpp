@@ -37,6 +37,9 @@ std::string human_size(uint64_t bytes);
 std::vector<std::string> near_names(std::string_view wanted, const std::vector<std::string>& candidates,
                                     size_t most);
 
+// The one of `candidates` that `typed` is a slip of the keyboard for, if any.
+std::optional<std::string> find_slip(std::string_view typed, const std::vector<std::string>& candidates);
+
 // "; did you mean 'x'?", or nothing when no candidate is near.
 std::string did_you_mean(std::string_view wanted, const std::vector<std::string>& candidates);
 

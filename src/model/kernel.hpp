@@ -103,6 +103,7 @@ struct Parameter {
   Fact<uint32_t> alignment;  // that a pointer's buffer needs
   Fact<Direction> direction;
   std::vector<PointerField> pointer_fields;  // those that we found; there may be more
+  bool is_elementwise = false;  // every access is indexed by the global x index
 
   Fact<std::string> semantic;  // kElementCount, or any other hint
   std::string description;

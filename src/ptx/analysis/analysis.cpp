@@ -18,6 +18,7 @@ struct Usage {
   bool may_be_pointer = false;  // it was one of several candidates, or escaped whole
   bool is_number = false;
   bool is_inspected = false;
+  bool has_other_index = false;  // than the global x index
 
   std::optional<Type> element;
   uint32_t smallest_access = UINT32_MAX;
@@ -89,6 +90,7 @@ class Verdicts {
 
   static void add_access(const AddressUse& use, Usage& usage) {
     if (use.element != Type::None) usage.element = usage.element ? agree(*usage.element, use.element) : use.element;
+    usage.has_other_index |= use.address.axes != kGlobalX;
     if (use.size == 0) return;
     usage.smallest_access = std::min(usage.smallest_access, use.size);
     // The base needs only the alignment that the offset preserves.
@@ -122,6 +124,7 @@ void judge_word(const Usage& usage, Parameter& parameter) {
   const PointerField facts = describe_pointer(usage, 0);
   const bool is_settled = usage.is_pointer || parameter.is_pointer.is(true) || facts.direction == Direction::Unused;
   parameter.direction = {is_settled ? facts.direction : Direction::Unknown, Source::Inferred};
+  parameter.is_elementwise = usage.alignment != 0 && !usage.has_other_index;
   if (parameter.is_pointer.is(true)) parameter.type = {};
   if (facts.element_type && parameter.cpp_type.empty()) parameter.element_type.fill_from({*facts.element_type, Source::Inferred});
   if (facts.alignment) parameter.alignment.fill_from({*facts.alignment, Source::Inferred});

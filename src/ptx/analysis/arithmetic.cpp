@@ -71,6 +71,12 @@ Value bitwise_and(const Value& a, const Value& b, Evidence& evidence) {
   return result;
 }
 
+// A masked global index repeats, so it no longer counts elements.
+Value wrapped(Value value) {
+  if (value.axes == kGlobalX) value.axes |= kOtherAxes;
+  return value;
+}
+
 Value bitwise_or(const Instruction& instruction, const Value& a, const Value& b, Evidence& evidence) {
   Value result = mix(evidence.origins, a, b);
   // Compilers add to an aligned variable's address with `or`.
@@ -177,7 +183,7 @@ Value evaluate(const Instruction& instruction, std::span<const Value> sources, E
     case Opcode::Shr:
     case Opcode::Div:
     case Opcode::Rem: return divide(instruction, sources[0], sources[1], evidence);
-    case Opcode::And: return bitwise_and(sources[0], sources[1], evidence);
+    case Opcode::And: return wrapped(bitwise_and(sources[0], sources[1], evidence));
     case Opcode::Or:
     case Opcode::Xor: return bitwise_or(instruction, sources[0], sources[1], evidence);
     case Opcode::Bfi: return mix(origins, as_partial(sources[0]), sources[1]);

@@ -1,0 +1,41 @@
+// Binary floating-point formats of any width up to a double's, with every rounding mode.
+#pragma once
+
+#include <cstdint>
+
+namespace kernspect {
+
+enum class Rounding : uint8_t { NearestEven, TowardZero, Down, Up, NearestAway };
+
+struct FloatFormat {
+  int exponent_bits;
+  int fraction_bits;
+  bool has_infinity = true;  // e4m3 spends all but one code of its top exponent on numbers
+
+  uint64_t sign_bit() const { return uint64_t{1} << (exponent_bits + fraction_bits); }
+
+  // The one that a GPU makes: every bit but the sign.
+  uint64_t nan() const { return sign_bit() - 1; }
+
+  // Requires: has_infinity.
+  uint64_t infinity() const { return sign_bit() - (uint64_t{1} << fraction_bits); }
+
+  uint64_t largest() const { return (has_infinity ? infinity() : nan()) - 1; }
+
+  // Exact.
+  double decode(uint64_t bits) const;
+
+  // A long double holds any double or 64-bit integer exactly, so there is only one rounding.
+  // A format with no infinity saturates.
+  uint64_t encode(long double value, Rounding rounding = Rounding::NearestEven) const;
+};
+
+inline constexpr FloatFormat kF16 = {5, 10};
+inline constexpr FloatFormat kBF16 = {8, 7};
+inline constexpr FloatFormat kTF32 = {8, 10};
+inline constexpr FloatFormat kF32 = {8, 23};
+inline constexpr FloatFormat kF64 = {11, 52};
+inline constexpr FloatFormat kE4M3 = {4, 3, false};
+inline constexpr FloatFormat kE5M2 = {5, 2};
+
+}  // namespace kernspect

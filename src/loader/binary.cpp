@@ -1,0 +1,100 @@
+#include "loader/binary.hpp"
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+#include "formats/decompress.hpp"
+#include "formats/detect.hpp"
+#include "loader/facts.hpp"
+
+namespace kernspect {
+
+Binary::Binary(Catalog catalog, Config config, std::shared_ptr<StatisticsCounter> statistics, double open_ms)
+    : catalog_(std::move(catalog)),
+      config_(std::move(config)),
+      statistics_(statistics ? std::move(statistics) : std::make_shared<StatisticsCounter>()) {
+  statistics_->add({.files = {{catalog_.format, 1}}, .load_ms = open_ms});
+  log(fmt::format("{}: {}, with {} in {}", name(), to_string(catalog_.format), count_of(catalog_.images.size(), "image"),
+                  count_of(catalog_.fatbin_count, "group")));
+}
+
+Binary Binary::from_memory(const Blob& content, std::string name, Config config, std::shared_ptr<StatisticsCounter> statistics) {
+  const Stopwatch stopwatch;
+  Catalog catalog = read_catalog(content, std::move(name));
+  return {std::move(catalog), std::move(config), std::move(statistics), stopwatch.milliseconds()};
+}
+
+Binary Binary::open(const std::string& path, Config config, std::shared_ptr<StatisticsCounter> statistics) {
+  const bool is_stdin = path == "-";
+  Binary binary = from_memory(read_file(path), is_stdin ? "<stdin>" : path, std::move(config), std::move(statistics));
+  if (!is_stdin && binary.config_.read_sidecar) binary.load_sidecars();
+  return binary;
+}
+
+void Binary::load_sidecars() {
+  const auto load = [this] {
+    try {
+      sidecars_ = find_sidecars(name());
+    } catch (const Error& error) {
+      sidecar_errors_.push_back(error.diagnostic());
+    }
+  };
+  load();
+  const bool has_ours = !sidecars_.empty() && sidecars_.back().owner == SidecarOwner::Ours;
+  if (config_.write_missing_sidecar && !has_ours && sidecar_errors_.empty()) {
+    log(fmt::format("wrote {}", refresh_sidecar().path));
+    load();
+  }
+  for (const Sidecar& sidecar : sidecars_) log(fmt::format("using the sidecar {}", sidecar.path));
+}
+
+void Binary::log(const std::string& line) const {
+  if (config_.log) config_.log(line);
+}
+
+std::vector<const Image*> Binary::images() const {
+  std::vector<const Image*> selected;
+  for (const Image& image : catalog_.images) {
+    const bool is_bare_ptx = image.is_whole_file && image.kind == ImageKind::Ptx;
+    if (config_.arch && !is_bare_ptx && !(image.target && matches_filter(*image.target, *config_.arch))) continue;
+    if ((config_.kind && image.kind != *config_.kind) || (config_.image && image.index != *config_.image)) continue;
+    selected.push_back(&image);
+  }
+  if (!selected.empty()) return selected;
+
+  std::vector<std::string> wanted;
+  if (config_.arch) wanted.push_back(to_string(*config_.arch));
+  if (config_.kind) wanted.emplace_back(to_string(*config_.kind));
+  if (config_.image) wanted.push_back(fmt::format("index {}", *config_.image));
+  for (const Image& image : catalog_.images) selected.push_back(&image);
+  throw Error(ErrorCode::UnsupportedArchitecture, {name()}, "no image matches {}; among its {} are {}", join(wanted, " "),
+              count_of(selected.size(), "image"), describe_all(selected));
+}
+
+Blob Binary::content_of(const Image& image) const {
+  if (image.is_obfuscated) {
+    throw Error(ErrorCode::ExtractionFailed, {image_name(image, name())}, "this {} is obfuscated, and only NVIDIA's tools can read it", describe(image));
+  }
+  return read_image(image, name());
+}
+
+RefreshResult Binary::refresh_sidecar() const {
+  Binary bare = *this;
+  std::erase_if(bare.sidecars_, [](const Sidecar& sidecar) { return sidecar.owner != SidecarOwner::Triton; });
+  bare.sidecar_errors_.clear();
+  Inspection inspection = bare.inspect({});
+  if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
+
+  // One entry serves every build of a kernel, so it may state only what they all share.
+  std::vector<Kernel> kernels;
+  std::unordered_map<std::string, size_t> positions;
+  for (const Kernel& kernel : inspection.kernels) {
+    const auto [position, is_new] = positions.emplace(kernel.name, kernels.size());
+    is_new ? kernels.push_back(kernel) : keep_common_facts(kernel, kernels[position->second], name());
+  }
+  return kernspect::refresh_sidecar(name(), kernels);
+}
+
+}  // namespace kernspect

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "model/image.hpp"
+
+namespace kernspect {
+
+struct Config {
+  // In a container this filters images. For bare PTX it is the GPU that the layout is computed for.
+  std::optional<Target> arch;
+  std::optional<ImageKind> kind;
+  std::optional<uint32_t> image;
+
+  std::optional<PtxVersion> max_ptx_version;
+  std::optional<uint32_t> max_registers;
+  std::optional<uint64_t> max_shared;  // static, plus the dynamic size that a sidecar gives
+  bool validate = true;
+  bool optimize = true;
+
+  bool read_sidecar = true;
+  bool write_missing_sidecar = false;
+  unsigned threads = 0;  // 0 for one on each core
+
+  // Both may be called from any thread, but by one at a time.
+  std::function<void(const std::string& line)> log;
+  std::function<void(uint64_t done, uint64_t total)> progress;
+};
+
+}  // namespace kernspect

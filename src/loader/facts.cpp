@@ -1,0 +1,139 @@
+#include "loader/facts.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace kernspect {
+namespace {
+
+struct CppType {
+  bool is_pointer = false;
+  std::optional<ScalarType> scalar;  // for a pointer, its elements
+};
+
+std::string_view without_qualifiers(std::string_view type) {
+  for (const std::string_view qualifier : {" restrict", " __restrict", " volatile", " const"}) {
+    if (type.ends_with(qualifier)) return without_qualifiers(type.substr(0, type.size() - qualifier.size()));
+  }
+  return type;
+}
+
+// Only the language's own types and CUDA's halves: a struct of the user's may be called `f32` too.
+std::optional<ScalarType> builtin_type(std::string_view type) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long", "unsigned long", "long long",
+       "unsigned long long", "__int128", "unsigned __int128", "float", "double", "__half", "_Float16", "__nv_bfloat16"});
+  return std::ranges::count(kNames, type) > 0 ? parse_scalar_type(type) : std::nullopt;
+}
+
+CppType parse_cpp_type(std::string_view text) {
+  const std::string_view type = without_qualifiers(text);
+  if (type.ends_with('*') || type.ends_with('&')) return {true, builtin_type(without_qualifiers(type.substr(0, type.size() - 1)))};
+  // A pointer to an array or a function: `float (*) [4]`.
+  const bool is_wrapped = (type.ends_with(']') || type.ends_with(')')) && type.find('<') == std::string_view::npos;
+  if (is_wrapped && type.find("(*)") != std::string_view::npos) return {true, std::nullopt};
+  return {false, builtin_type(type)};
+}
+
+bool fits(const CppType& type, const Parameter& parameter, uint32_t pointer_size) {
+  if (type.is_pointer) return parameter.size == pointer_size && !parameter.is_pointer.is(false);
+  if (!type.scalar) return true;
+  return parameter.size == size_of(*type.scalar) && (!parameter.type || same_but_for_sign(*parameter.type, *type.scalar));
+}
+
+void apply_type(std::string_view text, bool is_template, Parameter& parameter) {
+  const CppType type = parse_cpp_type(text);
+  parameter.cpp_type = text;
+  if (type.is_pointer) {
+    parameter.is_pointer.fill_from({true, Source::MangledName});
+    parameter.type = {};
+    if (type.scalar) parameter.element_type = {*type.scalar, Source::MangledName};
+    return;
+  }
+  // In a template, a name such as `Traits<T>::type` may stand for anything.
+  if (type.scalar || !is_template) parameter.is_pointer.fill_from({false, Source::MangledName});
+  if (type.scalar && !parameter.knows_sign() && !parameter.is_pointer.is(true)) parameter.type = {*type.scalar, Source::MangledName};
+}
+
+void borrow_behaviour(const Parameter& from, Parameter& to) {
+  to.direction.fill_from(from.direction);
+  to.element_type.fill_from(from.element_type);
+  to.alignment.fill_from(from.alignment);
+  to.semantic.fill_from(from.semantic);
+  to.pointer_fields = from.pointer_fields;
+  to.is_elementwise = from.is_elementwise;
+}
+
+void borrow_declaration(const Parameter& from, Parameter& to) {
+  to.ptx_type = from.ptx_type;
+  to.name.fill_from(from.name);
+  to.value_alignment.fill_from(from.value_alignment);
+  // The code may show an integer to be used as an address, which makes it unknown.
+  if (to.is_pointer.source() == Source::MangledName || !to.is_pointer) to.is_pointer = from.is_pointer;
+  if (!to.is_pointer.is(true)) to.type.fill_from(from.type);
+  for (const PointerField& field : from.pointer_fields) to.pointer_fields.push_back({.offset = field.offset});
+}
+
+template <class T>
+void forget_if_different(const std::optional<T>& other, std::optional<T>& own) {
+  if (own != other) own.reset();
+}
+
+template <class T>
+void forget_if_different(const Fact<T>& other, Fact<T>& own) {
+  if (own.value() != other.value()) own = {};
+}
+
+}  // namespace
+
+void apply_mangled_name(const CppName& name, Kernel& kernel) {
+  const std::optional<std::vector<std::string_view>> types = name.parameter_types();
+  if (!types || types->size() != kernel.parameters.size()) return;
+  for (const Parameter& parameter : kernel.parameters) {
+    if (!fits(parse_cpp_type((*types)[parameter.index]), parameter, kernel.pointer_size)) return;
+  }
+  for (Parameter& parameter : kernel.parameters) apply_type((*types)[parameter.index], name.is_template(), parameter);
+}
+
+bool have_same_parameters(const Kernel& a, const Kernel& b) {
+  return std::ranges::equal(a.parameters, b.parameters, {}, &Parameter::size, &Parameter::size);
+}
+
+// A cubin does not record its source's suffix, so only the same suffix is taken as proof.
+bool is_compiled_from(const Kernel& cubin, const Kernel& ptx) {
+  return cubin.source_target && cubin.source_target->number == ptx.target.number && cubin.target.suffix == ptx.target.suffix;
+}
+
+void borrow_from_ptx(const Kernel& ptx, Kernel& cubin) {
+  const bool is_its_source = is_compiled_from(cubin, ptx);
+  for (Parameter& parameter : cubin.parameters) {
+    borrow_declaration(ptx.parameters[parameter.index], parameter);
+    if (is_its_source) borrow_behaviour(ptx.parameters[parameter.index], parameter);
+  }
+  if (!is_its_source) return;
+  cubin.uses_dynamic_shared = ptx.uses_dynamic_shared;
+  cubin.min_blocks_per_sm = ptx.min_blocks_per_sm;
+}
+
+void keep_common_facts(const Kernel& build, Kernel& common, const std::string& file) {
+  if (!have_same_parameters(build, common)) {
+    throw Error(ErrorCode::AmbiguousKernel, {file}, "'{}' has different parameters in images {} and {}, so no one sidecar fits both",
+                build.name, common.image, build.image);
+  }
+  if (build.target != common.target) common.target = {};
+  forget_if_different(build.ptx_version, common.ptx_version);
+  forget_if_different(build.max_threads, common.max_threads);
+  forget_if_different(build.req_threads, common.req_threads);
+  forget_if_different(build.shared_memory_static, common.shared_memory_static);
+  forget_if_different(build.uses_dynamic_shared, common.uses_dynamic_shared);
+  for (Parameter& parameter : common.parameters) {
+    const Parameter& other = build.parameters[parameter.index];
+    if (parameter.ptx_type.empty()) borrow_declaration(other, parameter);
+    forget_if_different(other.direction, parameter.direction);
+    forget_if_different(other.element_type, parameter.element_type);
+    forget_if_different(other.alignment, parameter.alignment);
+  }
+}
+
+}  // namespace kernspect

@@ -1,0 +1,26 @@
+// Combines what is known of one kernel from its name and from its other builds.
+#pragma once
+
+#include "model/cpp_name.hpp"
+#include "model/kernel.hpp"
+
+namespace kernspect {
+
+// Takes the parameter types that a C++ name spells out, unless they contradict the code's layout.
+void apply_mangled_name(const CppName& name, Kernel& kernel);
+
+// Whether both have the same parameters, as far as their sizes show.
+bool have_same_parameters(const Kernel& a, const Kernel& b);
+
+bool is_compiled_from(const Kernel& cubin, const Kernel& ptx);
+
+// Gives a cubin's kernel what it lacks. What the code does is taken only from the PTX that the
+// cubin was compiled from, since `#if __CUDA_ARCH__` can change it.
+// Requires: both have the same parameters.
+void borrow_from_ptx(const Kernel& ptx, Kernel& cubin);
+
+// Leaves in `common` only what also holds for `build`, another build of the same kernel.
+// Throws if their parameters differ.
+void keep_common_facts(const Kernel& build, Kernel& common, const std::string& file);
+
+}  // namespace kernspect

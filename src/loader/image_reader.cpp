@@ -1,0 +1,183 @@
+#include "loader/image_reader.hpp"
+
+#include <algorithm>
+
+#include "base/stopwatch.hpp"
+#include "formats/cubin.hpp"
+#include "formats/decompress.hpp"
+#include "loader/facts.hpp"
+#include "loader/selection.hpp"
+#include "ptx/analysis/analysis.hpp"
+#include "ptx/scan.hpp"
+#include "ptx/signature.hpp"
+#include "ptx/validate.hpp"
+
+namespace kernspect {
+namespace {
+
+class ImageReader {
+ public:
+  ImageReader(const Image& image, const std::string& file, const Query& query, const Config& config, NameCache& names)
+      : image_(image), file_(file), name_(image_name(image, file)), query_(query), config_(config), names_(names) {}
+
+  ImageContent read() {
+    try {
+      const Blob content = read_image(image_, file_);
+      image_.kind == ImageKind::Ptx ? read_ptx(content) : read_cubin(content);
+    } catch (const Error& error) {
+      result_.kernels.clear();
+      result_.diagnostics.push_back(error.diagnostic());
+      result_.is_read = false;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  bool is_wanted(const std::string& symbol) {
+    return query_.pattern.empty() || match_name(query_.pattern, symbol, names_.demangled(symbol)) != NameMatch::None;
+  }
+
+  Kernel& add(Kernel kernel) {
+    kernel.image = image_.index;
+    const CppName* cpp = names_.demangled(kernel.name);
+    if (cpp != nullptr) kernel.demangled = cpp->full;
+    if (query_.depth == Depth::Listing) {
+      kernel.parameters = std::vector<Parameter>();
+    } else if (cpp != nullptr) {
+      apply_mangled_name(*cpp, kernel);
+    }
+    return result_.kernels.emplace_back(std::move(kernel));
+  }
+
+  // `where(message)` makes a diagnostic about the kernel.
+  template <class Where>
+  bool check_limits(const Kernel& kernel, const Where& where) {
+    const size_t before = result_.diagnostics.size();
+    const std::optional<uint32_t> registers = kernel.kind == ImageKind::Ptx ? kernel.max_registers : kernel.registers;
+    if (config_.max_registers && registers && registers > config_.max_registers) {
+      result_.diagnostics.push_back(where(fmt::format("'{}' {} {} registers, but the limit is {}", kernel.name,
+                                                      kernel.kind == ImageKind::Ptx ? "may use" : "uses", *registers, *config_.max_registers)));
+    }
+    if (config_.max_shared && kernel.shared_memory_static && kernel.shared_memory_static > config_.max_shared) {
+      result_.diagnostics.push_back(where(fmt::format("'{}' uses {} bytes of shared memory, but the limit is {}", kernel.name,
+                                                      *kernel.shared_memory_static, *config_.max_shared)));
+    }
+    return result_.diagnostics.size() == before;
+  }
+
+  void read_cubin(const Blob& content) {
+    // A place within an uncompressed image is a place in the file.
+    const bool is_in_place = image_.compression == Compression::None && image_.member.empty();
+    const auto where = [this](std::string message) {
+      return Diagnostic{.code = ErrorCode::LimitExceeded, .place = {name_}, .message = std::move(message)};
+    };
+    for (Kernel& found : read_cubin_kernels(ByteReader(content.bytes(), name_, is_in_place ? image_.offset : 0))) {
+      if (!is_wanted(found.name)) continue;
+      Kernel& kernel = add(std::move(found));
+      // Only the fatbin's header is sure to record a suffix.
+      if (image_.target && image_.target->number == kernel.target.number) kernel.target = kernel.layout_target = std::max(*image_.target, kernel.target);
+      if (config_.validate) kernel.is_valid = check_limits(kernel, where);
+    }
+    result_.is_read = true;
+  }
+
+  Target layout_target(const ptx::Module& module) const {
+    if (!image_.is_whole_file || !config_.arch) return module.target;
+    if (runs_on(ImageKind::Ptx, module.target, config_.arch->number)) return *config_.arch;
+    throw Error(module.diagnose(module.target_position,
+                                fmt::format("PTX for {} cannot run on {}", to_string(module.target), to_string(*config_.arch)),
+                                ErrorCode::UnsupportedArchitecture));
+  }
+
+  void check_version(const ptx::Module& module) const {
+    if (!config_.max_ptx_version || module.version <= *config_.max_ptx_version) return;
+    throw Error(module.diagnose(module.version_position,
+                                fmt::format("this is PTX {}, but the newest allowed is {}", to_string(module.version), to_string(*config_.max_ptx_version)),
+                                ErrorCode::UnsupportedPtxVersion));
+  }
+
+  void read_ptx(const Blob& content) {
+    const ptx::Module module = ptx::scan_module(content, name_);
+    ptx::Bodies bodies(module);
+    result_.diagnostics = module.diagnostics;
+    result_.is_read = first_error(module.diagnostics) == nullptr;
+    if (result_.is_read) check_version(module);
+    const Diagnostics declarations = ptx::validate_declarations(module);
+    for (const Diagnostic& diagnostic : declarations) {
+      // Parameters that fit no argument block have no layout to report.
+      const bool is_fatal = diagnostic.code == ErrorCode::LimitExceeded;
+      if (is_fatal) result_.is_read = false;
+      if (config_.validate || is_fatal) result_.diagnostics.push_back(diagnostic);
+    }
+    are_declarations_valid_ = first_error(declarations) == nullptr;
+    if (result_.is_read) {
+      const Target target = layout_target(module);
+      for (const uint32_t function : module.kernels()) read_ptx_kernel(bodies, function, target);
+    }
+    if (query_.pattern.empty() && validates_bodies()) validate_the_rest(bodies);
+    sort_by_place(result_.diagnostics);
+  }
+
+  bool validates_bodies() const { return config_.validate && query_.depth != Depth::Listing; }
+
+  void read_ptx_kernel(ptx::Bodies& bodies, uint32_t function, Target target) {
+    const ptx::Module& module = bodies.module();
+    if (!is_wanted(std::string(module.functions[function].name))) return;
+    Kernel& kernel = add(ptx::describe_kernel(module, function, target));
+    kernel.is_provisional = image_.is_relocatable;
+    const auto where = [&](std::string message) {
+      return module.diagnose(module.functions[function].position, std::move(message), ErrorCode::LimitExceeded);
+    };
+    bool is_valid = are_declarations_valid_ && (!config_.validate || check_limits(kernel, where));
+    if (validates_bodies()) {
+      for (const uint32_t reachable : module.reachable_from(function)) is_valid &= validate(bodies, reachable);
+    }
+    if (validates_bodies() || (config_.validate && !is_valid)) kernel.is_valid = is_valid;
+    if (query_.depth == Depth::Analysis) ptx::analyze_kernel(bodies, function, kernel);
+    bodies.forget(function);
+  }
+
+  // Reports each body once.
+  bool validate(ptx::Bodies& bodies, uint32_t function) {
+    if (!bodies.module().functions[function].body) return true;
+    const auto [verdict, is_new] = verdicts_.try_emplace(function);
+    if (!is_new) return verdict->second;
+    const Stopwatch stopwatch;
+    const ptx::ParsedFunction& parsed = bodies.get(function);
+    result_.validation_ms += stopwatch.milliseconds();
+    for (const Diagnostic& diagnostic : parsed.body.diagnostics) {
+      const auto is_here = [&diagnostic](const Diagnostic& other) {
+        return other.place.line == diagnostic.place.line && other.place.column == diagnostic.place.column;
+      };
+      if (std::ranges::none_of(bodies.module().diagnostics, is_here)) result_.diagnostics.push_back(diagnostic);
+    }
+    verdict->second = parsed.is_valid;
+    if (query_.depth != Depth::Analysis) bodies.forget(function);
+    return verdict->second;
+  }
+
+  void validate_the_rest(ptx::Bodies& bodies) {
+    for (uint32_t function = 0; function < bodies.module().functions.size(); ++function) {
+      validate(bodies, function);
+      bodies.forget(function);
+    }
+  }
+
+  const Image& image_;
+  const std::string& file_;
+  std::string name_;
+  const Query& query_;
+  const Config& config_;
+  NameCache& names_;
+  ImageContent result_;
+  std::map<uint32_t, bool> verdicts_;
+  bool are_declarations_valid_ = true;
+};
+
+}  // namespace
+
+ImageContent read_kernels(const Image& image, const std::string& file, const Query& query, const Config& config, NameCache& names) {
+  return ImageReader(image, file, query, config, names).read();
+}
+
+}  // namespace kernspect

@@ -1,0 +1,131 @@
+#include "loader/selection.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "base/text.hpp"
+
+namespace kernspect {
+namespace {
+
+Target target_of(const Image& image) {
+  return image.target.value_or(Target{});
+}
+
+bool is_tegra(uint32_t number) {
+  const Architecture* architecture = find_architecture(number);
+  return architecture != nullptr && architecture->is_tegra;
+}
+
+bool are_one_family(uint32_t a, uint32_t b) {
+  const Architecture* first = find_architecture(a);
+  const Architecture* second = find_architecture(b);
+  return a == b || (first != nullptr && second != nullptr && first->family != 0 && first->family == second->family);
+}
+
+bool is_too_new(const Image& image, std::optional<PtxVersion> newest) {
+  return image.kind == ImageKind::Ptx && newest && image.ptx_version > newest;
+}
+
+// The driver loads only linked cubins.
+bool is_loadable(const Image& image) {
+  return image.is_readable() && image.target && !image.is_superseded;
+}
+
+bool is_doubtful(const Image& image, uint32_t gpu) {
+  const uint32_t number = target_of(image).number;
+  return image.kind == ImageKind::Cubin && number != gpu && (is_tegra(number) || is_tegra(gpu));
+}
+
+Selection explain_too_new(const Image& image, PtxVersion newest) {
+  const PtxVersion version = image.ptx_version.value_or(PtxVersion{});
+  const std::optional<std::string> driver = oldest_driver_for(version);
+  return {.code = ErrorCode::UnsupportedPtxVersion,
+          .reason = fmt::format("its {} is version {}, but the newest allowed is {}", describe(image), to_string(version), to_string(newest)),
+          .fix = driver ? fmt::format("use a driver for CUDA {} or newer", *driver) : "use a newer driver"};
+}
+
+std::string explain_mismatch(std::span<const Image* const> images, uint32_t gpu) {
+  std::string reason = fmt::format("it has only {}", describe_all(images));
+  for (const Image* image : images) {
+    const Target target = target_of(*image);
+    if (!is_loadable(*image) || target.suffix == TargetSuffix::None || !runs_on(image->kind, Target{target.number}, gpu)) continue;
+    const bool is_exact = target.suffix == TargetSuffix::Exact;
+    return reason + fmt::format("; {} runs only {}", to_string(target), is_exact ? "on exactly that GPU" : "within its family");
+  }
+  return reason;
+}
+
+}  // namespace
+
+std::string describe_all(std::span<const Image* const> images) {
+  std::set<std::pair<ImageKind, std::optional<Target>>> seen;
+  std::vector<std::string> descriptions;
+  for (const Image* image : images) {
+    if (seen.emplace(image->kind, image->target).second) descriptions.push_back(describe(*image));
+  }
+  return descriptions.empty() ? "nothing" : join(descriptions, ", ");
+}
+
+bool runs_on(ImageKind kind, Target target, uint32_t gpu) {
+  if (target.suffix == TargetSuffix::Exact) return target.number == gpu;
+  if (target.number > gpu) return false;
+  if (target.suffix == TargetSuffix::Family && !are_one_family(target.number, gpu)) return false;
+  return kind == ImageKind::Ptx || target.major() == Target{gpu}.major();
+}
+
+Selection select_image(std::span<const Image* const> images, const Gpu& gpu) {
+  const auto rank = [&gpu](const Image& image) {
+    return std::tuple(!is_doubtful(image, gpu.number), image.kind == ImageKind::Cubin, target_of(image));
+  };
+  const Image* best = nullptr;
+  const Image* too_new = nullptr;
+  for (const Image* image : images) {
+    if (!is_loadable(*image) || !runs_on(image->kind, target_of(*image), gpu.number)) continue;
+    if (is_too_new(*image, gpu.max_ptx_version)) {
+      if (too_new == nullptr || image->ptx_version < too_new->ptx_version) too_new = image;
+    } else if (best == nullptr || rank(*image) > rank(*best)) {
+      best = image;
+    }
+  }
+  const std::string gencode = fmt::format("add -gencode arch=compute_{0},code=sm_{0}", gpu.number);
+  if (best != nullptr && is_doubtful(*best, gpu.number)) {
+    return {.image = best,
+            .reason = fmt::format("NVIDIA does not promise that an {} runs on sm_{}, since one is a Tegra", describe(*best), gpu.number),
+            .fix = gencode};
+  }
+  if (best != nullptr) return {best};
+  if (too_new == nullptr) return {.reason = explain_mismatch(images, gpu.number), .fix = gencode};
+  Selection refusal = explain_too_new(*too_new, gpu.max_ptx_version.value_or(PtxVersion{}));
+  refusal.fix += ", or " + gencode;
+  return refusal;
+}
+
+Selection select_image_for_cpu(std::span<const Image* const> images, std::optional<PtxVersion> max_ptx_version) {
+  constexpr int64_t kNewestCovered = 89;
+  const auto rank = [](const Image& image) {
+    const int64_t number = target_of(image).number;
+    return number <= kNewestCovered ? number : -number;
+  };
+  const Image* best = nullptr;
+  const Image* too_new = nullptr;
+  for (const Image* image : images) {
+    if (image->kind != ImageKind::Ptx || !image->is_readable()) continue;
+    if (is_too_new(*image, max_ptx_version)) {
+      too_new = image;
+    } else if (best == nullptr || rank(*image) > rank(*best)) {
+      best = image;
+    }
+  }
+  if (best != nullptr) return {best};
+  if (too_new != nullptr) {
+    Selection refusal = explain_too_new(*too_new, max_ptx_version.value_or(PtxVersion{}));
+    refusal.fix = "allow a newer version, or rebuild with an older toolkit";
+    return refusal;
+  }
+  return {.reason = fmt::format("the CPU device runs PTX, and there is no PTX here, only {}", describe_all(images)),
+          .fix = "rebuild with nvcc -ptx, or add -gencode arch=compute_80,code=compute_80"};
+}
+
+}  // namespace kernspect

@@ -1,0 +1,37 @@
+// Which of a fatbin's images a GPU would run, and why not the others.
+#pragma once
+
+#include <span>
+
+#include "base/error.hpp"
+#include "model/image.hpp"
+
+namespace kernspect {
+
+struct Gpu {
+  uint32_t number = 0;                        // 86 for sm_86
+  std::optional<PtxVersion> max_ptx_version = {};  // that its driver compiles
+};
+
+struct Selection {
+  const Image* image = nullptr;
+
+  // With an image, these are empty unless there is a doubt. Without one, they say what is wrong.
+  ErrorCode code = ErrorCode::UnsupportedArchitecture;
+  std::string reason = {};
+  std::string fix = {};
+};
+
+// "sm_80 cubin, sm_80 ptx", with each kind and target once.
+std::string describe_all(std::span<const Image* const> images);
+
+// Whether code for `target` in this form runs on that GPU, the driver's version aside.
+bool runs_on(ImageKind kind, Target target, uint32_t gpu);
+
+// A cubin comes before PTX, then the nearest architecture, then `a` before `f` before plain.
+Selection select_image(std::span<const Image* const> images, const Gpu& gpu);
+
+// The PTX that the CPU device runs best: the newest up to sm_89, or else the oldest.
+Selection select_image_for_cpu(std::span<const Image* const> images, std::optional<PtxVersion> max_ptx_version);
+
+}  // namespace kernspect

@@ -1,0 +1,57 @@
+// One value that a caller gives to a kernel.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "base/blob.hpp"
+#include "model/scalar_type.hpp"
+
+namespace kernspect {
+
+enum class ArgumentKind : uint8_t {
+  Missing,
+  Integer,  // with no type of its own, as `1024` on a command line
+  Real,     // likewise, as `2.5`
+  Scalar,   // of `type`
+  Raw,      // the bytes of a by-value parameter
+  Null,
+  Buffer,
+};
+
+// It owns nothing, so that checking a launch allocates nothing.
+struct Argument {
+  static constexpr uint64_t kUnknownSize = UINT64_MAX;
+
+  ArgumentKind kind = ArgumentKind::Missing;
+  std::string_view name = {};           // of its parameter, or empty to go by position
+  std::optional<ScalarType> type = {};  // of a Scalar, or of a Buffer's elements
+
+  __int128 integer = 0;  // for a Scalar of a float type, its bits
+  double real = 0;
+  Bytes bytes = {};
+
+  uint64_t address = 0;       // on the device
+  uint64_t misalignment = 0;  // the low bits of a borrowed buffer's real address
+  uint64_t size = kUnknownSize;
+  std::span<const uint64_t> shape = {};  // empty if the buffer is flat
+  bool is_read_only = false;
+
+  static Argument of_integer(__int128 value) { return {.kind = ArgumentKind::Integer, .integer = value}; }
+  static Argument of_real(double value) { return {.kind = ArgumentKind::Real, .real = value}; }
+};
+
+// `number`, an Integer or a Real, as a Scalar of `type`. Nothing if it does not fit.
+// With `either_sign`, an integer may be in the signed or the unsigned range.
+std::optional<Argument> convert_number(const Argument& number, ScalarType type, bool either_sign);
+
+// "1024", "f32:2.5", "a buffer", for messages.
+std::string describe(const Argument& argument);
+
+// "-128 to 255".
+std::string describe_range(ScalarType type, bool either_sign);
+
+// The value of a float type's `bits`.
+double decode_float(ScalarType type, uint64_t bits);
+
+}  // namespace kernspect

@@ -1,0 +1,23 @@
+// The parts of the launch check that concern one argument at a time.
+#pragma once
+
+#include "runtime/launch_check.hpp"
+
+namespace kernspect {
+
+// Throws ParameterMismatch with `problem`, and the signature under it.
+[[noreturn]] void refuse(const Kernel& kernel, const std::string& problem);
+
+// "argument 2 (x)".
+std::string label_of(const Parameter& parameter);
+
+// Puts each argument in its parameter's place, and leaves the other places Missing.
+void bind_arguments(const Kernel& kernel, std::span<const Argument> given, std::vector<Argument>& bound);
+
+// Whether the launch can supply this parameter itself.
+bool is_optional(const Parameter& parameter);
+
+// Refuses an argument that does not suit `parameter`, and turns a number into a Scalar.
+void check_argument(const Kernel& kernel, const Parameter& parameter, Argument& argument, std::vector<std::string>& warnings);
+
+}  // namespace kernspect

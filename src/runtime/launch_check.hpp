@@ -1,0 +1,42 @@
+// The launch check: pure functions that every device and front end shares. They refuse what is
+// known to be wrong, and allocate only for messages and rules.
+#pragma once
+
+#include "runtime/argument.hpp"
+#include "runtime/device.hpp"
+#include "sidecar/rule.hpp"
+
+namespace kernspect {
+
+// What the caller asks for. Anything left out comes from the kernel or its sidecar.
+struct LaunchRequest {
+  std::optional<Dim3> grid = {};
+  std::optional<Dim3> block = {};
+  std::optional<uint64_t> dynamic_shared = {};
+};
+
+// A buffer that the launch needs, and that the caller did not give.
+struct NeededBuffer {
+  uint32_t parameter = 0;
+  uint64_t size = 0;
+  Shape shape = {};
+};
+
+// Can be used again, and then keeps its storage.
+struct LaunchPlan {
+  LaunchShape shape;
+  std::vector<Argument> arguments;  // one for each parameter; each is Scalar, Raw, Null or Buffer
+  std::vector<NeededBuffer> needed;  // the caller allocates these, and sets their arguments' addresses
+  std::vector<std::string> warnings;
+
+  bool is_empty() const { return shape.grid.volume() == 0; }  // a rule found nothing to do
+};
+
+// Throws ParameterMismatch or LimitExceeded, with the signature where that helps.
+void check_launch(const Kernel& kernel, std::span<const Argument> arguments, const LaunchRequest& request,
+                  const DeviceLimits& limits, LaunchPlan& plan);
+
+// The argument block, with zeroed padding and no tail.
+void pack_arguments(const Kernel& kernel, const LaunchPlan& plan, std::vector<uint8_t>& packed);
+
+}  // namespace kernspect

@@ -1,0 +1,66 @@
+#include "sidecar/describe.hpp"
+
+namespace kernspect {
+namespace {
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <class T>
+Json text_or_null(const std::optional<T>& value) {
+  return value ? Json(to_string(*value)) : Json();
+}
+
+Json dims_or_null(const std::optional<Dim3>& dims) {
+  return dims ? Json(dims->axes()) : Json();
+}
+
+Json semantic_of(const Parameter& parameter) {
+  if (parameter.semantic) return *parameter.semantic;
+  if (parameter.direction.is(Direction::In)) return "input_buffer";
+  return parameter.direction.is(Direction::Out) ? Json("output_buffer") : Json();
+}
+
+Json describe_parameter(const Parameter& parameter) {
+  Json entry = {{"index", parameter.index}, {"name", name_of(parameter)}, {"description", parameter.description}};
+  if (parameter.ptx_type.empty()) {
+    entry["size"] = parameter.size;
+  } else {
+    entry["ptx_type"] = parameter.ptx_type;
+  }
+  entry["is_pointer"] = or_null(parameter.is_pointer.value());
+  if (parameter.knows_sign()) entry["type"] = to_string(*parameter.type);
+  if (!parameter.is_pointer.is(false)) {
+    entry["alignment"] = or_null(parameter.alignment.value());
+    entry["element_type"] = text_or_null(parameter.element_type.value());
+    entry["direction"] = to_string(parameter.direction.value().value_or(Direction::Unknown));
+    entry["shape_rule"] = nullptr;
+  }
+  entry["semantic"] = semantic_of(parameter);
+  if (parameter.is_hidden) {
+    entry["hidden"] = true;
+    entry["scratch_bytes"] = parameter.scratch_bytes;
+  }
+  return entry;
+}
+
+}  // namespace
+
+Json describe_for_sidecar(const Kernel& kernel) {
+  Json entry = {{"name", kernel.name}, {"version", "1.0"}, {"category", ""}, {"summary", kernel.demangled}, {"tags", Json::array()},
+                {"generated", true},   {"needs_review", true}};
+  entry["ptx_version"] = text_or_null(kernel.ptx_version);
+  entry["target_sm"] = kernel.target.number != 0 ? Json(to_string(kernel.target)) : Json();
+  entry["max_threads"] = dims_or_null(kernel.max_threads);
+  entry["req_threads"] = dims_or_null(kernel.req_threads);
+  entry["shared_memory_static"] = or_null(kernel.shared_memory_static);
+  entry["uses_dynamic_shared"] = or_null(kernel.uses_dynamic_shared);
+  if (kernel.shared_memory_dynamic) entry["shared_memory_dynamic"] = *kernel.shared_memory_dynamic;
+  entry["parameters"] = Json::array();
+  for (const Parameter& parameter : kernel.parameters) entry["parameters"].push_back(describe_parameter(parameter));
+  return entry;
+}
+
+}  // namespace kernspect

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "model/kernel.hpp"
+#include "sidecar/json_file.hpp"
+
+namespace kernspect {
+
+// The entry that a new sidecar has for `kernel`.
+Json describe_for_sidecar(const Kernel& kernel);
+
+}  // namespace kernspect

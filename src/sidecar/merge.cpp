@@ -1,0 +1,184 @@
+#include "sidecar/merge.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "sidecar/rule.hpp"
+
+namespace kernspect {
+namespace {
+
+class KernelMerger {
+ public:
+  KernelMerger(const SidecarKernel& sidecar, Kernel& kernel, std::string_view binary)
+      : sidecar_(sidecar), kernel_(kernel), binary_(binary) {}
+
+  Diagnostics merge() {
+    merge_scratch();
+    const std::vector<const SidecarParameter*> stated = match_parameters();
+    for (size_t i = 0; i < stated.size(); ++i) {
+      if (stated[i] != nullptr) append(diagnostics_, merge_parameter(*stated[i], kernel_.parameters[i], kernel_, binary_));
+    }
+    check_names(stated);
+    if (first_error(diagnostics_) == nullptr) merge_rules(stated);
+    merge_threads();
+    merge_shared();
+    check_target();
+    if (!sidecar_.metadata.empty()) kernel_.metadata = sidecar_.metadata;
+    return std::move(diagnostics_);
+  }
+
+ private:
+  void report(Diagnostic where, std::string message, Severity severity = Severity::Error) {
+    where.severity = severity;
+    where.message = std::move(message);
+    diagnostics_.push_back(std::move(where));
+  }
+
+  void differ(const Diagnostic& where, std::string_view key, std::string_view here, std::string_view there,
+              Severity severity = Severity::Error) {
+    report(where, fmt::format("\"{}\" is {} here but {} in {}", key, printable(here), there, binary_), severity);
+  }
+
+  void merge_scratch() {
+    if (sidecar_.default_block && !kernel_.req_threads) kernel_.block = sidecar_.default_block;
+    const std::span<Parameter> last = std::span(kernel_.parameters).last(std::min(sidecar_.scratch.size(), kernel_.parameters.size()));
+    const auto is_scalar = [](const Parameter& parameter) { return parameter.is_pointer.is(false); };
+    if (last.size() < sidecar_.scratch.size() || std::ranges::any_of(last, is_scalar)) {
+      return report(sidecar_.where, fmt::format("Triton's file tells of {}, but {} in {} does not end in them",
+                                                count_of(sidecar_.scratch.size(), "scratch pointer"), signature_of(kernel_), binary_));
+    }
+    for (size_t i = 0; i < last.size(); ++i) {
+      last[i].name = {sidecar_.scratch[i].first, Source::Sidecar};
+      last[i].is_pointer.fill_from({true, Source::Sidecar});
+      last[i].type = {};
+      last[i].is_hidden = true;
+      last[i].scratch_bytes = sidecar_.scratch[i].second;
+    }
+  }
+
+  // The entry for each parameter, or none at all if they cannot be paired.
+  std::vector<const SidecarParameter*> match_parameters() {
+    if (!sidecar_.parameters) return {};
+    const std::vector<SidecarParameter>& list = *sidecar_.parameters;
+    const size_t total = kernel_.parameters.size();
+    const size_t visible = total - static_cast<size_t>(std::ranges::count_if(kernel_.parameters, &Parameter::is_hidden));
+    if (list.size() < visible || list.size() > total) {
+      report(sidecar_.parameters.where, fmt::format("'{}' has {} here but {} in {}: {}", kernel_.name, count_of(list.size(), "parameter"),
+                                                    visible, binary_, signature_of(kernel_)));
+      return {};
+    }
+    std::vector<const SidecarParameter*> stated(total);
+    for (size_t position = 0; position < list.size(); ++position) {
+      const SidecarParameter& entry = list[position];
+      const size_t index = entry.index ? *entry.index : position;
+      if (index >= total || stated[index] != nullptr) {
+        report(entry.index ? entry.index.where : entry.where,
+               index >= total ? fmt::format("there is no parameter {} in {}, which has {}", index, binary_, total)
+                              : fmt::format("parameter {} is described twice", index));
+        return {};
+      }
+      stated[index] = &entry;
+    }
+    for (const Parameter& parameter : kernel_.parameters) {
+      if (stated[parameter.index] != nullptr || parameter.is_hidden) continue;
+      report(sidecar_.parameters.where, fmt::format("parameter {} of {} is not described", parameter.index, binary_));
+    }
+    return stated;
+  }
+
+  // A name that is an index, or is used twice, would send an argument to the wrong parameter.
+  void check_names(const std::vector<const SidecarParameter*>& stated) {
+    for (size_t i = 0; i < stated.size(); ++i) {
+      if (stated[i] == nullptr || !stated[i]->name || !kernel_.parameters[i].name) continue;
+      const std::string& name = *kernel_.parameters[i].name;
+      const Parameter* found = find_parameter(kernel_, name);
+      if (found == &kernel_.parameters[i]) continue;
+      report(stated[i]->name.where, found != nullptr ? fmt::format("'{}' already means parameter {}", printable(name), found->index)
+                                                     : fmt::format("'{}' cannot be the name of parameter {}", printable(name), i));
+    }
+  }
+
+  // Returns how many extents the rule gives, or 0 if it is bad.
+  size_t check(const std::string& rule, const Diagnostic& where) {
+    try {
+      return check_rule(rule, kernel_).value_or(1);
+    } catch (const Error& error) {
+      report(where, error.diagnostic().message);
+      return 0;
+    }
+  }
+
+  void merge_rules(const std::vector<const SidecarParameter*>& stated) {
+    for (const SidecarParameter* entry : stated) {
+      if (entry != nullptr && entry->shape_rule) check(*entry->shape_rule, entry->shape_rule.where);
+    }
+    if (!sidecar_.grid) return;
+    size_t axes = 0;
+    for (const std::string& rule : *sidecar_.grid) axes += check(rule, sidecar_.grid.where);
+    if (axes > 3) report(sidecar_.grid.where, fmt::format("a grid has at most 3 axes, but this has {}", axes));
+    kernel_.grid_rule = *sidecar_.grid;
+  }
+
+  void check_block(std::string_view key, const Stated<Dim3>& block) {
+    if (!block) return;
+    if (kernel_.req_threads && *block != *kernel_.req_threads) {
+      differ(block.where, key, to_string(*block), fmt::format("must be {}", to_string(*kernel_.req_threads)));
+    } else if (kernel_.max_threads && (*block).volume() > kernel_.max_threads->volume()) {
+      differ(block.where, key, to_string(*block), fmt::format("at most {} threads", kernel_.max_threads->volume()));
+    }
+  }
+
+  void merge_threads() {
+    if (const Stated<Dim3>& most = sidecar_.max_threads) {
+      if (kernel_.max_threads && (*most).volume() > kernel_.max_threads->volume()) {
+        differ(most.where, "max_threads", to_string(*most), to_string(*kernel_.max_threads));
+      } else if (kernel_.req_threads && (*most).volume() < kernel_.req_threads->volume()) {
+        differ(most.where, "max_threads", to_string(*most), fmt::format("the block must be {}", to_string(*kernel_.req_threads)));
+      } else {
+        kernel_.max_threads = *most;
+      }
+    }
+    check_block("req_threads", sidecar_.req_threads);
+    if (sidecar_.req_threads && !kernel_.req_threads) kernel_.req_threads = *sidecar_.req_threads;
+    check_block("block", sidecar_.block);
+    if (sidecar_.block) kernel_.block = *sidecar_.block;
+  }
+
+  void merge_shared() {
+    const Stated<uint32_t>& fixed = sidecar_.shared_memory_static;
+    if (fixed && kernel_.shared_memory_static && *fixed != *kernel_.shared_memory_static) {
+      differ(fixed.where, "shared_memory_static", std::to_string(*fixed), std::to_string(*kernel_.shared_memory_static));
+    }
+    const Stated<bool>& uses = sidecar_.uses_dynamic_shared;
+    if (uses && kernel_.uses_dynamic_shared == !*uses) {
+      differ(uses.where, "uses_dynamic_shared", *uses ? "true" : "false", *uses ? "false" : "true", *uses ? Severity::Warning : Severity::Error);
+    }
+    if (uses && !kernel_.uses_dynamic_shared) kernel_.uses_dynamic_shared = *uses;
+    if (sidecar_.shared_memory_dynamic) kernel_.shared_memory_dynamic = *sidecar_.shared_memory_dynamic;
+    if (sidecar_.shared_memory_carveout) kernel_.shared_memory_carveout = *sidecar_.shared_memory_carveout;
+  }
+
+  void check_target() {
+    if (sidecar_.target && parse_target(*sidecar_.target) != kernel_.target) {
+      differ(sidecar_.target.where, "target_sm", *sidecar_.target, to_string(kernel_.target), Severity::Warning);
+    }
+    if (sidecar_.ptx_version && kernel_.ptx_version && parse_ptx_version(*sidecar_.ptx_version) != kernel_.ptx_version) {
+      differ(sidecar_.ptx_version.where, "ptx_version", *sidecar_.ptx_version, to_string(*kernel_.ptx_version), Severity::Warning);
+    }
+  }
+
+  const SidecarKernel& sidecar_;
+  Kernel& kernel_;
+  std::string_view binary_;
+  Diagnostics diagnostics_;
+};
+
+}  // namespace
+
+Diagnostics merge_sidecar(const SidecarKernel& sidecar, Kernel& kernel, std::string_view binary) {
+  return KernelMerger(sidecar, kernel, binary).merge();
+}
+
+}  // namespace kernspect

@@ -1,0 +1,141 @@
+#include <bit>
+
+#include "base/text.hpp"
+#include "sidecar/dialect.hpp"
+#include "sidecar/object_reader.hpp"
+
+namespace kernspect {
+namespace {
+
+void read_written_type(ObjectReader& in, SidecarParameter& parameter) {
+  Stated<std::string> text;
+  in.read("type", text);
+  if (!text) return;
+  const WrittenType type = parse_written_type(*text);
+  if (type.is_pointer && parameter.is_pointer && !*parameter.is_pointer) {
+    return in.report(text.where, fmt::format("\"{}\" is a pointer, but this parameter is said to be none", printable(*text)));
+  }
+  if (type.is_pointer) parameter.is_pointer = {true, true, text.where};
+  if (type.scalar) {
+    Stated<ScalarType>& target = *parameter.is_pointer ? parameter.element_type : parameter.type;
+    if (!target) target = {true, *type.scalar, text.where};
+  } else if (!type.is_pointer) {
+    in.report(text.where, fmt::format("\"{}\" is not a known type, so it is not checked", printable(*text)), Severity::Warning);
+  }
+}
+
+SidecarParameter read_parameter(ObjectReader& in) {
+  SidecarParameter parameter;
+  parameter.where = in.where();
+  in.read("index", parameter.index);
+  in.read("name", parameter.name);
+  in.read("description", parameter.description);
+  in.read("ptx_type", parameter.ptx_type);
+  in.read("size", parameter.size);
+  in.read("offset", parameter.offset);
+  in.read("value_alignment", parameter.value_alignment);
+  in.read("is_pointer", parameter.is_pointer);
+  in.read("isPointer", parameter.is_pointer);
+  in.read("alignment", parameter.alignment);
+  in.read("element_type", parameter.element_type);
+  read_written_type(in, parameter);
+  in.read("direction", parameter.direction);
+  in.read("semantic", parameter.semantic);
+  in.read("shape_rule", parameter.shape_rule);
+  in.read("hidden", parameter.hidden);
+  in.read("scratch_bytes", parameter.scratch_bytes);
+  if (*parameter.alignment == 0) parameter.alignment = {};
+  if (parameter.alignment && !std::has_single_bit(*parameter.alignment)) {
+    in.report(parameter.alignment.where, fmt::format("alignment {} is not a power of two", *parameter.alignment));
+  }
+  in.finish({"pointer_fields"});
+  return parameter;
+}
+
+SidecarKernel read_kernel(ObjectReader& in) {
+  constexpr uint32_t kWhole = 100;
+  SidecarKernel kernel;
+  kernel.where = in.where();
+  in.read("name", kernel.name);
+  in.read("entryPoint", kernel.name);
+  in.read("max_threads", kernel.max_threads);
+  in.read("req_threads", kernel.req_threads);
+  in.read("blockSize", kernel.block);
+  in.read("block", kernel.block);
+  in.read_expressions("grid", kernel.grid);
+  in.read("shared_memory_static", kernel.shared_memory_static);
+  in.read("uses_dynamic_shared", kernel.uses_dynamic_shared);
+  in.read("sharedMemoryBytes", kernel.shared_memory_dynamic);
+  in.read("shared_memory_dynamic", kernel.shared_memory_dynamic);
+  in.read("shared_memory_carveout", kernel.shared_memory_carveout);
+  if (*kernel.shared_memory_carveout > kWhole) in.report(kernel.shared_memory_carveout.where, "the carveout is a percentage, from 0 to 100");
+  in.read("ptx_version", kernel.ptx_version);
+  in.read("target_sm", kernel.target);
+
+  Stated<std::vector<ObjectReader>> list;
+  in.read_objects("parameters", list);
+  kernel.parameters = {list.is_stated, {}, list.where};
+  for (ObjectReader& item : list.value) kernel.parameters.value.push_back(read_parameter(item));
+  const Json rest = in.finish({"version", "category", "summary", "tags", "generated", "needs_review", "$schema", "removed_parameters"});
+  if (!rest.empty()) kernel.metadata = rest.dump();
+  return kernel;
+}
+
+SidecarKernel read_triton(ObjectReader& in) {
+  constexpr uint32_t kWarpSize = 32;
+  SidecarKernel kernel;
+  kernel.where = in.where();
+  in.read("name", kernel.name);
+  in.read("shared", kernel.shared_memory_dynamic);
+  Stated<uint32_t> warps;
+  in.read("num_warps", warps);
+  if (*warps > 0 && *warps <= kWarpSize) kernel.default_block = Dim3{*warps * kWarpSize};
+  // A version of Triton appends each of these pointers exactly if it writes that key.
+  for (const std::string name : {"global_scratch", "profile_scratch"}) {
+    Stated<uint32_t> size;
+    in.read(name + "_size", size);
+    if (size) kernel.scratch.emplace_back(name, *size);
+  }
+  return kernel;
+}
+
+SidecarOwner owner_of(const Json& root) {
+  if (root.contains("document")) return root["document"] == "sidecar" ? SidecarOwner::Ours : SidecarOwner::Other;
+  const bool has_arguments = root.contains("parameters") || root.contains("kernels");
+  const bool is_triton = root.contains("num_warps") && (root.contains("triton_version") || root.contains("hash"));
+  return is_triton && !has_arguments ? SidecarOwner::Triton : SidecarOwner::Ours;
+}
+
+void read_ours(ObjectReader& in, Sidecar& sidecar) {
+  Stated<std::string> document;
+  Stated<uint32_t> format;
+  Stated<std::vector<ObjectReader>> list;
+  in.read("document", document);
+  in.read("format", format);
+  if (*format > kSidecarFormat) {
+    return in.report(format.where, fmt::format("this sidecar has format {}, but the newest known is {}; upgrade kernspect", *format, kSidecarFormat));
+  }
+  in.read_objects("kernels", list);
+  if (!list) return sidecar.kernels.push_back(read_kernel(in));
+  for (ObjectReader& item : list.value) sidecar.kernels.push_back(read_kernel(item));
+  if (in.has("parameters")) in.report(list.where, "a sidecar with \"kernels\" cannot have \"parameters\" of its own");
+}
+
+}  // namespace
+
+Sidecar parse_sidecar(const Blob& content, const std::string& path) {
+  const JsonFile file(content, path);
+  if (!file.root().is_object()) {
+    throw Error(ErrorCode::JsonSyntax, file.at(file.root_span().begin).place, "a sidecar must be a JSON object, but this is {} {}",
+                file.root().is_array() ? "an" : "a", file.root().type_name());
+  }
+  Sidecar sidecar;
+  sidecar.path = path;
+  sidecar.owner = owner_of(file.root());
+  ObjectReader in(file, file.root(), file.root_span(), sidecar.diagnostics);
+  if (sidecar.owner == SidecarOwner::Triton) sidecar.kernels.push_back(read_triton(in));
+  if (sidecar.owner == SidecarOwner::Ours) read_ours(in, sidecar);
+  return sidecar;
+}
+
+}  // namespace kernspect

@@ -1,0 +1,223 @@
+#include "sidecar/refresh.hpp"
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "sidecar/describe.hpp"
+#include "sidecar/dialect.hpp"
+#include "sidecar/merge.hpp"
+
+namespace kernspect {
+namespace {
+
+bool has_value(const Json& object, const std::string& key) {
+  return object.contains(key) && !object[key].is_null();
+}
+
+SidecarKernel parse_entry(const Json& entry) {
+  Sidecar sidecar = parse_sidecar(Blob::from_string(entry.dump()), "");
+  return sidecar.kernels.empty() ? SidecarKernel{} : std::move(sidecar.kernels.front());
+}
+
+// Whether `key` of a parameter's entry can stand beside the code.
+bool agrees(const Json& entry, const std::string& key, const Parameter& parameter, const Kernel& kernel) {
+  Json alone = {{key, entry[key]}};
+  if (key == "type" && has_value(entry, "is_pointer") && parameter.is_pointer.is(entry["is_pointer"] == true)) alone["is_pointer"] = entry["is_pointer"];
+  const SidecarKernel stated = parse_entry({{"parameters", Json::array({alone})}});
+  Parameter copy = parameter;
+  return first_error(merge_parameter((*stated.parameters).front(), copy, kernel, "")) == nullptr;
+}
+
+class Refresher {
+ public:
+  explicit Refresher(const std::vector<Kernel>& kernels) : kernels_(kernels) {}
+
+  Json refresh(const Json& old) {
+    Json document = {{"document", "sidecar"}, {"format", kSidecarFormat}};
+    const bool is_list = has_value(old, "kernels");
+    Json entries = is_list ? old["kernels"] : Json::array();
+    if (is_list) document.update(old);
+    if (!is_list && !old.empty()) entries.push_back(old);
+    for (Json& entry : entries) translate(entry);
+    refresh_entries(entries, document);
+    if (!is_list && entries.size() == 1) {
+      document.update(entries.front());
+      return document;
+    }
+    for (Json& entry : entries) {
+      entry.erase("document");
+      entry.erase("format");
+    }
+    if (!is_list && !old.empty()) changes_.emplace_back("moved the entry into a \"kernels\" list");
+    document["kernels"] = std::move(entries);
+    return document;
+  }
+
+  std::vector<std::string> take_changes() { return std::move(changes_); }
+
+ private:
+  void translate(Json& entry) {
+    for (const auto& [theirs, ours] : kRenamedKeys) {
+      if (!entry.contains(theirs)) continue;
+      Json value = entry[theirs];
+      entry.erase(theirs);
+      entry[ours] = std::move(value);
+      changes_.push_back(fmt::format("renamed \"{}\" to \"{}\"", theirs, ours));
+    }
+    if (!has_value(entry, "parameters")) return;
+    for (Json& parameter : entry["parameters"]) translate(parameter);
+  }
+
+  void refresh_entries(Json& entries, Json& document) {
+    // One entry and one kernel are each other's, even after a rename.
+    if (entries.size() == 1 && kernels_.size() == 1) return refresh_kernel(entries.front(), kernels_.front());
+    Json kept = Json::array();
+    std::vector<bool> is_described(kernels_.size());
+    for (Json& entry : entries) {
+      const std::string name = has_value(entry, "name") ? entry["name"].get<std::string>() : "";
+      const auto is_meant = [&name](const Kernel& kernel) { return !name.empty() && names_kernel(name, kernel); };
+      const auto first = std::ranges::find_if(kernels_, is_meant);
+      if (first == kernels_.end()) {
+        changes_.push_back(fmt::format("moved '{}', which the code lacks, to \"removed_kernels\"", printable(name)));
+        document["removed_kernels"].push_back(entry);
+        continue;
+      }
+      // An entry for all of a template's instances can only hold what they share.
+      if (std::ranges::count_if(kernels_, is_meant) == 1) refresh_kernel(entry, *first);
+      for (size_t i = 0; i < kernels_.size(); ++i) is_described[i] = is_described[i] || is_meant(kernels_[i]);
+      kept.push_back(entry);
+    }
+    for (size_t i = 0; i < kernels_.size(); ++i) {
+      if (!is_described[i]) kept.push_back(describe_for_sidecar(kernels_[i]));
+    }
+    entries = std::move(kept);
+  }
+
+  void correct(Json& entry, const std::string& key, const Json& fresh, std::string_view owner) {
+    const Json value = fresh.value(key, Json());
+    changes_.push_back(fmt::format("{}: \"{}\" was {}, and is now {}", owner, key, entry[key].dump(), value.dump()));
+    entry[key] = value;
+  }
+
+  // What a person left out stays out, unless the code knows it.
+  static void add_missing(Json& entry, const Json& fresh, std::initializer_list<const char*> keys) {
+    for (const char* key : keys) {
+      if (!entry.contains(key) && has_value(fresh, key)) entry[key] = fresh[key];
+    }
+  }
+
+  void refresh_kernel(Json& entry, const Kernel& kernel) {
+    const Json fresh = describe_for_sidecar(kernel);
+    const size_t changes_before = changes_.size();
+    if (has_value(entry, "name") && !names_kernel(entry["name"].get<std::string>(), kernel)) correct(entry, "name", fresh, kernel.name);
+    for (const char* key : {"ptx_version", "target_sm", "max_threads", "req_threads", "block", "shared_memory_static", "uses_dynamic_shared"}) {
+      if (!has_value(entry, key)) continue;
+      Kernel copy = kernel;
+      if (!merge_sidecar(parse_entry({{key, entry[key]}}), copy, "").empty()) correct(entry, key, fresh, kernel.name);
+    }
+    add_missing(entry, fresh, {"name", "ptx_version", "target_sm", "max_threads", "req_threads", "shared_memory_static",
+                               "uses_dynamic_shared", "shared_memory_dynamic"});
+    refresh_parameters(entry, fresh["parameters"], kernel);
+    if (changes_.size() > changes_before) entry["needs_review"] = true;
+  }
+
+  // Names in the code are the surest guide. Failing those, a parameter keeps its index.
+  static std::vector<const Json*> pair_parameters(const Json& old, const Kernel& kernel) {
+    std::vector<const Json*> paired(kernel.parameters.size());
+    std::vector<size_t> unnamed;
+    for (size_t position = 0; position < old.size(); ++position) {
+      const auto has_name = [&](const Parameter& parameter) { return parameter.name && old[position].value("name", Json()) == *parameter.name; };
+      const auto named = std::ranges::find_if(kernel.parameters, has_name);
+      if (named != kernel.parameters.end() && paired[named->index] == nullptr) {
+        paired[named->index] = &old[position];
+      } else {
+        unnamed.push_back(position);
+      }
+    }
+    for (const size_t position : unnamed) {
+      const size_t index = has_value(old[position], "index") ? old[position]["index"].get<size_t>() : position;
+      if (index < paired.size() && paired[index] == nullptr) paired[index] = &old[position];
+    }
+    return paired;
+  }
+
+  void refresh_parameters(Json& entry, const Json& fresh, const Kernel& kernel) {
+    const Json old = has_value(entry, "parameters") ? entry["parameters"] : Json::array();
+    const std::vector<const Json*> paired = pair_parameters(old, kernel);
+    Json list = Json::array();
+    for (const Parameter& parameter : kernel.parameters) {
+      const Json* before = paired[parameter.index];
+      list.push_back(before != nullptr ? refresh_parameter(*before, fresh[parameter.index], parameter, kernel) : fresh[parameter.index]);
+      if (before == nullptr && !old.empty() && !parameter.is_hidden) {
+        changes_.push_back(fmt::format("{}: parameter {} is new; check that the others kept their places", kernel.name, parameter.index));
+      }
+    }
+    for (const Json& before : old) {
+      if (std::ranges::count(paired, &before) > 0) continue;
+      changes_.push_back(fmt::format("{}: moved {}, which the code lacks, to \"removed_parameters\"", kernel.name, before.value("name", Json("a parameter")).dump()));
+      entry["removed_parameters"].push_back(before);
+    }
+    entry["parameters"] = std::move(list);
+  }
+
+  Json refresh_parameter(Json entry, const Json& fresh, const Parameter& parameter, const Kernel& kernel) {
+    const std::string owner = fmt::format("{}, parameter {}", kernel.name, parameter.index);
+    if (has_value(entry, "index") && entry["index"] != parameter.index) correct(entry, "index", fresh, owner);
+    for (const char* key : {"size", "offset", "value_alignment", "ptx_type", "is_pointer", "type", "element_type", "direction", "semantic", "shape_rule"}) {
+      if (has_value(entry, key) && !agrees(entry, key, parameter, kernel)) correct(entry, key, fresh, owner);
+    }
+    const bool is_typed = has_value(entry, "type");
+    add_missing(entry, fresh, {"index", "name", "ptx_type", "size", "alignment", "direction", "hidden", "scratch_bytes"});
+    if (!is_typed) add_missing(entry, fresh, {"is_pointer", "element_type"});
+    return entry;
+  }
+
+  const std::vector<Kernel>& kernels_;
+  std::vector<std::string> changes_;
+};
+
+// Ours goes to NAME.json, unless someone else has that name.
+std::string choose_path(const std::string& binary) {
+  const SidecarPaths paths = sidecar_paths(binary);
+  if (file_exists(paths.own)) return paths.own;
+  const bool is_taken = file_exists(paths.shared) && parse_sidecar(read_file(paths.shared), paths.shared).owner != SidecarOwner::Ours;
+  return is_taken ? paths.own : paths.shared;
+}
+
+std::string unused_backup_path(const std::string& path) {
+  std::string backup = path + ".bak";
+  for (int number = 2; file_exists(backup); ++number) backup = fmt::format("{}.bak{}", path, number);
+  return backup;
+}
+
+}  // namespace
+
+RefreshResult refresh_sidecar(const std::string& binary, const std::vector<Kernel>& kernels) {
+  RefreshResult result{.path = choose_path(binary)};
+  Refresher refresher(kernels);
+  if (!file_exists(result.path)) {
+    write_file(result.path, {as_bytes(format_json(refresher.refresh(Json::object())) + "\n")});
+    result.action = RefreshResult::Action::Created;
+    return result;
+  }
+
+  const Blob content = Blob::from_string(std::string(read_file(result.path).text()));
+  const Sidecar old = parse_sidecar(content, result.path);
+  if (const Diagnostic* error = first_error(old.diagnostics)) throw Error(*error);
+  if (old.owner != SidecarOwner::Ours) throw Error(ErrorCode::WriteFailed, {result.path}, "this is not a sidecar, so it is left alone");
+  const JsonFile file(content, result.path);
+  const std::string text = file.rewritten(refresher.refresh(file.root()));
+  if (text == decode_text(content).text()) return result;
+
+  result.changes = refresher.take_changes();
+  if (!result.changes.empty()) {
+    result.backup = unused_backup_path(result.path);
+    write_file(result.backup, {content.bytes()});
+  }
+  write_file(result.path, {as_bytes(text)});
+  result.action = RefreshResult::Action::Updated;
+  return result;
+}
+
+}  // namespace kernspect
