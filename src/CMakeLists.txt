@@ -5,3 +5,11 @@ kernspect_layer(formats formats USES ptx LIBRARIES PkgConfig::zstd PkgConfig::lz
 kernspect_layer(sidecar sidecar USES ptx LIBRARIES nlohmann_json::nlohmann_json)
 kernspect_layer(loader loader USES formats sidecar)
 kernspect_layer(runtime runtime USES loader)
+kernspect_layer(devices devices USES runtime)
+
+# Each PTX instruction rounds once, in its own mode, and never sets errno.
+target_compile_options(kernspect_devices PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
+set_source_files_properties(devices/cpu/instructions/float.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
+file(GLOB vector_loops devices/cpu/instructions/simd_*.cpp devices/cpu/instructions/matrix.cpp
+     devices/cpu/scheduler.cpp devices/cpu/machine.cpp)
+set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -1,0 +1,115 @@
+#include "devices/cpu/address_space.hpp"
+
+#include <bit>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace kernspect::cpu {
+namespace {
+
+constexpr uint32_t kFirstNumber = 16;  // the lower ones are null and the windows
+constexpr uint64_t kHeapBytes = uint64_t{64} << 20;
+constexpr size_t kQuarantined = 4096;  // released numbers that are not reused yet
+
+uint64_t heap_capacity(uint64_t size) {
+  return std::bit_ceil(std::max<uint64_t>(size, 16));
+}
+
+}  // namespace
+
+HostMemory allocate_zeroed(uint64_t size) {
+  HostMemory memory(size < kLargestAllocation ? static_cast<uint8_t*>(std::calloc(size + 1, 1)) : nullptr);
+  if (!memory) throw Error(ErrorCode::LimitExceeded, {}, "there is no room for {} of memory", human_size(size));
+  return memory;
+}
+
+AddressSpace::AddressSpace() : chunks_(kChunks), count_(kFirstNumber) {}
+
+uint64_t AddressSpace::add(Allocation allocation) {
+  if (allocation.size >= kLargestAllocation) {
+    throw Error(ErrorCode::LimitExceeded, {}, "a buffer must be smaller than {}, but this is {}", human_size(kLargestAllocation), human_size(allocation.size));
+  }
+  HostMemory owned = allocation.host == nullptr ? allocate_zeroed(allocation.size) : nullptr;
+  const std::lock_guard lock(mutex_);
+  const uint64_t address = add_locked(std::move(allocation), std::move(owned));
+  if (address == 0) throw Error(ErrorCode::LimitExceeded, {}, "the CPU device has too many allocations");
+  return address;
+}
+
+uint64_t AddressSpace::add_locked(Allocation allocation, HostMemory owned) {
+  uint32_t number = count_;
+  if (reusable_.size() > kQuarantined) {
+    number = reusable_.front();
+    reusable_.pop_front();
+  } else if (number == kChunks * kChunkSize) {
+    return 0;
+  }
+  std::unique_ptr<Entry[]>& chunk = chunks_[number / kChunkSize];
+  if (!chunk) chunk = std::make_unique<Entry[]>(kChunkSize);
+  Entry& entry = entry_of(number);
+  if (owned) allocation.host = owned.get();
+  entry.allocation = std::move(allocation);
+  entry.owned = std::move(owned);
+  entry.is_live = true;
+  if (number == count_) ++count_;
+  return uint64_t{number} << kOffsetBits;
+}
+
+const AddressSpace::Entry* AddressSpace::find(uint64_t start) const {
+  const uint64_t number = start >> kOffsetBits;
+  return number >= kFirstNumber && number < count_ ? &entry_of(static_cast<uint32_t>(number)) : nullptr;
+}
+
+bool AddressSpace::release(uint64_t address, bool is_kernel_free) {
+  const std::lock_guard lock(mutex_);
+  if (nearest_start(address) != address || find(address) == nullptr) return false;
+  const auto number = static_cast<uint32_t>(address >> kOffsetBits);
+  Entry& entry = entry_of(number);
+  const bool is_heap = entry.allocation.kind == Allocation::Kind::Heap;
+  if (is_heap != is_kernel_free || !entry.is_live.exchange(false)) return false;
+  if (is_heap) {
+    // Heap blocks stay allocated, so a racing access is harmless and they can be reused at once.
+    heap_bytes_ -= heap_capacity(entry.allocation.size);
+    spare_heap_blocks_[heap_capacity(entry.allocation.size)].push_back(std::move(entry.owned));
+    reusable_.push_back(number);
+    return true;
+  }
+  retired_.emplace_back(next_ticket_, number);
+  collect();
+  return true;
+}
+
+uint64_t AddressSpace::allocate_on_heap(uint64_t size) {
+  const std::lock_guard lock(mutex_);
+  if (size > kHeapBytes || heap_bytes_ + heap_capacity(size) > kHeapBytes) return 0;
+  std::vector<HostMemory>& spare = spare_heap_blocks_[heap_capacity(size)];
+  if (spare.empty()) spare.push_back(allocate_zeroed(heap_capacity(size)));
+  HostMemory block = std::move(spare.back());
+  spare.pop_back();
+  const uint64_t address = add_locked({.size = size, .kind = Allocation::Kind::Heap}, std::move(block));
+  if (address != 0) heap_bytes_ += heap_capacity(size);
+  return address;
+}
+
+void AddressSpace::collect() {
+  while (!retired_.empty() && (pins_.empty() || *pins_.begin() >= retired_.front().first)) {
+    entry_of(retired_.front().second).owned.reset();
+    reusable_.push_back(retired_.front().second);
+    retired_.pop_front();
+  }
+}
+
+AddressSpace::Pin::Pin(AddressSpace& space) : space_(space) {
+  const std::lock_guard lock(space.mutex_);
+  ticket_ = space.next_ticket_++;
+  space.pins_.insert(ticket_);
+}
+
+AddressSpace::Pin::~Pin() {
+  const std::lock_guard lock(space_.mutex_);
+  space_.pins_.erase(ticket_);
+  space_.collect();
+}
+
+}  // namespace kernspect::cpu

@@ -1,0 +1,55 @@
+// Memory as one block sees it: its own shared and local memory, and the device's.
+#pragma once
+
+#include "devices/cpu/launch.hpp"
+#include "devices/cpu/registers.hpp"
+
+namespace kernspect::cpu {
+
+enum class Access : uint8_t { Read, Write, Modify };
+
+// A range of addresses in one state space, and where the host has it.
+struct Window {
+  uint64_t start = 0;
+  uint64_t size = 0;
+  uint8_t* host = nullptr;
+};
+
+// Shared and local addresses are 32 bits wide, whatever register holds them.
+constexpr bool has_short_addresses(ptx::Space space) {
+  return space == ptx::Space::Shared || space == ptx::Space::Local;
+}
+
+class BlockMemory {
+ public:
+  BlockMemory(Launch& launch, const Registers& registers, uint32_t lanes);
+
+  // Shared memory starts as zeros, so that results do not depend on which thread ran which block.
+  void start_block();
+
+  // The window around `address` in which `lane` may do `access`. It is empty if there is none.
+  Window find(ptx::Space space, uint64_t address, Access access, uint32_t lane);
+
+  // Throws a Fault unless the access is within bounds and aligned to its size.
+  uint8_t* resolve(ptx::Space space, uint64_t address, uint64_t size, Access access, uint32_t lane) {
+    return resolve(space, address, size, size, access, lane);
+  }
+  uint8_t* resolve(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access, uint32_t lane);
+
+  // Unchecked.
+  uint8_t* local(uint32_t lane) const { return local_.get() + lane * local_stride_; }
+
+ private:
+  Window find_allocation(ptx::Space space, uint64_t start, Access access);
+  std::string explain(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access, uint32_t lane);
+  std::string describe_place(ptx::Space space, uint64_t start) const;
+
+  Launch& launch_;
+  const Registers& registers_;
+  uint64_t shared_size_;
+  uint64_t local_stride_;
+  HostMemory shared_;
+  HostMemory local_;
+};
+
+}  // namespace kernspect::cpu

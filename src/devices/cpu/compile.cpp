@@ -1,0 +1,235 @@
+#include "devices/cpu/compile.hpp"
+
+#include <set>
+
+#include "base/text.hpp"
+#include "devices/cpu/instructions/instructions.hpp"
+#include "model/layout.hpp"
+#include "ptx/optimize.hpp"
+#include "ptx/parse_body.hpp"
+#include "ptx/validate.hpp"
+
+namespace kernspect::cpu {
+namespace {
+
+constexpr uint64_t kMostLocalBytes = uint64_t{512} << 10;  // a GPU's own limit
+constexpr uint64_t kDynamicStackBytes = uint64_t{256} << 10;
+
+std::vector<uint64_t> lay_out_frame(Routine& routine, size_t kernel_parameters) {
+  std::vector<uint64_t> offsets(routine.body.variables.size());
+  for (size_t i = kernel_parameters; i < offsets.size(); ++i) {
+    const ptx::Variable& variable = routine.body.variables[i];
+    if (variable.space != ptx::Space::Local && variable.space != ptx::Space::Param) continue;
+    offsets[i] = align_up(routine.frame_size, variable.alignment);
+    routine.frame_size = offsets[i] + variable.size;
+    routine.frame_alignment = std::max<uint64_t>(routine.frame_alignment, variable.alignment);
+  }
+  return offsets;
+}
+
+// Finds the kernel's instructions that give the same results in every block.
+class InvariantFinder {
+ public:
+  InvariantFinder(const ptx::Body& body, const Kernel& kernel)
+      : kernel_(kernel), writes_(count_writes(body)), is_invariant_(body.registers.size()) {}
+
+  bool is_invariant(const Instruction& instruction) const {
+    const bool is_pure = instruction.info().effect == ptx::Effect::Pure && !instruction.has(Modifier::Cc);
+    if (instruction.guard || instruction.is_opaque() || !(is_pure || loads_parameter(instruction))) return false;
+    bool holds = true;
+    for_each_written(instruction, [&](uint32_t id) { holds &= writes_[id] == 1; });
+    return holds && std::all_of(instruction.operands.begin() + 1, instruction.operands.end(), [this](const Operand& each) { return is_invariant(each); });
+  }
+
+  void add(const Instruction& instruction) {
+    for_each_written(instruction, [this](uint32_t id) { is_invariant_[id] = true; });
+  }
+
+ private:
+  // Only a load that cannot fault may run before its turn.
+  bool loads_parameter(const Instruction& instruction) const {
+    if (instruction.opcode != Opcode::Ld || instruction.space() != Space::Param || instruction.operands[1].elements.empty()) return false;
+    const Operand& base = instruction.operands[1].elements[0];
+    if (!base.is(OperandKind::Local) || base.id >= kernel_.parameters.size()) return false;
+    const Parameter& parameter = kernel_.parameters[base.id];
+    const int64_t size = int64_t{bytes_of(instruction.type())} * instruction.vector_size;
+    return size > 0 && base.value >= 0 && base.value <= parameter.size - size && (parameter.offset.value_or(0) + base.value) % size == 0;
+  }
+
+  bool is_invariant(const Operand& operand) const {
+    if (operand.is(OperandKind::Register)) return is_invariant_[operand.id];
+    if (operand.is(OperandKind::Special)) {
+      const auto special = static_cast<ptx::Special>(operand.id);
+      return special != ptx::Special::Ctaid && special < ptx::Special::Clock;
+    }
+    return std::ranges::all_of(operand.elements, [this](const Operand& element) { return is_invariant(element); });
+  }
+
+  const Kernel& kernel_;
+  std::vector<uint32_t> writes_;
+  std::vector<bool> is_invariant_;
+};
+
+class FunctionCompiler {
+ public:
+  FunctionCompiler(FunctionContext context, bool hoists) : context_(std::move(context)), ops_(context_.program.ops) {
+    if (hoists) invariants_.emplace(context_.routine.body, context_.kernel);
+  }
+
+  void compile() {
+    Routine& routine = context_.routine;
+    const ptx::ControlFlow& flow = context_.flow;
+    if (!context_.is_kernel()) {
+      routine.parameters = locations_of(routine.body.parameters);
+      routine.returns = locations_of(routine.body.returns);
+    }
+    routine.entry = static_cast<uint32_t>(ops_.size());
+    std::vector<uint32_t> starts(flow.blocks.size());
+    for (size_t position = 0; position < flow.order.size(); ++position) {
+      starts[flow.order[position]] = static_cast<uint32_t>(ops_.size());
+      compile_block(flow.order[position], position + 1 < flow.order.size() ? flow.order[position + 1] : UINT32_MAX);
+    }
+    // Until now, jumps have named blocks.
+    for (size_t i = routine.entry; i < ops_.size(); ++i) {
+      for (uint32_t& target : ops_[i].targets) target = starts[target];
+    }
+  }
+
+ private:
+  std::vector<Location> locations_of(const std::vector<Operand>& operands) {
+    const Instruction none;
+    Decoder decoder(context_, none, ops_);
+    std::vector<Location> locations;
+    try {
+      for (const Operand& operand : operands) locations.push_back(decoder.location(operand, Type::None));
+    } catch (const Unsupported&) {
+      throw Error(ErrorCode::UnsupportedInstruction, {context_.module.name}, "the CPU device cannot pass vector registers to '{}'", context_.routine.name);
+    }
+    return locations;
+  }
+
+  void compile_block(uint32_t index, uint32_t next) {
+    const ptx::BasicBlock& block = context_.flow.blocks[index];
+    const std::vector<Instruction>& instructions = context_.routine.body.instructions;
+    if (index == context_.flow.exit()) {
+      ops_.push_back(make_return(context_));
+    } else {
+      for (uint32_t i = block.begin; i < block.end; ++i) {
+        compile_instruction(instructions[i]);
+        context_.slots.finish(i);
+      }
+      const Instruction& last = instructions[block.end - 1];
+      const bool falls_through = last.guard || last.info().effect != ptx::Effect::Control;
+      if (!falls_through || index + 1 == next) return;
+      ops_.push_back(make_jump(index + 1));
+    }
+    if (block.end > 0) ops_.back().source = &instructions[block.end - 1];
+  }
+
+  void compile_instruction(const Instruction& instruction) {
+    const bool hoists = invariants_ && invariants_->is_invariant(instruction);
+    if (hoists) for_each_written(instruction, [this](uint32_t id) { context_.slots.pin(id); });
+    std::vector<Op>& ops = hoists ? context_.program.prologue : ops_;
+    const size_t before = ops.size();
+    try {
+      Decoder decoder(context_, instruction, ops);
+      decode_instruction(decoder);
+      decoder.finish();
+      if (hoists && invariants_) invariants_->add(instruction);
+    } catch (const Unsupported& unsupported) {
+      ops.resize(before);
+      std::string message = fmt::format("the CPU device does not support '{}'", printable(instruction.text));
+      if (!unsupported.reason.empty()) message += ": " + unsupported.reason;
+      Decoder(context_, instruction, ops_).emit([message](const Op&, Machine& machine) {
+        throw Fault{machine.active().first(), message, ErrorCode::UnsupportedInstruction};
+      });
+    }
+  }
+
+  FunctionContext context_;
+  std::vector<Op>& ops_;
+  std::optional<InvariantFinder> invariants_;
+};
+
+// The functions that `caller` may call directly or through a pointer.
+std::vector<uint32_t> callees_of(const ptx::Module& module, const Program& program, uint32_t caller) {
+  std::vector<uint32_t> callees = module.functions[caller].used_functions;
+  for (const auto& [index, routine] : program.routines) {
+    if (module.functions[caller].calls_indirectly && module.functions[index].is_address_taken) callees.push_back(index);
+  }
+  return callees;
+}
+
+// Callees first, as far as recursion allows.
+std::vector<uint32_t> order_routines(const ptx::Module& module, const Program& program, uint32_t kernel) {
+  std::vector<uint32_t> order;
+  std::set<uint32_t> seen = {kernel};
+  std::vector<std::pair<uint32_t, std::vector<uint32_t>>> path = {{kernel, callees_of(module, program, kernel)}};
+  while (!path.empty()) {
+    auto& [function, pending] = path.back();
+    if (pending.empty()) {
+      if (program.routines.contains(function)) order.push_back(function);
+      path.pop_back();
+      continue;
+    }
+    const uint32_t callee = pending.back();
+    pending.pop_back();
+    if (!module.functions[callee].is_kernel && seen.insert(callee).second) path.emplace_back(callee, callees_of(module, program, callee));
+  }
+  return order;
+}
+
+bool is_recursive(const ptx::Module& module, const Program& program, uint32_t function) {
+  return std::ranges::any_of(callees_of(module, program, function), [&](uint32_t callee) {
+    return !module.functions[callee].is_kernel && std::ranges::binary_search(module.reachable_from(callee), function);
+  });
+}
+
+ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool optimize) {
+  ptx::Body body = parse_body(module, function);
+  validate_instructions(module, body);
+  if (const Diagnostic* error = first_error(body.diagnostics)) throw Error(*error);
+  if (!optimize) return body;
+  ptx::optimize(body);
+  body.diagnostics.clear();
+  validate_instructions(module, body);
+  if (const Diagnostic* error = first_error(body.diagnostics)) {
+    throw Error(ErrorCode::OptimizationFailed, error->place, "optimising made this invalid, which is a bug; try --no-optimize: {}", error->message);
+  }
+  return body;
+}
+
+}  // namespace
+
+std::unique_ptr<Program> compile(const ptx::Module& module, uint32_t function, const Kernel& kernel, Variables& variables, bool optimize) {
+  auto program = std::make_unique<Program>();
+  for (const uint32_t index : module.reachable_from(function)) {
+    if (!module.functions[index].body) continue;
+    program->routines[index] = {.name = module.functions[index].name, .body = parse_valid_body(module, index, optimize)};
+  }
+  program->kernel = &program->routines.at(function);
+  const ptx::SharedLayout shared = lay_out_shared(module, function);
+  program->static_shared = shared.static_size;
+
+  Rows rows(*program);
+  for (const uint32_t index : order_routines(module, *program, function)) {
+    Routine& routine = program->routines.at(index);
+    const ptx::ControlFlow flow = find_control_flow(routine.body);
+    RegisterSlots slots(rows, routine.body, flow);
+    std::vector<uint64_t> offsets = lay_out_frame(routine, index == function ? kernel.parameters.size() : 0);
+    FunctionCompiler({module, kernel, shared, variables, *program, rows, slots, routine, flow, std::move(offsets)}, optimize && index == function).compile();
+    program->local_size += routine.frame_size + routine.frame_alignment - 1;
+    if (!is_recursive(module, *program, index)) continue;
+    routine.saved = slots.all();
+    program->has_unbounded_stack = true;
+  }
+  if (program->has_unbounded_stack) program->local_size += kDynamicStackBytes;
+  program->local_size = std::min(program->local_size, kMostLocalBytes);
+  if (program->kernel->frame_size > program->local_size) {
+    throw Error(ErrorCode::LimitExceeded, {module.name}, "'{}' needs {} bytes of local memory for each thread, but the limit is {}", kernel.name,
+                program->kernel->frame_size, kMostLocalBytes);
+  }
+  return program;
+}
+
+}  // namespace kernspect::cpu

@@ -1,0 +1,32 @@
+#include "devices/cpu/instructions/simd.hpp"
+
+#include <cstdlib>
+
+#include "base/enum_names.hpp"
+
+namespace kernspect::cpu {
+namespace {
+
+SimdLevel best_level() {
+#if defined(__x86_64__)
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+  const bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  if (has_avx2) return has_avx512 ? SimdLevel::Avx512 : SimdLevel::Avx2;
+#endif
+  return SimdLevel::Baseline;
+}
+
+SimdLevel allowed_level() {
+  constexpr EnumNames<SimdLevel, 4> kNames = {{"none", "baseline", "avx2", "avx512"}};
+  const char* wanted = std::getenv("KERNSPECT_SIMD");
+  return kNames.find(wanted != nullptr ? wanted : "").value_or(SimdLevel::Avx512);
+}
+
+}  // namespace
+
+SimdLevel simd_level() {
+  static const SimdLevel kLevel = std::min(best_level(), allowed_level());
+  return kLevel;
+}
+
+}  // namespace kernspect::cpu

@@ -1,0 +1,142 @@
+#include "devices/cpu/machine.hpp"
+
+#include "base/text.hpp"
+
+namespace kernspect::cpu {
+namespace {
+
+using ptx::Special;
+
+Dim3 position_in(Dim3 dims, uint64_t index) {
+  return {static_cast<uint32_t>(index % dims.x), static_cast<uint32_t>(index / dims.x % dims.y), static_cast<uint32_t>(index / dims.x / dims.y)};
+}
+
+uint32_t axis_of(Dim3 dims, uint32_t axis) {
+  return axis < 3 ? dims.axes()[axis] : 0;
+}
+
+}  // namespace
+
+Machine::Machine(Launch& shared)
+    : launch(shared),
+      program(shared.program),
+      warps(static_cast<uint32_t>((shared.shape.block.volume() + kWarpSize - 1) / kWarpSize)),
+      registers(program.rows, warps),
+      memory(shared, registers, warps * kWarpSize),
+      waits(*this),
+      call_stacks(program.moves_stack ? warps * kWarpSize : 0) {
+  for (uint32_t lane = 0; lane < launch.shape.block.volume(); ++lane) all_lanes_.warps[lane / kWarpSize] |= 1U << lane % kWarpSize;
+  for (const auto& [slot, value] : program.constants) registers.fill(slot, warps, value);
+  for (const SpecialSlot& special : program.specials) {
+    all_lanes_.for_each([&](uint32_t lane) { registers.write(special.slot, lane, special_value(special, lane)); });
+  }
+  registers.fill(program.stack_top, warps, program.kernel->frame_size);
+  for (const Op& op : program.prologue) op.run(op, *this);
+}
+
+uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const {
+  constexpr uint32_t kWarpsPerSm = 64;
+  const uint32_t own_bit = 1U << lane % kWarpSize;
+  switch (special.special) {
+    case Special::Tid: return axis_of(position_in(launch.shape.block, lane), special.axis);
+    case Special::Ntid: return axis_of(launch.shape.block, special.axis);
+    case Special::Nctaid: return axis_of(launch.shape.grid, special.axis);
+    case Special::LaneId: return lane % kWarpSize;
+    case Special::WarpId: return lane / kWarpSize;
+    case Special::NwarpId: return kWarpsPerSm;
+    case Special::NsmId:
+    case Special::GridId: return 1;
+    case Special::LanemaskEq: return own_bit;
+    case Special::LanemaskLt: return own_bit - 1;
+    case Special::LanemaskLe: return own_bit | (own_bit - 1);
+    case Special::LanemaskGe: return ~(own_bit - 1);
+    case Special::LanemaskGt: return ~(own_bit | (own_bit - 1));
+    case Special::DynamicSmemSize: return launch.shape.dynamic_shared;
+    case Special::TotalSmemSize: return program.static_shared + launch.shape.dynamic_shared;
+    default: return 0;
+  }
+}
+
+void Machine::start_block(uint64_t index) {
+  block_index_ = position_in(launch.shape.grid, index);
+  for (const SpecialSlot& special : program.specials) {
+    if (special.special == Special::Ctaid) registers.fill(special.slot, warps, axis_of(block_index_, special.axis));
+  }
+  if (program.moves_stack) {
+    registers.fill(program.frame, warps, 0);
+    registers.fill(program.stack_top, warps, program.kernel->frame_size);
+    for (std::vector<uint64_t>& stack : call_stacks) stack.clear();
+  }
+  memory.start_block();
+  waits.start_block();
+  scheduler.start(program.kernel->entry, all_lanes_);
+}
+
+bool Machine::run_block(uint64_t index) {
+  start_block(index);
+  try {
+    return run_groups();
+  } catch (const Fault& fault) {
+    throw report(fault);
+  }
+}
+
+bool Machine::run_groups() {
+  while (true) {
+    if (scheduler.pick()) {
+      op_ = &program.ops[scheduler.at()];
+      if (!may_go_on()) return false;
+      do {
+        execute(program.ops[scheduler.at()]);
+      } while (scheduler.advance());
+    } else if (scheduler.alive().empty()) {
+      return true;
+    } else if (!waits.release() && !scheduler.resume_yielded()) {
+      op_ = &program.ops[scheduler.waiting().front().at];
+      throw waits.deadlock();
+    }
+  }
+}
+
+void Machine::execute(const Op& op) {
+  op_ = &op;
+  active_ = &scheduler.running();
+  if (op.guard) {
+    uint32_t any = 0;
+    for (uint32_t warp = 0; warp < warps; ++warp) {
+      any |= guarded_.warps[warp] = scheduler.running().warps[warp] & registers.predicate(*op.guard, warp);
+    }
+    if (any == 0) return;
+    active_ = &guarded_;
+  }
+  op.run(op, *this);
+}
+
+// Every jump ends a group's turn, so no kernel can run for long without coming here.
+bool Machine::may_go_on() {
+  constexpr uint32_t kTurnsPerCheck = 64;
+  if (turns_++ % kTurnsPerCheck != 0) return true;
+  if (launch.is_stopping) return false;
+  const LaunchControl& control = launch.control;
+  if (control.interrupt != nullptr && *control.interrupt) throw Fault{scheduler.running().first(), "interrupted", ErrorCode::Interrupted};
+  if (control.timeout_seconds <= 0) return true;
+  if (std::chrono::duration<double>(std::chrono::steady_clock::now() - launch.start).count() < control.timeout_seconds) return true;
+  throw Fault{scheduler.running().first(), fmt::format("timeout: still running after {} s", control.timeout_seconds), ErrorCode::Timeout};
+}
+
+std::string Machine::describe_thread(uint32_t lane) const {
+  return fmt::format("({})", to_string(position_in(launch.shape.block, lane)));
+}
+
+Error Machine::report(const Fault& fault) const {
+  std::string message = fmt::format("kernel '{}', block ({}), thread {}: {}", printable(launch.kernel.name), to_string(block_index_),
+                                    describe_thread(fault.lane), fault.message);
+  if (op_->source == nullptr) return Error(fault.code, {launch.module.name}, "{}", message);
+  const ptx::SourceLine source = op_->source->source;
+  if (const auto file = launch.module.source_files.find(source.file); source.line != 0 && file != launch.module.source_files.end()) {
+    message += fmt::format(" (from {}:{})", printable(file->second), source.line);
+  }
+  return Error(launch.module.diagnose(op_->source->position, std::move(message), fault.code));
+}
+
+}  // namespace kernspect::cpu

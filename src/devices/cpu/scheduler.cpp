@@ -1,0 +1,89 @@
+#include "devices/cpu/scheduler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace kernspect::cpu {
+namespace {
+
+// Yielding lets lanes that have left a loop run on alone, which is slow. So a loop yields soon only
+// if it polls memory and no lane leaves it, as a spin lock does.
+constexpr uint32_t kIdlePolls = 3;
+constexpr uint32_t kLongLoop = 1 << 14;
+
+}  // namespace
+
+void Scheduler::start(uint32_t entry, const Mask& lanes) {
+  alive_ = lanes;
+  running_ = {entry, lanes};
+  ready_.clear();
+  waiting_.clear();
+  has_polled_ = false;
+  loops_ = idle_polls_ = 0;
+}
+
+Group& Scheduler::add(std::vector<Group>& groups, uint32_t at, const Mask& lanes) {
+  for (Group& group : groups) {
+    if (group.at != at) continue;
+    group.lanes.add(lanes);
+    return group;
+  }
+  return groups.emplace_back(Group{at, lanes});
+}
+
+bool Scheduler::pick() {
+  if (!running_.lanes.empty()) add(ready_, running_.at, running_.lanes).has_yielded = false;
+  const auto lowest = std::ranges::min_element(ready_, {}, [](const Group& group) { return std::pair(group.has_yielded, group.at); });
+  if (lowest == ready_.end() || lowest->has_yielded) {
+    running_.lanes = {};
+    return false;
+  }
+  running_ = *lowest;
+  *lowest = ready_.back();
+  ready_.pop_back();
+  stop_ = UINT32_MAX;
+  for (const Group& group : ready_) {
+    if (!group.has_yielded) stop_ = std::min(stop_, group.at);
+  }
+  return true;
+}
+
+bool Scheduler::resume_yielded() {
+  for (Group& group : ready_) group.has_yielded = false;
+  return !ready_.empty();
+}
+
+void Scheduler::leave(const Mask& lanes) {
+  stop_ = 0;
+  running_.lanes.remove(lanes);
+}
+
+bool Scheduler::should_yield(const Mask& lanes) {
+  if (++loops_ % kLongLoop == 0) return true;
+  if (!std::exchange(has_polled_, false)) return false;
+  idle_polls_ = lanes == last_polling_ ? idle_polls_ + 1 : 0;
+  last_polling_ = lanes;
+  return idle_polls_ >= kIdlePolls;
+}
+
+void Scheduler::jump(const Mask& lanes, uint32_t target) {
+  const bool yields = target <= running_.at && should_yield(lanes);
+  add(ready_, target, lanes).has_yielded = yields;
+  leave(lanes);
+}
+
+void Scheduler::wait(const Mask& lanes) {
+  add(waiting_, running_.at, lanes);
+  leave(lanes);
+}
+
+void Scheduler::exit(const Mask& lanes) {
+  alive_.remove(lanes);
+  leave(lanes);
+}
+
+void Scheduler::wake(uint32_t target, const Mask& lanes) {
+  add(ready_, target, lanes);
+}
+
+}  // namespace kernspect::cpu

@@ -1,0 +1,61 @@
+// Decides which of a block's lanes run next. Lanes at one operation run together, lowest first.
+#pragma once
+
+#include <vector>
+
+#include "devices/cpu/mask.hpp"
+
+namespace kernspect::cpu {
+
+struct Group {
+  uint32_t at = 0;  // the operation
+  Mask lanes;
+  bool has_yielded = false;
+};
+
+class Scheduler {
+ public:
+  void start(uint32_t entry, const Mask& lanes);
+
+  // Makes the lowest group that has not yielded the running one. False if there is none.
+  bool pick();
+
+  // Lets the groups that yielded run again. False if there are none.
+  bool resume_yielded();
+
+  // Moves to the next operation. False when the running group has to be picked anew.
+  bool advance() { return ++running_.at < stop_; }
+
+  uint32_t at() const { return running_.at; }
+  const Mask& running() const { return running_.lanes; }
+  const Mask& alive() const { return alive_; }
+
+  // Each of these takes `lanes` out of the running group.
+  void jump(const Mask& lanes, uint32_t target);
+  void wait(const Mask& lanes);
+  void exit(const Mask& lanes);
+
+  // Says that the running lanes have read something that another thread may change.
+  void note_poll() { has_polled_ = true; }
+
+  std::vector<Group>& waiting() { return waiting_; }
+  void wake(uint32_t target, const Mask& lanes);
+
+ private:
+  void leave(const Mask& lanes);
+  bool should_yield(const Mask& lanes);
+  static Group& add(std::vector<Group>& groups, uint32_t at, const Mask& lanes);
+
+  Group running_;
+  uint32_t stop_ = 0;
+  Mask alive_;
+  std::vector<Group> ready_;
+  std::vector<Group> waiting_;
+
+  bool has_polled_ = false;
+  uint32_t loops_ = 0;
+  uint32_t idle_polls_ = 0;
+  Mask last_polling_;
+};
+
+}  // namespace kernspect::cpu
