@@ -1,11 +1,19 @@
-kernspect_layer(base base LIBRARIES fmt::fmt Threads::Threads)
+kernspect_layer(base base LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 kernspect_layer(model model USES base LIBRARIES ${IBERTY_LIBRARY})
 kernspect_layer(ptx ptx USES model)
 kernspect_layer(formats formats USES ptx LIBRARIES PkgConfig::zstd PkgConfig::lz4)
-kernspect_layer(sidecar sidecar USES ptx LIBRARIES nlohmann_json::nlohmann_json)
+kernspect_layer(sidecar sidecar USES ptx)
 kernspect_layer(loader loader USES formats sidecar)
+kernspect_layer(report report USES loader)
 kernspect_layer(runtime runtime USES loader)
 kernspect_layer(devices devices USES runtime)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(kernspect_cli ${cli_sources})
+set_target_properties(kernspect_cli PROPERTIES OUTPUT_NAME kernspect)
+target_include_directories(kernspect_cli PRIVATE .)
+target_compile_definitions(kernspect_cli PRIVATE KERNSPECT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kernspect_cli PRIVATE kernspect_devices kernspect_report CLI11::CLI11)
 
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
 target_compile_options(kernspect_devices PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)

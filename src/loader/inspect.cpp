@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/file.hpp"
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"

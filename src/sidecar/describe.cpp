@@ -3,16 +3,6 @@
 namespace kernspect {
 namespace {
 
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-template <class T>
-Json text_or_null(const std::optional<T>& value) {
-  return value ? Json(to_string(*value)) : Json();
-}
-
 Json dims_or_null(const std::optional<Dim3>& dims) {
   return dims ? Json(dims->axes()) : Json();
 }

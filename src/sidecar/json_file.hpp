@@ -1,15 +1,11 @@
 // JSON as people edit it: with comments and trailing commas, and with a place for every value.
-// This header is heavy, so it stays within the sidecar layer.
 #pragma once
-
-#include <nlohmann/json.hpp>
 
 #include "base/blob.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 
 namespace kernspect {
-
-using Json = nlohmann::ordered_json;
 
 // Where one value lies in the text. Its children are in the order of the value's own.
 struct JsonSpan {
@@ -43,8 +39,5 @@ class JsonFile {
   Json root_;
   JsonSpan span_;
 };
-
-// Indented, with a list of numbers or words on one line.
-std::string format_json(const Json& value, size_t indent = 0);
 
 }  // namespace kernspect

@@ -1,0 +1,62 @@
+#include "cli/common.hpp"
+
+#include "base/text.hpp"
+
+namespace kernspect::cli {
+
+Binary open_binary(const Options& options, const std::string& path) {
+  Config config = options.config;
+  config.progress = show_progress;
+  show_progress(0, 1);  // starts its clock
+  if (options.verbose) config.log = [](const std::string& line) { print_message(printable(line)); };
+  return Binary::open(path, std::move(config));
+}
+
+ExitCode exit_code_for(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::FileNotFound:
+    case ErrorCode::FileUnreadable:
+    case ErrorCode::InvalidFormat:
+    case ErrorCode::PtxSyntax:
+    case ErrorCode::JsonSyntax:
+    case ErrorCode::KernelNotFound:
+    case ErrorCode::AmbiguousKernel:
+    case ErrorCode::InvalidArgument:
+    case ErrorCode::ExtractionFailed:
+    case ErrorCode::WriteFailed: return kBadInput;
+    default: return kRefused;
+  }
+}
+
+ExitCode report_diagnostics(const Inspection& inspection) {
+  constexpr size_t kMostShown = 20;
+  size_t errors = 0;
+  size_t warnings = 0;
+  for (const Diagnostic& diagnostic : inspection.diagnostics) {
+    if (++(diagnostic.severity == Severity::Error ? errors : warnings) <= kMostShown) print_diagnostic(diagnostic);
+  }
+  if (errors > kMostShown || warnings > kMostShown) {
+    print_message(fmt::format("{} and {} in all; `kernspect check` shows every one", count_of(errors, "error"), count_of(warnings, "warning")));
+  }
+  const Diagnostic* error = first_error(inspection.diagnostics);
+  if (error == nullptr) return kSuccess;
+  return inspection.images_read == 0 || error->code == ErrorCode::JsonSyntax ? exit_code_for(error->code) : kRefused;
+}
+
+void report_statistics(const Options& options, const Binary& binary, Json& document) {
+  if (!options.stats) return;
+  const Statistics statistics = binary.statistics();
+  document["stats"] = describe_as_json(statistics);
+  std::vector<std::string> files;
+  files.reserve(statistics.files.size());
+  for (const auto& [format, count] : statistics.files) files.push_back(fmt::format("{} {}", count, to_string(format)));
+  print_message(fmt::format("files: {}\nkernels: {} total, {} valid, {} invalid\nmean load time: {:.3f} ms per file\nmean validation time: {:.3f} ms per kernel",
+                            join(files, ", "), statistics.kernels, statistics.valid_kernels, statistics.invalid_kernels,
+                            statistics.mean_load_ms(), statistics.mean_validation_ms()));
+}
+
+void print_json(const Json& document) {
+  print_line(format_json(document));
+}
+
+}  // namespace kernspect::cli

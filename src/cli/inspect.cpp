@@ -1,0 +1,106 @@
+#include "base/text.hpp"
+#include "cli/common.hpp"
+
+namespace kernspect::cli {
+namespace {
+
+using Align = Table::Align;
+
+template <class T>
+void add_fact(std::vector<std::string>& facts, const std::optional<T>& value, std::string_view before, std::string_view after) {
+  if (!value) return;
+  if constexpr (std::is_same_v<T, Dim3>) {
+    facts.push_back(fmt::format("{}{}{}", before, to_string(*value), after));
+  } else if (*value != 0) {
+    facts.push_back(fmt::format("{}{}{}", before, *value, after));
+  }
+}
+
+std::string describe_resources(const Kernel& kernel) {
+  std::vector<std::string> facts;
+  add_fact(facts, kernel.param_bytes, "", " parameter bytes");
+  add_fact(facts, kernel.registers, "", " registers");
+  add_fact(facts, kernel.shared_memory_static, "", " bytes shared");
+  add_fact(facts, kernel.shared_memory_dynamic, "", " bytes dynamic shared");
+  if (kernel.uses_dynamic_shared == true && !kernel.shared_memory_dynamic) facts.emplace_back("dynamic shared memory");
+  add_fact(facts, kernel.local_memory, "", " bytes local");
+  add_fact(facts, kernel.constant_memory, "", " bytes constant");
+  if (kernel.is_provisional) facts.emplace_back("before linking");
+  return join(facts, ", ");
+}
+
+std::string describe_launch(const Kernel& kernel) {
+  std::vector<std::string> facts;
+  add_fact(facts, kernel.req_threads, "block must be ", "");
+  if (kernel.max_threads) facts.push_back(fmt::format("at most {} threads", kernel.max_threads->volume()));
+  if (!kernel.req_threads) add_fact(facts, kernel.block, "default block ", "");
+  if (!kernel.grid_rule.empty()) facts.push_back("grid " + join(kernel.grid_rule, ", "));
+  add_fact(facts, kernel.max_registers, "at most ", " registers");
+  add_fact(facts, kernel.cluster_dims, "clusters of ", "");
+  add_fact(facts, kernel.max_cluster_rank, "at most ", " blocks in a cluster");
+  return join(facts, "; ");
+}
+
+std::string notes_on(const Parameter& parameter) {
+  std::vector<std::string> notes;
+  if (parameter.is_hidden) notes.emplace_back("hidden");
+  if (!parameter.is_pointer) notes.emplace_back("may be a pointer");
+  if (parameter.semantic.is(std::string(kElementCount))) {
+    notes.emplace_back(parameter.semantic.source() == Source::Inferred ? "element count (inferred)" : "element count");
+  }
+  if (parameter.alignment) notes.push_back(fmt::format("aligned to {}", *parameter.alignment));
+  if (!parameter.shape_rule.empty()) notes.push_back("shape " + parameter.shape_rule);
+  for (const PointerField& field : parameter.pointer_fields) notes.push_back(fmt::format("pointer at +{}: {}", field.offset, to_string(field.direction)));
+  if (!parameter.description.empty()) notes.push_back(parameter.description);
+  return join(notes, "; ");
+}
+
+void print_parameters(const Kernel& kernel) {
+  constexpr size_t kLongestType = 40;
+  Table table({{"#", Align::Right}, {"NAME"}, {"TYPE", Align::Left, Style::Cyan}, {"OFFSET", Align::Right}, {"SIZE", Align::Right},
+               {"DIRECTION", Align::Left, Style::Green}, {"NOTES"}}, 2);
+  for (const Parameter& parameter : kernel.parameters) {
+    std::string type = describe_type(parameter);
+    if (output_is_terminal() && type.size() > kLongestType) type = type.substr(0, kLongestType - 1) + "…";
+    const bool has_direction = parameter.direction || parameter.is_pointer.is(true);
+    table.add({std::to_string(parameter.index), name_of(parameter), type, or_dash(parameter.offset), std::to_string(parameter.size),
+               has_direction ? std::string(to_string(parameter.direction.value().value_or(Direction::Unknown))) : "", notes_on(parameter)});
+  }
+  table.print();
+}
+
+void print_kernel(const Kernel& kernel, const Image& image) {
+  print_line(styled(printable(kernel.demangled.empty() ? signature_of(kernel) : kernel.demangled), Style::Bold));
+  if (!kernel.demangled.empty()) print_line(styled("  " + printable(kernel.name), Style::Dim));
+  std::string origin = fmt::format("{} {}", to_string(kernel.target), to_string(kernel.kind));
+  if (!image.is_whole_file) origin += fmt::format(", image {} at {}", image.index, printable(location_of(image)));
+  if (kernel.layout_target != kernel.target) origin += ", laid out for " + to_string(kernel.layout_target);
+  if (kernel.is_valid == false) origin += ", " + styled("invalid", Style::Red);
+  const std::string resources = describe_resources(kernel);
+  print_line(fmt::format("  {}{}{}", origin, resources.empty() ? "" : ": ", resources));
+  if (const std::string launch = describe_launch(kernel); !launch.empty()) print_line("  " + printable(launch));
+  print_parameters(kernel);
+}
+
+}  // namespace
+
+ExitCode inspect_command(const Options& options) {
+  const Binary binary = open_binary(options, options.file);
+  const Inspection inspection = binary.inspect({Depth::Analysis, options.kernel});
+  const ExitCode code = report_diagnostics(inspection);
+  Json document = start_document("inspection", inspection.diagnostics);
+  report_statistics(options, binary, document);
+  const std::vector<Kernel>& kernels = inspection.kernels;
+  if (options.json) {
+    write_with_list(document, "kernels", kernels.size(), [&](size_t i) { return describe_as_json(kernels[i], true); }, print);
+    return code;
+  }
+  if (kernels.empty() && code == kSuccess) print_line(fmt::format("{} has no kernels", printable(binary.name())));
+  for (const Kernel& kernel : kernels) {
+    if (&kernel != kernels.data()) print_line("");
+    print_kernel(kernel, binary.catalog().images[kernel.image]);
+  }
+  return code;
+}
+
+}  // namespace kernspect::cli

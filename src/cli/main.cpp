@@ -1,0 +1,36 @@
+#include "cli/common.hpp"
+
+namespace kernspect::cli {
+namespace {
+
+ExitCode fail(const Diagnostic& diagnostic, const Options& options) {
+  print_diagnostic(diagnostic);
+  if (options.json) print_json(start_document("error", {diagnostic}));
+  return exit_code_for(diagnostic.code);
+}
+
+ExitCode run(std::span<char*> words) {
+  Options options;
+  try {
+    parse_command_line(words, options);
+    const ExitCode code = options.command != nullptr ? options.command(options) : kSuccess;
+    finish_output();
+    return code;
+  } catch (const Error& error) {
+    return fail(error.diagnostic(), options);
+  } catch (const std::bad_alloc&) {
+    return fail({.code = ErrorCode::LimitExceeded, .place = {options.file}, .message = "out of memory"}, options);
+  }
+}
+
+}  // namespace
+}  // namespace kernspect::cli
+
+int main(int count, char** words) {
+  try {
+    return kernspect::cli::run(std::span(words, count).subspan(1));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "kernspect: internal error: %s\n", error.what());
+    return kernspect::cli::kBadInput;
+  }
+}

@@ -1,0 +1,47 @@
+// The command line, parsed.
+#pragma once
+
+#include "loader/config.hpp"
+#include "runtime/launch_check.hpp"
+
+namespace kernspect::cli {
+
+enum ExitCode : uint8_t { kSuccess = 0, kRefused = 1, kBadInput = 2 };
+
+struct RunOptions {
+  std::vector<std::string> arguments;
+  std::vector<std::string> saves;
+  LaunchRequest request;
+  std::string device = "auto";
+  uint32_t repeat = 0;
+  double timeout_seconds = 0;
+  bool watch = false;
+};
+
+struct Options;
+using Command = ExitCode (*)(const Options&);
+
+struct Options {
+  Command command = nullptr;
+  std::string file;
+  std::string kernel;
+  std::string output;
+  Config config;
+  bool json = false;
+  bool verbose = false;
+  bool stats = false;
+  bool images = false;
+  RunOptions run;
+};
+
+// Leaves `command` null after printing help or the version. Throws InvalidArgument for bad usage.
+void parse_command_line(std::span<char*> words, Options& options);
+
+ExitCode list_command(const Options& options);
+ExitCode inspect_command(const Options& options);
+ExitCode extract_command(const Options& options);
+ExitCode check_command(const Options& options);
+ExitCode sidecar_command(const Options& options);
+ExitCode run_command(const Options& options);
+
+}  // namespace kernspect::cli

@@ -1,0 +1,164 @@
+#include "cli/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstring>
+
+#include "base/stopwatch.hpp"
+#include "base/text.hpp"
+
+namespace kernspect::cli {
+namespace {
+
+bool is_terminal(int descriptor) {
+  const char* kind = std::getenv("TERM");
+  return ::isatty(descriptor) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::string with_style(std::string_view text, Style style, bool is_shown) {
+  constexpr std::array<std::string_view, 7> kCodes = {"", "1", "2", "1;31", "32", "33", "36"};
+  const char* no_colour = std::getenv("NO_COLOR");
+  if (!is_shown || style == Style::Plain || (no_colour != nullptr && *no_colour != '\0')) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(style)], text);
+}
+
+size_t terminal_width() {
+  winsize size{};
+  if (!output_is_terminal()) return SIZE_MAX;
+  return ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 100;
+}
+
+bool starts_character(char byte) {
+  return (static_cast<uint8_t>(byte) & 0xc0) != 0x80;
+}
+
+size_t width_of(std::string_view text) {
+  return static_cast<size_t>(std::ranges::count_if(text, starts_character));
+}
+
+std::string shortened(std::string text, size_t width) {
+  constexpr size_t kNarrowest = 24;
+  size_t end = std::max(width, kNarrowest) - 1;
+  if (width_of(text) <= std::max(width, kNarrowest)) return text;
+  while (!starts_character(text[end])) --end;
+  return text.substr(0, end) + "…";
+}
+
+// Messages may have several lines, and nothing else that a terminal would act on.
+std::string printable_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
+  return join(lines, "\n");
+}
+
+// Shows the part of the line around the column. Tabs become spaces, so that the caret lines up.
+void print_caret(std::string line, uint32_t column) {
+  constexpr size_t kReach = 100;
+  std::ranges::replace(line, '\t', ' ');
+  const size_t at = std::min<size_t>(column - 1, line.size());
+  const size_t start = at > kReach ? at - kReach : 0;
+  const std::string before = printable(line.substr(start, at - start));
+  print_message(fmt::format("{}{}\n{}{}", before, printable(line.substr(at, kReach)), std::string(width_of(before), ' '),
+                            with_style("^", Style::Green, is_terminal(STDERR_FILENO))));
+}
+
+}  // namespace
+
+bool output_is_terminal() {
+  static const bool kIsTerminal = is_terminal(STDOUT_FILENO);
+  return kIsTerminal;
+}
+
+void print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void print_line(std::string_view text) {
+  print(text);
+  print("\n");
+}
+
+std::string styled(std::string_view text, Style style) {
+  return with_style(text, style, output_is_terminal());
+}
+
+void print_message(std::string_view text) {
+  std::fflush(stdout);
+  const std::string line = fmt::format("{}{}\n", is_terminal(STDERR_FILENO) ? "\r\x1b[K" : "", text);
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+void print_warning(std::string_view text) {
+  print_diagnostic({.severity = Severity::Warning, .message = std::string(text)});
+}
+
+void print_diagnostic(const Diagnostic& diagnostic) {
+  const bool is_error = diagnostic.severity == Severity::Error;
+  const std::string_view word = is_error ? "error:" : "warning:";
+  std::string text = printable_lines(to_string(diagnostic));
+  if (diagnostic.place.file.empty()) text.insert(0, "kernspect: ");
+  text.replace(text.find(word), word.size(), with_style(word, is_error ? Style::Red : Style::Yellow, is_terminal(STDERR_FILENO)));
+  print_message(text);
+  if (!diagnostic.source_line.empty()) print_caret(diagnostic.source_line, diagnostic.place.column);
+}
+
+void show_progress(uint64_t done, uint64_t total) {
+  constexpr double kPatienceMs = 500;
+  constexpr uint64_t kLogStep = 25;  // a log gets a few whole lines, and only for much longer work
+  constexpr double kLogPatienceMs = 10'000;
+  static const Stopwatch kStopwatch;
+  static const bool kIsTerminal = is_terminal(STDERR_FILENO);
+  static uint64_t shown = 0;
+  const uint64_t exact = total == 0 ? 100 : done * 100 / total;
+  const uint64_t percent = kIsTerminal ? exact : exact / kLogStep * kLogStep;
+  if (kStopwatch.milliseconds() < (kIsTerminal ? kPatienceMs : kLogPatienceMs) || std::exchange(shown, percent) == percent) return;
+  const std::string line = fmt::format("reading {}: {}%", human_size(total), percent);
+  if (!kIsTerminal) return print_message(line);
+  std::fputs(("\r\x1b[K" + (done < total ? line : "")).c_str(), stderr);
+}
+
+void finish_output() {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
+  throw Error(ErrorCode::WriteFailed, {}, "cannot write to standard output: {}", std::strerror(errno));
+}
+
+void Table::add(std::vector<std::string> cells) {
+  for (std::string& cell : cells) cell = printable(cell);
+  cells.resize(columns_.size());
+  rows_.push_back(std::move(cells));
+}
+
+void Table::print() const {
+  std::vector<size_t> widths(columns_.size());
+  std::vector<std::string> titles;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    for (const std::vector<std::string>& row : rows_) widths[i] = std::max(widths[i], width_of(row[i]));
+    if (widths[i] != 0) widths[i] = std::max(widths[i], columns_[i].title.size());
+    titles.push_back(columns_[i].title);
+  }
+  const size_t room = terminal_width();
+  const auto print_row = [&](const std::vector<std::string>& cells, bool is_title) {
+    std::string line;
+    size_t used = indent_;
+    size_t gap = indent_;  // owed before the next text, so that no line ends in spaces
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (widths[i] == 0) continue;
+      const std::string text = i + 1 == cells.size() ? shortened(cells[i], room - std::min(room, used)) : cells[i];
+      const size_t padding = widths[i] - std::min(widths[i], width_of(text));
+      const bool is_right = columns_[i].align == Align::Right;
+      gap += is_right ? padding : 0;
+      if (!text.empty()) line += std::string(std::exchange(gap, 0), ' ') + styled(text, is_title ? Style::Dim : columns_[i].style);
+      gap += (is_right ? 0 : padding) + 2;
+      used += widths[i] + 2;
+    }
+    print_line(line);
+  };
+  if (!rows_.empty()) print_row(titles, true);
+  for (const std::vector<std::string>& row : rows_) print_row(row, false);
+}
+
+}  // namespace kernspect::cli

@@ -1,0 +1,24 @@
+// The JSON forms of kernels, images and diagnostics. docs/json.md lists their keys.
+#pragma once
+
+#include "base/json.hpp"
+#include "loader/binary.hpp"
+
+namespace kernspect {
+
+inline constexpr uint32_t kDocumentFormat = 1;
+
+// {"document": kind, "format": 1, "errors": [...], "warnings": [...]}
+Json start_document(std::string_view kind, const Diagnostics& diagnostics = {});
+
+Json describe_as_json(const Diagnostic& diagnostic);
+Json describe_as_json(const Kernel& kernel, bool with_parameters);
+Json describe_as_json(const Image& image);
+Json describe_as_json(const Statistics& statistics);
+
+// Writes `document` with one more key, a list. The items are made one by one, since those of a large
+// library would not fit in memory together.
+void write_with_list(const Json& document, std::string_view key, size_t count, const std::function<Json(size_t)>& item,
+                     const std::function<void(std::string_view)>& write);
+
+}  // namespace kernspect
