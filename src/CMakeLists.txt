@@ -14,6 +14,7 @@ set_target_properties(kernspect_cli PROPERTIES OUTPUT_NAME kernspect)
 target_include_directories(kernspect_cli PRIVATE .)
 target_compile_definitions(kernspect_cli PRIVATE KERNSPECT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernspect_cli PRIVATE kernspect_devices kernspect_report CLI11::CLI11)
+add_custom_target(kernspect_programs DEPENDS kernspect_cli)
 
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
 target_compile_options(kernspect_devices PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)

@@ -49,6 +49,7 @@ std::string notes_on(const Parameter& parameter) {
     notes.emplace_back(parameter.semantic.source() == Source::Inferred ? "element count (inferred)" : "element count");
   }
   if (parameter.alignment) notes.push_back(fmt::format("aligned to {}", *parameter.alignment));
+  if (parameter.multiple_of > 1) notes.push_back(fmt::format("multiple of {}", parameter.multiple_of));
   if (!parameter.shape_rule.empty()) notes.push_back("shape " + parameter.shape_rule);
   for (const PointerField& field : parameter.pointer_fields) notes.push_back(fmt::format("pointer at +{}: {}", field.offset, to_string(field.direction)));
   if (!parameter.description.empty()) notes.push_back(parameter.description);

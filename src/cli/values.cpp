@@ -15,8 +15,8 @@ namespace {
 }
 
 std::optional<int> digit_value(char c, int radix) {
-  int value = 0;
-  return std::from_chars(&c, &c + 1, value, radix).ec == std::errc() ? std::optional(value) : std::nullopt;
+  const size_t value = std::string_view("0123456789abcdef", radix).find(static_cast<char>(std::tolower(c)));
+  return value == std::string_view::npos ? std::nullopt : std::optional(static_cast<int>(value));
 }
 
 [[noreturn]] void reject_range(std::string_view text, std::string_view holder) {

@@ -108,6 +108,7 @@ struct Parameter {
   Fact<std::string> semantic;  // kElementCount, or any other hint
   std::string description;
   std::string shape_rule;
+  uint32_t multiple_of = 1;  // what the compiler was promised of an integer
   bool is_hidden = false;            // appended by a compiler, and never passed by the caller
   uint64_t scratch_bytes = 0;        // per block, that a hidden pointer must point to
 

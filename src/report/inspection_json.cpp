@@ -42,6 +42,7 @@ Json describe_as_json(const Parameter& parameter) {
   add("semantic", parameter.semantic);
   entry["hidden"] = parameter.is_hidden;
   if (!parameter.shape_rule.empty()) entry["shape_rule"] = parameter.shape_rule;
+  if (parameter.multiple_of > 1) entry["multiple_of"] = parameter.multiple_of;
   if (!parameter.description.empty()) entry["description"] = parameter.description;
   entry["pointer_fields"] = Json::array();
   for (const PointerField& field : parameter.pointer_fields) entry["pointer_fields"].push_back(describe_as_json(field));

@@ -30,6 +30,9 @@ class ArgumentChecker {
     } else {
       parameter_.type ? convert(*parameter_.type, !parameter_.knows_sign()) : convert_untyped();
     }
+    if (argument_.integer % parameter_.multiple_of != 0) {
+      refuse(kernel_, fmt::format("{} must be a multiple of {}, but is {}", label_of(parameter_), parameter_.multiple_of, argument_.integer));
+    }
   }
 
  private:

@@ -165,6 +165,7 @@ class ParameterMerger {
     }
     if (stated_.description) parameter_.description = *stated_.description;
     if (stated_.shape_rule) parameter_.shape_rule = *stated_.shape_rule;
+    if (*stated_.multiple_of > 1) parameter_.multiple_of = *stated_.multiple_of;
     if (stated_.hidden) parameter_.is_hidden = *stated_.hidden;
     if (stated_.scratch_bytes) parameter_.scratch_bytes = *stated_.scratch_bytes;
     if (*stated_.hidden && !parameter_.is_pointer.is(true)) differ(stated_.hidden.where, "hidden, which only a pointer can be,", describe_type(parameter_));

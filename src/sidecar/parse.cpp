@@ -42,6 +42,7 @@ SidecarParameter read_parameter(ObjectReader& in) {
   in.read("direction", parameter.direction);
   in.read("semantic", parameter.semantic);
   in.read("shape_rule", parameter.shape_rule);
+  in.read("multiple_of", parameter.multiple_of);
   in.read("hidden", parameter.hidden);
   in.read("scratch_bytes", parameter.scratch_bytes);
   if (*parameter.alignment == 0) parameter.alignment = {};

@@ -38,6 +38,7 @@ struct SidecarParameter {
   Stated<std::string> semantic;
   Stated<std::string> shape_rule;
   Stated<std::string> description;
+  Stated<uint32_t> multiple_of;
   Stated<bool> hidden;
   Stated<uint32_t> scratch_bytes;
 };

@@ -1,5 +1,7 @@
 #include "devices/cpu/waits.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "devices/cpu/machine.hpp"
 

@@ -1,0 +1,28 @@
+# A front door to CMake that first installs any Debian packages that are missing.
+.PHONY: all demo test bench clean
+
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+all:
+	@scripts/install-deps.sh build
+	@test -f build/build.ninja || cmake --preset release -DKERNSPECT_BUILD_TESTS=OFF $(CMAKE_FLAGS)
+	cmake --build --preset release -j $(JOBS) --target kernspect_programs
+
+demo: all
+	build/bin/kernspect inspect examples/squares.ptx
+	build/bin/kernspect run examples/squares.ptx squares --grid 4 --block 256 1000 0.5 'f32[1000]'
+
+test:
+	@scripts/install-deps.sh build test
+	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build --preset release -j $(JOBS)
+	ctest --preset release
+
+bench: all
+	@scripts/install-deps.sh bench
+	/usr/bin/python3 bench/read.py
+	/usr/bin/python3 bench/race.py
+
+clean:
+	rm -rf build build-debug build-sanitize

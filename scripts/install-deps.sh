@@ -1,0 +1,30 @@
+#!/bin/bash
+# Installs whichever Debian packages are missing for the named groups: build, test, lint or bench.
+set -euo pipefail
+
+declare -A groups=(
+  [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev
+           libzstd-dev liblz4-dev libiberty-dev"
+  [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2"
+  [lint]="clang-format-19 clang-tidy-19 python3-venv git"
+  [bench]="python3-numpy pocl-opencl-icd ocl-icd-opencl-dev"
+)
+
+if ! command -v dpkg-query > /dev/null; then
+  echo "This is not Debian or Ubuntu, so install the equivalents of the packages in $0 yourself." >&2
+  exit 0
+fi
+
+missing=()
+for group in "$@"; do
+  for package in ${groups[$group]}; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2> /dev/null) == installed* ]] || missing+=("$package")
+  done
+done
+((${#missing[@]})) || exit 0
+
+echo "Installing ${missing[*]}" >&2
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" > /dev/null
