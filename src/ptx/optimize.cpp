@@ -90,6 +90,11 @@ class CopyPropagator {
     }
   }
 
+  bool can_stand_for(uint32_t source, uint32_t target) const {
+    const Type type = body_.registers[source].type;
+    return type == body_.registers[target].type || class_of(type) == TypeClass::Bits;
+  }
+
   void remember(const Instruction& instruction) {
     const bool is_global_cvta = instruction.opcode == Opcode::Cvta && instruction.space() == Space::Global;
     if ((instruction.opcode != Opcode::Mov && !is_global_cvta) || instruction.guard || instruction.is_opaque()) return;
@@ -98,7 +103,7 @@ class CopyPropagator {
     if (!target.is_plain_register()) return;
     if (source.is_integer() && is_plain_integer_type(instruction.type())) {
       copies_[target.id] = {source};
-    } else if (source.is_plain_register() && source.id != target.id) {
+    } else if (source.is_plain_register() && source.id != target.id && can_stand_for(source.id, target.id)) {
       copies_[target.id] = {source, versions_[source.id]};
     }
   }

@@ -47,7 +47,7 @@ def test_an_invalid_case_fails_on_the_expected_line(name):
     assert kernspect("inspect", path, code=None).returncode != 0
 
 
-TOKEN = re.compile(r'"[^"]*"|//[^\n]*|/\*.*?\*/|[%.\w$]+(?:::[\w.]+)*|<<|>>|\S', re.DOTALL)
+TOKEN = re.compile(r'"[^"]*"|//[^\n]*|/\*.*?\*/|\d[\d.]*[eE][-+]\d+|[%.\w$]+(?:::[\w.]+)*|<<|>>|\S', re.DOTALL)
 GAPS = [" ", "\t", "\n", "\r\n", " /* .entry x( { */ ", " // } st.global.u32 [%rd1], 0;\n", "\n\n  "]
 
 

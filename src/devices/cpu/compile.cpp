@@ -102,8 +102,8 @@ class FunctionCompiler {
     std::vector<Location> locations;
     try {
       for (const Operand& operand : operands) locations.push_back(decoder.location(operand, Type::None));
-    } catch (const Unsupported&) {
-      throw Error(ErrorCode::UnsupportedInstruction, {context_.module.name}, "the CPU device cannot pass vector registers to '{}'", context_.routine.name);
+    } catch (const Unsupported& unsupported) {
+      throw Error(ErrorCode::UnsupportedInstruction, {context_.module.name}, "the CPU device cannot call '{}': {}", context_.routine.name, unsupported.reason);
     }
     return locations;
   }

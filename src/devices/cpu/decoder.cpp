@@ -183,8 +183,10 @@ Location Decoder::location(const Operand& passed, Type type) {
     if (!is_in_frame) throw Unsupported{fmt::format("'{}' cannot be passed to a function", variable.name)};
     return {.frame_offset = context.frame_offsets[passed.id], .size = variable.size};
   }
-  const Slot slot = passed.is(OperandKind::Sink) ? context.rows.sink() : source(passed, type);
-  return {.slot = slot, .size = slot.width == Width::Long ? 8U : 4U};
+  const Operand& first = passed.parts().front();
+  const uint64_t part_size = first.is(OperandKind::Register) ? bytes_of(context.routine.body.registers[first.id].type) : sizeof(uint64_t);
+  if (part_size > sizeof(uint64_t)) throw Unsupported{"a .b128 register cannot be passed to a function"};
+  return {.slots = sources(passed, type), .size = part_size * passed.parts().size()};
 }
 
 Op& Decoder::emit(Handler run) {

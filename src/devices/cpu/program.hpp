@@ -62,9 +62,9 @@ struct Op {
   const ptx::Instruction* source = nullptr;
 };
 
-// Where an argument or a result is: in a register, or in the frame.
+// Where an argument or a result is: in registers, each with an equal part of it, or else in the frame.
 struct Location {
-  std::optional<Slot> slot;
+  std::vector<Slot> slots;
   uint64_t frame_offset = 0;
   uint64_t size = 0;
 };

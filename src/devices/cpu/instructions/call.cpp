@@ -1,7 +1,5 @@
 // Calls and the stack. Every function has rows of its own, so a call only moves its arguments and
 // pushes where to return. A function that may be entered again also pushes its registers.
-#include <cstring>
-
 #include "base/text.hpp"
 #include "devices/cpu/instructions/instructions.hpp"
 #include "model/layout.hpp"
@@ -19,26 +17,30 @@ class Courier {
   void collect(const std::vector<Location>& from, uint32_t lane) {
     values_.resize(from.size());
     for (size_t i = 0; i < from.size(); ++i) {
-      const std::optional<Slot>& slot = from[i].slot;
-      const uint64_t held = slot ? machine_.registers.read(*slot, lane) : 0;
-      const void* source = slot ? static_cast<const void*>(&held) : in_frame(from[i], lane);
-      values_[i].assign(static_cast<const char*>(source), from[i].size);
+      const Location& location = from[i];
+      std::string& value = values_[i];
+      value.clear();
+      if (location.slots.empty()) value.append(reinterpret_cast<const char*>(in_frame(location, lane)), location.size);
+      for (const Slot slot : location.slots) {
+        const uint64_t held = machine_.registers.read(slot, lane);
+        value.append(reinterpret_cast<const char*>(&held), location.size / location.slots.size());
+      }
     }
   }
 
   void deliver(const std::vector<Location>& to, uint32_t lane) {
     for (size_t i = 0; i < std::min(to.size(), values_.size()); ++i) {
-      if (const std::optional<Slot>& slot = to[i].slot) {
-        machine_.registers.write(*slot, lane, word(i));
-      } else {
-        std::memcpy(in_frame(to[i], lane), values_[i].data(), std::min<size_t>(to[i].size, values_[i].size()));
+      const Location& location = to[i];
+      if (location.slots.empty()) std::copy_n(values_[i].data(), std::min<size_t>(location.size, values_[i].size()), in_frame(location, lane));
+      for (size_t part = 0; part < location.slots.size(); ++part) {
+        machine_.registers.write(location.slots[part], lane, word(i, part * location.size / location.slots.size()));
       }
     }
   }
 
-  uint64_t word(size_t index) const {
+  uint64_t word(size_t index, size_t offset = 0) const {
     uint64_t value = 0;
-    std::memcpy(&value, values_[index].data(), std::min(sizeof value, values_[index].size()));
+    if (offset < values_[index].size()) values_[index].copy(reinterpret_cast<char*>(&value), sizeof value, offset);
     return value;
   }
 
@@ -150,7 +152,8 @@ CallSite describe_site(Decoder& in, const ptx::CallParts& parts, const ptx::Func
     site.arguments.push_back(in.location(parts.arguments[i], is_declared ? callee->parameters[i].type : Type::None));
   }
   for (const Operand& result : parts.results) {
-    site.results.push_back(result.is(OperandKind::Local) ? in.location(result, Type::None) : Location{.slot = in.destination(result)});
+    if (!result.is(OperandKind::Local)) in.destinations(result);  // refuses what cannot be written
+    site.results.push_back(in.location(result, Type::None));
   }
   return site;
 }

@@ -1,0 +1,1 @@
+"""Inspect GPU kernels, and launch them with every argument checked."""

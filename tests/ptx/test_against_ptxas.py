@@ -1,0 +1,190 @@
+"""Seeded comparisons with ptxas itself."""
+
+import itertools
+import random
+import re
+
+import pytest
+from support import column, kernel, kernels, kernspect, ptxas, report, write_ptx
+
+TYPES = ["pred", "b16", "b32", "b64", "u16", "u32", "u64", "s32", "s64", "f16", "f16x2", "f32", "f64"]
+REGISTERS = "".join(f".reg .{name} %{name}_<4>;\n" for name in TYPES)
+SAMPLES = """
+add.s32 %s32_0, %s32_1, %s32_2
+add.f32 %f32_0, %f32_1, %f32_2
+add.f16 %b16_0, %b16_1, %b16_2
+add.f16x2 %b32_0, %b32_1, %b32_2
+fma.rn.f64 %f64_0, %f64_1, %f64_2, %f64_3
+mad.wide.u32 %u64_0, %u32_1, %u32_2, %u64_3
+mul.lo.u16 %u16_0, %u16_1, %u16_2
+and.b32 %b32_0, %b32_1, %b32_2
+and.pred %pred_0, %pred_1, %pred_2
+shl.b64 %b64_0, %b64_1, %u32_2
+shr.s32 %s32_0, %s32_1, %u32_2
+bfe.u64 %u64_0, %u64_1, %u32_2, %u32_3
+popc.b64 %u32_0, %b64_1
+prmt.b32 %b32_0, %b32_1, %b32_2, %b32_3
+dp4a.u32.s32 %s32_0, %u32_1, %s32_2, %s32_3
+setp.lt.and.f32 %pred_0, %f32_1, %f32_2, %pred_3
+set.lt.u32.f64 %u32_0, %f64_1, %f64_2
+selp.u64 %u64_0, %u64_1, %u64_2, %pred_0
+slct.f32.s32 %f32_0, %f32_1, %f32_2, %s32_3
+mov.u32 %u32_0, %u32_1
+mov.b64 %b64_0, {%b32_1, %b32_2}
+mov.b32 {%b16_0, %b16_1}, %b32_2
+cvt.u8.s32 %u16_0, %s32_1
+cvt.rn.f32.u16 %f32_0, %u16_1
+cvt.rn.f16x2.f32 %b32_0, %f32_1, %f32_2
+cvt.f32.bf16 %f32_0, %b16_1
+cvta.to.global.u64 %u64_0, %u64_1
+ld.global.u8 %u16_0, [%u64_1]
+ld.shared.v2.f32 {%f32_0, %f32_1}, [%u32_2]
+st.global.f32 [%u64_0], %f32_1
+st.global.v2.u32 [%u64_0], {%u32_1, %u32_2}
+atom.global.cas.b32 %b32_0, [%u64_1], %b32_2, %b32_3
+red.global.add.f32 [%u64_0], %f32_1
+shfl.sync.idx.b32 %b32_0|%pred_0, %b32_1, %b32_2, %b32_3, %u32_0
+vote.sync.ballot.b32 %b32_0, %pred_1, %u32_2
+bar.red.popc.u32 %u32_0, %u32_1, %pred_0
+vadd.s32.u32.s32 %s32_0, %u32_1, %s32_2
+""".strip().splitlines()
+
+
+def variants():
+    """Each sample, with each register in turn of every other type, or a constant."""
+    for sample in SAMPLES:
+        yield sample
+        yield sample + ", %u32_0"
+        for found, other in itertools.product(re.finditer(r"%\w+", sample), [*(f"%{name}_1" for name in TYPES), "1", "1.0", "0f3f800000"]):
+            yield sample[: found.start()] + other + sample[found.end() :]
+
+
+def rejected_by_ptxas(folder, lines):
+    """ptxas stops at a fatal error, so it is asked again without that line."""
+    lines, rejected = list(lines), set()
+    while True:
+        output = ptxas(write_ptx(folder, ".entry k() {\n" + "\n".join(lines) + "\nret;\n}")).stderr
+        numbers = {int(number) for number in re.findall(r"line (\d+); (?:error|fatal)", output)}
+        if not numbers:
+            return rejected
+        rejected |= numbers
+        for number in numbers:
+            lines[number - 5] = ""
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_no_instruction_that_ptxas_accepts_is_an_error(part, tmp_path):
+    lines = REGISTERS.splitlines() + [line + ";" for line in list(variants())[part::4]]
+    theirs = rejected_by_ptxas(tmp_path, lines)
+    path = write_ptx(tmp_path, ".entry k() {\n" + "\n".join(lines) + "\nret;\n}")
+    ours = {error["line"] for error in report("check", path, code=1)["errors"]}
+    assert [lines[number - 5] for number in sorted(ours - theirs)] == []
+    assert len(ours) > 0.85 * len(theirs)
+
+
+@pytest.mark.parametrize("target", ["sm_50", "sm_52", "sm_60", "sm_70", "sm_72", "sm_75", "sm_80", "sm_86", "sm_87", "sm_88", "sm_89", "sm_90",
+                                    "sm_90a", "sm_100", "sm_100a", "sm_100f", "sm_103", "sm_110", "sm_120", "sm_120f", "sm_121a"])
+def test_a_target_needs_the_version_that_ptxas_says(target, tmp_path):
+    gpu = target if int(target[3:].rstrip("af")) >= 75 else "sm_75"
+    for version in "3.2 4.0 4.1 4.3 5.0 5.1 6.0 6.1 6.2 6.3 6.5 7.0 7.1 7.2 7.3 7.4 7.7 7.8 8.0 8.5 8.6 8.7 8.8 9.0".split():
+        path = write_ptx(tmp_path, ".entry k() { ret; }", header=f".version {version}\n.target {target}\n.address_size 64\n")
+        assert (kernspect("check", path, code=None).returncode == 0) == (ptxas(path, gpu).returncode == 0), version
+
+
+def random_shared_module(generator):
+    def declare(name):
+        return f".shared .align {generator.choice([1, 2, 4, 8, 16, 128])} .b8 {name}[{generator.randint(1, 90)}];\n"
+
+    def use(names):
+        return "".join(f"st.volatile.shared.u8 [{name}], 1;\n" for name in names if generator.random() < 0.6)
+
+    shared = [f"g{i}" for i in range(3)]
+    text = "".join(generator.choice(["", ".visible "]) + declare(name) for name in shared)
+    if generator.random() < 0.5:
+        text += f".extern .shared .align {generator.choice([4, 16, 64])} .b8 dynamic[];\n"
+        shared.append("dynamic")
+    for index in range(2):
+        text += f".func f{index}() {{\n{declare('a')}{declare('b')}{use([*shared, 'a', 'b'])}ret;\n}}\n"
+    calls = "".join(f"call f{index};\n" for index in range(2) if generator.random() < 0.5)
+    return text + f".visible .entry k() {{\n{declare('c')}{declare('d')}{use([*shared, 'c', 'd'])}{calls}ret;\n}}\n"
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+def test_static_shared_memory_is_what_ptxas_prints(arch, tmp_path):
+    generator = random.Random(arch)
+    for _ in range(40):
+        path = write_ptx(tmp_path, random_shared_module(generator))
+        printed = re.search(r"(\d+) bytes smem", ptxas(path, arch).stderr)
+        assert kernel(path, "--arch", arch)["shared_memory_static"] == (int(printed[1]) if printed else 0), path.read_text()
+        assert kernel(path.with_suffix(".cubin"))["shared_memory_static"] == (int(printed[1]) if printed else 0), path.read_text()
+
+
+@pytest.mark.parametrize("arch", ["sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120"])
+def test_parameter_offsets_are_those_in_the_cubin(arch, tmp_path):
+    generator = random.Random(arch)
+    text = ""
+    for index in range(120):
+        sizes = [generator.choice([1, 3, 8, 24, 100, 1400, 2170, 4290]) for _ in range(generator.randint(1, 5))]
+        declarations = [f".param .align {2 ** generator.randint(0, 7)} .b8 p{i}[{size}]" for i, size in enumerate(sizes)]
+        text += f".visible .entry k{index}({', '.join(declarations)}) {{ ret; }}\n"
+    path = write_ptx(tmp_path, text, header=".version 8.8\n.target sm_75\n.address_size 64\n")
+    assert ptxas(path, arch).returncode == 0
+    compiled = {each["name"]: column(each, "offset") for each in kernels(path.with_suffix(".cubin"))}
+    assert {each["name"]: column(each, "offset") for each in kernels(path, "--arch", arch)} == compiled
+
+
+ODDITIES = {
+    "a register with a leading zero": ".entry k() { .reg .b32 %r<4>; mov.b32 %r01, 1; ret; }",
+    "a range whose prefix ends in a digit": ".entry k() { .reg .b32 %r1<4>; mov.b32 %r12, 1; ret; }",
+    "a name beside a range that holds it": ".entry k() { .reg .b32 %r<4>; .reg .b32 %r2; ret; }",
+    "a range beside a name that it holds": ".entry k() { .reg .b32 %r2; .reg .b32 %r<4>; ret; }",
+    "two ranges with one prefix": ".entry k() { .reg .b32 %r<4>; .reg .b32 %r<8>; ret; }",
+    "a register named like a parameter": ".entry k(.param .u32 n) { .reg .b32 n; ret; }",
+    "a label named like a register": ".entry k() { .reg .b32 x; x: ret; }",
+    "a label in an inner scope": ".entry k() { bra inner; { inner: ret; } }",
+    "one label in two scopes": ".entry k() { { a: bra a; } { a: ret; } }",
+    "a call before the declaration": ".entry k() { call f; ret; } .func f() { ret; }",
+    "a variable before its declaration": ".entry k() { st.global.u8 [g], 1; ret; } .global .u8 g;",
+    "an initialiser before its target": ".global .u64 p = g; .global .u8 g;",
+    "a variable declared twice": ".global .u8 g; .global .u8 g;",
+    "a repeated prototype": ".func f(); .func f(); .func f() { ret; }",
+    "an empty statement": ".entry k() { ; ret; }",
+    "a semicolon after a body": ".entry k() { ret; };",
+    "an empty body": ".entry k() { }",
+    "a label at the end": ".entry k() { bra end; end: }",
+    "spaces within an opcode": ".entry k() { .reg .b32 a; mov .b32 a, 1; ret; }",
+    "a type joined to its space": ".entry k() { .reg.b32 a; .shared.align 4 .b8 s[4]; ret; }",
+    "alignment after the type": ".shared .b8 .align 4 s[4];",
+    "an empty array": ".global .b8 g[0];",
+    "too few initial values": ".global .u32 g[4] = {1, 2}; .global .u32 h[2][2] = {{1}, {2}};",
+    "too many initial values": ".global .u32 g[1] = {1, 2};",
+    "a flat list for two dimensions": ".global .u32 g[2][2] = {1, 2, 3, 4};",
+    "a masked address": ".global .u8 g; .global .u8 p[2] = {0xff(g), 0xff00(generic(g))};",
+    "a bf16 register": ".entry k() { .reg .bf16 a; ret; }",
+    "a vector register": ".entry k() { .reg .v4 .f32 v; mov.f32 v.w, v.r; ret; }",
+    "a whole special vector": ".entry k() { .reg .v4 .u32 v; mov.v4.u32 v, %tid; ret; }",
+    "an indexed array": ".global .u32 g[4]; .entry k() { .reg .u32 a; ld.global.u32 a, g[a+1]; ld.global.u32 a, g[1]; ret; }",
+    "a register with an offset": ".entry k() { .reg .u64 a; mov.u64 a, a+8; ret; }",
+    "a negative offset": ".entry k() { .reg .u64 a; ld.u64 a, [a+-8]; ret; }",
+    "a load from the wrong space": ".global .u32 g; .entry k() { .reg .u32 a; ld.shared.u32 a, [g]; ret; }",
+    "both thread limits": ".entry k() .maxntid 64 .reqntid 64 { ret; }",
+    "large parameters before PTX 8.1": ".entry k(.param .b8 p[5000]) { ret; }",
+    "a texture": ".global .texref t; .entry k() { .reg .f32 f; .reg .s32 i; tex.1d.v4.f32.s32 {f,f,f,f}, [t, {i}]; ret; }",
+    "a sampler": ".global .samplerref s = { filter_mode = nearest };",
+    "branch targets": ".entry k() { .reg .u32 i; t: .branchtargets a, b; brx.idx i, t; a: b: ret; }",
+    "an alias": ".visible .func f() { ret; } .visible .func g(); .alias g, f; .entry k() { call g; ret; }",
+    "a prototype within a body": ".entry k() { .extern .func f(); ret; }",
+    "a result without parentheses": ".func (.reg .b32 r) f() { ret; } .entry k() { .reg .b32 a; call a, f; ret; }",
+    "a file with a path": '.file 1 "C:\\\\src\\\\" \n.entry k() { .loc 1 2 3\n ret; }',
+    "a quote within a string": '.file 1 "a\\"b"\n.entry k() { ret; }',
+    "a line marker": '# 1 "k.cu"\n.entry k() { ret; }',
+    "literals": ".global .u64 g[] = {0b101, 017, 0xFU, 1 << 4, 7 % 4, ~0, !3, 1 ? 2 : 3, (.s64) 5};",
+    "a section": ".entry k() { ret; } .section .debug_str { L: .b8 1, 2\n .b32 L+4\n }",
+    "a negated float": ".entry k() { .reg .f32 a; add.f32 a, -a, a; ret; }",
+}
+
+
+@pytest.mark.parametrize("name", ODDITIES)
+def test_an_oddity_that_ptxas_accepts_is_no_error(name, tmp_path):
+    path = write_ptx(tmp_path, ODDITIES[name])
+    kernspect("check", path, code=0 if ptxas(path).returncode == 0 else None)

@@ -1,0 +1,67 @@
+import pytest
+from support import HEADER, column, kernel, kernspect, report, write_ptx
+
+PROLOGUE = ".visible .entry k(.param .u64 p) {\n.reg .b32 %r<3>; .reg .f32 %f<2>; .reg .b64 %rd<2>; .reg .pred %p;\n"
+
+
+@pytest.mark.parametrize(
+    ("statement", "place", "message"),
+    [
+        ("add.s32 %r1, %r2, %r3;", 19, "'%r3' is not declared; %r<3> ends at %r2"),
+        ("bra nowhere;", 5, "label 'nowhere' is not defined"),
+        ("again: again: ret;", 8, "'again' is already defined on line 6"),
+        (".reg .b32 a, a;", 14, "'a' is already defined on line 6"),
+        ("add.s32 %r1, %r2;", 1, "'add.s32' takes 3 operands, but has 2"),
+        ("add.s32 %r1, %r2, %rd1;", 19, "'%rd1' is .b64, but 'add.s32' needs .s32 here"),
+        ("add.s32 %r1, %f1, 1;", 14, "'%f1' is .f32"),
+        ("add.s32 1, %r1, %r2;", 9, "must go to a register"),
+        ("add %r1, %r1, %r2;", 1, "needs 1 type"),
+        ("sqrt.rn.s32 %r1, %r1;", 1, "does not take the type .s32"),
+        ("ld.global.u32 %r1, %rd1;", 20, "must be an address in brackets"),
+        ("ld.global.v4.u32 {%r1, %r2}, [%rd1];", 18, "takes a vector of 4"),
+        ("@%r1 ret;", 2, "must be a .pred register"),
+        ("mov.u32 %r1, 09;", 14, "'09' is not a number"),
+        ("mov.u32 %r1, 1", 15, "expected ';'"),
+        ("call k;", 6, "is a kernel, and cannot be called"),
+    ],
+)
+def test_an_error_names_its_place_and_cause(statement, place, message, tmp_path):
+    path = write_ptx(tmp_path, f"{PROLOGUE}{statement}\nret;\n}}\n")
+    first, source, caret = kernspect("check", path, code=1).stderr.splitlines()
+    assert first.startswith(f"{path}:6:{place}: error: ")
+    assert message in first
+    assert (source, caret) == (statement, " " * (place - 1) + "^")
+
+
+def test_every_problem_is_reported(tmp_path):
+    text = PROLOGUE + "mov.u32 %r1, 1\nadd.s32 %r1, %r9, 1;\nld.u32 %r1, [%rd1;\nbra gone;\n}\n.func unused() { mov.u32 x, 1; }\n"
+    assert [error["line"] for error in report("check", write_ptx(tmp_path, text), code=1)["errors"]] == [6, 7, 8, 9, 11]
+
+
+def test_what_may_be_newer_than_us_is_a_warning(tmp_path):
+    text = PROLOGUE + "frobnicate.b32 %r1, [%rd1];\nadd.shiny.s32 %r1, %r1;\nret;\n}"
+    result = report("check", write_ptx(tmp_path, text, header=HEADER.replace("8.0", "9.9")))
+    assert [warning["line"] for warning in result["warnings"]] == [1, 6, 7]
+    assert result["valid"]
+
+
+def test_limits_come_from_the_configuration(tmp_path):
+    path = write_ptx(tmp_path, ".entry k() .maxnreg 40 { .shared .b8 s[100]; ret; }")
+    kernspect("check", path, "--max-registers", 40, "--max-shared", 100, "--max-ptx-version", "8.0")
+    for flag, value, code in [("--max-registers", 39, "limit_exceeded"), ("--max-shared", 99, "limit_exceeded"),
+                              ("--max-ptx-version", "7.8", "unsupported_ptx_version")]:
+        assert report("check", path, flag, value, code=1)["errors"][0]["code"] == code
+    kernspect("inspect", path, "--max-shared", 99, "--no-validate")
+
+
+def test_a_broken_body_leaves_the_signature_and_the_other_kernels(tmp_path):
+    path = write_ptx(tmp_path, PROLOGUE + "bra gone;\n}\n.entry good(.param .u32 n) { ret; }")
+    found = report("inspect", path, code=1)["kernels"]
+    assert [(each["name"], each["valid"], column(each, "size")) for each in found] == [("k", False, [8]), ("good", True, [4])]
+    assert kernel(path, "good")["valid"]
+
+
+@pytest.mark.parametrize("text", [".entry k() " + "{" * 10**5 + "}" * 10**5, ".global .u32 g = " + "(" * 10**5, ".entry k(.param .b8 p[99999999999999]) {}"],
+                         ids=["braces", "parentheses", "size"])
+def test_absurd_input_is_an_error_and_no_crash(text, tmp_path):
+    kernspect("check", write_ptx(tmp_path, text), code=1)
