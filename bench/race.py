@@ -24,7 +24,9 @@ def time_pocl(folder: Path, threads: int, repeat: int) -> dict[str, float]:
     best: dict[str, float] = {}
     for method in ("loopvec", "loops"):
         settings = {**os.environ, "POCL_MAX_PTHREAD_COUNT": str(threads), "POCL_WORK_GROUP_METHOD": method}
-        output = subprocess.check_output([program, OPENCL_SIDE / "kernels.cl", str(repeat)], env=settings, text=True)
+        output = subprocess.check_output(
+            [program, OPENCL_SIDE / "kernels.cl", str(repeat)], env=settings, text=True
+        )
         for name, wall, *_ in (line.split() for line in output.splitlines()):
             if name in RACES:
                 best[name] = min(float(wall), best.get(name, float("inf")))
@@ -42,7 +44,15 @@ def time_ours(folder: Path, name: str, threads: int, repeat: int) -> float:
             words += [str(paths[index]), "--save", f"{index}={paths[index]}"]
         else:
             words.append(str(argument))
-    command = [str(KERNSPECT), "run", str(ROOT / "tests" / "fixtures" / "race.ptx"), name, "--device", "cpu", "--json"]
+    command = [
+        str(KERNSPECT),
+        "run",
+        str(ROOT / "tests" / "fixtures" / "race.ptx"),
+        name,
+        "--device",
+        "cpu",
+        "--json",
+    ]
     outcome = json.loads(subprocess.check_output([*command, *words]))
     if not race.is_right([np.load(path) if path.exists() else None for path in paths]):
         sys.exit(f"{name} gave wrong results")

@@ -42,7 +42,9 @@ def saxpy(n: int) -> Race:
 
 def sgemm(n: int) -> Race:
     a, b = uniform(1, (n, n), -1), uniform(2, (n, n), -1)
-    return Race(f"{n // 16},{n // 16}", "16,16", [n, a, b, np.zeros_like(a)], lambda: {3: a.astype("f8") @ b}, 1e-4)
+    return Race(
+        f"{n // 16},{n // 16}", "16,16", [n, a, b, np.zeros_like(a)], lambda: {3: a.astype("f8") @ b}, 1e-4
+    )
 
 
 def reduce(n: int) -> Race:
@@ -82,7 +84,9 @@ def black_scholes(n: int) -> Race:
         return {6: s * n1 - discounted * n2, 7: discounted * (1 - n2) - s * (1 - n1)}
 
     outputs = [np.zeros(n, "f4"), np.zeros(n, "f4")]
-    return Race(f"{blocks(n, 256)}", "256", [n, rate, volatility, spot, strike, years, *outputs], expected, 1e-4)
+    return Race(
+        f"{blocks(n, 256)}", "256", [n, rate, volatility, spot, strike, years, *outputs], expected, 1e-4
+    )
 
 
 def mandelbrot(n: int) -> Race:
@@ -96,7 +100,9 @@ def mandelbrot(n: int) -> Race:
             counts += inside
         return {3: counts}
 
-    return Race(f"{blocks(n, 32)},{blocks(n, 8)}", "32,8", [n, n, 256, np.zeros((n, n), "i4")], expected, 0, 0.005)
+    return Race(
+        f"{blocks(n, 32)},{blocks(n, 8)}", "32,8", [n, n, 256, np.zeros((n, n), "i4")], expected, 0, 0.005
+    )
 
 
 def histogram(n: int) -> Race:

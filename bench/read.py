@@ -38,12 +38,16 @@ def main() -> None:
     if not cuobjdump:
         sys.exit("set CUOBJDUMP to the program; pip has it as nvidia-cuda-cuobjdump")
 
-    print(f"{'library':16} {'question':18} {'ours s':>8} {'MiB':>6} {'cuobjdump s':>12} {'MiB':>6} {'ratio':>7}")
+    print(
+        f"{'library':16} {'question':18} {'ours s':>8} {'MiB':>6} {'cuobjdump s':>12} {'MiB':>6} {'ratio':>7}"
+    )
     for library in options.libraries:
         for question, (our_words, their_words) in QUESTIONS.items():
             ours = min(measure([KERNSPECT, *our_words, str(library)]) for _ in range(options.repeat))
             theirs = min(measure([cuobjdump, *their_words, str(library)]) for _ in range(options.repeat))
-            figures = f"{ours[0]:8.3f} {ours[1]:6.0f} {theirs[0]:12.3f} {theirs[1]:6.0f} {theirs[0] / ours[0]:7.1f}"
+            figures = (
+                f"{ours[0]:8.3f} {ours[1]:6.0f} {theirs[0]:12.3f} {theirs[1]:6.0f} {theirs[0] / ours[0]:7.1f}"
+            )
             print(f"{library.name:16} {question:18} {figures}", flush=True)
 
 

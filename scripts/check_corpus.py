@@ -27,7 +27,9 @@ LIBRARIES = {
 
 
 def report(*words: str | Path) -> Any:
-    return json.loads(subprocess.run([KERNSPECT, *words, "--json"], stdout=subprocess.PIPE, check=False).stdout)
+    return json.loads(
+        subprocess.run([KERNSPECT, *words, "--json"], stdout=subprocess.PIPE, check=False).stdout
+    )
 
 
 def ask_cuobjdump(library: Path, arch: list[str], cache: Path | None) -> Any:
@@ -46,7 +48,9 @@ def check_layouts(library: Path, options: argparse.Namespace) -> bool:
     theirs: Counter[Any] = Counter()
     for kernel in ask_cuobjdump(library, arch, options.cache):
         layout = tuple((each["offset"], each["size"]) for each in kernel["params"])
-        theirs[kernel["arch"].rstrip("f"), kernel["kernel"], kernel["registers"], kernel["shared"], layout] += 1
+        theirs[
+            kernel["arch"].rstrip("f"), kernel["kernel"], kernel["registers"], kernel["shared"], layout
+        ] += 1
 
     # cuobjdump looks in no other section.
     images = report("list", library, "--images")["images"]
@@ -61,7 +65,9 @@ def check_layouts(library: Path, options: argparse.Namespace) -> bool:
 
     differences = (ours - theirs) + (theirs - ours)
     unseen = len(inspection["kernels"]) - ours.total()
-    print(f"{library.name}: {theirs.total()} kernels, {differences.total()} differ; {unseen} more that cuobjdump misses")
+    print(
+        f"{library.name}: {theirs.total()} kernels, {differences.total()} differ; {unseen} more that cuobjdump misses"
+    )
     for key in list(differences)[:5]:
         print("  ours" if key in ours else "  theirs", key)
     return bool(theirs) and not differences and not inspection["errors"]
@@ -90,10 +96,14 @@ def check_directions(library: Path, _: argparse.Namespace) -> bool:
     constants: Counter[str] = Counter()
     contradictions = 0
     for kernel in named:
-        for declared, found in zip(kernel["parameters"], blind[kernel["image"]][kernel["name"]]["parameters"], strict=True):
+        for declared, found in zip(
+            kernel["parameters"], blind[kernel["image"]][kernel["name"]]["parameters"], strict=True
+        ):
             cpp_type = declared["cpp_type"] or ""
             is_number = declared["sources"].get("type") == "mangled_name"
-            if (cpp_type.endswith("*") and found["is_pointer"] is False) or (is_number and found["is_pointer"]):
+            if (cpp_type.endswith("*") and found["is_pointer"] is False) or (
+                is_number and found["is_pointer"]
+            ):
                 contradictions += 1
                 print(f"  misjudged: parameter {found['index']} of {kernel['name']}")
             if cpp_type.endswith("*"):
@@ -104,8 +114,12 @@ def check_directions(library: Path, _: argparse.Namespace) -> bool:
                     print(f"  const but written: parameter {found['index']} of {kernel['name']}")
     known = 1 - pointers["unknown"] / pointers.total()
     read_only = (constants["in"] + constants["unused"]) / constants.total()
-    print(f"{library.name}: {known:.1%} of {pointers.total()} pointers have a direction; {contradictions} misjudged")
-    print(f"{library.name}: {read_only:.1%} of {constants.total()} pointers to const are in or unused: {dict(constants)}")
+    print(
+        f"{library.name}: {known:.1%} of {pointers.total()} pointers have a direction; {contradictions} misjudged"
+    )
+    print(
+        f"{library.name}: {read_only:.1%} of {constants.total()} pointers to const are in or unused: {dict(constants)}"
+    )
     return known >= 0.95 and read_only >= 0.90 and contradictions == 0
 
 
@@ -116,9 +130,13 @@ def main() -> int:
     parser.add_argument("libraries", nargs="*", type=Path, help="by default, all that the check is meant for")
     parser.add_argument("--toolkit", type=Path, default=Path("/usr/local/cuda"))
     parser.add_argument("--arch", help="compare layouts for this architecture only")
-    parser.add_argument("--cache", type=Path, help="a folder to keep cuobjdump's answers in, since it is slow")
+    parser.add_argument(
+        "--cache", type=Path, help="a folder to keep cuobjdump's answers in, since it is slow"
+    )
     options = parser.parse_args()
-    libraries = options.libraries or [options.toolkit / "lib64" / f"lib{name}.so" for name in LIBRARIES[options.check]]
+    libraries = options.libraries or [
+        options.toolkit / "lib64" / f"lib{name}.so" for name in LIBRARIES[options.check]
+    ]
     results = [checks[options.check](library, options) for library in libraries]
     return 0 if all(results) else 1
 

@@ -61,7 +61,9 @@ def export(
         "grid": grid if grid is None or isinstance(grid, str) else list(grid),
         "shared_memory_dynamic": metadata.shared,
         "triton_constants": {name: _plain(value) for name, value in constants.items()},
-        "parameters": [{"index": index, **each} for index, each in enumerate(parameters + _scratch(metadata))],
+        "parameters": [
+            {"index": index, **each} for index, each in enumerate(parameters + _scratch(metadata))
+        ],
     }
     path = Path(folder) / f"{metadata.name}.ptx"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +73,10 @@ def export(
 
 
 def _check_names(
-    arguments: Sequence[str], signature: Mapping[str, str], constants: Mapping[str, Any], others: Sequence[str]
+    arguments: Sequence[str],
+    signature: Mapping[str, str],
+    constants: Mapping[str, Any],
+    others: Sequence[str],
 ) -> None:
     for name in [*signature, *constants]:
         if name not in arguments:
@@ -92,7 +97,11 @@ def _split_promise(written: str) -> tuple[str, int]:
 
 
 def _compile(
-    kernel: Any, signature: Mapping[str, str], constants: Mapping[str, Any], arch: int, options: dict[str, Any]
+    kernel: Any,
+    signature: Mapping[str, str],
+    constants: Mapping[str, Any],
+    arch: int,
+    options: dict[str, Any],
 ) -> Any:
     # Imported here, so that the rest of the package works without Triton.
     import triton

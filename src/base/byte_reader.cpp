@@ -15,7 +15,8 @@ void ByteReader::fail_short(uint64_t offset, uint64_t count, const char* field) 
     fail(size(), "truncated or corrupt: {} should start {} bytes after the data ends here", field,
          offset - size());
   }
-  fail(offset, "truncated or corrupt: {} needs {} bytes, but only {} are left", field, count, size() - offset);
+  fail(offset, "truncated or corrupt: {} needs {} bytes, but only {} are left", field, count,
+       size() - offset);
 }
 
 }  // namespace kernspect

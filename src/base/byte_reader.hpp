@@ -15,7 +15,8 @@ static_assert(std::endian::native == std::endian::little, "GPU binaries and buff
 class ByteReader {
  public:
   // Requires: `file` outlives the reader. `base` is the offset of `bytes` within it.
-  ByteReader(Bytes bytes, std::string_view file, uint64_t base = 0) : bytes_(bytes), file_(file), base_(base) {}
+  ByteReader(Bytes bytes, std::string_view file, uint64_t base = 0)
+      : bytes_(bytes), file_(file), base_(base) {}
 
   uint8_t u8(const char* field) { return read<uint8_t>(field); }
   uint16_t u16(const char* field) { return read<uint16_t>(field); }

@@ -53,7 +53,8 @@ void append(Diagnostics& to, const Diagnostics& from) {
 }
 
 void sort_by_place(Diagnostics& diagnostics) {
-  std::ranges::stable_sort(diagnostics, {}, [](const Diagnostic& each) { return std::pair(each.place.line, each.place.column); });
+  std::ranges::stable_sort(
+      diagnostics, {}, [](const Diagnostic& each) { return std::pair(each.place.line, each.place.column); });
 }
 
 Error::Error(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)), text_(to_string(diagnostic_)) {}

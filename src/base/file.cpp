@@ -95,16 +95,17 @@ Blob read_file(const std::string& path) {
     const bool missing = errno == ENOENT || errno == ENOTDIR;
     fail(missing ? ErrorCode::FileNotFound : ErrorCode::FileUnreadable, path, "open it");
   }
-  struct stat status {};
+  struct stat status{};
   if (::fstat(file.get(), &status) != 0) fail(ErrorCode::FileUnreadable, path, "read it");
-  if (S_ISDIR(status.st_mode)) throw Error(ErrorCode::FileUnreadable, {path}, "this is a directory, not a file");
+  if (S_ISDIR(status.st_mode))
+    throw Error(ErrorCode::FileUnreadable, {path}, "this is a directory, not a file");
   const auto size = static_cast<size_t>(status.st_size);
   if (S_ISREG(status.st_mode) && status.st_size >= kMapThreshold) return map_file(file.get(), path, size);
   return read_stream(file.get(), path, size);
 }
 
 void write_file(const std::string& path, std::initializer_list<Bytes> parts) {
-  struct stat status {};
+  struct stat status{};
   const bool exists = ::stat(path.c_str(), &status) == 0;
   if (exists && !S_ISREG(status.st_mode)) {  // a pipe or a device cannot be replaced
     Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
@@ -115,7 +116,8 @@ void write_file(const std::string& path, std::initializer_list<Bytes> parts) {
 
   static std::atomic<unsigned> serial;
   const std::filesystem::path target = behind_links(path);
-  const std::filesystem::path draft = target.parent_path() / fmt::format(".kernspect-{}-{}", ::getpid(), serial++);
+  const std::filesystem::path draft =
+      target.parent_path() / fmt::format(".kernspect-{}-{}", ::getpid(), serial++);
   Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file.get() < 0) fail(ErrorCode::WriteFailed, path, "create it");
   try {

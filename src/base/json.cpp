@@ -16,9 +16,11 @@ std::string format_json(const Json& value, size_t indent) {
   const std::string gap = is_flat ? "" : "\n" + std::string(indent + 2, ' ');
   std::vector<std::string> members;
   for (auto member = value.begin(); member != value.end(); ++member) {
-    members.push_back(gap + (value.is_object() ? dump(member.key()) + ": " : "") + format_json(*member, indent + 2));
+    members.push_back(gap + (value.is_object() ? dump(member.key()) + ": " : "") +
+                      format_json(*member, indent + 2));
   }
-  const std::string inside = is_flat ? join(members, ", ") : join(members, ",") + "\n" + std::string(indent, ' ');
+  const std::string inside =
+      is_flat ? join(members, ", ") : join(members, ",") + "\n" + std::string(indent, ' ');
   return value.is_object() ? "{" + inside + "}" : "[" + inside + "]";
 }
 

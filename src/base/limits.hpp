@@ -6,14 +6,14 @@
 
 namespace kernspect::limits {
 
-inline constexpr uint64_t kImageBytes = uint64_t{1} << 30;           // one decompressed image
-inline constexpr uint64_t kStreamBytes = uint64_t{4} << 30;          // input from a pipe
-inline constexpr uint32_t kContainerDepth = 8;                       // archives within archives
-inline constexpr uint32_t kPtxNesting = 256;                         // braces and parentheses
-inline constexpr uint64_t kPtxRegisters = uint64_t{1} << 24;         // declared in one function
-inline constexpr uint64_t kPtxVariableBytes = uint64_t{1} << 40;     // one variable
-inline constexpr uint32_t kPtxDiagnostics = 1000;                    // per module or function
-inline constexpr uint32_t kMangledNameBytes = 8192;                  // longer names stay mangled
+inline constexpr uint64_t kImageBytes = uint64_t{1} << 30;          // one decompressed image
+inline constexpr uint64_t kStreamBytes = uint64_t{4} << 30;         // input from a pipe
+inline constexpr uint32_t kContainerDepth = 8;                      // archives within archives
+inline constexpr uint32_t kPtxNesting = 256;                        // braces and parentheses
+inline constexpr uint64_t kPtxRegisters = uint64_t{1} << 24;        // declared in one function
+inline constexpr uint64_t kPtxVariableBytes = uint64_t{1} << 40;    // one variable
+inline constexpr uint32_t kPtxDiagnostics = 1000;                   // per module or function
+inline constexpr uint32_t kMangledNameBytes = 8192;                 // longer names stay mangled
 inline constexpr uint32_t kDemangledNameBytes = uint32_t{1} << 20;  // likewise
 
 }  // namespace kernspect::limits

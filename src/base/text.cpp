@@ -78,7 +78,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 // Lower is nearer. Slips of the keyboard come before names that merely contain what was typed.
 std::optional<size_t> nearness(std::string_view wanted, std::string_view candidate) {
   const size_t allowed = std::clamp<size_t>((wanted.size() + 1) / 3, 1, 6);
-  const size_t length_gap = std::max(wanted.size(), candidate.size()) - std::min(wanted.size(), candidate.size());
+  const size_t length_gap =
+      std::max(wanted.size(), candidate.size()) - std::min(wanted.size(), candidate.size());
   if (length_gap <= allowed) {
     const size_t distance = edit_distance(wanted, candidate);
     if (distance <= allowed && distance < wanted.size()) return distance;
@@ -181,7 +182,8 @@ std::vector<std::string> near_names(std::string_view wanted, const std::vector<s
   const std::string lower = to_lower(wanted);
   std::vector<std::pair<size_t, std::string_view>> ranked;
   for (const std::string& candidate : candidates) {
-    if (const std::optional<size_t> rank = nearness(lower, to_lower(candidate))) ranked.emplace_back(*rank, candidate);
+    if (const std::optional<size_t> rank = nearness(lower, to_lower(candidate)))
+      ranked.emplace_back(*rank, candidate);
   }
   std::ranges::sort(ranked);
   ranked.erase(std::unique(ranked.begin(), ranked.end()), ranked.end());

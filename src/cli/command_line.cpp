@@ -47,7 +47,9 @@ template <class Target, class Parse>
 CLI::Option* add_value(CLI::App& app, const std::string& flag, Target& target, Parse parse, ValueHelp help) {
   const auto set = [=, &target](const std::string& text) {
     const auto value = parse(text);
-    if (!value) throw Error(ErrorCode::InvalidArgument, {}, "{} must be {}, but is '{}'", flag, help.expected, printable(text));
+    if (!value)
+      throw Error(ErrorCode::InvalidArgument, {}, "{} must be {}, but is '{}'", flag, help.expected,
+                  printable(text));
     target = *value;
   };
   return app.add_option_function<std::string>(flag, set, help.description)->type_name(help.placeholder);
@@ -57,16 +59,26 @@ void add_loader_options(CLI::App& app, Options& options) {
   Config& config = options.config;
   const std::vector<CLI::Option*> added = {
       add_value(app, "--arch", config.arch, parse_target,
-                {"A", "an architecture such as sm_80 or sm_90a", "Only images for A; for bare PTX, the GPU to lay parameters out for"}),
-      add_value(app, "--kind", config.kind, parse_image_kind, {"K", "ptx, cubin, ltoir, amdgpu or riscv", "Only images of kind K: ptx, cubin or ltoir"}),
-      add_value(app, "--image", config.image, parse_count, {"N", "an index", "Only image N, as `list --images` numbers them"}),
-      add_value(app, "--max-registers", config.max_registers, parse_count, {"N", "a whole number", "A kernel with more registers is invalid"}),
-      add_value(app, "--max-shared", config.max_shared, parse_unsigned, {"BYTES", "a number of bytes", "A kernel with more shared memory is invalid"}),
-      add_value(app, "--max-ptx-version", config.max_ptx_version, parse_ptx_version, {"V", "a version such as 8.4", "Refuse newer PTX"}),
-      add_value(app, "--threads", config.threads, parse_positive, {"N", "a number above 0", "Host threads to use; by default, one on each core"}),
-      app.add_flag_callback("--no-validate", [&config] { config.validate = false; }, "Do not validate PTX or check limits"),
-      app.add_flag_callback("--no-optimize", [&config] { config.optimize = false; }, "Run the code exactly as it is written"),
-      app.add_flag_callback("--no-sidecar", [&config] { config.read_sidecar = false; }, "Ignore the JSON beside FILE"),
+                {"A", "an architecture such as sm_80 or sm_90a",
+                 "Only images for A; for bare PTX, the GPU to lay parameters out for"}),
+      add_value(app, "--kind", config.kind, parse_image_kind,
+                {"K", "ptx, cubin, ltoir, amdgpu or riscv", "Only images of kind K: ptx, cubin or ltoir"}),
+      add_value(app, "--image", config.image, parse_count,
+                {"N", "an index", "Only image N, as `list --images` numbers them"}),
+      add_value(app, "--max-registers", config.max_registers, parse_count,
+                {"N", "a whole number", "A kernel with more registers is invalid"}),
+      add_value(app, "--max-shared", config.max_shared, parse_unsigned,
+                {"BYTES", "a number of bytes", "A kernel with more shared memory is invalid"}),
+      add_value(app, "--max-ptx-version", config.max_ptx_version, parse_ptx_version,
+                {"V", "a version such as 8.4", "Refuse newer PTX"}),
+      add_value(app, "--threads", config.threads, parse_positive,
+                {"N", "a number above 0", "Host threads to use; by default, one on each core"}),
+      app.add_flag_callback(
+          "--no-validate", [&config] { config.validate = false; }, "Do not validate PTX or check limits"),
+      app.add_flag_callback(
+          "--no-optimize", [&config] { config.optimize = false; }, "Run the code exactly as it is written"),
+      app.add_flag_callback(
+          "--no-sidecar", [&config] { config.read_sidecar = false; }, "Ignore the JSON beside FILE"),
       app.add_flag("--write-sidecar", config.write_missing_sidecar, "Write a sidecar if there is none"),
       app.add_flag("-v,--verbose", options.verbose, "Say what is being read and chosen"),
       app.add_flag("--stats", options.stats, "Print the loader's statistics"),
@@ -77,7 +89,9 @@ void add_loader_options(CLI::App& app, Options& options) {
 class CommandLine {
  public:
   explicit CommandLine(Options& options)
-      : app_("Tells each GPU kernel's exact signature, and launches it with every argument checked.", "kernspect"), options_(options) {
+      : app_("Tells each GPU kernel's exact signature, and launches it with every argument checked.",
+             "kernspect"),
+        options_(options) {
     app_.set_version_flag("--version", "kernspect " KERNSPECT_VERSION);
     app_.require_subcommand(0, 1);
     app_.footer(
@@ -94,7 +108,8 @@ class CommandLine {
     check_command_name(words.front());
     std::vector<std::string> reversed(words.rbegin(), words.rend());
     for (std::string& word : reversed) {
-      if (word.starts_with("-.") || to_lower(word).starts_with("-inf") || to_lower(word) == "-nan") word.insert(0, 1, kValueMark);
+      if (word.starts_with("-.") || to_lower(word).starts_with("-inf") || to_lower(word) == "-nan")
+        word.insert(0, 1, kValueMark);
     }
     try {
       app_.parse(reversed);
@@ -102,7 +117,8 @@ class CommandLine {
       options_.command = nullptr;
       app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      throw Error(ErrorCode::InvalidArgument, {}, "{}; see kernspect {} --help", printable(error.what()), printable(words.front()));
+      throw Error(ErrorCode::InvalidArgument, {}, "{}; see kernspect {} --help", printable(error.what()),
+                  printable(words.front()));
     }
     for (std::string& argument : options_.run.arguments) std::erase(argument, kValueMark);
   }
@@ -111,14 +127,20 @@ class CommandLine {
   void check_command_name(const std::string& word) {
     std::vector<std::string> names;
     for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
-    if (word == "-h" || word == "--help" || word == "--version" || std::ranges::count(names, word) > 0) return;
+    if (word == "-h" || word == "--help" || word == "--version" || std::ranges::count(names, word) > 0)
+      return;
     const std::string hint = did_you_mean(word, names);
-    throw Error(ErrorCode::InvalidArgument, {}, "'{}' is not a command{}", printable(word), hint.empty() ? "; they are " + join(names, ", ") : hint);
+    throw Error(ErrorCode::InvalidArgument, {}, "'{}' is not a command{}", printable(word),
+                hint.empty() ? "; they are " + join(names, ", ") : hint);
   }
 
-  CLI::App& add(const std::string& name, Command command, const std::string& description, const std::string& examples) {
+  CLI::App& add(const std::string& name, Command command, const std::string& description,
+                const std::string& examples) {
     CLI::App& app = *app_.add_subcommand(name, description);
-    app.add_option("FILE", options_.file, "PTX, a cubin, a fatbin, a host binary or an archive; - for standard input")->required()->type_name("");
+    app.add_option("FILE", options_.file,
+                   "PTX, a cubin, a fatbin, a host binary or an archive; - for standard input")
+        ->required()
+        ->type_name("");
     app.add_flag("--json", options_.json, "Report as JSON");
     add_loader_options(app, options_);
     app.footer("Examples:\n" + examples);
@@ -127,44 +149,60 @@ class CommandLine {
   }
 
   CLI::Option* add_kernel(CLI::App& app) {
-    return app.add_option("KERNEL", options_.kernel, "A symbol, a C++ name, a base name or a glob")->type_name("");
+    return app.add_option("KERNEL", options_.kernel, "A symbol, a C++ name, a base name or a glob")
+        ->type_name("");
   }
 
   void add_reading_commands() {
     add("list", list_command, "Show a quick table of kernels, or of images",
         "  kernspect list libcublas.so --arch sm_90\n  kernspect list libcufft.so --images")
         .add_flag("--images", options_.images, "List images, from their headers alone");
-    add_kernel(add("inspect", inspect_command, "Show signatures, resources and pointer directions",
-                   "  kernspect inspect saxpy.ptx\n  kernspect inspect libcublas.so '*gemv*' --arch sm_80 --json"));
-    CLI::App& extract = add("extract", extract_command, "Write images out, decompressed",
-                            "  kernspect extract app -o images\n  kernspect extract app saxpy --kind ptx -o ptx");
+    add_kernel(
+        add("inspect", inspect_command, "Show signatures, resources and pointer directions",
+            "  kernspect inspect saxpy.ptx\n  kernspect inspect libcublas.so '*gemv*' --arch sm_80 --json"));
+    CLI::App& extract =
+        add("extract", extract_command, "Write images out, decompressed",
+            "  kernspect extract app -o images\n  kernspect extract app saxpy --kind ptx -o ptx");
     add_kernel(extract);
-    extract.add_option("-o,--output", options_.output, "The folder to write to")->required()->type_name("DIR");
-    add("check", check_command, "Validate PTX and its sidecar", "  kernspect check saxpy.ptx\n  kernspect check app --max-registers 64");
+    extract.add_option("-o,--output", options_.output, "The folder to write to")
+        ->required()
+        ->type_name("DIR");
+    add("check", check_command, "Validate PTX and its sidecar",
+        "  kernspect check saxpy.ptx\n  kernspect check app --max-registers 64");
     add("sidecar", sidecar_command, "Write or refresh the JSON beside FILE", "  kernspect sidecar saxpy.ptx");
   }
 
   void add_run_command() {
-    CLI::App& app = add("run", run_command, "Launch a kernel, with every argument checked",
-                        "  kernspect run saxpy.o saxpy --grid 4 --block 256 1024 2.5 x.npy y.npy --save 3=out.npy\n"
-                        "  kernspect run add.ptx add A=a.npy B=b.npy --save C=c.npy    # with a sidecar\n\n"
-                        "Arguments, by position or as NAME=VALUE:\n"
-                        "  1024  -1  2.5      a scalar, converted to the parameter's type\n"
-                        "  f32:2.5  u64:7     a scalar of a stated type\n"
-                        "  hex:0100ffff       the bytes of a by-value parameter\n"
-                        "  x.npy  x.bin  @f   a buffer from a file, which is never changed\n"
-                        "  f32[64,16]         a zeroed buffer\n"
-                        "  null               a null pointer");
+    CLI::App& app =
+        add("run", run_command, "Launch a kernel, with every argument checked",
+            "  kernspect run saxpy.o saxpy --grid 4 --block 256 1024 2.5 x.npy y.npy --save 3=out.npy\n"
+            "  kernspect run add.ptx add A=a.npy B=b.npy --save C=c.npy    # with a sidecar\n\n"
+            "Arguments, by position or as NAME=VALUE:\n"
+            "  1024  -1  2.5      a scalar, converted to the parameter's type\n"
+            "  f32:2.5  u64:7     a scalar of a stated type\n"
+            "  hex:0100ffff       the bytes of a by-value parameter\n"
+            "  x.npy  x.bin  @f   a buffer from a file, which is never changed\n"
+            "  f32[64,16]         a zeroed buffer\n"
+            "  null               a null pointer");
     RunOptions& run = options_.run;
     add_kernel(app)->required();
     app.add_option("ARG", run.arguments, "The kernel's arguments")->type_name("");
-    add_value(app, "--grid", run.request.grid, parse_dims, {"X[,Y[,Z]]", "one to three whole numbers", "Blocks in the grid"});
-    add_value(app, "--block", run.request.block, parse_dims, {"X[,Y[,Z]]", "one to three whole numbers", "Threads in a block"});
-    add_value(app, "--shared", run.request.dynamic_shared, parse_unsigned, {"BYTES", "a number of bytes", "Dynamic shared memory"});
-    app.add_option("--device", run.device, "Where to run; auto takes a GPU if there is one")->check(CLI::IsMember({"auto", "cpu", "cuda"}))->type_name("");
-    app.add_option("--save", run.saves, "Write a buffer afterwards, as .npy or as raw bytes")->allow_extra_args(false)->type_name("PARAM=FILE");
-    add_value(app, "--repeat", run.repeat, parse_positive, {"N", "a number above 0", "Time N launches, after one to warm up"});
-    add_value(app, "--timeout", run.timeout_seconds, parse_seconds, {"S", "a number of seconds above 0", "Stop a launch after S seconds"});
+    add_value(app, "--grid", run.request.grid, parse_dims,
+              {"X[,Y[,Z]]", "one to three whole numbers", "Blocks in the grid"});
+    add_value(app, "--block", run.request.block, parse_dims,
+              {"X[,Y[,Z]]", "one to three whole numbers", "Threads in a block"});
+    add_value(app, "--shared", run.request.dynamic_shared, parse_unsigned,
+              {"BYTES", "a number of bytes", "Dynamic shared memory"});
+    app.add_option("--device", run.device, "Where to run; auto takes a GPU if there is one")
+        ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
+        ->type_name("");
+    app.add_option("--save", run.saves, "Write a buffer afterwards, as .npy or as raw bytes")
+        ->allow_extra_args(false)
+        ->type_name("PARAM=FILE");
+    add_value(app, "--repeat", run.repeat, parse_positive,
+              {"N", "a number above 0", "Time N launches, after one to warm up"});
+    add_value(app, "--timeout", run.timeout_seconds, parse_seconds,
+              {"S", "a number of seconds above 0", "Stop a launch after S seconds"});
   }
 
   CLI::App app_;

@@ -33,14 +33,17 @@ ExitCode report_diagnostics(const Inspection& inspection) {
   size_t errors = 0;
   size_t warnings = 0;
   for (const Diagnostic& diagnostic : inspection.diagnostics) {
-    if (++(diagnostic.severity == Severity::Error ? errors : warnings) <= kMostShown) print_diagnostic(diagnostic);
+    if (++(diagnostic.severity == Severity::Error ? errors : warnings) <= kMostShown)
+      print_diagnostic(diagnostic);
   }
   if (errors > kMostShown || warnings > kMostShown) {
-    print_message(fmt::format("{} and {} in all; `kernspect check` shows every one", count_of(errors, "error"), count_of(warnings, "warning")));
+    print_message(fmt::format("{} and {} in all; `kernspect check` shows every one",
+                              count_of(errors, "error"), count_of(warnings, "warning")));
   }
   const Diagnostic* error = first_error(inspection.diagnostics);
   if (error == nullptr) return kSuccess;
-  return inspection.images_read == 0 || error->code == ErrorCode::JsonSyntax ? exit_code_for(error->code) : kRefused;
+  return inspection.images_read == 0 || error->code == ErrorCode::JsonSyntax ? exit_code_for(error->code)
+                                                                             : kRefused;
 }
 
 void report_statistics(const Options& options, const Binary& binary, Json& document) {
@@ -49,10 +52,13 @@ void report_statistics(const Options& options, const Binary& binary, Json& docum
   document["stats"] = describe_as_json(statistics);
   std::vector<std::string> files;
   files.reserve(statistics.files.size());
-  for (const auto& [format, count] : statistics.files) files.push_back(fmt::format("{} {}", count, to_string(format)));
-  print_message(fmt::format("files: {}\nkernels: {} total, {} valid, {} invalid\nmean load time: {:.3f} ms per file\nmean validation time: {:.3f} ms per kernel",
-                            join(files, ", "), statistics.kernels, statistics.valid_kernels, statistics.invalid_kernels,
-                            statistics.mean_load_ms(), statistics.mean_validation_ms()));
+  for (const auto& [format, count] : statistics.files)
+    files.push_back(fmt::format("{} {}", count, to_string(format)));
+  print_message(
+      fmt::format("files: {}\nkernels: {} total, {} valid, {} invalid\nmean load time: {:.3f} ms per "
+                  "file\nmean validation time: {:.3f} ms per kernel",
+                  join(files, ", "), statistics.kernels, statistics.valid_kernels, statistics.invalid_kernels,
+                  statistics.mean_load_ms(), statistics.mean_validation_ms()));
 }
 
 void print_json(const Json& document) {

@@ -11,13 +11,16 @@ namespace {
 
 // No part of the name comes from inside the file, so no image can be written outside the folder.
 std::string path_for(const Options& options, const Image& image) {
-  const std::string stem = options.file == "-" ? "stdin" : std::filesystem::path(options.file).stem().string();
+  const std::string stem =
+      options.file == "-" ? "stdin" : std::filesystem::path(options.file).stem().string();
   const std::string target = image.target ? "." + to_string(*image.target) : "";
   const std::string_view extension = image.kind == ImageKind::Opaque ? "bin" : to_string(image.kind);
-  return std::filesystem::path(options.output) / fmt::format("{}.{}{}.{}", stem, image.index, target, extension);
+  return std::filesystem::path(options.output) /
+         fmt::format("{}.{}{}.{}", stem, image.index, target, extension);
 }
 
-std::vector<const Image*> choose_images(const Options& options, const Binary& binary, Diagnostics& diagnostics) {
+std::vector<const Image*> choose_images(const Options& options, const Binary& binary,
+                                        Diagnostics& diagnostics) {
   std::vector<const Image*> images = binary.images();
   diagnostics = binary.catalog().errors;
   if (!options.kernel.empty()) {
@@ -27,9 +30,13 @@ std::vector<const Image*> choose_images(const Options& options, const Binary& bi
     for (const Kernel& kernel : inspection.kernels) wanted.insert(kernel.image);
     std::erase_if(images, [&wanted](const Image* image) { return !wanted.contains(image->index); });
   }
-  if (const size_t skipped = std::erase_if(images, [](const Image* image) { return image->is_obfuscated; }); skipped > 0) {
-    diagnostics.push_back({.severity = images.empty() ? Severity::Error : Severity::Warning, .code = ErrorCode::ExtractionFailed, .place = {binary.name()},
-                           .message = fmt::format("skipped {}, which only NVIDIA's tools can decode", count_of(skipped, "obfuscated image"))});
+  if (const size_t skipped = std::erase_if(images, [](const Image* image) { return image->is_obfuscated; });
+      skipped > 0) {
+    diagnostics.push_back({.severity = images.empty() ? Severity::Error : Severity::Warning,
+                           .code = ErrorCode::ExtractionFailed,
+                           .place = {binary.name()},
+                           .message = fmt::format("skipped {}, which only NVIDIA's tools can decode",
+                                                  count_of(skipped, "obfuscated image"))});
   }
   return images;
 }

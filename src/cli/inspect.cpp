@@ -7,7 +7,8 @@ namespace {
 using Align = Table::Align;
 
 template <class T>
-void add_fact(std::vector<std::string>& facts, const std::optional<T>& value, std::string_view before, std::string_view after) {
+void add_fact(std::vector<std::string>& facts, const std::optional<T>& value, std::string_view before,
+              std::string_view after) {
   if (!value) return;
   if constexpr (std::is_same_v<T, Dim3>) {
     facts.push_back(fmt::format("{}{}{}", before, to_string(*value), after));
@@ -22,7 +23,8 @@ std::string describe_resources(const Kernel& kernel) {
   add_fact(facts, kernel.registers, "", " registers");
   add_fact(facts, kernel.shared_memory_static, "", " bytes shared");
   add_fact(facts, kernel.shared_memory_dynamic, "", " bytes dynamic shared");
-  if (kernel.uses_dynamic_shared == true && !kernel.shared_memory_dynamic) facts.emplace_back("dynamic shared memory");
+  if (kernel.uses_dynamic_shared == true && !kernel.shared_memory_dynamic)
+    facts.emplace_back("dynamic shared memory");
   add_fact(facts, kernel.local_memory, "", " bytes local");
   add_fact(facts, kernel.constant_memory, "", " bytes constant");
   if (kernel.is_provisional) facts.emplace_back("before linking");
@@ -46,40 +48,55 @@ std::string notes_on(const Parameter& parameter) {
   if (parameter.is_hidden) notes.emplace_back("hidden");
   if (!parameter.is_pointer) notes.emplace_back("may be a pointer");
   if (parameter.semantic.is(std::string(kElementCount))) {
-    notes.emplace_back(parameter.semantic.source() == Source::Inferred ? "element count (inferred)" : "element count");
+    notes.emplace_back(parameter.semantic.source() == Source::Inferred ? "element count (inferred)"
+                                                                       : "element count");
   }
   if (parameter.alignment) notes.push_back(fmt::format("aligned to {}", *parameter.alignment));
   if (parameter.multiple_of > 1) notes.push_back(fmt::format("multiple of {}", parameter.multiple_of));
   if (!parameter.shape_rule.empty()) notes.push_back("shape " + parameter.shape_rule);
-  for (const PointerField& field : parameter.pointer_fields) notes.push_back(fmt::format("pointer at +{}: {}", field.offset, to_string(field.direction)));
+  for (const PointerField& field : parameter.pointer_fields)
+    notes.push_back(fmt::format("pointer at +{}: {}", field.offset, to_string(field.direction)));
   if (!parameter.description.empty()) notes.push_back(parameter.description);
   return join(notes, "; ");
 }
 
 void print_parameters(const Kernel& kernel) {
   constexpr size_t kLongestType = 40;
-  Table table({{"#", Align::Right}, {"NAME"}, {"TYPE", Align::Left, Style::Cyan}, {"OFFSET", Align::Right}, {"SIZE", Align::Right},
-               {"DIRECTION", Align::Left, Style::Green}, {"NOTES"}}, 2);
+  Table table({{"#", Align::Right},
+               {"NAME"},
+               {"TYPE", Align::Left, Style::Cyan},
+               {"OFFSET", Align::Right},
+               {"SIZE", Align::Right},
+               {"DIRECTION", Align::Left, Style::Green},
+               {"NOTES"}},
+              2);
   for (const Parameter& parameter : kernel.parameters) {
     std::string type = describe_type(parameter);
     if (output_is_terminal() && type.size() > kLongestType) type = type.substr(0, kLongestType - 1) + "…";
     const bool has_direction = parameter.direction || parameter.is_pointer.is(true);
-    table.add({std::to_string(parameter.index), name_of(parameter), type, or_dash(parameter.offset), std::to_string(parameter.size),
-               has_direction ? std::string(to_string(parameter.direction.value().value_or(Direction::Unknown))) : "", notes_on(parameter)});
+    table.add({std::to_string(parameter.index), name_of(parameter), type, or_dash(parameter.offset),
+               std::to_string(parameter.size),
+               has_direction
+                   ? std::string(to_string(parameter.direction.value().value_or(Direction::Unknown)))
+                   : "",
+               notes_on(parameter)});
   }
   table.print();
 }
 
 void print_kernel(const Kernel& kernel, const Image& image) {
-  print_line(styled(printable(kernel.demangled.empty() ? signature_of(kernel) : kernel.demangled), Style::Bold));
+  print_line(
+      styled(printable(kernel.demangled.empty() ? signature_of(kernel) : kernel.demangled), Style::Bold));
   if (!kernel.demangled.empty()) print_line(styled("  " + printable(kernel.name), Style::Dim));
   std::string origin = fmt::format("{} {}", to_string(kernel.target), to_string(kernel.kind));
-  if (!image.is_whole_file) origin += fmt::format(", image {} at {}", image.index, printable(location_of(image)));
+  if (!image.is_whole_file)
+    origin += fmt::format(", image {} at {}", image.index, printable(location_of(image)));
   if (kernel.layout_target != kernel.target) origin += ", laid out for " + to_string(kernel.layout_target);
   if (kernel.is_valid == false) origin += ", " + styled("invalid", Style::Red);
   const std::string resources = describe_resources(kernel);
   print_line(fmt::format("  {}{}{}", origin, resources.empty() ? "" : ": ", resources));
-  if (const std::string launch = describe_launch(kernel); !launch.empty()) print_line("  " + printable(launch));
+  if (const std::string launch = describe_launch(kernel); !launch.empty())
+    print_line("  " + printable(launch));
   print_parameters(kernel);
 }
 
@@ -93,10 +110,13 @@ ExitCode inspect_command(const Options& options) {
   report_statistics(options, binary, document);
   const std::vector<Kernel>& kernels = inspection.kernels;
   if (options.json) {
-    write_with_list(document, "kernels", kernels.size(), [&](size_t i) { return describe_as_json(kernels[i], true); }, print);
+    write_with_list(
+        document, "kernels", kernels.size(), [&](size_t i) { return describe_as_json(kernels[i], true); },
+        print);
     return code;
   }
-  if (kernels.empty() && code == kSuccess) print_line(fmt::format("{} has no kernels", printable(binary.name())));
+  if (kernels.empty() && code == kSuccess)
+    print_line(fmt::format("{} has no kernels", printable(binary.name())));
   for (const Kernel& kernel : kernels) {
     if (&kernel != kernels.data()) print_line("");
     print_kernel(kernel, binary.catalog().images[kernel.image]);

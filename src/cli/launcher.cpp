@@ -31,7 +31,8 @@ void Launcher::allocate() {
     Argument& argument = plan_.arguments[parameter.index];
     if (argument.kind != ArgumentKind::Buffer) continue;
     const auto needed = std::ranges::find(plan_.needed, parameter.index, &NeededBuffer::parameter);
-    HostArray initial = needed != plan_.needed.end() ? HostArray{argument.type, needed->shape} : values_[(argument.address >> kValueShift) - 1].array;
+    HostArray initial = needed != plan_.needed.end() ? HostArray{argument.type, needed->shape}
+                                                     : values_[(argument.address >> kValueShift) - 1].array;
     buffers_.push_back({&parameter, std::move(initial), DeviceBuffer(loaded_.device, argument.size)});
     argument.address = buffers_.back().memory.address();
   }
@@ -39,20 +40,25 @@ void Launcher::allocate() {
 
 void Launcher::plan_save(const std::string& text) {
   const size_t equals = text.find('=');
-  if (equals == std::string::npos || equals + 1 == text.size()) throw Error(ErrorCode::InvalidArgument, {}, "--save needs PARAM=FILE, but got '{}'", text);
+  if (equals == std::string::npos || equals + 1 == text.size())
+    throw Error(ErrorCode::InvalidArgument, {}, "--save needs PARAM=FILE, but got '{}'", text);
   const std::string key = text.substr(0, equals);
   const std::filesystem::path path = text.substr(equals + 1);
   const Parameter* parameter = find_parameter(loaded_.kernel, key);
   const auto buffer = std::ranges::find(buffers_, parameter, &Buffer::parameter);
   if (buffer == buffers_.end()) {
     throw Error(ErrorCode::InvalidArgument, {}, "--save {}: {}\n  {}", text,
-                parameter == nullptr ? fmt::format("there is no parameter '{}'", key) : "that argument is not a buffer", signature_of(loaded_.kernel));
+                parameter == nullptr ? fmt::format("there is no parameter '{}'", key)
+                                     : "that argument is not a buffer",
+                signature_of(loaded_.kernel));
   }
   std::error_code ignored;
   if (path.has_parent_path() && !std::filesystem::is_directory(path.parent_path(), ignored)) {
     throw Error(ErrorCode::WriteFailed, {path}, "cannot write it: its folder does not exist");
   }
-  if (std::ranges::any_of(buffers_, [&path](const Buffer& each) { return std::ranges::count(each.save_paths, path.string()) > 0; })) {
+  if (std::ranges::any_of(buffers_, [&path](const Buffer& each) {
+        return std::ranges::count(each.save_paths, path.string()) > 0;
+      })) {
     throw Error(ErrorCode::InvalidArgument, {path}, "--save names this file twice");
   }
   buffer->save_paths.push_back(path);
@@ -71,7 +77,9 @@ void Launcher::restore_buffers(bool is_first) {
 void Launcher::run(const std::atomic<bool>& interrupt) {
   std::vector<uint8_t> packed;
   pack_arguments(loaded_.kernel, plan_, packed);
-  LaunchControl control{.threads = options_.config.threads, .timeout_seconds = options_.run.timeout_seconds, .interrupt = &interrupt};
+  LaunchControl control{.threads = options_.config.threads,
+                        .timeout_seconds = options_.run.timeout_seconds,
+                        .interrupt = &interrupt};
   if (options_.json) control.print = [this](std::string_view text) { printed_ += text; };
   std::vector<double> times;
   for (uint64_t turn = 0; turn <= options_.run.repeat; ++turn) {
@@ -96,17 +104,22 @@ HostArray Launcher::read_back(const Buffer& buffer) const {
   if (array.type || !array.descriptor.empty()) return array;
   // Raw bytes take the type that the kernel is declared to use.
   const Fact<ScalarType>& type = buffer.parameter->element_type;
-  if (type && type.source() != Source::Inferred && array.data.size() % size_of(*type) == 0) array.type = *type;
+  if (type && type.source() != Source::Inferred && array.data.size() % size_of(*type) == 0)
+    array.type = *type;
   array.shape = {array.data.size() / size_of(array.type.value_or(ScalarType::U8))};
   return array;
 }
 
 Json Launcher::report_buffer(const Buffer& buffer) const {
   const Parameter& parameter = *buffer.parameter;
-  Json entry = {{"index", parameter.index}, {"name", name_of(parameter)}, {"size", buffer.memory.size()}, {"saved", buffer.save_paths}};
+  Json entry = {{"index", parameter.index},
+                {"name", name_of(parameter)},
+                {"size", buffer.memory.size()},
+                {"saved", buffer.save_paths}};
   if (!loaded_.device->gpu()) {
     const auto use = uses_.find(buffer.memory.address());
-    entry["accessed"] = to_string(use == uses_.end() ? Direction::Unused : direction_of(use->second.was_read, use->second.was_written));
+    entry["accessed"] = to_string(
+        use == uses_.end() ? Direction::Unused : direction_of(use->second.was_read, use->second.was_written));
   }
   const bool is_written = may_write(parameter.direction.value().value_or(Direction::Unknown));
   if (buffer.save_paths.empty() && !is_written) return entry;
@@ -118,26 +131,43 @@ Json Launcher::report_buffer(const Buffer& buffer) const {
   }
   if (!buffer.save_paths.empty()) return entry;
   const Summary summary = summarize(array);
-  if (!options_.json) print_line(fmt::format("{} = {}", printable(name_of(parameter)), to_string(summary, array.type ? array.shape : Shape{summary.count})));
-  entry.update({{"type", text_or_null(array.type)}, {"shape", array.shape}, {"min", or_null(summary.min)}, {"max", or_null(summary.max)},
-                {"mean", or_null(summary.mean)}, {"nans", summary.nans}});
+  if (!options_.json)
+    print_line(fmt::format("{} = {}", printable(name_of(parameter)),
+                           to_string(summary, array.type ? array.shape : Shape{summary.count})));
+  entry.update({{"type", text_or_null(array.type)},
+                {"shape", array.shape},
+                {"min", or_null(summary.min)},
+                {"max", or_null(summary.max)},
+                {"mean", or_null(summary.mean)},
+                {"nans", summary.nans}});
   return entry;
 }
 
 void Launcher::report(Json& document) const {
   const LaunchShape& shape = plan_.shape;
   for (const std::string& warning : plan_.warnings) {
-    document["warnings"].push_back(describe_as_json(Diagnostic{.code = ErrorCode::ParameterMismatch, .message = warning}));
+    document["warnings"].push_back(
+        describe_as_json(Diagnostic{.code = ErrorCode::ParameterMismatch, .message = warning}));
   }
-  document.update({{"kernel", loaded_.kernel.name}, {"image", loaded_.kernel.image}, {"device", loaded_.device->name()},
-                   {"grid", shape.grid.axes()}, {"block", shape.block.axes()}, {"shared", shape.dynamic_shared},
-                   {"repeat", options_.run.repeat}, {"time_ms", time_ms_}, {"printed", printed_}, {"buffers", Json::array()}});
+  document.update({{"kernel", loaded_.kernel.name},
+                   {"image", loaded_.kernel.image},
+                   {"device", loaded_.device->name()},
+                   {"grid", shape.grid.axes()},
+                   {"block", shape.block.axes()},
+                   {"shared", shape.dynamic_shared},
+                   {"repeat", options_.run.repeat},
+                   {"time_ms", time_ms_},
+                   {"printed", printed_},
+                   {"buffers", Json::array()}});
   if (!options_.json) {
-    print_message(printable(fmt::format("ran {} on {}: grid {}, block {}, {:.3f} ms{}", loaded_.kernel.name, loaded_.device->name(), to_string(shape.grid),
-                                        to_string(shape.block), time_ms_, options_.run.repeat == 0 ? "" : fmt::format(" (median of {})", options_.run.repeat))));
+    print_message(printable(
+        fmt::format("ran {} on {}: grid {}, block {}, {:.3f} ms{}", loaded_.kernel.name,
+                    loaded_.device->name(), to_string(shape.grid), to_string(shape.block), time_ms_,
+                    options_.run.repeat == 0 ? "" : fmt::format(" (median of {})", options_.run.repeat))));
   }
   for (const Buffer& buffer : buffers_) {
-    if (!buffer.parameter->is_hidden || !buffer.save_paths.empty()) document["buffers"].push_back(report_buffer(buffer));
+    if (!buffer.parameter->is_hidden || !buffer.save_paths.empty())
+      document["buffers"].push_back(report_buffer(buffer));
   }
 }
 

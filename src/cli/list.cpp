@@ -21,24 +21,39 @@ ExitCode list_images(const Options& options, const Binary& binary) {
   Json document = start_document("inspection", binary.catalog().errors);
   report_statistics(options, binary, document);
   if (options.json) {
-    write_with_list(document, "images", images.size(), [&](size_t i) { return describe_as_json(*images[i]); }, print);
+    write_with_list(
+        document, "images", images.size(), [&](size_t i) { return describe_as_json(*images[i]); }, print);
     return code;
   }
-  Table table({{"IMAGE", Align::Right}, {"KIND"}, {"TARGET", Align::Left, Style::Cyan}, {"SIZE", Align::Right}, {"STORED", Align::Right}, {"NOTES"}, {"LOCATION"}});
+  Table table({{"IMAGE", Align::Right},
+               {"KIND"},
+               {"TARGET", Align::Left, Style::Cyan},
+               {"SIZE", Align::Right},
+               {"STORED", Align::Right},
+               {"NOTES"},
+               {"LOCATION"}});
   for (const Image* image : images) {
-    table.add({std::to_string(image->index), std::string(to_string(image->kind)), image->target ? to_string(*image->target) : "-",
-               human_size(image->size), human_size(image->stored.size()), notes_on(*image), location_of(*image)});
+    table.add({std::to_string(image->index), std::string(to_string(image->kind)),
+               image->target ? to_string(*image->target) : "-", human_size(image->size),
+               human_size(image->stored.size()), notes_on(*image), location_of(*image)});
   }
   table.print();
   return code;
 }
 
 void print_kernels(const std::vector<Kernel>& kernels) {
-  Table table({{"IMAGE", Align::Right}, {"KIND"}, {"TARGET", Align::Left, Style::Cyan}, {"REGS", Align::Right}, {"SHARED", Align::Right},
-               {"PARAMS", Align::Right}, {"BYTES", Align::Right}, {"KERNEL", Align::Left, Style::Bold}});
+  Table table({{"IMAGE", Align::Right},
+               {"KIND"},
+               {"TARGET", Align::Left, Style::Cyan},
+               {"REGS", Align::Right},
+               {"SHARED", Align::Right},
+               {"PARAMS", Align::Right},
+               {"BYTES", Align::Right},
+               {"KERNEL", Align::Left, Style::Bold}});
   for (const Kernel& kernel : kernels) {
-    table.add({std::to_string(kernel.image), std::string(to_string(kernel.kind)), to_string(kernel.target), or_dash(kernel.registers),
-               or_dash(kernel.shared_memory_static), std::to_string(kernel.parameter_count), or_dash(kernel.param_bytes), kernel.display_name()});
+    table.add({std::to_string(kernel.image), std::string(to_string(kernel.kind)), to_string(kernel.target),
+               or_dash(kernel.registers), or_dash(kernel.shared_memory_static),
+               std::to_string(kernel.parameter_count), or_dash(kernel.param_bytes), kernel.display_name()});
   }
   table.print();
 }
@@ -55,7 +70,9 @@ ExitCode list_command(const Options& options) {
   report_statistics(options, binary, document);
   const std::vector<Kernel>& kernels = inspection.kernels;
   if (options.json) {
-    write_with_list(document, "kernels", kernels.size(), [&](size_t i) { return describe_as_json(kernels[i], false); }, print);
+    write_with_list(
+        document, "kernels", kernels.size(), [&](size_t i) { return describe_as_json(kernels[i], false); },
+        print);
   } else if (kernels.empty() && code == kSuccess) {
     print_line(fmt::format("{} has no kernels", printable(binary.name())));
   } else {

@@ -19,7 +19,8 @@ ExitCode run(std::span<char*> words) {
   } catch (const Error& error) {
     return fail(error.diagnostic(), options);
   } catch (const std::bad_alloc&) {
-    return fail({.code = ErrorCode::LimitExceeded, .place = {options.file}, .message = "out of memory"}, options);
+    return fail({.code = ErrorCode::LimitExceeded, .place = {options.file}, .message = "out of memory"},
+                options);
   }
 }
 

@@ -10,7 +10,7 @@ std::atomic<bool> interrupted = false;
 
 // The first Ctrl-C stops the kernel with a report. A second one ends the program at once.
 void catch_interrupt() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int) { interrupted = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND);
   sigaction(SIGINT, &action, nullptr);

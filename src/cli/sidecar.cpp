@@ -6,7 +6,9 @@ namespace kernspect::cli {
 
 ExitCode sidecar_command(const Options& options) {
   constexpr EnumNames<RefreshResult::Action, 3> kActions = {{"created", "updated", "unchanged"}};
-  if (options.file == "-") throw Error(ErrorCode::InvalidArgument, {}, "a sidecar lies beside a file, so FILE cannot be standard input");
+  if (options.file == "-")
+    throw Error(ErrorCode::InvalidArgument, {},
+                "a sidecar lies beside a file, so FILE cannot be standard input");
   const Binary binary = open_binary(options, options.file);
   const RefreshResult result = binary.refresh_sidecar();
 
@@ -22,7 +24,8 @@ ExitCode sidecar_command(const Options& options) {
   }
   print_line(fmt::format("{}: {}", printable(result.path), kActions.name(result.action)));
   for (const std::string& change : result.changes) print_line("  " + printable(change));
-  if (!result.backup.empty()) print_line(fmt::format("  the old file is kept as {}", printable(result.backup)));
+  if (!result.backup.empty())
+    print_line(fmt::format("  the old file is kept as {}", printable(result.backup)));
   return kSuccess;
 }
 

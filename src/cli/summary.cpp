@@ -14,7 +14,8 @@ __int128 read_integer(const uint8_t* bytes, ScalarType type) {
   unsigned __int128 bits = 0;
   std::memcpy(&bits, bytes, size_of(type));
   const uint32_t spare = 128 - 8 * size_of(type);
-  return is_signed_integer(type) ? static_cast<__int128>(bits << spare) >> spare : static_cast<__int128>(bits);
+  return is_signed_integer(type) ? static_cast<__int128>(bits << spare) >> spare
+                                 : static_cast<__int128>(bits);
 }
 
 double read_number(const uint8_t* bytes, ScalarType type) {
@@ -33,12 +34,15 @@ Summary summarize(const HostArray& array) {
   constexpr size_t kShown = 6;
   const ScalarType type = array.type.value_or(ScalarType::U8);
   const size_t size = size_of(type);
-  Summary summary{.type = array.type ? std::string(to_string(type)) : "bytes", .count = array.data.size() / size};
+  Summary summary{.type = array.type ? std::string(to_string(type)) : "bytes",
+                  .count = array.data.size() / size};
   double sum = 0;
   for (size_t i = 0; i < summary.count; ++i) {
     const uint8_t* bytes = array.data.bytes().data() + i * size;
     const double value = read_number(bytes, type);
-    if (i < kShown) summary.first.push_back(is_float(type) ? fmt::format("{:g}", value) : fmt::format("{}", read_integer(bytes, type)));
+    if (i < kShown)
+      summary.first.push_back(is_float(type) ? fmt::format("{:g}", value)
+                                             : fmt::format("{}", read_integer(bytes, type)));
     if (std::isnan(value)) {
       ++summary.nans;
       continue;
@@ -53,8 +57,10 @@ Summary summarize(const HostArray& array) {
 
 std::string to_string(const Summary& summary, const Shape& shape) {
   const bool is_whole = summary.first.size() == summary.count;
-  std::string text = fmt::format("{}[{}]: {}{}", summary.type, fmt::join(shape, ","), fmt::join(summary.first, ", "), is_whole ? "" : ", ...");
-  if (!is_whole && summary.min && summary.max && summary.mean) text += fmt::format(" (min {:g}, max {:g}, mean {:g})", *summary.min, *summary.max, *summary.mean);
+  std::string text = fmt::format("{}[{}]: {}{}", summary.type, fmt::join(shape, ","),
+                                 fmt::join(summary.first, ", "), is_whole ? "" : ", ...");
+  if (!is_whole && summary.min && summary.max && summary.mean)
+    text += fmt::format(" (min {:g}, max {:g}, mean {:g})", *summary.min, *summary.max, *summary.mean);
   if (summary.nans > 0) text += fmt::format(" with {} NaN", summary.nans);
   return text;
 }

@@ -22,7 +22,8 @@ bool is_terminal(int descriptor) {
 std::string with_style(std::string_view text, Style style, bool is_shown) {
   constexpr std::array<std::string_view, 7> kCodes = {"", "1", "2", "1;31", "32", "33", "36"};
   const char* no_colour = std::getenv("NO_COLOR");
-  if (!is_shown || style == Style::Plain || (no_colour != nullptr && *no_colour != '\0')) return std::string(text);
+  if (!is_shown || style == Style::Plain || (no_colour != nullptr && *no_colour != '\0'))
+    return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(style)], text);
 }
 
@@ -62,7 +63,8 @@ void print_caret(std::string line, uint32_t column) {
   const size_t at = std::min<size_t>(column - 1, line.size());
   const size_t start = at > kReach ? at - kReach : 0;
   const std::string before = printable(line.substr(start, at - start));
-  print_message(fmt::format("{}{}\n{}{}", before, printable(line.substr(at, kReach)), std::string(width_of(before), ' '),
+  print_message(fmt::format("{}{}\n{}{}", before, printable(line.substr(at, kReach)),
+                            std::string(width_of(before), ' '),
                             with_style("^", Style::Green, is_terminal(STDERR_FILENO))));
 }
 
@@ -101,7 +103,8 @@ void print_diagnostic(const Diagnostic& diagnostic) {
   const std::string_view word = is_error ? "error:" : "warning:";
   std::string text = printable_lines(to_string(diagnostic));
   if (diagnostic.place.file.empty()) text.insert(0, "kernspect: ");
-  text.replace(text.find(word), word.size(), with_style(word, is_error ? Style::Red : Style::Yellow, is_terminal(STDERR_FILENO)));
+  text.replace(text.find(word), word.size(),
+               with_style(word, is_error ? Style::Red : Style::Yellow, is_terminal(STDERR_FILENO)));
   print_message(text);
   if (!diagnostic.source_line.empty()) print_caret(diagnostic.source_line, diagnostic.place.column);
 }
@@ -115,7 +118,9 @@ void show_progress(uint64_t done, uint64_t total) {
   static uint64_t shown = 0;
   const uint64_t exact = total == 0 ? 100 : done * 100 / total;
   const uint64_t percent = kIsTerminal ? exact : exact / kLogStep * kLogStep;
-  if (kStopwatch.milliseconds() < (kIsTerminal ? kPatienceMs : kLogPatienceMs) || std::exchange(shown, percent) == percent) return;
+  if (kStopwatch.milliseconds() < (kIsTerminal ? kPatienceMs : kLogPatienceMs) ||
+      std::exchange(shown, percent) == percent)
+    return;
   const std::string line = fmt::format("reading {}: {}%", human_size(total), percent);
   if (!kIsTerminal) return print_message(line);
   std::fputs(("\r\x1b[K" + (done < total ? line : "")).c_str(), stderr);
@@ -147,11 +152,14 @@ void Table::print() const {
     size_t gap = indent_;  // owed before the next text, so that no line ends in spaces
     for (size_t i = 0; i < cells.size(); ++i) {
       if (widths[i] == 0) continue;
-      const std::string text = i + 1 == cells.size() ? shortened(cells[i], room - std::min(room, used)) : cells[i];
+      const std::string text =
+          i + 1 == cells.size() ? shortened(cells[i], room - std::min(room, used)) : cells[i];
       const size_t padding = widths[i] - std::min(widths[i], width_of(text));
       const bool is_right = columns_[i].align == Align::Right;
       gap += is_right ? padding : 0;
-      if (!text.empty()) line += std::string(std::exchange(gap, 0), ' ') + styled(text, is_title ? Style::Dim : columns_[i].style);
+      if (!text.empty())
+        line +=
+            std::string(std::exchange(gap, 0), ' ') + styled(text, is_title ? Style::Dim : columns_[i].style);
       gap += (is_right ? 0 : padding) + 2;
       used += widths[i] + 2;
     }

@@ -41,7 +41,8 @@ class Table {
   };
 
   // The last column gives way when a terminal is too narrow.
-  explicit Table(std::vector<Column> columns, size_t indent = 0) : columns_(std::move(columns)), indent_(indent) {}
+  explicit Table(std::vector<Column> columns, size_t indent = 0)
+      : columns_(std::move(columns)), indent_(indent) {}
 
   void add(std::vector<std::string> cells);
 

@@ -27,10 +27,13 @@ std::optional<Argument> parse_integer(std::string_view text) {
   std::string_view digits = text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
   const int radix = digits.starts_with("0x") || digits.starts_with("0X") ? 16 : 10;
   if (radix == 16) digits.remove_prefix(2);
-  if (digits.empty() || !std::ranges::all_of(digits, [radix](char c) { return digit_value(c, radix).has_value(); })) return std::nullopt;
+  if (digits.empty() ||
+      !std::ranges::all_of(digits, [radix](char c) { return digit_value(c, radix).has_value(); }))
+    return std::nullopt;
   __int128 value = 0;
   for (const char c : digits) {
-    if (__builtin_mul_overflow(value, radix, &value) || __builtin_add_overflow(value, digit_value(c, radix).value_or(0), &value)) {
+    if (__builtin_mul_overflow(value, radix, &value) ||
+        __builtin_add_overflow(value, digit_value(c, radix).value_or(0), &value)) {
       reject_range(text, "every integer type");
     }
   }
@@ -51,9 +54,11 @@ std::optional<Argument> parse_number(std::string_view text) {
 Argument parse_typed_scalar(std::string_view text, ScalarType type, std::string_view digits) {
   const std::optional<Argument> number = parse_number(digits);
   if (!number) reject(text, fmt::format("'{}' is not a number", digits));
-  if (number->kind == ArgumentKind::Real && !is_float(type)) reject(text, fmt::format("{} needs a whole number", to_string(type)));
+  if (number->kind == ArgumentKind::Real && !is_float(type))
+    reject(text, fmt::format("{} needs a whole number", to_string(type)));
   const std::optional<Argument> scalar = convert_number(*number, type, false);
-  if (!scalar) reject_range(digits, fmt::format("{}, which holds {}", to_string(type), describe_range(type, false)));
+  if (!scalar)
+    reject_range(digits, fmt::format("{}, which holds {}", to_string(type), describe_range(type, false)));
   return *scalar;
 }
 
@@ -78,12 +83,14 @@ void parse_zeroed(std::string_view text, ScalarType type, std::string_view exten
   }
   value.array.type = type;
   value.argument = {.kind = ArgumentKind::Buffer, .type = type};
-  if (__builtin_mul_overflow(element_count(value.array.shape), size_of(type), &value.argument.size)) reject(text, "no buffer can be that large");
+  if (__builtin_mul_overflow(element_count(value.array.shape), size_of(type), &value.argument.size))
+    reject(text, "no buffer can be that large");
 }
 
 void load_buffer(const std::string& path, Value& value) {
   const Blob content = read_file(path);
-  value.array = is_npy(content) || path.ends_with(".npy") ? parse_npy(content, path) : HostArray{.data = content};
+  value.array =
+      is_npy(content) || path.ends_with(".npy") ? parse_npy(content, path) : HostArray{.data = content};
   value.argument = {.kind = ArgumentKind::Buffer, .type = value.array.type, .size = value.array.data.size()};
 }
 
@@ -91,15 +98,18 @@ void parse_unnamed(const std::string& text, Value& value) {
   if (text.starts_with('@')) return load_buffer(text.substr(1), value);
   if (text.starts_with("hex:")) return parse_hex(text, std::string_view(text).substr(4), value);
   const size_t mark = text.find_first_of(":[");
-  const std::optional<ScalarType> type = mark == std::string::npos ? std::nullopt : parse_scalar_type(text.substr(0, mark));
-  if (type && text[mark] == '[' && text.ends_with(']')) return parse_zeroed(text, *type, text.substr(mark + 1, text.size() - mark - 2), value);
+  const std::optional<ScalarType> type =
+      mark == std::string::npos ? std::nullopt : parse_scalar_type(text.substr(0, mark));
+  if (type && text[mark] == '[' && text.ends_with(']'))
+    return parse_zeroed(text, *type, text.substr(mark + 1, text.size() - mark - 2), value);
   if (type && text[mark] == ':') {
     value.argument = parse_typed_scalar(text, *type, text.substr(mark + 1));
   } else if (text == "null") {
     value.argument.kind = ArgumentKind::Null;
   } else if (const std::optional<Argument> number = parse_number(text)) {
     value.argument = *number;
-  } else if (file_exists(text) || (mark == std::string::npos && text.find_first_of("./") != std::string::npos)) {
+  } else if (file_exists(text) ||
+             (mark == std::string::npos && text.find_first_of("./") != std::string::npos)) {
     load_buffer(text, value);
   } else {
     reject(text, "this is no number, no typed value such as f32:2.5 or f32[64], and no file");
@@ -119,7 +129,8 @@ Argument Value::view() const {
 
 Value parse_value(const std::string& text) {
   const size_t equals = text.find('=');
-  const bool is_named = equals != std::string::npos && equals > 0 && text.find_first_of("/@") > equals && !file_exists(text);
+  const bool is_named =
+      equals != std::string::npos && equals > 0 && text.find_first_of("/@") > equals && !file_exists(text);
   Value value{.name = is_named ? text.substr(0, equals) : ""};
   parse_unnamed(is_named ? text.substr(equals + 1) : text, value);
   return value;

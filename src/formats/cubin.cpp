@@ -113,7 +113,8 @@ Parameter read_parameter(NvRecord record, uint32_t pointer_size) {
   if (space != 0) {
     parameter.is_pointer = {true, Source::Binary};
     // Compilers write `.align 1` when they promise nothing.
-    if (log2_alignment > 0 && log2_alignment < 32) parameter.alignment = {1U << log2_alignment, Source::Binary};
+    if (log2_alignment > 0 && log2_alignment < 32)
+      parameter.alignment = {1U << log2_alignment, Source::Binary};
   } else if (parameter.size != pointer_size) {
     parameter.is_pointer = {false, Source::Binary};
   }
@@ -128,12 +129,13 @@ void order_parameters(Kernel& kernel, uint32_t declared_bytes, const ByteReader&
     const Parameter& parameter = kernel.parameters[i];
     const uint32_t offset = parameter.offset.value_or(0);
     if (parameter.index != i) records.fail(0, "kernel '{}' lacks or repeats parameter {}", kernel.name, i);
-    if (offset < end) records.fail(0, "parameter {} of kernel '{}' overlaps the one before it", i, kernel.name);
+    if (offset < end)
+      records.fail(0, "parameter {} of kernel '{}' overlaps the one before it", i, kernel.name);
     end = offset + parameter.size;
   }
   if (end != declared_bytes) {
-    records.fail(0, "the parameters of kernel '{}' end at byte {}, but their total is said to be {}", kernel.name,
-                 end, declared_bytes);
+    records.fail(0, "the parameters of kernel '{}' end at byte {}, but their total is said to be {}",
+                 kernel.name, end, declared_bytes);
   }
   kernel.param_bytes = end;
   kernel.parameter_count = static_cast<uint32_t>(kernel.parameters.size());

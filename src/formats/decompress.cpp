@@ -23,7 +23,8 @@ std::string decode_lz4(Bytes in, std::span<char> out) {
 
 std::string decode_zstd(Bytes in, std::span<char> out) {
   // Setting a context up costs more than decoding a small image.
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
   if (context == nullptr) throw std::bad_alloc();
   const size_t size = ZSTD_decompressDCtx(context.get(), out.data(), out.size(), in.data(), in.size());
   if (ZSTD_isError(size) != 0) return fmt::format("the decoder says: {}", ZSTD_getErrorName(size));
@@ -33,16 +34,19 @@ std::string decode_zstd(Bytes in, std::span<char> out) {
 Blob decompress(const Image& image, std::string_view file) {
   const Place place{.file = std::string(file), .offset = image.offset};
   if (image.size > limits::kImageBytes) {
-    throw Error(ErrorCode::LimitExceeded, place, "image {} ({}) would decompress to {} bytes; the limit is {}",
-                image.index, describe(image), image.size, limits::kImageBytes);
+    throw Error(ErrorCode::LimitExceeded, place,
+                "image {} ({}) would decompress to {} bytes; the limit is {}", image.index, describe(image),
+                image.size, limits::kImageBytes);
   }
   const std::shared_ptr<char[]> owner = std::make_unique_for_overwrite<char[]>(image.size);
   const std::span<char> out(owner.get(), image.size);
   const Bytes in = image.stored.bytes();
-  const std::string problem = image.compression == Compression::Lz4 ? decode_lz4(in, out) : decode_zstd(in, out);
+  const std::string problem =
+      image.compression == Compression::Lz4 ? decode_lz4(in, out) : decode_zstd(in, out);
   if (!problem.empty()) {
-    throw Error(ErrorCode::ExtractionFailed, place, "image {} ({}) should decompress with {} to {} bytes, but {}",
-                image.index, describe(image), to_string(image.compression), image.size, problem);
+    throw Error(ErrorCode::ExtractionFailed, place,
+                "image {} ({}) should decompress with {} to {} bytes, but {}", image.index, describe(image),
+                to_string(image.compression), image.size, problem);
   }
   return {owner, as_bytes({out.data(), out.size()})};
 }

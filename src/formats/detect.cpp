@@ -83,24 +83,30 @@ void read_archive(const ByteReader& in, const Origin& origin, CatalogBuilder& ou
   std::vector<MemberImages> members;
   try {
     ArchiveReader archive(in);
-    while (const std::optional<ArchiveMember> member = archive.next()) members.push_back(read_member(*member, inner, out));
+    while (const std::optional<ArchiveMember> member = archive.next())
+      members.push_back(read_member(*member, inner, out));
   } catch (const Error& error) {
     out.add_error(error, origin);
   }
 
   // A library may ship the device link of its -rdc members as one more member.
   std::set<std::string> linked;
-  for (const MemberImages& member : members) linked.insert(member.links.provides.begin(), member.links.provides.end());
+  for (const MemberImages& member : members)
+    linked.insert(member.links.provides.begin(), member.links.provides.end());
   for (const MemberImages& member : members) {
     const std::vector<std::string>& modules = member.links.waits_for;
-    if (modules.empty() || !std::ranges::all_of(modules, [&](const std::string& id) { return linked.contains(id); })) continue;
+    if (modules.empty() ||
+        !std::ranges::all_of(modules, [&](const std::string& id) { return linked.contains(id); }))
+      continue;
     supersede_relocatable(std::span(out.catalog().images).subspan(member.first, member.count));
   }
 }
 
-void read_ptx_vm_part(const ByteReader& in, const PtxVmPart& part, const Origin& origin, CatalogBuilder& out) {
+void read_ptx_vm_part(const ByteReader& in, const PtxVmPart& part, const Origin& origin,
+                      CatalogBuilder& out) {
   const ByteReader content = in.slice(part.offset, part.size, "an entry of the container");
-  if (part.offset == 0 && part.size != 0) in.fail(0, "an entry of the container overlaps the container's header");
+  if (part.offset == 0 && part.size != 0)
+    in.fail(0, "an entry of the container overlaps the container's header");
   if (part.must_be_ptx) {
     add_ptx(content, origin, out);
   } else if (!read_any(content, origin, out)) {
@@ -163,12 +169,14 @@ std::string explain_unknown(std::string_view content) {
     if (content.starts_with(magic)) return std::string(explanation);
   }
   const std::string_view start = content.substr(0, 4096);
-  if (start.find("__global__") != std::string_view::npos) return "this is CUDA source; compile it with nvcc first";
+  if (start.find("__global__") != std::string_view::npos)
+    return "this is CUDA source; compile it with nvcc first";
   if (start.find(std::string_view(".\0v\0e\0r\0s\0i\0o\0n", 15)) != std::string_view::npos) {
     return "this looks like PTX in UTF-16 without a byte order mark; save it as UTF-8";
   }
-  return fmt::format("expected PTX, a cubin, a fatbin, a host ELF file or an archive, but the file starts with \"{}\"",
-                     printable(content.substr(0, 16)));
+  return fmt::format(
+      "expected PTX, a cubin, a fatbin, a host ELF file or an archive, but the file starts with \"{}\"",
+      printable(content.substr(0, 16)));
 }
 
 }  // namespace

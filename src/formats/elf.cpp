@@ -86,17 +86,20 @@ ElfFile::ElfFile(const ByteReader& in) : in_(in), header_(read_elf_header(in)) {
   if (header_.section_table == 0) return;
   const uint64_t entry_size = header_.is_64_bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
   if (header_.section_entry_size != entry_size) {
-    in.fail(0, "ELF section headers are said to be {} bytes; expected {}", header_.section_entry_size, entry_size);
+    in.fail(0, "ELF section headers are said to be {} bytes; expected {}", header_.section_entry_size,
+            entry_size);
   }
   const ByteReader first = in.slice(header_.section_table, entry_size, "the ELF section table");
   const ElfSection extension = read_section_header(first, header_.is_64_bit).section;
-  const uint64_t count = header_.section_count != 0 ? header_.section_count : std::min(extension.size, in.size());
+  const uint64_t count =
+      header_.section_count != 0 ? header_.section_count : std::min(extension.size, in.size());
   const ByteReader table = in.slice(header_.section_table, count * entry_size, "the ELF section table");
 
   std::vector<uint32_t> name_offsets(count);
   sections_.reserve(count);
   for (uint64_t i = 0; i < count; ++i) {
-    const SectionHeader header = read_section_header(table.tail(i * entry_size, "section header"), header_.is_64_bit);
+    const SectionHeader header =
+        read_section_header(table.tail(i * entry_size, "section header"), header_.is_64_bit);
     name_offsets[i] = header.name_offset;
     sections_.push_back(header.section);
   }
@@ -107,8 +110,8 @@ ElfFile::ElfFile(const ByteReader& in) : in_(in), header_(read_elf_header(in)) {
 
 const ElfSection& ElfFile::section_at(uint64_t index, const char* role) const {
   if (index == 0 || index >= sections_.size()) {
-    in_.fail(header_.section_table, "{} are said to be in section {}, but the sections are 1 to {}", role, index,
-             std::max<size_t>(sections_.size(), 1) - 1);
+    in_.fail(header_.section_table, "{} are said to be in section {}, but the sections are 1 to {}", role,
+             index, std::max<size_t>(sections_.size(), 1) - 1);
   }
   return sections_[index];
 }
@@ -128,7 +131,8 @@ std::vector<ElfSymbol> ElfFile::read_symbols() const {
   const ByteReader names = content(section_at(table->link, "the symbol names"));
   std::vector<ElfSymbol> symbols;
   symbols.reserve(content(*table).size() / sizeof(Elf64_Sym));
-  for (ByteReader in = content(*table); !in.at_end();) symbols.push_back(read_symbol(in, names, header_.is_64_bit));
+  for (ByteReader in = content(*table); !in.at_end();)
+    symbols.push_back(read_symbol(in, names, header_.is_64_bit));
   return symbols;
 }
 

@@ -47,7 +47,8 @@ uint64_t read_header(ByteReader in) {
   const uint16_t version = in.u16("fatbin version");
   if (version != 1) in.fail(4, "fatbin version is {}; only 1 is known", version);
   const uint16_t header_size = in.u16("fatbin header size");
-  if (header_size != kHeaderSize) in.fail(6, "fatbin header size is {}; expected {}", header_size, kHeaderSize);
+  if (header_size != kHeaderSize)
+    in.fail(6, "fatbin header size is {}; expected {}", header_size, kHeaderSize);
   return in.u64("fatbin size");
 }
 
@@ -57,7 +58,8 @@ Entry read_entry_header(ByteReader in) {
   in.u16("fatbin entry version");
   entry.header_size = in.u32("fatbin entry header size");
   if (entry.header_size < kSmallestEntryHeader) {
-    in.fail(4, "fatbin entry header is {} bytes; expected at least {}", entry.header_size, kSmallestEntryHeader);
+    in.fail(4, "fatbin entry header is {} bytes; expected at least {}", entry.header_size,
+            kSmallestEntryHeader);
   }
   entry.padded_size = in.u64("fatbin entry size");
   entry.compressed_size = in.u32("fatbin entry compressed size");
@@ -102,7 +104,8 @@ void add_entry(const ByteReader& in, const Entry& entry, const Origin& origin, C
   ByteReader payload = in.slice(entry.header_size, entry.padded_size, "a fatbin entry");
   // Decoders refuse the padding, so they get the exact size.
   if (compression != Compression::None) payload = payload.slice(0, entry.compressed_size, "compressed data");
-  const std::string_view source = as_text(in.slice(entry.name_offset, entry.name_size, "source name").bytes());
+  const std::string_view source =
+      as_text(in.slice(entry.name_offset, entry.name_size, "source name").bytes());
 
   Image& image = out.add_image(kind_of(entry), payload, origin);
   image.target = target_of(entry);
@@ -150,7 +153,8 @@ uint64_t next_signature(const ByteReader& in, uint64_t from) {
   const Bytes rest = in.bytes().subspan(from);
   if (rest.empty()) return in.size();
   const void* found = ::memmem(rest.data(), rest.size(), kSignature.data(), kSignature.size());
-  return found == nullptr ? in.size() : static_cast<uint64_t>(static_cast<const uint8_t*>(found) - in.bytes().data());
+  return found == nullptr ? in.size()
+                          : static_cast<uint64_t>(static_cast<const uint8_t*>(found) - in.bytes().data());
 }
 
 // Reads the fatbin at `at`, and returns where to look for the next.

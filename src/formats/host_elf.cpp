@@ -14,7 +14,8 @@ constexpr std::string_view kLinkedSection = ".nv_fatbin";
 constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
 
 bool may_hold_data(const ElfSection& section) {
-  return section.type == SHT_PROGBITS && (section.flags & SHF_EXECINSTR) == 0 && !section.name.starts_with(".debug");
+  return section.type == SHT_PROGBITS && (section.flags & SHF_EXECINSTR) == 0 &&
+         !section.name.starts_with(".debug");
 }
 
 void read_section(const ElfFile& elf, const ElfSection& section, Origin origin, CatalogBuilder& out) {

@@ -16,11 +16,12 @@ Binary::Binary(Catalog catalog, Config config, std::shared_ptr<StatisticsCounter
       config_(std::move(config)),
       statistics_(statistics ? std::move(statistics) : std::make_shared<StatisticsCounter>()) {
   statistics_->add({.files = {{catalog_.format, 1}}, .load_ms = open_ms});
-  log(fmt::format("{}: {}, with {} in {}", name(), to_string(catalog_.format), count_of(catalog_.images.size(), "image"),
-                  count_of(catalog_.fatbin_count, "group")));
+  log(fmt::format("{}: {}, with {} in {}", name(), to_string(catalog_.format),
+                  count_of(catalog_.images.size(), "image"), count_of(catalog_.fatbin_count, "group")));
 }
 
-Binary Binary::from_memory(const Blob& content, std::string name, Config config, std::shared_ptr<StatisticsCounter> statistics) {
+Binary Binary::from_memory(const Blob& content, std::string name, Config config,
+                           std::shared_ptr<StatisticsCounter> statistics) {
   const Stopwatch stopwatch;
   Catalog catalog = read_catalog(content, std::move(name));
   return {std::move(catalog), std::move(config), std::move(statistics), stopwatch.milliseconds()};
@@ -28,7 +29,8 @@ Binary Binary::from_memory(const Blob& content, std::string name, Config config,
 
 Binary Binary::open(const std::string& path, Config config, std::shared_ptr<StatisticsCounter> statistics) {
   const bool is_stdin = path == "-";
-  Binary binary = from_memory(read_file(path), is_stdin ? "<stdin>" : path, std::move(config), std::move(statistics));
+  Binary binary =
+      from_memory(read_file(path), is_stdin ? "<stdin>" : path, std::move(config), std::move(statistics));
   if (!is_stdin && binary.config_.read_sidecar) binary.load_sidecars();
   return binary;
 }
@@ -58,8 +60,10 @@ std::vector<const Image*> Binary::images() const {
   std::vector<const Image*> selected;
   for (const Image& image : catalog_.images) {
     const bool is_bare_ptx = image.is_whole_file && image.kind == ImageKind::Ptx;
-    if (config_.arch && !is_bare_ptx && !(image.target && matches_filter(*image.target, *config_.arch))) continue;
-    if ((config_.kind && image.kind != *config_.kind) || (config_.image && image.index != *config_.image)) continue;
+    if (config_.arch && !is_bare_ptx && !(image.target && matches_filter(*image.target, *config_.arch)))
+      continue;
+    if ((config_.kind && image.kind != *config_.kind) || (config_.image && image.index != *config_.image))
+      continue;
     selected.push_back(&image);
   }
   if (!selected.empty()) return selected;
@@ -69,13 +73,14 @@ std::vector<const Image*> Binary::images() const {
   if (config_.kind) wanted.emplace_back(to_string(*config_.kind));
   if (config_.image) wanted.push_back(fmt::format("index {}", *config_.image));
   for (const Image& image : catalog_.images) selected.push_back(&image);
-  throw Error(ErrorCode::UnsupportedArchitecture, {name()}, "no image matches {}; among its {} are {}", join(wanted, " "),
-              count_of(selected.size(), "image"), describe_all(selected));
+  throw Error(ErrorCode::UnsupportedArchitecture, {name()}, "no image matches {}; among its {} are {}",
+              join(wanted, " "), count_of(selected.size(), "image"), describe_all(selected));
 }
 
 Blob Binary::content_of(const Image& image) const {
   if (image.is_obfuscated) {
-    throw Error(ErrorCode::ExtractionFailed, {image_name(image, name())}, "this {} is obfuscated, and only NVIDIA's tools can read it", describe(image));
+    throw Error(ErrorCode::ExtractionFailed, {image_name(image, name())},
+                "this {} is obfuscated, and only NVIDIA's tools can read it", describe(image));
   }
   return read_image(image, name());
 }

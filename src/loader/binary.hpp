@@ -27,10 +27,12 @@ struct ChosenKernel {
 // Const members are safe to call from many threads.
 class Binary {
  public:
-  static Binary open(const std::string& path, Config config, std::shared_ptr<StatisticsCounter> statistics = nullptr);
+  static Binary open(const std::string& path, Config config,
+                     std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
   // `name` is for messages. No sidecar is looked for.
-  static Binary from_memory(const Blob& content, std::string name, Config config, std::shared_ptr<StatisticsCounter> statistics = nullptr);
+  static Binary from_memory(const Blob& content, std::string name, Config config,
+                            std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
   const Catalog& catalog() const { return catalog_; }
   const std::string& name() const { return catalog_.name; }

@@ -22,16 +22,19 @@ std::string_view without_qualifiers(std::string_view type) {
 // Only the language's own types and CUDA's halves: a struct of the user's may be called `f32` too.
 std::optional<ScalarType> builtin_type(std::string_view type) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long", "unsigned long", "long long",
-       "unsigned long long", "__int128", "unsigned __int128", "float", "double", "__half", "_Float16", "__nv_bfloat16"});
+      {"bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long",
+       "unsigned long", "long long", "unsigned long long", "__int128", "unsigned __int128", "float", "double",
+       "__half", "_Float16", "__nv_bfloat16"});
   return std::ranges::count(kNames, type) > 0 ? parse_scalar_type(type) : std::nullopt;
 }
 
 CppType parse_cpp_type(std::string_view text) {
   const std::string_view type = without_qualifiers(text);
-  if (type.ends_with('*') || type.ends_with('&')) return {true, builtin_type(without_qualifiers(type.substr(0, type.size() - 1)))};
+  if (type.ends_with('*') || type.ends_with('&'))
+    return {true, builtin_type(without_qualifiers(type.substr(0, type.size() - 1)))};
   // A pointer to an array or a function: `float (*) [4]`.
-  const bool is_wrapped = (type.ends_with(']') || type.ends_with(')')) && type.find('<') == std::string_view::npos;
+  const bool is_wrapped =
+      (type.ends_with(']') || type.ends_with(')')) && type.find('<') == std::string_view::npos;
   if (is_wrapped && type.find("(*)") != std::string_view::npos) return {true, std::nullopt};
   return {false, builtin_type(type)};
 }
@@ -39,7 +42,8 @@ CppType parse_cpp_type(std::string_view text) {
 bool fits(const CppType& type, const Parameter& parameter, uint32_t pointer_size) {
   if (type.is_pointer) return parameter.size == pointer_size && !parameter.is_pointer.is(false);
   if (!type.scalar) return true;
-  return parameter.size == size_of(*type.scalar) && (!parameter.type || same_but_for_sign(*parameter.type, *type.scalar));
+  return parameter.size == size_of(*type.scalar) &&
+         (!parameter.type || same_but_for_sign(*parameter.type, *type.scalar));
 }
 
 void apply_type(std::string_view text, bool is_template, Parameter& parameter) {
@@ -53,7 +57,8 @@ void apply_type(std::string_view text, bool is_template, Parameter& parameter) {
   }
   // In a template, a name such as `Traits<T>::type` may stand for anything.
   if (type.scalar || !is_template) parameter.is_pointer.fill_from({false, Source::MangledName});
-  if (type.scalar && !parameter.knows_sign() && !parameter.is_pointer.is(true)) parameter.type = {*type.scalar, Source::MangledName};
+  if (type.scalar && !parameter.knows_sign() && !parameter.is_pointer.is(true))
+    parameter.type = {*type.scalar, Source::MangledName};
 }
 
 void borrow_behaviour(const Parameter& from, Parameter& to) {
@@ -93,7 +98,8 @@ void apply_mangled_name(const CppName& name, Kernel& kernel) {
   for (const Parameter& parameter : kernel.parameters) {
     if (!fits(parse_cpp_type((*types)[parameter.index]), parameter, kernel.pointer_size)) return;
   }
-  for (Parameter& parameter : kernel.parameters) apply_type((*types)[parameter.index], name.is_template(), parameter);
+  for (Parameter& parameter : kernel.parameters)
+    apply_type((*types)[parameter.index], name.is_template(), parameter);
 }
 
 bool have_same_parameters(const Kernel& a, const Kernel& b) {
@@ -102,7 +108,8 @@ bool have_same_parameters(const Kernel& a, const Kernel& b) {
 
 // A cubin does not record its source's suffix, so only the same suffix is taken as proof.
 bool is_compiled_from(const Kernel& cubin, const Kernel& ptx) {
-  return cubin.source_target && cubin.source_target->number == ptx.target.number && cubin.target.suffix == ptx.target.suffix;
+  return cubin.source_target && cubin.source_target->number == ptx.target.number &&
+         cubin.target.suffix == ptx.target.suffix;
 }
 
 void borrow_from_ptx(const Kernel& ptx, Kernel& cubin) {
@@ -118,8 +125,9 @@ void borrow_from_ptx(const Kernel& ptx, Kernel& cubin) {
 
 void keep_common_facts(const Kernel& build, Kernel& common, const std::string& file) {
   if (!have_same_parameters(build, common)) {
-    throw Error(ErrorCode::AmbiguousKernel, {file}, "'{}' has different parameters in images {} and {}, so no one sidecar fits both",
-                build.name, common.image, build.image);
+    throw Error(ErrorCode::AmbiguousKernel, {file},
+                "'{}' has different parameters in images {} and {}, so no one sidecar fits both", build.name,
+                common.image, build.image);
   }
   if (build.target != common.target) common.target = {};
   forget_if_different(build.ptx_version, common.ptx_version);

@@ -17,8 +17,14 @@ namespace {
 
 class ImageReader {
  public:
-  ImageReader(const Image& image, const std::string& file, const Query& query, const Config& config, NameCache& names)
-      : image_(image), file_(file), name_(image_name(image, file)), query_(query), config_(config), names_(names) {}
+  ImageReader(const Image& image, const std::string& file, const Query& query, const Config& config,
+              NameCache& names)
+      : image_(image),
+        file_(file),
+        name_(image_name(image, file)),
+        query_(query),
+        config_(config),
+        names_(names) {}
 
   ImageContent read() {
     try {
@@ -34,7 +40,8 @@ class ImageReader {
 
  private:
   bool is_wanted(const std::string& symbol) {
-    return query_.pattern.empty() || match_name(query_.pattern, symbol, names_.demangled(symbol)) != NameMatch::None;
+    return query_.pattern.empty() ||
+           match_name(query_.pattern, symbol, names_.demangled(symbol)) != NameMatch::None;
   }
 
   Kernel& add(Kernel kernel) {
@@ -53,14 +60,18 @@ class ImageReader {
   template <class Where>
   bool check_limits(const Kernel& kernel, const Where& where) {
     const size_t before = result_.diagnostics.size();
-    const std::optional<uint32_t> registers = kernel.kind == ImageKind::Ptx ? kernel.max_registers : kernel.registers;
+    const std::optional<uint32_t> registers =
+        kernel.kind == ImageKind::Ptx ? kernel.max_registers : kernel.registers;
     if (config_.max_registers && registers && registers > config_.max_registers) {
-      result_.diagnostics.push_back(where(fmt::format("'{}' {} {} registers, but the limit is {}", kernel.name,
-                                                      kernel.kind == ImageKind::Ptx ? "may use" : "uses", *registers, *config_.max_registers)));
+      result_.diagnostics.push_back(where(fmt::format(
+          "'{}' {} {} registers, but the limit is {}", kernel.name,
+          kernel.kind == ImageKind::Ptx ? "may use" : "uses", *registers, *config_.max_registers)));
     }
-    if (config_.max_shared && kernel.shared_memory_static && kernel.shared_memory_static > config_.max_shared) {
-      result_.diagnostics.push_back(where(fmt::format("'{}' uses {} bytes of shared memory, but the limit is {}", kernel.name,
-                                                      *kernel.shared_memory_static, *config_.max_shared)));
+    if (config_.max_shared && kernel.shared_memory_static &&
+        kernel.shared_memory_static > config_.max_shared) {
+      result_.diagnostics.push_back(
+          where(fmt::format("'{}' uses {} bytes of shared memory, but the limit is {}", kernel.name,
+                            *kernel.shared_memory_static, *config_.max_shared)));
     }
     return result_.diagnostics.size() == before;
   }
@@ -71,11 +82,13 @@ class ImageReader {
     const auto where = [this](std::string message) {
       return Diagnostic{.code = ErrorCode::LimitExceeded, .place = {name_}, .message = std::move(message)};
     };
-    for (Kernel& found : read_cubin_kernels(ByteReader(content.bytes(), name_, is_in_place ? image_.offset : 0))) {
+    for (Kernel& found :
+         read_cubin_kernels(ByteReader(content.bytes(), name_, is_in_place ? image_.offset : 0))) {
       if (!is_wanted(found.name)) continue;
       Kernel& kernel = add(std::move(found));
       // Only the fatbin's header is sure to record a suffix.
-      if (image_.target && image_.target->number == kernel.target.number) kernel.target = kernel.layout_target = std::max(*image_.target, kernel.target);
+      if (image_.target && image_.target->number == kernel.target.number)
+        kernel.target = kernel.layout_target = std::max(*image_.target, kernel.target);
       if (config_.validate) kernel.is_valid = check_limits(kernel, where);
     }
     result_.is_read = true;
@@ -84,15 +97,17 @@ class ImageReader {
   Target layout_target(const ptx::Module& module) const {
     if (!image_.is_whole_file || !config_.arch) return module.target;
     if (runs_on(ImageKind::Ptx, module.target, config_.arch->number)) return *config_.arch;
-    throw Error(module.diagnose(module.target_position,
-                                fmt::format("PTX for {} cannot run on {}", to_string(module.target), to_string(*config_.arch)),
-                                ErrorCode::UnsupportedArchitecture));
+    throw Error(module.diagnose(
+        module.target_position,
+        fmt::format("PTX for {} cannot run on {}", to_string(module.target), to_string(*config_.arch)),
+        ErrorCode::UnsupportedArchitecture));
   }
 
   void check_version(const ptx::Module& module) const {
     if (!config_.max_ptx_version || module.version <= *config_.max_ptx_version) return;
     throw Error(module.diagnose(module.version_position,
-                                fmt::format("this is PTX {}, but the newest allowed is {}", to_string(module.version), to_string(*config_.max_ptx_version)),
+                                fmt::format("this is PTX {}, but the newest allowed is {}",
+                                            to_string(module.version), to_string(*config_.max_ptx_version)),
                                 ErrorCode::UnsupportedPtxVersion));
   }
 
@@ -126,11 +141,13 @@ class ImageReader {
     Kernel& kernel = add(ptx::describe_kernel(module, function, target));
     kernel.is_provisional = image_.is_relocatable;
     const auto where = [&](std::string message) {
-      return module.diagnose(module.functions[function].position, std::move(message), ErrorCode::LimitExceeded);
+      return module.diagnose(module.functions[function].position, std::move(message),
+                             ErrorCode::LimitExceeded);
     };
     bool is_valid = are_declarations_valid_ && (!config_.validate || check_limits(kernel, where));
     if (validates_bodies()) {
-      for (const uint32_t reachable : module.reachable_from(function)) is_valid &= validate(bodies, reachable);
+      for (const uint32_t reachable : module.reachable_from(function))
+        is_valid &= validate(bodies, reachable);
     }
     if (validates_bodies() || (config_.validate && !is_valid)) kernel.is_valid = is_valid;
     if (query_.depth == Depth::Analysis) ptx::analyze_kernel(bodies, function, kernel);
@@ -149,7 +166,8 @@ class ImageReader {
       const auto is_here = [&diagnostic](const Diagnostic& other) {
         return other.place.line == diagnostic.place.line && other.place.column == diagnostic.place.column;
       };
-      if (std::ranges::none_of(bodies.module().diagnostics, is_here)) result_.diagnostics.push_back(diagnostic);
+      if (std::ranges::none_of(bodies.module().diagnostics, is_here))
+        result_.diagnostics.push_back(diagnostic);
     }
     verdict->second = parsed.is_valid;
     if (query_.depth != Depth::Analysis) bodies.forget(function);
@@ -176,7 +194,8 @@ class ImageReader {
 
 }  // namespace
 
-ImageContent read_kernels(const Image& image, const std::string& file, const Query& query, const Config& config, NameCache& names) {
+ImageContent read_kernels(const Image& image, const std::string& file, const Query& query,
+                          const Config& config, NameCache& names) {
   return ImageReader(image, file, query, config, names).read();
 }
 

@@ -15,7 +15,7 @@ enum class Depth : uint8_t {
 
 struct Query {
   Depth depth = Depth::Analysis;
-  std::string pattern = {};  // empty for every kernel
+  std::string pattern = {};         // empty for every kernel
   bool borrows_unselected = false;  // a cubin may also take facts from PTX that the filters leave out
 };
 
@@ -27,6 +27,7 @@ struct ImageContent {
 };
 
 // Never throws for bad input.
-ImageContent read_kernels(const Image& image, const std::string& file, const Query& query, const Config& config, NameCache& names);
+ImageContent read_kernels(const Image& image, const std::string& file, const Query& query,
+                          const Config& config, NameCache& names);
 
 }  // namespace kernspect

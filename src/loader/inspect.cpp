@@ -28,7 +28,8 @@ void borrow_within_fatbin(std::span<ImageContent> contents) {
       const Kernel* best = nullptr;
       for (auto [each, end] = from_ptx.equal_range(kernel.name); each != end; ++each) {
         const Kernel& ptx = *each->second;
-        if (have_same_parameters(ptx, kernel) && (best == nullptr || is_compiled_from(kernel, ptx))) best = &ptx;
+        if (have_same_parameters(ptx, kernel) && (best == nullptr || is_compiled_from(kernel, ptx)))
+          best = &ptx;
       }
       if (best != nullptr) borrow_from_ptx(*best, kernel);
     }
@@ -43,7 +44,8 @@ void borrow_from_own_fatbins(const std::vector<const Image*>& images, std::vecto
 }
 
 // The PTX only lends facts here, so its own faults and the caller's limits do not count.
-void borrow_from_unselected(const Image& cubin, const Catalog& catalog, const Query& query, NameCache& names, ImageContent& content) {
+void borrow_from_unselected(const Image& cubin, const Catalog& catalog, const Query& query, NameCache& names,
+                            ImageContent& content) {
   std::vector<ImageContent> group;
   group.push_back(std::move(content));
   for (const Image& image : catalog.images) {
@@ -55,7 +57,9 @@ void borrow_from_unselected(const Image& cubin, const Catalog& catalog, const Qu
 }
 
 void keep_best_matches(const std::string& pattern, NameCache& names, std::vector<Kernel>& kernels) {
-  const auto match = [&](const Kernel& kernel) { return match_name(pattern, kernel.name, names.demangled(kernel.name)); };
+  const auto match = [&](const Kernel& kernel) {
+    return match_name(pattern, kernel.name, names.demangled(kernel.name));
+  };
   NameMatch best = NameMatch::None;
   for (const Kernel& kernel : kernels) best = std::max(best, match(kernel));
   std::erase_if(kernels, [&](const Kernel& kernel) { return match(kernel) != best; });
@@ -65,30 +69,37 @@ void keep_best_matches(const std::string& pattern, NameCache& names, std::vector
 std::vector<size_t> by_falling_cost(const std::vector<const Image*>& images) {
   std::vector<size_t> order(images.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&images](size_t i) { return std::pair(images[i]->kind == ImageKind::Ptx, images[i]->size); });
+  std::ranges::stable_sort(order, std::greater(), [&images](size_t i) {
+    return std::pair(images[i]->kind == ImageKind::Ptx, images[i]->size);
+  });
   return order;
 }
 
 // The builds of one kernel disagree with a sidecar in the same way, which is said once.
 void remove_repeats(Diagnostics& diagnostics) {
   std::set<std::string> seen;
-  std::erase_if(diagnostics, [&seen](const Diagnostic& diagnostic) { return !seen.insert(to_string(diagnostic)).second; });
+  std::erase_if(diagnostics,
+                [&seen](const Diagnostic& diagnostic) { return !seen.insert(to_string(diagnostic)).second; });
 }
 
-Diagnostic unmatched_entry(const SidecarKernel& entry, const std::vector<Kernel>& kernels, const std::string& file) {
+Diagnostic unmatched_entry(const SidecarKernel& entry, const std::vector<Kernel>& kernels,
+                           const std::string& file) {
   std::set<std::string> names;
   for (const Kernel& kernel : kernels) names.insert(printable(kernel.name));
   Diagnostic diagnostic = entry.name ? entry.name.where : entry.where;
   if (!entry.name) {
-    diagnostic.message = fmt::format("this entry needs a \"name\", since {} has {}", file, count_of(names.size(), "kernel"));
+    diagnostic.message =
+        fmt::format("this entry needs a \"name\", since {} has {}", file, count_of(names.size(), "kernel"));
   } else if (names.size() == 1) {
-    diagnostic.message = fmt::format("the kernel is '{}' here but '{}' in {}", printable(*entry.name), *names.begin(), file);
+    diagnostic.message =
+        fmt::format("the kernel is '{}' here but '{}' in {}", printable(*entry.name), *names.begin(), file);
   } else {
     const std::string hint = did_you_mean(*entry.name, {names.begin(), names.end()});
     constexpr size_t kMostListed = 8;
     const bool lists_all = hint.empty() && !names.empty() && names.size() <= kMostListed;
-    diagnostic.message = fmt::format("there is no kernel '{}' in {}{}", printable(*entry.name), file,
-                                     lists_all ? ", which has " + join({names.begin(), names.end()}, ", ") : hint);
+    diagnostic.message =
+        fmt::format("there is no kernel '{}' in {}{}", printable(*entry.name), file,
+                    lists_all ? ", which has " + join({names.begin(), names.end()}, ", ") : hint);
   }
   return diagnostic;
 }
@@ -114,7 +125,9 @@ Inspection Binary::read_images(const Query& query) const {
     const Image& image = *readable[order[turn]];
     const ImageContent& content = contents[order[turn]] = read_kernels(image, name(), query, config_, names);
     const std::lock_guard lock(mutex);
-    if (config_.log) log(fmt::format("image {}: {}, {}, {}", image.index, describe(image), human_size(image.size), count_of(content.kernels.size(), "kernel")));
+    if (config_.log)
+      log(fmt::format("image {}: {}, {}, {}", image.index, describe(image), human_size(image.size),
+                      count_of(content.kernels.size(), "kernel")));
     if (config_.progress) config_.progress(done += image.size, total);
   });
   if (query.depth != Depth::Listing) borrow_from_own_fatbins(readable, contents);
@@ -134,8 +147,10 @@ Inspection Binary::read_images(const Query& query) const {
     inspection.validation_ms += content.validation_ms;
   }
   if (readable.empty()) {
-    inspection.diagnostics.push_back({.code = ErrorCode::ExtractionFailed, .place = {name()},
-        .message = fmt::format("kernels cannot be read from what is here: {}", describe_all(selected))});
+    inspection.diagnostics.push_back(
+        {.code = ErrorCode::ExtractionFailed,
+         .place = {name()},
+         .message = fmt::format("kernels cannot be read from what is here: {}", describe_all(selected))});
   }
   if (!query.pattern.empty()) keep_best_matches(query.pattern, names, inspection.kernels);
   return inspection;
@@ -149,14 +164,17 @@ void Binary::apply_sidecars(const Query& query, Inspection& inspection) const {
   const bool is_whole = query.pattern.empty() && !config_.arch && !config_.kind && !config_.image;
   const Inspection listing = is_whole ? Inspection{} : unfiltered.read_images({Depth::Listing});
   const Inspection& all = is_whole ? inspection : listing;
-  const bool has_one_name = std::ranges::all_of(all.kernels, [&all](const Kernel& kernel) { return kernel.name == all.kernels[0].name; });
+  const bool has_one_name = std::ranges::all_of(
+      all.kernels, [&all](const Kernel& kernel) { return kernel.name == all.kernels[0].name; });
 
   Diagnostics found;
   for (const Sidecar& sidecar : sidecars_) {
     append(found, sidecar.diagnostics);
     const bool is_sound = first_error(sidecar.diagnostics) == nullptr;
     for (const SidecarKernel& entry : sidecar.kernels) {
-      const auto is_meant = [&](const Kernel& kernel) { return entry.name ? names_kernel(*entry.name, kernel) : has_one_name; };
+      const auto is_meant = [&](const Kernel& kernel) {
+        return entry.name ? names_kernel(*entry.name, kernel) : has_one_name;
+      };
       if (all.images_failed == 0 && std::ranges::none_of(all.kernels, is_meant)) {
         found.push_back(unmatched_entry(entry, all.kernels, file_name(name())));
       }
@@ -178,7 +196,8 @@ Inspection Binary::inspect(const Query& query) const {
   // A sidecar's directions can be checked only against the analysis.
   if (query.depth == Depth::Validation && !sidecars_.empty()) deepened.depth = Depth::Analysis;
   Inspection inspection = read_images(deepened);
-  if (!query.pattern.empty() && inspection.kernels.empty() && inspection.images_read > 0 && inspection.images_failed == 0) {
+  if (!query.pattern.empty() && inspection.kernels.empty() && inspection.images_read > 0 &&
+      inspection.images_failed == 0) {
     throw kernel_not_found(name(), query.pattern, read_images({Depth::Listing}).kernels);
   }
   if (query.depth != Depth::Listing) {
@@ -186,7 +205,9 @@ Inspection Binary::inspect(const Query& query) const {
     check_total_shared(inspection);
   }
 
-  Statistics counted{.kernels = inspection.kernels.size(), .load_ms = stopwatch.milliseconds(), .validation_ms = inspection.validation_ms};
+  Statistics counted{.kernels = inspection.kernels.size(),
+                     .load_ms = stopwatch.milliseconds(),
+                     .validation_ms = inspection.validation_ms};
   for (const Kernel& kernel : inspection.kernels) {
     if (kernel.is_valid) ++(*kernel.is_valid ? counted.valid_kernels : counted.invalid_kernels);
   }
@@ -201,8 +222,12 @@ void Binary::check_total_shared(Inspection& inspection) const {
     const uint64_t dynamic = kernel.shared_memory_dynamic.value_or(0);
     if (fixed > *config_.max_shared || fixed + dynamic <= *config_.max_shared) continue;
     kernel.is_valid = false;
-    inspection.diagnostics.push_back({.code = ErrorCode::LimitExceeded, .place = {name()},
-        .message = fmt::format("'{}' uses {} bytes of static and {} of dynamic shared memory, but the limit is {}", kernel.name, fixed, dynamic, *config_.max_shared)});
+    inspection.diagnostics.push_back(
+        {.code = ErrorCode::LimitExceeded,
+         .place = {name()},
+         .message =
+             fmt::format("'{}' uses {} bytes of static and {} of dynamic shared memory, but the limit is {}",
+                         kernel.name, fixed, dynamic, *config_.max_shared)});
   }
 }
 

@@ -52,20 +52,23 @@ NameMatch match_name(const std::string& pattern, const std::string& symbol, cons
   if (cpp == nullptr) return is_glob && matches_glob(pattern, symbol) ? NameMatch::Glob : NameMatch::None;
   if (pattern.find_first_of("(<") != std::string::npos) {
     const std::string wanted = without_spaces(pattern);
-    for (const std::string_view form : {std::string_view(cpp->full), cpp->without_return_type(), std::string_view(cpp->qualified)}) {
+    for (const std::string_view form :
+         {std::string_view(cpp->full), cpp->without_return_type(), std::string_view(cpp->qualified)}) {
       if (wanted == without_spaces(form)) return NameMatch::Demangled;
     }
   }
   if (pattern == cpp->without_template_arguments() || pattern == cpp->base()) return NameMatch::BaseName;
   if (!is_glob) return NameMatch::None;
-  for (const std::string_view form : {std::string_view(symbol), std::string_view(cpp->full), cpp->without_return_type(),
-                                      std::string_view(cpp->qualified), cpp->base()}) {
+  for (const std::string_view form :
+       {std::string_view(symbol), std::string_view(cpp->full), cpp->without_return_type(),
+        std::string_view(cpp->qualified), cpp->base()}) {
     if (matches_glob(pattern, form)) return NameMatch::Glob;
   }
   return NameMatch::None;
 }
 
-Error kernel_not_found(const std::string& file, const std::string& pattern, const std::vector<Kernel>& kernels) {
+Error kernel_not_found(const std::string& file, const std::string& pattern,
+                       const std::vector<Kernel>& kernels) {
   std::set<std::string> symbols;
   std::set<std::string> bases;
   for (const Kernel& kernel : kernels) {
@@ -84,15 +87,17 @@ Error kernel_not_found(const std::string& file, const std::string& pattern, cons
   return Error(ErrorCode::KernelNotFound, {file}, "no kernel matches '{}'; {}", printable(pattern), hint);
 }
 
-Error ambiguous_kernel(const std::string& file, const std::string& pattern, const std::vector<Kernel>& candidates) {
+Error ambiguous_kernel(const std::string& file, const std::string& pattern,
+                       const std::vector<Kernel>& candidates) {
   std::set<std::string> symbols;
   std::vector<std::string> lines;
   for (const Kernel& kernel : candidates) {
     if (!symbols.insert(kernel.name).second) continue;
-    lines.push_back(printable(kernel.demangled.empty() ? kernel.name : fmt::format("{}  {}", kernel.name, kernel.demangled)));
+    lines.push_back(printable(
+        kernel.demangled.empty() ? kernel.name : fmt::format("{}  {}", kernel.name, kernel.demangled)));
   }
-  return Error(ErrorCode::AmbiguousKernel, {file}, "'{}' is ambiguous; name one of these {} kernels:\n  {}", printable(pattern),
-               symbols.size(), first_few(lines, "\n  "));
+  return Error(ErrorCode::AmbiguousKernel, {file}, "'{}' is ambiguous; name one of these {} kernels:\n  {}",
+               printable(pattern), symbols.size(), first_few(lines, "\n  "));
 }
 
 }  // namespace kernspect

@@ -29,9 +29,11 @@ enum class NameMatch : uint8_t { None, Glob, BaseName, Demangled, Symbol };
 NameMatch match_name(const std::string& pattern, const std::string& symbol, const CppName* cpp);
 
 // Suggests the near names among `kernels`.
-Error kernel_not_found(const std::string& file, const std::string& pattern, const std::vector<Kernel>& kernels);
+Error kernel_not_found(const std::string& file, const std::string& pattern,
+                       const std::vector<Kernel>& kernels);
 
 // Lists `candidates`, each name once.
-Error ambiguous_kernel(const std::string& file, const std::string& pattern, const std::vector<Kernel>& candidates);
+Error ambiguous_kernel(const std::string& file, const std::string& pattern,
+                       const std::vector<Kernel>& candidates);
 
 }  // namespace kernspect

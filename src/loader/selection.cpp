@@ -21,7 +21,8 @@ bool is_tegra(uint32_t number) {
 bool are_one_family(uint32_t a, uint32_t b) {
   const Architecture* first = find_architecture(a);
   const Architecture* second = find_architecture(b);
-  return a == b || (first != nullptr && second != nullptr && first->family != 0 && first->family == second->family);
+  return a == b ||
+         (first != nullptr && second != nullptr && first->family != 0 && first->family == second->family);
 }
 
 bool is_too_new(const Image& image, std::optional<PtxVersion> newest) {
@@ -42,7 +43,8 @@ Selection explain_too_new(const Image& image, PtxVersion newest) {
   const PtxVersion version = image.ptx_version.value_or(PtxVersion{});
   const std::optional<std::string> driver = oldest_driver_for(version);
   return {.code = ErrorCode::UnsupportedPtxVersion,
-          .reason = fmt::format("its {} is version {}, but the newest allowed is {}", describe(image), to_string(version), to_string(newest)),
+          .reason = fmt::format("its {} is version {}, but the newest allowed is {}", describe(image),
+                                to_string(version), to_string(newest)),
           .fix = driver ? fmt::format("use a driver for CUDA {} or newer", *driver) : "use a newer driver"};
 }
 
@@ -50,9 +52,12 @@ std::string explain_mismatch(std::span<const Image* const> images, uint32_t gpu)
   std::string reason = fmt::format("it has only {}", describe_all(images));
   for (const Image* image : images) {
     const Target target = target_of(*image);
-    if (!is_loadable(*image) || target.suffix == TargetSuffix::None || !runs_on(image->kind, Target{target.number}, gpu)) continue;
+    if (!is_loadable(*image) || target.suffix == TargetSuffix::None ||
+        !runs_on(image->kind, Target{target.number}, gpu))
+      continue;
     const bool is_exact = target.suffix == TargetSuffix::Exact;
-    return reason + fmt::format("; {} runs only {}", to_string(target), is_exact ? "on exactly that GPU" : "within its family");
+    return reason + fmt::format("; {} runs only {}", to_string(target),
+                                is_exact ? "on exactly that GPU" : "within its family");
   }
   return reason;
 }
@@ -92,7 +97,8 @@ Selection select_image(std::span<const Image* const> images, const Gpu& gpu) {
   const std::string gencode = fmt::format("add -gencode arch=compute_{0},code=sm_{0}", gpu.number);
   if (best != nullptr && is_doubtful(*best, gpu.number)) {
     return {.image = best,
-            .reason = fmt::format("NVIDIA does not promise that an {} runs on sm_{}, since one is a Tegra", describe(*best), gpu.number),
+            .reason = fmt::format("NVIDIA does not promise that an {} runs on sm_{}, since one is a Tegra",
+                                  describe(*best), gpu.number),
             .fix = gencode};
   }
   if (best != nullptr) return {best};
@@ -102,7 +108,8 @@ Selection select_image(std::span<const Image* const> images, const Gpu& gpu) {
   return refusal;
 }
 
-Selection select_image_for_cpu(std::span<const Image* const> images, std::optional<PtxVersion> max_ptx_version) {
+Selection select_image_for_cpu(std::span<const Image* const> images,
+                               std::optional<PtxVersion> max_ptx_version) {
   constexpr int64_t kNewestCovered = 89;
   const auto rank = [](const Image& image) {
     const int64_t number = target_of(image).number;
@@ -124,7 +131,8 @@ Selection select_image_for_cpu(std::span<const Image* const> images, std::option
     refusal.fix = "allow a newer version, or rebuild with an older toolkit";
     return refusal;
   }
-  return {.reason = fmt::format("the CPU device runs PTX, and there is no PTX here, only {}", describe_all(images)),
+  return {.reason =
+              fmt::format("the CPU device runs PTX, and there is no PTX here, only {}", describe_all(images)),
           .fix = "rebuild with nvcc -ptx, or add -gencode arch=compute_80,code=compute_80"};
 }
 

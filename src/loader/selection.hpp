@@ -9,7 +9,7 @@
 namespace kernspect {
 
 struct Gpu {
-  uint32_t number = 0;                        // 86 for sm_86
+  uint32_t number = 0;                             // 86 for sm_86
   std::optional<PtxVersion> max_ptx_version = {};  // that its driver compiles
 };
 
@@ -32,6 +32,7 @@ bool runs_on(ImageKind kind, Target target, uint32_t gpu);
 Selection select_image(std::span<const Image* const> images, const Gpu& gpu);
 
 // The PTX that the CPU device runs best: the newest up to sm_89, or else the oldest.
-Selection select_image_for_cpu(std::span<const Image* const> images, std::optional<PtxVersion> max_ptx_version);
+Selection select_image_for_cpu(std::span<const Image* const> images,
+                               std::optional<PtxVersion> max_ptx_version);
 
 }  // namespace kernspect

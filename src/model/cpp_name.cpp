@@ -39,7 +39,8 @@ size_t mangled_part(std::string_view symbol) {
   constexpr std::string_view kPrefix = "__nv_static_";
   if (!symbol.starts_with(kPrefix)) return 0;
   const size_t digits_end = symbol.find('_', kPrefix.size());
-  const std::optional<uint64_t> length = parse_unsigned(symbol.substr(kPrefix.size(), digits_end - kPrefix.size()));
+  const std::optional<uint64_t> length =
+      parse_unsigned(symbol.substr(kPrefix.size(), digits_end - kPrefix.size()));
   if (digits_end == std::string_view::npos || !length || *length >= symbol.size()) return 0;
   return std::min(symbol.size(), digits_end + 1 + *length + 1);
 }

@@ -103,14 +103,14 @@ struct Parameter {
   Fact<uint32_t> alignment;  // that a pointer's buffer needs
   Fact<Direction> direction;
   std::vector<PointerField> pointer_fields;  // those that we found; there may be more
-  bool is_elementwise = false;  // every access is indexed by the global x index
+  bool is_elementwise = false;               // every access is indexed by the global x index
 
   Fact<std::string> semantic;  // kElementCount, or any other hint
   std::string description;
   std::string shape_rule;
-  uint32_t multiple_of = 1;  // what the compiler was promised of an integer
-  bool is_hidden = false;            // appended by a compiler, and never passed by the caller
-  uint64_t scratch_bytes = 0;        // per block, that a hidden pointer must point to
+  uint32_t multiple_of = 1;    // what the compiler was promised of an integer
+  bool is_hidden = false;      // appended by a compiler, and never passed by the caller
+  uint64_t scratch_bytes = 0;  // per block, that a hidden pointer must point to
 
   // PTX declares `int` as `.u32`, so an integer type from there says nothing of the sign.
   bool knows_sign() const { return type && (is_float(*type) || type.source() != Source::Ptx); }
@@ -147,8 +147,8 @@ struct Kernel {
   std::optional<uint64_t> shared_memory_static;
   std::optional<uint64_t> shared_memory_reserved;  // by the system, on top of the static size
   std::optional<bool> uses_dynamic_shared;
-  std::optional<uint64_t> local_memory;     // per thread, with the stack
-  std::optional<uint64_t> constant_memory;  // the image's __constant__ variables
+  std::optional<uint64_t> local_memory;         // per thread, with the stack
+  std::optional<uint64_t> constant_memory;      // the image's __constant__ variables
   std::map<uint32_t, uint64_t> constant_banks;  // the kernel's own, by number
   std::optional<uint32_t> barriers;
   std::optional<uint64_t> code_size;

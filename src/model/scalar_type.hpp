@@ -7,7 +7,23 @@
 
 namespace kernspect {
 
-enum class ScalarType : uint8_t { Bool, U8, U16, U32, U64, U128, S8, S16, S32, S64, S128, F16, BF16, F32, F64 };
+enum class ScalarType : uint8_t {
+  Bool,
+  U8,
+  U16,
+  U32,
+  U64,
+  U128,
+  S8,
+  S16,
+  S32,
+  S64,
+  S128,
+  F16,
+  BF16,
+  F32,
+  F64
+};
 
 std::string_view to_string(ScalarType type);
 

@@ -11,14 +11,14 @@ namespace kernspect {
 namespace {
 
 constexpr auto kArchitectures = std::to_array<Architecture>({
-    {10, {1, 0}, 0, false},    {11, {1, 0}, 0, false},   {12, {1, 2}, 0, false},    {13, {1, 2}, 0, false},
-    {20, {2, 0}, 0, false},    {21, {2, 0}, 0, false},   {30, {3, 0}, 0, false},    {32, {4, 0}, 0, true},
-    {35, {3, 1}, 0, false},    {37, {4, 1}, 0, false},   {50, {4, 0}, 0, false},    {52, {4, 1}, 0, false},
-    {53, {4, 2}, 0, true},     {60, {5, 0}, 0, false},   {61, {5, 0}, 0, false},    {62, {5, 0}, 0, true},
-    {70, {5, 1}, 0, false},    {72, {6, 1}, 0, true},    {75, {6, 3}, 0, false},    {80, {7, 0}, 0, false},
-    {86, {7, 1}, 0, false},    {87, {7, 4}, 0, true},    {88, {7, 3}, 0, true},     {89, {7, 8}, 0, false},
-    {90, {7, 8}, 0, false},    {100, {8, 6}, 100, false}, {101, {8, 6}, 110, true}, {103, {8, 8}, 100, false},
-    {110, {9, 0}, 110, true},  {120, {8, 7}, 120, false}, {121, {8, 8}, 120, false},
+    {10, {1, 0}, 0, false},   {11, {1, 0}, 0, false},    {12, {1, 2}, 0, false},    {13, {1, 2}, 0, false},
+    {20, {2, 0}, 0, false},   {21, {2, 0}, 0, false},    {30, {3, 0}, 0, false},    {32, {4, 0}, 0, true},
+    {35, {3, 1}, 0, false},   {37, {4, 1}, 0, false},    {50, {4, 0}, 0, false},    {52, {4, 1}, 0, false},
+    {53, {4, 2}, 0, true},    {60, {5, 0}, 0, false},    {61, {5, 0}, 0, false},    {62, {5, 0}, 0, true},
+    {70, {5, 1}, 0, false},   {72, {6, 1}, 0, true},     {75, {6, 3}, 0, false},    {80, {7, 0}, 0, false},
+    {86, {7, 1}, 0, false},   {87, {7, 4}, 0, true},     {88, {7, 3}, 0, true},     {89, {7, 8}, 0, false},
+    {90, {7, 8}, 0, false},   {100, {8, 6}, 100, false}, {101, {8, 6}, 110, true},  {103, {8, 8}, 100, false},
+    {110, {9, 0}, 110, true}, {120, {8, 7}, 120, false}, {121, {8, 8}, 120, false},
 });
 
 std::optional<uint32_t> parse_small(std::string_view text) {
@@ -68,7 +68,8 @@ std::optional<Target> parse_target(std::string_view text) {
 }
 
 bool matches_filter(Target target, Target filter) {
-  return target.number == filter.number && (filter.suffix == TargetSuffix::None || filter.suffix == target.suffix);
+  return target.number == filter.number &&
+         (filter.suffix == TargetSuffix::None || filter.suffix == target.suffix);
 }
 
 const Architecture* find_architecture(uint32_t number) {

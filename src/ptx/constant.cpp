@@ -70,9 +70,24 @@ Constant float_literal(const TokenStream& in, const Token& token) {
 
 // 0 for a token that is no binary operator.
 int precedence_of(const Token& token) {
-  constexpr auto kOperators = std::to_array<std::pair<std::string_view, int>>(
-      {{"||", 1}, {"&&", 2}, {"|", 3}, {"^", 4}, {"&", 5}, {"==", 6}, {"!=", 6}, {"<", 7}, {">", 7}, {"<=", 7},
-       {">=", 7}, {"<<", 8}, {">>", 8}, {"+", 9}, {"-", 9}, {"*", 10}, {"/", 10}, {"%", 10}});
+  constexpr auto kOperators = std::to_array<std::pair<std::string_view, int>>({{"||", 1},
+                                                                               {"&&", 2},
+                                                                               {"|", 3},
+                                                                               {"^", 4},
+                                                                               {"&", 5},
+                                                                               {"==", 6},
+                                                                               {"!=", 6},
+                                                                               {"<", 7},
+                                                                               {">", 7},
+                                                                               {"<=", 7},
+                                                                               {">=", 7},
+                                                                               {"<<", 8},
+                                                                               {">>", 8},
+                                                                               {"+", 9},
+                                                                               {"-", 9},
+                                                                               {"*", 10},
+                                                                               {"/", 10},
+                                                                               {"%", 10}});
   if (token.kind != TokenKind::Punctuation || token.is(',') || token.is(';') || token.is(']')) return 0;
   for (const auto& [text, precedence] : kOperators) {
     if (token.text == text) return precedence;
@@ -109,13 +124,14 @@ Constant divide(const TokenStream& in, const Token& op, Kind kind, uint64_t a, u
 }
 
 Constant apply(const TokenStream& in, const Token& op, Constant left, Constant right) {
-  if (left.is_float() || right.is_float()) return apply_to_floats(in, op, left.as_double(), right.as_double());
+  if (left.is_float() || right.is_float())
+    return apply_to_floats(in, op, left.as_double(), right.as_double());
   const Kind kind = left.kind == Kind::Unsigned ? left.kind : right.kind;
   const uint64_t a = left.bits;
   const uint64_t b = right.bits;
-  const std::optional<Constant> truth = kind == Kind::Unsigned
-                                            ? compare(op.text, a, b)
-                                            : compare(op.text, static_cast<int64_t>(a), static_cast<int64_t>(b));
+  const std::optional<Constant> truth =
+      kind == Kind::Unsigned ? compare(op.text, a, b)
+                             : compare(op.text, static_cast<int64_t>(a), static_cast<int64_t>(b));
   if (truth) return *truth;
   if (op.text == "||") return from_bool(a != 0 || b != 0);
   if (op.text == "&&") return from_bool(a != 0 && b != 0);

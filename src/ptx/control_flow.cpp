@@ -48,22 +48,26 @@ void link_blocks(const Body& body, ControlFlow& flow) {
 // region go in topological order, and each loop, without its head, is a region of its own.
 class BlockOrderer {
  public:
-  explicit BlockOrderer(ControlFlow& flow) : flow_(flow), number_(flow.blocks.size()), lowest_(flow.blocks.size()) {}
+  explicit BlockOrderer(ControlFlow& flow)
+      : flow_(flow), number_(flow.blocks.size()), lowest_(flow.blocks.size()) {}
 
   void order() {
     constexpr size_t kDeepestLoop = 64;  // any deeper keep their search order, to bound the work
     std::vector<std::pair<std::vector<uint32_t>, size_t>> pending;
-    for (std::vector<uint32_t>& component : find_components({0})) pending.emplace_back(std::move(component), 0);
+    for (std::vector<uint32_t>& component : find_components({0}))
+      pending.emplace_back(std::move(component), 0);
     while (!pending.empty()) {
       const auto [component, depth] = std::move(pending.back());
       pending.pop_back();
       const std::vector<uint32_t>& successors = flow_.blocks[component.front()].successors;
       flow_.has_loop |= component.size() > 1 || std::ranges::count(successors, component.front()) > 0;
       const size_t placed = depth < kDeepestLoop ? 1 : component.size();
-      flow_.order.insert(flow_.order.end(), component.begin(), component.begin() + static_cast<ptrdiff_t>(placed));
+      flow_.order.insert(flow_.order.end(), component.begin(),
+                         component.begin() + static_cast<ptrdiff_t>(placed));
       if (placed == component.size()) continue;
       for (size_t i = 1; i < component.size(); ++i) number_[component[i]] = kUnseen;
-      for (std::vector<uint32_t>& inner : find_components(successors)) pending.emplace_back(std::move(inner), depth + 1);
+      for (std::vector<uint32_t>& inner : find_components(successors))
+        pending.emplace_back(std::move(inner), depth + 1);
     }
   }
 
@@ -150,7 +154,8 @@ std::vector<bool> find_temporaries(const Body& body, const ControlFlow& flow) {
 
 std::vector<uint32_t> count_writes(const Body& body) {
   std::vector<uint32_t> writes(body.registers.size());
-  for (const Instruction& instruction : body.instructions) for_each_written(instruction, [&writes](uint32_t id) { ++writes[id]; });
+  for (const Instruction& instruction : body.instructions)
+    for_each_written(instruction, [&writes](uint32_t id) { ++writes[id]; });
   for_each_in(body.parameters, [&writes](const Operand& operand) { ++writes[operand.id]; });
   return writes;
 }

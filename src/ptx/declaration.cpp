@@ -28,8 +28,10 @@ void parse_pointer_attribute(TokenStream& in, Variable& variable) {
 }
 
 bool is_storable(Type type) {
-  if (type == Type::Pred || type == Type::F16 || type == Type::F16x2 || class_of(type) == TypeClass::Opaque) return true;
-  return type != Type::BF16 && bits_of(type) >= 8 && (class_of(type) == TypeClass::Bits || scalar_type_of(type));
+  if (type == Type::Pred || type == Type::F16 || type == Type::F16x2 || class_of(type) == TypeClass::Opaque)
+    return true;
+  return type != Type::BF16 && bits_of(type) >= 8 &&
+         (class_of(type) == TypeClass::Bits || scalar_type_of(type));
 }
 
 void parse_specifier(TokenStream& in, Variable& variable) {
@@ -43,7 +45,8 @@ void parse_specifier(TokenStream& in, Variable& variable) {
   } else if (word.text == ".attribute") {
     skip_parentheses(in);
   } else if (const std::optional<Type> type = find_type(word.text); type && variable.type == Type::None) {
-    if (!is_storable(*type)) in.fail(word.position, "'{}' is a type for instructions only; declare it as bits", word.text);
+    if (!is_storable(*type))
+      in.fail(word.position, "'{}' is a type for instructions only; declare it as bits", word.text);
     variable.type = *type;
   } else {
     in.fail(word.position, "expected a type or a name, but found '{}'", word.text);
@@ -83,7 +86,8 @@ std::vector<uint64_t> parse_declarator(TokenStream& in, Variable& variable) {
     extents.push_back(in.at(']') ? 0 : parse_count(in, "an array size", limits::kPtxVariableBytes));
     in.expect(']', "after the array size");
     variable.is_array = true;
-    if (__builtin_mul_overflow(variable.size, extents.back(), &variable.size) || variable.size > limits::kPtxVariableBytes) {
+    if (__builtin_mul_overflow(variable.size, extents.back(), &variable.size) ||
+        variable.size > limits::kPtxVariableBytes) {
       in.fail(name.position, "'{}' is larger than {}", name.text, human_size(limits::kPtxVariableBytes));
     }
   }
@@ -142,7 +146,8 @@ class InitializerParser {
     } else {
       bits = parse_constant(in_).bits_as(variable_.type);
     }
-    for (uint32_t i = 0; i < element_size_; ++i) variable_.initial_bytes += static_cast<char>(i < 8 ? bits >> (8 * i) : 0);
+    for (uint32_t i = 0; i < element_size_; ++i)
+      variable_.initial_bytes += static_cast<char>(i < 8 ? bits >> (8 * i) : 0);
   }
 
   bool at_address() const { return in_.at(TokenKind::Identifier) && !in_.at("WARP_SZ"); }
@@ -229,7 +234,8 @@ std::vector<Variable> parse_parameters(TokenStream& in) {
   std::vector<Variable> parameters;
   if (!in.accept('(') || in.accept(')')) return parameters;
   do {
-    if (!in.at(".param") && !in.at(".reg") && !in.at(".align")) in.fail_expected("a parameter, starting with .param");
+    if (!in.at(".param") && !in.at(".reg") && !in.at(".align"))
+      in.fail_expected("a parameter, starting with .param");
     parse_declarator(in, parameters.emplace_back(parse_specifiers(in)));
   } while (in.accept(','));
   if (!in.accept(')')) in.fail_expected("',' or ')' after the parameter");

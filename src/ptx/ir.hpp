@@ -100,7 +100,7 @@ struct Label {
   enum class Kind : uint8_t { Code, BranchTargets, CallTargets, Prototype, Undefined };
 
   Kind kind = Kind::Code;
-  uint32_t instruction = 0;        // the one that follows it
+  uint32_t instruction = 0;  // the one that follows it
   std::vector<Operand> targets = {};
 };
 

@@ -43,7 +43,8 @@ void Lexer::skip_blanks() {
       skip_line();
     } else if (c == '#') {
       // The C preprocessor leaves line markers, which ptxas skips. Other directives are errors.
-      const std::string_view rest = text_.substr(std::min(text_.find_first_not_of(" \t", at_ + 1), text_.size()));
+      const std::string_view rest =
+          text_.substr(std::min(text_.find_first_not_of(" \t", at_ + 1), text_.size()));
       if (rest.empty() || !(is_digit(rest[0]) || rest.starts_with("line"))) return;
       skip_line();
     } else if (c != '/' || peek(1) != '*' || !skip_block_comment()) {
@@ -158,8 +159,23 @@ TokenKind Lexer::read_punctuation() {
     case '|':
       if (following == c) ++at_;
       return TokenKind::Punctuation;
-    case ',': case ';': case ':': case '(': case ')': case '[': case ']': case '{': case '}':
-    case '@': case '+': case '-': case '*': case '%': case '^': case '~': case '?': return TokenKind::Punctuation;
+    case ',':
+    case ';':
+    case ':':
+    case '(':
+    case ')':
+    case '[':
+    case ']':
+    case '{':
+    case '}':
+    case '@':
+    case '+':
+    case '-':
+    case '*':
+    case '%':
+    case '^':
+    case '~':
+    case '?': return TokenKind::Punctuation;
     default: return TokenKind::Invalid;
   }
 }

@@ -19,7 +19,9 @@ struct Token {
   Position position;
   std::string_view text;
 
-  bool is(char symbol) const { return kind == TokenKind::Punctuation && text.size() == 1 && text[0] == symbol; }
+  bool is(char symbol) const {
+    return kind == TokenKind::Punctuation && text.size() == 1 && text[0] == symbol;
+  }
 };
 
 class Lexer {

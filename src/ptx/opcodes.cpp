@@ -34,9 +34,11 @@ using OpcodeIndex = std::unordered_map<std::string_view, std::vector<const Opcod
 
 OpcodeIndex index_by_first_word() {
   OpcodeIndex index;
-  for (const OpcodeInfo& info : opcode_table()) index[info.name.substr(0, info.name.find('.'))].push_back(&info);
+  for (const OpcodeInfo& info : opcode_table())
+    index[info.name.substr(0, info.name.find('.'))].push_back(&info);
   for (auto& [word, candidates] : index) {
-    std::ranges::stable_sort(candidates, std::greater(), [](const OpcodeInfo* info) { return info->words.size(); });
+    std::ranges::stable_sort(candidates, std::greater(),
+                             [](const OpcodeInfo* info) { return info->words.size(); });
   }
   return index;
 }
@@ -45,7 +47,8 @@ OpcodeIndex index_by_first_word() {
 
 std::span<const OpcodeInfo> opcode_table() {
   static const std::vector<OpcodeInfo> kTable = {
-#define OPCODE(id, name, operands, types, effect, cpu) complete({Opcode::id, name, types, Effect::effect, cpu}, operands),
+#define OPCODE(id, name, operands, types, effect, cpu) \
+  complete({Opcode::id, name, types, Effect::effect, cpu}, operands),
 #include "ptx/opcodes.def"
 #undef OPCODE
   };
@@ -56,7 +59,9 @@ Opcode match_opcode(std::string_view first, std::vector<std::string_view>& words
   static const OpcodeIndex kIndex = index_by_first_word();
   const auto candidates = kIndex.find(first);
   if (candidates == kIndex.end()) return Opcode::Unknown;
-  const auto is_present = [&words](std::string_view word) { return std::ranges::find(words, word) != words.end(); };
+  const auto is_present = [&words](std::string_view word) {
+    return std::ranges::find(words, word) != words.end();
+  };
   for (const OpcodeInfo* info : candidates->second) {
     if (!std::ranges::all_of(info->words, is_present)) continue;
     for (const std::string_view word : info->words) words.erase(std::ranges::find(words, word));

@@ -72,7 +72,8 @@ class CopyPropagator {
     const auto found = copies_.find(id);
     if (found == copies_.end()) return nullptr;
     const Copy& copy = found->second;
-    return copy.source.is_integer() || versions_[copy.source.id] == copy.source_version ? &copy.source : nullptr;
+    return copy.source.is_integer() || versions_[copy.source.id] == copy.source_version ? &copy.source
+                                                                                        : nullptr;
   }
 
   void substitute(Instruction& instruction) {
@@ -97,7 +98,9 @@ class CopyPropagator {
 
   void remember(const Instruction& instruction) {
     const bool is_global_cvta = instruction.opcode == Opcode::Cvta && instruction.space() == Space::Global;
-    if ((instruction.opcode != Opcode::Mov && !is_global_cvta) || instruction.guard || instruction.is_opaque()) return;
+    if ((instruction.opcode != Opcode::Mov && !is_global_cvta) || instruction.guard ||
+        instruction.is_opaque())
+      return;
     const Operand& target = instruction.operands[0];
     const Operand& source = instruction.operands[1];
     if (!target.is_plain_register()) return;
@@ -116,13 +119,16 @@ class CopyPropagator {
 // An instruction that the CPU device would refuse stays, so that it is still refused.
 bool is_removable(const Instruction& instruction) {
   const OpcodeInfo& info = instruction.info();
-  return info.effect == Effect::Pure && info.runs_on_cpu && !instruction.is_opaque() && !instruction.has(Modifier::Cc);
+  return info.effect == Effect::Pure && info.runs_on_cpu && !instruction.is_opaque() &&
+         !instruction.has(Modifier::Cc);
 }
 
 std::vector<bool> find_dead(const Body& body) {
   std::vector<uint32_t> reads(body.registers.size());
-  for (const Instruction& instruction : body.instructions) for_each_read(instruction, [&reads](uint32_t id) { ++reads[id]; });
-  for (const Operand& result : body.returns) for_each_register(result, [&reads](const Operand& part) { ++reads[part.id]; });
+  for (const Instruction& instruction : body.instructions)
+    for_each_read(instruction, [&reads](uint32_t id) { ++reads[id]; });
+  for (const Operand& result : body.returns)
+    for_each_register(result, [&reads](const Operand& part) { ++reads[part.id]; });
 
   std::vector<bool> is_dead(body.instructions.size());
   for (size_t i = body.instructions.size(); i-- > 0;) {

@@ -39,7 +39,8 @@ bool apply_word(Instruction& instruction, std::string_view word) {
 void bracket_addresses(Instruction& instruction) {
   for (size_t i = 0; i < instruction.operands.size(); ++i) {
     Operand& operand = instruction.operands[i];
-    const bool names_memory = operand.is(OperandKind::Local) || operand.is(OperandKind::Global) || operand.is(OperandKind::Indexed);
+    const bool names_memory =
+        operand.is(OperandKind::Local) || operand.is(OperandKind::Global) || operand.is(OperandKind::Indexed);
     if (!names_memory || !is_access(instruction.info().rule(i).role)) continue;
     Operand address{.kind = OperandKind::Address, .position = operand.position};
     address.elements.push_back(std::move(operand));
@@ -58,7 +59,8 @@ class BodyParser {
     scopes_.open();
     body_.parameters = declare_all(function.parameters);
     body_.returns = declare_all(function.returns);
-    while (scopes_.depth() > 0 && !in_.at(TokenKind::End) && body_.diagnostics.size() < limits::kPtxDiagnostics) {
+    while (scopes_.depth() > 0 && !in_.at(TokenKind::End) &&
+           body_.diagnostics.size() < limits::kPtxDiagnostics) {
       const uint32_t start = in_.peek().position.offset;
       try {
         parse_statement();
@@ -84,7 +86,8 @@ class BodyParser {
   // Skips the rest of the statement. An error at the end of a line has nothing more to skip.
   void recover(uint32_t start) {
     const bool has_moved = in_.peek().position.offset != start;
-    if (has_moved && in_.previous().position.line < in_.peek().position.line && !in_.at(',') && !in_.at(')')) return;
+    if (has_moved && in_.previous().position.line < in_.peek().position.line && !in_.at(',') && !in_.at(')'))
+      return;
     in_ = TokenStream(module_, statement_start_);
     for (size_t depth = 0; !in_.at(TokenKind::End) && !(depth == 0 && in_.at('}'));) {
       const Token token = in_.take();
@@ -120,12 +123,25 @@ class BodyParser {
       while (!in_.at(TokenKind::End) && !in_.at('}') && in_.peek().position.line == line) in_.take();
       return;
     }
+    if (in_.at(".func") || in_.peek_second().text == ".func") return parse_prototype();
     if (!starts_declaration(in_.peek())) {
       body_.diagnostics.push_back(unknown_directive(module_, in_.peek()));
       return in_.skip_statement();
     }
     const LinkageDirectives linkage = parse_linkage(in_);
     for (Variable& variable : parse_variables(in_, linkage)) scopes_.declare(std::move(variable));
+  }
+
+  // A function that only this body declares is one whose address we do not know.
+  void parse_prototype() {
+    parse_linkage(in_);
+    in_.take();
+    parse_parameters(in_);
+    const Token name = in_.expect(TokenKind::Identifier, "the function's name");
+    in_.skip_statement();
+    if (module_.find(name.text) != nullptr) return;
+    scopes_.declare(
+        {.name = name.text, .position = name.position, .space = Space::Global, .is_extern = true});
   }
 
   // .loc 1 20 5, function_name $L__info_string0, inlined_at 1 30 3
@@ -151,7 +167,8 @@ class BodyParser {
       label.kind = Label::Kind::Prototype;
       in_.skip_statement();
     } else if (in_.at(".branchtargets") || in_.at(".calltargets")) {
-      label.kind = in_.take().text == ".branchtargets" ? Label::Kind::BranchTargets : Label::Kind::CallTargets;
+      label.kind =
+          in_.take().text == ".branchtargets" ? Label::Kind::BranchTargets : Label::Kind::CallTargets;
       do {
         parse_targets(label);
       } while (in_.accept(','));
@@ -214,11 +231,13 @@ class BodyParser {
   void warn(Position position, std::string message) {
     // Warnings must never use up the room for errors, or end the parse.
     if (++warning_count_ > limits::kPtxDiagnostics / 10) return;
-    body_.diagnostics.push_back(module_.diagnose(position, std::move(message), ErrorCode::UnsupportedInstruction, Severity::Warning));
+    body_.diagnostics.push_back(
+        module_.diagnose(position, std::move(message), ErrorCode::UnsupportedInstruction, Severity::Warning));
   }
 
   void parse_instruction(const Token& first, std::optional<Guard> guard) {
-    if (first.text.starts_with('%')) in_.fail(first.position, "expected an instruction, but found '{}'", first.text);
+    if (first.text.starts_with('%'))
+      in_.fail(first.position, "expected an instruction, but found '{}'", first.text);
     Instruction instruction;
     instruction.guard = guard;
     instruction.position = first.position;

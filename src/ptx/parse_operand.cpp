@@ -59,7 +59,9 @@ class OperandParser {
     }
     if (in_.at(',') || in_.at(';') || in_.at(TokenKind::Directive)) in_.fail_expected("an operand");
     const Constant constant = parse_constant(in_);
-    return {.kind = OperandKind::Constant, .constant_kind = constant.kind, .value = static_cast<int64_t>(constant.bits)};
+    return {.kind = OperandKind::Constant,
+            .constant_kind = constant.kind,
+            .value = static_cast<int64_t>(constant.bits)};
   }
 
   Operand parse_name(size_t depth) {
@@ -92,7 +94,8 @@ class OperandParser {
       operand = Operand(operand.elements[*component]);
     } else if (component && operand.is(OperandKind::Special) && has_axes(static_cast<Special>(operand.id))) {
       operand.value = static_cast<int64_t>(*component);
-    } else if (operand.is(OperandKind::Register) && word.text.size() > 2 && (word.text[1] == 'b' || word.text[1] == 'h')) {
+    } else if (operand.is(OperandKind::Register) && word.text.size() > 2 &&
+               (word.text[1] == 'b' || word.text[1] == 'h')) {
       operand.selector = kSelectors.find(word.text).value_or(Selector::Other);
     } else if (!operand.is(OperandKind::Label)) {  // an undeclared name has its own error
       in_.fail(word.position, "'{}' has no part '{}'", name.text, word.text);

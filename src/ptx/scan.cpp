@@ -19,10 +19,11 @@ void parse_version(TokenStream& in, Module& module) {
   module.version = *version;
   module.version_position = in.take().position;
   if (version->major == 0 || version->major > kNewestVersion.major) {
-    throw Error(module.diagnose(module.version_position,
-                                fmt::format("PTX version {} is not supported; the newest known major version is {}",
-                                            to_string(*version), kNewestVersion.major),
-                                ErrorCode::UnsupportedPtxVersion));
+    throw Error(
+        module.diagnose(module.version_position,
+                        fmt::format("PTX version {} is not supported; the newest known major version is {}",
+                                    to_string(*version), kNewestVersion.major),
+                        ErrorCode::UnsupportedPtxVersion));
   }
 }
 
@@ -85,7 +86,8 @@ class Scanner {
   void recover(uint32_t start) {
     if (in_.peek().position.offset == start) in_.take();
     if (!std::exchange(is_in_function_, false)) {
-      while (!in_.at(TokenKind::End) && !in_.previous().is(';') && !in_.at(".entry") && !in_.at(".func")) in_.take();
+      while (!in_.at(TokenKind::End) && !in_.previous().is(';') && !in_.at(".entry") && !in_.at(".func"))
+        in_.take();
       return;
     }
     while (!in_.at(TokenKind::End) && !in_.at(".entry") && !in_.at(".func")) in_.take();
@@ -99,7 +101,8 @@ class Scanner {
     if (in_.accept(".pragma")) return in_.skip_statement();
     if (in_.accept(".alias")) return parse_alias();
     if (in_.at(".loc") || in_.at('@')) return skip_line();
-    if (in_.at(".version")) in_.fail(in_.peek().position, "a module has only one .version; were two files joined?");
+    if (in_.at(".version"))
+      in_.fail(in_.peek().position, "a module has only one .version; were two files joined?");
 
     const LinkageDirectives linkage = parse_linkage(in_);
     if (in_.at(".entry") || in_.at(".func")) return parse_function(linkage);
@@ -173,7 +176,8 @@ class Scanner {
   }
 
   Position position_of(const Symbol& symbol) const {
-    return symbol.is_function ? module_.functions[symbol.index].position : module_.variables[symbol.index].position;
+    return symbol.is_function ? module_.functions[symbol.index].position
+                              : module_.variables[symbol.index].position;
   }
 
   void add_variable(Variable variable) {
@@ -207,7 +211,8 @@ class Scanner {
       skim_body(in_, module_, add_function(std::move(function)));
     } else {
       // ptxas lets a prototype go without its semicolon when another declaration follows.
-      if (!in_.accept(';') && !in_.at(TokenKind::Directive)) in_.fail_expected("'{' to start the body, or ';'");
+      if (!in_.accept(';') && !in_.at(TokenKind::Directive))
+        in_.fail_expected("'{' to start the body, or ';'");
       add_function(std::move(function));
     }
     is_in_function_ = false;
@@ -234,7 +239,8 @@ class Scanner {
     } else if (word.text == ".pragma") {
       in_.skip_statement();
     } else {
-      const bool is_known = word.text == ".noreturn" || word.text == ".blocksareclusters" || word.text.starts_with(".abi_preserve");
+      const bool is_known = word.text == ".noreturn" || word.text == ".blocksareclusters" ||
+                            word.text.starts_with(".abi_preserve");
       if (!is_known) module_.diagnostics.push_back(unknown_directive(module_, word));
       while (in_.accept(TokenKind::Integer) || in_.accept(',')) {
       }
@@ -255,10 +261,12 @@ class Scanner {
       return index;
     }
     Function& declared = module_.functions[earlier->index];
-    if (declared.is_kernel != function.is_kernel || !have_same_sizes(declared.parameters, function.parameters) ||
+    if (declared.is_kernel != function.is_kernel ||
+        !have_same_sizes(declared.parameters, function.parameters) ||
         !have_same_sizes(declared.returns, function.returns)) {
-      module_.diagnostics.push_back(module_.diagnose(
-          function.position, fmt::format("'{}' differs from its declaration on line {}", function.name, declared.position.line)));
+      module_.diagnostics.push_back(
+          module_.diagnose(function.position, fmt::format("'{}' differs from its declaration on line {}",
+                                                          function.name, declared.position.line)));
     }
     if (function.body) {
       function.is_address_taken = declared.is_address_taken;
@@ -271,7 +279,8 @@ class Scanner {
     for (const Variable& variable : module_.variables) {
       for (const Relocation& relocation : variable.relocations) {
         const Symbol* symbol = module_.find(relocation.symbol);
-        if (symbol != nullptr && symbol->is_function) module_.functions[symbol->index].is_address_taken = true;
+        if (symbol != nullptr && symbol->is_function)
+          module_.functions[symbol->index].is_address_taken = true;
         if (symbol != nullptr || module_.diagnostics.size() >= limits::kPtxDiagnostics) continue;
         module_.diagnostics.push_back(
             module_.diagnose(relocation.position, fmt::format("'{}' is not declared", relocation.symbol)));
@@ -291,8 +300,8 @@ Module scan_module(Blob text, std::string name) {
   module.text = std::move(text);
   module.name = std::move(name);
   if (module.text.size() > limits::kImageBytes) {
-    module.diagnostics.push_back(module.diagnose({}, fmt::format("PTX is limited to {}", human_size(limits::kImageBytes)),
-                                                 ErrorCode::LimitExceeded));
+    module.diagnostics.push_back(module.diagnose(
+        {}, fmt::format("PTX is limited to {}", human_size(limits::kImageBytes)), ErrorCode::LimitExceeded));
     return module;
   }
   Scanner(module).scan();
@@ -320,7 +329,8 @@ bool looks_like_ptx(std::string_view text) {
   for (int i = 0; i < kTokensToTry && token.kind != TokenKind::End; ++i, token = lexer.next()) {
     if (token.kind == TokenKind::Invalid && token.text != "#") return false;
     const bool starts_line = token.position.offset == 0 || text[token.position.offset - 1] <= ' ';
-    if (starts_line && (token.text == ".version" || token.text == ".target" || token.text == ".entry")) return true;
+    if (starts_line && (token.text == ".version" || token.text == ".target" || token.text == ".entry"))
+      return true;
   }
   return false;
 }

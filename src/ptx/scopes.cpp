@@ -39,7 +39,8 @@ Operand Scopes::instantiate(Variable variable, std::string_view name) {
 }
 
 void Scopes::report_duplicate(std::string_view name, Position position, uint32_t earlier_line) {
-  body_.diagnostics.push_back(module_.diagnose(position, fmt::format("'{}' is already defined on line {}", name, earlier_line)));
+  body_.diagnostics.push_back(
+      module_.diagnose(position, fmt::format("'{}' is already defined on line {}", name, earlier_line)));
 }
 
 void Scopes::declare(Variable variable) {
@@ -61,7 +62,8 @@ void Scopes::declare(Variable variable) {
 }
 
 void Scopes::define_label(const Token& name, Label label) {
-  const auto [entry, is_new] = scopes_.back().labels.emplace(name.text, std::pair(std::move(label), name.position.line));
+  const auto [entry, is_new] =
+      scopes_.back().labels.emplace(name.text, std::pair(std::move(label), name.position.line));
   if (!is_new) report_duplicate(name.text, name.position, entry->second.second);
 }
 
@@ -86,7 +88,8 @@ Operand Scopes::resolve(const Token& name) {
   if (name.text == "_") return {};
   if (const Symbol* symbol = module_.find(name.text)) {
     if (symbol->declared_at > name.position.offset) {
-      body_.diagnostics.push_back(module_.diagnose(name.position, fmt::format("'{}' is used before it is declared", name.text)));
+      body_.diagnostics.push_back(
+          module_.diagnose(name.position, fmt::format("'{}' is used before it is declared", name.text)));
     }
     return {.kind = symbol->is_function ? OperandKind::Function : OperandKind::Global, .id = symbol->index};
   }
@@ -129,8 +132,10 @@ void Scopes::report_undeclared(const LabelUse& use) {
     message += fmt::format("; {0}<{1}> ends at {0}{2}", prefix, range->second, range->second - 1);
   }
   // A newer PTX may have special registers that we have not heard of.
-  const bool may_be_new = module_.version > kNewestVersion && name.starts_with('%') && range == range_sizes_.end();
-  body_.diagnostics.push_back(module_.diagnose(use.name.position, std::move(message), ErrorCode::ValidationFailed,
+  const bool may_be_new =
+      module_.version > kNewestVersion && name.starts_with('%') && range == range_sizes_.end();
+  body_.diagnostics.push_back(module_.diagnose(use.name.position, std::move(message),
+                                               ErrorCode::ValidationFailed,
                                                may_be_new ? Severity::Warning : Severity::Error));
 }
 

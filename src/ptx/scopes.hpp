@@ -38,7 +38,7 @@ class Scopes {
 
   struct Scope {
     std::unordered_map<std::string_view, Name> names;
-    std::unordered_map<std::string_view, Variable> ranges;  // by prefix
+    std::unordered_map<std::string_view, Variable> ranges;                    // by prefix
     std::unordered_map<std::string_view, std::pair<Label, uint32_t>> labels;  // with their lines
     std::vector<LabelUse> label_uses;
   };

@@ -29,7 +29,8 @@ Parameter describe_parameter(const Variable& variable, uint32_t index, uint32_t 
     if (variable.pointer_alignment > 1) parameter.alignment = {variable.pointer_alignment, Source::Ptx};
     return parameter;
   }
-  if (variable.size != pointer_size || is_float(variable.type) || class_of(variable.type) == TypeClass::Opaque) {
+  if (variable.size != pointer_size || is_float(variable.type) ||
+      class_of(variable.type) == TypeClass::Opaque) {
     parameter.is_pointer = {false, Source::Ptx};
   }
   if (const std::optional<ScalarType> type = scalar_type_of(variable.type); type && is_scalar) {
@@ -38,31 +39,36 @@ Parameter describe_parameter(const Variable& variable, uint32_t index, uint32_t 
   return parameter;
 }
 
-// The order in which ptxas places shared variables: all that are used, and then the rest.
+// The order in which ptxas places shared variables. The used ones come first: those of the module and
+// of functions that are visible outside, then those of the others. The unused follow, by function name.
 std::vector<const Variable*> shared_variables_in_order(const Module& module, uint32_t kernel) {
-  std::vector<uint32_t> callees = module.reachable_from(kernel);
+  std::vector<uint32_t> functions = module.reachable_from(kernel);
   std::set<uint32_t> used_globals;
-  for (const uint32_t function : callees) {
-    used_globals.insert(module.functions[function].used_variables.begin(), module.functions[function].used_variables.end());
+  for (const uint32_t index : functions) {
+    used_globals.insert(module.functions[index].used_variables.begin(),
+                        module.functions[index].used_variables.end());
   }
-  std::erase(callees, kernel);
 
   std::vector<const Variable*> order;
-  for (const bool is_local : {false, true}) {
-    for (const uint32_t index : used_globals) {
-      const Variable& variable = module.variables[index];
-      if (variable.space == Space::Shared && (variable.linkage == Linkage::Local) == is_local) order.push_back(&variable);
-    }
-  }
-  const auto add_own = [&](uint32_t function, bool is_used) {
-    for (const SharedDeclaration& declaration : module.functions[function].shared_variables) {
+  const auto add_own = [&order](const Function& function, bool is_used) {
+    for (const SharedDeclaration& declaration : function.shared_variables) {
       if (declaration.is_used == is_used) order.push_back(&declaration.variable);
     }
   };
-  for (const uint32_t function : callees) add_own(function, true);
-  add_own(kernel, true);
-  add_own(kernel, false);
-  for (const uint32_t function : callees) add_own(function, false);
+  for (const bool is_local : {false, true}) {
+    for (const uint32_t index : used_globals) {
+      const Variable& variable = module.variables[index];
+      if (variable.space == Space::Shared && (variable.linkage == Linkage::Local) == is_local)
+        order.push_back(&variable);
+    }
+    for (const uint32_t index : functions) {
+      if ((module.functions[index].linkage == Linkage::Local) == is_local)
+        add_own(module.functions[index], true);
+    }
+  }
+  std::ranges::sort(functions, {},
+                    [&](uint32_t index) { return std::pair(index != kernel, module.functions[index].name); });
+  for (const uint32_t index : functions) add_own(module.functions[index], false);
   return order;
 }
 
@@ -81,7 +87,8 @@ uint64_t dynamic_alignment(const Module& module, const std::vector<const Variabl
 uint64_t constant_bytes(const Module& module) {
   uint64_t size = 0;
   for (const Variable& variable : module.variables) {
-    if (variable.space == Space::Const && !variable.is_extern) size = align_up(size, variable.alignment) + variable.size;
+    if (variable.space == Space::Const && !variable.is_extern)
+      size = align_up(size, variable.alignment) + variable.size;
   }
   return size;
 }
@@ -91,7 +98,8 @@ uint64_t constant_bytes(const Module& module) {
 std::string declared_type(const Variable& variable) {
   std::string text = variable.vector_size > 1 ? fmt::format(".v{}", variable.vector_size) : "";
   text += to_string(variable.type);
-  if (variable.is_array) text += fmt::format("[{}]", variable.size / bytes_of(variable.type) / variable.vector_size);
+  if (variable.is_array)
+    text += fmt::format("[{}]", variable.size / bytes_of(variable.type) / variable.vector_size);
   return text;
 }
 

@@ -36,7 +36,8 @@ class Skimmer {
   };
 
   void step() {
-    if (in_.at(TokenKind::End)) in_.fail_expected(fmt::format("'}}' to end the body of '{}'", function_.name));
+    if (in_.at(TokenKind::End))
+      in_.fail_expected(fmt::format("'}}' to end the body of '{}'", function_.name));
     if (in_.at(TokenKind::Invalid) && in_.peek().text.starts_with("/*")) in_.fail_expected("an instruction");
     if (in_.at(TokenKind::Directive) && at_statement_start() && starts_declaration(in_.peek())) {
       read_declaration();
@@ -54,15 +55,24 @@ class Skimmer {
     } else if (token.is('}')) {
       --depth_;
       while (!locals_.empty() && locals_.back().depth > depth_) locals_.pop_back();
-    } else if (token.text == ".entry" || token.text == ".func") {
+    } else if (token.text == ".entry" || (token.text == ".func" && !skip_prototype())) {
       in_.fail(token.position, "expected '}}' to end the body of '{}' before this function", function_.name);
     }
+  }
+
+  // A body may declare a function, but not define one.
+  bool skip_prototype() {
+    TokenStream ahead = in_;
+    while (!ahead.at(';') && !ahead.at('{') && !ahead.at(TokenKind::End)) ahead.take();
+    if (ahead.at(';')) in_ = ahead;
+    return in_.at(';');
   }
 
   // A `.loc` line ends in a number, and has no semicolon.
   bool at_statement_start() const {
     const Token& before = in_.previous();
-    return before.is(';') || before.is('{') || before.is('}') || before.is(':') || before.kind == TokenKind::Integer;
+    return before.is(';') || before.is('{') || before.is('}') || before.is(':') ||
+           before.kind == TokenKind::Integer;
   }
 
   void read_declaration() {
@@ -82,14 +92,16 @@ class Skimmer {
     if (variable.space == Space::Shared) {
       locals_.push_back({variable.name, depth_, function_.shared_variables.size()});
       function_.shared_variables.push_back({variable});
-    } else if (!variable.range && (module_.find(variable.name) != nullptr || find_local(variable.name) != nullptr)) {
+    } else if (!variable.range &&
+               (module_.find(variable.name) != nullptr || find_local(variable.name) != nullptr)) {
       locals_.push_back({variable.name, depth_, std::nullopt});
     }
     has_percent_names_ |= !locals_.empty() && locals_.back().name.starts_with('%');
   }
 
   const LocalName* find_local(std::string_view name) const {
-    const auto found = std::find_if(locals_.rbegin(), locals_.rend(), [name](const LocalName& local) { return local.name == name; });
+    const auto found = std::find_if(locals_.rbegin(), locals_.rend(),
+                                    [name](const LocalName& local) { return local.name == name; });
     return found == locals_.rend() ? nullptr : &*found;
   }
 

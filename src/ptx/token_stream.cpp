@@ -38,17 +38,20 @@ std::string TokenStream::describe_current() const {
 
 void TokenStream::fail_expected(std::string_view what) const {
   const bool is_cut_short = at(TokenKind::End) && !previous_.text.empty();
-  fail(is_cut_short ? previous_.position : current_.position, "expected {}, but found {}", what, describe_current());
+  fail(is_cut_short ? previous_.position : current_.position, "expected {}, but found {}", what,
+       describe_current());
 }
 
 void TokenStream::check_depth(size_t depth) const {
   if (depth <= limits::kPtxNesting) return;
-  throw Error(module_->diagnose(current_.position, fmt::format("this is nested more than {} deep", limits::kPtxNesting),
+  throw Error(module_->diagnose(current_.position,
+                                fmt::format("this is nested more than {} deep", limits::kPtxNesting),
                                 ErrorCode::LimitExceeded));
 }
 
 Diagnostic unknown_directive(const Module& module, const Token& directive) {
-  return module.diagnose(directive.position, fmt::format("unknown directive '{}'", directive.text), ErrorCode::PtxSyntax,
+  return module.diagnose(directive.position, fmt::format("unknown directive '{}'", directive.text),
+                         ErrorCode::PtxSyntax,
                          module.version > kNewestVersion ? Severity::Warning : Severity::Error);
 }
 

@@ -37,22 +37,43 @@ constexpr auto kTypes = std::to_array<TypeInfo>({
 static_assert(kTypes.size() == static_cast<size_t>(Type::Surfref) + 1);
 
 constexpr std::string_view kExoticTypes =
-    ".e2m1 .e2m3 .e3m2 .e2m1x2 .e2m3x2 .e3m2x2 .e2m1x4 .e2m3x4 .e3m2x4 .e4m3x4 .e5m2x4 .ue8m0 .ue8m0x2 .ue4m3 "
+    ".e2m1 .e2m3 .e3m2 .e2m1x2 .e2m3x2 .e3m2x2 .e2m1x4 .e2m3x4 .e3m2x4 .e4m3x4 .e5m2x4 .ue8m0 .ue8m0x2 "
+    ".ue4m3 "
     ".s2f6x2 .b8x16 .b6x16_p32 .b4x16_p64 .b256 .b512 .b1024";
 
 constexpr EnumNames<Space, 9> kSpaces = {
     {"generic", ".reg", ".param", ".global", ".shared", ".local", ".const", ".tex", ".shared::cluster"}};
 
-constexpr EnumNames<Special, 24> kSpecials = {
-    {"%tid", "%ntid", "%ctaid", "%nctaid", "%clusterid", "%laneid", "%warpid", "%nwarpid", "%smid", "%nsmid",
-     "%gridid", "%lanemask_eq", "%lanemask_le", "%lanemask_lt", "%lanemask_ge", "%lanemask_gt", "%clock",
-     "%clock_hi", "%clock64", "%globaltimer", "%globaltimer_lo", "%globaltimer_hi", "%dynamic_smem_size",
-     "%total_smem_size"}};
+constexpr EnumNames<Special, 27> kSpecials = {{"%tid",
+                                               "%ntid",
+                                               "%ctaid",
+                                               "%nctaid",
+                                               "%clusterid",
+                                               "%laneid",
+                                               "%warpid",
+                                               "%nwarpid",
+                                               "%smid",
+                                               "%nsmid",
+                                               "%gridid",
+                                               "%lanemask_eq",
+                                               "%lanemask_le",
+                                               "%lanemask_lt",
+                                               "%lanemask_ge",
+                                               "%lanemask_gt",
+                                               "%clock",
+                                               "%clock_hi",
+                                               "%clock64",
+                                               "%globaltimer",
+                                               "%globaltimer_lo",
+                                               "%globaltimer_hi",
+                                               "%dynamic_smem_size",
+                                               "%total_smem_size",
+                                               "%reserved_smem_offset_begin",
+                                               "%reserved_smem_offset_1",
+                                               "%reserved_smem_offset_end"}};
 
 constexpr std::string_view kOtherSpecials =
-    "%is_explicit_cluster %cluster_ctarank %cluster_nctarank %aggr_smem_size %current_graph_exec "
-    "%reserved_smem_offset_begin %reserved_smem_offset_end %reserved_smem_offset_cap %reserved_smem_offset_0 "
-    "%reserved_smem_offset_1 %reserved_smem_offset0 %reserved_smem_offset1";
+    "%is_explicit_cluster %cluster_ctarank %cluster_nctarank %aggr_smem_size %current_graph_exec";
 
 bool is_numbered(std::string_view name, std::string_view prefix, uint64_t count) {
   return name.starts_with(prefix) && parse_unsigned(name.substr(prefix.size())).value_or(count) < count;
@@ -110,9 +131,13 @@ std::string_view to_string(Space space) {
 
 std::optional<Special> find_special(std::string_view name) {
   if (const std::optional<Special> special = kSpecials.find(name)) return special;
-  if (name == "%nclusterid" || name == "%cluster_ctaid" || name == "%cluster_nctaid") return Special::ClusterVector;
+  if (name == "%nclusterid" || name == "%cluster_ctaid" || name == "%cluster_nctaid")
+    return Special::ClusterVector;
+  if (name == "%reserved_smem_offset_0") return Special::ReservedSmemBegin;
+  if (name == "%reserved_smem_offset_cap") return Special::ReservedSmemEnd;
   if (is_numbered(name, "%envreg", 32)) return Special::Environment;
-  if (is_numbered(name.ends_with("_64") ? name.substr(0, name.size() - 3) : name, "%pm", 8)) return Special::Other;
+  if (is_numbered(name.ends_with("_64") ? name.substr(0, name.size() - 3) : name, "%pm", 8))
+    return Special::Other;
   for (const std::string_view other : split(kOtherSpecials, ' ')) {
     if (name == other) return Special::Other;
   }

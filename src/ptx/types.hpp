@@ -65,7 +65,8 @@ enum class Special : uint8_t {
   LaneId, WarpId, NwarpId, SmId, NsmId, GridId,
   LanemaskEq, LanemaskLe, LanemaskLt, LanemaskGe, LanemaskGt,
   Clock, ClockHi, Clock64, GlobalTimer, GlobalTimerLo, GlobalTimerHi,
-  DynamicSmemSize, TotalSmemSize, Environment, Other,
+  DynamicSmemSize, TotalSmemSize, ReservedSmemBegin, ReservedSmemSecond, ReservedSmemEnd,
+  Environment, Other,
 };
 // clang-format on
 

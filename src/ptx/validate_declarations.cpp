@@ -29,7 +29,8 @@ class DeclarationValidator {
     const std::string target = to_string(module_.target);
     if (module_.version > kNewestVersion) {
       report(module_.version_position,
-             fmt::format("PTX {} is newer than {}, the newest known version", version, to_string(kNewestVersion)),
+             fmt::format("PTX {} is newer than {}, the newest known version", version,
+                         to_string(kNewestVersion)),
              ErrorCode::UnsupportedPtxVersion, Severity::Warning);
     }
     const std::optional<PtxVersion> first = first_ptx_version(module_.target);
@@ -38,7 +39,8 @@ class DeclarationValidator {
              ErrorCode::UnsupportedArchitecture, Severity::Warning);
     } else if (module_.version < *first) {
       report(module_.target_position,
-             fmt::format("{} needs PTX {} or newer, but the module's .version is {}", target, to_string(*first), version),
+             fmt::format("{} needs PTX {} or newer, but the module's .version is {}", target,
+                         to_string(*first), version),
              ErrorCode::UnsupportedArchitecture);
     }
   }
@@ -53,7 +55,9 @@ class DeclarationValidator {
     uint64_t end = 0;
     for (const Variable& parameter : kernel.parameters) {
       if (parameter.space != Space::Param || parameter.type == Type::Pred || parameter.range) {
-        report(parameter.position, fmt::format("kernel parameter '{}' must be a single .param that is no predicate", parameter.name));
+        report(parameter.position,
+               fmt::format("kernel parameter '{}' must be a single .param that is no predicate",
+                           parameter.name));
       } else if (parameter.size == 0) {
         report(parameter.position, fmt::format("kernel parameter '{}' needs a size", parameter.name));
       }

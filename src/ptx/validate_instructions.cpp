@@ -20,10 +20,10 @@ char letter_of(TypeClass type_class) {
 
 // The ISA's rule: sizes agree, and integers and floats do not mix, but bits go with either.
 bool fits(Type held, Type wanted, bool may_be_wider) {
-  if (held == Type::Pred || wanted == Type::Pred) return held == wanted;
+  if (held == Type::Pred || wanted == Type::Pred) return held == wanted || held == Type::F16x2;
   if (bits_of(wanted) == 0) return true;
   if (may_be_wider ? bits_of(held) < bits_of(wanted) : bits_of(held) != bits_of(wanted)) return false;
-  if (held == Type::F16x2) return true;  // ptxas lets it stand for any 32-bit integer
+  if (held == Type::F16x2) return true;  // ptxas lets it stand for any 32-bit value
   const bool is_basic_float = wanted == Type::F32 || wanted == Type::F64 || wanted == Type::F16;
   return !(is_integer(held) && is_basic_float) && !(is_float(held) && is_integer(wanted));
 }
@@ -36,14 +36,15 @@ class InstructionValidator {
   void validate() {
     if (instruction_.opcode == Opcode::Call) return check_call();
     if (instruction_.is_opaque() || !check_types() || !check_count()) return;
-    for (size_t i = 0; i < std::min(instruction_.operands.size(), info_.operands.size()); ++i) check_operand(i);
+    for (size_t i = 0; i < std::min(instruction_.operands.size(), info_.operands.size()); ++i)
+      check_operand(i);
   }
 
  private:
   template <class... Args>
   void report(Position position, fmt::format_string<Args...> format, Args&&... args) {
-    body_.diagnostics.push_back(
-        module_.diagnose(position, fmt::format(format, std::forward<Args>(args)...), ErrorCode::ValidationFailed));
+    body_.diagnostics.push_back(module_.diagnose(position, fmt::format(format, std::forward<Args>(args)...),
+                                                 ErrorCode::ValidationFailed));
   }
 
   bool check_types() {
@@ -52,12 +53,14 @@ class InstructionValidator {
       if (rule.type >= '0' && rule.type <= '3') needed = std::max<size_t>(needed, rule.type - '0' + 1);
     }
     if (instruction_.type_count < needed) {
-      report(instruction_.position, "'{}' needs {}, such as .u32 or .f32", instruction_.text, count_of(needed, "type"));
+      report(instruction_.position, "'{}' needs {}, such as .u32 or .f32", instruction_.text,
+             count_of(needed, "type"));
       return false;
     }
     const char letter = letter_of(class_of(instruction_.type()));
     if (!info_.type_classes.empty() && info_.type_classes.find(letter) == std::string_view::npos) {
-      report(instruction_.position, "'{}' does not take the type {}", info_.name, to_string(instruction_.type()));
+      report(instruction_.position, "'{}' does not take the type {}", info_.name,
+             to_string(instruction_.type()));
       return false;
     }
     return true;
@@ -66,7 +69,8 @@ class InstructionValidator {
   // The table's optional operands, where a modifier decides whether they are there.
   std::optional<size_t> exact_count() const {
     const size_t hint = instruction_.has(Modifier::CacheHint) ? 1 : 0;
-    const bool combines = instruction_.has(Modifier::And) || instruction_.has(Modifier::Or) || instruction_.has(Modifier::Xor);
+    const bool combines =
+        instruction_.has(Modifier::And) || instruction_.has(Modifier::Or) || instruction_.has(Modifier::Xor);
     switch (instruction_.opcode) {
       case Opcode::Ld:
       case Opcode::St:
@@ -79,7 +83,10 @@ class InstructionValidator {
       case Opcode::Vote: return instruction_.has(Modifier::Sync) ? 3 : 2;
       case Opcode::Min:
       case Opcode::Max: return instruction_.type() == Type::F32 ? std::nullopt : std::optional<size_t>(3);
-      case Opcode::Cvt: return scalar_type_of(instruction_.type()) && !instruction_.has(Modifier::Other) ? std::optional<size_t>(2) : std::nullopt;
+      case Opcode::Cvt:
+        return scalar_type_of(instruction_.type()) && !instruction_.has(Modifier::Other)
+                   ? std::optional<size_t>(2)
+                   : std::nullopt;
       default: return std::nullopt;
     }
   }
@@ -108,14 +115,17 @@ class InstructionValidator {
     if (role == Role::Write || role == Role::Read) return check_value(index);
     if (operand.is(OperandKind::Address)) return check_address(operand.elements[0], role);
     if (is_access(role)) {
-      report(operand.position, "operand {} of '{}' must be an address in brackets", index + 1, instruction_.text);
+      report(operand.position, "operand {} of '{}' must be an address in brackets", index + 1,
+             instruction_.text);
     }
   }
 
   void check_label(const Operand& operand) {
     const bool is_indexed = instruction_.opcode == Opcode::Brx;
-    if (body_.labels[operand.id].kind == (is_indexed ? Label::Kind::BranchTargets : Label::Kind::Code)) return;
-    report(operand.position, "'{}' needs {}", instruction_.text, is_indexed ? "a .branchtargets list" : "the label of an instruction");
+    if (body_.labels[operand.id].kind == (is_indexed ? Label::Kind::BranchTargets : Label::Kind::Code))
+      return;
+    report(operand.position, "'{}' needs {}", instruction_.text,
+           is_indexed ? "a .branchtargets list" : "the label of an instruction");
   }
 
   void check_address(const Operand& base, Role role) {
@@ -126,6 +136,8 @@ class InstructionValidator {
       }
       return;
     }
+    if (base.is(OperandKind::Constant) && !base.is_integer())
+      return report(base.position, "a float cannot be an address");
     const bool is_plain = instruction_.opcode == Opcode::Ld || instruction_.opcode == Opcode::St;
     if (!is_plain || (!base.is(OperandKind::Local) && !base.is(OperandKind::Global))) return;
     const Variable& variable = variable_of(module_, body_, base);
@@ -143,7 +155,8 @@ class InstructionValidator {
     const OperandRule rule = info_.operands[index];
     const Type wanted = instruction_.operand_type(index);
     if (operand.is(OperandKind::Address)) {
-      if (wanted != Type::None) report(operand.position, "operand {} of '{}' cannot be an address", index + 1, instruction_.text);
+      if (wanted != Type::None)
+        report(operand.position, "operand {} of '{}' cannot be an address", index + 1, instruction_.text);
       return;
     }
     if (rule.role == Role::Write) check_destination(operand);
@@ -160,8 +173,10 @@ class InstructionValidator {
 
   void check_destination(const Operand& operand) {
     for (const Operand& part : operand.parts()) {
-      const bool is_writable = part.is(OperandKind::Register) || part.is(OperandKind::Sink) || part.is(OperandKind::Vector);
-      if (!is_writable && !is_undeclared(part)) report(part.position, "the result of '{}' must go to a register", instruction_.text);
+      const bool is_writable =
+          part.is(OperandKind::Register) || part.is(OperandKind::Sink) || part.is(OperandKind::Vector);
+      if (!is_writable && !is_undeclared(part))
+        report(part.position, "the result of '{}' must go to a register", instruction_.text);
     }
   }
 
@@ -183,12 +198,15 @@ class InstructionValidator {
       const Register& held = body_.registers[part.id];
       const bool is_too_wide = bits_of(held.type) > bits && !rule.may_be_wider;
       if (held.type == Type::Pred || (bits_of(held.type) >= bits && !is_too_wide)) continue;
-      report(part.position, "'{}' is {}, but '{}' needs {} bits here", held.name, to_string(held.type), instruction_.text, bits);
+      report(part.position, "'{}' is {}, but '{}' needs {} bits here", held.name, to_string(held.type),
+             instruction_.text, bits);
     }
   }
 
   void check_scalar(const Operand& operand, Type wanted, OperandRule rule) {
-    if (operand.is(OperandKind::Constant) && operand.constant().is_float() && is_integer(wanted)) {
+    const bool is_real = operand.is(OperandKind::Constant) && operand.constant().is_float();
+    const bool is_double = is_real && operand.constant_kind == Constant::Kind::Double;
+    if ((is_real && (is_integer(wanted) || wanted == Type::Pred)) || (is_double && wanted == Type::B32)) {
       report(operand.position, "'{}' needs an integer here, not a float", instruction_.text);
     } else if (operand.is_integer() && (wanted == Type::F32 || wanted == Type::F64)) {
       report(operand.position, "'{}' needs a float here, such as {}.0", instruction_.text, operand.value);
@@ -196,36 +214,44 @@ class InstructionValidator {
     if (!operand.is(OperandKind::Register) || operand.value != 0) return;
     const Register& held = body_.registers[operand.id];
     if (fits(held.type, wanted, rule.may_be_wider)) return;
-    report(operand.position, "'{}' is {}, but '{}' needs {} here", held.name, to_string(held.type), instruction_.text, to_string(wanted));
+    report(operand.position, "'{}' is {}, but '{}' needs {} here", held.name, to_string(held.type),
+           instruction_.text, to_string(wanted));
   }
 
   void check_call() {
     const CallParts call = split_call(instruction_);
-    if (call.callee == nullptr) return report(instruction_.position, "expected 'call (results), function, (arguments);'");
-    if (is_undeclared(*call.callee)) return;
+    if (call.callee == nullptr)
+      return report(instruction_.position, "expected 'call (results), function, (arguments);'");
+    const bool is_declared_here =
+        call.callee->is(OperandKind::Local) && body_.variables[call.callee->id].type == Type::None;
+    if (is_undeclared(*call.callee) || is_declared_here) return;
     if (call.callee->is(OperandKind::Register)) {
-      if (call.prototype == nullptr) report(call.callee->position, "an indirect call needs a prototype or a list of targets");
+      if (call.prototype == nullptr)
+        report(call.callee->position, "an indirect call needs a prototype or a list of targets");
       return;
     }
-    if (!call.callee->is(OperandKind::Function)) return report(call.callee->position, "this is not a function");
+    if (!call.callee->is(OperandKind::Function))
+      return report(call.callee->position, "this is not a function");
     const Function& callee = module_.functions[call.callee->id];
-    if (callee.is_kernel) return report(call.callee->position, "'{}' is a kernel, and cannot be called", callee.name);
+    if (callee.is_kernel)
+      return report(call.callee->position, "'{}' is a kernel, and cannot be called", callee.name);
     check_passed(call.arguments, callee.parameters, callee, "argument");
     check_passed(call.results, callee.returns, callee, "result");
   }
 
-  void check_passed(std::span<const Operand> passed, const std::vector<Variable>& declared, const Function& callee,
-                    std::string_view noun) {
+  void check_passed(std::span<const Operand> passed, const std::vector<Variable>& declared,
+                    const Function& callee, std::string_view noun) {
     const bool is_variadic = !declared.empty() && declared.back().size == 0;
     if (passed.size() != declared.size() && !(is_variadic && passed.size() + 1 == declared.size())) {
-      return report(instruction_.position, "'{}' has {}, but this call has {}", callee.name, count_of(declared.size(), noun), passed.size());
+      return report(instruction_.position, "'{}' has {}, but this call has {}", callee.name,
+                    count_of(declared.size(), noun), passed.size());
     }
     for (size_t i = 0; i < passed.size(); ++i) {
       if (!passed[i].is(OperandKind::Local) || declared[i].size == 0) continue;
       const Variable& variable = body_.variables[passed[i].id];
       if (variable.size == declared[i].size) continue;
-      report(passed[i].position, "'{}' is {} bytes, but {} {} of '{}' is {}", variable.name, variable.size, noun, i + 1,
-             callee.name, declared[i].size);
+      report(passed[i].position, "'{}' is {} bytes, but {} {} of '{}' is {}", variable.name, variable.size,
+             noun, i + 1, callee.name, declared[i].size);
     }
   }
 

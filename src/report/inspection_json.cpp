@@ -19,7 +19,10 @@ Json describe_as_json(const PointerField& field) {
 }
 
 Json describe_as_json(const Parameter& parameter) {
-  Json entry = {{"index", parameter.index}, {"name", nullptr}, {"offset", or_null(parameter.offset)}, {"size", parameter.size}};
+  Json entry = {{"index", parameter.index},
+                {"name", nullptr},
+                {"offset", or_null(parameter.offset)},
+                {"size", parameter.size}};
   Json sources = Json::object();
   const auto add = [&]<class T>(const char* key, const Fact<T>& fact) {
     if constexpr (std::is_enum_v<T>) {
@@ -36,7 +39,8 @@ Json describe_as_json(const Parameter& parameter) {
   entry["ptx_type"] = text_unless_empty(parameter.ptx_type);
   entry["cpp_type"] = text_unless_empty(parameter.cpp_type);
   add("direction", parameter.direction);
-  if (parameter.is_pointer.is(true) && !parameter.direction) entry["direction"] = to_string(Direction::Unknown);
+  if (parameter.is_pointer.is(true) && !parameter.direction)
+    entry["direction"] = to_string(Direction::Unknown);
   add("element_type", parameter.element_type);
   add("alignment", parameter.alignment);
   add("semantic", parameter.semantic);
@@ -45,7 +49,8 @@ Json describe_as_json(const Parameter& parameter) {
   if (parameter.multiple_of > 1) entry["multiple_of"] = parameter.multiple_of;
   if (!parameter.description.empty()) entry["description"] = parameter.description;
   entry["pointer_fields"] = Json::array();
-  for (const PointerField& field : parameter.pointer_fields) entry["pointer_fields"].push_back(describe_as_json(field));
+  for (const PointerField& field : parameter.pointer_fields)
+    entry["pointer_fields"].push_back(describe_as_json(field));
   entry["sources"] = std::move(sources);
   return entry;
 }
@@ -93,9 +98,13 @@ Json describe_as_json(const Diagnostic& diagnostic) {
 }
 
 Json start_document(std::string_view kind, const Diagnostics& diagnostics) {
-  Json document = {{"document", kind}, {"format", kDocumentFormat}, {"errors", Json::array()}, {"warnings", Json::array()}};
+  Json document = {{"document", kind},
+                   {"format", kDocumentFormat},
+                   {"errors", Json::array()},
+                   {"warnings", Json::array()}};
   for (const Diagnostic& diagnostic : diagnostics) {
-    document[diagnostic.severity == Severity::Error ? "errors" : "warnings"].push_back(describe_as_json(diagnostic));
+    document[diagnostic.severity == Severity::Error ? "errors" : "warnings"].push_back(
+        describe_as_json(diagnostic));
   }
   return document;
 }
@@ -155,7 +164,8 @@ Json describe_as_json(const Statistics& statistics) {
           {"mean_validation_ms", statistics.mean_validation_ms()}};
 }
 
-void write_with_list(const Json& document, std::string_view key, size_t count, const std::function<Json(size_t)>& item,
+void write_with_list(const Json& document, std::string_view key, size_t count,
+                     const std::function<Json(size_t)>& item,
                      const std::function<void(std::string_view)>& write) {
   constexpr size_t kMostIndented = 100;  // a longer list is for programs, and has one item on each line
   const std::string head = format_json(document);

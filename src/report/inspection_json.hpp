@@ -18,7 +18,8 @@ Json describe_as_json(const Statistics& statistics);
 
 // Writes `document` with one more key, a list. The items are made one by one, since those of a large
 // library would not fit in memory together.
-void write_with_list(const Json& document, std::string_view key, size_t count, const std::function<Json(size_t)>& item,
+void write_with_list(const Json& document, std::string_view key, size_t count,
+                     const std::function<Json(size_t)>& item,
                      const std::function<void(std::string_view)>& write);
 
 }  // namespace kernspect

@@ -23,7 +23,8 @@ std::pair<__int128, __int128> range_of(ScalarType type, bool either_sign) {
   const auto signed_top = static_cast<__int128>(~static_cast<unsigned __int128>(0) >> (129 - bits));
   const __int128 unsigned_top = bits == 128 ? signed_top : signed_top * 2 + 1;
   const bool is_signed = is_signed_integer(type);
-  return {is_signed || either_sign ? -signed_top - 1 : 0, is_signed && !either_sign ? signed_top : unsigned_top};
+  return {is_signed || either_sign ? -signed_top - 1 : 0,
+          is_signed && !either_sign ? signed_top : unsigned_top};
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ std::optional<Argument> convert_number(const Argument& number, ScalarType type, 
   const bool is_integer = number.kind != ArgumentKind::Real;
   if (!is_float(type)) {
     const auto [lowest, highest] = range_of(type, either_sign);
-    return is_integer && number.integer >= lowest && number.integer <= highest ? std::optional(scalar) : std::nullopt;
+    return is_integer && number.integer >= lowest && number.integer <= highest ? std::optional(scalar)
+                                                                               : std::nullopt;
   }
   const long double value = is_integer ? static_cast<long double>(number.integer) : number.real;
   const uint64_t bits = format_of(type).encode(value);

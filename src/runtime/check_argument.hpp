@@ -18,6 +18,7 @@ void bind_arguments(const Kernel& kernel, std::span<const Argument> given, std::
 bool is_optional(const Parameter& parameter);
 
 // Refuses an argument that does not suit `parameter`, and turns a number into a Scalar.
-void check_argument(const Kernel& kernel, const Parameter& parameter, Argument& argument, std::vector<std::string>& warnings);
+void check_argument(const Kernel& kernel, const Parameter& parameter, Argument& argument,
+                    std::vector<std::string>& warnings);
 
 }  // namespace kernspect

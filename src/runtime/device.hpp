@@ -34,10 +34,11 @@ struct BufferUse {
 // All but `stream` concern the CPU device alone.
 struct LaunchControl {
   void* stream = nullptr;
-  unsigned threads = 0;          // 0 for one on each core
-  double timeout_seconds = 0;    // 0 for none
+  unsigned threads = 0;        // 0 for one on each core
+  double timeout_seconds = 0;  // 0 for none
   const std::atomic<bool>* interrupt = nullptr;
-  std::function<void(std::string_view)> print = {};   // takes the kernel's printf; by default, standard output does
+  std::function<void(std::string_view)> print =
+      {};  // takes the kernel's printf; by default, standard output does
   std::map<uint64_t, BufferUse>* uses = nullptr;  // if given, filled in by each buffer's address
 };
 
@@ -64,7 +65,8 @@ class DeviceModule {
 
   // May return before the kernel has finished; see Device::synchronize.
   // Requires: the launch has passed check_launch, and `arguments` are as pack_arguments made them.
-  virtual void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments, const LaunchControl& control) = 0;
+  virtual void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
+                      const LaunchControl& control) = 0;
 
   virtual std::optional<DeviceRange> find_variable(const std::string& name) = 0;
 };
@@ -101,8 +103,10 @@ class Device {
 // Memory on a device, until this is destroyed.
 class DeviceBuffer {
  public:
-  DeviceBuffer(std::shared_ptr<Device> device, DeviceRange range) : device_(std::move(device)), range_(range) {}
-  DeviceBuffer(const std::shared_ptr<Device>& device, uint64_t size) : DeviceBuffer(device, {device->allocate(size), size}) {}
+  DeviceBuffer(std::shared_ptr<Device> device, DeviceRange range)
+      : device_(std::move(device)), range_(range) {}
+  DeviceBuffer(const std::shared_ptr<Device>& device, uint64_t size)
+      : DeviceBuffer(device, {device->allocate(size), size}) {}
   DeviceBuffer(DeviceBuffer&&) noexcept = default;
   DeviceBuffer& operator=(DeviceBuffer&&) = delete;
 

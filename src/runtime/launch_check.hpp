@@ -25,7 +25,7 @@ struct NeededBuffer {
 // Can be used again, and then keeps its storage.
 struct LaunchPlan {
   LaunchShape shape;
-  std::vector<Argument> arguments;  // one for each parameter; each is Scalar, Raw, Null or Buffer
+  std::vector<Argument> arguments;   // one for each parameter; each is Scalar, Raw, Null or Buffer
   std::vector<NeededBuffer> needed;  // the caller allocates these, and sets their arguments' addresses
   std::vector<std::string> warnings;
 

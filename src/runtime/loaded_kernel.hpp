@@ -13,6 +13,7 @@ struct LoadedKernel {
   Diagnostics warnings;
 };
 
-LoadedKernel load_kernel(const Binary& binary, const std::string& pattern, const std::shared_ptr<Device>& device);
+LoadedKernel load_kernel(const Binary& binary, const std::string& pattern,
+                         const std::shared_ptr<Device>& device);
 
 }  // namespace kernspect

@@ -16,9 +16,18 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 
 constexpr auto kTypes = std::to_array<std::pair<std::string_view, ScalarType>>({
-    {"b1", ScalarType::Bool}, {"u1", ScalarType::U8},  {"u2", ScalarType::U16}, {"u4", ScalarType::U32}, {"u8", ScalarType::U64},
-    {"i1", ScalarType::S8},   {"i2", ScalarType::S16}, {"i4", ScalarType::S32}, {"i8", ScalarType::S64}, {"f2", ScalarType::F16},
-    {"f4", ScalarType::F32},  {"f8", ScalarType::F64},
+    {"b1", ScalarType::Bool},
+    {"u1", ScalarType::U8},
+    {"u2", ScalarType::U16},
+    {"u4", ScalarType::U32},
+    {"u8", ScalarType::U64},
+    {"i1", ScalarType::S8},
+    {"i2", ScalarType::S16},
+    {"i4", ScalarType::S32},
+    {"i8", ScalarType::S64},
+    {"f2", ScalarType::F16},
+    {"f4", ScalarType::F32},
+    {"f8", ScalarType::F64},
     {"u2", ScalarType::BF16},  // NumPy has none, so its bits are saved
 });
 
@@ -37,7 +46,8 @@ std::string_view find_value(std::string_view header, std::string_view key, const
 }
 
 Shape parse_shape(std::string_view text, const ByteReader& in) {
-  if (text.size() < 2 || text.front() != '(') in.fail(kMagic.size(), "the .npy header has the bad shape {}", printable(text));
+  if (text.size() < 2 || text.front() != '(')
+    in.fail(kMagic.size(), "the .npy header has the bad shape {}", printable(text));
   Shape shape;
   for (const std::string_view part : split(text.substr(1, text.size() - 2), ',')) {
     if (trim(part).empty()) continue;
@@ -49,7 +59,8 @@ Shape parse_shape(std::string_view text, const ByteReader& in) {
 }
 
 std::string swap_bytes(std::string data, size_t word) {
-  for (auto at = data.begin(); at != data.end(); at += static_cast<ptrdiff_t>(word)) std::reverse(at, at + static_cast<ptrdiff_t>(word));
+  for (auto at = data.begin(); at != data.end(); at += static_cast<ptrdiff_t>(word))
+    std::reverse(at, at + static_cast<ptrdiff_t>(word));
   return data;
 }
 
@@ -69,7 +80,9 @@ std::string to_c_order(std::string_view data, const Shape& shape, size_t item) {
 // `descr` is like '<f4', with its quotes. Records, which are a list, have no size that we can tell.
 std::optional<uint64_t> read_descriptor(std::string_view descr, HostArray& array, const ByteReader& in) {
   array.descriptor = descr;
-  if (descr.starts_with('[') && descr.find("'>") == std::string_view::npos && descr.find("'|O") == std::string_view::npos) return std::nullopt;
+  if (descr.starts_with('[') && descr.find("'>") == std::string_view::npos &&
+      descr.find("'|O") == std::string_view::npos)
+    return std::nullopt;
   const std::string_view code = descr.size() >= 5 ? descr.substr(2, descr.size() - 3) : "?";
   const std::optional<uint64_t> size = parse_unsigned(code.substr(1));
   if (!size || *size == 0 || std::string_view("biufcV").find(code[0]) == std::string_view::npos) {
@@ -100,16 +113,19 @@ HostArray parse_npy(const Blob& content, const std::string& name) {
   array.shape = parse_shape(find_value(header, "shape", in), in);
   const uint64_t count = element_count(array.shape);
   array.data = content.share(content.bytes().subspan(start + header_size));
-  const uint64_t item = read_descriptor(find_value(header, "descr", in), array, in).value_or(count == 0 ? 1 : array.data.size() / count);
+  const uint64_t item = read_descriptor(find_value(header, "descr", in), array, in)
+                            .value_or(count == 0 ? 1 : array.data.size() / count);
   if (item == 0 || array.data.size() % item != 0 || array.data.size() / item != count) {
-    in.fail(start + header_size, "the shape {} does not fit the file's {} of data", to_string(array.shape), count_of(array.data.size(), "byte"));
+    in.fail(start + header_size, "the shape {} does not fit the file's {} of data", to_string(array.shape),
+            count_of(array.data.size(), "byte"));
   }
   if (array.descriptor[1] == '>') {
     const bool is_complex = array.descriptor[2] == 'c' && item % 2 == 0;
     array.data = Blob::from_string(swap_bytes(std::string(array.data.text()), is_complex ? item / 2 : item));
     array.descriptor[1] = '<';
   }
-  if (find_value(header, "fortran_order", in) == "True") array.data = Blob::from_string(to_c_order(array.data.text(), array.shape, item));
+  if (find_value(header, "fortran_order", in) == "True")
+    array.data = Blob::from_string(to_c_order(array.data.text(), array.shape, item));
   return array;
 }
 
@@ -118,12 +134,13 @@ std::string npy_header(const HostArray& array) {
   std::string descriptor = array.descriptor;
   Shape shape = array.shape;
   if (descriptor.empty()) {
-    const auto known = std::ranges::find(kTypes, array.type, &std::pair<std::string_view, ScalarType>::second);
+    const auto known =
+        std::ranges::find(kTypes, array.type, &std::pair<std::string_view, ScalarType>::second);
     descriptor = known != kTypes.end() ? fmt::format("'<{}'", known->first) : "'|u1'";
     if (known == kTypes.end()) shape = {array.data.size()};
   }
-  std::string dict = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}{}), }}", descriptor, fmt::join(shape, ", "),
-                                 shape.size() == 1 ? "," : "");
+  std::string dict = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}{}), }}", descriptor,
+                                 fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   const size_t length_bytes = dict.size() + kAlignment > UINT16_MAX ? 4 : 2;
   const size_t prefix = kMagic.size() + 2 + length_bytes;
   dict.resize(align_up(prefix + dict.size() + 1, kAlignment) - prefix - 1, ' ');

@@ -9,7 +9,7 @@ namespace kernspect {
 struct HostArray {
   std::optional<ScalarType> type;  // unknown for raw bytes, records and complex numbers
   Shape shape;
-  Blob data;                 // little-endian, in C order
+  Blob data;                    // little-endian, in C order
   std::string descriptor = {};  // NumPy's own words for the type, if it came from there
 };
 

@@ -14,7 +14,8 @@ Json semantic_of(const Parameter& parameter) {
 }
 
 Json describe_parameter(const Parameter& parameter) {
-  Json entry = {{"index", parameter.index}, {"name", name_of(parameter)}, {"description", parameter.description}};
+  Json entry = {
+      {"index", parameter.index}, {"name", name_of(parameter)}, {"description", parameter.description}};
   if (parameter.ptx_type.empty()) {
     entry["size"] = parameter.size;
   } else {
@@ -39,8 +40,9 @@ Json describe_parameter(const Parameter& parameter) {
 }  // namespace
 
 Json describe_for_sidecar(const Kernel& kernel) {
-  Json entry = {{"name", kernel.name}, {"version", "1.0"}, {"category", ""}, {"summary", kernel.demangled}, {"tags", Json::array()},
-                {"generated", true},   {"needs_review", true}};
+  Json entry = {{"name", kernel.name},         {"version", "1.0"},      {"category", ""},
+                {"summary", kernel.demangled}, {"tags", Json::array()}, {"generated", true},
+                {"needs_review", true}};
   entry["ptx_version"] = text_or_null(kernel.ptx_version);
   entry["target_sm"] = kernel.target.number != 0 ? Json(to_string(kernel.target)) : Json();
   entry["max_threads"] = dims_or_null(kernel.max_threads);
@@ -49,7 +51,8 @@ Json describe_for_sidecar(const Kernel& kernel) {
   entry["uses_dynamic_shared"] = or_null(kernel.uses_dynamic_shared);
   if (kernel.shared_memory_dynamic) entry["shared_memory_dynamic"] = *kernel.shared_memory_dynamic;
   entry["parameters"] = Json::array();
-  for (const Parameter& parameter : kernel.parameters) entry["parameters"].push_back(describe_parameter(parameter));
+  for (const Parameter& parameter : kernel.parameters)
+    entry["parameters"].push_back(describe_parameter(parameter));
   return entry;
 }
 

@@ -12,7 +12,8 @@ WrittenType parse_written_type(std::string_view text) {
   std::ranges::replace(spaced, '*', ' ');
   std::vector<std::string> words;
   for (const std::string_view word : split(spaced, ' ')) {
-    if (!word.empty() && word != "const" && word != "volatile" && word != "__restrict__") words.emplace_back(word);
+    if (!word.empty() && word != "const" && word != "volatile" && word != "__restrict__")
+      words.emplace_back(word);
   }
   return {stars > 0, stars > 1 ? std::nullopt : parse_scalar_type(join(words, " "))};
 }

@@ -22,7 +22,8 @@ size_t end_of_string(std::string_view text, size_t at) {
 // The library's messages start with a code and a place of their own.
 std::string reason_of(std::string_view what) {
   for (const std::string_view marker : {" - ", "] "}) {
-    if (const size_t at = what.find(marker); at != std::string_view::npos) return printable(what.substr(at + marker.size(), 200));
+    if (const size_t at = what.find(marker); at != std::string_view::npos)
+      return printable(what.substr(at + marker.size(), 200));
   }
   return printable(what);
 }
@@ -33,7 +34,8 @@ class Rewriter {
 
   void rewrite(const Json& old, const JsonSpan& span, const Json& wanted) {
     if (old == wanted) return;
-    if (!only_grows(old, wanted)) return replace(span.begin, span.end, format_json(wanted, indent_at(span.key)));
+    if (!only_grows(old, wanted))
+      return replace(span.begin, span.end, format_json(wanted, indent_at(span.key)));
     size_t index = 0;
     for (auto member = old.begin(); member != old.end(); ++member, ++index) {
       rewrite(*member, span.children[index], old.is_object() ? wanted[member.key()] : wanted[index]);
@@ -45,7 +47,8 @@ class Rewriter {
 
  private:
   static bool only_grows(const Json& old, const Json& wanted) {
-    if (!old.is_structured() || old.empty() || old.type() != wanted.type() || wanted.size() < old.size()) return false;
+    if (!old.is_structured() || old.empty() || old.type() != wanted.type() || wanted.size() < old.size())
+      return false;
     for (auto member = old.begin(); old.is_object() && member != old.end(); ++member) {
       if (!wanted.contains(member.key())) return false;
     }
@@ -53,7 +56,9 @@ class Rewriter {
   }
 
   size_t line_start(size_t offset) const { return text_.substr(0, offset).rfind('\n') + 1; }
-  size_t indent_at(size_t offset) const { return text_.find_first_not_of(" \t", line_start(offset)) - line_start(offset); }
+  size_t indent_at(size_t offset) const {
+    return text_.find_first_not_of(" \t", line_start(offset)) - line_start(offset);
+  }
 
   // A comment after the last member stays on that member's line.
   void append_new(const Json& old, const JsonSpan& last, const Json& wanted) {
@@ -64,13 +69,16 @@ class Rewriter {
     size_t index = 0;
     for (auto member = wanted.begin(); member != wanted.end(); ++member, ++index) {
       if (old.is_object() ? old.contains(member.key()) : index < old.size()) continue;
-      added.push_back(gap + (old.is_object() ? dump(member.key()) + ": " : "") + format_json(*member, indent));
+      added.push_back(gap + (old.is_object() ? dump(member.key()) + ": " : "") +
+                      format_json(*member, indent));
     }
     if (added.empty()) return;
     const size_t line_end = std::min(text_.find_first_of("\r\n", last.end), text_.size());
-    const bool has_comment = has_own_line && trim(text_.substr(last.end, line_end - last.end)).starts_with("//");
+    const bool has_comment =
+        has_own_line && trim(text_.substr(last.end, line_end - last.end)).starts_with("//");
     const size_t next_line = text_.find_first_not_of(kBlanks, line_end);
-    const size_t at = has_comment && next_line != std::string_view::npos && text_[next_line] != ',' ? line_end : last.end;
+    const size_t at =
+        has_comment && next_line != std::string_view::npos && text_[next_line] != ',' ? line_end : last.end;
     replace(last.end, last.end, ",");
     replace(at, at, join(added, ","));
   }
@@ -89,7 +97,8 @@ class Rewriter {
 
 }  // namespace
 
-JsonFile::JsonFile(const Blob& content, std::string name) : name_(std::move(name)), text_(decode_text(content).text()) {
+JsonFile::JsonFile(const Blob& content, std::string name)
+    : name_(std::move(name)), text_(decode_text(content).text()) {
   const std::string plain = without_extensions();
   if (trim(plain).empty()) fail(0, "the file is empty; expected a JSON object");
   try {
@@ -138,7 +147,8 @@ JsonSpan JsonFile::find_spans(std::string_view plain, size_t& at) const {
   JsonSpan span{.key = at, .begin = at};
   const char opening = plain[at];
   if (opening != '{' && opening != '[') {
-    span.end = at = opening == '"' ? end_of_string(plain, at) : std::min(plain.find_first_of(" \t\r\n,]}", at), plain.size());
+    span.end = at = opening == '"' ? end_of_string(plain, at)
+                                   : std::min(plain.find_first_of(" \t\r\n,]}", at), plain.size());
     return span;
   }
   std::set<std::string> keys;
@@ -148,7 +158,8 @@ JsonSpan JsonFile::find_spans(std::string_view plain, size_t& at) const {
     if (opening == '{') {
       at = end_of_string(plain, at);
       const std::string_view quoted = plain.substr(key, at - key);
-      if (!keys.insert(Json::parse(quoted).get<std::string>()).second) fail(key, fmt::format("the key {} appears twice", quoted));
+      if (!keys.insert(Json::parse(quoted).get<std::string>()).second)
+        fail(key, fmt::format("the key {} appears twice", quoted));
     }
     span.children.push_back(find_spans(plain, at));
     span.children.back().key = key;

@@ -18,7 +18,8 @@ class KernelMerger {
     merge_scratch();
     const std::vector<const SidecarParameter*> stated = match_parameters();
     for (size_t i = 0; i < stated.size(); ++i) {
-      if (stated[i] != nullptr) append(diagnostics_, merge_parameter(*stated[i], kernel_.parameters[i], kernel_, binary_));
+      if (stated[i] != nullptr)
+        append(diagnostics_, merge_parameter(*stated[i], kernel_.parameters[i], kernel_, binary_));
     }
     check_names(stated);
     if (first_error(diagnostics_) == nullptr) merge_rules(stated);
@@ -38,16 +39,20 @@ class KernelMerger {
 
   void differ(const Diagnostic& where, std::string_view key, std::string_view here, std::string_view there,
               Severity severity = Severity::Error) {
-    report(where, fmt::format("\"{}\" is {} here but {} in {}", key, printable(here), there, binary_), severity);
+    report(where, fmt::format("\"{}\" is {} here but {} in {}", key, printable(here), there, binary_),
+           severity);
   }
 
   void merge_scratch() {
     if (sidecar_.default_block && !kernel_.req_threads) kernel_.block = sidecar_.default_block;
-    const std::span<Parameter> last = std::span(kernel_.parameters).last(std::min(sidecar_.scratch.size(), kernel_.parameters.size()));
+    const std::span<Parameter> last =
+        std::span(kernel_.parameters).last(std::min(sidecar_.scratch.size(), kernel_.parameters.size()));
     const auto is_scalar = [](const Parameter& parameter) { return parameter.is_pointer.is(false); };
     if (last.size() < sidecar_.scratch.size() || std::ranges::any_of(last, is_scalar)) {
-      return report(sidecar_.where, fmt::format("Triton's file tells of {}, but {} in {} does not end in them",
-                                                count_of(sidecar_.scratch.size(), "scratch pointer"), signature_of(kernel_), binary_));
+      return report(
+          sidecar_.where,
+          fmt::format("Triton's file tells of {}, but {} in {} does not end in them",
+                      count_of(sidecar_.scratch.size(), "scratch pointer"), signature_of(kernel_), binary_));
     }
     for (size_t i = 0; i < last.size(); ++i) {
       last[i].name = {sidecar_.scratch[i].first, Source::Sidecar};
@@ -63,10 +68,12 @@ class KernelMerger {
     if (!sidecar_.parameters) return {};
     const std::vector<SidecarParameter>& list = *sidecar_.parameters;
     const size_t total = kernel_.parameters.size();
-    const size_t visible = total - static_cast<size_t>(std::ranges::count_if(kernel_.parameters, &Parameter::is_hidden));
+    const size_t visible =
+        total - static_cast<size_t>(std::ranges::count_if(kernel_.parameters, &Parameter::is_hidden));
     if (list.size() < visible || list.size() > total) {
-      report(sidecar_.parameters.where, fmt::format("'{}' has {} here but {} in {}: {}", kernel_.name, count_of(list.size(), "parameter"),
-                                                    visible, binary_, signature_of(kernel_)));
+      report(sidecar_.parameters.where,
+             fmt::format("'{}' has {} here but {} in {}: {}", kernel_.name,
+                         count_of(list.size(), "parameter"), visible, binary_, signature_of(kernel_)));
       return {};
     }
     std::vector<const SidecarParameter*> stated(total);
@@ -75,15 +82,17 @@ class KernelMerger {
       const size_t index = entry.index ? *entry.index : position;
       if (index >= total || stated[index] != nullptr) {
         report(entry.index ? entry.index.where : entry.where,
-               index >= total ? fmt::format("there is no parameter {} in {}, which has {}", index, binary_, total)
-                              : fmt::format("parameter {} is described twice", index));
+               index >= total
+                   ? fmt::format("there is no parameter {} in {}, which has {}", index, binary_, total)
+                   : fmt::format("parameter {} is described twice", index));
         return {};
       }
       stated[index] = &entry;
     }
     for (const Parameter& parameter : kernel_.parameters) {
       if (stated[parameter.index] != nullptr || parameter.is_hidden) continue;
-      report(sidecar_.parameters.where, fmt::format("parameter {} of {} is not described", parameter.index, binary_));
+      report(sidecar_.parameters.where,
+             fmt::format("parameter {} of {} is not described", parameter.index, binary_));
     }
     return stated;
   }
@@ -95,8 +104,9 @@ class KernelMerger {
       const std::string& name = *kernel_.parameters[i].name;
       const Parameter* found = find_parameter(kernel_, name);
       if (found == &kernel_.parameters[i]) continue;
-      report(stated[i]->name.where, found != nullptr ? fmt::format("'{}' already means parameter {}", printable(name), found->index)
-                                                     : fmt::format("'{}' cannot be the name of parameter {}", printable(name), i));
+      report(stated[i]->name.where,
+             found != nullptr ? fmt::format("'{}' already means parameter {}", printable(name), found->index)
+                              : fmt::format("'{}' cannot be the name of parameter {}", printable(name), i));
     }
   }
 
@@ -117,7 +127,8 @@ class KernelMerger {
     if (!sidecar_.grid) return;
     size_t axes = 0;
     for (const std::string& rule : *sidecar_.grid) axes += check(rule, sidecar_.grid.where);
-    if (axes > 3) report(sidecar_.grid.where, fmt::format("a grid has at most 3 axes, but this has {}", axes));
+    if (axes > 3)
+      report(sidecar_.grid.where, fmt::format("a grid has at most 3 axes, but this has {}", axes));
     kernel_.grid_rule = *sidecar_.grid;
   }
 
@@ -126,7 +137,8 @@ class KernelMerger {
     if (kernel_.req_threads && *block != *kernel_.req_threads) {
       differ(block.where, key, to_string(*block), fmt::format("must be {}", to_string(*kernel_.req_threads)));
     } else if (kernel_.max_threads && (*block).volume() > kernel_.max_threads->volume()) {
-      differ(block.where, key, to_string(*block), fmt::format("at most {} threads", kernel_.max_threads->volume()));
+      differ(block.where, key, to_string(*block),
+             fmt::format("at most {} threads", kernel_.max_threads->volume()));
     }
   }
 
@@ -135,7 +147,8 @@ class KernelMerger {
       if (kernel_.max_threads && (*most).volume() > kernel_.max_threads->volume()) {
         differ(most.where, "max_threads", to_string(*most), to_string(*kernel_.max_threads));
       } else if (kernel_.req_threads && (*most).volume() < kernel_.req_threads->volume()) {
-        differ(most.where, "max_threads", to_string(*most), fmt::format("the block must be {}", to_string(*kernel_.req_threads)));
+        differ(most.where, "max_threads", to_string(*most),
+               fmt::format("the block must be {}", to_string(*kernel_.req_threads)));
       } else {
         kernel_.max_threads = *most;
       }
@@ -149,11 +162,13 @@ class KernelMerger {
   void merge_shared() {
     const Stated<uint32_t>& fixed = sidecar_.shared_memory_static;
     if (fixed && kernel_.shared_memory_static && *fixed != *kernel_.shared_memory_static) {
-      differ(fixed.where, "shared_memory_static", std::to_string(*fixed), std::to_string(*kernel_.shared_memory_static));
+      differ(fixed.where, "shared_memory_static", std::to_string(*fixed),
+             std::to_string(*kernel_.shared_memory_static));
     }
     const Stated<bool>& uses = sidecar_.uses_dynamic_shared;
     if (uses && kernel_.uses_dynamic_shared == !*uses) {
-      differ(uses.where, "uses_dynamic_shared", *uses ? "true" : "false", *uses ? "false" : "true", *uses ? Severity::Warning : Severity::Error);
+      differ(uses.where, "uses_dynamic_shared", *uses ? "true" : "false", *uses ? "false" : "true",
+             *uses ? Severity::Warning : Severity::Error);
     }
     if (uses && !kernel_.uses_dynamic_shared) kernel_.uses_dynamic_shared = *uses;
     if (sidecar_.shared_memory_dynamic) kernel_.shared_memory_dynamic = *sidecar_.shared_memory_dynamic;
@@ -162,10 +177,13 @@ class KernelMerger {
 
   void check_target() {
     if (sidecar_.target && parse_target(*sidecar_.target) != kernel_.target) {
-      differ(sidecar_.target.where, "target_sm", *sidecar_.target, to_string(kernel_.target), Severity::Warning);
+      differ(sidecar_.target.where, "target_sm", *sidecar_.target, to_string(kernel_.target),
+             Severity::Warning);
     }
-    if (sidecar_.ptx_version && kernel_.ptx_version && parse_ptx_version(*sidecar_.ptx_version) != kernel_.ptx_version) {
-      differ(sidecar_.ptx_version.where, "ptx_version", *sidecar_.ptx_version, to_string(*kernel_.ptx_version), Severity::Warning);
+    if (sidecar_.ptx_version && kernel_.ptx_version &&
+        parse_ptx_version(*sidecar_.ptx_version) != kernel_.ptx_version) {
+      differ(sidecar_.ptx_version.where, "ptx_version", *sidecar_.ptx_version,
+             to_string(*kernel_.ptx_version), Severity::Warning);
     }
   }
 

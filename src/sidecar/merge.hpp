@@ -9,6 +9,7 @@ namespace kernspect {
 Diagnostics merge_sidecar(const SidecarKernel& sidecar, Kernel& kernel, std::string_view binary);
 
 // One parameter's part of that.
-Diagnostics merge_parameter(const SidecarParameter& stated, Parameter& parameter, const Kernel& kernel, std::string_view binary);
+Diagnostics merge_parameter(const SidecarParameter& stated, Parameter& parameter, const Kernel& kernel,
+                            std::string_view binary);
 
 }  // namespace kernspect

@@ -16,7 +16,8 @@ std::optional<PtxType> parse_ptx_type(std::string_view written) {
   if (!text.starts_with('.')) text.insert(0, ".");
   uint64_t count = 1;
   if (const size_t bracket = text.find('['); bracket != std::string::npos && text.ends_with(']')) {
-    count = std::min<uint64_t>(parse_unsigned(text.substr(bracket + 1, text.size() - bracket - 2)).value_or(0), UINT32_MAX);
+    count = std::min<uint64_t>(
+        parse_unsigned(text.substr(bracket + 1, text.size() - bracket - 2)).value_or(0), UINT32_MAX);
     text.resize(bracket);
   }
   if (text.starts_with(".v2.") || text.starts_with(".v4.")) {
@@ -31,7 +32,10 @@ std::optional<PtxType> parse_ptx_type(std::string_view written) {
 class ParameterMerger {
  public:
   ParameterMerger(const SidecarParameter& stated, Parameter& parameter, std::string_view binary)
-      : stated_(stated), parameter_(parameter), binary_(binary), name_(stated.name ? printable(*stated.name) : name_of(parameter)) {}
+      : stated_(stated),
+        parameter_(parameter),
+        binary_(binary),
+        name_(stated.name ? printable(*stated.name) : name_of(parameter)) {}
 
   Diagnostics merge(uint32_t pointer_size) {
     check_layout();
@@ -49,7 +53,8 @@ class ParameterMerger {
   }
 
  private:
-  void differ(Diagnostic where, std::string_view here, std::string_view there, Severity severity = Severity::Error) {
+  void differ(Diagnostic where, std::string_view here, std::string_view there,
+              Severity severity = Severity::Error) {
     where.severity = severity;
     where.message = fmt::format("parameter '{}' is {} here but {} in {}", name_, here, there, binary_);
     diagnostics_.push_back(std::move(where));
@@ -67,10 +72,13 @@ class ParameterMerger {
   void check_layout() {
     if (stated_.size) check_size(stated_.size.where, *stated_.size, "");
     if (stated_.offset && parameter_.offset && *stated_.offset != *parameter_.offset) {
-      differ(stated_.offset.where, fmt::format("at offset {}", *stated_.offset), fmt::format("at {}", *parameter_.offset));
+      differ(stated_.offset.where, fmt::format("at offset {}", *stated_.offset),
+             fmt::format("at {}", *parameter_.offset));
     }
-    if (stated_.value_alignment && parameter_.value_alignment && *stated_.value_alignment != *parameter_.value_alignment) {
-      differ(stated_.value_alignment.where, fmt::format("aligned to {}", *stated_.value_alignment), fmt::format("to {}", *parameter_.value_alignment));
+    if (stated_.value_alignment && parameter_.value_alignment &&
+        *stated_.value_alignment != *parameter_.value_alignment) {
+      differ(stated_.value_alignment.where, fmt::format("aligned to {}", *stated_.value_alignment),
+             fmt::format("to {}", *parameter_.value_alignment));
     }
   }
 
@@ -78,7 +86,9 @@ class ParameterMerger {
     if (!stated_.ptx_type) return;
     const std::string written = printable(*stated_.ptx_type);
     const std::optional<PtxType> type = parse_ptx_type(*stated_.ptx_type);
-    if (!type) return differ(stated_.ptx_type.where, fmt::format("\"{}\", which is no PTX type,", written), describe_type(parameter_));
+    if (!type)
+      return differ(stated_.ptx_type.where, fmt::format("\"{}\", which is no PTX type,", written),
+                    describe_type(parameter_));
     // ".b8" alone is how some tools write any aggregate.
     if (type->element == ptx::Type::B8 && type->size == 1 && parameter_.ptx_type.starts_with(".b8[")) return;
     if (!check_size(stated_.ptx_type.where, type->size, written)) return;
@@ -86,7 +96,8 @@ class ParameterMerger {
     if (!scalar || type->size != size_of(*scalar)) return;
     const bool is_known = parameter_.type || parameter_.is_pointer.is(true);
     if (is_known && is_float(*scalar) != (parameter_.type && is_float(*parameter_.type))) {
-      differ(stated_.ptx_type.where, written, parameter_.ptx_type.empty() ? describe_type(parameter_) : parameter_.ptx_type);
+      differ(stated_.ptx_type.where, written,
+             parameter_.ptx_type.empty() ? describe_type(parameter_) : parameter_.ptx_type);
     }
     // It stands in for the PTX that a cubin lacks, and like PTX it says nothing of the sign.
     if (!is_known) parameter_.type = {*scalar, is_float(*scalar) ? Source::Sidecar : Source::Ptx};
@@ -96,26 +107,32 @@ class ParameterMerger {
     Stated<bool> claim = stated_.is_pointer;
     // Only a buffer has these.
     if (!claim && stated_.shape_rule) claim = {true, true, stated_.shape_rule.where};
-    if (!claim && stated_.element_type && !parameter_.is_pointer) claim = {true, true, stated_.element_type.where};
+    if (!claim && stated_.element_type && !parameter_.is_pointer)
+      claim = {true, true, stated_.element_type.where};
     if (!claim && stated_.type) claim = {true, false, stated_.type.where};
     if (!claim) return;
     const std::string_view here = *claim ? "a pointer" : "a scalar";
-    if (*claim && parameter_.size != pointer_size) return differ(claim.where, here, count_of(parameter_.size, "byte"));
+    if (*claim && parameter_.size != pointer_size)
+      return differ(claim.where, here, count_of(parameter_.size, "byte"));
     if (parameter_.is_pointer.is(!*claim)) {
       // That the code computes with a value suggests a number, but does not prove it.
       const bool is_disproved = !*claim || parameter_.is_pointer.source() != Source::Inferred;
-      const std::string there = *claim ? (is_disproved ? describe_type(parameter_) : "used as a number") : "a pointer";
+      const std::string there =
+          *claim ? (is_disproved ? describe_type(parameter_) : "used as a number") : "a pointer";
       differ(claim.where, here, there, is_disproved ? Severity::Error : Severity::Warning);
       if (is_disproved) return;
     }
-    if (!parameter_.is_pointer.is(*claim) || parameter_.is_pointer.source() == Source::Inferred) parameter_.is_pointer = {*claim, Source::Sidecar};
+    if (!parameter_.is_pointer.is(*claim) || parameter_.is_pointer.source() == Source::Inferred)
+      parameter_.is_pointer = {*claim, Source::Sidecar};
     if (*claim) parameter_.type = {};
     if (!*claim) parameter_.direction = {};
   }
 
   void merge_type(const Stated<ScalarType>& type) {
     if (!type || !check_size(type.where, size_of(*type), to_string(*type))) return;
-    const bool agrees = !parameter_.type || (parameter_.knows_sign() ? *parameter_.type == *type : same_but_for_sign(*parameter_.type, *type));
+    const bool agrees =
+        !parameter_.type ||
+        (parameter_.knows_sign() ? *parameter_.type == *type : same_but_for_sign(*parameter_.type, *type));
     if (!agrees) return differ(type.where, to_string(*type), to_string(*parameter_.type));
     if (!parameter_.knows_sign()) parameter_.type = {*type, Source::Sidecar};
   }
@@ -126,7 +143,8 @@ class ParameterMerger {
     const Fact<ScalarType>& actual = parameter_.element_type;
     const bool is_inferred = actual && actual.source() == Source::Inferred;
     if (actual && !same_but_for_sign(*actual, *type)) {
-      differ(type.where, fmt::format("a buffer of {}", to_string(*type)), fmt::format("{} {}", is_inferred ? "accessed as" : "of", to_string(*actual)),
+      differ(type.where, fmt::format("a buffer of {}", to_string(*type)),
+             fmt::format("{} {}", is_inferred ? "accessed as" : "of", to_string(*actual)),
              is_inferred ? Severity::Warning : Severity::Error);
     }
     if (!actual || is_inferred) parameter_.element_type = {*type, Source::Sidecar};
@@ -155,11 +173,13 @@ class ParameterMerger {
   }
 
   void merge_words() {
-    if (stated_.name && !(*stated_.name).empty() && *stated_.name != fmt::format("param_{}", parameter_.index)) {
+    if (stated_.name && !(*stated_.name).empty() &&
+        *stated_.name != fmt::format("param_{}", parameter_.index)) {
       parameter_.name = {*stated_.name, Source::Sidecar};
     }
     if (stated_.semantic) parameter_.semantic = {to_lower(*stated_.semantic), Source::Sidecar};
-    const bool is_float_or_pointer = parameter_.is_pointer.is(true) || (parameter_.type && is_float(*parameter_.type));
+    const bool is_float_or_pointer =
+        parameter_.is_pointer.is(true) || (parameter_.type && is_float(*parameter_.type));
     if (parameter_.semantic.is(std::string(kElementCount)) && stated_.semantic && is_float_or_pointer) {
       differ(stated_.semantic.where, "an element count", describe_type(parameter_));
     }
@@ -168,7 +188,8 @@ class ParameterMerger {
     if (*stated_.multiple_of > 1) parameter_.multiple_of = *stated_.multiple_of;
     if (stated_.hidden) parameter_.is_hidden = *stated_.hidden;
     if (stated_.scratch_bytes) parameter_.scratch_bytes = *stated_.scratch_bytes;
-    if (*stated_.hidden && !parameter_.is_pointer.is(true)) differ(stated_.hidden.where, "hidden, which only a pointer can be,", describe_type(parameter_));
+    if (*stated_.hidden && !parameter_.is_pointer.is(true))
+      differ(stated_.hidden.where, "hidden, which only a pointer can be,", describe_type(parameter_));
   }
 
   const SidecarParameter& stated_;
@@ -180,7 +201,8 @@ class ParameterMerger {
 
 }  // namespace
 
-Diagnostics merge_parameter(const SidecarParameter& stated, Parameter& parameter, const Kernel& kernel, std::string_view binary) {
+Diagnostics merge_parameter(const SidecarParameter& stated, Parameter& parameter, const Kernel& kernel,
+                            std::string_view binary) {
   return ParameterMerger(stated, parameter, binary).merge(kernel.pointer_size);
 }
 

@@ -57,7 +57,8 @@ void ObjectReader::report(Diagnostic where, std::string message, Severity severi
 }
 
 template <class T, class Convert>
-void ObjectReader::read_as(const std::string& key, Stated<T>& out, std::string_view expected, const Convert& convert) {
+void ObjectReader::read_as(const std::string& key, Stated<T>& out, std::string_view expected,
+                           const Convert& convert) {
   constexpr size_t kLongestShown = 60;
   known_keys_.push_back(key);
   if (!has(key) || object_[key].is_null()) return;
@@ -75,7 +76,9 @@ void ObjectReader::read(const std::string& key, Stated<std::string>& out) {
 }
 
 void ObjectReader::read(const std::string& key, Stated<bool>& out) {
-  read_as(key, out, "true or false", [](const Json& value) { return value.is_boolean() ? std::optional(value.get<bool>()) : std::nullopt; });
+  read_as(key, out, "true or false", [](const Json& value) {
+    return value.is_boolean() ? std::optional(value.get<bool>()) : std::nullopt;
+  });
 }
 
 void ObjectReader::read(const std::string& key, Stated<uint32_t>& out) {
@@ -87,12 +90,15 @@ void ObjectReader::read(const std::string& key, Stated<Dim3>& out) {
 }
 
 void ObjectReader::read(const std::string& key, Stated<ScalarType>& out) {
-  if (has(key) && to_lower(to_text(object_[key]).value_or("")) == "unknown") return known_keys_.push_back(key);
-  read_as(key, out, "a type such as f32, s64 or u8", [](const Json& value) { return parse_scalar_type(to_text(value).value_or("")); });
+  if (has(key) && to_lower(to_text(object_[key]).value_or("")) == "unknown")
+    return known_keys_.push_back(key);
+  read_as(key, out, "a type such as f32, s64 or u8",
+          [](const Json& value) { return parse_scalar_type(to_text(value).value_or("")); });
 }
 
 void ObjectReader::read(const std::string& key, Stated<Direction>& out) {
-  read_as(key, out, "in, out, inout, unused or unknown", [](const Json& value) { return parse_direction(to_text(value).value_or("")); });
+  read_as(key, out, "in, out, inout, unused or unknown",
+          [](const Json& value) { return parse_direction(to_text(value).value_or("")); });
 }
 
 void ObjectReader::read_expressions(const std::string& key, Stated<std::vector<std::string>>& out) {
@@ -104,7 +110,8 @@ void ObjectReader::read_objects(const std::string& key, Stated<std::vector<Objec
     if (!list.is_array() || !std::ranges::all_of(list, &Json::is_object)) return std::nullopt;
     std::vector<ObjectReader> readers;
     readers.reserve(list.size());
-    for (size_t i = 0; i < list.size(); ++i) readers.emplace_back(file_, list[i], span_of(key).children[i], diagnostics_);
+    for (size_t i = 0; i < list.size(); ++i)
+      readers.emplace_back(file_, list[i], span_of(key).children[i], diagnostics_);
     return readers;
   });
 }
@@ -118,7 +125,9 @@ Json ObjectReader::finish(const std::vector<std::string>& other_known_keys) {
     rest[key] = value;
     if (std::ranges::count(known, key) > 0) continue;
     if (const std::optional<std::string> meant = find_slip(key, known)) {
-      report(file_.at(span_of(key).key), fmt::format("unknown key \"{}\"; did you mean \"{}\"?", printable(key), *meant), Severity::Warning);
+      report(file_.at(span_of(key).key),
+             fmt::format("unknown key \"{}\"; did you mean \"{}\"?", printable(key), *meant),
+             Severity::Warning);
     }
   }
   return rest;

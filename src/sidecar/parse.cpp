@@ -13,14 +13,16 @@ void read_written_type(ObjectReader& in, SidecarParameter& parameter) {
   if (!text) return;
   const WrittenType type = parse_written_type(*text);
   if (type.is_pointer && parameter.is_pointer && !*parameter.is_pointer) {
-    return in.report(text.where, fmt::format("\"{}\" is a pointer, but this parameter is said to be none", printable(*text)));
+    return in.report(text.where, fmt::format("\"{}\" is a pointer, but this parameter is said to be none",
+                                             printable(*text)));
   }
   if (type.is_pointer) parameter.is_pointer = {true, true, text.where};
   if (type.scalar) {
     Stated<ScalarType>& target = *parameter.is_pointer ? parameter.element_type : parameter.type;
     if (!target) target = {true, *type.scalar, text.where};
   } else if (!type.is_pointer) {
-    in.report(text.where, fmt::format("\"{}\" is not a known type, so it is not checked", printable(*text)), Severity::Warning);
+    in.report(text.where, fmt::format("\"{}\" is not a known type, so it is not checked", printable(*text)),
+              Severity::Warning);
   }
 }
 
@@ -47,7 +49,8 @@ SidecarParameter read_parameter(ObjectReader& in) {
   in.read("scratch_bytes", parameter.scratch_bytes);
   if (*parameter.alignment == 0) parameter.alignment = {};
   if (parameter.alignment && !std::has_single_bit(*parameter.alignment)) {
-    in.report(parameter.alignment.where, fmt::format("alignment {} is not a power of two", *parameter.alignment));
+    in.report(parameter.alignment.where,
+              fmt::format("alignment {} is not a power of two", *parameter.alignment));
   }
   in.finish({"pointer_fields"});
   return parameter;
@@ -69,7 +72,8 @@ SidecarKernel read_kernel(ObjectReader& in) {
   in.read("sharedMemoryBytes", kernel.shared_memory_dynamic);
   in.read("shared_memory_dynamic", kernel.shared_memory_dynamic);
   in.read("shared_memory_carveout", kernel.shared_memory_carveout);
-  if (*kernel.shared_memory_carveout > kWhole) in.report(kernel.shared_memory_carveout.where, "the carveout is a percentage, from 0 to 100");
+  if (*kernel.shared_memory_carveout > kWhole)
+    in.report(kernel.shared_memory_carveout.where, "the carveout is a percentage, from 0 to 100");
   in.read("ptx_version", kernel.ptx_version);
   in.read("target_sm", kernel.target);
 
@@ -77,7 +81,8 @@ SidecarKernel read_kernel(ObjectReader& in) {
   in.read_objects("parameters", list);
   kernel.parameters = {list.is_stated, {}, list.where};
   for (ObjectReader& item : list.value) kernel.parameters.value.push_back(read_parameter(item));
-  const Json rest = in.finish({"version", "category", "summary", "tags", "generated", "needs_review", "$schema", "removed_parameters"});
+  const Json rest = in.finish({"version", "category", "summary", "tags", "generated", "needs_review",
+                               "$schema", "removed_parameters"});
   if (!rest.empty()) kernel.metadata = rest.dump();
   return kernel;
 }
@@ -101,9 +106,11 @@ SidecarKernel read_triton(ObjectReader& in) {
 }
 
 SidecarOwner owner_of(const Json& root) {
-  if (root.contains("document")) return root["document"] == "sidecar" ? SidecarOwner::Ours : SidecarOwner::Other;
+  if (root.contains("document"))
+    return root["document"] == "sidecar" ? SidecarOwner::Ours : SidecarOwner::Other;
   const bool has_arguments = root.contains("parameters") || root.contains("kernels");
-  const bool is_triton = root.contains("num_warps") && (root.contains("triton_version") || root.contains("hash"));
+  const bool is_triton =
+      root.contains("num_warps") && (root.contains("triton_version") || root.contains("hash"));
   return is_triton && !has_arguments ? SidecarOwner::Triton : SidecarOwner::Ours;
 }
 
@@ -114,12 +121,15 @@ void read_ours(ObjectReader& in, Sidecar& sidecar) {
   in.read("document", document);
   in.read("format", format);
   if (*format > kSidecarFormat) {
-    return in.report(format.where, fmt::format("this sidecar has format {}, but the newest known is {}; upgrade kernspect", *format, kSidecarFormat));
+    return in.report(format.where,
+                     fmt::format("this sidecar has format {}, but the newest known is {}; upgrade kernspect",
+                                 *format, kSidecarFormat));
   }
   in.read_objects("kernels", list);
   if (!list) return sidecar.kernels.push_back(read_kernel(in));
   for (ObjectReader& item : list.value) sidecar.kernels.push_back(read_kernel(item));
-  if (in.has("parameters")) in.report(list.where, "a sidecar with \"kernels\" cannot have \"parameters\" of its own");
+  if (in.has("parameters"))
+    in.report(list.where, "a sidecar with \"kernels\" cannot have \"parameters\" of its own");
 }
 
 }  // namespace
@@ -127,8 +137,9 @@ void read_ours(ObjectReader& in, Sidecar& sidecar) {
 Sidecar parse_sidecar(const Blob& content, const std::string& path) {
   const JsonFile file(content, path);
   if (!file.root().is_object()) {
-    throw Error(ErrorCode::JsonSyntax, file.at(file.root_span().begin).place, "a sidecar must be a JSON object, but this is {} {}",
-                file.root().is_array() ? "an" : "a", file.root().type_name());
+    throw Error(ErrorCode::JsonSyntax, file.at(file.root_span().begin).place,
+                "a sidecar must be a JSON object, but this is {} {}", file.root().is_array() ? "an" : "a",
+                file.root().type_name());
   }
   Sidecar sidecar;
   sidecar.path = path;

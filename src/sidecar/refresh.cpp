@@ -20,10 +20,17 @@ SidecarKernel parse_entry(const Json& entry) {
   return sidecar.kernels.empty() ? SidecarKernel{} : std::move(sidecar.kernels.front());
 }
 
+// "In" becomes "in", and "float" becomes "f32", as the schema has them.
+template <class Parse>
+void respell(Json& entry, const std::string& key, const Parse& parse) {
+  if (has_value(entry, key)) entry[key] = text_or_null(parse(entry[key].get<std::string>()));
+}
+
 // Whether `key` of a parameter's entry can stand beside the code.
 bool agrees(const Json& entry, const std::string& key, const Parameter& parameter, const Kernel& kernel) {
   Json alone = {{key, entry[key]}};
-  if (key == "type" && has_value(entry, "is_pointer") && parameter.is_pointer.is(entry["is_pointer"] == true)) alone["is_pointer"] = entry["is_pointer"];
+  if (key == "type" && has_value(entry, "is_pointer") && parameter.is_pointer.is(entry["is_pointer"] == true))
+    alone["is_pointer"] = entry["is_pointer"];
   const SidecarKernel stated = parse_entry({{"parameters", Json::array({alone})}});
   Parameter copy = parameter;
   return first_error(merge_parameter((*stated.parameters).front(), copy, kernel, "")) == nullptr;
@@ -76,10 +83,13 @@ class Refresher {
     std::vector<bool> is_described(kernels_.size());
     for (Json& entry : entries) {
       const std::string name = has_value(entry, "name") ? entry["name"].get<std::string>() : "";
-      const auto is_meant = [&name](const Kernel& kernel) { return !name.empty() && names_kernel(name, kernel); };
+      const auto is_meant = [&name](const Kernel& kernel) {
+        return !name.empty() && names_kernel(name, kernel);
+      };
       const auto first = std::ranges::find_if(kernels_, is_meant);
       if (first == kernels_.end()) {
-        changes_.push_back(fmt::format("moved '{}', which the code lacks, to \"removed_kernels\"", printable(name)));
+        changes_.push_back(
+            fmt::format("moved '{}', which the code lacks, to \"removed_kernels\"", printable(name)));
         document["removed_kernels"].push_back(entry);
         continue;
       }
@@ -96,7 +106,8 @@ class Refresher {
 
   void correct(Json& entry, const std::string& key, const Json& fresh, std::string_view owner) {
     const Json value = fresh.value(key, Json());
-    changes_.push_back(fmt::format("{}: \"{}\" was {}, and is now {}", owner, key, entry[key].dump(), value.dump()));
+    changes_.push_back(
+        fmt::format("{}: \"{}\" was {}, and is now {}", owner, key, entry[key].dump(), value.dump()));
     entry[key] = value;
   }
 
@@ -110,14 +121,18 @@ class Refresher {
   void refresh_kernel(Json& entry, const Kernel& kernel) {
     const Json fresh = describe_for_sidecar(kernel);
     const size_t changes_before = changes_.size();
-    if (has_value(entry, "name") && !names_kernel(entry["name"].get<std::string>(), kernel)) correct(entry, "name", fresh, kernel.name);
-    for (const char* key : {"ptx_version", "target_sm", "max_threads", "req_threads", "block", "shared_memory_static", "uses_dynamic_shared"}) {
+    if (has_value(entry, "name") && !names_kernel(entry["name"].get<std::string>(), kernel))
+      correct(entry, "name", fresh, kernel.name);
+    for (const char* key : {"ptx_version", "target_sm", "max_threads", "req_threads", "block",
+                            "shared_memory_static", "uses_dynamic_shared"}) {
       if (!has_value(entry, key)) continue;
       Kernel copy = kernel;
-      if (!merge_sidecar(parse_entry({{key, entry[key]}}), copy, "").empty()) correct(entry, key, fresh, kernel.name);
+      if (!merge_sidecar(parse_entry({{key, entry[key]}}), copy, "").empty())
+        correct(entry, key, fresh, kernel.name);
     }
-    add_missing(entry, fresh, {"name", "ptx_version", "target_sm", "max_threads", "req_threads", "shared_memory_static",
-                               "uses_dynamic_shared", "shared_memory_dynamic"});
+    add_missing(entry, fresh,
+                {"name", "ptx_version", "target_sm", "max_threads", "req_threads", "shared_memory_static",
+                 "uses_dynamic_shared", "shared_memory_dynamic"});
     refresh_parameters(entry, fresh["parameters"], kernel);
     if (changes_.size() > changes_before) entry["needs_review"] = true;
   }
@@ -127,7 +142,9 @@ class Refresher {
     std::vector<const Json*> paired(kernel.parameters.size());
     std::vector<size_t> unnamed;
     for (size_t position = 0; position < old.size(); ++position) {
-      const auto has_name = [&](const Parameter& parameter) { return parameter.name && old[position].value("name", Json()) == *parameter.name; };
+      const auto has_name = [&](const Parameter& parameter) {
+        return parameter.name && old[position].value("name", Json()) == *parameter.name;
+      };
       const auto named = std::ranges::find_if(kernel.parameters, has_name);
       if (named != kernel.parameters.end() && paired[named->index] == nullptr) {
         paired[named->index] = &old[position];
@@ -136,7 +153,8 @@ class Refresher {
       }
     }
     for (const size_t position : unnamed) {
-      const size_t index = has_value(old[position], "index") ? old[position]["index"].get<size_t>() : position;
+      const size_t index =
+          has_value(old[position], "index") ? old[position]["index"].get<size_t>() : position;
       if (index < paired.size() && paired[index] == nullptr) paired[index] = &old[position];
     }
     return paired;
@@ -148,14 +166,17 @@ class Refresher {
     Json list = Json::array();
     for (const Parameter& parameter : kernel.parameters) {
       const Json* before = paired[parameter.index];
-      list.push_back(before != nullptr ? refresh_parameter(*before, fresh[parameter.index], parameter, kernel) : fresh[parameter.index]);
+      list.push_back(before != nullptr ? refresh_parameter(*before, fresh[parameter.index], parameter, kernel)
+                                       : fresh[parameter.index]);
       if (before == nullptr && !old.empty() && !parameter.is_hidden) {
-        changes_.push_back(fmt::format("{}: parameter {} is new; check that the others kept their places", kernel.name, parameter.index));
+        changes_.push_back(fmt::format("{}: parameter {} is new; check that the others kept their places",
+                                       kernel.name, parameter.index));
       }
     }
     for (const Json& before : old) {
       if (std::ranges::count(paired, &before) > 0) continue;
-      changes_.push_back(fmt::format("{}: moved {}, which the code lacks, to \"removed_parameters\"", kernel.name, before.value("name", Json("a parameter")).dump()));
+      changes_.push_back(fmt::format("{}: moved {}, which the code lacks, to \"removed_parameters\"",
+                                     kernel.name, before.value("name", Json("a parameter")).dump()));
       entry["removed_parameters"].push_back(before);
     }
     entry["parameters"] = std::move(list);
@@ -164,11 +185,15 @@ class Refresher {
   Json refresh_parameter(Json entry, const Json& fresh, const Parameter& parameter, const Kernel& kernel) {
     const std::string owner = fmt::format("{}, parameter {}", kernel.name, parameter.index);
     if (has_value(entry, "index") && entry["index"] != parameter.index) correct(entry, "index", fresh, owner);
-    for (const char* key : {"size", "offset", "value_alignment", "ptx_type", "is_pointer", "type", "element_type", "direction", "semantic", "shape_rule"}) {
+    for (const char* key : {"size", "offset", "value_alignment", "ptx_type", "is_pointer", "type",
+                            "element_type", "direction", "semantic", "shape_rule"}) {
       if (has_value(entry, key) && !agrees(entry, key, parameter, kernel)) correct(entry, key, fresh, owner);
     }
+    respell(entry, "direction", parse_direction);
+    respell(entry, "element_type", parse_scalar_type);
     const bool is_typed = has_value(entry, "type");
-    add_missing(entry, fresh, {"index", "name", "ptx_type", "size", "alignment", "direction", "hidden", "scratch_bytes"});
+    add_missing(entry, fresh,
+                {"index", "name", "ptx_type", "size", "alignment", "direction", "hidden", "scratch_bytes"});
     if (!is_typed) add_missing(entry, fresh, {"is_pointer", "element_type"});
     return entry;
   }
@@ -181,7 +206,8 @@ class Refresher {
 std::string choose_path(const std::string& binary) {
   const SidecarPaths paths = sidecar_paths(binary);
   if (file_exists(paths.own)) return paths.own;
-  const bool is_taken = file_exists(paths.shared) && parse_sidecar(read_file(paths.shared), paths.shared).owner != SidecarOwner::Ours;
+  const bool is_taken = file_exists(paths.shared) &&
+                        parse_sidecar(read_file(paths.shared), paths.shared).owner != SidecarOwner::Ours;
   return is_taken ? paths.own : paths.shared;
 }
 
@@ -205,7 +231,8 @@ RefreshResult refresh_sidecar(const std::string& binary, const std::vector<Kerne
   const Blob content = Blob::from_string(std::string(read_file(result.path).text()));
   const Sidecar old = parse_sidecar(content, result.path);
   if (const Diagnostic* error = first_error(old.diagnostics)) throw Error(*error);
-  if (old.owner != SidecarOwner::Ours) throw Error(ErrorCode::WriteFailed, {result.path}, "this is not a sidecar, so it is left alone");
+  if (old.owner != SidecarOwner::Ours)
+    throw Error(ErrorCode::WriteFailed, {result.path}, "this is not a sidecar, so it is left alone");
   const JsonFile file(content, result.path);
   const std::string text = file.rewritten(refresher.refresh(file.root()));
   if (text == decode_text(content).text()) return result;

@@ -42,7 +42,8 @@ class RuleParser {
 
  private:
   [[noreturn]] void fail(std::string_view problem) const {
-    throw Error(ErrorCode::ParameterMismatch, {}, "in the rule \"{}\": {}", printable(rule_), printable(problem));
+    throw Error(ErrorCode::ParameterMismatch, {}, "in the rule \"{}\": {}", printable(rule_),
+                printable(problem));
   }
 
   bool accept(char symbol) {
@@ -53,12 +54,16 @@ class RuleParser {
   }
 
   void expect(char symbol) {
-    if (!accept(symbol)) fail(fmt::format("expected '{}' {}", symbol, rest_.empty() ? "at the end" : fmt::format("before '{}'", rest_)));
+    if (!accept(symbol))
+      fail(fmt::format("expected '{}' {}", symbol,
+                       rest_.empty() ? "at the end" : fmt::format("before '{}'", rest_)));
   }
 
   std::string_view take_word() {
     rest_ = trim(rest_);
-    const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c >= 0x80; };
+    const auto is_word = [](unsigned char c) {
+      return std::isalnum(c) != 0 || c == '_' || c == '$' || c >= 0x80;
+    };
     const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, is_word));
     rest_.remove_prefix(word.size());
     return word;
@@ -72,9 +77,11 @@ class RuleParser {
       fail(fmt::format("there is no parameter '{}'{}", key, did_you_mean(key, names)));
     }
     if (parameter->is_pointer.is(!wants_buffer)) {
-      fail(wants_buffer ? fmt::format("'{}' is not a buffer", key) : fmt::format("'{0}' is a buffer; use {0}.size or {0}.shape[0]", key));
+      fail(wants_buffer ? fmt::format("'{}' is not a buffer", key)
+                        : fmt::format("'{0}' is a buffer; use {0}.size or {0}.shape[0]", key));
     }
-    if (!wants_buffer && parameter->type && is_float(*parameter->type)) fail(fmt::format("'{}' is not an integer", key));
+    if (!wants_buffer && parameter->type && is_float(*parameter->type))
+      fail(fmt::format("'{}' is not an integer", key));
     return *parameter;
   }
 
@@ -85,7 +92,8 @@ class RuleParser {
     if (word == "same" && !accept('(')) return values_.first_input_shape();
     if (word == "same" || (word == "broadcast" && accept('('))) {
       std::optional<Shape> shape = values_.shape(find(take_word(), true));
-      while (word == "broadcast" && accept(',')) shape = broadcast(shape, values_.shape(find(take_word(), true)));
+      while (word == "broadcast" && accept(','))
+        shape = broadcast(shape, values_.shape(find(take_word(), true)));
       expect(')');
       return shape;
     }
@@ -100,7 +108,8 @@ class RuleParser {
     for (size_t i = 0; i < shorter.size(); ++i) {
       uint64_t& extent = result[result.size() - shorter.size() + i];
       if (extent == 1) extent = shorter[i];
-      if (shorter[i] != 1 && shorter[i] != extent) fail(fmt::format("shapes {} and {} do not broadcast", to_string(*a), to_string(*b)));
+      if (shorter[i] != 1 && shorter[i] != extent)
+        fail(fmt::format("shapes {} and {} do not broadcast", to_string(*a), to_string(*b)));
     }
     return result;
   }
@@ -123,7 +132,8 @@ class RuleParser {
   Number make(__int128 numerator, __int128 denominator) const {
     if (denominator == 0) fail("division by zero");
     if (denominator < 0) return make(-numerator, -denominator);
-    if (numerator > INT64_MAX || numerator < -INT64_MAX || denominator > INT64_MAX) fail("a value overflows 64 bits");
+    if (numerator > INT64_MAX || numerator < -INT64_MAX || denominator > INT64_MAX)
+      fail("a value overflows 64 bits");
     const Fraction whole{static_cast<int64_t>(numerator), static_cast<int64_t>(denominator)};
     const int64_t common = std::gcd(whole.numerator, whole.denominator);
     return Fraction{whole.numerator / common, whole.denominator / common};
@@ -145,7 +155,8 @@ class RuleParser {
 
   Number parse_sum(int depth, bool is_exact) {
     Number value = parse_product(depth, is_exact);
-    for (char symbol = 0; accept(symbol = '+') || accept(symbol = '-');) value = apply(symbol, value, parse_product(depth, is_exact), is_exact);
+    for (char symbol = 0; accept(symbol = '+') || accept(symbol = '-');)
+      value = apply(symbol, value, parse_product(depth, is_exact), is_exact);
     return value;
   }
 
@@ -167,11 +178,14 @@ class RuleParser {
       return value;
     }
     const std::string_view word = take_word();
-    if (word.empty()) fail(rest_.empty() ? "a value is missing at the end" : fmt::format("expected a value before '{}'", rest_));
+    if (word.empty())
+      fail(rest_.empty() ? "a value is missing at the end"
+                         : fmt::format("expected a value before '{}'", rest_));
     if (const std::optional<uint64_t> literal = parse_unsigned(word)) return make(*literal, 1);
     if (accept('(')) return parse_call(to_lower(word), depth + 1, is_exact);
     if (accept('.')) return parse_member(word);
-    if (word == "N" && find_parameter(kernel_, word) == nullptr) return extent_of(values_.first_input_shape(), 0, "the first input");
+    if (word == "N" && find_parameter(kernel_, word) == nullptr)
+      return extent_of(values_.first_input_shape(), 0, "the first input");
     const std::optional<int64_t> value = values_.integer(find(word, false));
     return value ? make(*value, 1) : std::nullopt;
   }
@@ -183,7 +197,8 @@ class RuleParser {
       fail(fmt::format("there is no function '{}'; there are ceil, floor, cdiv, min and max", function));
     }
     Number value = parse_sum(depth, is_exact || !(is_extreme || divides));
-    while (is_extreme && accept(',')) value = apply(function == "min" ? '<' : '>', value, parse_sum(depth, is_exact), is_exact);
+    while (is_extreme && accept(','))
+      value = apply(function == "min" ? '<' : '>', value, parse_sum(depth, is_exact), is_exact);
     if (divides) {
       expect(',');
       value = apply('/', value, parse_sum(depth, is_exact), true);
@@ -196,7 +211,8 @@ class RuleParser {
   Number extent_of(const std::optional<Shape>& shape, int64_t axis, std::string_view owner) const {
     if (!shape) return std::nullopt;
     const int64_t index = axis < 0 ? axis + std::ssize(*shape) : axis;
-    if (index < 0 || index >= std::ssize(*shape)) fail(fmt::format("{} has the shape {}, with no axis {}", owner, to_string(*shape), axis));
+    if (index < 0 || index >= std::ssize(*shape))
+      fail(fmt::format("{} has the shape {}, with no axis {}", owner, to_string(*shape), axis));
     return make((*shape)[static_cast<size_t>(index)], 1);
   }
 

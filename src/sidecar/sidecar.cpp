@@ -21,7 +21,8 @@ std::vector<Sidecar> find_sidecars(const std::string& binary) {
   if (file_exists(paths.shared)) {
     try {
       Sidecar shared = parse_sidecar(read_file(paths.shared), paths.shared);
-      if (shared.owner == SidecarOwner::Triton || (shared.owner == SidecarOwner::Ours && !has_own)) found.push_back(std::move(shared));
+      if (shared.owner == SidecarOwner::Triton || (shared.owner == SidecarOwner::Ours && !has_own))
+        found.push_back(std::move(shared));
     } catch (const Error&) {
       if (!has_own) throw;  // otherwise the file belongs to someone else
     }

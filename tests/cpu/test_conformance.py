@@ -23,7 +23,9 @@ def run_case(folder, case):
         trial = kernspect("run", path, case["name"], "--grid", 1, "--block", block, *flags, *sizes, code=None)
         if "past the end of `" in trial.stderr and "thread (32,0,0)" in trial.stderr:
             block = "32"  # the case's buffers hold only one warp's values
-    results = launch(path, case["name"], *(buffers[name] for name in case["params"]), block=block, flags=flags)
+    results = launch(
+        path, case["name"], *(buffers[name] for name in case["params"]), block=block, flags=flags
+    )
     last_output = max(index for index, name in enumerate(case["params"]) if name == "output")
     found = results[last_output].view(FLOATS.get(case["output_type"], "u1"))
     np.testing.assert_array_equal(found, np.frombuffer(bytes.fromhex(case["output_hex"]), found.dtype))

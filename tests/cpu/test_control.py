@@ -40,7 +40,10 @@ def test_shuffles_on_two_paths_meet(tmp_path):
         ("shfl.sync.idx.b32 %r1, %r0, 10, 0x181f, -1;", lambda t: t // 8 * 8 + 2),
         ("shfl.sync.down.b32 %r2|%p2, %r0, 30, 31, -1; selp.u32 %r1, 1, 0, %p2;", lambda t: t % 32 < 2),
         (f"{ODD} vote.sync.ballot.b32 %r1, !%p1, -1;", lambda t: 0x55555555),
-        (f"{ODD} selp.b32 %r2, 0xaaaaaaaa, 0x55555555, %p1; vote.sync.uni.pred %p2, %p1, %r2; selp.u32 %r1, 1, 0, %p2;", lambda t: 1),
+        (
+            f"{ODD} selp.b32 %r2, 0xaaaaaaaa, 0x55555555, %p1; vote.sync.uni.pred %p2, %p1, %r2; selp.u32 %r1, 1, 0, %p2;",
+            lambda t: 1,
+        ),
         ("shr.u32 %r2, %r0, 2; match.any.sync.b32 %r1, %r2, -1;", lambda t: 0xF << (t % 32 // 4 * 4)),
         ("shr.u32 %r2, %r0, 5; match.all.sync.b32 %r1, %r2, -1;", lambda t: 0xFFFFFFFF),
         ("redux.sync.add.u32 %r1, %r0, -1;", lambda t: sum(range(t // 32 * 32, t // 32 * 32 + 32))),
@@ -75,7 +78,20 @@ def test_recursion_keeps_each_call_its_registers_and_frame(tmp_path):
     function = """.func (.reg .b32 r) fib(.reg .b32 n) { .reg .b32 a, b; .reg .pred p; .local .b32 kept;
       mov.b32 r, n; setp.lt.u32 p, n, 2; @p ret; st.local.b32 [kept], n;
       sub.u32 a, n, 1; call (a), fib, (a); ld.local.b32 b, [kept]; sub.u32 b, b, 2; call (b), fib, (b); add.u32 r, a, b; ret; }"""
-    assert per_thread(tmp_path, "call (%r1), fib, (%r0);", 12, before=function) == [0, 1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89]
+    assert per_thread(tmp_path, "call (%r1), fib, (%r0);", 12, before=function) == [
+        0,
+        1,
+        1,
+        2,
+        3,
+        5,
+        8,
+        13,
+        21,
+        34,
+        55,
+        89,
+    ]
 
 
 def test_variables_have_their_initial_values_and_addresses(tmp_path):
@@ -95,7 +111,9 @@ def test_an_asynchronous_copy_fills_what_it_does_not_read_with_zeros(tmp_path):
 
 def test_blocks_on_many_threads_share_atomics(tmp_path):
     path = write_ptx(tmp_path, entry("red.global.add.u32 [%rd0], 1; red.global.add.f32 [%rd0+4], 1.0;"))
-    (result,) = launch(path, "k", np.zeros(2, "u4"), grid="20,5,3", block="7,9,2", flags=["--threads", 4], levels=())
+    (result,) = launch(
+        path, "k", np.zeros(2, "u4"), grid="20,5,3", block="7,9,2", flags=["--threads", 4], levels=()
+    )
     assert (result[0], result.view("f4")[1]) == (300 * 126, 300 * 126)
 
 

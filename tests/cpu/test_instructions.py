@@ -15,8 +15,28 @@ EVERY_LEVEL = ("none", "baseline", "avx2")
 def numbers(name, seed):
     generator = np.random.default_rng(seed)
     limits = np.iinfo(TYPES[name])
-    edges = np.array([0, 1, 2, 15, 31, 32, 33, 63, 64, limits.max, limits.max - 1, limits.min, limits.min + 1, -1 if limits.min else 7], TYPES[name])
-    return np.concatenate([generator.choice(edges, 700), generator.integers(limits.min, limits.max, 300, TYPES[name])])
+    edges = np.array(
+        [
+            0,
+            1,
+            2,
+            15,
+            31,
+            32,
+            33,
+            63,
+            64,
+            limits.max,
+            limits.max - 1,
+            limits.min,
+            limits.min + 1,
+            -1 if limits.min else 7,
+        ],
+        TYPES[name],
+    )
+    return np.concatenate(
+        [generator.choice(edges, 700), generator.integers(limits.min, limits.max, 300, TYPES[name])]
+    )
 
 
 def quotient(a, b):
@@ -39,7 +59,9 @@ INTEGER_OPERATIONS = {
     "cvt.u32.T %r2, b; shl.B d, a, %r2": lambda a, b, c, bits: a << min(b % 2**32, bits),
     "cvt.u32.T %r2, b; shr.T d, a, %r2": lambda a, b, c, bits: a >> min(b % 2**32, bits),
     **{
-        f"setp.{name}.T %p2, a, b; selp.T d, c, 0, %p2": lambda a, b, c, bits, name=name: c * getattr(operator, name)(a, b)
+        f"setp.{name}.T %p2, a, b; selp.T d, c, 0, %p2": lambda a, b, c, bits, name=name: (
+            c * getattr(operator, name)(a, b)
+        )
         for name in ("eq", "ne", "lt", "le", "gt", "ge")
     },
 }
@@ -50,32 +72,53 @@ INTEGER_OPERATIONS = {
 def test_integer_arithmetic_wraps(pattern, name, tmp_path):
     bits = int(name[1:])
     sources = [numbers(name, seed) for seed in range(3)]
-    found = apply(tmp_path, pattern.replace("T", name).replace("B", f"b{bits}"), f"u{bits // 8}", *sources, levels=EVERY_LEVEL)
-    assert found.tolist() == [INTEGER_OPERATIONS[pattern](*each, bits) % 2**bits for each in zip(*(s.tolist() for s in sources), strict=True)]
+    found = apply(
+        tmp_path,
+        pattern.replace("T", name).replace("B", f"b{bits}"),
+        f"u{bits // 8}",
+        *sources,
+        levels=EVERY_LEVEL,
+    )
+    assert found.tolist() == [
+        INTEGER_OPERATIONS[pattern](*each, bits) % 2**bits
+        for each in zip(*(s.tolist() for s in sources), strict=True)
+    ]
 
 
 @pytest.mark.parametrize("name", ["u16", "s16", "u32", "s32"])
 def test_a_wide_product_is_exact(name, tmp_path):
     a, b = numbers(name, 0), numbers(name, 1)
     wide = f"{a.dtype.kind}{2 * a.itemsize}"
-    assert apply(tmp_path, f"mul.wide.{name} d, a, b", wide, a, b, levels=EVERY_LEVEL).tolist() == (a.astype(wide) * b).tolist()
+    assert (
+        apply(tmp_path, f"mul.wide.{name} d, a, b", wide, a, b, levels=EVERY_LEVEL).tolist()
+        == (a.astype(wide) * b).tolist()
+    )
 
 
 @pytest.mark.parametrize("to", TYPES)
 @pytest.mark.parametrize("source", TYPES)
 def test_integer_conversions_cut_or_saturate(to, source, tmp_path):
     values, limits = numbers(source, 0), np.iinfo(TYPES[to])
-    assert apply(tmp_path, f"cvt.{to}.{source} d, a", TYPES[to], values).tolist() == values.astype(TYPES[to]).tolist()
+    assert (
+        apply(tmp_path, f"cvt.{to}.{source} d, a", TYPES[to], values).tolist()
+        == values.astype(TYPES[to]).tolist()
+    )
     clamped = [min(max(value, limits.min), limits.max) for value in values.tolist()]
     assert apply(tmp_path, f"cvt.sat.{to}.{source} d, a", TYPES[to], values).tolist() == clamped
 
 
 @pytest.mark.parametrize("size", [2, 4, 8])
-@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu"])
+@pytest.mark.parametrize(
+    "name", ["eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu"]
+)
 def test_float_comparisons_are_ordered_or_not(name, size, tmp_path):
-    a, b = (each.ravel() for each in np.meshgrid(*[np.array([np.nan, -np.inf, -1, -0.0, 0, 2], f"f{size}")] * 2))
+    a, b = (
+        each.ravel() for each in np.meshgrid(*[np.array([np.nan, -np.inf, -1, -0.0, 0, 2], f"f{size}")] * 2)
+    )
     wanted = np.where(np.isnan(a) | np.isnan(b), name.endswith("u"), getattr(operator, name[:2])(a, b))
-    found = apply(tmp_path, f"setp.{name}.f{8 * size} %p2, a, b; selp.u32 d, 1, 0, %p2", "u4", a, b, levels=EVERY_LEVEL)
+    found = apply(
+        tmp_path, f"setp.{name}.f{8 * size} %p2, a, b; selp.u32 d, 1, 0, %p2", "u4", a, b, levels=EVERY_LEVEL
+    )
     assert found.tolist() == wanted.tolist()
 
 
@@ -85,7 +128,10 @@ def test_carry_chains_span_words(tmp_path):
     for chain, wanted in [
         ("add.cc.u32 %r6, %r2, %r4; addc.u32 %r7, %r3, %r5;", a + b),
         ("sub.cc.u32 %r6, %r2, %r4; subc.u32 %r7, %r3, %r5;", a - b),
-        ("mad.lo.cc.u32 %r6, %r2, %r3, %r4; madc.hi.u32 %r7, %r2, %r3, %r5;", (a % np.uint64(2**32)) * (a >> np.uint64(32)) + b),
+        (
+            "mad.lo.cc.u32 %r6, %r2, %r3, %r4; madc.hi.u32 %r7, %r2, %r3, %r5;",
+            (a % np.uint64(2**32)) * (a >> np.uint64(32)) + b,
+        ),
     ]:
         assert apply(tmp_path, split + chain + join, "u8", a, b).tolist() == wanted.tolist()
 
@@ -154,33 +200,60 @@ def test_an_instruction_gives_what_the_isa_describes(text, wanted, tmp_path):
 @pytest.mark.parametrize("space", ["global", "shared"])
 @pytest.mark.parametrize(
     ("operation", "wanted"),
-    [("add.u32 %r2, [W], %r0", 7 + 496), ("max.s32 %r2, [W], %r0", 31), ("min.u32 %r2, [W], %r0", 0), ("xor.b32 %r2, [W], %r0", 7),
-     ("inc.u32 %r2, [W], 9", (7 + 32) % 10), ("dec.u32 %r2, [W], 9", (7 - 32) % 10), ("cas.b32 %r2, [W], %r0, 100", 100)],
+    [
+        ("add.u32 %r2, [W], %r0", 7 + 496),
+        ("max.s32 %r2, [W], %r0", 31),
+        ("min.u32 %r2, [W], %r0", 0),
+        ("xor.b32 %r2, [W], %r0", 7),
+        ("inc.u32 %r2, [W], 9", (7 + 32) % 10),
+        ("dec.u32 %r2, [W], 9", (7 - 32) % 10),
+        ("cas.b32 %r2, [W], %r0, 100", 100),
+    ],
 )
 def test_atomics_apply_every_lane(operation, wanted, space, tmp_path):
-    body = f"st.{space}.u32 [W], 7; bar.sync 0; atom.{space}.{operation}; bar.sync 0; ld.{space}.u32 %r1, [W];"
+    body = (
+        f"st.{space}.u32 [W], 7; bar.sync 0; atom.{space}.{operation}; bar.sync 0; ld.{space}.u32 %r1, [W];"
+    )
     assert per_thread(tmp_path, body, before=f".{space} .u32 W;") == [wanted] * 32
 
 
 @pytest.mark.parametrize("size", [1, 2, 4, 8])
-@pytest.mark.parametrize("index", ["%r0", "5", "%r5", "%r6"], ids=["consecutive", "uniform", "reversed", "strided"])
+@pytest.mark.parametrize(
+    "index", ["%r0", "5", "%r5", "%r6"], ids=["consecutive", "uniform", "reversed", "strided"]
+)
 def test_every_access_pattern_moves_the_right_bytes(index, size, tmp_path):
     bits, held = 8 * size, "%rd3" if size == 8 else "%r1"
     body = f"""sub.u32 %r5, 74, %r0; mul.lo.u32 %r6, %r0, 3; rem.u32 %r6, %r6, 75; mov.u32 %r2, s;
       sub.u32 %r1, 0, %r0; cvt.s64.s32 %rd3, %r1; mad.lo.u32 %r3, %r0, {size}, %r2; st.shared.s{bits} [%r3], {held}; bar.sync 0;
       mad.lo.u32 %r3, {index}, {size}, %r2; ld.shared.s{bits} {held}, [%r3]; {"cvt.u32.u64 %r1, %rd3;" * (size == 8)} neg.s32 %r1, %r1;"""
-    wanted = {"%r0": range(75), "5": [5] * 75, "%r5": range(74, -1, -1), "%r6": [3 * i % 75 for i in range(75)]}[index]
-    assert per_thread(tmp_path, body, 75, before=f".shared .align 8 .b8 s[{75 * size}];", levels=EVERY_LEVEL) == list(wanted)
+    wanted = {
+        "%r0": range(75),
+        "5": [5] * 75,
+        "%r5": range(74, -1, -1),
+        "%r6": [3 * i % 75 for i in range(75)],
+    }[index]
+    assert per_thread(
+        tmp_path, body, 75, before=f".shared .align 8 .b8 s[{75 * size}];", levels=EVERY_LEVEL
+    ) == list(wanted)
 
 
 def test_the_table_and_the_device_agree_on_what_is_refused(tmp_path):
-    rows = re.findall(r'OPCODE\(\w+, "([\w.]+)", "([^"]*)", "(\w*)", \w+, (\w+)\)', (ROOT / "src/ptx/opcodes.def").read_text())
+    rows = re.findall(
+        r'OPCODE\(\w+, "([\w.]+)", "([^"]*)", "(\w*)", \w+, (\w+)\)',
+        (ROOT / "src/ptx/opcodes.def").read_text(),
+    )
     assert len(rows) > 150
     for name, signature, classes, runs in rows:
         if "l" in signature or name == "call":
             continue
         kind = {"f": ".f32", "i": ".u32"}.get(classes[:1], ".b32")
-        operands = [{"p": "%p1"}.get(word[1], "%r1") if word[0] in "ds" else "[%rd0]" for word in signature.split() if word[-1] not in "?*"]
+        operands = [
+            {"p": "%p1"}.get(word[1], "%r1") if word[0] in "ds" else "[%rd1]"
+            for word in signature.split()
+            if word[-1] not in "?*"
+        ]
         path = write_ptx(tmp_path, entry(f"{name}{kind}{kind} {', '.join(operands)};"))
-        message = kernspect("run", path, "k", "--device", "cpu", "--grid", 1, "u32[64]", "--block", 1, code=None).stderr
+        message = kernspect(
+            "run", path, "k", "--device", "cpu", "--grid", 1, "u32[64]", "--block", 1, code=None
+        ).stderr
         assert (f"does not support '{name}{kind}{kind}'\n" in message) == (runs == "false"), message

@@ -49,7 +49,9 @@ def test_a_race_kernel_is_right_however_it_is_built(name, compiled):
 def test_cub_block_algorithms(compiled):
     keys = GENERATOR.integers(-(10**6), 10**6, 512).astype("i4")
     outputs = [np.zeros(size, "i4") for size in (1, 512, 512)]
-    _, total, scanned, ordered = launch(compiled("collectives.cu"), "block_algorithms", keys, *outputs, block=128)
+    _, total, scanned, ordered = launch(
+        compiled("collectives.cu"), "block_algorithms", keys, *outputs, block=128
+    )
     assert total[0] == keys.sum()
     assert scanned.tolist() == keys.cumsum().tolist()
     assert ordered.tolist() == sorted(keys.tolist())
@@ -58,7 +60,9 @@ def test_cub_block_algorithms(compiled):
 def test_cub_warp_algorithms(compiled):
     keys = GENERATOR.integers(-1000, 1000, (2, 32)).astype("i4")
     outputs = [np.zeros(shape, "i4") for shape in (8, (2, 32), (2, 32))]
-    _, largest, scanned, ordered = launch(compiled("collectives.cu"), "warp_algorithms", keys, *outputs, block=64)
+    _, largest, scanned, ordered = launch(
+        compiled("collectives.cu"), "warp_algorithms", keys, *outputs, block=64
+    )
     assert largest.tolist() == keys.reshape(8, 8).max(1).tolist()
     assert scanned.tolist() == keys.cumsum(1).tolist()
     assert ordered.tolist() == np.sort(keys).tolist()
@@ -66,18 +70,25 @@ def test_cub_warp_algorithms(compiled):
 
 def test_cooperative_groups(compiled):
     keys = GENERATOR.integers(0, 1000, 128).astype("i4")
-    small, scanned, large, ranks, labelled = launch(compiled("collectives.cu"), "tiles", keys, np.zeros((5, 128), "i4"), block=128)[1]
+    small, scanned, large, ranks, labelled = launch(
+        compiled("collectives.cu"), "tiles", keys, np.zeros((5, 128), "i4"), block=128
+    )[1]
     assert small.tolist() == keys.reshape(-1, 8).sum(1).repeat(8).tolist()
     assert scanned.tolist() == keys.reshape(-1, 16).cumsum(1).ravel().tolist()
     assert large.tolist() == keys.reshape(-1, 64).max(1).repeat(64).tolist()
     is_odd = keys.reshape(4, 32) % 2
     assert ranks.tolist() == (is_odd * is_odd.cumsum(1)).ravel().tolist()
-    assert labelled.tolist() == [int(warp[warp % 3 == key % 3].sum()) for warp in keys.reshape(4, 32) for key in warp]
+    assert labelled.tolist() == [
+        int(warp[warp % 3 == key % 3].sum()) for warp in keys.reshape(4, 32) for key in warp
+    ]
 
 
 def test_a_pipeline_with_a_memory_barrier(compiled):
     values = normal(64)
-    assert launch(compiled("collectives.cu"), "staged_copy", values, np.zeros(64, "f4"), block=64)[1].tolist() == values[::-1].tolist()
+    assert (
+        launch(compiled("collectives.cu"), "staged_copy", values, np.zeros(64, "f4"), block=64)[1].tolist()
+        == values[::-1].tolist()
+    )
 
 
 def test_virtual_calls_recursion_and_the_heap(compiled):
@@ -89,12 +100,17 @@ def test_printf_and_assert(compiled):
     words = ["run", compiled("language.cu"), "talk", "--device", "cpu", "--grid", 1, "--block", 2]
     line = "thread {}: -5 ffffffffff  2.50|ab  |x 100% 1e+10   7\n"
     assert kernspect(*words, 2).stdout == line.format(0) + line.format(1)
-    assert "thread (1,0,0): assertion `threadIdx.x < limit` failed at k.cu:" in kernspect(*words, 1, code=1).stderr
+    assert (
+        "thread (1,0,0): assertion `threadIdx.x < limit` failed at k.cu:"
+        in kernspect(*words, 1, code=1).stderr
+    )
 
 
 def test_the_maths_library(compiled):
     x = np.abs(normal(64, dtype="f8")) * np.logspace(-3, 6, 64)
-    _, singles, doubles = launch(compiled("language.cu"), "maths", x, np.zeros((6, 64), "f4"), np.zeros((6, 64)), block=64)
+    _, singles, doubles = launch(
+        compiled("language.cu"), "maths", x, np.zeros((6, 64), "f4"), np.zeros((6, 64)), block=64
+    )
 
     def wanted(v):
         return [np.sin(v), np.log(v), v**0.3, np.arctan(v), np.exp(-v / 1e5), np.fmod(v, 3)]
@@ -105,12 +121,24 @@ def test_the_maths_library(compiled):
 
 @pytest.mark.parametrize(
     ("name", "m", "n", "k", "source", "sums"),
-    [("half_16", 16, 16, 16, "f2", "f4"), ("half_32x8", 32, 8, 16, "f2", "f2"), ("bytes_8x32", 8, 32, 16, "i1", "i4"),
-     ("tf32", 16, 16, 8, "f4", "f4"), ("doubles", 8, 8, 4, "f8", "f8")],
+    [
+        ("half_16", 16, 16, 16, "f2", "f4"),
+        ("half_32x8", 32, 8, 16, "f2", "f2"),
+        ("bytes_8x32", 8, 32, 16, "i1", "i4"),
+        ("tf32", 16, 16, 8, "f4", "f4"),
+        ("doubles", 8, 8, 4, "f8", "f8"),
+    ],
 )
 def test_wmma(name, m, n, k, source, sums, compiled):
     a, b, c = (GENERATOR.integers(-8, 9, shape) for shape in ((m, k), (k, n), (m, n)))
-    found = launch(compiled("matrices.cu"), name, a.astype(source), b.T.astype(source, order="C"), c.astype(sums), block=32)[2]
+    found = launch(
+        compiled("matrices.cu"),
+        name,
+        a.astype(source),
+        b.T.astype(source, order="C"),
+        c.astype(sums),
+        block=32,
+    )[2]
     assert found.tolist() == (a @ b + c).tolist()
 
 
@@ -125,7 +153,10 @@ def triton(folder, name, *arguments, grid):
 @pytest.mark.parametrize("n", [1, 1024, 3001])
 def test_triton_vector_add(n, tmp_path):
     x, y = normal(n), normal(n)
-    assert triton(tmp_path, "vector_add", x, y, np.zeros(n, "f4"), n, grid=-(-n // 1024))[2].tolist() == (x + y).tolist()
+    assert (
+        triton(tmp_path, "vector_add", x, y, np.zeros(n, "f4"), n, grid=-(-n // 1024))[2].tolist()
+        == (x + y).tolist()
+    )
 
 
 @pytest.mark.parametrize("columns", [1, 781, 1024])
@@ -141,19 +172,27 @@ def test_triton_layer_norm(columns, tmp_path):
     x, gain, bias = normal(3, columns), normal(columns), normal(columns)
     centred = x - x.astype("f8").mean(1, keepdims=True)
     wanted = centred / np.sqrt(centred.var(1, keepdims=True) + 1e-5) * gain + bias
-    np.testing.assert_allclose(triton(tmp_path, "layer_norm", x, gain, bias, np.zeros_like(x), columns, 1e-5, grid=3)[3], wanted, atol=1e-5)
+    np.testing.assert_allclose(
+        triton(tmp_path, "layer_norm", x, gain, bias, np.zeros_like(x), columns, 1e-5, grid=3)[3],
+        wanted,
+        atol=1e-5,
+    )
 
 
 @pytest.mark.parametrize(("m", "n", "k"), [(64, 64, 32), (1, 16, 16), (131, 80, 176)])
 def test_triton_matmul(m, n, k, tmp_path):
     a, b = normal(m, k, dtype="f2"), normal(k, n, dtype="f2")
-    found = triton(tmp_path, "matmul_f16", a, b, np.zeros((m, n), "f2"), m, n, k, grid=f"{-(-m // 64)},{-(-n // 64)}")[2]
+    found = triton(
+        tmp_path, "matmul_f16", a, b, np.zeros((m, n), "f2"), m, n, k, grid=f"{-(-m // 64)},{-(-n // 64)}"
+    )[2]
     np.testing.assert_allclose(found, a.astype("f8") @ b, rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("n", [512, 1999])
 def test_triton_histogram(n, tmp_path):
     keys, weights = GENERATOR.integers(0, 1000, n).astype("i4"), normal(n)
-    found = triton(tmp_path, "histogram", keys, weights, np.zeros(37, "i4"), np.zeros(1, "f4"), n, 37, grid=-(-n // 512))
+    found = triton(
+        tmp_path, "histogram", keys, weights, np.zeros(37, "i4"), np.zeros(1, "f4"), n, 37, grid=-(-n // 512)
+    )
     assert found[2].tolist() == np.bincount(keys % 37).tolist()
     np.testing.assert_allclose(found[3][0], weights.astype("f8").sum(), atol=1e-4)

@@ -11,9 +11,18 @@ from support.cpu import apply
 # Exponent bits, fraction bits, and the bytes that hold them.
 FORMATS = {"f16": (5, 10, 2), "bf16": (8, 7, 2), "f32": (8, 23, 4), "f64": (11, 52, 8)}
 MODES = {"rn": gmpy2.RoundToNearest, "rz": gmpy2.RoundToZero, "rm": gmpy2.RoundDown, "rp": gmpy2.RoundUp}
-INTEGERS = {f"{sign}{8 * size}": np.dtype(f"{kind}{size}") for sign, kind in ("uu", "si") for size in (1, 2, 4, 8)}
-OPERATIONS = {"add": (gmpy2.add, 2), "sub": (gmpy2.sub, 2), "mul": (gmpy2.mul, 2), "fma": (gmpy2.fma, 3),
-              "div": (gmpy2.div, 2), "sqrt": (gmpy2.sqrt, 1), "rcp": (lambda a: gmpy2.div(1, a), 1)}
+INTEGERS = {
+    f"{sign}{8 * size}": np.dtype(f"{kind}{size}") for sign, kind in ("uu", "si") for size in (1, 2, 4, 8)
+}
+OPERATIONS = {
+    "add": (gmpy2.add, 2),
+    "sub": (gmpy2.sub, 2),
+    "mul": (gmpy2.mul, 2),
+    "fma": (gmpy2.fma, 3),
+    "div": (gmpy2.div, 2),
+    "sqrt": (gmpy2.sqrt, 1),
+    "rcp": (lambda a: gmpy2.div(1, a), 1),
+}
 COUNT = 3000
 
 
@@ -34,19 +43,29 @@ def awkward(name, seed):
 def awkward_integers(name):
     generator = np.random.default_rng(5)
     bits = generator.integers(0, 2**64, COUNT, dtype="u8") >> generator.integers(0, 64, COUNT).astype("u8")
-    return (bits << generator.integers(0, 64, COUNT).astype("u8") ^ generator.integers(0, 2, COUNT, dtype="u8")).astype(INTEGERS[name])
+    return (
+        bits << generator.integers(0, 64, COUNT).astype("u8") ^ generator.integers(0, 2, COUNT, dtype="u8")
+    ).astype(INTEGERS[name])
 
 
 def values_of(name, bits):
     with np.errstate(invalid="ignore"):
-        return ((bits.astype("u4") << 16).view("f4") if name == "bf16" else bits.view(f"f{bits.itemsize}")).astype("f8")
+        return (
+            (bits.astype("u4") << 16).view("f4") if name == "bf16" else bits.view(f"f{bits.itemsize}")
+        ).astype("f8")
 
 
 def rounded(name, mode, compute, *sources):
     exponent_bits, fraction_bits, _ = FORMATS[name]
     top = 2 ** (exponent_bits - 1)
     exact = [[gmpy2.mpfr(value, 64) for value in source.tolist()] for source in sources]
-    context = gmpy2.context(precision=fraction_bits + 1, emax=top, emin=3 - top - fraction_bits, subnormalize=True, round=MODES[mode])
+    context = gmpy2.context(
+        precision=fraction_bits + 1,
+        emax=top,
+        emin=3 - top - fraction_bits,
+        subnormalize=True,
+        round=MODES[mode],
+    )
     with gmpy2.local_context(context):
         results = [compute(*each) for each in zip(*exact, strict=True)]
     return np.array([float(result) for result in results])
@@ -62,12 +81,18 @@ def flushed(name, values):
 
 
 def assert_same(found, wanted, *sources):
-    wrong = ~((np.isnan(found) & np.isnan(wanted)) | ((found == wanted) & (np.signbit(found) == np.signbit(wanted))))
+    wrong = ~(
+        (np.isnan(found) & np.isnan(wanted)) | ((found == wanted) & (np.signbit(found) == np.signbit(wanted)))
+    )
     assert not wrong.any(), [float(each[wrong][0]).hex() for each in (found, wanted, *sources)]
 
 
-ARITHMETIC = [(operation, mode, name) for operation in OPERATIONS for mode in MODES for name in ("f32", "f64")]
-ARITHMETIC += [(operation, "rn", name) for operation in ("add", "sub", "mul", "fma") for name in ("f16", "bf16")]
+ARITHMETIC = [
+    (operation, mode, name) for operation in OPERATIONS for mode in MODES for name in ("f32", "f64")
+]
+ARITHMETIC += [
+    (operation, "rn", name) for operation in ("add", "sub", "mul", "fma") for name in ("f16", "bf16")
+]
 
 
 @pytest.mark.parametrize(("operation", "mode", "name"), ARITHMETIC)
@@ -84,17 +109,25 @@ def test_arithmetic_rounds_once(operation, mode, name, tmp_path):
     wanted = rounded(name, mode, compute, *values)
     assert_same(run(""), wanted, *values)
     if name in ("f16", "f32"):
-        assert_same(run(".ftz"), flushed(name, rounded(name, mode, compute, *(flushed(name, each) for each in values))), *values)
+        assert_same(
+            run(".ftz"),
+            flushed(name, rounded(name, mode, compute, *(flushed(name, each) for each in values))),
+            *values,
+        )
     if name in ("f16", "f32") and count > 1 and operation != "div":
         assert_same(run(".sat"), np.where(wanted > 0, np.minimum(wanted, 1), 0), *values)
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(("to", "source"), [(to, source) for to in FORMATS for source in FORMATS if to != source])
+@pytest.mark.parametrize(
+    ("to", "source"), [(to, source) for to in FORMATS for source in FORMATS if to != source]
+)
 def test_a_float_converts_to_a_float(to, source, mode, tmp_path):
     bits = awkward(source, 1)
     found = apply(tmp_path, f"cvt.{mode}.{to}.{source} d, a", f"u{FORMATS[to][2]}", bits)
-    assert_same(values_of(to, found), rounded(to, mode, keep, values_of(source, bits)), values_of(source, bits))
+    assert_same(
+        values_of(to, found), rounded(to, mode, keep, values_of(source, bits)), values_of(source, bits)
+    )
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -106,33 +139,52 @@ def test_an_integer_converts_to_a_float(to, source, mode, tmp_path):
     assert_same(values_of(to, found), rounded(to, mode, keep, numbers), numbers)
 
 
-@pytest.mark.parametrize(("mode", "function"), [("rni", round), ("rzi", math.trunc), ("rmi", math.floor), ("rpi", math.ceil)])
+@pytest.mark.parametrize(
+    ("mode", "function"), [("rni", round), ("rzi", math.trunc), ("rmi", math.floor), ("rpi", math.ceil)]
+)
 @pytest.mark.parametrize("source", FORMATS)
 @pytest.mark.parametrize("to", ["s8", "u16", "s32", "u32", "s64", "u64"])
 def test_a_float_converts_to_an_integer_and_saturates(to, source, mode, function, tmp_path):
     bits = awkward(source, 2)
     bits = bits[~np.isnan(values_of(source, bits))]
     limits = np.iinfo(INTEGERS[to])
-    whole = [function(Fraction(value)) if math.isfinite(value) else value for value in values_of(source, bits).tolist()]
+    whole = [
+        function(Fraction(value)) if math.isfinite(value) else value
+        for value in values_of(source, bits).tolist()
+    ]
     found = apply(tmp_path, f"cvt.{mode}.{to}.{source} d, a", INTEGERS[to], bits)
     assert found.tolist() == [min(max(value, limits.min), limits.max) for value in whole]
 
 
-@pytest.mark.parametrize(("instruction", "result", "source", "wanted"), [
-    ("cvt.rzi.s32.f32", "i4", "f4", 0), ("cvt.rzi.s64.f32", "i8", "f4", -(2**63)), ("cvt.rzi.s32.f64", "i4", "f8", -(2**31))])
+@pytest.mark.parametrize(
+    ("instruction", "result", "source", "wanted"),
+    [
+        ("cvt.rzi.s32.f32", "i4", "f4", 0),
+        ("cvt.rzi.s64.f32", "i8", "f4", -(2**63)),
+        ("cvt.rzi.s32.f64", "i4", "f8", -(2**31)),
+    ],
+)
 def test_nan_converts_as_the_isa_says(instruction, result, source, wanted, tmp_path):
     assert apply(tmp_path, f"{instruction} d, a", result, np.array([np.nan], source)).tolist() == [wanted]
 
 
-@pytest.mark.parametrize(("name", "fraction_bits", "bias", "codes"), [("e4m3", 3, 7, 127), ("e5m2", 2, 15, 124)])
+@pytest.mark.parametrize(
+    ("name", "fraction_bits", "bias", "codes"), [("e4m3", 3, 7, 127), ("e5m2", 2, 15, 124)]
+)
 def test_eight_bit_floats_take_the_nearest_finite_code(name, fraction_bits, bias, codes, tmp_path):
     exponents, fractions = np.divmod(np.arange(codes), 2**fraction_bits)
     table = (fractions / 2**fraction_bits + (exponents > 0)) * 2.0 ** (np.maximum(exponents, 1) - bias)
     values = np.concatenate([table, (table[1:] + table[:-1]) / 2, table * 1.01, [1e9]]).astype("f4")
-    wanted = [min(range(codes), key=lambda code, value=value: (abs(table[code] - value), code % 2)) for value in values.tolist()]
+    wanted = [
+        min(range(codes), key=lambda code, value=value: (abs(table[code] - value), code % 2))
+        for value in values.tolist()
+    ]
     packed = apply(tmp_path, f"cvt.rn.satfinite.{name}x2.f32 d, a, b", "u2", -values, values)
     assert packed.tolist() == [(code | 128) << 8 | code for code in wanted]
-    assert apply(tmp_path, f"cvt.rn.f16x2.{name}x2 d, a", "u4", packed).view("f2")[::2].tolist() == table[wanted].tolist()
+    assert (
+        apply(tmp_path, f"cvt.rn.f16x2.{name}x2 d, a", "u4", packed).view("f2")[::2].tolist()
+        == table[wanted].tolist()
+    )
 
 
 def test_tf32_rounds_ties_away_from_zero(tmp_path):

@@ -25,11 +25,17 @@ def analyse(folder, body):
         ("mov.b64 %x, %a; L: ld.u32 %r, [%x]; mov.b64 %x, %b; @%p bra L;", ["in", "in"]),
         ("L: st.u32 [%a], 0; mov.b64 %x, %a; mov.b64 %a, %b; mov.b64 %b, %x; @%p bra L;", ["out", "out"]),
         ("ld.u32 %r, [%a]; ld.u32 %r, [%b]; ret; st.u32 [%a], 0;", ["in", "in"]),
-        ("st.local.u64 [frame], %a; ld.local.u64 %x, [frame]; ld.u32 %r, [%x];"
-         "st.local.u64 [frame], %b; ld.local.u64 %x, [frame]; st.u32 [%x], %r;", ["in", "out"]),
+        (
+            "st.local.u64 [frame], %a; ld.local.u64 %x, [frame]; ld.u32 %r, [%x];"
+            "st.local.u64 [frame], %b; ld.local.u64 %x, [frame]; st.u32 [%x], %r;",
+            ["in", "out"],
+        ),
         ("call (%x), same, (%a); call (%y), same, (%b); ld.u32 %r, [%x]; st.u32 [%y], %r;", ["in", "out"]),
         ("ld.u64 %x, [%a]; st.u32 [%x], 0;", ["in", "unused"]),
-        ("ld.u32 %r, [%a]; and.b64 %x, %a, 15; cvta.to.global.u64 %y, %b; add.s64 %y, %y, %x; st.u8 [%y], 0;", ["in", "out"]),
+        (
+            "ld.u32 %r, [%a]; and.b64 %x, %a, 15; cvta.to.global.u64 %y, %b; add.s64 %y, %y, %x; st.u8 [%y], 0;",
+            ["in", "out"],
+        ),
     ],
 )
 def test_directions_follow_the_flow(body, directions, tmp_path):
@@ -79,7 +85,11 @@ def test_a_pointer_that_can_be_written_through_is_never_in(laundering, tmp_path)
         ("ld.global.b32 %s, [%a]; add.f32 %s, %s, %s;", "f32", 4),
         ("ld.global.u32 %s, [%a]; add.s32 %s, %s, 1;", "s32", 4),
         ("ld.global.f32 %f0, [%a]; ld.global.f64 %x, [%a+8];", None, 8),
-        ("and.b64 %x, %a, 15; ld.global.f32 %f0, [%a]; ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%a];", "f32", 4),
+        (
+            "and.b64 %x, %a, 15; ld.global.f32 %f0, [%a]; ld.global.v4.f32 {%f0, %f1, %f2, %f3}, [%a];",
+            "f32",
+            4,
+        ),
         ("cvt.u64.u32 %x, %r; add.s64 %x, %a, %x; ld.global.f32 %f0, [%x];", "f32", 1),
     ],
 )
@@ -88,10 +98,15 @@ def test_element_type_and_alignment_claim_only_what_the_accesses_show(body, elem
     assert (found["element_type"], found["alignment"]) == (element, alignment)
 
 
-@pytest.mark.parametrize(("name", "index"), [("saxpy", 0), ("reduce", 0), ("histogram", 0), ("stencil", None), ("mandelbrot", None), ("sgemm", None)])
+@pytest.mark.parametrize(
+    ("name", "index"),
+    [("saxpy", 0), ("reduce", 0), ("histogram", 0), ("stencil", None), ("mandelbrot", None), ("sgemm", None)],
+)
 def test_the_element_count_is_the_one_bound_of_the_global_index(name, index):
     counts = [each for each in kernel(FIXTURES / "race.ptx", name)["parameters"] if each["semantic"]]
-    assert [(each["index"], each["sources"]["semantic"]) for each in counts] == ([] if index is None else [(index, "inferred")])
+    assert [(each["index"], each["sources"]["semantic"]) for each in counts] == (
+        [] if index is None else [(index, "inferred")]
+    )
 
 
 @pytest.mark.parametrize("flags", [["-O3"], ["-G"], ["-arch=sm_100"]])

@@ -18,7 +18,9 @@ def expected(name):
 
 def assert_direction(found, wanted):
     if "direction" in wanted:
-        assert found["direction"] in (wanted["direction"] if isinstance(wanted["direction"], list) else [wanted["direction"]])
+        assert found["direction"] in (
+            wanted["direction"] if isinstance(wanted["direction"], list) else [wanted["direction"]]
+        )
 
 
 @pytest.mark.parametrize("name", GOOD)
@@ -30,7 +32,10 @@ def test_a_valid_case_has_the_expected_signature(name):
         assert ours["shared_memory_static"] == theirs["shared_static"]
         for parameter, facts in zip(ours["parameters"], theirs["params"], strict=True):
             assert (parameter["offset"], parameter["size"]) == (facts["offset"], facts["size"])
-            assert parameter["is_pointer"] == facts.get("is_pointer", parameter["is_pointer"]), (ours["name"], parameter)
+            assert parameter["is_pointer"] == facts.get("is_pointer", parameter["is_pointer"]), (
+                ours["name"],
+                parameter,
+            )
             assert_direction(parameter, facts)
             fields = facts.get("pointer_fields", parameter["pointer_fields"])
             for field, wanted_field in zip(parameter["pointer_fields"], fields, strict=True):
@@ -47,14 +52,19 @@ def test_an_invalid_case_fails_on_the_expected_line(name):
     assert kernspect("inspect", path, code=None).returncode != 0
 
 
-TOKEN = re.compile(r'"[^"]*"|//[^\n]*|/\*.*?\*/|\d[\d.]*[eE][-+]\d+|[%.\w$]+(?:::[\w.]+)*|<<|>>|\S', re.DOTALL)
+TOKEN = re.compile(
+    r'"[^"]*"|//[^\n]*|/\*.*?\*/|\d[\d.]*[eE][-+]\d+|[%.\w$]+(?:::[\w.]+)*|<<|>>|\S', re.DOTALL
+)
 GAPS = [" ", "\t", "\n", "\r\n", " /* .entry x( { */ ", " // } st.global.u32 [%rd1], 0;\n", "\n\n  "]
 
 
 def disguise(text, generator):
     """The same program with other comments, whitespace and register names."""
     prefixes = set(re.findall(r"(%[a-z]+)<\d+>", text))
-    names = {prefix: generator.choice(["%", "_", "$"]) + f"q{generator.getrandbits(24):x}_" for prefix in sorted(prefixes)}
+    names = {
+        prefix: generator.choice(["%", "_", "$"]) + f"q{generator.getrandbits(24):x}_"
+        for prefix in sorted(prefixes)
+    }
     tokens = []
     for token in TOKEN.findall(text):
         if token.startswith(("//", "/*")):
@@ -65,7 +75,11 @@ def disguise(text, generator):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("path", [FOLDER / f"{name}.ptx" for name in GOOD] + sorted((CASES / "triton").glob("*.ptx")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [FOLDER / f"{name}.ptx" for name in GOOD] + sorted((CASES / "triton").glob("*.ptx")),
+    ids=lambda path: path.stem,
+)
 def test_comments_whitespace_and_register_names_change_nothing(path, seed, tmp_path):
     disguised = tmp_path / "k.ptx"
     disguised.write_text(disguise(path.read_text(encoding="utf-8-sig").rstrip("\0"), random.Random(seed)))

@@ -1,7 +1,9 @@
 import pytest
 from support import HEADER, column, kernel, kernspect, report, write_ptx
 
-PROLOGUE = ".visible .entry k(.param .u64 p) {\n.reg .b32 %r<3>; .reg .f32 %f<2>; .reg .b64 %rd<2>; .reg .pred %p;\n"
+PROLOGUE = (
+    ".visible .entry k(.param .u64 p) {\n.reg .b32 %r<3>; .reg .f32 %f<2>; .reg .b64 %rd<2>; .reg .pred %p;\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -34,8 +36,17 @@ def test_an_error_names_its_place_and_cause(statement, place, message, tmp_path)
 
 
 def test_every_problem_is_reported(tmp_path):
-    text = PROLOGUE + "mov.u32 %r1, 1\nadd.s32 %r1, %r9, 1;\nld.u32 %r1, [%rd1;\nbra gone;\n}\n.func unused() { mov.u32 x, 1; }\n"
-    assert [error["line"] for error in report("check", write_ptx(tmp_path, text), code=1)["errors"]] == [6, 7, 8, 9, 11]
+    text = (
+        PROLOGUE
+        + "mov.u32 %r1, 1\nadd.s32 %r1, %r9, 1;\nld.u32 %r1, [%rd1;\nbra gone;\n}\n.func unused() { mov.u32 x, 1; }\n"
+    )
+    assert [error["line"] for error in report("check", write_ptx(tmp_path, text), code=1)["errors"]] == [
+        6,
+        7,
+        8,
+        9,
+        11,
+    ]
 
 
 def test_what_may_be_newer_than_us_is_a_warning(tmp_path):
@@ -48,8 +59,11 @@ def test_what_may_be_newer_than_us_is_a_warning(tmp_path):
 def test_limits_come_from_the_configuration(tmp_path):
     path = write_ptx(tmp_path, ".entry k() .maxnreg 40 { .shared .b8 s[100]; ret; }")
     kernspect("check", path, "--max-registers", 40, "--max-shared", 100, "--max-ptx-version", "8.0")
-    for flag, value, code in [("--max-registers", 39, "limit_exceeded"), ("--max-shared", 99, "limit_exceeded"),
-                              ("--max-ptx-version", "7.8", "unsupported_ptx_version")]:
+    for flag, value, code in [
+        ("--max-registers", 39, "limit_exceeded"),
+        ("--max-shared", 99, "limit_exceeded"),
+        ("--max-ptx-version", "7.8", "unsupported_ptx_version"),
+    ]:
         assert report("check", path, flag, value, code=1)["errors"][0]["code"] == code
     kernspect("inspect", path, "--max-shared", 99, "--no-validate")
 
@@ -57,11 +71,21 @@ def test_limits_come_from_the_configuration(tmp_path):
 def test_a_broken_body_leaves_the_signature_and_the_other_kernels(tmp_path):
     path = write_ptx(tmp_path, PROLOGUE + "bra gone;\n}\n.entry good(.param .u32 n) { ret; }")
     found = report("inspect", path, code=1)["kernels"]
-    assert [(each["name"], each["valid"], column(each, "size")) for each in found] == [("k", False, [8]), ("good", True, [4])]
+    assert [(each["name"], each["valid"], column(each, "size")) for each in found] == [
+        ("k", False, [8]),
+        ("good", True, [4]),
+    ]
     assert kernel(path, "good")["valid"]
 
 
-@pytest.mark.parametrize("text", [".entry k() " + "{" * 10**5 + "}" * 10**5, ".global .u32 g = " + "(" * 10**5, ".entry k(.param .b8 p[99999999999999]) {}"],
-                         ids=["braces", "parentheses", "size"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        ".entry k() " + "{" * 10**5 + "}" * 10**5,
+        ".global .u32 g = " + "(" * 10**5,
+        ".entry k(.param .b8 p[99999999999999]) {}",
+    ],
+    ids=["braces", "parentheses", "size"],
+)
 def test_absurd_input_is_an_error_and_no_crash(text, tmp_path):
     kernspect("check", write_ptx(tmp_path, text), code=1)

@@ -66,7 +66,12 @@ def missing(what):
 
 
 def tool(name):
-    return os.environ.get(name.upper()) or shutil.which(name) or shutil.which(name, path="/usr/local/cuda/bin") or missing(name)
+    return (
+        os.environ.get(name.upper())
+        or shutil.which(name)
+        or shutil.which(name, path="/usr/local/cuda/bin")
+        or missing(name)
+    )
 
 
 def shared_folder(*parts):
@@ -83,7 +88,13 @@ def toolkit_library(name):
 def python_with(module):
     """An interpreter that can import `module`."""
     for python in (os.environ.get("KERNSPECT_TOOLS_PYTHON"), sys.executable):
-        if python and subprocess.run([python, "-c", f"import {module}"], capture_output=True, check=False).returncode == 0:
+        if (
+            python
+            and subprocess.run(
+                [python, "-c", f"import {module}"], capture_output=True, check=False
+            ).returncode
+            == 0
+        ):
             return python
     return missing(f"the Python module {module}")
 

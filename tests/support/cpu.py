@@ -42,7 +42,9 @@ def launch(path, name, *arguments, grid=1, block=1, flags=(), levels=("none",)):
         _, plain = run_once(path, name, arguments, [*flags, "--no-optimize"], {"KERNSPECT_SIMD": level})
         for ours, theirs in zip(results, plain, strict=True):
             if ours is not None:
-                np.testing.assert_array_equal(ours.view(f"u{ours.itemsize}"), theirs.view(f"u{ours.itemsize}"), level)
+                np.testing.assert_array_equal(
+                    ours.view(f"u{ours.itemsize}"), theirs.view(f"u{ours.itemsize}"), level
+                )
     return results
 
 
@@ -68,7 +70,9 @@ def per_thread(folder, body, threads=32, before="", **options):
 def fault(folder, body, *arguments, block=1, **parts):
     """The message of a launch that must fail."""
     path = write_ptx(folder, entry(body, **parts))
-    return kernspect("run", path, "k", "--device", "cpu", "--grid", 1, "--block", block, *(arguments or ["u32[4]"]), code=1).stderr
+    return kernspect(
+        "run", path, "k", "--device", "cpu", "--grid", 1, "--block", block, *(arguments or ["u32[4]"]), code=1
+    ).stderr
 
 
 def apply(folder, instruction, result, *sources, **options):
@@ -82,5 +86,7 @@ def apply(folder, instruction, result, *sources, **options):
         lines.append(f"ld.global.b{array.itemsize * 8} {name}, [%rd{index}];")
     lines += [instruction + ";", f"st.global.b{arrays[0].itemsize * 8} [%rd1], d;"]
     parameters = ", ".join([".param .u64 out"] + [f".param .u64 p{i + 1}" for i in range(len(arrays))])
-    path = write_ptx(folder, entry("\n".join(lines), parameters), header=".version 8.7\n.target sm_90\n.address_size 64\n")
+    path = write_ptx(
+        folder, entry("\n".join(lines), parameters), header=".version 8.7\n.target sm_90\n.address_size 64\n"
+    )
     return launch(path, "k", "null", *arrays, grid=(count + 95) // 96, block=96, **options)[1]

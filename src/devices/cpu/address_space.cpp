@@ -20,7 +20,8 @@ uint64_t heap_capacity(uint64_t size) {
 
 HostMemory allocate_zeroed(uint64_t size) {
   HostMemory memory(size < kLargestAllocation ? static_cast<uint8_t*>(std::calloc(size + 1, 1)) : nullptr);
-  if (!memory) throw Error(ErrorCode::LimitExceeded, {}, "there is no room for {} of memory", human_size(size));
+  if (!memory)
+    throw Error(ErrorCode::LimitExceeded, {}, "there is no room for {} of memory", human_size(size));
   return memory;
 }
 
@@ -28,7 +29,8 @@ AddressSpace::AddressSpace() : chunks_(kChunks), count_(kFirstNumber) {}
 
 uint64_t AddressSpace::add(Allocation allocation) {
   if (allocation.size >= kLargestAllocation) {
-    throw Error(ErrorCode::LimitExceeded, {}, "a buffer must be smaller than {}, but this is {}", human_size(kLargestAllocation), human_size(allocation.size));
+    throw Error(ErrorCode::LimitExceeded, {}, "a buffer must be smaller than {}, but this is {}",
+                human_size(kLargestAllocation), human_size(allocation.size));
   }
   HostMemory owned = allocation.host == nullptr ? allocate_zeroed(allocation.size) : nullptr;
   const std::lock_guard lock(mutex_);

@@ -20,7 +20,8 @@ std::string find_argument(const Launch& launch, uint64_t start) {
       const bool could_be_null = parameter.is_pointer.is(true) && !parameter.direction.is(Direction::Unused);
       if (start == 0 ? value != 0 || !could_be_null : nearest_start(value) != start) continue;
       const std::string name = fmt::format("`{}`", name_of(parameter));
-      names.push_back(parameter.size == sizeof value ? name : fmt::format("the pointer at byte {} of {}", at, name));
+      names.push_back(parameter.size == sizeof value ? name
+                                                     : fmt::format("the pointer at byte {} of {}", at, name));
     }
   }
   return join(names, " or ");
@@ -65,9 +66,14 @@ Window BlockMemory::find_allocation(Space space, uint64_t start, Access access) 
 Window BlockMemory::find(Space space, uint64_t address, Access access, uint32_t lane) {
   const uint64_t start = has_short_addresses(space) ? 0 : nearest_start(address);
   const bool is_generic = space == Space::Generic;
-  if (space == Space::Shared || (is_generic && start == kSharedWindow)) return {start, shared_size_, shared_.get()};
+  if (space == Space::Shared || (is_generic && start == kSharedWindow)) {
+    const bool is_reserved = static_cast<uint32_t>(address) - kReservedSharedStart < kReservedSharedBytes;
+    return is_reserved ? Window{start + kReservedSharedStart, kReservedSharedBytes, reserved_.get()}
+                       : Window{start, shared_size_, shared_.get()};
+  }
   // A function's parameters are in its frame, and the kernel's have a window of their own.
-  if (space == Space::Local || (is_generic && start == kLocalWindow) || (space == Space::Param && start == 0)) {
+  if (space == Space::Local || (is_generic && start == kLocalWindow) ||
+      (space == Space::Param && start == 0)) {
     return {start, registers_.read(launch_.program.stack_top, lane), local(lane)};
   }
   if (start == kParameterWindow && (is_generic || space == Space::Param) && access == Access::Read) {
@@ -76,9 +82,11 @@ Window BlockMemory::find(Space space, uint64_t address, Access access, uint32_t 
   return find_allocation(space, start, access);
 }
 
-uint8_t* BlockMemory::resolve(Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access, uint32_t lane) {
+uint8_t* BlockMemory::resolve(Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
+                              uint32_t lane) {
   const Window window = find(space, address, access, lane);
-  const uint64_t offset = (has_short_addresses(space) ? static_cast<uint32_t>(address) : address) - window.start;
+  const uint64_t offset =
+      (has_short_addresses(space) ? static_cast<uint32_t>(address) : address) - window.start;
   const bool is_inside = window.host != nullptr && offset <= window.size && size <= window.size - offset;
   if (is_inside && (offset & (alignment - 1)) == 0) return window.host + offset;
   throw Fault{lane, explain(space, address, size, alignment, access, lane)};
@@ -92,34 +100,45 @@ std::string BlockMemory::describe_place(Space space, uint64_t start) const {
   if (entry == nullptr) return "";
   if (!entry->allocation.name.empty()) return fmt::format("the variable `{}`", entry->allocation.name);
   if (std::string argument = find_argument(launch_, start); !argument.empty()) return argument;
-  return entry->allocation.kind == Allocation::Kind::Heap ? "a block from malloc" : "a buffer that is no argument";
+  return entry->allocation.kind == Allocation::Kind::Heap ? "a block from malloc"
+                                                          : "a buffer that is no argument";
 }
 
-std::string BlockMemory::explain(Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access, uint32_t lane) {
+std::string BlockMemory::explain(Space space, uint64_t address, uint64_t size, uint64_t alignment,
+                                 Access access, uint32_t lane) {
   constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
-  const std::string what = fmt::format("{} of {}", kVerbs[static_cast<size_t>(access)], count_of(size, "byte"));
+  const std::string what =
+      fmt::format("{} of {}", kVerbs[static_cast<size_t>(access)], count_of(size, "byte"));
   const uint64_t start = nearest_start(to_generic(space, address));
   const auto offset = static_cast<int64_t>(to_generic(space, address) - start);
   const std::string place = describe_place(space, start);
   if (place.empty() && start == 0) {
     const std::string culprit = find_argument(launch_, 0);
-    return fmt::format("{} at {}, through a null pointer{}", what, offset, culprit.empty() ? "" : fmt::format(" ({} is null)", culprit));
+    return fmt::format("{} at {}, through a null pointer{}", what, offset,
+                       culprit.empty() ? "" : fmt::format(" ({} is null)", culprit));
   }
   if (place.empty()) return fmt::format("{} at {:#x}, which is not the address of any buffer", what, address);
 
   const AddressSpace::Entry* entry = launch_.memory.find(start);
-  if (entry != nullptr && !entry->is_live) return fmt::format("{} at {} in {}, which has been freed", what, offset, place);
+  if (entry != nullptr && !entry->is_live)
+    return fmt::format("{} at {} in {}, which has been freed", what, offset, place);
   const Window window = find(space, address, Access::Read, lane);
   if (window.host == nullptr && (start != kParameterWindow || space == Space::Global)) {
-    return fmt::format("{} at {} in {}, which is not in the {} state space", what, offset, place, ptx::to_string(space));
+    return fmt::format("{} at {} in {}, which is not in the {} state space", what, offset, place,
+                       ptx::to_string(space));
   }
-  if (offset < 0) return fmt::format("{} at {}, before the start of {} ({})", what, offset, place, count_of(window.size, "byte"));
+  if (offset < 0)
+    return fmt::format("{} at {}, before the start of {} ({})", what, offset, place,
+                       count_of(window.size, "byte"));
   if (static_cast<uint64_t>(offset) + size > window.size) {
-    const std::string hint = start == kSharedWindow ? fmt::format(", of which {} are dynamic", launch_.shape.dynamic_shared) : "";
-    return fmt::format("{} at {}, past the end of {} ({}{})", what, offset, place, count_of(window.size, "byte"), hint);
+    const std::string hint =
+        start == kSharedWindow ? fmt::format(", of which {} are dynamic", launch_.shape.dynamic_shared) : "";
+    return fmt::format("{} at {}, past the end of {} ({}{})", what, offset, place,
+                       count_of(window.size, "byte"), hint);
   }
   if (static_cast<uint64_t>(offset) % alignment != 0) {
-    return fmt::format("misaligned {} at {} in {}; it needs a multiple of {}", what, offset, place, alignment);
+    return fmt::format("misaligned {} at {} in {}; it needs a multiple of {}", what, offset, place,
+                       alignment);
   }
   return fmt::format("{} at {} in {}, which is read-only", what, offset, place);
 }

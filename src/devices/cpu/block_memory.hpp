@@ -15,6 +15,11 @@ struct Window {
   uint8_t* host = nullptr;
 };
 
+// The shared memory that a GPU sets aside for the system, which cooperative groups use. It lies far
+// from the kernel's own, so that an overrun of that is still caught.
+inline constexpr uint64_t kReservedSharedStart = uint64_t{1} << 24;
+inline constexpr uint64_t kReservedSharedBytes = 1024;
+
 // Shared and local addresses are 32 bits wide, whatever register holds them.
 constexpr bool has_short_addresses(ptx::Space space) {
   return space == ptx::Space::Shared || space == ptx::Space::Local;
@@ -34,14 +39,16 @@ class BlockMemory {
   uint8_t* resolve(ptx::Space space, uint64_t address, uint64_t size, Access access, uint32_t lane) {
     return resolve(space, address, size, size, access, lane);
   }
-  uint8_t* resolve(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access, uint32_t lane);
+  uint8_t* resolve(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
+                   uint32_t lane);
 
   // Unchecked.
   uint8_t* local(uint32_t lane) const { return local_.get() + lane * local_stride_; }
 
  private:
   Window find_allocation(ptx::Space space, uint64_t start, Access access);
-  std::string explain(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access, uint32_t lane);
+  std::string explain(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
+                      uint32_t lane);
   std::string describe_place(ptx::Space space, uint64_t start) const;
 
   Launch& launch_;
@@ -50,6 +57,7 @@ class BlockMemory {
   uint64_t local_stride_;
   HostMemory shared_;
   HostMemory local_;
+  HostMemory reserved_ = allocate_zeroed(kReservedSharedBytes);
 };
 
 }  // namespace kernspect::cpu

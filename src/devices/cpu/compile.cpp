@@ -35,10 +35,12 @@ class InvariantFinder {
 
   bool is_invariant(const Instruction& instruction) const {
     const bool is_pure = instruction.info().effect == ptx::Effect::Pure && !instruction.has(Modifier::Cc);
-    if (instruction.guard || instruction.is_opaque() || !(is_pure || loads_parameter(instruction))) return false;
+    if (instruction.guard || instruction.is_opaque() || !(is_pure || loads_parameter(instruction)))
+      return false;
     bool holds = true;
     for_each_written(instruction, [&](uint32_t id) { holds &= writes_[id] == 1; });
-    return holds && std::all_of(instruction.operands.begin() + 1, instruction.operands.end(), [this](const Operand& each) { return is_invariant(each); });
+    return holds && std::all_of(instruction.operands.begin() + 1, instruction.operands.end(),
+                                [this](const Operand& each) { return is_invariant(each); });
   }
 
   void add(const Instruction& instruction) {
@@ -48,12 +50,15 @@ class InvariantFinder {
  private:
   // Only a load that cannot fault may run before its turn.
   bool loads_parameter(const Instruction& instruction) const {
-    if (instruction.opcode != Opcode::Ld || instruction.space() != Space::Param || instruction.operands[1].elements.empty()) return false;
+    if (instruction.opcode != Opcode::Ld || instruction.space() != Space::Param ||
+        instruction.operands[1].elements.empty())
+      return false;
     const Operand& base = instruction.operands[1].elements[0];
     if (!base.is(OperandKind::Local) || base.id >= kernel_.parameters.size()) return false;
     const Parameter& parameter = kernel_.parameters[base.id];
     const int64_t size = int64_t{bytes_of(instruction.type())} * instruction.vector_size;
-    return size > 0 && base.value >= 0 && base.value <= parameter.size - size && (parameter.offset.value_or(0) + base.value) % size == 0;
+    return size > 0 && base.value >= 0 && base.value <= parameter.size - size &&
+           (parameter.offset.value_or(0) + base.value) % size == 0;
   }
 
   bool is_invariant(const Operand& operand) const {
@@ -62,7 +67,8 @@ class InvariantFinder {
       const auto special = static_cast<ptx::Special>(operand.id);
       return special != ptx::Special::Ctaid && special < ptx::Special::Clock;
     }
-    return std::ranges::all_of(operand.elements, [this](const Operand& element) { return is_invariant(element); });
+    return std::ranges::all_of(operand.elements,
+                               [this](const Operand& element) { return is_invariant(element); });
   }
 
   const Kernel& kernel_;
@@ -72,7 +78,8 @@ class InvariantFinder {
 
 class FunctionCompiler {
  public:
-  FunctionCompiler(FunctionContext context, bool hoists) : context_(std::move(context)), ops_(context_.program.ops) {
+  FunctionCompiler(FunctionContext context, bool hoists)
+      : context_(std::move(context)), ops_(context_.program.ops) {
     if (hoists) invariants_.emplace(context_.routine.body, context_.kernel);
   }
 
@@ -87,7 +94,8 @@ class FunctionCompiler {
     std::vector<uint32_t> starts(flow.blocks.size());
     for (size_t position = 0; position < flow.order.size(); ++position) {
       starts[flow.order[position]] = static_cast<uint32_t>(ops_.size());
-      compile_block(flow.order[position], position + 1 < flow.order.size() ? flow.order[position + 1] : UINT32_MAX);
+      compile_block(flow.order[position],
+                    position + 1 < flow.order.size() ? flow.order[position + 1] : UINT32_MAX);
     }
     // Until now, jumps have named blocks.
     for (size_t i = routine.entry; i < ops_.size(); ++i) {
@@ -103,7 +111,8 @@ class FunctionCompiler {
     try {
       for (const Operand& operand : operands) locations.push_back(decoder.location(operand, Type::None));
     } catch (const Unsupported& unsupported) {
-      throw Error(ErrorCode::UnsupportedInstruction, {context_.module.name}, "the CPU device cannot call '{}': {}", context_.routine.name, unsupported.reason);
+      throw Error(ErrorCode::UnsupportedInstruction, {context_.module.name},
+                  "the CPU device cannot call '{}': {}", context_.routine.name, unsupported.reason);
     }
     return locations;
   }
@@ -155,7 +164,8 @@ class FunctionCompiler {
 std::vector<uint32_t> callees_of(const ptx::Module& module, const Program& program, uint32_t caller) {
   std::vector<uint32_t> callees = module.functions[caller].used_functions;
   for (const auto& [index, routine] : program.routines) {
-    if (module.functions[caller].calls_indirectly && module.functions[index].is_address_taken) callees.push_back(index);
+    if (module.functions[caller].calls_indirectly && module.functions[index].is_address_taken)
+      callees.push_back(index);
   }
   return callees;
 }
@@ -164,7 +174,8 @@ std::vector<uint32_t> callees_of(const ptx::Module& module, const Program& progr
 std::vector<uint32_t> order_routines(const ptx::Module& module, const Program& program, uint32_t kernel) {
   std::vector<uint32_t> order;
   std::set<uint32_t> seen = {kernel};
-  std::vector<std::pair<uint32_t, std::vector<uint32_t>>> path = {{kernel, callees_of(module, program, kernel)}};
+  std::vector<std::pair<uint32_t, std::vector<uint32_t>>> path = {
+      {kernel, callees_of(module, program, kernel)}};
   while (!path.empty()) {
     auto& [function, pending] = path.back();
     if (pending.empty()) {
@@ -174,14 +185,16 @@ std::vector<uint32_t> order_routines(const ptx::Module& module, const Program& p
     }
     const uint32_t callee = pending.back();
     pending.pop_back();
-    if (!module.functions[callee].is_kernel && seen.insert(callee).second) path.emplace_back(callee, callees_of(module, program, callee));
+    if (!module.functions[callee].is_kernel && seen.insert(callee).second)
+      path.emplace_back(callee, callees_of(module, program, callee));
   }
   return order;
 }
 
 bool is_recursive(const ptx::Module& module, const Program& program, uint32_t function) {
   return std::ranges::any_of(callees_of(module, program, function), [&](uint32_t callee) {
-    return !module.functions[callee].is_kernel && std::ranges::binary_search(module.reachable_from(callee), function);
+    return !module.functions[callee].is_kernel &&
+           std::ranges::binary_search(module.reachable_from(callee), function);
   });
 }
 
@@ -194,18 +207,21 @@ ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool op
   body.diagnostics.clear();
   validate_instructions(module, body);
   if (const Diagnostic* error = first_error(body.diagnostics)) {
-    throw Error(ErrorCode::OptimizationFailed, error->place, "optimising made this invalid, which is a bug; try --no-optimize: {}", error->message);
+    throw Error(ErrorCode::OptimizationFailed, error->place,
+                "optimising made this invalid, which is a bug; try --no-optimize: {}", error->message);
   }
   return body;
 }
 
 }  // namespace
 
-std::unique_ptr<Program> compile(const ptx::Module& module, uint32_t function, const Kernel& kernel, Variables& variables, bool optimize) {
+std::unique_ptr<Program> compile(const ptx::Module& module, uint32_t function, const Kernel& kernel,
+                                 Variables& variables, bool optimize) {
   auto program = std::make_unique<Program>();
   for (const uint32_t index : module.reachable_from(function)) {
     if (!module.functions[index].body) continue;
-    program->routines[index] = {.name = module.functions[index].name, .body = parse_valid_body(module, index, optimize)};
+    program->routines[index] = {.name = module.functions[index].name,
+                                .body = parse_valid_body(module, index, optimize)};
   }
   program->kernel = &program->routines.at(function);
   const ptx::SharedLayout shared = lay_out_shared(module, function);
@@ -217,7 +233,10 @@ std::unique_ptr<Program> compile(const ptx::Module& module, uint32_t function, c
     const ptx::ControlFlow flow = find_control_flow(routine.body);
     RegisterSlots slots(rows, routine.body, flow);
     std::vector<uint64_t> offsets = lay_out_frame(routine, index == function ? kernel.parameters.size() : 0);
-    FunctionCompiler({module, kernel, shared, variables, *program, rows, slots, routine, flow, std::move(offsets)}, optimize && index == function).compile();
+    FunctionCompiler(
+        {module, kernel, shared, variables, *program, rows, slots, routine, flow, std::move(offsets)},
+        optimize && index == function)
+        .compile();
     program->local_size += routine.frame_size + routine.frame_alignment - 1;
     if (!is_recursive(module, *program, index)) continue;
     routine.saved = slots.all();
@@ -226,7 +245,8 @@ std::unique_ptr<Program> compile(const ptx::Module& module, uint32_t function, c
   if (program->has_unbounded_stack) program->local_size += kDynamicStackBytes;
   program->local_size = std::min(program->local_size, kMostLocalBytes);
   if (program->kernel->frame_size > program->local_size) {
-    throw Error(ErrorCode::LimitExceeded, {module.name}, "'{}' needs {} bytes of local memory for each thread, but the limit is {}", kernel.name,
+    throw Error(ErrorCode::LimitExceeded, {module.name},
+                "'{}' needs {} bytes of local memory for each thread, but the limit is {}", kernel.name,
                 program->kernel->frame_size, kMostLocalBytes);
   }
   return program;

@@ -13,17 +13,23 @@ namespace {
 class CpuModule : public DeviceModule {
  public:
   CpuModule(std::shared_ptr<AddressSpace> memory, const ModuleCode& code)
-      : memory_(std::move(memory)), module_(ptx::scan_module(code.content, code.name)), variables_(module_, *memory_), optimize_(code.optimize) {
+      : memory_(std::move(memory)),
+        module_(ptx::scan_module(code.content, code.name)),
+        variables_(module_, *memory_),
+        optimize_(code.optimize) {
     if (const Diagnostic* error = first_error(module_.diagnostics)) throw Error(*error);
     if (module_.address_bits != 64) {
-      throw Error(ErrorCode::UnsupportedArchitecture, {code.name}, "the CPU device runs only PTX with 64-bit addresses");
+      throw Error(ErrorCode::UnsupportedArchitecture, {code.name},
+                  "the CPU device runs only PTX with 64-bit addresses");
     }
   }
 
   void prepare(const Kernel& kernel) override { program_for(kernel); }
 
-  void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments, const LaunchControl& control) override {
-    Launch launch{module_, program_for(kernel), kernel, shape, {arguments.begin(), arguments.end()}, control, *memory_};
+  void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
+              const LaunchControl& control) override {
+    Launch launch{module_, program_for(kernel), kernel, shape, {arguments.begin(), arguments.end()}, control,
+                  *memory_};
     run_grid(launch);
   }
 
@@ -83,7 +89,8 @@ class CpuDevice : public Device {
 
   std::shared_ptr<DeviceModule> load(const ModuleCode& code) override {
     if (code.kind != ImageKind::Ptx) {
-      throw Error(ErrorCode::UnsupportedArchitecture, {code.name}, "the CPU device runs PTX, but this is a {}", to_string(code.kind));
+      throw Error(ErrorCode::UnsupportedArchitecture, {code.name},
+                  "the CPU device runs PTX, but this is a {}", to_string(code.kind));
     }
     return std::make_shared<CpuModule>(memory_, code);
   }
@@ -95,10 +102,12 @@ class CpuDevice : public Device {
   uint8_t* find_range(uint64_t address, uint64_t size, bool writes) const {
     const uint64_t offset = address - nearest_start(address);
     const AddressSpace::Entry* entry = memory_->find(nearest_start(address));
-    if (entry == nullptr || !entry->is_live) throw Error(ErrorCode::InvalidArgument, {}, "{:#x} is not the address of any buffer", address);
+    if (entry == nullptr || !entry->is_live)
+      throw Error(ErrorCode::InvalidArgument, {}, "{:#x} is not the address of any buffer", address);
     const Allocation& allocation = entry->allocation;
     if (offset > allocation.size || size > allocation.size - offset) {
-      throw Error(ErrorCode::InvalidArgument, {}, "a copy of {} at {} does not fit a buffer of {}", count_of(size, "byte"), offset, allocation.size);
+      throw Error(ErrorCode::InvalidArgument, {}, "a copy of {} at {} does not fit a buffer of {}",
+                  count_of(size, "byte"), offset, allocation.size);
     }
     if (writes && allocation.is_read_only && allocation.kind == Allocation::Kind::Buffer) {
       throw Error(ErrorCode::InvalidArgument, {}, "this buffer is read-only");

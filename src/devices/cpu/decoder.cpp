@@ -39,7 +39,8 @@ void read_clock(const Op& op, Machine& machine, uint32_t shift) {
   constexpr uint64_t kTicksPerReading = 1000;
   machine.clock += kTicksPerReading;
   machine.scheduler.note_poll();
-  machine.active().for_each([&](uint32_t lane) { machine.registers.write(op.out[0], lane, machine.clock >> shift); });
+  machine.active().for_each(
+      [&](uint32_t lane) { machine.registers.write(op.out[0], lane, machine.clock >> shift); });
 }
 
 }  // namespace
@@ -86,8 +87,10 @@ Slot Decoder::sum(Slot base, int64_t offset, Width width) {
 
 Slot Decoder::special(const Operand& value) {
   const auto which = static_cast<Special>(value.id);
-  if (which == Special::ClusterVector || which == Special::Other) throw Unsupported{"it reads a special register that is not supported"};
-  if (which < Special::Clock || which > Special::GlobalTimerHi) return context.rows.special(which, static_cast<uint32_t>(value.value));
+  if (which == Special::ClusterVector || which == Special::Other)
+    throw Unsupported{"it reads a special register that is not supported"};
+  if (which < Special::Clock || which > Special::GlobalTimerHi)
+    return context.rows.special(which, static_cast<uint32_t>(value.value));
   const uint32_t shift = which == Special::ClockHi || which == Special::GlobalTimerHi ? 32 : 0;
   const Slot result = context.rows.add(Width::Long);
   emit([shift](const Op& op, Machine& machine) { read_clock(op, machine, shift); }).out = {result};
@@ -97,7 +100,8 @@ Slot Decoder::special(const Operand& value) {
 Address Decoder::place_of(const Operand& variable) {
   const ptx::Variable& declared = variable_of(context.module, context.routine.body, variable);
   const auto at = [&](Width width, uint64_t base) {
-    return Address{context.rows.constant(width, 0), static_cast<int64_t>(base + static_cast<uint64_t>(variable.value)), declared.space};
+    return Address{context.rows.constant(width, 0),
+                   static_cast<int64_t>(base + static_cast<uint64_t>(variable.value)), declared.space};
   };
   const bool is_own = variable.is(OperandKind::Local);
   if (is_own && context.is_kernel() && variable.id < context.kernel.parameters.size()) {
@@ -111,9 +115,12 @@ Address Decoder::place_of(const Operand& variable) {
   }
   const auto shared = context.shared.offsets.find(declared.position.offset);
   if (shared != context.shared.offsets.end() && !declared.range) return at(Width::Word, shared->second);
-  const std::optional<uint64_t> address = declared.range ? std::nullopt : context.variables.address_of(declared);
+  const std::optional<uint64_t> address =
+      declared.range ? std::nullopt : context.variables.address_of(declared);
   if (address) return at(Width::Long, *address);
-  throw Unsupported{fmt::format("'{}' is {}", declared.name, declared.is_extern ? "defined in another module; link it first" : "not plain memory")};
+  throw Unsupported{
+      fmt::format("'{}' is {}", declared.name,
+                  declared.is_extern ? "defined in another module; link it first" : "not plain memory")};
 }
 
 Slot Decoder::source(const Operand& value, Type type) {
@@ -127,7 +134,8 @@ Slot Decoder::source(const Operand& value, Type type) {
     }
     case OperandKind::Constant: {
       const ptx::Constant constant = value.constant();
-      if (type == Type::F16 && constant.is_float()) return context.rows.constant(width, kF16.encode(constant.as_double()));
+      if (type == Type::F16 && constant.is_float())
+        return context.rows.constant(width, kF16.encode(constant.as_double()));
       return context.rows.constant(type == Type::None ? Width::Long : width, constant.bits_as(type));
     }
     case OperandKind::Special: return special(value);
@@ -135,7 +143,8 @@ Slot Decoder::source(const Operand& value, Type type) {
     case OperandKind::Local:
     case OperandKind::Global: {
       const Address place = place_of(value);
-      if (place.base.width == Width::Long && width != Width::Long && type != Type::None) throw Unsupported{"this address needs 64 bits"};
+      if (place.base.width == Width::Long && width != Width::Long && type != Type::None)
+        throw Unsupported{"this address needs 64 bits"};
       const Width wanted = type == Type::None ? Width::Long : width;
       if (place.base.row == context.program.frame.row) return sum(place.base, place.offset, wanted);
       return context.rows.constant(wanted, static_cast<uint64_t>(place.offset));
@@ -150,7 +159,8 @@ Slot Decoder::source(const Operand& value, Type type) {
 
 std::vector<Slot> Decoder::sources(const Operand& vector, Type type) {
   std::vector<Slot> slots;
-  for (const Operand& part : vector.parts()) slots.push_back(part.is(OperandKind::Sink) ? context.rows.sink() : source(part, type));
+  for (const Operand& part : vector.parts())
+    slots.push_back(part.is(OperandKind::Sink) ? context.rows.sink() : source(part, type));
   return slots;
 }
 
@@ -168,8 +178,10 @@ std::vector<Slot> Decoder::destinations(const Operand& vector) {
 }
 
 Address Decoder::address(const Operand& brackets, Space space) {
-  if (!brackets.is(OperandKind::Address) || brackets.elements.size() != 1) throw Unsupported{"its address has a form that is not supported"};
-  if (space == Space::ClusterShared || space == Space::Tex) throw Unsupported{"clusters and textures are out of its scope"};
+  if (!brackets.is(OperandKind::Address) || brackets.elements.size() != 1)
+    throw Unsupported{"its address has a form that is not supported"};
+  if (space == Space::ClusterShared || space == Space::Tex)
+    throw Unsupported{"clusters and textures are out of its scope"};
   const Operand& base = brackets.elements[0];
   if (base.is(OperandKind::Register)) return {context.slots.slot_of(base.id), base.value, space};
   if (base.is(OperandKind::Local) || base.is(OperandKind::Global)) return place_of(base);
@@ -179,12 +191,15 @@ Address Decoder::address(const Operand& brackets, Space space) {
 Location Decoder::location(const Operand& passed, Type type) {
   if (passed.is(OperandKind::Local)) {
     const ptx::Variable& variable = context.routine.body.variables[passed.id];
-    const bool is_in_frame = variable.space == Space::Param && !(context.is_kernel() && passed.id < context.kernel.parameters.size());
+    const bool is_in_frame = variable.space == Space::Param &&
+                             !(context.is_kernel() && passed.id < context.kernel.parameters.size());
     if (!is_in_frame) throw Unsupported{fmt::format("'{}' cannot be passed to a function", variable.name)};
     return {.frame_offset = context.frame_offsets[passed.id], .size = variable.size};
   }
   const Operand& first = passed.parts().front();
-  const uint64_t part_size = first.is(OperandKind::Register) ? bytes_of(context.routine.body.registers[first.id].type) : sizeof(uint64_t);
+  const uint64_t part_size = first.is(OperandKind::Register)
+                                 ? bytes_of(context.routine.body.registers[first.id].type)
+                                 : sizeof(uint64_t);
   if (part_size > sizeof(uint64_t)) throw Unsupported{"a .b128 register cannot be passed to a function"};
   return {.slots = sources(passed, type), .size = part_size * passed.parts().size()};
 }
@@ -208,7 +223,8 @@ Op& Decoder::emit(Handler run, const Address& address) {
   return op;
 }
 
-Op& Decoder::emit_lanes(std::vector<Slot> out, std::vector<Slot> in, LaneFunction compute, Rounding rounding) {
+Op& Decoder::emit_lanes(std::vector<Slot> out, std::vector<Slot> in, LaneFunction compute,
+                        Rounding rounding) {
   if (out.empty() || out.size() > 2 || in.size() > 4) throw Unsupported{"it has too many operands"};
   Op& op = emit([compute = std::move(compute), rounding](const Op& self, Machine& machine) {
     if (rounding != Rounding::NearestEven) std::fesetround(host_rounding(rounding));

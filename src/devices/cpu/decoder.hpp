@@ -81,7 +81,8 @@ class Decoder {
   Op& emit(Handler run, const Address& address);
 
   // Runs `compute` on each active lane. The rounding is that of the host's own arithmetic.
-  Op& emit_lanes(std::vector<Slot> out, std::vector<Slot> in, LaneFunction compute, Rounding rounding = Rounding::NearestEven);
+  Op& emit_lanes(std::vector<Slot> out, std::vector<Slot> in, LaneFunction compute,
+                 Rounding rounding = Rounding::NearestEven);
 
   // The same, from all the operands after the first to the first.
   Op& emit_lanes(LaneFunction compute, Rounding rounding = Rounding::NearestEven);
@@ -115,7 +116,9 @@ struct IntegerType {
 
   static IntegerType of(ptx::Type type) { return {bits_of(type), ptx::is_signed(type)}; }
 
-  __int128 value(uint64_t held) const { return is_signed ? __int128{sign_extend(held, bits)} : __int128{held & low_bits(bits)}; }
+  __int128 value(uint64_t held) const {
+    return is_signed ? __int128{sign_extend(held, bits)} : __int128{held & low_bits(bits)};
+  }
   __int128 lowest() const { return is_signed ? -(__int128{1} << (bits - 1)) : 0; }
   __int128 highest() const { return low_bits(is_signed ? bits - 1 : bits); }
   __int128 saturate(__int128 number) const { return std::clamp(number, lowest(), highest()); }

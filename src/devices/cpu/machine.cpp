@@ -8,7 +8,8 @@ namespace {
 using ptx::Special;
 
 Dim3 position_in(Dim3 dims, uint64_t index) {
-  return {static_cast<uint32_t>(index % dims.x), static_cast<uint32_t>(index / dims.x % dims.y), static_cast<uint32_t>(index / dims.x / dims.y)};
+  return {static_cast<uint32_t>(index % dims.x), static_cast<uint32_t>(index / dims.x % dims.y),
+          static_cast<uint32_t>(index / dims.x / dims.y)};
 }
 
 uint32_t axis_of(Dim3 dims, uint32_t axis) {
@@ -25,10 +26,12 @@ Machine::Machine(Launch& shared)
       memory(shared, registers, warps * kWarpSize),
       waits(*this),
       call_stacks(program.moves_stack ? warps * kWarpSize : 0) {
-  for (uint32_t lane = 0; lane < launch.shape.block.volume(); ++lane) all_lanes_.warps[lane / kWarpSize] |= 1U << lane % kWarpSize;
+  for (uint32_t lane = 0; lane < launch.shape.block.volume(); ++lane)
+    all_lanes_.warps[lane / kWarpSize] |= 1U << lane % kWarpSize;
   for (const auto& [slot, value] : program.constants) registers.fill(slot, warps, value);
   for (const SpecialSlot& special : program.specials) {
-    all_lanes_.for_each([&](uint32_t lane) { registers.write(special.slot, lane, special_value(special, lane)); });
+    all_lanes_.for_each(
+        [&](uint32_t lane) { registers.write(special.slot, lane, special_value(special, lane)); });
   }
   registers.fill(program.stack_top, warps, program.kernel->frame_size);
   for (const Op& op : program.prologue) op.run(op, *this);
@@ -53,6 +56,9 @@ uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const
     case Special::LanemaskGt: return ~(own_bit | (own_bit - 1));
     case Special::DynamicSmemSize: return launch.shape.dynamic_shared;
     case Special::TotalSmemSize: return program.static_shared + launch.shape.dynamic_shared;
+    case Special::ReservedSmemBegin: return kReservedSharedStart;
+    case Special::ReservedSmemSecond: return kReservedSharedStart + kReservedSharedBytes / 4;
+    case Special::ReservedSmemEnd: return kReservedSharedStart + kReservedSharedBytes;
     default: return 0;
   }
 }
@@ -60,7 +66,8 @@ uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const
 void Machine::start_block(uint64_t index) {
   block_index_ = position_in(launch.shape.grid, index);
   for (const SpecialSlot& special : program.specials) {
-    if (special.special == Special::Ctaid) registers.fill(special.slot, warps, axis_of(block_index_, special.axis));
+    if (special.special == Special::Ctaid)
+      registers.fill(special.slot, warps, axis_of(block_index_, special.axis));
   }
   if (program.moves_stack) {
     registers.fill(program.frame, warps, 0);
@@ -118,10 +125,14 @@ bool Machine::may_go_on() {
   if (turns_++ % kTurnsPerCheck != 0) return true;
   if (launch.is_stopping) return false;
   const LaunchControl& control = launch.control;
-  if (control.interrupt != nullptr && *control.interrupt) throw Fault{scheduler.running().first(), "interrupted", ErrorCode::Interrupted};
+  if (control.interrupt != nullptr && *control.interrupt)
+    throw Fault{scheduler.running().first(), "interrupted", ErrorCode::Interrupted};
   if (control.timeout_seconds <= 0) return true;
-  if (std::chrono::duration<double>(std::chrono::steady_clock::now() - launch.start).count() < control.timeout_seconds) return true;
-  throw Fault{scheduler.running().first(), fmt::format("timeout: still running after {} s", control.timeout_seconds), ErrorCode::Timeout};
+  if (std::chrono::duration<double>(std::chrono::steady_clock::now() - launch.start).count() <
+      control.timeout_seconds)
+    return true;
+  throw Fault{scheduler.running().first(),
+              fmt::format("timeout: still running after {} s", control.timeout_seconds), ErrorCode::Timeout};
 }
 
 std::string Machine::describe_thread(uint32_t lane) const {
@@ -129,11 +140,12 @@ std::string Machine::describe_thread(uint32_t lane) const {
 }
 
 Error Machine::report(const Fault& fault) const {
-  std::string message = fmt::format("kernel '{}', block ({}), thread {}: {}", printable(launch.kernel.name), to_string(block_index_),
-                                    describe_thread(fault.lane), fault.message);
+  std::string message = fmt::format("kernel '{}', block ({}), thread {}: {}", printable(launch.kernel.name),
+                                    to_string(block_index_), describe_thread(fault.lane), fault.message);
   if (op_->source == nullptr) return Error(fault.code, {launch.module.name}, "{}", message);
   const ptx::SourceLine source = op_->source->source;
-  if (const auto file = launch.module.source_files.find(source.file); source.line != 0 && file != launch.module.source_files.end()) {
+  if (const auto file = launch.module.source_files.find(source.file);
+      source.line != 0 && file != launch.module.source_files.end()) {
     message += fmt::format(" (from {}:{})", printable(file->second), source.line);
   }
   return Error(launch.module.diagnose(op_->source->position, std::move(message), fault.code));

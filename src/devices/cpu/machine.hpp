@@ -18,7 +18,9 @@ class Machine {
   const Mask& active() const { return *active_; }
 
   // Of a memory operation.
-  uint64_t address_of(const Op& op, uint32_t lane) const { return registers.read(op.in[0], lane) + static_cast<uint64_t>(op.offset); }
+  uint64_t address_of(const Op& op, uint32_t lane) const {
+    return registers.read(op.in[0], lane) + static_cast<uint64_t>(op.offset);
+  }
 
   // A fault from now on is reported at `op`.
   void blame(const Op& op) { op_ = &op; }

@@ -33,7 +33,8 @@ struct Collective {
   std::optional<Slot> value;    // that each lane shows to the others
 
   // Writes the results of `lanes`. `present` also has those that meet them from other operations.
-  std::function<void(const Op&, Machine&, uint32_t warp, uint32_t lanes, uint32_t present, const Values&)> finish;
+  std::function<void(const Op&, Machine&, uint32_t warp, uint32_t lanes, uint32_t present, const Values&)>
+      finish;
 };
 
 struct Barrier {

@@ -22,7 +22,9 @@ class Registers {
     return reinterpret_cast<T*>(base_ + slot.row * row_bytes_);
   }
 
-  uint32_t predicate(Slot slot, uint32_t warp) const { return row<uint32_t>(slot)[warp] ^ (slot.is_negated ? kWholeWarp : 0); }
+  uint32_t predicate(Slot slot, uint32_t warp) const {
+    return row<uint32_t>(slot)[warp] ^ (slot.is_negated ? kWholeWarp : 0);
+  }
 
   void set_predicate(Slot slot, uint32_t warp, uint32_t lanes, uint32_t bits) const {
     uint32_t& word = row<uint32_t>(slot)[warp];

@@ -33,7 +33,8 @@ Group& Scheduler::add(std::vector<Group>& groups, uint32_t at, const Mask& lanes
 
 bool Scheduler::pick() {
   if (!running_.lanes.empty()) add(ready_, running_.at, running_.lanes).has_yielded = false;
-  const auto lowest = std::ranges::min_element(ready_, {}, [](const Group& group) { return std::pair(group.has_yielded, group.at); });
+  const auto lowest = std::ranges::min_element(
+      ready_, {}, [](const Group& group) { return std::pair(group.has_yielded, group.at); });
   if (lowest == ready_.end() || lowest->has_yielded) {
     running_.lanes = {};
     return false;

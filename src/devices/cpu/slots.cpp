@@ -35,7 +35,11 @@ Slot Rows::special(ptx::Special special, uint32_t axis) {
 }
 
 RegisterSlots::RegisterSlots(Rows& rows, const ptx::Body& body, const ptx::ControlFlow& flow)
-    : rows_(rows), body_(body), is_temporary_(find_temporaries(body, flow)), last_use_(body.registers.size()), slots_(body.registers.size()) {
+    : rows_(rows),
+      body_(body),
+      is_temporary_(find_temporaries(body, flow)),
+      last_use_(body.registers.size()),
+      slots_(body.registers.size()) {
   for (uint32_t index = 0; index < body.instructions.size(); ++index) {
     const auto note = [&](uint32_t id) { last_use_[id] = index; };
     for_each_read(body.instructions[index], note);

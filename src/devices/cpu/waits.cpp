@@ -13,7 +13,8 @@ const Op& Waits::op_of(const Group& group) const {
 
 uint32_t Waits::barrier_id(const Op& op, uint32_t lane) const {
   const auto id = static_cast<uint32_t>(machine_.registers.read(op.barrier->id, lane));
-  if (id >= kBarriers) throw Fault{lane, fmt::format("there is no barrier {}; they go from 0 to {}", id, kBarriers - 1)};
+  if (id >= kBarriers)
+    throw Fault{lane, fmt::format("there is no barrier {}; they go from 0 to {}", id, kBarriers - 1)};
   return id;
 }
 
@@ -29,8 +30,10 @@ void Waits::arrive_at_barrier(const Op& op) {
   }
   lanes.for_each([&](uint32_t lane) {
     barrier_id(op, lane);
-    const auto threads = static_cast<uint32_t>(barrier.threads ? machine_.registers.read(*barrier.threads, lane) : 0);
-    if (threads % kWarpSize != 0) throw Fault{lane, fmt::format("a barrier's count must be a multiple of 32, but is {}", threads)};
+    const auto threads =
+        static_cast<uint32_t>(barrier.threads ? machine_.registers.read(*barrier.threads, lane) : 0);
+    if (threads % kWarpSize != 0)
+      throw Fault{lane, fmt::format("a barrier's count must be a multiple of 32, but is {}", threads)};
   });
   machine_.scheduler.wait(lanes);
 }
@@ -62,7 +65,9 @@ void Waits::wake(Group& group, const Mask& lanes) {
 
 // A warp arrives at a barrier once all of its lanes that have not exited are there.
 bool Waits::count_warp(uint32_t warp) {
-  if (std::ranges::any_of(barriers_, [warp](const BarrierState& state) { return (state.held_warps >> warp & 1) != 0; })) return false;
+  if (std::ranges::any_of(barriers_,
+                          [warp](const BarrierState& state) { return (state.held_warps >> warp & 1) != 0; }))
+    return false;
   std::array<uint32_t, kBarriers> present = {};
   const Op* last = nullptr;
   uint32_t last_lane = 0;
@@ -74,14 +79,17 @@ bool Waits::count_warp(uint32_t warp) {
       present[barrier_id(*last, last_lane)] |= 1U << bit;
     });
   }
-  if (last == nullptr || present[barrier_id(*last, last_lane)] != machine_.scheduler.alive().warps[warp]) return false;
+  if (last == nullptr || present[barrier_id(*last, last_lane)] != machine_.scheduler.alive().warps[warp])
+    return false;
 
   const Barrier& barrier = *last->barrier;
   BarrierState& state = barriers_[barrier_id(*last, last_lane)];
   state.arrivals += kWarpSize;
-  state.expected = static_cast<uint32_t>(barrier.threads ? machine_.registers.read(*barrier.threads, last_lane) : 0);
+  state.expected =
+      static_cast<uint32_t>(barrier.threads ? machine_.registers.read(*barrier.threads, last_lane) : 0);
   if (barrier.only_arrives) {
-    for (Group& group : machine_.scheduler.waiting()) wake(group, Mask::of_warp(warp, group.lanes.warps[warp]));
+    for (Group& group : machine_.scheduler.waiting())
+      wake(group, Mask::of_warp(warp, group.lanes.warps[warp]));
   } else {
     state.held_warps |= 1U << warp;
   }
@@ -90,8 +98,10 @@ bool Waits::count_warp(uint32_t warp) {
 }
 
 bool Waits::complete_barrier(BarrierState& state) {
-  const auto living = static_cast<uint32_t>(kMostWarps - std::ranges::count(machine_.scheduler.alive().warps, 0U));
-  if (state.arrivals == 0 || state.arrivals < (state.expected != 0 ? state.expected : living * kWarpSize)) return false;
+  const auto living =
+      static_cast<uint32_t>(kMostWarps - std::ranges::count(machine_.scheduler.alive().warps, 0U));
+  if (state.arrivals == 0 || state.arrivals < (state.expected != 0 ? state.expected : living * kWarpSize))
+    return false;
   std::vector<Group> released;
   for (Group& group : machine_.scheduler.waiting()) {
     Group held{.at = group.at};
@@ -108,13 +118,17 @@ bool Waits::complete_barrier(BarrierState& state) {
 uint32_t Waits::members_of(const Op& op, uint32_t warp, uint32_t lanes) const {
   const std::optional<Slot>& slot = op.collective->members;
   uint32_t members = slot ? 0 : kWholeWarp;
-  if (slot) for_each_bit(lanes, [&](uint32_t bit) { members |= machine_.registers.read(*slot, warp * kWarpSize + bit); });
+  if (slot)
+    for_each_bit(lanes,
+                 [&](uint32_t bit) { members |= machine_.registers.read(*slot, warp * kWarpSize + bit); });
   return members & machine_.scheduler.alive().warps[warp];
 }
 
 void Waits::gather(const Op& op, uint32_t warp, uint32_t lanes, Collective::Values& values) const {
   const std::optional<Slot>& slot = op.collective->value;
-  if (slot) for_each_bit(lanes, [&](uint32_t bit) { values[bit] = machine_.registers.read(*slot, warp * kWarpSize + bit); });
+  if (slot)
+    for_each_bit(lanes,
+                 [&](uint32_t bit) { values[bit] = machine_.registers.read(*slot, warp * kWarpSize + bit); });
 }
 
 void Waits::arrive_at_collective(const Op& op) {
@@ -150,7 +164,8 @@ bool Waits::meet(const Group& first, uint32_t warp, uint32_t members) {
   uint32_t present = 0;
   for (Group& group : machine_.scheduler.waiting()) {
     const Op& op = op_of(group);
-    const bool is_alike = op.collective && leader.collective->members && op.source->opcode == leader.source->opcode;
+    const bool is_alike =
+        op.collective && leader.collective->members && op.source->opcode == leader.source->opcode;
     const uint32_t lanes = is_alike || &op == &leader ? lanes_with(group, warp, members) : 0;
     if (lanes == 0) continue;
     parties.emplace_back(&group, lanes);
@@ -198,11 +213,13 @@ Fault Waits::deadlock() const {
     const uint32_t lane = group.lanes.first();
     std::string what = fmt::format("'{}'", op.source->text);
     if (op.barrier) what = fmt::format("barrier {}", barrier_id(op, lane));
-    if (op.barrier && op.barrier->threads) what += fmt::format(", for {} threads,", machine_.registers.read(*op.barrier->threads, lane));
-    parts.push_back(fmt::format("{} from {} at {} on line {}", count_of(group.lanes.count(), "thread"), machine_.describe_thread(lane), what,
-                                op.source->position.line));
+    if (op.barrier && op.barrier->threads)
+      what += fmt::format(", for {} threads,", machine_.registers.read(*op.barrier->threads, lane));
+    parts.push_back(fmt::format("{} from {} at {} on line {}", count_of(group.lanes.count(), "thread"),
+                                machine_.describe_thread(lane), what, op.source->position.line));
   }
-  return {machine_.scheduler.waiting().front().lanes.first(), "deadlock: all threads are waiting: " + join(parts, "; ")};
+  return {machine_.scheduler.waiting().front().lanes.first(),
+          "deadlock: all threads are waiting: " + join(parts, "; ")};
 }
 
 }  // namespace kernspect::cpu

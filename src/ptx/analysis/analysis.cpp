@@ -53,7 +53,8 @@ class Verdicts {
   std::vector<uint32_t> pointer_slots(uint32_t parameter) const {
     std::vector<uint32_t> offsets;
     for (const auto& [origin, usage] : usages_) {
-      if (origin.kind == Origin::Kind::Slot && origin.owner == parameter && usage.is_pointer) offsets.push_back(origin.place);
+      if (origin.kind == Origin::Kind::Slot && origin.owner == parameter && usage.is_pointer)
+        offsets.push_back(origin.place);
     }
     return offsets;
   }
@@ -64,7 +65,7 @@ class Verdicts {
     return found == usages_.end() ? Usage{} : found->second;
   }
 
-  void mark(OriginSet set, bool Usage::*flag) {
+  void mark(OriginSet set, bool Usage::* flag) {
     for (const Origin& origin : origins_.members(set)) usages_[origin].*flag = true;
   }
 
@@ -77,7 +78,8 @@ class Verdicts {
     const Value& address = use.address;
     mark_access(address.bases, use.role);
     // In `q + (p - q)` the base cancels out, and what looks like an offset is the real base.
-    if (!address.is_address || origins_.overlap(address.bases, address.subtracted)) mark_access(address.influences, use.role);
+    if (!address.is_address || origins_.overlap(address.bases, address.subtracted))
+      mark_access(address.influences, use.role);
     if (!use.may_be_global) return;
     mark(address.bases != 0 ? address.bases : address.influences, &Usage::may_be_pointer);
     if (address.is_partial) return;
@@ -89,7 +91,8 @@ class Verdicts {
   }
 
   static void add_access(const AddressUse& use, Usage& usage) {
-    if (use.element != Type::None) usage.element = usage.element ? agree(*usage.element, use.element) : use.element;
+    if (use.element != Type::None)
+      usage.element = usage.element ? agree(*usage.element, use.element) : use.element;
     usage.has_other_index |= use.address.axes != kGlobalX;
     if (use.size == 0) return;
     usage.smallest_access = std::min(usage.smallest_access, use.size);
@@ -106,7 +109,8 @@ PointerField describe_pointer(const Usage& usage, uint32_t offset) {
   PointerField field{.offset = offset, .direction = usage.direction()};
   const Type element = usage.element.value_or(Type::None);
   if (bytes_of(element) <= usage.smallest_access) field.element_type = scalar_type_of(element);
-  const uint32_t alignment = usage.is_inspected ? std::min(usage.alignment, usage.smallest_access) : usage.alignment;
+  const uint32_t alignment =
+      usage.is_inspected ? std::min(usage.alignment, usage.smallest_access) : usage.alignment;
   if (alignment != 0) field.alignment = alignment;
   return field;
 }
@@ -122,15 +126,18 @@ void judge_word(const Usage& usage, Parameter& parameter) {
   if (parameter.is_pointer.is(false)) return;
 
   const PointerField facts = describe_pointer(usage, 0);
-  const bool is_settled = usage.is_pointer || parameter.is_pointer.is(true) || facts.direction == Direction::Unused;
+  const bool is_settled =
+      usage.is_pointer || parameter.is_pointer.is(true) || facts.direction == Direction::Unused;
   parameter.direction = {is_settled ? facts.direction : Direction::Unknown, Source::Inferred};
   parameter.is_elementwise = usage.alignment != 0 && !usage.has_other_index;
   if (parameter.is_pointer.is(true)) parameter.type = {};
-  if (facts.element_type && parameter.cpp_type.empty()) parameter.element_type.fill_from({*facts.element_type, Source::Inferred});
+  if (facts.element_type && parameter.cpp_type.empty())
+    parameter.element_type.fill_from({*facts.element_type, Source::Inferred});
   if (facts.alignment) parameter.alignment.fill_from({*facts.alignment, Source::Inferred});
 }
 
-void judge_parameter(const Verdicts& verdicts, const Variable& declared, uint32_t pointer_size, Parameter& parameter) {
+void judge_parameter(const Verdicts& verdicts, const Variable& declared, uint32_t pointer_size,
+                     Parameter& parameter) {
   const bool is_aggregate = (declared.is_array || declared.vector_size > 1) && !parameter.is_pointer.is(true);
   if (!is_aggregate && (parameter.size == pointer_size || parameter.is_pointer.is(true))) {
     if (parameter.size == pointer_size) judge_word(verdicts.of_slot(parameter.index, 0), parameter);
@@ -154,7 +161,8 @@ void find_element_count(const Evidence& evidence, Kernel& kernel) {
 }  // namespace
 
 void analyze_kernel(Bodies& bodies, uint32_t function, Kernel& kernel) {
-  const std::optional<Evidence> evidence = bodies.get(function).is_valid ? follow_values(bodies, function, kernel) : std::nullopt;
+  const std::optional<Evidence> evidence =
+      bodies.get(function).is_valid ? follow_values(bodies, function, kernel) : std::nullopt;
   if (!evidence) {
     for (Parameter& parameter : kernel.parameters) {
       if (parameter.is_pointer.is(true)) parameter.direction = {Direction::Unknown, Source::Inferred};
@@ -163,7 +171,8 @@ void analyze_kernel(Bodies& bodies, uint32_t function, Kernel& kernel) {
   }
   const Verdicts verdicts(*evidence);
   const std::vector<Variable>& declared = bodies.module().functions[function].parameters;
-  for (Parameter& parameter : kernel.parameters) judge_parameter(verdicts, declared[parameter.index], kernel.pointer_size, parameter);
+  for (Parameter& parameter : kernel.parameters)
+    judge_parameter(verdicts, declared[parameter.index], kernel.pointer_size, parameter);
   find_element_count(*evidence, kernel);
 }
 

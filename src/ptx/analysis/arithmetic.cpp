@@ -57,7 +57,9 @@ Value low_part(const Value& value, LowBits number, Evidence& evidence) {
 }
 
 Value bitwise_and(const Value& a, const Value& b, Evidence& evidence) {
-  const auto zeros_of = [](const Value& value) { return value.bases == 0 ? value.number.trailing_zeros() : 0; };
+  const auto zeros_of = [](const Value& value) {
+    return value.bases == 0 ? value.number.trailing_zeros() : 0;
+  };
   const LowBits zeros = LowBits::of(0, std::max(zeros_of(a), zeros_of(b)));
   if (is_small_constant(b)) return low_part(a, zeros, evidence);
   if (is_small_constant(a)) return low_part(b, zeros, evidence);
@@ -67,7 +69,8 @@ Value bitwise_and(const Value& a, const Value& b, Evidence& evidence) {
   // Unless the mask keeps the high bits, as rounding an address down does, this is no longer one.
   const Value& mask = a.is_constant() ? a : b;
   constexpr uint64_t kHighAddressBits = 0xffff'0000'0000;
-  if (mask.is_constant() && (mask.number.bits & kHighAddressBits) != kHighAddressBits) result.is_partial = result.bases != 0;
+  if (mask.is_constant() && (mask.number.bits & kHighAddressBits) != kHighAddressBits)
+    result.is_partial = result.bases != 0;
   return result;
 }
 
@@ -82,7 +85,8 @@ Value bitwise_or(const Instruction& instruction, const Value& a, const Value& b,
   // Compilers add to an aligned variable's address with `or`.
   const bool is_exact = a.number.is_exact() && b.is_constant() && instruction.opcode == Opcode::Or;
   const auto is_box = [](const Origin& origin) { return origin.is_box(); };
-  if (is_exact && std::ranges::all_of(evidence.origins.members(a.bases), is_box) && (a.number.bits & b.number.bits) == 0) {
+  if (is_exact && std::ranges::all_of(evidence.origins.members(a.bases), is_box) &&
+      (a.number.bits & b.number.bits) == 0) {
     result.number = a.number + b.number;
   } else if (result.bases == 0) {
     result.number = LowBits::of(0, std::min(a.number.trailing_zeros(), b.number.trailing_zeros()));
@@ -93,7 +97,8 @@ Value bitwise_or(const Instruction& instruction, const Value& a, const Value& b,
 Value shift_left(const Value& value, const Value& amount, Evidence& evidence) {
   if (value.is_partial) return as_partial(value);  // perhaps the high half, going back to its place
   const bool is_known = amount.is_constant() && amount.number.bits < 64;
-  return multiply(value, is_known ? Value::constant(uint64_t{1} << amount.number.bits) : as_partial(amount), evidence);
+  return multiply(value, is_known ? Value::constant(uint64_t{1} << amount.number.bits) : as_partial(amount),
+                  evidence);
 }
 
 Value divide(const Instruction& instruction, const Value& a, const Value& b, Evidence& evidence) {
@@ -134,7 +139,8 @@ Value convert(const Instruction& instruction, const Value& value, Evidence& evid
 void note_bound(const Value& index, const Value& bound, Evidence& evidence) {
   if (bound.copy_of != 0 && index.axes == kGlobalX) evidence.x_bounds.insert(bound.copy_of - 1);
   if (bound.copy_of != 0 && (index.axes & kOtherAxes) != 0) evidence.has_other_bounds = true;
-  if (index.bases == 0 && index.influences == 0 && !index.is_constant() && !bound.is_partial) evidence.count_as_number(bound);
+  if (index.bases == 0 && index.influences == 0 && !index.is_constant() && !bound.is_partial)
+    evidence.count_as_number(bound);
 }
 
 void compare(const Instruction& instruction, const Value& a, const Value& b, Evidence& evidence) {
@@ -153,8 +159,10 @@ Value mix_all(std::span<const Value> sources, Evidence& evidence) {
 
 Value add(const Value& a, const Value& b, Evidence& evidence) {
   // What is added to a sure address is an offset, however wide it is.
-  if (a.is_whole_address() && !b.is_whole_address() && b.bases != 0) return add(a, scale(b, evidence), evidence);
-  if (b.is_whole_address() && !a.is_whole_address() && a.bases != 0) return add(scale(a, evidence), b, evidence);
+  if (a.is_whole_address() && !b.is_whole_address() && b.bases != 0)
+    return add(a, scale(b, evidence), evidence);
+  if (b.is_whole_address() && !a.is_whole_address() && a.bases != 0)
+    return add(scale(a, evidence), b, evidence);
   Value result = mix(evidence.origins, a, b);
   if (a.bases == 0 || b.bases == 0) result.number = a.number + b.number;
   return result;
@@ -178,7 +186,8 @@ Value evaluate(const Instruction& instruction, std::span<const Value> sources, E
     case Opcode::Mul:
     case Opcode::Mul24: return multiply(instruction, sources[0], sources[1], evidence);
     case Opcode::Mad:
-    case Opcode::Mad24: return add(multiply(instruction, sources[0], sources[1], evidence), sources[2], evidence);
+    case Opcode::Mad24:
+      return add(multiply(instruction, sources[0], sources[1], evidence), sources[2], evidence);
     case Opcode::Shl: return shift_left(sources[0], sources[1], evidence);
     case Opcode::Shr:
     case Opcode::Div:

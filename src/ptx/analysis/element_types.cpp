@@ -12,8 +12,12 @@ bool computes(const Instruction& instruction) {
     case Opcode::Shr:
     case Opcode::Bfe:
     case Opcode::Cvta: return false;
-    case Opcode::Setp: return is_float(instruction.type()) || !(instruction.has(Modifier::Eq) || instruction.has(Modifier::Ne));
-    case Opcode::Cvt: return is_float(instruction.types[0]) || is_float(instruction.types[1]) || is_signed(instruction.types[1]);
+    case Opcode::Setp:
+      return is_float(instruction.type()) ||
+             !(instruction.has(Modifier::Eq) || instruction.has(Modifier::Ne));
+    case Opcode::Cvt:
+      return is_float(instruction.types[0]) || is_float(instruction.types[1]) ||
+             is_signed(instruction.types[1]);
     default: return instruction.info().effect == Effect::Pure && !instruction.is_opaque();
   }
 }
@@ -42,7 +46,8 @@ ElementTypes::ElementTypes(const Body& body) : computed_as_(body.registers.size(
     for (size_t i = 0; i < instruction.operands.size(); ++i) {
       const Type type = instruction.operand_type(i);
       const Operand& operand = instruction.operands[i];
-      if (operand.is(OperandKind::Register) && scalar_type_of(unpacked(type))) include(computed_as_[operand.id], type);
+      if (operand.is(OperandKind::Register) && scalar_type_of(unpacked(type)))
+        include(computed_as_[operand.id], type);
     }
   }
 }

@@ -23,7 +23,7 @@ struct TooLarge {};
 
 // What is the same for every call of one function.
 struct Plan {
-  static constexpr uint32_t kTemporary = UINT32_MAX;  // a write replaces the value
+  static constexpr uint32_t kTemporary = UINT32_MAX;   // a write replaces the value
   static constexpr uint32_t kShared = UINT32_MAX - 1;  // a write widens the value
 
   explicit Plan(const ParsedFunction& parsed) : body(parsed.body), flow(parsed.flow), elements(parsed.body) {
@@ -103,7 +103,8 @@ class Activation {
       has_changed_ = true;
       return;
     }
-    for (size_t i = 0; i < entry.registers.size(); ++i) has_changed_ |= widen(origins_, entry.registers[i], state_.registers[i]);
+    for (size_t i = 0; i < entry.registers.size(); ++i)
+      has_changed_ |= widen(origins_, entry.registers[i], state_.registers[i]);
     has_changed_ |= entry.frame.widen(origins_, state_.frame);
   }
 
@@ -124,12 +125,15 @@ class Activation {
   // A vector takes the value in pieces. The second of a pair is a predicate.
   void write(const Operand& operand, const Value& value, bool is_sure) {
     const bool splits = operand.is(OperandKind::Vector) && operand.elements.size() > 1;
-    for_each_register(operand, [&](const Operand& part) { write_register(part.id, splits ? as_partial(value) : value, is_sure); });
+    for_each_register(operand, [&](const Operand& part) {
+      write_register(part.id, splits ? as_partial(value) : value, is_sure);
+    });
   }
 
   Origin box_of(const Operand& variable) const {
     const Function& function = context_.bodies.module().functions[function_];
-    if (function.is_kernel && variable.id < function.parameters.size()) return {Origin::Kind::ParameterBox, variable.id};
+    if (function.is_kernel && variable.id < function.parameters.size())
+      return {Origin::Kind::ParameterBox, variable.id};
     return {Origin::Kind::FrameBox, function_, variable.id};
   }
 
@@ -145,14 +149,16 @@ class Activation {
       const Value& held = register_value(operand.id);
       return held.is_set ? held : Value{};
     }
-    const bool is_in_frame = operand.is(OperandKind::Local) && (plan_.body.variables[operand.id].space == Space::Local ||
-                                                                plan_.body.variables[operand.id].space == Space::Param);
+    const bool is_in_frame =
+        operand.is(OperandKind::Local) && (plan_.body.variables[operand.id].space == Space::Local ||
+                                           plan_.body.variables[operand.id].space == Space::Param);
     return is_in_frame ? Value::based_on(origins_.only(box_of(operand)), true) : memory_.foreign_address();
   }
 
   Value read(const Operand& operand) {
     switch (operand.kind) {
-      case OperandKind::Constant: return operand.is_integer() ? Value::constant(operand.constant().bits) : Value{};
+      case OperandKind::Constant:
+        return operand.is_integer() ? Value::constant(operand.constant().bits) : Value{};
       case OperandKind::Special: return special_value(operand);
       case OperandKind::Register:
       case OperandKind::Local:
@@ -184,14 +190,17 @@ class Activation {
       case Opcode::Cvta: return execute_cvta(instruction);
       case Opcode::Call: return execute_call(instruction);
       case Opcode::Alloca:
-      case Opcode::Stacksave: return write(instruction.operands[0], memory_.foreign_address(), !instruction.guard);
+      case Opcode::Stacksave:
+        return write(instruction.operands[0], memory_.foreign_address(), !instruction.guard);
       default: break;
     }
     const auto names_memory = [](const OperandRule& rule) { return rule.role >= Role::Handle; };
-    if (std::ranges::any_of(instruction.info().operands, names_memory)) return execute_other_access(instruction);
+    if (std::ranges::any_of(instruction.info().operands, names_memory))
+      return execute_other_access(instruction);
     if (instruction.operands.empty() || !writes_operand(instruction, 0)) return;
     sources_.clear();
-    for (size_t i = 1; i < instruction.operands.size(); ++i) sources_.push_back(read(instruction.operands[i]));
+    for (size_t i = 1; i < instruction.operands.size(); ++i)
+      sources_.push_back(read(instruction.operands[i]));
     write(instruction.operands[0], evaluate(instruction, sources_, evidence_), !instruction.guard);
   }
 
@@ -223,7 +232,8 @@ class Activation {
   static uint32_t access_size(const Instruction& instruction) {
     constexpr uint32_t kBulkAlignment = 16;
     if (instruction.opcode == Opcode::CpBulk || instruction.opcode == Opcode::CpReduce) return kBulkAlignment;
-    if (instruction.opcode == Opcode::CpAsync) return std::bit_floor(static_cast<uint32_t>(instruction.operands[2].value));
+    if (instruction.opcode == Opcode::CpAsync)
+      return std::bit_floor(static_cast<uint32_t>(instruction.operands[2].value));
     return bytes_of(instruction.type()) * instruction.vector_size;
   }
 
@@ -267,7 +277,8 @@ class Activation {
       if (role == Role::Handle) {
         evidence_.count_as_number(read(operand.elements.empty() ? operand : operand.elements[0]));
       } else if (operand.is(OperandKind::Address)) {
-        const Space space = instruction.spaces[instruction.spaces[1] == Space::Generic || addresses++ != 1 ? 0 : 1];
+        const Space space =
+            instruction.spaces[instruction.spaces[1] == Space::Generic || addresses++ != 1 ? 0 : 1];
         const Value address = note_use(instruction, i, role == Role::Any ? Role::Modify : role, space);
         if (role != Role::Address) memory_.escape_boxes(address);
       } else if (instruction.opcode != Opcode::CpAsync) {  // whose other operands are sizes
@@ -284,39 +295,47 @@ class Activation {
     const Function& function = context_.bodies.module().functions[callee.id];
     const std::vector<uint32_t>& stack = context_.call_stack;
     return function.body && function.parameters.size() == argument_count && stack.size() < kDeepestCall &&
-           context_.steps < kStepsForCalls && std::ranges::count(stack, callee.id) == 0 && context_.bodies.get(callee.id).is_valid;
+           context_.steps < kStepsForCalls && std::ranges::count(stack, callee.id) == 0 &&
+           context_.bodies.get(callee.id).is_valid;
   }
 
   // All that an argument or a result holds, as one value.
   Value read_passed(const Operand& operand) {
     if (!operand.is(OperandKind::Local)) return read(operand);
     const auto size = static_cast<uint32_t>(plan_.body.variables[operand.id].size);
-    if (box_of(operand).kind == Origin::Kind::ParameterBox) return memory_.load(state_.frame, as_partial(read(operand)), size);
+    if (box_of(operand).kind == Origin::Kind::ParameterBox)
+      return memory_.load(state_.frame, as_partial(read(operand)), size);
     return state_.frame.load(origins_, box_of(operand), 0, size).value_or(Value{});
   }
 
   void write_passed(const Operand& operand, const Value& value, bool is_sure) {
     if (!operand.is(OperandKind::Local)) return write(operand, value, is_sure);
-    memory_.store(state_.frame, read(operand), static_cast<uint32_t>(plan_.body.variables[operand.id].size), value, is_sure);
+    memory_.store(state_.frame, read(operand), static_cast<uint32_t>(plan_.body.variables[operand.id].size),
+                  value, is_sure);
   }
 
   // Requires: this activation has a copy of the sender's frame memory.
   void receive(const Operand& own, Activation& sender, const Operand& sent, bool is_sure) {
-    const bool are_boxes = own.is(OperandKind::Local) && sent.is(OperandKind::Local) && sender.box_of(sent).kind == Origin::Kind::FrameBox;
-    are_boxes ? memory_.copy(state_.frame, sender.box_of(sent), box_of(own)) : write_passed(own, sender.read_passed(sent), is_sure);
+    const bool are_boxes = own.is(OperandKind::Local) && sent.is(OperandKind::Local) &&
+                           sender.box_of(sent).kind == Origin::Kind::FrameBox;
+    are_boxes ? memory_.copy(state_.frame, sender.box_of(sent), box_of(own))
+              : write_passed(own, sender.read_passed(sent), is_sure);
   }
 
   void execute_call(const Instruction& instruction) {
     const CallParts call = split_call(instruction);
-    const bool passes_origins = std::ranges::any_of(call.arguments, [this](const Operand& argument) { return read_passed(argument).has_origins(); });
+    const bool passes_origins = std::ranges::any_of(
+        call.arguments, [this](const Operand& argument) { return read_passed(argument).has_origins(); });
     // A callee that is given nothing of ours matters only if it is small enough to return an index.
     constexpr size_t kSmallCallee = 32;
-    const bool enters = can_enter(*call.callee, call.arguments.size()) &&
-                        (passes_origins || context_.bodies.get(call.callee->id).body.instructions.size() <= kSmallCallee);
+    const bool enters =
+        can_enter(*call.callee, call.arguments.size()) &&
+        (passes_origins || context_.bodies.get(call.callee->id).body.instructions.size() <= kSmallCallee);
     if (enters) return enter(instruction, call);
     for (const Operand& argument : call.arguments) memory_.escape(read_passed(argument), sizeof(uint64_t));
     for (const Operand& result : call.results) {
-      const uint64_t size = result.is(OperandKind::Local) ? plan_.body.variables[result.id].size : sizeof(uint64_t);
+      const uint64_t size =
+          result.is(OperandKind::Local) ? plan_.body.variables[result.id].size : sizeof(uint64_t);
       write_passed(result, memory_.foreign(static_cast<uint32_t>(size)), !instruction.guard);
     }
   }

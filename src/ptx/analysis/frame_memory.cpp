@@ -5,7 +5,8 @@
 namespace kernspect::ptx {
 
 std::span<const FrameMemory::Cell> FrameMemory::cells_of(Origin box) const {
-  const auto range = std::ranges::equal_range(cells_, box, {}, [](const Cell& cell) { return cell.first.box; });
+  const auto range =
+      std::ranges::equal_range(cells_, box, {}, [](const Cell& cell) { return cell.first.box; });
   return {range.begin(), range.end()};
 }
 
@@ -28,13 +29,15 @@ std::optional<Value> FrameMemory::load(Origins& origins, Origin box, Offset offs
   return result;
 }
 
-void FrameMemory::store(Origins& origins, Origin box, Offset offset, uint32_t size, const Value& value, bool is_sure) {
+void FrameMemory::store(Origins& origins, Origin box, Offset offset, uint32_t size, const Value& value,
+                        bool is_sure) {
   if (is_sure && offset) {
     const std::span<const Cell> own = cells_of(box);
     const auto begin = cells_.begin() + (own.data() - cells_.data());
     const auto end = begin + std::ssize(own);
     const auto is_covered = [&](const Cell& cell) {
-      return cell.first.offset != kAnywhere && cell.first.offset >= *offset && cell.first.offset - *offset + cell.first.size <= size;
+      return cell.first.offset != kAnywhere && cell.first.offset >= *offset &&
+             cell.first.offset - *offset + cell.first.size <= size;
     };
     cells_.erase(std::remove_if(begin, end, is_covered), end);
   }

@@ -6,7 +6,8 @@ namespace kernspect::ptx {
 namespace {
 
 FrameMemory::Offset offset_of(const Value& address) {
-  const bool is_exact = address.number.is_exact() && address.number.bits <= UINT32_MAX && address.doubtful == 0;
+  const bool is_exact =
+      address.number.is_exact() && address.number.bits <= UINT32_MAX && address.doubtful == 0;
   return is_exact ? FrameMemory::Offset(address.number.bits) : std::nullopt;
 }
 
@@ -27,7 +28,8 @@ Value MemoryModel::load_parameter(uint32_t index, FrameMemory::Offset offset, ui
     const auto slot_at = [&](uint64_t byte) {
       return origins_.only({Origin::Kind::Slot, index, static_cast<uint32_t>(byte / word * word)});
     };
-    value = Value::based_on(offset ? slot_at(*offset) : origins_.only({Origin::Kind::AnySlot, index}), parameter.is_pointer.is(true));
+    value = Value::based_on(offset ? slot_at(*offset) : origins_.only({Origin::Kind::AnySlot, index}),
+                            parameter.is_pointer.is(true));
     // A wide or packed load spans two words.
     if (offset && *offset % word + size > word) {
       evidence_.add(value.bases, slot_at(*offset + size - 1));
@@ -47,13 +49,16 @@ Value MemoryModel::load(const FrameMemory& frame, const Value& address, uint32_t
     } else if (base.kind == Origin::Kind::FrameBox) {
       widen(origins_, result, frame.load(origins_, base, offset_of(address), size).value_or(foreign(size)));
     }
-    if (!base.is_box() || (base.kind == Origin::Kind::FrameBox && has_escaped(base))) widen(origins_, result, foreign(size));
+    if (!base.is_box() || (base.kind == Origin::Kind::FrameBox && has_escaped(base)))
+      widen(origins_, result, foreign(size));
   }
-  if (!address.is_address || origins_.overlap(address.bases, address.subtracted)) escape_boxes({.bases = address.influences});
+  if (!address.is_address || origins_.overlap(address.bases, address.subtracted))
+    escape_boxes({.bases = address.influences});
   return result.is_set ? result : foreign(size);
 }
 
-void MemoryModel::store(FrameMemory& frame, const Value& address, uint32_t size, const Value& value, bool is_sure) {
+void MemoryModel::store(FrameMemory& frame, const Value& address, uint32_t size, const Value& value,
+                        bool is_sure) {
   const std::span<const Origin> bases = origins_.members(address.bases);
   bool stays_in_frame = !bases.empty();
   for (const Origin& base : bases) {
@@ -61,7 +66,8 @@ void MemoryModel::store(FrameMemory& frame, const Value& address, uint32_t size,
       stays_in_frame = false;
       continue;
     }
-    frame.store(origins_, base, offset_of(address), size, value, is_sure && bases.size() == 1 && address.is_address);
+    frame.store(origins_, base, offset_of(address), size, value,
+                is_sure && bases.size() == 1 && address.is_address);
     evidence_.add(contents_[base], value.bases);
   }
   if (!stays_in_frame || !address.is_address) escape(value, size);
@@ -75,7 +81,8 @@ void MemoryModel::copy(FrameMemory& frame, Origin from, Origin to) {
 void MemoryModel::escape(const Value& value, uint32_t size) {
   evidence_.escape(value);
   // A scaled pointer could be scaled back. A difference of two cannot.
-  if (size >= kernel_.pointer_size && value.subtracted == 0) evidence_.add(evidence_.escaped, value.influences);
+  if (size >= kernel_.pointer_size && value.subtracted == 0)
+    evidence_.add(evidence_.escaped, value.influences);
 }
 
 void MemoryModel::escape_boxes(const Value& address) {

@@ -12,7 +12,9 @@ class MemoryModel {
   MemoryModel(const Kernel& kernel, Evidence& evidence);
 
   // A value from memory or code that we cannot see, which may be an address if it is wide enough.
-  Value foreign(uint32_t size) const { return size >= kernel_.pointer_size ? Value{.bases = foreign_} : Value{}; }
+  Value foreign(uint32_t size) const {
+    return size >= kernel_.pointer_size ? Value{.bases = foreign_} : Value{};
+  }
   Value foreign_address() const { return {.bases = foreign_, .is_address = true}; }
 
   Value load(const FrameMemory& frame, const Value& address, uint32_t size);

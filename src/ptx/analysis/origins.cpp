@@ -22,7 +22,8 @@ OriginSet Origins::unite(OriginSet a, OriginSet b) {
 }
 
 bool Origins::overlap(OriginSet a, OriginSet b) const {
-  return std::ranges::any_of(members(a), [&](const Origin& origin) { return std::ranges::binary_search(members(b), origin); });
+  return std::ranges::any_of(
+      members(a), [&](const Origin& origin) { return std::ranges::binary_search(members(b), origin); });
 }
 
 }  // namespace kernspect::ptx

@@ -14,13 +14,15 @@ Update take_float_update(Decoder& in) {
   const Type type = in.instruction.type();
   const size_t operation = in.require_one({Modifier::Add, Modifier::Min, Modifier::Max});
   const bool may_flush = !in.take(Modifier::Noftz) && type == Type::F32;
-  return [=, exact = FloatType::of(type), flushing = FloatType::of(type, may_flush)](uint64_t old, uint64_t b, uint64_t, bool is_shared) {
+  return [=, exact = FloatType::of(type), flushing = FloatType::of(type, may_flush)](
+             uint64_t old, uint64_t b, uint64_t, bool is_shared) {
     const FloatType& each = is_shared ? exact : flushing;
     uint64_t result = 0;
     for (uint32_t i = 0; i < each.count; ++i) {
       const double left = each.decode(old, i);
       const double right = each.decode(b, i);
-      result |= each.encode(operation == 0 ? left + right : extreme(left, right, operation == 2)) << (i * each.bits);
+      result |= each.encode(operation == 0 ? left + right : extreme(left, right, operation == 2))
+                << (i * each.bits);
     }
     return result;
   };
@@ -30,7 +32,9 @@ Update take_update(Decoder& in) {
   if (is_float(in.instruction.type())) return take_float_update(in);
   const IntegerType type = IntegerType::of(in.instruction.type());
   const auto of_values = [type](auto compute) -> Update {
-    return [=](uint64_t old, uint64_t b, uint64_t c, bool) { return static_cast<uint64_t>(compute(type.value(old), type.value(b), c)); };
+    return [=](uint64_t old, uint64_t b, uint64_t c, bool) {
+      return static_cast<uint64_t>(compute(type.value(old), type.value(b), c));
+    };
   };
   using Wide = __int128;
   if (in.take(Modifier::Add)) return [](uint64_t old, uint64_t b, uint64_t, bool) { return old + b; };
@@ -40,7 +44,8 @@ Update take_update(Decoder& in) {
   if (in.take(Modifier::Min)) return of_values([](Wide old, Wide b, Wide) { return std::min(old, b); });
   if (in.take(Modifier::Max)) return of_values([](Wide old, Wide b, Wide) { return std::max(old, b); });
   if (in.take(Modifier::Inc)) return of_values([](Wide old, Wide b, Wide) { return old >= b ? 0 : old + 1; });
-  if (in.take(Modifier::Dec)) return of_values([](Wide old, Wide b, Wide) { return old == 0 || old > b ? b : old - 1; });
+  if (in.take(Modifier::Dec))
+    return of_values([](Wide old, Wide b, Wide) { return old == 0 || old > b ? b : old - 1; });
   if (in.take(Modifier::Exch)) return of_values([](Wide, Wide b, Wide) { return b; });
   in.require_one({Modifier::Cas});
   return of_values([](Wide old, Wide b, Wide c) { return old == b ? c : old; });
@@ -72,9 +77,11 @@ void run_atomic(const Op& op, Machine& machine, const Update& update) {
     const uint64_t address = machine.address_of(op, lane);
     const bool is_shared = op.space == Space::Shared || nearest_start(address) == kSharedWindow;
     uint8_t* host = machine.memory.resolve(op.space, address, sizeof(T) * count, Access::Modify, lane);
-    if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0) throw Fault{lane, "misaligned atomic update: the borrowed buffer is not aligned"};
+    if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0)
+      throw Fault{lane, "misaligned atomic update: the borrowed buffer is not aligned"};
     for (size_t i = 0; i < count; ++i) {
-      const uint64_t old = apply<T>(host + i * sizeof(T), update, registers.read(op.in[1 + i], lane), registers.read(op.in.back(), lane), is_shared);
+      const uint64_t old = apply<T>(host + i * sizeof(T), update, registers.read(op.in[1 + i], lane),
+                                    registers.read(op.in.back(), lane), is_shared);
       if (i < op.out.size()) registers.write(op.out[i], lane, old);
     }
   });
@@ -90,7 +97,8 @@ void decode_atomic(Decoder& in) {
   if (size < 2) throw Unsupported{"one of its types is not supported"};
   in.take(Modifier::Ordered);
   std::vector<Slot> values = in.sources(in.operand(first + 1), instruction.type());
-  values.push_back(instruction.has(Modifier::Cas) ? in.source(in.operand(first + 2), instruction.type()) : values.back());
+  values.push_back(instruction.has(Modifier::Cas) ? in.source(in.operand(first + 2), instruction.type())
+                                                  : values.back());
   const auto run = [size, update = take_update(in)](const Op& op, Machine& machine) {
     if (size == 2) run_atomic<uint16_t>(op, machine, update);
     if (size == 4) run_atomic<uint32_t>(op, machine, update);

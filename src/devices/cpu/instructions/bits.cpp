@@ -43,7 +43,8 @@ uint64_t find_nth_set(const Lane& x) {
 uint64_t look_up(uint64_t table, const Lane& x) {
   uint64_t result = 0;
   for (uint32_t row = 0; row < 8; ++row) {
-    if ((table >> row & 1) != 0) result |= ((row & 4) != 0 ? x.a : ~x.a) & ((row & 2) != 0 ? x.b : ~x.b) & ((row & 1) != 0 ? x.c : ~x.c);
+    if ((table >> row & 1) != 0)
+      result |= ((row & 4) != 0 ? x.a : ~x.a) & ((row & 2) != 0 ? x.b : ~x.b) & ((row & 1) != 0 ? x.c : ~x.c);
   }
   return result;
 }
@@ -69,7 +70,8 @@ Op& decode_permute(Decoder& in) {
                                                                      {0x3210, 0x3211, 0x3222, 0x3333},
                                                                      {0x0000, 0x1110, 0x2210, 0x3210},
                                                                      {0x1010, 0x3232, 0x1010, 0x3232}}};
-  const std::optional<size_t> mode = in.take_one({Modifier::F4e, Modifier::B4e, Modifier::Rc8, Modifier::Ecl, Modifier::Ecr, Modifier::Rc16});
+  const std::optional<size_t> mode = in.take_one(
+      {Modifier::F4e, Modifier::B4e, Modifier::Rc8, Modifier::Ecl, Modifier::Ecr, Modifier::Rc16});
   return in.emit_lanes([mode](Lane& x) {
     const uint64_t bytes = x.b << 32 | word(x.a);
     const uint64_t selectors = mode ? kModes[*mode][x.c & 3] : x.c;
@@ -100,7 +102,8 @@ Op& decode_funnel_shift(Decoder& in) {
 Op& decode_find(Decoder& in, IntegerType type) {
   return in.emit_lanes([type, wants_shift = in.take(Modifier::Shiftamt)](Lane& x) -> uint64_t {
     const __int128 value = type.value(x.a);
-    const auto width = static_cast<uint32_t>(std::bit_width(static_cast<uint64_t>(value < 0 ? ~value : value)));
+    const auto width =
+        static_cast<uint32_t>(std::bit_width(static_cast<uint64_t>(value < 0 ? ~value : value)));
     if (width == 0) return UINT32_MAX;
     return wants_shift ? type.bits - width : width - 1;
   });
@@ -116,7 +119,9 @@ Op& decode(Decoder& in) {
     case Opcode::Not: return in.emit_lanes([](Lane& x) { return ~x.a; });
     case Opcode::Cnot: return in.emit_lanes([mask](Lane& x) { return (x.a & mask) == 0 ? 1U : 0U; });
     case Opcode::Shl: return in.emit_lanes([](Lane& x) { return word(x.b) < 64 ? x.a << word(x.b) : 0; });
-    case Opcode::Shr: return in.emit_lanes([type](Lane& x) { return static_cast<uint64_t>(type.value(x.a) >> std::min(word(x.b), 64U)); });
+    case Opcode::Shr:
+      return in.emit_lanes(
+          [type](Lane& x) { return static_cast<uint64_t>(type.value(x.a) >> std::min(word(x.b), 64U)); });
     case Opcode::Popc: return in.emit_lanes([mask](Lane& x) { return std::popcount(x.a & mask); });
     case Opcode::Clz: return in.emit_lanes([=](Lane& x) { return type.bits - std::bit_width(x.a & mask); });
     case Opcode::Brev: return in.emit_lanes([type](Lane& x) { return reverse(x.a, type.bits); });
@@ -127,10 +132,13 @@ Op& decode(Decoder& in) {
     case Opcode::Lop3: return decode_lop3(in);
     case Opcode::Prmt: return decode_permute(in);
     case Opcode::Shf: return decode_funnel_shift(in);
-    case Opcode::Bmsk: return in.emit_lanes([count = take_count_mode(in)](Lane& x) { return low_bits(count(x.b)) << count(x.a); });
+    case Opcode::Bmsk:
+      return in.emit_lanes(
+          [count = take_count_mode(in)](Lane& x) { return low_bits(count(x.b)) << count(x.a); });
     default:
       return in.emit_lanes([type, count = take_count_mode(in)](Lane& x) {
-        return count(x.b) == 0 ? 0 : static_cast<uint64_t>(IntegerType{count(x.b), type.is_signed}.value(x.a));
+        return count(x.b) == 0 ? 0
+                               : static_cast<uint64_t>(IntegerType{count(x.b), type.is_signed}.value(x.a));
       });
   }
 }

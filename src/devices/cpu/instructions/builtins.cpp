@@ -12,7 +12,8 @@ namespace {
 std::string read_string(Machine& machine, uint32_t lane, uint64_t address, uint64_t longest = UINT64_MAX) {
   std::string text;
   while (text.size() < longest) {
-    const uint8_t byte = *machine.memory.resolve(Space::Generic, address + text.size(), 1, Access::Read, lane);
+    const uint8_t byte =
+        *machine.memory.resolve(Space::Generic, address + text.size(), 1, Access::Read, lane);
     if (byte == 0) break;
     text += static_cast<char>(byte);
   }
@@ -44,7 +45,8 @@ class Printer {
   T take_argument() {
     T value{};
     next_ = align_up(next_, sizeof value);
-    std::memcpy(&value, machine_.memory.resolve(Space::Generic, next_, sizeof value, Access::Read, lane_), sizeof value);
+    std::memcpy(&value, machine_.memory.resolve(Space::Generic, next_, sizeof value, Access::Read, lane_),
+                sizeof value);
     next_ += sizeof value;
     ++count_;
     return value;
@@ -57,14 +59,17 @@ class Printer {
   }
 
   int take_number() {
-    const int64_t number = !take_any_of("*").empty() ? take_argument<int32_t>() : static_cast<int64_t>(parse_unsigned(take_any_of("0123456789")).value_or(0));
+    const int64_t number = !take_any_of("*").empty()
+                               ? take_argument<int32_t>()
+                               : static_cast<int64_t>(parse_unsigned(take_any_of("0123456789")).value_or(0));
     return static_cast<int>(std::clamp(number, -kWidest, kWidest));
   }
 
   template <class T>
   std::string format(const std::string& conversion, T value) const {
     const std::string pattern = "%" + flags_ + "*.*" + conversion;
-    std::string text(static_cast<size_t>(std::snprintf(nullptr, 0, pattern.c_str(), width_, precision_, value)), '\0');
+    std::string text(
+        static_cast<size_t>(std::snprintf(nullptr, 0, pattern.c_str(), width_, precision_, value)), '\0');
     std::snprintf(text.data(), text.size() + 1, pattern.c_str(), width_, precision_, value);
     return text;
   }
@@ -79,7 +84,10 @@ class Printer {
 
   std::string format_string() {
     const auto address = take_argument<uint64_t>();
-    return format("s", address == 0 ? "(null)" : read_string(machine_, lane_, address, precision_ < 0 ? UINT64_MAX : precision_).c_str());
+    return format(
+        "s", address == 0
+                 ? "(null)"
+                 : read_string(machine_, lane_, address, precision_ < 0 ? UINT64_MAX : precision_).c_str());
   }
 
   std::string convert() {
@@ -90,12 +98,15 @@ class Printer {
     const std::string_view length = take_any_of("hlzjt");
     const char letter = rest_.empty() ? '\0' : rest_.front();
     rest_.remove_prefix(rest_.empty() ? 0 : 1);
-    const auto is_among = [letter](std::string_view letters) { return letters.find(letter) != std::string_view::npos; };
+    const auto is_among = [letter](std::string_view letters) {
+      return letters.find(letter) != std::string_view::npos;
+    };
     if (is_among("diouxX")) return format_integer(letter, length);
     if (is_among("fFeEgGaA")) return format({letter}, take_argument<double>());
     if (letter == 's') return format_string();
     precision_ = -1;
-    if (letter == 'c') return format("s", std::string(1, static_cast<char>(take_argument<int32_t>())).c_str());
+    if (letter == 'c')
+      return format("s", std::string(1, static_cast<char>(take_argument<int32_t>())).c_str());
     if (letter == 'p') return format("s", fmt::format("{:#x}", take_argument<uint64_t>()).c_str());
     return letter == '%' ? "%" : "%" + std::string(start.substr(0, start.size() - rest_.size()));
   }
@@ -131,12 +142,14 @@ uint64_t allocate(Machine& machine, uint32_t, std::span<const uint64_t> argument
 
 uint64_t release(Machine& machine, uint32_t lane, std::span<const uint64_t> arguments) {
   if (arguments[0] == 0 || machine.launch.memory.release(arguments[0], true)) return 0;
-  throw Fault{lane, fmt::format("free of {:#x}, which has been freed already or is not from malloc", arguments[0])};
+  throw Fault{lane,
+              fmt::format("free of {:#x}, which has been freed already or is not from malloc", arguments[0])};
 }
 
 uint64_t fail_assertion(Machine& machine, uint32_t lane, std::span<const uint64_t> arguments) {
   const auto text = [&](size_t index) { return printable(read_string(machine, lane, arguments[index])); };
-  throw Fault{lane, fmt::format("assertion `{}` failed at {}:{}, in {}", text(0), text(1), static_cast<uint32_t>(arguments[2]), text(3))};
+  throw Fault{lane, fmt::format("assertion `{}` failed at {}:{}, in {}", text(0), text(1),
+                                static_cast<uint32_t>(arguments[2]), text(3))};
 }
 
 }  // namespace

@@ -7,26 +7,41 @@ namespace kernspect::cpu {
 namespace {
 
 constexpr auto kOperators = std::to_array<std::pair<Modifier, uint32_t>>({
-    {Modifier::Eq, kEqual}, {Modifier::Ne, kLess | kGreater}, {Modifier::Lt, kLess}, {Modifier::Le, kLess | kEqual},
-    {Modifier::Gt, kGreater}, {Modifier::Ge, kGreater | kEqual}, {Modifier::Lo, kLess}, {Modifier::Ls, kLess | kEqual},
-    {Modifier::Hi, kGreater}, {Modifier::Hs, kGreater | kEqual}, {Modifier::Equ, kEqual | kUnordered},
-    {Modifier::Neu, kLess | kGreater | kUnordered}, {Modifier::Ltu, kLess | kUnordered},
-    {Modifier::Leu, kLess | kEqual | kUnordered}, {Modifier::Gtu, kGreater | kUnordered},
-    {Modifier::Geu, kGreater | kEqual | kUnordered}, {Modifier::Num, kLess | kEqual | kGreater}, {Modifier::Nan, kUnordered},
+    {Modifier::Eq, kEqual},
+    {Modifier::Ne, kLess | kGreater},
+    {Modifier::Lt, kLess},
+    {Modifier::Le, kLess | kEqual},
+    {Modifier::Gt, kGreater},
+    {Modifier::Ge, kGreater | kEqual},
+    {Modifier::Lo, kLess},
+    {Modifier::Ls, kLess | kEqual},
+    {Modifier::Hi, kGreater},
+    {Modifier::Hs, kGreater | kEqual},
+    {Modifier::Equ, kEqual | kUnordered},
+    {Modifier::Neu, kLess | kGreater | kUnordered},
+    {Modifier::Ltu, kLess | kUnordered},
+    {Modifier::Leu, kLess | kEqual | kUnordered},
+    {Modifier::Gtu, kGreater | kUnordered},
+    {Modifier::Geu, kGreater | kEqual | kUnordered},
+    {Modifier::Num, kLess | kEqual | kGreater},
+    {Modifier::Nan, kUnordered},
 });
 
 // The test that set and setp share, with its optional `.and p`.
 class Condition {
  public:
   Condition(Decoder& in, Type type)
-      : accepted_(take_comparison(in)), combination_(in.take_one({Modifier::And, Modifier::Or, Modifier::Xor})), integer_(IntegerType::of(type)) {
+      : accepted_(take_comparison(in)),
+        combination_(in.take_one({Modifier::And, Modifier::Or, Modifier::Xor})),
+        integer_(IntegerType::of(type)) {
     if (is_float(type)) real_ = FloatType::of(type, in.take(Modifier::Ftz));
   }
 
   uint32_t count() const { return real_ ? real_->count : 1; }
 
   bool test(const Lane& x, uint32_t index) const {
-    const uint32_t outcome = real_ ? compare(real_->decode(x.a, index), real_->decode(x.b, index)) : compare(integer_.value(x.a), integer_.value(x.b));
+    const uint32_t outcome = real_ ? compare(real_->decode(x.a, index), real_->decode(x.b, index))
+                                   : compare(integer_.value(x.a), integer_.value(x.b));
     return (outcome & accepted_) != 0;
   }
 
@@ -48,7 +63,8 @@ class Condition {
 void decode_setp(Decoder& in) {
   vectorize_comparison(in.emit_lanes([condition = Condition(in, in.instruction.type())](Lane& x) {
     const bool holds = condition.test(x, 0);
-    x.second = static_cast<uint64_t>(condition.combine(condition.count() == 2 ? condition.test(x, 1) : !holds, x));
+    x.second =
+        static_cast<uint64_t>(condition.combine(condition.count() == 2 ? condition.test(x, 1) : !holds, x));
     return static_cast<uint64_t>(condition.combine(holds, x));
   }));
 }
@@ -61,7 +77,8 @@ void decode_set(Decoder& in) {
   const uint64_t truth = is_float(result_type) ? FloatType::of(result_type).encode(1) : low_bits(bits);
   in.emit_lanes([=](Lane& x) {
     uint64_t result = 0;
-    for (uint32_t i = 0; i < condition.count(); ++i) result |= (condition.combine(condition.test(x, i), x) ? truth : 0) << (i * bits);
+    for (uint32_t i = 0; i < condition.count(); ++i)
+      result |= (condition.combine(condition.test(x, i), x) ? truth : 0) << (i * bits);
     return result;
   });
 }
@@ -71,7 +88,9 @@ void decode_slct(Decoder& in) {
     in.emit_lanes([](Lane& x) { return static_cast<int32_t>(x.c) >= 0 ? x.a : x.b; });
     return;
   }
-  in.emit_lanes([type = FloatType::of(Type::F32, in.take(Modifier::Ftz))](Lane& x) { return type.decode(x.c) >= 0 ? x.a : x.b; });
+  in.emit_lanes([type = FloatType::of(Type::F32, in.take(Modifier::Ftz))](Lane& x) {
+    return type.decode(x.c) >= 0 ? x.a : x.b;
+  });
 }
 
 }  // namespace

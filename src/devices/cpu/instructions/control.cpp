@@ -12,7 +12,8 @@ void jump_by_index(const Op& op, Machine& machine) {
   const Mask lanes = machine.active();
   lanes.for_each([&](uint32_t lane) {
     const uint64_t index = machine.registers.read(op.in[0], lane);
-    if (index >= op.targets.size()) throw Fault{lane, fmt::format("branch to target {} of {}", index, op.targets.size())};
+    if (index >= op.targets.size())
+      throw Fault{lane, fmt::format("branch to target {} of {}", index, op.targets.size())};
     machine.scheduler.jump(Mask::of_lane(lane), op.targets[index]);
   });
 }
@@ -25,7 +26,8 @@ void decode_indexed_branch(Decoder& in) {
   const Slot index = in.source(0);
   Op& op = in.emit(jump_by_index);
   op.in = {index};
-  for (const Operand& target : in.context.routine.body.labels[in.operand(1).id].targets) op.targets.push_back(block_of(in, target));
+  for (const Operand& target : in.context.routine.body.labels[in.operand(1).id].targets)
+    op.targets.push_back(block_of(in, target));
 }
 
 }  // namespace
@@ -40,10 +42,16 @@ void decode_control(Decoder& in) {
     case Opcode::Bra: in.emit(jump).targets = {block_of(in, in.operand(0))}; break;
     case Opcode::Ret: in.emit(jump).targets = {in.context.flow.exit()}; break;
     case Opcode::Brx: decode_indexed_branch(in); break;
-    case Opcode::Exit: in.emit([](const Op&, Machine& machine) { machine.scheduler.exit(machine.active()); }); break;
-    case Opcode::Nanosleep: in.emit([](const Op&, Machine& machine) { machine.scheduler.note_poll(); }); break;
+    case Opcode::Exit:
+      in.emit([](const Op&, Machine& machine) { machine.scheduler.exit(machine.active()); });
+      break;
+    case Opcode::Nanosleep:
+      in.emit([](const Op&, Machine& machine) { machine.scheduler.note_poll(); });
+      break;
     default:
-      in.emit([](const Op& op, Machine& machine) { throw Fault{machine.active().first(), fmt::format("the kernel ran '{}'", op.source->text)}; });
+      in.emit([](const Op& op, Machine& machine) {
+        throw Fault{machine.active().first(), fmt::format("the kernel ran '{}'", op.source->text)};
+      });
   }
 }
 
@@ -60,7 +68,8 @@ void decode_barrier(Decoder& in) {
   if (first + 1 < end) barrier.threads = in.source(in.operand(first + 1), Type::B32);
   std::vector<Slot> vote;
   if (reduces) {
-    barrier.reduction = static_cast<Barrier::Reduction>(1 + in.require_one({Modifier::Popc, Modifier::And, Modifier::Or}));
+    barrier.reduction =
+        static_cast<Barrier::Reduction>(1 + in.require_one({Modifier::Popc, Modifier::And, Modifier::Or}));
     vote = {in.source(in.operand(end), Type::Pred)};
   }
   Op& op = in.emit([](const Op& self, Machine& machine) { machine.waits.arrive_at_barrier(self); });

@@ -5,7 +5,8 @@ namespace kernspect::cpu {
 namespace {
 
 std::optional<Rounding> take_integer_rounding(Decoder& in) {
-  const std::optional<size_t> choice = in.take_one({Modifier::Rni, Modifier::Rzi, Modifier::Rmi, Modifier::Rpi});
+  const std::optional<size_t> choice =
+      in.take_one({Modifier::Rni, Modifier::Rzi, Modifier::Rmi, Modifier::Rpi});
   return choice ? std::optional(static_cast<Rounding>(*choice)) : std::nullopt;
 }
 
@@ -30,7 +31,8 @@ class FloatEncoder {
   explicit FloatEncoder(Decoder& in)
       : is_tf32_(in.instruction.type() == Type::TF32),
         type_(is_tf32_ ? FloatType{kTF32} : converted_type(in.instruction, 0)),
-        rounding_(in.take(Modifier::Rna) ? Rounding::NearestAway : in.take_rounding().value_or(Rounding::NearestEven)),
+        rounding_(in.take(Modifier::Rna) ? Rounding::NearestAway
+                                         : in.take_rounding().value_or(Rounding::NearestEven)),
         saturates_(in.take(Modifier::Sat)),
         rectifies_(in.take(Modifier::Relu)),
         stays_finite_(in.take(Modifier::Satfinite)) {}
@@ -44,7 +46,8 @@ class FloatEncoder {
     if (std::isnan(value) && type_.bits == 64) return std::bit_cast<uint64_t>(static_cast<double>(value));
     const FloatFormat& format = type_.format;
     uint64_t bits = type_.flush(format.encode(value, rounding_));
-    if (stays_finite_ && !std::isnan(value) && (bits & format.nan()) > format.largest()) bits = (bits & format.sign_bit()) | format.largest();
+    if (stays_finite_ && !std::isnan(value) && (bits & format.nan()) > format.largest())
+      bits = (bits & format.sign_bit()) | format.largest();
     return is_tf32_ ? bits << kTf32Padding : bits;
   }
 
@@ -72,10 +75,13 @@ Op& decode_float_to_integer(Decoder& in) {
   const std::optional<Rounding> rounding = take_integer_rounding(in);
   if (!rounding) throw Unsupported{"it needs a rounding such as .rzi"};
   in.take(Modifier::Sat);  // these always saturate
-  const uint64_t from_nan = from.bits == 64 || to.bits == 64 ? static_cast<uint64_t>(to.value(uint64_t{1} << (to.bits - 1))) : 0;
+  const uint64_t from_nan =
+      from.bits == 64 || to.bits == 64 ? static_cast<uint64_t>(to.value(uint64_t{1} << (to.bits - 1))) : 0;
   return in.emit_lanes([=, mode = *rounding](Lane& x) {
     const double value = round_to_integer(from.decode(x.a), mode);
-    return std::isnan(value) ? from_nan : static_cast<uint64_t>(to.saturate(static_cast<__int128>(std::clamp(value, -0x1p65, 0x1p65))));
+    return std::isnan(value) ? from_nan
+                             : static_cast<uint64_t>(
+                                   to.saturate(static_cast<__int128>(std::clamp(value, -0x1p65, 0x1p65))));
   });
 }
 
@@ -86,12 +92,14 @@ Op& decode_float_to_float(Decoder& in) {
   const uint32_t count = encoder.type().count;
   if (from.count * (in.operand_count() - 1) != count) throw Unsupported{"its operands do not fit its types"};
   // Of two sources, the first goes to the upper half.
-  std::vector<Slot> sources = {in.source(in.operand(in.operand_count() - 1), in.instruction.types[1]), in.source(1)};
+  std::vector<Slot> sources = {in.source(in.operand(in.operand_count() - 1), in.instruction.types[1]),
+                               in.source(1)};
   return in.emit_lanes(in.destinations(in.operand(0)), std::move(sources), [=](Lane& x) {
     uint64_t result = 0;
     for (uint32_t i = 0; i < count; ++i) {
       const double value = from.count == count ? from.decode(x.a, i) : from.decode(i == 0 ? x.a : x.b);
-      result |= encoder.encode(to_integer ? round_to_integer(value, *to_integer) : value) << (i * encoder.type().bits);
+      result |= encoder.encode(to_integer ? round_to_integer(value, *to_integer) : value)
+                << (i * encoder.type().bits);
     }
     return result;
   });
@@ -102,7 +110,9 @@ void decode_pack(Decoder& in) {
   in.require_one({Modifier::Sat});
   if (to.bits > 16) throw Unsupported{"one of its types is not supported"};
   in.emit_lanes([to](Lane& x) {
-    const auto narrow = [to](uint64_t held) { return static_cast<uint64_t>(to.saturate(static_cast<int32_t>(held))) & low_bits(to.bits); };
+    const auto narrow = [to](uint64_t held) {
+      return static_cast<uint64_t>(to.saturate(static_cast<int32_t>(held))) & low_bits(to.bits);
+    };
     return x.c << (2 * to.bits) | narrow(x.a) << to.bits | narrow(x.b);
   });
 }
@@ -113,7 +123,9 @@ Op& decode(Decoder& in) {
   if (is_float(from)) return is_float(to) ? decode_float_to_float(in) : decode_float_to_integer(in);
   if (!is_integer(from)) throw Unsupported{"one of its types is not supported"};
   if (!is_float(to)) return decode_integer_to_integer(in);
-  return in.emit_lanes([encoder = FloatEncoder(in), type = IntegerType::of(from)](Lane& x) { return encoder.encode(static_cast<long double>(type.value(x.a))); });
+  return in.emit_lanes([encoder = FloatEncoder(in), type = IntegerType::of(from)](Lane& x) {
+    return encoder.encode(static_cast<long double>(type.value(x.a)));
+  });
 }
 
 }  // namespace

@@ -59,13 +59,16 @@ Family family_of(const Instruction& instruction) {
 
 void decode_instruction(Decoder& in) {
   const Instruction& instruction = in.instruction;
-  if (instruction.opcode == Opcode::Unknown || instruction.has(Modifier::Unknown)) throw Unsupported{"it is not a known instruction"};
+  if (instruction.opcode == Opcode::Unknown || instruction.has(Modifier::Unknown))
+    throw Unsupported{"it is not a known instruction"};
   const Family family = instruction.info().runs_on_cpu ? family_of(instruction) : nullptr;
   if (family == nullptr) throw Unsupported{};
-  if (std::ranges::count(instruction.types, Type::Exotic) > 0) throw Unsupported{"one of its types is not supported"};
+  if (std::ranges::count(instruction.types, Type::Exotic) > 0)
+    throw Unsupported{"one of its types is not supported"};
   const bool moves_data = family == decode_memory || instruction.opcode == Opcode::Mov;
   if (instruction.type() == Type::B128 && !moves_data) throw Unsupported{"128-bit values can only be moved"};
-  if (instruction.vector_size > 1 && !moves_data && family != decode_atomic) throw Unsupported{"it takes no vectors"};
+  if (instruction.vector_size > 1 && !moves_data && family != decode_atomic)
+    throw Unsupported{"it takes no vectors"};
   family(in);
 }
 

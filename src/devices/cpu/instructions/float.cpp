@@ -23,7 +23,8 @@ Op& emit_each_value(Decoder& in, Compute compute, Rounding rounding = Rounding::
   const Instruction& instruction = in.instruction;
   const FloatType type = FloatType::of(instruction.type(), in.take(Modifier::Ftz));
   std::array<FloatType, 3> sources = {type, type, type};
-  for (size_t i = 1; i < std::min<size_t>(in.operand_count(), 4); ++i) sources[i - 1] = FloatType::of(instruction.operand_type(i), type.flushes);
+  for (size_t i = 1; i < std::min<size_t>(in.operand_count(), 4); ++i)
+    sources[i - 1] = FloatType::of(instruction.operand_type(i), type.flushes);
   const bool saturates = in.take(Modifier::Sat);
   const bool rectifies = in.take(Modifier::Relu);
   const auto run = [=](Lane& x) {
@@ -45,7 +46,8 @@ template <class Compute>
 Op& emit_rounded(Decoder& in, Compute compute) {
   const Rounding rounding = in.take_rounding().value_or(Rounding::NearestEven);
   const uint32_t bits = FloatType::of(in.instruction.type()).bits;
-  if (bits < 32 && rounding != Rounding::NearestEven) throw Unsupported{"16-bit arithmetic rounds only to nearest"};
+  if (bits < 32 && rounding != Rounding::NearestEven)
+    throw Unsupported{"16-bit arithmetic rounds only to nearest"};
   if (bits != 32) return emit_each_value(in, compute, rounding);
   const auto in_single = [compute](double a, double b, double c) -> double {
     return compute(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c));
@@ -60,7 +62,8 @@ Op& emit_approximate(Decoder& in, Compute compute) {
 }
 
 Op& decode_fma(Decoder& in) {
-  if (FloatType::of(in.instruction.type()).bits >= 32) return emit_rounded(in, [](auto a, auto b, auto c) { return std::fma(a, b, c); });
+  if (FloatType::of(in.instruction.type()).bits >= 32)
+    return emit_rounded(in, [](auto a, auto b, auto c) { return std::fma(a, b, c); });
   in.take(Modifier::Rn);
   return emit_each_value(in, fma_to_odd);
 }
@@ -68,7 +71,9 @@ Op& decode_fma(Decoder& in) {
 Op& decode_divide(Decoder& in) {
   if (in.take(Modifier::Approx)) {
     // The ISA defines this as a * (1/b), where 1/b is flushed to zero.
-    return emit_each_value(in, [](double a, double b, double) { return std::abs(b) > 0x1p126 ? a * std::copysign(0.0, b) : a / b; });
+    return emit_each_value(in, [](double a, double b, double) {
+      return std::abs(b) > 0x1p126 ? a * std::copysign(0.0, b) : a / b;
+    });
   }
   in.take(Modifier::Full);
   return emit_rounded(in, [](auto a, auto b, auto) { return a / b; });
@@ -106,12 +111,19 @@ Op& decode_sign_change(Decoder& in) {
 
 Op& decode_test(Decoder& in) {
   const FloatType type = FloatType::of(in.instruction.type());
-  const size_t test = in.require_one({Modifier::Finite, Modifier::Infinite, Modifier::Number, Modifier::Notanumber, Modifier::Normal, Modifier::Subnormal});
+  const size_t test = in.require_one({Modifier::Finite, Modifier::Infinite, Modifier::Number,
+                                      Modifier::Notanumber, Modifier::Normal, Modifier::Subnormal});
   return in.emit_lanes([=](Lane& x) {
     const double value = type.decode(x.a);
-    const bool is_subnormal = value != 0 && std::abs(value) < type.format.decode(uint64_t{1} << type.format.fraction_bits);
+    const bool is_subnormal =
+        value != 0 && std::abs(value) < type.format.decode(uint64_t{1} << type.format.fraction_bits);
     // For testp, zero is a normal number.
-    const std::array answers = {std::isfinite(value), std::isinf(value), !std::isnan(value), std::isnan(value), std::isfinite(value) && !is_subnormal, is_subnormal};
+    const std::array answers = {std::isfinite(value),
+                                std::isinf(value),
+                                !std::isnan(value),
+                                std::isnan(value),
+                                std::isfinite(value) && !is_subnormal,
+                                is_subnormal};
     return static_cast<uint64_t>(answers[test]);
   });
 }
@@ -124,13 +136,15 @@ Op& decode_coarse_double(Decoder& in) {
     constexpr uint64_t kUpperHalf = ~low_bits(32);
     const double value = type.decode(x.a & kUpperHalf);
     const double result = 1 / (takes_root ? std::sqrt(value) : value);
-    return (std::isnan(type.decode(x.a)) || std::isnan(result) ? kF64.nan() : type.encode(result)) & kUpperHalf;
+    return (std::isnan(type.decode(x.a)) || std::isnan(result) ? kF64.nan() : type.encode(result)) &
+           kUpperHalf;
   });
 }
 
 Op& decode(Decoder& in) {
   const Instruction& instruction = in.instruction;
-  const bool is_coarse = instruction.type() == Type::F64 && instruction.has(Modifier::Approx) && instruction.has(Modifier::Ftz);
+  const bool is_coarse =
+      instruction.type() == Type::F64 && instruction.has(Modifier::Approx) && instruction.has(Modifier::Ftz);
   switch (instruction.opcode) {
     case Opcode::Add: return emit_rounded(in, [](auto a, auto b, auto) { return a + b; });
     case Opcode::Sub: return emit_rounded(in, [](auto a, auto b, auto) { return a - b; });
@@ -148,7 +162,9 @@ Op& decode(Decoder& in) {
       if (is_coarse) return decode_coarse_double(in);
       in.take(Modifier::Approx);
       return emit_rounded(in, [](auto a, auto, auto) { return 1 / a; });
-    case Opcode::Rsqrt: return is_coarse ? decode_coarse_double(in) : emit_approximate(in, [](double a) { return 1 / std::sqrt(a); });
+    case Opcode::Rsqrt:
+      return is_coarse ? decode_coarse_double(in)
+                       : emit_approximate(in, [](double a) { return 1 / std::sqrt(a); });
     case Opcode::Sin: return emit_approximate(in, [](double a) { return std::sin(a); });
     case Opcode::Cos: return emit_approximate(in, [](double a) { return std::cos(a); });
     case Opcode::Lg2: return emit_approximate(in, [](double a) { return std::log2(a); });

@@ -9,8 +9,8 @@ namespace kernspect::cpu {
 
 struct FloatType {
   FloatFormat format = kF32;
-  uint32_t bits = 32;   // of one value
-  uint32_t count = 1;   // of values in a register
+  uint32_t bits = 32;    // of one value
+  uint32_t count = 1;    // of values in a register
   bool flushes = false;  // .ftz
 
   static FloatType of(Type type, bool flushes = false);

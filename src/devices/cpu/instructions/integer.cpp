@@ -12,7 +12,8 @@ uint64_t cut(Wide value) {
 
 // Wraps, which for two unsigned 64-bit values leaves the right bits.
 Wide product(IntegerType type, const Lane& x) {
-  return static_cast<Wide>(static_cast<unsigned __int128>(type.value(x.a)) * static_cast<unsigned __int128>(type.value(x.b)));
+  return static_cast<Wide>(static_cast<unsigned __int128>(type.value(x.a)) *
+                           static_cast<unsigned __int128>(type.value(x.b)));
 }
 
 // `compute` works on whole values. A packed type holds several, and each is computed apart.
@@ -52,7 +53,8 @@ void decode_with_carry(Decoder& in) {
     const uint64_t mask = low_bits(type.bits);
     const uint64_t left = multiplies ? cut(product(type, x) >> shift) : x.a;
     const uint64_t right = subtracts ? ~x.c : x.c;
-    const Wide sum = Wide{left & mask} + (right & mask) + (carries_in ? x.d : static_cast<uint64_t>(subtracts));
+    const Wide sum =
+        Wide{left & mask} + (right & mask) + (carries_in ? x.d : static_cast<uint64_t>(subtracts));
     x.second = cut(sum >> type.bits);
     return cut(sum);
   });
@@ -67,7 +69,9 @@ Op& decode_multiply(Decoder& in) {
   const uint32_t high_shift = is_24_bit ? 16 : whole.bits;
   const uint32_t shift = is_high ? high_shift : 0;
   if (is_high && in.take(Modifier::Sat)) {
-    return in.emit_lanes([=](Lane& x) { return cut(whole.saturate(whole.value(cut(product(factor, x) >> shift)) + whole.value(x.c))); });
+    return in.emit_lanes([=](Lane& x) {
+      return cut(whole.saturate(whole.value(cut(product(factor, x) >> shift)) + whole.value(x.c)));
+    });
   }
   return in.emit_lanes([=](Lane& x) { return cut(product(factor, x) >> shift) + x.c; });
 }
@@ -79,7 +83,8 @@ Op& decode_dot_product(Decoder& in) {
   const uint32_t start = !is_four_way && in.require_one({Modifier::Lo, Modifier::Hi}) == 1 ? 16 : 0;
   return in.emit_lanes([=](Lane& x) {
     Wide sum = x.c;
-    for (uint32_t i = 0; i < 32 / left.bits; ++i) sum += left.value(x.a >> (i * left.bits)) * right.value(x.b >> (start + i * 8));
+    for (uint32_t i = 0; i < 32 / left.bits; ++i)
+      sum += left.value(x.a >> (i * left.bits)) * right.value(x.b >> (start + i * 8));
     return cut(sum);
   });
 }
@@ -111,7 +116,8 @@ Op& decode_without_carry(Decoder& in) {
 
 void decode_integer(Decoder& in) {
   const Opcode opcode = in.instruction.opcode;
-  if (opcode == Opcode::Addc || opcode == Opcode::Subc || opcode == Opcode::Madc) return decode_with_carry(in);
+  if (opcode == Opcode::Addc || opcode == Opcode::Subc || opcode == Opcode::Madc)
+    return decode_with_carry(in);
   const bool may_carry = opcode == Opcode::Add || opcode == Opcode::Sub || opcode == Opcode::Mad;
   if (may_carry && in.instruction.has(Modifier::Cc)) return decode_with_carry(in);
   vectorize_arithmetic(decode_without_carry(in));

@@ -13,10 +13,12 @@ template <class Run>
 Op& emit_for_warp(Decoder& in, Run run) {
   in.take(Modifier::Sync);
   in.take(Modifier::Aligned);
-  return in.emit_collective({.finish = [run](const Op& op, Machine& machine, uint32_t warp, uint32_t lanes, uint32_t, const Collective::Values&) {
+  return in.emit_collective({.finish = [run](const Op& op, Machine& machine, uint32_t warp, uint32_t lanes,
+                                             uint32_t, const Collective::Values&) {
     if (lanes == kWholeWarp) return run(op, machine, warp);
     throw Fault{warp * kWarpSize + std::countr_zero(lanes),
-                fmt::format("'{}' needs all 32 threads of a warp, but only {} are running", op.source->text, std::popcount(lanes))};
+                fmt::format("'{}' needs all 32 threads of a warp, but only {} are running", op.source->text,
+                            std::popcount(lanes))};
   }});
 }
 
@@ -38,10 +40,12 @@ struct Product {
     for (size_t row = 0; row < c.rows(); ++row) {
       const size_t first_column = b.columns() == width ? 0 : row / width * width;  // of this row's quad
       for (size_t k = 0; k < a.columns(); ++k) {
-        accumulate(std::span(sums).subspan(row * width, width), left[row * a.columns() + k], &right[k * b.columns() + first_column]);
+        accumulate(std::span(sums).subspan(row * width, width), left[row * a.columns() + k],
+                   &right[k * b.columns() + first_column]);
       }
     }
-    if (saturates) std::ranges::for_each(sums, [](double& sum) { sum = std::clamp<double>(sum, INT32_MIN, INT32_MAX); });
+    if (saturates)
+      std::ranges::for_each(sums, [](double& sum) { sum = std::clamp<double>(sum, INT32_MIN, INT32_MAX); });
     d.write(registers, warp, sums);
   }
 
@@ -51,7 +55,8 @@ struct Product {
       return;
     }
     for (size_t i = 0; i < sums.size(); ++i) {
-      sums[i] = term == Term::Fused ? std::fma(factor, others[i], sums[i]) : sums[i] + std::abs(factor - others[i]);
+      sums[i] =
+          term == Term::Fused ? std::fma(factor, others[i], sums[i]) : sums[i] + std::abs(factor - others[i]);
     }
   }
 };
@@ -59,24 +64,36 @@ struct Product {
 void decode_product(Decoder& in) {
   const Instruction& instruction = in.instruction;
   // wmma leaves out the types of A and B when they are f16.
-  std::array<Type, 4> types = {instruction.types[0], instruction.types[1], instruction.types[2], instruction.types[3]};
+  std::array<Type, 4> types = {instruction.types[0], instruction.types[1], instruction.types[2],
+                               instruction.types[3]};
   if (instruction.type_count == 2) types = {types[0], Type::F16, Type::F16, types[1]};
-  const bool has_plain_sums = (types[0] == Type::S32 && types[3] == Type::S32 && !is_float(types[1]) && !is_float(types[2])) || (is_float(types[0]) && types[0] != Type::TF32);
-  if (in.operand_count() != 4 || !has_plain_sums) throw Unsupported{"only dense products of the usual types are supported"};
+  const bool has_plain_sums =
+      (types[0] == Type::S32 && types[3] == Type::S32 && !is_float(types[1]) && !is_float(types[2])) ||
+      (is_float(types[0]) && types[0] != Type::TF32);
+  if (in.operand_count() != 4 || !has_plain_sums)
+    throw Unsupported{"only dense products of the usual types are supported"};
   const bool is_a_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
   const bool is_b_row_major = in.require_one({Modifier::SecondRow, Modifier::SecondCol}) == 0;
   const bool has_quads = instruction.shape == ptx::MatrixShape{8, 8, 4} && types[1] == Type::F16;
   const auto fragment = [&](MatrixRole role, size_t index) {
-    std::vector<Slot> slots = index == 0 ? in.destinations(in.operand(0)) : in.sources(in.operand(index), bits_of(types[index]) < 32 ? Type::B32 : types[index]);
-    if (has_quads) return Fragment::of_quads(role, role == MatrixRole::A ? is_a_row_major : is_b_row_major, types[index], std::move(slots));
+    std::vector<Slot> slots =
+        index == 0 ? in.destinations(in.operand(0))
+                   : in.sources(in.operand(index), bits_of(types[index]) < 32 ? Type::B32 : types[index]);
+    if (has_quads)
+      return Fragment::of_quads(role, role == MatrixRole::A ? is_a_row_major : is_b_row_major, types[index],
+                                std::move(slots));
     return Fragment(role, instruction.shape, types[index], std::move(slots));
   };
-  auto product = std::make_shared<Product>(Product{fragment(MatrixRole::A, 1), fragment(MatrixRole::B, 2), fragment(MatrixRole::Accumulator, 3), fragment(MatrixRole::Accumulator, 0)});
-  if (types[1] == Type::B1 && in.take(Modifier::Popc) && in.require_one({Modifier::Xor, Modifier::And}) == 0) product->term = Product::Term::Xor;
+  auto product = std::make_shared<Product>(Product{fragment(MatrixRole::A, 1), fragment(MatrixRole::B, 2),
+                                                   fragment(MatrixRole::Accumulator, 3),
+                                                   fragment(MatrixRole::Accumulator, 0)});
+  if (types[1] == Type::B1 && in.take(Modifier::Popc) && in.require_one({Modifier::Xor, Modifier::And}) == 0)
+    product->term = Product::Term::Xor;
   if (types[1] == Type::F64) product->term = Product::Term::Fused;
   in.take(Modifier::Rn);
   product->saturates = types[0] == Type::S32 && in.take(Modifier::Satfinite);
-  emit_for_warp(in, [product](const Op&, Machine& machine, uint32_t warp) { product->run(machine.registers, warp); });
+  emit_for_warp(
+      in, [product](const Op&, Machine& machine, uint32_t warp) { product->run(machine.registers, warp); });
 }
 
 // wmma.load and wmma.store.
@@ -94,9 +111,11 @@ struct FragmentTransfer {
     const uint64_t step = registers.read(stride, first);
     const uint32_t size = std::max(fragment.bits() / 8, 1U);
     for (const Fragment::Element& element : fragment.elements()) {
-      const uint64_t index = is_row_major ? element.row * step + element.column : element.column * step + element.row;
+      const uint64_t index =
+          is_row_major ? element.row * step + element.column : element.column * step + element.row;
       const uint64_t bit = index * fragment.bits();
-      uint8_t* host = machine.memory.resolve(address.space, base + bit / 8, size, stores ? Access::Write : Access::Read, first + element.lane);
+      uint8_t* host = machine.memory.resolve(address.space, base + bit / 8, size,
+                                             stores ? Access::Write : Access::Read, first + element.lane);
       uint64_t value = stores ? fragment.read_bits(registers, warp, element) : 0;
       stores ? std::memcpy(host, &value, size) : std::memcpy(&value, host, size);
       if (!stores) fragment.write_bits(registers, warp, element, value >> bit % 8);
@@ -108,11 +127,16 @@ void decode_fragment_transfer(Decoder& in, MatrixRole role) {
   const Instruction& instruction = in.instruction;
   const bool stores = instruction.opcode == Opcode::WmmaStore;
   const Type held = bits_of(instruction.type()) < 32 ? Type::B32 : instruction.type();
-  Fragment fragment(role, instruction.shape, instruction.type(), stores ? in.sources(in.operand(1), held) : in.destinations(in.operand(0)));
+  Fragment fragment(role, instruction.shape, instruction.type(),
+                    stores ? in.sources(in.operand(1), held) : in.destinations(in.operand(0)));
   const bool is_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
-  const Slot stride = in.operand_count() > 2 ? in.source(2) : in.context.rows.constant(Width::Word, is_row_major ? fragment.columns() : fragment.rows());
+  const Slot stride =
+      in.operand_count() > 2
+          ? in.source(2)
+          : in.context.rows.constant(Width::Word, is_row_major ? fragment.columns() : fragment.rows());
   const auto transfer = std::make_shared<FragmentTransfer>(
-      FragmentTransfer{std::move(fragment), in.address(in.operand(stores ? 0 : 1), instruction.space()), stride, is_row_major, stores});
+      FragmentTransfer{std::move(fragment), in.address(in.operand(stores ? 0 : 1), instruction.space()),
+                       stride, is_row_major, stores});
   emit_for_warp(in, [transfer](const Op&, Machine& machine, uint32_t warp) { transfer->run(machine, warp); });
 }
 
@@ -136,15 +160,20 @@ void write_tile(const Registers& registers, Slot slot, uint32_t warp, const Tile
 }
 
 void check_tiles(const Decoder& in, const std::vector<Slot>& slots, size_t count) {
-  const auto is_word = [&in](Slot slot) { return slot.width == Width::Word || slot.row == in.context.rows.sink().row; };
-  const bool is_plain = in.instruction.shape == ptx::MatrixShape{8, 8, 0} && in.instruction.type() == Type::B16;
-  if (!is_plain || slots.size() != count || !std::ranges::all_of(slots, is_word)) throw Unsupported{"only .m8n8 tiles of .b16 are supported"};
+  const auto is_word = [&in](Slot slot) {
+    return slot.width == Width::Word || slot.row == in.context.rows.sink().row;
+  };
+  const bool is_plain =
+      in.instruction.shape == ptx::MatrixShape{8, 8, 0} && in.instruction.type() == Type::B16;
+  if (!is_plain || slots.size() != count || !std::ranges::all_of(slots, is_word))
+    throw Unsupported{"only .m8n8 tiles of .b16 are supported"};
 }
 
 // ldmatrix and stmatrix. Lane 8t + r gives the address of row r of tile t.
 void decode_tile_transfer(Decoder& in) {
   const bool stores = in.instruction.opcode == Opcode::Stmatrix;
-  const std::vector<Slot> slots = stores ? in.sources(in.operand(1), Type::B32) : in.destinations(in.operand(0));
+  const std::vector<Slot> slots =
+      stores ? in.sources(in.operand(1), Type::B32) : in.destinations(in.operand(0));
   check_tiles(in, slots, size_t{1} << in.require_one({Modifier::X1, Modifier::X2, Modifier::X4}));
   const Address address = in.address(in.operand(stores ? 0 : 1), in.instruction.space());
   emit_for_warp(in, [=, transposes = in.take(Modifier::Trans)](const Op&, Machine& machine, uint32_t warp) {
@@ -152,8 +181,10 @@ void decode_tile_transfer(Decoder& in) {
     std::array<uint8_t*, kWarpSize> rows = {};
     for (uint32_t i = 0; i < slots.size() * 8; ++i) {
       const uint32_t lane = warp * kWarpSize + i;
-      const uint64_t start = machine.registers.read(address.base, lane) + static_cast<uint64_t>(address.offset);
-      rows[i] = machine.memory.resolve(address.space, start, kRowBytes, stores ? Access::Write : Access::Read, lane);
+      const uint64_t start =
+          machine.registers.read(address.base, lane) + static_cast<uint64_t>(address.offset);
+      rows[i] = machine.memory.resolve(address.space, start, kRowBytes, stores ? Access::Write : Access::Read,
+                                       lane);
     }
     for (size_t t = 0; t < slots.size(); ++t) {
       Tile tile = read_tile(machine.registers, slots[t], warp);

@@ -14,7 +14,8 @@ struct MemoryBarrier {
   uint64_t phase = 0;
 
   static MemoryBarrier unpack(uint64_t bits) {
-    return {bits & low_bits(kCountBits), bits >> kCountBits & low_bits(kCountBits), bits >> (2 * kCountBits) & 1};
+    return {bits & low_bits(kCountBits), bits >> kCountBits & low_bits(kCountBits),
+            bits >> (2 * kCountBits) & 1};
   }
 
   uint64_t pack() const { return pending | expected << kCountBits | phase << (2 * kCountBits); }
@@ -25,7 +26,8 @@ using Action = std::function<uint64_t(MemoryBarrier& barrier, uint64_t operand, 
 
 uint64_t arrive(MemoryBarrier& barrier, uint64_t count, uint32_t lane) {
   if (count > barrier.pending) {
-    throw Fault{lane, fmt::format("{} arrive at an mbarrier that waits for {}; has it been initialised?", count, barrier.pending)};
+    throw Fault{lane, fmt::format("{} arrive at an mbarrier that waits for {}; has it been initialised?",
+                                  count, barrier.pending)};
   }
   const uint64_t before = barrier.pack();
   barrier.pending -= count;
@@ -38,10 +40,12 @@ Action take_action(Decoder& in) {
   switch (in.instruction.opcode) {
     case Opcode::MbarrierInit:
       return [](MemoryBarrier& barrier, uint64_t count, uint32_t lane) {
-        if (count == 0 || count > low_bits(MemoryBarrier::kCountBits)) throw Fault{lane, fmt::format("an mbarrier cannot count to {}", count)};
+        if (count == 0 || count > low_bits(MemoryBarrier::kCountBits))
+          throw Fault{lane, fmt::format("an mbarrier cannot count to {}", count)};
         return (barrier = {count, count}).pack();
       };
-    case Opcode::MbarrierInval: return [](MemoryBarrier& barrier, uint64_t, uint32_t) { return (barrier = {}).pack(); };
+    case Opcode::MbarrierInval:
+      return [](MemoryBarrier& barrier, uint64_t, uint32_t) { return (barrier = {}).pack(); };
     case Opcode::MbarrierArrive: return arrive;
     case Opcode::MbarrierArriveDrop:
       return [](MemoryBarrier& barrier, uint64_t count, uint32_t lane) {
@@ -50,7 +54,9 @@ Action take_action(Decoder& in) {
       };
     case Opcode::CpAsyncArrive:
       // The copies are already done, so without .noinc the increment and the arrival cancel.
-      return [arrives = in.take(Modifier::Noinc)](MemoryBarrier& barrier, uint64_t, uint32_t lane) { return arrives ? arrive(barrier, 1, lane) : 0; };
+      return [arrives = in.take(Modifier::Noinc)](MemoryBarrier& barrier, uint64_t, uint32_t lane) {
+        return arrives ? arrive(barrier, 1, lane) : 0;
+      };
     default:
       return [is_parity = in.take(Modifier::Parity)](MemoryBarrier& barrier, uint64_t state, uint32_t) {
         return barrier.phase ^ (is_parity ? state & 1 : MemoryBarrier::unpack(state).phase);
@@ -68,11 +74,13 @@ void decode_mbarrier(Decoder& in) {
   in.take(Modifier::Ordered);
   const size_t first = writes_operand(in.instruction, 0) ? 1 : 0;
   const Slot result = first == 1 ? in.destination(in.operand(0)) : in.context.rows.sink();
-  const Slot operand = in.operand_count() > first + 1 ? in.source(first + 1) : in.context.rows.constant(Width::Word, 1);
+  const Slot operand =
+      in.operand_count() > first + 1 ? in.source(first + 1) : in.context.rows.constant(Width::Word, 1);
   const auto run = [=, action = take_action(in)](const Op& op, Machine& machine) {
     machine.scheduler.note_poll();
     machine.active().for_each([&](uint32_t lane) {
-      uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), sizeof(uint64_t), Access::Modify, lane);
+      uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), sizeof(uint64_t),
+                                             Access::Modify, lane);
       uint64_t bits = 0;
       std::memcpy(&bits, host, sizeof bits);
       MemoryBarrier barrier = MemoryBarrier::unpack(bits);

@@ -33,9 +33,11 @@ void store_element(uint8_t* host, uint32_t size, uint64_t value) {
 
 // A .b128 goes as two halves.
 std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::vector<Slot> slots) {
-  if (bits_of(in.instruction.type()) % 8 != 0 || slots.size() != in.instruction.vector_size) throw Unsupported{"its operands do not fit its type"};
+  if (bits_of(in.instruction.type()) % 8 != 0 || slots.size() != in.instruction.vector_size)
+    throw Unsupported{"its operands do not fit its type"};
   if (in.instruction.type() != Type::B128) return slots;
-  if (slots.size() != 1 || !operand.parts()[0].is(OperandKind::Register)) throw Unsupported{"a .b128 must be one register"};
+  if (slots.size() != 1 || !operand.parts()[0].is(OperandKind::Register))
+    throw Unsupported{"a .b128 must be one register"};
   return {slots[0], high_half(slots[0])};
 }
 
@@ -46,7 +48,8 @@ void fence() {
 void decode_load(Decoder& in) {
   const bool is_ordered = in.take(Modifier::Ordered);
   const auto run = [is_ordered](const Op& op, Machine& machine) {
-    for (uint32_t warp = 0; warp < machine.warps; ++warp) load_lanes(op, machine, warp, machine.active().warps[warp]);
+    for (uint32_t warp = 0; warp < machine.warps; ++warp)
+      load_lanes(op, machine, warp, machine.active().warps[warp]);
     if (!is_ordered) return;
     std::atomic_thread_fence(std::memory_order_acquire);
     machine.scheduler.note_poll();
@@ -60,10 +63,12 @@ void decode_store(Decoder& in) {
   const bool is_ordered = in.take(Modifier::Ordered);
   const auto is_sink = [](const Operand& part) { return part.is(OperandKind::Sink); };
   if (std::ranges::any_of(in.operand(1).parts(), is_sink)) throw Unsupported{"a store cannot skip elements"};
-  const std::vector<Slot> values = with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type()));
+  const std::vector<Slot> values =
+      with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type()));
   const auto run = [is_ordered](const Op& op, Machine& machine) {
     if (is_ordered) std::atomic_thread_fence(std::memory_order_release);
-    for (uint32_t warp = 0; warp < machine.warps; ++warp) store_lanes(op, machine, warp, machine.active().warps[warp]);
+    for (uint32_t warp = 0; warp < machine.warps; ++warp)
+      store_lanes(op, machine, warp, machine.active().warps[warp]);
   };
   Op& op = in.emit(run, in.address(in.operand(0), in.instruction.space()));
   op.in.insert(op.in.end(), values.begin(), values.end());
@@ -81,10 +86,14 @@ void decode_copy(Decoder& in) {
     machine.active().for_each([&](uint32_t lane) {
       uint64_t wanted = machine.registers.read(limit, lane);
       if (limit.width == Width::Predicate) wanted = wanted != 0 ? 0 : size;
-      if (wanted > size) throw Fault{lane, fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
-      uint8_t* target = machine.memory.resolve(op.space, machine.address_of(op, lane), size, Access::Write, lane);
+      if (wanted > size)
+        throw Fault{lane, fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
+      uint8_t* target =
+          machine.memory.resolve(op.space, machine.address_of(op, lane), size, Access::Write, lane);
       const uint64_t address = machine.registers.read(from.base, lane) + static_cast<uint64_t>(from.offset);
-      if (wanted != 0) std::memmove(target, machine.memory.resolve(from.space, address, wanted, size, Access::Read, lane), wanted);
+      if (wanted != 0)
+        std::memmove(target, machine.memory.resolve(from.space, address, wanted, size, Access::Read, lane),
+                     wanted);
       std::memset(target + wanted, 0, size - wanted);
     });
   };
@@ -98,10 +107,12 @@ void load_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
   const bool extends_sign = is_signed(op.source->type());
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
-    const uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), size * op.out.size(), Access::Read, lane);
+    const uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), size * op.out.size(),
+                                                 Access::Read, lane);
     for (size_t i = 0; i < op.out.size(); ++i) {
       const uint64_t value = load_element(host + i * size, size);
-      machine.registers.write(op.out[i], lane, extends_sign ? static_cast<uint64_t>(sign_extend(value, size * 8)) : value);
+      machine.registers.write(op.out[i], lane,
+                              extends_sign ? static_cast<uint64_t>(sign_extend(value, size * 8)) : value);
     }
   });
 }
@@ -111,8 +122,10 @@ void store_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) 
   const std::span<const Slot> values = std::span(op.in).subspan(1);
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
-    uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), size * values.size(), Access::Write, lane);
-    for (size_t i = 0; i < values.size(); ++i) store_element(host + i * size, size, machine.registers.read(values[i], lane));
+    uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), size * values.size(),
+                                           Access::Write, lane);
+    for (size_t i = 0; i < values.size(); ++i)
+      store_element(host + i * size, size, machine.registers.read(values[i], lane));
   });
 }
 

@@ -19,7 +19,8 @@ void move_bits(const Op& op, Machine& machine, uint32_t total) {
     for (size_t i = 0, at = 0; i < op.in.size(); ++i, at += source_bits) {
       words[at / 64] |= (machine.registers.read(op.in[i], lane) & low_bits(source_bits)) << at % 64;
     }
-    for (size_t i = 0, at = 0; i < op.out.size(); ++i, at += result_bits) machine.registers.write(op.out[i], lane, words[at / 64] >> at % 64);
+    for (size_t i = 0, at = 0; i < op.out.size(); ++i, at += result_bits)
+      machine.registers.write(op.out[i], lane, words[at / 64] >> at % 64);
   });
 }
 
@@ -30,12 +31,15 @@ void decode_mov(Decoder& in) {
     return vectorize_arithmetic(in.emit_lanes([](Lane& x) { return x.a; }));
   }
   const uint32_t total = bits_of(instruction.type()) * instruction.vector_size;
-  std::vector<Slot> sources = in.sources(in.operand(1), instruction.vector_size > 1 ? instruction.type() : bits_type(total / source_count));
+  std::vector<Slot> sources = in.sources(
+      in.operand(1), instruction.vector_size > 1 ? instruction.type() : bits_type(total / source_count));
   std::vector<Slot> results = in.destinations(in.operand(0));
   for (const size_t side : {0, 1}) {
     std::vector<Slot>& slots = side == 0 ? results : sources;
-    if (total == 128 && slots.size() == 1 && in.operand(side).is(OperandKind::Register)) slots.push_back(high_half(slots[0]));
-    if (!std::has_single_bit(slots.size()) || slots.size() > kMostParts || total / slots.size() > 64) throw Unsupported{"its operands do not fit its type"};
+    if (total == 128 && slots.size() == 1 && in.operand(side).is(OperandKind::Register))
+      slots.push_back(high_half(slots[0]));
+    if (!std::has_single_bit(slots.size()) || slots.size() > kMostParts || total / slots.size() > 64)
+      throw Unsupported{"its operands do not fit its type"};
   }
   Op& op = in.emit([total](const Op& self, Machine& machine) { move_bits(self, machine, total); });
   op.in = std::move(sources);
@@ -78,9 +82,12 @@ bool is_in_space(const AddressSpace& memory, uint64_t address, Space space) {
 
 void decode_isspacep(Decoder& in) {
   const Slot address = in.source(1);
-  in.emit([address, result = in.destination(in.operand(0)), space = in.instruction.space()](const Op&, Machine& machine) {
+  in.emit([address, result = in.destination(in.operand(0)), space = in.instruction.space()](
+              const Op&, Machine& machine) {
     machine.active().for_each([&](uint32_t lane) {
-      machine.registers.write(result, lane, is_in_space(machine.launch.memory, machine.registers.read(address, lane), space) ? 1 : 0);
+      machine.registers.write(
+          result, lane,
+          is_in_space(machine.launch.memory, machine.registers.read(address, lane), space) ? 1 : 0);
     });
   });
 }
@@ -90,10 +97,13 @@ void decode_isspacep(Decoder& in) {
 void decode_move(Decoder& in) {
   switch (in.instruction.opcode) {
     case Opcode::Mov: return decode_mov(in);
-    case Opcode::Selp: return vectorize_comparison(in.emit_lanes([](Lane& x) { return x.c != 0 ? x.a : x.b; }));
+    case Opcode::Selp:
+      return vectorize_comparison(in.emit_lanes([](Lane& x) { return x.c != 0 ? x.a : x.b; }));
     case Opcode::Cvta: return decode_cvta(in);
     case Opcode::Isspacep: return decode_isspacep(in);
-    default: in.emit_lanes(in.destinations(in.operand(0)), {}, [](Lane&) { return 0U; });  // a cache policy, which is opaque
+    default:
+      in.emit_lanes(in.destinations(in.operand(0)), {},
+                    [](Lane&) { return 0U; });  // a cache policy, which is opaque
   }
 }
 

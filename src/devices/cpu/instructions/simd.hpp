@@ -12,7 +12,12 @@
 
 namespace kernspect::cpu {
 
-enum class SimdLevel : uint8_t { None, Baseline, Avx2, Avx512 };  // None keeps the handlers that go lane by lane
+enum class SimdLevel : uint8_t {
+  None,
+  Baseline,
+  Avx2,
+  Avx512
+};  // None keeps the handlers that go lane by lane
 
 SimdLevel simd_level();
 
@@ -23,7 +28,8 @@ template <auto kRun>
 }
 
 template <auto kRun>
-[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void run_with_avx512(const Op& op, Machine& machine) {
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void
+run_with_avx512(const Op& op, Machine& machine) {
   kRun(op, machine);
 }
 #endif

@@ -13,7 +13,9 @@ void map_rows(const Op& op, Machine& machine, std::index_sequence<kIndex...>) {
   for (size_t warp = 0, warps = machine.warps; warp < warps; ++warp) {
     const size_t first = warp * kWarpSize;
     if (active.warps[warp] == 0) continue;
-    write_warp(out + first, active.warps[warp], [&](size_t i) { return to_held<Result>(kCompute(from_held<Sources>(std::get<kIndex>(sources)[first + i])...)); });
+    write_warp(out + first, active.warps[warp], [&](size_t i) {
+      return to_held<Result>(kCompute(from_held<Sources>(std::get<kIndex>(sources)[first + i])...));
+    });
   }
 }
 
@@ -25,7 +27,8 @@ void map(const Op& op, Machine& machine) {
 template <auto kCompute, class Result, class... Sources>
 void use_deduced(Op& op, Result (*)(Sources...)) {
   size_t index = 0;
-  const bool fits = op.in.size() >= sizeof...(Sources) && holds<Result>(op.out[0]) && (holds<Sources>(op.in[index++]) && ...);
+  const bool fits = op.in.size() >= sizeof...(Sources) && holds<Result>(op.out[0]) &&
+                    (holds<Sources>(op.in[index++]) && ...);
   if (fits) use_simd<map<kCompute, Result, Sources...>>(op);
 }
 
@@ -83,7 +86,8 @@ template <auto kCompute>
 void map_predicates(const Op& op, Machine& machine) {
   const Registers& registers = machine.registers;
   for (uint32_t warp = 0; warp < machine.warps; ++warp) {
-    const uint32_t bits = kCompute(registers.predicate(op.in.front(), warp), registers.predicate(op.in.back(), warp));
+    const uint32_t bits =
+        kCompute(registers.predicate(op.in.front(), warp), registers.predicate(op.in.back(), warp));
     registers.set_predicate(op.out[0], warp, machine.active().warps[warp], bits);
   }
 }
@@ -153,7 +157,8 @@ void vectorize_ordered(Op& op) {
 template <class Wide, class T>
 void vectorize_long_product(Op& op) {
   const bool is_wide = op.source->has(Modifier::Wide);
-  if (op.source->opcode == Opcode::Mul) is_wide ? use<multiply_wide<Wide, T>>(op) : use<multiply_high<Wide, T>>(op);
+  if (op.source->opcode == Opcode::Mul)
+    is_wide ? use<multiply_wide<Wide, T>>(op) : use<multiply_high<Wide, T>>(op);
   if (op.source->opcode == Opcode::Mad && is_wide) use<multiply_add_wide<Wide, T>>(op);
 }
 
@@ -189,11 +194,14 @@ void vectorize_arithmetic(Op& op) {
   const Instruction& instruction = *op.source;
   const Type type = instruction.type();
   ptx::Modifiers others = instruction.modifiers;
-  for (const Modifier plain : {Modifier::Rn, Modifier::Lo, Modifier::Hi, Modifier::Wide, Modifier::Full, Modifier::To}) others.take(plain);
+  for (const Modifier plain :
+       {Modifier::Rn, Modifier::Lo, Modifier::Hi, Modifier::Wide, Modifier::Full, Modifier::To})
+    others.take(plain);
   if (!others.empty() || op.out.size() != 1) return;
   if (type == Type::Pred) return vectorize_predicates(op);
   if (instruction.opcode == Opcode::Cvt) return vectorize_conversion(op);
-  if (instruction.opcode == Opcode::Mov || class_of(type) == ptx::TypeClass::Bits || (is_integer(type) && scalar_type_of(type))) {
+  if (instruction.opcode == Opcode::Mov || class_of(type) == ptx::TypeClass::Bits ||
+      (is_integer(type) && scalar_type_of(type))) {
     return vectorize_integer(op);
   }
   if (type == Type::F32) vectorize_float<float>(op);

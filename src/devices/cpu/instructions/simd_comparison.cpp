@@ -15,7 +15,8 @@ void compare_rows(const Op& op, Machine& machine) {
     const uint32_t lanes = machine.active().warps[warp];
     if (lanes == 0) continue;
     Held<T> bits = 0;
-    for (size_t i = 0; i < kWarpSize; ++i) bits |= kLaneBits<Held<T>>[i] & (Test()(from_held<T>(a[i]), from_held<T>(b[i])) ? ~Held<T>{0} : 0);
+    for (size_t i = 0; i < kWarpSize; ++i)
+      bits |= kLaneBits<Held<T>>[i] & (Test()(from_held<T>(a[i]), from_held<T>(b[i])) ? ~Held<T>{0} : 0);
     registers.set_predicate(op.out[0], warp, lanes, static_cast<uint32_t>(bits) ^ inversion);
   }
 }
@@ -27,11 +28,13 @@ void vectorize_setp(Op& op) {
   if (!std::is_floating_point_v<T> && outcomes == (kLess | kGreater)) outcomes |= kUnordered;
   const bool inverts = (outcomes & kUnordered) != 0;
   if (inverts) outcomes ^= kLess | kEqual | kGreater | kUnordered;
-  if (((outcomes & kLess) != 0 && (outcomes & kGreater) != 0) || !holds<T>(op.in[0]) || !holds<T>(op.in[1])) return;
+  if (((outcomes & kLess) != 0 && (outcomes & kGreater) != 0) || !holds<T>(op.in[0]) || !holds<T>(op.in[1]))
+    return;
   op.out[0].is_negated = inverts;
   if ((outcomes & kGreater) != 0) std::swap(op.in[0], op.in[1]);
   if (outcomes == kEqual) return use_simd<compare_rows<T, std::equal_to<>>>(op);
-  (outcomes & kEqual) != 0 ? use_simd<compare_rows<T, std::less_equal<>>>(op) : use_simd<compare_rows<T, std::less<>>>(op);
+  (outcomes & kEqual) != 0 ? use_simd<compare_rows<T, std::less_equal<>>>(op)
+                           : use_simd<compare_rows<T, std::less<>>>(op);
 }
 
 template <class T>
@@ -40,7 +43,8 @@ void select_rows(const Op& op, Machine& machine) {
   const T* a = registers.row<const T>(op.in[0]);
   const T* b = registers.row<const T>(op.in[1]);
   T* out = registers.row<T>(op.out[0]);
-  for (uint32_t warp = 0, warps = machine.warps; warp < warps; ++warp, a += kWarpSize, b += kWarpSize, out += kWarpSize) {
+  for (uint32_t warp = 0, warps = machine.warps; warp < warps;
+       ++warp, a += kWarpSize, b += kWarpSize, out += kWarpSize) {
     const uint32_t lanes = machine.active().warps[warp];
     const uint32_t bits = registers.predicate(op.in[2], warp);
     if (lanes != 0) write_warp(out, lanes, [&](size_t i) { return select<T>(bits, i, a[i], b[i]); });
@@ -49,7 +53,8 @@ void select_rows(const Op& op, Machine& machine) {
 
 template <class T>
 void vectorize_selp(Op& op) {
-  if (holds<T>(op.out[0]) && holds<T>(op.in[0]) && holds<T>(op.in[1]) && op.in[2].width == Width::Predicate) use_simd<select_rows<T>>(op);
+  if (holds<T>(op.out[0]) && holds<T>(op.in[0]) && holds<T>(op.in[1]) && op.in[2].width == Width::Predicate)
+    use_simd<select_rows<T>>(op);
 }
 
 }  // namespace
@@ -57,7 +62,8 @@ void vectorize_selp(Op& op) {
 void vectorize_comparison(Op& op) {
   const Instruction& instruction = *op.source;
   if (op.out.size() != 1 || simd_level() == SimdLevel::None) return;
-  if (instruction.opcode == Opcode::Selp) return bits_of(instruction.type()) == 64 ? vectorize_selp<uint64_t>(op) : vectorize_selp<uint32_t>(op);
+  if (instruction.opcode == Opcode::Selp)
+    return bits_of(instruction.type()) == 64 ? vectorize_selp<uint64_t>(op) : vectorize_selp<uint32_t>(op);
   if (op.in.size() != 2 || op.out[0].width != Width::Predicate || instruction.has(Modifier::Ftz)) return;
   switch (instruction.type()) {
     case Type::S16: return vectorize_setp<int16_t>(op);

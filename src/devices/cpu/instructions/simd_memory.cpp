@@ -31,9 +31,12 @@ class WarpTransfer {
     for (uint32_t warp = 0, warps = machine_.warps; warp < warps; ++warp) {
       const uint32_t lanes = active_.warps[warp];
       if (lanes == 0) continue;
-      if (lanes == kWholeWarp && pattern != Pattern::Scattered && copy_halves(size_t{warp} * kWarpSize, pattern)) continue;
+      if (lanes == kWholeWarp && pattern != Pattern::Scattered &&
+          copy_halves(size_t{warp} * kWarpSize, pattern))
+        continue;
       if (has_window && copy_scattered(size_t{warp} * kWarpSize, lanes)) continue;
-      kAccess == Access::Read ? load_lanes(op_, machine_, warp, lanes) : store_lanes(op_, machine_, warp, lanes);
+      kAccess == Access::Read ? load_lanes(op_, machine_, warp, lanes)
+                              : store_lanes(op_, machine_, warp, lanes);
     }
   }
 
@@ -80,7 +83,8 @@ class WarpTransfer {
     const std::array<A, 2> starts = {addresses_[first] + bias_, addresses_[first + kHalfWarp] + bias_};
     const A furthest = std::max(starts[0], starts[1]);
     const A reach = pattern == Pattern::Consecutive ? (kHalfWarp - 1) * sizeof(T) : 0;
-    if (furthest > last_ || reach > last_ - furthest || (starts[0] | starts[1]) % sizeof(T) != 0) return false;
+    if (furthest > last_ || reach > last_ - furthest || (starts[0] | starts[1]) % sizeof(T) != 0)
+      return false;
     Held<T>* row = machine_.registers.template row<Held<T>>(values_[0]) + first;
     for (size_t half = 0; half < 2; ++half, row += kHalfWarp) {
       std::array<T, kHalfWarp> values;
@@ -146,10 +150,12 @@ void transfer(const Op& op, Machine& machine) {
 
 template <class T, Access kAccess>
 void vectorize(Op& op) {
-  const std::span<const Slot> values = kAccess == Access::Read ? std::span(op.out) : std::span(op.in).subspan(1);
+  const std::span<const Slot> values =
+      kAccess == Access::Read ? std::span(op.out) : std::span(op.in).subspan(1);
   if (!std::ranges::all_of(values, holds<T>) || op.space == Space::Local) return;
   if (op.in[0].width == Width::Long) use_simd<transfer<T, uint64_t, kAccess>>(op);
-  if (op.in[0].width == Width::Word && op.space == Space::Shared) use_simd<transfer<T, uint32_t, kAccess>>(op);
+  if (op.in[0].width == Width::Word && op.space == Space::Shared)
+    use_simd<transfer<T, uint32_t, kAccess>>(op);
 }
 
 template <class Unsigned>

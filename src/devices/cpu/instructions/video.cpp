@@ -17,7 +17,8 @@ struct Part {
     const auto number = static_cast<uint32_t>(operand.selector);
     if (operand.selector == Selector::Other) throw Unsupported{"its selectors are not supported"};
     if (operand.selector == Selector::Whole) return {0, {32, is_signed}};
-    if (operand.selector >= Selector::H0) return {16 * (number - static_cast<uint32_t>(Selector::H0)), {16, is_signed}};
+    if (operand.selector >= Selector::H0)
+      return {16 * (number - static_cast<uint32_t>(Selector::H0)), {16, is_signed}};
     return {8 * (number - static_cast<uint32_t>(Selector::B0)), {8, is_signed}};
   }
 
@@ -36,7 +37,9 @@ Operation take_operation(Decoder& in, std::string_view name) {
   if (name == "vmax") return [](Wide a, Wide b) { return std::max(a, b); };
   if (name == "vabsdiff") return [](Wide a, Wide b) { return a < b ? b - a : a - b; };
   if (name == "vavrg") return [](Wide a, Wide b) { return (a + b + (a + b >= 0 ? 1 : 0)) >> 1; };
-  if (name == "vset") return [accepted = take_comparison(in)](Wide a, Wide b) { return (compare(a, b) & accepted) != 0 ? 1 : 0; };
+  if (name == "vset")
+    return
+        [accepted = take_comparison(in)](Wide a, Wide b) { return (compare(a, b) & accepted) != 0 ? 1 : 0; };
   const bool clamps = in.require_one({Modifier::Clamp, Modifier::Wrap}) == 0;
   return [clamps, goes_left = name == "vshl"](Wide a, Wide b) {
     const auto count = static_cast<uint32_t>(clamps ? std::min<Wide>(b, 32) : b & 31);
@@ -49,7 +52,8 @@ class VideoDecoder {
  public:
   explicit VideoDecoder(Decoder& in) : in_(in), instruction_(in.instruction) {
     const bool has_result_type = instruction_.type_count == 3;  // vset has none
-    is_signed_ = {has_result_type && is_signed(instruction_.types[0]), is_signed(instruction_.types[has_result_type ? 1 : 0]),
+    is_signed_ = {has_result_type && is_signed(instruction_.types[0]),
+                  is_signed(instruction_.types[has_result_type ? 1 : 0]),
                   is_signed(instruction_.types[has_result_type ? 2 : 1])};
   }
 
@@ -69,11 +73,13 @@ class VideoDecoder {
 
   void decode_packed(std::string_view name, uint32_t bits) {
     const Operation operation = take_operation(in_, name);
-    in_.emit_lanes([=, is_signed = is_signed_, saturates = in_.take(Modifier::Sat), sums = in_.take(Modifier::Add)](Lane& x) {
+    in_.emit_lanes([=, is_signed = is_signed_, saturates = in_.take(Modifier::Sat),
+                    sums = in_.take(Modifier::Add)](Lane& x) {
       uint64_t result = x.c;
       for (uint32_t shift = 0; shift < 32; shift += bits) {
         const Part to{shift, {bits, is_signed[0]}};
-        Wide value = operation(Part{shift, {bits, is_signed[1]}}.read(x.a), Part{shift, {bits, is_signed[2]}}.read(x.b));
+        Wide value = operation(Part{shift, {bits, is_signed[1]}}.read(x.a),
+                               Part{shift, {bits, is_signed[2]}}.read(x.b));
         if (saturates) value = to.type.saturate(value);
         result = sums ? result + static_cast<uint64_t>(value) : to.merge(result, value);
       }
@@ -87,9 +93,11 @@ class VideoDecoder {
     const IntegerType result{32, is_signed_[1] || is_signed_[2] || negates_product || negates_addend};
     const std::optional<size_t> scale = in_.take_one({Modifier::Shr7, Modifier::Shr15});
     const uint32_t shift = scale ? 7 + 8 * static_cast<uint32_t>(*scale) : 0;
-    emit([=, adds_one = in_.take(Modifier::Po), saturates = in_.take(Modifier::Sat), a = part(1), b = part(2)](Lane& x) {
+    emit([=, adds_one = in_.take(Modifier::Po), saturates = in_.take(Modifier::Sat), a = part(1),
+          b = part(2)](Lane& x) {
       const Wide product = a.read(x.a) * b.read(x.b) * (negates_product ? -1 : 1);
-      const Wide value = (product + result.value(x.c) * (negates_addend ? -1 : 1) + (adds_one ? 1 : 0)) >> shift;
+      const Wide value =
+          (product + result.value(x.c) * (negates_addend ? -1 : 1) + (adds_one ? 1 : 0)) >> shift;
       return static_cast<uint64_t>(saturates ? result.saturate(value) : value);
     });
   }

@@ -15,13 +15,16 @@ struct Exchange {
 };
 
 template <class Compute>
-void finish_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes, uint32_t present, const Values& values, const Compute& compute) {
+void finish_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes, uint32_t present,
+                  const Values& values, const Compute& compute) {
   const Registers& registers = machine.registers;
   const std::optional<Slot>& mask = op.collective->members;
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
-    Exchange exchange{values, bit, mask ? static_cast<uint32_t>(registers.read(*mask, lane)) & present : present, {}};
-    if (op.in.size() == 2) exchange.operands = {registers.read(op.in[0], lane), registers.read(op.in[1], lane)};
+    Exchange exchange{
+        values, bit, mask ? static_cast<uint32_t>(registers.read(*mask, lane)) & present : present, {}};
+    if (op.in.size() == 2)
+      exchange.operands = {registers.read(op.in[0], lane), registers.read(op.in[1], lane)};
     const uint64_t result = compute(exchange);
     if (!op.out.empty()) registers.write(op.out[0], lane, result);
     if (op.out.size() > 1) registers.write(op.out[1], lane, exchange.operands.second);
@@ -32,13 +35,17 @@ void finish_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes,
 template <class Compute>
 void emit_exchange(Decoder& in, std::optional<Slot> value, std::vector<Slot> operands, Compute compute) {
   const bool has_mask = in.take(Modifier::Sync);
-  const Slot members = has_mask ? in.source(in.operand(in.operand_count() - 1), Type::B32) : in.context.rows.constant(Width::Word, 0);
-  Op& op = in.emit_collective({members, value, [compute, has_mask](const Op& self, Machine& machine, uint32_t warp, uint32_t lanes, uint32_t present, const Values& values) {
-    finish_lanes(self, machine, warp, lanes, present, values, [&](Exchange& exchange) {
-      if (!has_mask) exchange.members = present;
-      return compute(exchange);
-    });
-  }});
+  const Slot members = has_mask ? in.source(in.operand(in.operand_count() - 1), Type::B32)
+                                : in.context.rows.constant(Width::Word, 0);
+  Op& op = in.emit_collective({members, value,
+                               [compute, has_mask](const Op& self, Machine& machine, uint32_t warp,
+                                                   uint32_t lanes, uint32_t present, const Values& values) {
+                                 finish_lanes(self, machine, warp, lanes, present, values,
+                                              [&](Exchange& exchange) {
+                                                if (!has_mask) exchange.members = present;
+                                                return compute(exchange);
+                                              });
+                               }});
   op.in = std::move(operands);
   if (writes_operand(in.instruction, 0)) op.out = in.destinations(in.operand(0));
 }
@@ -89,22 +96,29 @@ std::function<uint64_t(uint64_t, uint64_t)> take_reduction(Decoder& in) {
   if (in.take(Modifier::Xor)) return std::bit_xor();
   const bool is_max = in.require_one({Modifier::Min, Modifier::Max}) == 1;
   if (is_float(in.instruction.type())) {
-    return [is_max, type = FloatType::of(in.instruction.type())](uint64_t a, uint64_t b) { return type.encode(extreme(type.decode(a), type.decode(b), is_max)); };
+    return [is_max, type = FloatType::of(in.instruction.type())](uint64_t a, uint64_t b) {
+      return type.encode(extreme(type.decode(a), type.decode(b), is_max));
+    };
   }
-  return [is_max, type = IntegerType::of(in.instruction.type())](uint64_t a, uint64_t b) { return (type.value(a) < type.value(b)) == is_max ? b : a; };
+  return [is_max, type = IntegerType::of(in.instruction.type())](uint64_t a, uint64_t b) {
+    return (type.value(a) < type.value(b)) == is_max ? b : a;
+  };
 }
 
 void decode_reduction(Decoder& in) {
   emit_exchange(in, in.source(1), {}, [reduce = take_reduction(in)](Exchange& x) {
     std::optional<uint64_t> result;
-    for_each_bit(x.members, [&](uint32_t bit) { result = result ? reduce(*result, x.values[bit]) : x.values[bit]; });
+    for_each_bit(x.members,
+                 [&](uint32_t bit) { result = result ? reduce(*result, x.values[bit]) : x.values[bit]; });
     return result.value_or(0);
   });
 }
 
 void decode_active_mask(Decoder& in) {
   in.emit([result = in.destination(in.operand(0))](const Op&, Machine& machine) {
-    machine.active().for_each([&](uint32_t lane) { machine.registers.write(result, lane, machine.active().warps[lane / kWarpSize]); });
+    machine.active().for_each([&](uint32_t lane) {
+      machine.registers.write(result, lane, machine.active().warps[lane / kWarpSize]);
+    });
   });
 }
 

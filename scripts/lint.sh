@@ -1,0 +1,20 @@
+#!/bin/bash
+# Checks formatting, lints and types. With --fix, reformats instead.
+# Needs a configured build/, and ruff and mypy on the PATH.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+mapfile -t sources < <(git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')
+
+if [[ ${1:-} == --fix ]]; then
+  clang-format-19 -i "${sources[@]}"
+  ruff check --quiet --fix-only .
+  ruff format --quiet .
+  exit
+fi
+
+clang-format-19 --dry-run --Werror "${sources[@]}"
+ruff format --check --quiet .
+ruff check --quiet .
+mypy
+run-clang-tidy-19 -p build -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option 2>&1 |
+  { grep -Ev '^\[ *[0-9]+/|warnings? generated|^$' || true; }
