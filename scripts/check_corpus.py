@@ -66,7 +66,8 @@ def check_layouts(library: Path, options: argparse.Namespace) -> bool:
     differences = (ours - theirs) + (theirs - ours)
     unseen = len(inspection["kernels"]) - ours.total()
     print(
-        f"{library.name}: {theirs.total()} kernels, {differences.total()} differ; {unseen} more that cuobjdump misses"
+        f"{library.name}: {theirs.total()} kernels, "
+        f"{differences.total()} differ; {unseen} more that cuobjdump misses"
     )
     for key in list(differences)[:5]:
         print("  ours" if key in ours else "  theirs", key)
@@ -115,10 +116,12 @@ def check_directions(library: Path, _: argparse.Namespace) -> bool:
     known = 1 - pointers["unknown"] / pointers.total()
     read_only = (constants["in"] + constants["unused"]) / constants.total()
     print(
-        f"{library.name}: {known:.1%} of {pointers.total()} pointers have a direction; {contradictions} misjudged"
+        f"{library.name}: {known:.1%} of {pointers.total()} pointers have a "
+        f"direction; {contradictions} misjudged"
     )
     print(
-        f"{library.name}: {read_only:.1%} of {constants.total()} pointers to const are in or unused: {dict(constants)}"
+        f"{library.name}: {read_only:.1%} of {constants.total()} pointers to "
+        f"const are in or unused: {dict(constants)}"
     )
     return known >= 0.95 and read_only >= 0.90 and contradictions == 0
 

@@ -12,7 +12,8 @@ FILLS = ["_ZN3ops4fillIfEEvPT_S1_j", "_ZN3ops4fillIiEEvPT_S1_j"]
 def test_list_is_an_aligned_table():
     assert kernspect("list", FIXTURES / "saxpy.o", "--kind", "ptx").stdout == (
         "IMAGE  KIND  TARGET  REGS  SHARED  PARAMS  BYTES  KERNEL\n"
-        f"    {kernels(FIXTURES / 'saxpy.o', '--kind', 'ptx')[0]['image']}  ptx   sm_80      -       0       4     24  saxpy\n"
+        f"    {kernels(FIXTURES / 'saxpy.o', '--kind', 'ptx')[0]['image']}  ptx   "
+        f"sm_80      -       0       4     24  saxpy\n"
     )
 
 

@@ -17,12 +17,18 @@ def test_a_spin_lock_within_a_warp_finishes(space, tmp_path):
 
 
 def test_a_wait_with_plain_loads_finishes_too(tmp_path):
-    body = f"{ODD} @%p1 bra SET; WAIT: ld.shared.u32 %r1, [flag]; setp.eq.u32 %p2, %r1, 0; @%p2 bra WAIT; SET: st.shared.u32 [flag], 5; mov.u32 %r1, 5;"
+    body = (
+        f"{ODD} @%p1 bra SET; WAIT: ld.shared.u32 %r1, [flag]; setp.eq.u32 %p2, %r1, 0; "
+        f"@%p2 bra WAIT; SET: st.shared.u32 [flag], 5; mov.u32 %r1, 5;"
+    )
     assert per_thread(tmp_path, body, before=".shared .u32 flag;") == [5] * 32
 
 
 def test_lanes_come_together_after_a_loop_that_is_placed_last(tmp_path):
-    body = "mov.u32 %r2, 0; bra LOOP; DONE: activemask.b32 %r1; bra END; LOOP: add.u32 %r2, %r2, 1; setp.gt.u32 %p1, %r2, %r0; @%p1 bra DONE; bra LOOP; END:"
+    body = (
+        "mov.u32 %r2, 0; bra LOOP; DONE: activemask.b32 %r1; bra END; LOOP: add.u32 %r2, %r2, 1; "
+        "setp.gt.u32 %p1, %r2, %r0; @%p1 bra DONE; bra LOOP; END:"
+    )
     assert per_thread(tmp_path, body) == [0xFFFFFFFF] * 32
 
 
@@ -41,7 +47,8 @@ def test_shuffles_on_two_paths_meet(tmp_path):
         ("shfl.sync.down.b32 %r2|%p2, %r0, 30, 31, -1; selp.u32 %r1, 1, 0, %p2;", lambda t: t % 32 < 2),
         (f"{ODD} vote.sync.ballot.b32 %r1, !%p1, -1;", lambda t: 0x55555555),
         (
-            f"{ODD} selp.b32 %r2, 0xaaaaaaaa, 0x55555555, %p1; vote.sync.uni.pred %p2, %p1, %r2; selp.u32 %r1, 1, 0, %p2;",
+            f"{ODD} selp.b32 %r2, 0xaaaaaaaa, 0x55555555, %p1; "
+            f"vote.sync.uni.pred %p2, %p1, %r2; selp.u32 %r1, 1, 0, %p2;",
             lambda t: 1,
         ),
         ("shr.u32 %r2, %r0, 2; match.any.sync.b32 %r1, %r2, -1;", lambda t: 0xF << (t % 32 // 4 * 4)),
@@ -56,7 +63,10 @@ def test_a_warp_exchanges_values(text, wanted, tmp_path):
 
 
 def test_a_barrier_does_not_wait_for_threads_that_have_exited(tmp_path):
-    body = "setp.ge.u32 %p1, %r0, 40; @%p1 ret; atom.shared.add.u32 %r2, [n], 1; bar.sync 0; ld.shared.u32 %r1, [n];"
+    body = (
+        "setp.ge.u32 %p1, %r0, 40; @%p1 ret; atom.shared.add.u32 %r2, [n], 1; "
+        "bar.sync 0; ld.shared.u32 %r1, [n];"
+    )
     assert per_thread(tmp_path, body, 128, before=".shared .u32 n;") == [40] * 40 + [0] * 88
 
 
@@ -70,14 +80,18 @@ def test_named_barriers_order_a_producer_and_a_consumer(tmp_path):
 
 
 def test_an_indexed_branch_sends_each_lane_its_own_way(tmp_path):
-    body = "rem.u32 %r2, %r0, 3; mov.u32 %r1, 0; T: .branchtargets A, B, C; brx.idx %r2, T; A: add.u32 %r1, %r1, 1; B: add.u32 %r1, %r1, 1; C:"
+    body = (
+        "rem.u32 %r2, %r0, 3; mov.u32 %r1, 0; T: .branchtargets A, B, C; brx.idx %r2, T; "
+        "A: add.u32 %r1, %r1, 1; B: add.u32 %r1, %r1, 1; C:"
+    )
     assert per_thread(tmp_path, body) == [2 - lane % 3 for lane in range(32)]
 
 
 def test_recursion_keeps_each_call_its_registers_and_frame(tmp_path):
     function = """.func (.reg .b32 r) fib(.reg .b32 n) { .reg .b32 a, b; .reg .pred p; .local .b32 kept;
       mov.b32 r, n; setp.lt.u32 p, n, 2; @p ret; st.local.b32 [kept], n;
-      sub.u32 a, n, 1; call (a), fib, (a); ld.local.b32 b, [kept]; sub.u32 b, b, 2; call (b), fib, (b); add.u32 r, a, b; ret; }"""
+      sub.u32 a, n, 1; call (a), fib, (a); ld.local.b32 b, [kept]; sub.u32 b, b, 2; call (b), fib, (b);
+      add.u32 r, a, b; ret; }"""
     assert per_thread(tmp_path, "call (%r1), fib, (%r0);", 12, before=function) == [
         0,
         1,
@@ -95,15 +109,18 @@ def test_recursion_keeps_each_call_its_registers_and_frame(tmp_path):
 
 
 def test_variables_have_their_initial_values_and_addresses(tmp_path):
-    variables = """.const .u16 grid[2][2] = {{1, 2}, {3, 4}}; .global .f32 real = 2.0; .global .u32 list[] = {10, 20, 30};
+    variables = """.const .u16 grid[2][2] = {{1, 2}, {3, 4}}; .global .f32 real = 2.0;
+      .global .u32 list[] = {10, 20, 30};
       .global .u64 pointer = generic(list) + 4;"""
-    body = """ld.const.u16 %r1, [grid+4]; ld.global.u64 %rd1, [pointer]; ld.u32 %r2, [%rd1+4]; add.u32 %r1, %r1, %r2;
+    body = """ld.const.u16 %r1, [grid+4]; ld.global.u64 %rd1, [pointer]; ld.u32 %r2, [%rd1+4];
+      add.u32 %r1, %r1, %r2;
       ld.global.f32 %f1, [real]; cvt.rzi.u32.f32 %r2, %f1; mul.lo.u32 %r1, %r1, %r2;"""
     assert per_thread(tmp_path, body, 1, before=variables) == [66]
 
 
 def test_an_asynchronous_copy_fills_what_it_does_not_read_with_zeros(tmp_path):
-    body = """st.shared.v4.u32 [s], {9, 9, 9, 9}; cp.async.cg.shared.global [s], [%rd0], 16, 8; cp.async.wait_all;
+    body = """st.shared.v4.u32 [s], {9, 9, 9, 9}; cp.async.cg.shared.global [s], [%rd0], 16, 8;
+      cp.async.wait_all;
       ld.shared.v4.u32 {%r1, %r2, %r3, %r4}, [s]; st.global.v4.u32 [%rd0], {%r4, %r3, %r2, %r1};"""
     path = write_ptx(tmp_path, entry(body, before=".shared .align 16 .b8 s[16];"))
     assert launch(path, "k", np.array([1, 2, 3, 4], "u4"))[0].tolist() == [0, 0, 2, 1]

@@ -150,7 +150,10 @@ def test_a_timeout_stops_every_worker(tmp_path):
 
 def test_ctrl_c_stops_a_run(tmp_path):
     # The kernel prints without end, so output shows that it is running.
-    before = ".extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 a); .global .b8 text[] = {120, 10, 0};"
+    before = (
+        ".extern .func (.param .b32 r) vprintf(.param .b64 f, "
+        ".param .b64 a); .global .b8 text[] = {120, 10, 0};"
+    )
     path = write_ptx(
         tmp_path, entry("mov.u64 %rd1, text; L: call (%r1), vprintf, (%rd1, 0); bra L;", before=before)
     )

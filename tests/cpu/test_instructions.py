@@ -224,8 +224,10 @@ def test_atomics_apply_every_lane(operation, wanted, space, tmp_path):
 def test_every_access_pattern_moves_the_right_bytes(index, size, tmp_path):
     bits, held = 8 * size, "%rd3" if size == 8 else "%r1"
     body = f"""sub.u32 %r5, 74, %r0; mul.lo.u32 %r6, %r0, 3; rem.u32 %r6, %r6, 75; mov.u32 %r2, s;
-      sub.u32 %r1, 0, %r0; cvt.s64.s32 %rd3, %r1; mad.lo.u32 %r3, %r0, {size}, %r2; st.shared.s{bits} [%r3], {held}; bar.sync 0;
-      mad.lo.u32 %r3, {index}, {size}, %r2; ld.shared.s{bits} {held}, [%r3]; {"cvt.u32.u64 %r1, %rd3;" * (size == 8)} neg.s32 %r1, %r1;"""
+      sub.u32 %r1, 0, %r0; cvt.s64.s32 %rd3, %r1; mad.lo.u32 %r3, %r0, {size}, %r2;
+      st.shared.s{bits} [%r3], {held}; bar.sync 0;
+      mad.lo.u32 %r3, {index}, {size}, %r2; ld.shared.s{bits} {held}, [%r3];
+      {"cvt.u32.u64 %r1, %rd3;" * (size == 8)} neg.s32 %r1, %r1;"""
     wanted = {
         "%r0": range(75),
         "5": [5] * 75,

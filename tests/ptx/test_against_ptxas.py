@@ -150,7 +150,10 @@ def test_a_target_needs_the_version_that_ptxas_says(target, tmp_path):
 
 def random_shared_module(generator):
     def declare(name):
-        return f".shared .align {generator.choice([1, 2, 4, 8, 16, 128])} .b8 {name}[{generator.randint(1, 90)}];\n"
+        return (
+            f".shared .align {generator.choice([1, 2, 4, 8, 16, 128])} .b8 "
+            f"{name}[{generator.randint(1, 90)}];\n"
+        )
 
     def use(names):
         return "".join(f"st.volatile.shared.u8 [{name}], 1;\n" for name in names if generator.random() < 0.6)
@@ -168,11 +171,14 @@ def random_shared_module(generator):
     for name in functions:
         shared.append(f"before_{name}")
         text += generator.choice(["", ".visible "]) + declare(shared[-1])
-        text += f"{linkages[name]}.func {name}() {{\n{declare('a')}{declare('b')}{use([*shared, 'a', 'b'])}ret;\n}}\n"
+        text += (
+            f"{linkages[name]}.func {name}() {{\n"
+            f"{declare('a')}{declare('b')}{use([*shared, 'a', 'b'])}ret;\n}}\n"
+        )
     calls = "".join(f"call {name};\n" for name in generator.sample(functions, generator.randint(0, 3)))
-    return (
-        text
-        + f"{linkages[kernel_name]}.entry {kernel_name}() {{\n{declare('c')}{declare('d')}{use([*shared, 'c', 'd'])}{calls}ret;\n}}\n"
+    return text + (
+        f"{linkages[kernel_name]}.entry {kernel_name}() {{\n"
+        f"{declare('c')}{declare('d')}{use([*shared, 'c', 'd'])}{calls}ret;\n}}\n"
     )
 
 
@@ -238,18 +244,25 @@ ODDITIES = {
     "a bf16 register": ".entry k() { .reg .bf16 a; ret; }",
     "a vector register": ".entry k() { .reg .v4 .f32 v; mov.f32 v.w, v.r; ret; }",
     "a whole special vector": ".entry k() { .reg .v4 .u32 v; mov.v4.u32 v, %tid; ret; }",
-    "an indexed array": ".global .u32 g[4]; .entry k() { .reg .u32 a; ld.global.u32 a, g[a+1]; ld.global.u32 a, g[1]; ret; }",
+    "an indexed array": (
+        ".global .u32 g[4]; .entry k() { .reg .u32 a; ld.global.u32 a, g[a+1]; ld.global.u32 a, g[1]; ret; }"
+    ),
     "a register with an offset": ".entry k() { .reg .u64 a; mov.u64 a, a+8; ret; }",
     "a negative offset": ".entry k() { .reg .u64 a; ld.u64 a, [a+-8]; ret; }",
     "a load from the wrong space": ".global .u32 g; .entry k() { .reg .u32 a; ld.shared.u32 a, [g]; ret; }",
     "both thread limits": ".entry k() .maxntid 64 .reqntid 64 { ret; }",
     "large parameters before PTX 8.1": ".entry k(.param .b8 p[5000]) { ret; }",
-    "a texture": ".global .texref t; .entry k() { .reg .f32 f; .reg .s32 i; tex.1d.v4.f32.s32 {f,f,f,f}, [t, {i}]; ret; }",
+    "a texture": (
+        ".global .texref t; .entry k() { .reg .f32 f; .reg .s32 i; "
+        "tex.1d.v4.f32.s32 {f,f,f,f}, [t, {i}]; ret; }"
+    ),
     "a sampler": ".global .samplerref s = { filter_mode = nearest };",
     "branch targets": ".entry k() { .reg .u32 i; t: .branchtargets a, b; brx.idx i, t; a: b: ret; }",
     "an alias": ".visible .func f() { ret; } .visible .func g(); .alias g, f; .entry k() { call g; ret; }",
     "a prototype within a body": ".entry k() { .extern .func f(); ret; }",
-    "a result without parentheses": ".func (.reg .b32 r) f() { ret; } .entry k() { .reg .b32 a; call a, f; ret; }",
+    "a result without parentheses": (
+        ".func (.reg .b32 r) f() { ret; } .entry k() { .reg .b32 a; call a, f; ret; }"
+    ),
     "a file with a path": '.file 1 "C:\\\\src\\\\" \n.entry k() { .loc 1 2 3\n ret; }',
     "a quote within a string": '.file 1 "a\\"b"\n.entry k() { ret; }',
     "a line marker": '# 1 "k.cu"\n.entry k() { ret; }',

@@ -33,7 +33,8 @@ def analyse(folder, body):
         ("call (%x), same, (%a); call (%y), same, (%b); ld.u32 %r, [%x]; st.u32 [%y], %r;", ["in", "out"]),
         ("ld.u64 %x, [%a]; st.u32 [%x], 0;", ["in", "unused"]),
         (
-            "ld.u32 %r, [%a]; and.b64 %x, %a, 15; cvta.to.global.u64 %y, %b; add.s64 %y, %y, %x; st.u8 [%y], 0;",
+            "ld.u32 %r, [%a]; and.b64 %x, %a, 15; cvta.to.global.u64 %y, %b; "
+            "add.s64 %y, %y, %x; st.u8 [%y], 0;",
             ["in", "out"],
         ),
     ],
@@ -51,12 +52,15 @@ LAUNDERINGS = [
     "shr.u64 %x, %a, 4; shl.b64 %x, %x, 4;",
     "sub.s64 %x, %a, %b; add.s64 %x, %b, %x;",
     "cvta.to.global.u64 %y, %b; sub.s64 %x, %a, %y; add.s64 %x, %y, %x;",
-    "cvta.to.global.u64 %y, %b; sub.s64 %x, %a, %b; shr.s64 %x, %x, 2; shl.b64 %x, %x, 2; add.s64 %x, %y, %x;",
+    "cvta.to.global.u64 %y, %b; sub.s64 %x, %a, %b; shr.s64 %x, %x, 2; "
+    "shl.b64 %x, %x, 2; add.s64 %x, %y, %x;",
     "cvta.to.global.u64 %y, %b; sub.s64 %y, %y, %b; add.s64 %x, %y, %a;",
-    "mov.b64 {%r, %s}, %a; shfl.sync.idx.b32 %r, %r, 0, 31, -1; shfl.sync.idx.b32 %s, %s, 0, 31, -1; mov.b64 %x, {%r, %s};",
+    "mov.b64 {%r, %s}, %a; shfl.sync.idx.b32 %r, %r, 0, 31, -1; "
+    "shfl.sync.idx.b32 %s, %s, 0, 31, -1; mov.b64 %x, {%r, %s};",
     "mov.b64 {%f0, %f1}, %a; mov.f32 %f2, %f0; mov.b64 %x, {%f2, %f1};",
     "mov.b64 {%r, %s}, %a; st.local.u32 [frame], %r; st.local.u32 [frame+4], %s; ld.local.u64 %x, [frame];",
-    "st.local.u64 [frame], %a; mov.u64 %y, frame; cvta.local.u64 %y, %y; st.u64 [%b], %y; ld.u64 %y, [%b]; ld.u64 %x, [%y];",
+    "st.local.u64 [frame], %a; mov.u64 %y, frame; cvta.local.u64 %y, %y; "
+    "st.u64 [%b], %y; ld.u64 %y, [%b]; ld.u64 %x, [%y];",
     "st.local.u64 [frame], %a; @%p st.local.u64 [frame], %b; ld.local.u64 %x, [frame];",
     "atom.exch.b64 %y, [%b], %a; ld.u64 %x, [%b];",
     "mov.u64 %y, a; ld.param.u64 %x, [%y];",

@@ -36,9 +36,9 @@ def test_an_error_names_its_place_and_cause(statement, place, message, tmp_path)
 
 
 def test_every_problem_is_reported(tmp_path):
-    text = (
-        PROLOGUE
-        + "mov.u32 %r1, 1\nadd.s32 %r1, %r9, 1;\nld.u32 %r1, [%rd1;\nbra gone;\n}\n.func unused() { mov.u32 x, 1; }\n"
+    text = PROLOGUE + (
+        "mov.u32 %r1, 1\nadd.s32 %r1, %r9, 1;\nld.u32 %r1, [%rd1;\nbra gone;\n"
+        "}\n.func unused() { mov.u32 x, 1; }\n"
     )
     assert [error["line"] for error in report("check", write_ptx(tmp_path, text), code=1)["errors"]] == [
         6,

@@ -12,7 +12,8 @@ def echo(folder, declaration, size):
     copies = "".join(f"ld.param.u8 %r, [v+{i}]; st.global.u8 [%p+{i}], %r;" for i in range(size))
     return write_ptx(
         folder,
-        f".entry k(.param {declaration}, .param .u64 out) {{ .reg .b32 %r; .reg .b64 %p; ld.param.u64 %p, [out]; {copies} ret; }}",
+        f".entry k(.param {declaration}, .param .u64 out) {{ .reg .b32 %r; .reg .b64 %p; "
+        f"ld.param.u64 %p, [out]; {copies} ret; }}",
     )
 
 
@@ -45,7 +46,8 @@ def test_a_value_arrives_as_its_bytes(declaration, text, wanted, tmp_path):
     [
         (
             [*SAXPY, 4, 2.5, "f32[4]"],
-            "takes 4 arguments, but 3 were given; missing argument 3 (param_3)\n  saxpy(u32 param_0, f32 param_1, f32* param_2, f32* param_3)",
+            "takes 4 arguments, but 3 were given; "
+            "missing argument 3 (param_3)\n  saxpy(u32 param_0, f32 param_1, f32* param_2, f32* param_3)",
         ),
         ([*SAXPY, 4, 2.5, "f32[4]", "f32[4]", 1], "takes 4 arguments, but 5 were given"),
         (
