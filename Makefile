@@ -1,6 +1,9 @@
 # A front door to CMake that first installs any Debian packages that are missing.
 .PHONY: all demo test bench clean
 
+# Lets ccache share results between checkouts.
+export CCACHE_BASEDIR ?= $(CURDIR)
+
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 

@@ -1,12 +1,17 @@
-kernspect_layer(base base LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+kernspect_layer(base base LIBRARIES fmt::fmt PkgConfig::xxhash nlohmann_json::nlohmann_json Threads::Threads)
 kernspect_layer(model model USES base LIBRARIES ${IBERTY_LIBRARY})
 kernspect_layer(ptx ptx USES model)
-kernspect_layer(formats formats USES ptx LIBRARIES PkgConfig::zstd PkgConfig::lz4)
+kernspect_layer(formats formats USES ptx LIBRARIES PkgConfig::zstd PkgConfig::lz4 PkgConfig::zip)
 kernspect_layer(sidecar sidecar USES ptx)
 kernspect_layer(loader loader USES formats sidecar)
 kernspect_layer(report report USES loader)
-kernspect_layer(runtime runtime USES loader)
-kernspect_layer(devices devices USES runtime)
+kernspect_layer(runtime runtime USES report)
+kernspect_layer(devices devices USES runtime LIBRARIES ${CMAKE_DL_LIBS})
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/treemap.html)
+file(READ report/treemap.html treemap_page)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/layers/report/treemap_page.hpp
+     CONTENT "inline constexpr const char* kTreemapPage = R\"html(@treemap_page@)html\";\n" @ONLY)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kernspect_cli ${cli_sources})

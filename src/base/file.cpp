@@ -68,14 +68,16 @@ Blob map_file(int fd, const std::string& path, size_t size) {
   return {owner, Bytes(static_cast<const uint8_t*>(start), size)};
 }
 
-void write_and_close(Descriptor& file, const std::string& path, std::initializer_list<Bytes> parts) {
-  for (Bytes rest : parts) {
-    while (!rest.empty()) {
-      const ssize_t count = ::write(file.get(), rest.data(), rest.size());
-      if (count < 0 && errno != EINTR) fail(ErrorCode::WriteFailed, path, "write it");
-      if (count > 0) rest = rest.subspan(static_cast<size_t>(count));
-    }
+void write_all(const Descriptor& file, const std::string& path, Bytes rest) {
+  while (!rest.empty()) {
+    const ssize_t count = ::write(file.get(), rest.data(), rest.size());
+    if (count < 0 && errno != EINTR) fail(ErrorCode::WriteFailed, path, "write it");
+    if (count > 0) rest = rest.subspan(static_cast<size_t>(count));
   }
+}
+
+void write_and_close(Descriptor& file, const std::string& path, std::initializer_list<Bytes> parts) {
+  for (const Bytes part : parts) write_all(file, path, part);
   if (!file.close()) fail(ErrorCode::WriteFailed, path, "write it");
 }
 
@@ -86,10 +88,7 @@ std::filesystem::path behind_links(const std::string& path) {
   return failure ? std::filesystem::path(path) : resolved;
 }
 
-}  // namespace
-
-Blob read_file(const std::string& path) {
-  if (path == "-") return read_stream(STDIN_FILENO, "<stdin>", 0);
+Blob read_path(const std::string& path, bool may_map) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file.get() < 0) {
     const bool missing = errno == ENOENT || errno == ENOTDIR;
@@ -100,8 +99,37 @@ Blob read_file(const std::string& path) {
   if (S_ISDIR(status.st_mode))
     throw Error(ErrorCode::FileUnreadable, {path}, "this is a directory, not a file");
   const auto size = static_cast<size_t>(status.st_size);
-  if (S_ISREG(status.st_mode) && status.st_size >= kMapThreshold) return map_file(file.get(), path, size);
+  if (may_map && S_ISREG(status.st_mode) && status.st_size >= kMapThreshold) return map_file(file.get(), path, size);
   return read_stream(file.get(), path, size);
+}
+
+}  // namespace
+
+Blob read_file(const std::string& path) {
+  return path == "-" ? read_stream(STDIN_FILENO, "<stdin>", 0) : read_path(path, true);
+}
+
+Blob copy_file(const std::string& path) {
+  return read_path(path, false);
+}
+
+Blob spool(const std::string& name, const std::function<void(const std::function<void(Bytes)>& write)>& fill) {
+  std::error_code ignored;
+  std::string pattern = std::filesystem::temp_directory_path(ignored) / "kernspect-XXXXXX";
+  const Descriptor file(::mkostemp(pattern.data(), O_CLOEXEC));
+  if (file.get() < 0) fail(ErrorCode::ExtractionFailed, name, "make a temporary file for it");
+  ::unlink(pattern.c_str());
+  size_t size = 0;
+  fill([&](Bytes part) {
+    write_all(file, name, part);
+    size += part.size();
+  });
+  return size == 0 ? Blob() : map_file(file.get(), name, size);
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
 }
 
 void write_file(const std::string& path, std::initializer_list<Bytes> parts) {

@@ -24,6 +24,7 @@ using Command = ExitCode (*)(const Options&);
 struct Options {
   Command command = nullptr;
   std::string file;
+  std::string other_file;
   std::string kernel;
   std::string output;
   Config config;
@@ -31,6 +32,9 @@ struct Options {
   bool verbose = false;
   bool stats = false;
   bool images = false;
+  std::vector<std::string> gpus;
+  std::string driver;
+  uint32_t top = 10;
   RunOptions run;
 };
 
@@ -42,6 +46,9 @@ ExitCode inspect_command(const Options& options);
 ExitCode extract_command(const Options& options);
 ExitCode check_command(const Options& options);
 ExitCode sidecar_command(const Options& options);
+ExitCode compat_command(const Options& options);
+ExitCode size_command(const Options& options);
+ExitCode diff_command(const Options& options);
 ExitCode run_command(const Options& options);
 
 }  // namespace kernspect::cli

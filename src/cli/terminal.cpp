@@ -88,6 +88,10 @@ std::string styled(std::string_view text, Style style) {
   return with_style(text, style, output_is_terminal());
 }
 
+std::string fit_to_terminal(std::string text, size_t used) {
+  return shortened(std::move(text), terminal_width() - std::min(terminal_width(), used));
+}
+
 void print_message(std::string_view text) {
   std::fflush(stdout);
   const std::string line = fmt::format("{}{}\n", is_terminal(STDERR_FILENO) ? "\r\x1b[K" : "", text);

@@ -18,6 +18,9 @@ void print_line(std::string_view text);
 std::string styled(std::string_view text, Style style);
 bool output_is_terminal();
 
+// `text`, cut short if it would not fit a terminal's line after `used` columns.
+std::string fit_to_terminal(std::string text, size_t used);
+
 void print_message(std::string_view text);
 void print_warning(std::string_view text);
 

@@ -5,12 +5,13 @@
 namespace kernspect {
 
 std::string_view to_string(FileFormat format) {
-  constexpr EnumNames<FileFormat, 9> kNames = {
-      {"ptx", "cubin", "fatbin", "object", "shared_library", "executable", "archive", "fatb", "cubf"}};
+  constexpr EnumNames<FileFormat, 11> kNames = {
+      {"ptx", "cubin", "fatbin", "object", "shared_library", "executable", "archive", "fatb", "cubf", "zip", "folder"}};
   return kNames.name(format);
 }
 
 CatalogBuilder::CatalogBuilder(Blob file, std::string name) : file_(std::move(file)) {
+  catalog_.files.push_back({name, file_.size()});
   catalog_.name = std::move(name);
 }
 

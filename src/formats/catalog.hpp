@@ -19,15 +19,24 @@ enum class FileFormat : uint8_t {
   Archive,
   PtxVmFatbin,
   PtxVmCubin,
+  Zip,
+  Folder,
 };
 
 std::string_view to_string(FileFormat format);
+
+struct CatalogFile {
+  std::string name;
+  uint64_t size = 0;
+};
 
 struct Catalog {
   std::string name;
   FileFormat format = FileFormat::Ptx;
   std::vector<Image> images;
   uint32_t fatbin_count = 0;
+  uint64_t fatbin_header_bytes = 0;
+  std::vector<CatalogFile> files;  // the file itself, or those of a zip or folder that have GPU code
   Diagnostics errors;  // parts of the file that could not be read
 };
 

@@ -181,6 +181,8 @@ void set_resources(Kernel& kernel, const FunctionParts& parts, const Usage& usag
   if (usage.stack) kernel.local_memory = parts.local + *usage.stack;
   kernel.constant_banks = parts.constant_banks;
   kernel.code_size = parts.text->size;
+  kernel.image_bytes = parts.text->size + parts.info->size;
+  for (const auto& [bank, size] : parts.constant_banks) kernel.image_bytes += size;
 }
 
 Linkage linkage_of(const ElfSymbol& symbol) {

@@ -13,6 +13,7 @@
 #include "formats/cubin_target.hpp"
 #include "formats/fatbin.hpp"
 #include "formats/host_elf.hpp"
+#include "formats/package.hpp"
 #include "formats/ptx_vm.hpp"
 #include "ptx/scan.hpp"
 
@@ -158,7 +159,6 @@ std::string explain_unknown(std::string_view content) {
   constexpr auto kKnown = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"!<thin>\n", "this is a thin archive, which only names its members; open those instead"},
       {"\x1f\x8b", "this is gzip data; decompress it first"},
-      {"PK\x03\x04", "this is a zip file; unpack it first"},
       {"MZ", "this is a Windows program or DLL, and only ELF host files can be read"},
       {"BC\xc0\xde", "this is LLVM bitcode; compile it to PTX first"},
       {"\xed\x43\x4e\x7f", "this is bare LTO-IR, which only NVIDIA's linker can read"},
@@ -181,7 +181,25 @@ std::string explain_unknown(std::string_view content) {
 
 }  // namespace
 
+bool may_have_images(std::string_view start) {
+  for (const std::string_view magic : {kElfMagic, kFatbinMagic, kArchiveMagic, kFatbMagic, kCubfMagic}) {
+    if (start.starts_with(magic)) return true;
+  }
+  return ptx::looks_like_ptx(decode_text(Blob(nullptr, as_bytes(start))).text());
+}
+
+Catalog scan_for_images(const Blob& file, std::string name) {
+  CatalogBuilder builder(file, std::move(name));
+  try {
+    read_any(builder.reader(), {.depth = 1}, builder);
+  } catch (const Error& error) {
+    builder.add_error(error, {});
+  }
+  return std::move(builder.catalog());
+}
+
 Catalog read_catalog(const Blob& file, std::string name) {
+  if (file.text().starts_with(kZipMagic)) return read_zip(file, name);
   CatalogBuilder builder(file, std::move(name));
   const std::optional<FileFormat> format = read_any(builder.reader(), {}, builder);
   Catalog catalog = std::move(builder.catalog());

@@ -108,6 +108,7 @@ void add_entry(const ByteReader& in, const Entry& entry, const Origin& origin, C
       as_text(in.slice(entry.name_offset, entry.name_size, "source name").bytes());
 
   Image& image = out.add_image(kind_of(entry), payload, origin);
+  image.overhead = entry.header_size + entry.padded_size - payload.size();
   image.target = target_of(entry);
   if (image.kind == ImageKind::Ptx) image.ptx_version = entry.version;
   image.compression = compression;
@@ -123,6 +124,7 @@ uint64_t read_fatbin(const ByteReader& in, const Origin& origin, CatalogBuilder&
   const uint64_t present = std::min(declared, in.size() - kHeaderSize);
   ByteReader entries = in.slice(kHeaderSize, present, "fatbin entries");
   out.begin_fatbin();
+  out.catalog().fatbin_header_bytes += kHeaderSize;
   while (!entries.at_end()) {
     const ByteReader rest = entries.tail(entries.position(), "a fatbin entry");
     const Entry entry = read_entry_header(rest);

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/digest.hpp"
 #include "loader/image_reader.hpp"
 #include "loader/selection.hpp"
 #include "sidecar/refresh.hpp"
@@ -13,7 +14,7 @@ struct Inspection {
   std::vector<Kernel> kernels;
   Diagnostics diagnostics;
   uint32_t images_read = 0;
-  uint32_t images_failed = 0;
+  std::vector<uint32_t> failed_images;  // in order
   double validation_ms = 0;
 };
 
@@ -33,6 +34,12 @@ class Binary {
   // `name` is for messages. No sidecar is looked for.
   static Binary from_memory(const Blob& content, std::string name, Config config,
                             std::shared_ptr<StatisticsCounter> statistics = nullptr);
+
+  // `content` is what `path` held when the caller read it. Its sidecars are read now.
+  static Binary from_snapshot(const Blob& content, const std::string& path, Config config, std::shared_ptr<StatisticsCounter> statistics = nullptr);
+
+  // Of everything that can change an answer: the name, the content, the sidecars and the configuration.
+  const Digest& digest() const;
 
   const Catalog& catalog() const { return catalog_; }
   const std::string& name() const { return catalog_.name; }
@@ -64,7 +71,13 @@ class Binary {
   ChosenKernel describe_build(const std::string& symbol, const Image& image, std::optional<Gpu> gpu) const;
   void log(const std::string& line) const;
 
+  struct LazyDigest {
+    std::once_flag once;
+    Digest value;
+  };
+
   Catalog catalog_;
+  std::shared_ptr<LazyDigest> digest_ = std::make_shared<LazyDigest>();
   Config config_;
   std::shared_ptr<StatisticsCounter> statistics_;
   std::vector<Sidecar> sidecars_;

@@ -20,6 +20,7 @@ struct Config {
   bool validate = true;
   bool optimize = true;
 
+  bool map_files = true;  // quick for large files, but one that is then truncated raises SIGBUS
   bool read_sidecar = true;
   bool write_missing_sidecar = false;
   unsigned threads = 0;  // 0 for one on each core

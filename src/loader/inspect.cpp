@@ -141,7 +141,7 @@ Inspection Binary::read_images(const Query& query) const {
   inspection.kernels.reserve(kernel_count);
   for (ImageContent& each : contents) {
     ImageContent content = std::move(each);
-    ++(content.is_read ? inspection.images_read : inspection.images_failed);
+    content.is_read ? void(++inspection.images_read) : inspection.failed_images.push_back(readable[&each - contents.data()]->index);
     std::ranges::move(content.kernels, std::back_inserter(inspection.kernels));
     append(inspection.diagnostics, content.diagnostics);
     inspection.validation_ms += content.validation_ms;
@@ -175,7 +175,7 @@ void Binary::apply_sidecars(const Query& query, Inspection& inspection) const {
       const auto is_meant = [&](const Kernel& kernel) {
         return entry.name ? names_kernel(*entry.name, kernel) : has_one_name;
       };
-      if (all.images_failed == 0 && std::ranges::none_of(all.kernels, is_meant)) {
+      if (all.failed_images.empty() && std::ranges::none_of(all.kernels, is_meant)) {
         found.push_back(unmatched_entry(entry, all.kernels, file_name(name())));
       }
       for (Kernel& kernel : inspection.kernels) {
@@ -197,7 +197,7 @@ Inspection Binary::inspect(const Query& query) const {
   if (query.depth == Depth::Validation && !sidecars_.empty()) deepened.depth = Depth::Analysis;
   Inspection inspection = read_images(deepened);
   if (!query.pattern.empty() && inspection.kernels.empty() && inspection.images_read > 0 &&
-      inspection.images_failed == 0) {
+      inspection.failed_images.empty()) {
     throw kernel_not_found(name(), query.pattern, read_images({Depth::Listing}).kernels);
   }
   if (query.depth != Depth::Listing) {

@@ -19,6 +19,10 @@ std::string_view to_string(Source source) {
   return kSources.name(source);
 }
 
+std::optional<Source> parse_source(std::string_view text) {
+  return kSources.find(text);
+}
+
 std::string_view to_string(Direction direction) {
   return kDirections.name(direction);
 }

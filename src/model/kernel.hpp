@@ -17,6 +17,7 @@ namespace kernspect {
 enum class Source : uint8_t { Binary, Ptx, MangledName, Inferred, Sidecar };
 
 std::string_view to_string(Source source);
+std::optional<Source> parse_source(std::string_view text);
 
 // A value that may be unknown, and who told us.
 template <class T>
@@ -151,7 +152,8 @@ struct Kernel {
   std::optional<uint64_t> constant_memory;      // the image's __constant__ variables
   std::map<uint32_t, uint64_t> constant_banks;  // the kernel's own, by number
   std::optional<uint32_t> barriers;
-  std::optional<uint64_t> code_size;
+  std::optional<uint64_t> code_size;  // of its machine code
+  uint64_t image_bytes = 0;  // of the image, that belong to this kernel alone
 
   std::optional<Dim3> max_threads;  // bounds the product, not each axis
   std::optional<Dim3> req_threads;

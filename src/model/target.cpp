@@ -85,6 +85,18 @@ std::optional<PtxVersion> first_ptx_version(Target target) {
   return architecture->since;
 }
 
+std::span<const Architecture> known_architectures() {
+  return kArchitectures;
+}
+
+std::optional<PtxVersion> newest_ptx_for_driver(uint32_t major, uint32_t minor) {
+  if (major < 11 || major > 13) return std::nullopt;
+  if (major == 11) return PtxVersion{7, std::min(minor, 8U)};
+  // CUDA 12.6 brought no new PTX.
+  if (major == 12) return PtxVersion{8, std::min(minor <= 5 ? minor : minor - 1, 8U)};
+  return PtxVersion{9, minor};
+}
+
 std::optional<std::string> oldest_driver_for(PtxVersion version) {
   if (version.major == 7 && version.minor <= 8) return fmt::format("11.{}", version.minor);
   if (version.major == 8 && version.minor <= 5) return fmt::format("12.{}", version.minor);

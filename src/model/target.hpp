@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -52,6 +53,11 @@ const Architecture* find_architecture(uint32_t number);
 
 // The first PTX version that can name `target` with its suffix, if we know it.
 std::optional<PtxVersion> first_ptx_version(Target target);
+
+std::span<const Architecture> known_architectures();
+
+// The newest PTX that the driver for CUDA `major.minor` compiles, if we know it.
+std::optional<PtxVersion> newest_ptx_for_driver(uint32_t major, uint32_t minor);
 
 // The oldest CUDA driver that compiles `version`, as "12.4", if we know it.
 std::optional<std::string> oldest_driver_for(PtxVersion version);

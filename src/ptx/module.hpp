@@ -86,6 +86,7 @@ struct Function {
   std::optional<Position> body;  // of its opening brace
 
   // From skimming the body.
+  uint32_t body_size = 0;
   std::vector<SharedDeclaration> shared_variables;
   std::vector<uint32_t> used_variables;
   std::vector<uint32_t> used_functions;

@@ -126,6 +126,7 @@ Kernel describe_kernel(const Module& module, uint32_t function, Target layout_ta
   Kernel kernel;
   kernel.name = source.name;
   kernel.linkage = source.linkage;
+  kernel.image_bytes = source.body_size;
   kernel.target = module.target;
   kernel.layout_target = layout_target;
   kernel.ptx_version = module.version;

@@ -20,9 +20,11 @@ class Skimmer {
   void skim() {
     for (const Variable& parameter : function_.parameters) declare(parameter);
     for (const Variable& result : function_.returns) declare(result);
+    const uint32_t start = in_.peek().position.offset;
     do {
       step();
     } while (depth_ > 0);
+    function_.body_size = in_.previous().position.offset + 1 - start;
     sort_and_deduplicate(function_.used_variables);
     sort_and_deduplicate(function_.used_functions);
   }

@@ -23,6 +23,7 @@ struct LaunchShape {
   Dim3 grid;
   Dim3 block;
   uint64_t dynamic_shared = 0;
+  std::optional<Dim3> cluster = {};
 };
 
 // How a buffer was really used by one launch.
@@ -95,6 +96,10 @@ class Device {
 
   // The module keeps the device alive.
   virtual std::shared_ptr<DeviceModule> load(const ModuleCode& code) = 0;
+
+  // Null for a device whose launches return only when they are done.
+  virtual void* create_stream() = 0;
+  virtual void destroy_stream(void* stream) noexcept = 0;
 
   // Waits for the launches on `stream`, and throws if one of them failed.
   virtual void synchronize(void* stream) = 0;

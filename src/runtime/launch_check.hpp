@@ -13,6 +13,7 @@ struct LaunchRequest {
   std::optional<Dim3> grid = {};
   std::optional<Dim3> block = {};
   std::optional<uint64_t> dynamic_shared = {};
+  std::optional<Dim3> cluster = {};
 };
 
 // A buffer that the launch needs, and that the caller did not give.

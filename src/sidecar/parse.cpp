@@ -143,6 +143,7 @@ Sidecar parse_sidecar(const Blob& content, const std::string& path) {
   }
   Sidecar sidecar;
   sidecar.path = path;
+  sidecar.digest = digest_of(content.text());
   sidecar.owner = owner_of(file.root());
   ObjectReader in(file, file.root(), file.root_span(), sidecar.diagnostics);
   if (sidecar.owner == SidecarOwner::Triton) sidecar.kernels.push_back(read_triton(in));

@@ -20,14 +20,14 @@ std::vector<Sidecar> find_sidecars(const std::string& binary) {
   std::vector<Sidecar> found;
   if (file_exists(paths.shared)) {
     try {
-      Sidecar shared = parse_sidecar(read_file(paths.shared), paths.shared);
+      Sidecar shared = parse_sidecar(copy_file(paths.shared), paths.shared);
       if (shared.owner == SidecarOwner::Triton || (shared.owner == SidecarOwner::Ours && !has_own))
         found.push_back(std::move(shared));
     } catch (const Error&) {
       if (!has_own) throw;  // otherwise the file belongs to someone else
     }
   }
-  if (has_own) found.push_back(parse_sidecar(read_file(paths.own), paths.own));
+  if (has_own) found.push_back(parse_sidecar(copy_file(paths.own), paths.own));
   return found;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "model/kernel.hpp"
 
@@ -68,6 +69,7 @@ enum class SidecarOwner : uint8_t { Ours, Triton, Other };
 
 struct Sidecar {
   std::string path;
+  Digest digest;
   SidecarOwner owner = SidecarOwner::Ours;
   std::vector<SidecarKernel> kernels;
   Diagnostics diagnostics;

@@ -143,7 +143,7 @@ def test_wmma(name, m, n, k, source, sums, compiled):
 
 
 def triton(folder, name, *arguments, grid):
-    """Runs the kernel as it lies in Triton's cache, so its JSON supplies the block and the scratch pointers."""
+    """Runs the kernel as it lies in Triton's cache, whose JSON tells of the scratch pointers."""
     shutil.copy(CASES / "triton" / f"{name}.ptx", folder)
     shutil.copy(CASES / "triton" / f"{name}.triton.json", folder / f"{name}.json")
     assert json.loads((folder / f"{name}.json").read_text())["triton_version"]

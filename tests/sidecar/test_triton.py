@@ -20,7 +20,8 @@ def product(a, b, c, scale, k, TILE: tl.constexpr = 16):
         total = tl.dot(tl.load(a + row * k + start + col), tl.load(b + (start + row) * TILE + col), total)
     tl.store(c + row * TILE + col, total * scale)
 
-export(product, sys.argv[1], signature={"a": "*fp32:16", "b": "*fp32:16", "c": "*fp32", "scale": "fp16", "k": "i32:16"},
+export(product, sys.argv[1],
+       signature={"a": "*fp32:16", "b": "*fp32:16", "c": "*fp32", "scale": "fp16", "k": "i32:16"},
        grid=[1], shapes={"a": "[16, k]", "c": "[16, 16]"}, num_warps=1)
 """
 

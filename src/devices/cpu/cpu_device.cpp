@@ -95,6 +95,8 @@ class CpuDevice : public Device {
     return std::make_shared<CpuModule>(memory_, code);
   }
 
+  void* create_stream() override { return nullptr; }
+  void destroy_stream(void*) noexcept override {}
   void synchronize(void*) override {}
 
  private:

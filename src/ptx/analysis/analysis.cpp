@@ -144,6 +144,12 @@ void judge_parameter(const Verdicts& verdicts, const Variable& declared, uint32_
     if (parameter.is_pointer.is(true)) parameter.direction.fill_from({Direction::Unknown, Source::Inferred});
     return;
   }
+  // PTX spells a __grid_constant__ pointer and a struct of one pointer alike. Either has a direction.
+  if (parameter.size == pointer_size && !parameter.is_pointer) {
+    const Usage usage = verdicts.of_slot(parameter.index, 0);
+    const bool is_settled = usage.is_pointer || usage.direction() == Direction::Unused;
+    parameter.direction = {is_settled ? usage.direction() : Direction::Unknown, Source::Inferred};
+  }
   for (const uint32_t offset : verdicts.pointer_slots(parameter.index)) {
     if (offset + pointer_size > parameter.size) continue;
     parameter.pointer_fields.push_back(describe_pointer(verdicts.of_slot(parameter.index, offset), offset));

@@ -1,0 +1,113 @@
+#include "report/saved_inspection.hpp"
+
+#include "base/text.hpp"
+#include "report/inspection_json.hpp"
+
+namespace kernspect {
+namespace {
+
+// Lookups are quicker in this one, and order does not matter here.
+using Saved = nlohmann::json;
+
+template <class T>
+std::optional<T> read(const Saved& entry, const char* key) {
+  const auto found = entry.find(key);
+  return found == entry.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
+}
+
+std::string text_of(const Saved& entry, const char* key) {
+  return read<std::string>(entry, key).value_or("");
+}
+
+std::optional<Dim3> read_dims(const Saved& entry, const char* key) {
+  const auto axes = read<std::array<uint32_t, 3>>(entry, key);
+  return axes ? std::optional(Dim3{(*axes)[0], (*axes)[1], (*axes)[2]}) : std::nullopt;
+}
+
+Parameter read_parameter(const Saved& entry, uint32_t index) {
+  const Saved sources = entry.value("sources", Saved::object());
+  const auto fact = [&sources]<class T>(const char* key, const std::optional<T>& value) {
+    return value ? Fact<T>(*value, parse_source(text_of(sources, key)).value_or(Source::Ptx)) : Fact<T>();
+  };
+  Parameter parameter;
+  parameter.index = index;
+  parameter.size = entry.at("size").get<uint32_t>();
+  parameter.offset = read<uint32_t>(entry, "offset");
+  parameter.name = fact("name", read<std::string>(entry, "name"));
+  parameter.is_pointer = fact("is_pointer", read<bool>(entry, "is_pointer"));
+  parameter.type = fact("type", parse_scalar_type(text_of(entry, "type")));
+  parameter.element_type = fact("element_type", parse_scalar_type(text_of(entry, "element_type")));
+  parameter.direction = fact("direction", parse_direction(text_of(entry, "direction")));
+  parameter.alignment = fact("alignment", read<uint32_t>(entry, "alignment"));
+  parameter.cpp_type = text_of(entry, "cpp_type");
+  parameter.is_hidden = read<bool>(entry, "hidden").value_or(false);
+  parameter.multiple_of = std::max(read<uint32_t>(entry, "multiple_of").value_or(1), 1U);
+  for (const Saved& field : entry.value("pointer_fields", Saved::array())) {
+    parameter.pointer_fields.push_back({field.at("offset").get<uint32_t>(), parse_direction(text_of(field, "direction")).value_or(Direction::Unknown)});
+  }
+  return parameter;
+}
+
+Kernel read_kernel(const Saved& entry, const std::string& name) {
+  Kernel kernel;
+  kernel.name = entry.at("name").get<std::string>();
+  const std::optional<ImageKind> kind = parse_image_kind(text_of(entry, "kind"));
+  const std::optional<Target> target = parse_target(text_of(entry, "target"));
+  if (!kind || !target || !entry.contains("parameters")) {
+    throw Error(ErrorCode::InvalidFormat, {name}, "'{}' lacks its kind, target or parameters; save the output of `inspect --json`", kernel.name);
+  }
+  kernel.demangled = text_of(entry, "demangled");
+  kernel.kind = *kind;
+  kernel.target = *target;
+  kernel.layout_target = parse_target(text_of(entry, "layout_target")).value_or(*target);
+  kernel.registers = read<uint32_t>(entry, "registers");
+  kernel.shared_memory_static = read<uint64_t>(entry, "shared_memory_static");
+  kernel.shared_memory_dynamic = read<uint64_t>(entry, "shared_memory_dynamic");
+  kernel.uses_dynamic_shared = read<bool>(entry, "uses_dynamic_shared");
+  kernel.local_memory = read<uint64_t>(entry, "local_memory");
+  kernel.code_size = read<uint64_t>(entry, "code_size");
+  kernel.max_threads = read_dims(entry, "max_threads");
+  kernel.req_threads = read_dims(entry, "req_threads");
+  kernel.cluster_dims = read_dims(entry, "cluster_dims");
+  kernel.max_cluster_rank = read<uint32_t>(entry, "max_cluster_rank");
+  kernel.parameters.reserve(entry["parameters"].size());
+  for (const Saved& parameter : entry["parameters"]) kernel.parameters.push_back(read_parameter(parameter, kernel.parameter_count++));
+  return kernel;
+}
+
+void check_header(const Saved& document, const std::string& name) {
+  const auto refuse = [&name](std::string_view problem) { throw Error(ErrorCode::InvalidFormat, {name}, "{}", problem); };
+  if (text_of(document, "document") != "inspection" || !document.contains("kernels")) refuse("this JSON is not the output of `inspect --json`");
+  if (read<uint32_t>(document, "format") > kDocumentFormat) refuse("this inspection has a newer format; upgrade kernspect");
+  if (!document.value("errors", Saved::array()).empty()) refuse("this inspection records errors, so it may lack kernels");
+}
+
+}  // namespace
+
+bool looks_like_json(const Blob& content) {
+  return trim(decode_text(content.share(content.bytes().first(std::min<size_t>(content.size(), 256)))).text()).starts_with('{');
+}
+
+std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::string& name) {
+  constexpr int kKernelDepth = 2;
+  constexpr int kDeepest = 200;
+  std::vector<Kernel> kernels;
+  bool is_in_kernels = false;
+  // Each kernel is converted and dropped as soon as it is parsed, to keep memory small.
+  const auto take_kernel = [&](int depth, Saved::parse_event_t event, Saved& value) {
+    if (depth > kDeepest) throw Error(ErrorCode::JsonSyntax, {name}, "this is nested more than {} deep", kDeepest);
+    if (depth == 1 && event == Saved::parse_event_t::key) is_in_kernels = value == "kernels";
+    if (!is_in_kernels || depth != kKernelDepth || event != Saved::parse_event_t::object_end) return true;
+    kernels.push_back(read_kernel(value, name));
+    return false;
+  };
+  try {
+    check_header(Saved::parse(decode_text(content).text(), take_kernel), name);
+  } catch (const Saved::exception& error) {
+    const std::string_view what = error.what();
+    throw Error(ErrorCode::JsonSyntax, {name}, "{}", what.substr(what.find("] ") + 2, 300));
+  }
+  return kernels;
+}
+
+}  // namespace kernspect

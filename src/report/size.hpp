@@ -1,0 +1,63 @@
+// Where a file's bytes go.
+#pragma once
+
+#include "loader/binary.hpp"
+
+namespace kernspect {
+
+struct Sizes {
+  uint64_t stored = 0;
+  uint64_t size = 0;  // after decompression
+
+  void add(const Sizes& more) {
+    stored += more.stored;
+    size += more.size;
+  }
+};
+
+struct SizeRow {
+  std::string name;
+  Sizes bytes = {};
+  uint64_t count = 0;     // of images, or of a kernel's builds
+  uint64_t overhead = 0;  // of its images' headers and padding
+};
+
+// One kernel in one image, or with no kernel the rest of that image. An image is compressed as a
+// whole, so its stored bytes are shared out in proportion.
+struct SizePart {
+  const Image* image = nullptr;
+  const Kernel* kernel = nullptr;
+  Sizes bytes;
+};
+
+inline constexpr std::string_view kOutsideKernels = "(outside kernels)";
+
+struct SizeReport {
+  // total = images.stored + overhead + other.
+  uint64_t total = 0;
+  Sizes images;
+  uint64_t overhead = 0;  // fatbin headers and padding
+  uint64_t other = 0;     // host code, and images that the filters leave out
+
+  // Each of these adds up to `images`, largest first.
+  std::vector<SizePart> parts;
+  std::vector<SizeRow> by_architecture;
+  std::vector<SizeRow> by_kind;
+  std::vector<SizeRow> by_file;
+  std::vector<SizeRow> by_kernel;
+  std::vector<SizeRow> by_template;
+
+  // Further copies of a kernel for one kind and architecture.
+  std::vector<SizeRow> duplicates;
+};
+
+// The result refers to both arguments.
+SizeReport measure_sizes(const Binary& binary, const Inspection& listing);
+
+// The name that a kernel's instantiations share.
+std::string template_of(const Kernel& kernel);
+
+// One page that needs nothing else.
+std::string make_treemap_page(const SizeReport& report, const Catalog& catalog);
+
+}  // namespace kernspect
