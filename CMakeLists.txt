@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kernspect VERSION 0.1.0 LANGUAGES CXX)
+project(kernspect VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Exact signatures and checked launches for GPU kernels")
 
 option(KERNSPECT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KERNSPECT_WERROR "Treat compiler warnings as errors" OFF)
@@ -34,6 +34,12 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 add_subdirectory(src)
+
+if(SKBUILD)
+  add_subdirectory(python)
+elseif(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packaging.cmake)
+endif()
 
 if(KERNSPECT_BUILD_TESTS)
   enable_testing()

@@ -13,13 +13,30 @@ file(READ report/treemap.html treemap_page)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/layers/report/treemap_page.hpp
      CONTENT "inline constexpr const char* kTreemapPage = R\"html(@treemap_page@)html\";\n" @ONLY)
 
+file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cpp)
+add_library(kernspect_capi OBJECT ${capi_sources})
+target_include_directories(kernspect_capi PRIVATE . PUBLIC ../include)
+target_compile_definitions(kernspect_capi PRIVATE KERNSPECT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kernspect_capi PRIVATE kernspect_devices)
+# abidiff reads the types of the API from this.
+target_compile_options(kernspect_capi PRIVATE $<$<BOOL:${KERNSPECT_BUILD_TESTS}>:-g>)
+
+add_library(kernspect SHARED)
+add_library(kernspect::kernspect ALIAS kernspect)
+set_target_properties(kernspect PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                           LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+target_include_directories(kernspect PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(kernspect INTERFACE cxx_std_20)
+target_link_libraries(kernspect PRIVATE kernspect_capi)
+target_link_options(kernspect PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kernspect_cli ${cli_sources})
 set_target_properties(kernspect_cli PROPERTIES OUTPUT_NAME kernspect)
 target_include_directories(kernspect_cli PRIVATE .)
 target_compile_definitions(kernspect_cli PRIVATE KERNSPECT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernspect_cli PRIVATE kernspect_devices kernspect_report CLI11::CLI11)
-add_custom_target(kernspect_programs DEPENDS kernspect_cli)
+add_custom_target(kernspect_programs DEPENDS kernspect_cli kernspect)
 
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
 target_compile_options(kernspect_devices PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)

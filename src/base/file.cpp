@@ -99,7 +99,8 @@ Blob read_path(const std::string& path, bool may_map) {
   if (S_ISDIR(status.st_mode))
     throw Error(ErrorCode::FileUnreadable, {path}, "this is a directory, not a file");
   const auto size = static_cast<size_t>(status.st_size);
-  if (may_map && S_ISREG(status.st_mode) && status.st_size >= kMapThreshold) return map_file(file.get(), path, size);
+  if (may_map && S_ISREG(status.st_mode) && status.st_size >= kMapThreshold)
+    return map_file(file.get(), path, size);
   return read_stream(file.get(), path, size);
 }
 
@@ -113,7 +114,8 @@ Blob copy_file(const std::string& path) {
   return read_path(path, false);
 }
 
-Blob spool(const std::string& name, const std::function<void(const std::function<void(Bytes)>& write)>& fill) {
+Blob spool(const std::string& name,
+           const std::function<void(const std::function<void(Bytes)>& write)>& fill) {
   std::error_code ignored;
   std::string pattern = std::filesystem::temp_directory_path(ignored) / "kernspect-XXXXXX";
   const Descriptor file(::mkostemp(pattern.data(), O_CLOEXEC));

@@ -8,7 +8,7 @@ namespace kernspect::limits {
 
 inline constexpr uint64_t kImageBytes = uint64_t{1} << 30;          // one decompressed image
 inline constexpr uint64_t kStreamBytes = uint64_t{4} << 30;         // input from a pipe
-inline constexpr uint64_t kUnzippedBytes = uint64_t{32} << 30;  // all GPU files of one zip
+inline constexpr uint64_t kUnzippedBytes = uint64_t{32} << 30;      // all GPU files of one zip
 inline constexpr uint32_t kContainerDepth = 8;                      // archives within archives
 inline constexpr uint32_t kPtxNesting = 256;                        // braces and parentheses
 inline constexpr uint64_t kPtxRegisters = uint64_t{1} << 24;        // declared in one function

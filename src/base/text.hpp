@@ -15,6 +15,9 @@ namespace kernspect {
 // cannot drive the terminal.
 std::string printable(std::string_view text);
 
+// The same, for a message of several lines.
+std::string printable_lines(std::string_view text);
+
 // UTF-8 text as it would be from a clean file: without a byte order mark or trailing NULs, and
 // converted if the mark says UTF-16.
 Blob decode_text(const Blob& content);

@@ -175,16 +175,23 @@ class CommandLine {
 
   void add_release_commands() {
     CLI::App& compat = add("compat", compat_command, "Say whether it will run on a GPU, and if not, why",
-                           "  kernspect compat app --gpu sm_87 --driver 12.4\n  kernspect compat lib.whl '*gemm*' --gpu 'H100,RTX 4090'");
+                           "  kernspect compat app --gpu sm_87 --driver 12.4\n  kernspect compat lib.whl "
+                           "'*gemm*' --gpu 'H100,RTX 4090'");
     add_kernel(compat);
-    compat.add_option("--gpu", options_.gpus, "sm_90, 9.0, H100 or a list; by default, all")->allow_extra_args(false)->type_name("GPU");
+    compat.add_option("--gpu", options_.gpus, "sm_90, 9.0, H100 or a list; by default, all")
+        ->allow_extra_args(false)
+        ->type_name("GPU");
     compat.add_option("--driver", options_.driver, "The CUDA version that nvidia-smi shows")->type_name("V");
-    CLI::App& size = add("size", size_command, "Show where the bytes go", "  kernspect size libcublas.so --html size.html");
+    CLI::App& size = add("size", size_command, "Show where the bytes go",
+                         "  kernspect size libcublas.so --html size.html");
     size.add_option("--html", options_.output, "Also write a treemap page")->type_name("FILE");
-    add_value(size, "--top", options_.top, parse_positive, {"N", "a number above 0", "Rows in each table; 10 by default"});
+    add_value(size, "--top", options_.top, parse_positive,
+              {"N", "a number above 0", "Rows in each table; 10 by default"});
     add("diff", diff_command, "Show what changed, and fail if a caller would break",
         "  kernspect diff old.so new.so\n  kernspect diff saved-inspection.json new.so")
-        .add_option("NEW", options_.other_file, "The newer version. Either may be a saved `inspect --json`")->required()->type_name("");
+        .add_option("NEW", options_.other_file, "The newer version. Either may be a saved `inspect --json`")
+        ->required()
+        ->type_name("");
   }
 
   void add_run_command() {
@@ -208,11 +215,11 @@ class CommandLine {
               {"X[,Y[,Z]]", "one to three whole numbers", "Threads in a block"});
     add_value(app, "--shared", run.request.dynamic_shared, parse_unsigned,
               {"BYTES", "a number of bytes", "Dynamic shared memory"});
-    add_value(app, "--cluster", run.request.cluster, parse_dims, {"X[,Y[,Z]]", "one to three whole numbers", "Blocks in a cluster"});
+    add_value(app, "--cluster", run.request.cluster, parse_dims,
+              {"X[,Y[,Z]]", "one to three whole numbers", "Blocks in a cluster"});
     app.add_flag("--watch", run.watch, "Run again whenever FILE or its sidecar changes");
-    app.add_option("--device", run.device, "Where to run; auto takes a GPU if there is one")
-        ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
-        ->type_name("");
+    app.add_option("--device", run.device, "auto, cpu, cuda or cuda:N; auto takes a GPU if there is one")
+        ->type_name("D");
     app.add_option("--save", run.saves, "Write a buffer afterwards, as .npy or as raw bytes")
         ->allow_extra_args(false)
         ->type_name("PARAM=FILE");

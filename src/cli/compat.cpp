@@ -17,7 +17,9 @@ std::vector<NamedGpu> choose_gpus(const Options& options) {
   }
   if (options.gpus.empty()) gpus = known_gpus();
   for (NamedGpu& named : gpus) {
-    if (named.gpu) named.gpu->max_ptx_version = options.driver.empty() ? options.config.max_ptx_version : parse_driver(options.driver);
+    if (named.gpu)
+      named.gpu->max_ptx_version =
+          options.driver.empty() ? options.config.max_ptx_version : parse_driver(options.driver);
   }
   return gpus;
 }
@@ -32,10 +34,15 @@ Json describe_as_json(const Compatibility& result, bool with_names) {
   entry["caveat"] = result.caveat.empty() ? Json() : Json(result.caveat);
   entry["groups"] = Json::array();
   for (const CompatGroup& group : result.groups) {
-    Json item = {{"support", to_string(group.support)}, {"reason", group.reason}, {"fix", group.fix.empty() ? Json() : Json(group.fix)},
-                 {"fatbins", group.fatbins}, {"images", group.images}, {"kernel_count", group.kernels.size()}};
+    Json item = {{"support", to_string(group.support)},
+                 {"reason", group.reason},
+                 {"fix", group.fix.empty() ? Json() : Json(group.fix)},
+                 {"fatbins", group.fatbins},
+                 {"images", group.images},
+                 {"kernel_count", group.kernels.size()}};
     if (with_names) item["kernels"] = Json::array();
-    for (size_t i = 0; with_names && i < group.kernels.size(); ++i) item["kernels"].push_back(group.kernels[i]->name);
+    for (size_t i = 0; with_names && i < group.kernels.size(); ++i)
+      item["kernels"].push_back(group.kernels[i]->name);
     entry["groups"].push_back(std::move(item));
   }
   return entry;
@@ -46,29 +53,43 @@ void print_group(const CompatGroup& group) {
   constexpr std::array kStyles = {Style::Green, Style::Yellow, Style::Red, Style::Yellow};
   const auto index = static_cast<size_t>(group.support);
   const std::string where = group.fatbins.empty() ? "" : " in " + count_of(group.fatbins.size(), "fatbin");
-  print_line(fmt::format("  {}  {}{}: {}", styled(fmt::format("{:8}", kWords[index]), kStyles[index]), count_of(group.kernels.size(), "kernel"), where, group.reason));
+  print_line(fmt::format("  {}  {}{}: {}", styled(fmt::format("{:8}", kWords[index]), kStyles[index]),
+                         count_of(group.kernels.size(), "kernel"), where, group.reason));
   if (!group.fix.empty() && !group.kernels.empty()) print_line("            fix: " + printable(group.fix));
   if (group.support != Support::None) return;
   constexpr size_t kMostNamed = 5;
-  for (size_t i = 0; i < std::min(group.kernels.size(), kMostNamed); ++i) print_line("            - " + fit_to_terminal(printable(group.kernels[i]->display_name()), 14));
-  if (group.kernels.size() > kMostNamed) print_line(fmt::format("            - and {} more, which --json lists", group.kernels.size() - kMostNamed));
+  for (size_t i = 0; i < std::min(group.kernels.size(), kMostNamed); ++i)
+    print_line("            - " + fit_to_terminal(printable(group.kernels[i]->display_name()), 14));
+  if (group.kernels.size() > kMostNamed)
+    print_line(
+        fmt::format("            - and {} more, which --json lists", group.kernels.size() - kMostNamed));
 }
 
 void print_details(const Compatibility& result) {
   const size_t lacking = result.kernel_count(Support::None);
   const bool is_sure = result.fatbin_count(Support::Unknown) == 0;
-  const std::string verdict = lacking == 0 ? (is_sure ? "every kernel has an image" : "no kernel is known to lack an image")
-                                           : fmt::format("{} {} no image", count_of(lacking, "kernel"), lacking == 1 ? "has" : "have");
+  const std::string verdict =
+      lacking == 0
+          ? (is_sure ? "every kernel has an image" : "no kernel is known to lack an image")
+          : fmt::format("{} {} no image", count_of(lacking, "kernel"), lacking == 1 ? "has" : "have");
   print_line(styled(fmt::format("{}: {}", printable(result.gpu.name), verdict), Style::Bold));
   for (const CompatGroup& group : result.groups) print_group(group);
   if (lacking > 0 && result.kernel_count(Support::Native) + result.kernel_count(Support::Jit) > 0) {
-    print_line(fmt::format("  A library may keep kernels for other GPUs only, and never launch them here; {} of these also run from another fatbin.", result.covered_elsewhere));
+    print_line(
+        fmt::format("  A library may keep kernels for other GPUs only, and never launch them here; {} of "
+                    "these also run from another fatbin.",
+                    result.covered_elsewhere));
   }
   if (!result.caveat.empty()) print_line("  Note: " + result.caveat + ".");
 }
 
 void print_matrix(const std::vector<Compatibility>& results) {
-  Table table({{"GPU", Align::Left, Style::Cyan}, {"NATIVE", Align::Right}, {"JIT", Align::Right}, {"NO IMAGE", Align::Right}, {"UNKNOWN", Align::Right}, {"FOR EXAMPLE"}});
+  Table table({{"GPU", Align::Left, Style::Cyan},
+               {"NATIVE", Align::Right},
+               {"JIT", Align::Right},
+               {"NO IMAGE", Align::Right},
+               {"UNKNOWN", Align::Right},
+               {"FOR EXAMPLE"}});
   for (const Compatibility& result : results) {
     std::vector<std::string> cells = {result.gpu.name};
     for (const Support support : kSupports) cells.push_back(std::to_string(result.kernel_count(support)));
@@ -89,7 +110,9 @@ ExitCode compat_command(const Options& options) {
   const Binary binary = open_binary(reading, options.file);
   const Inspection listing = binary.inspect({Depth::Listing, options.kernel});
   ExitCode code = report_diagnostics(listing);
-  if (listing.images_read == 0) throw Error(ErrorCode::ExtractionFailed, {binary.name()}, "no image could be read, so there is no answer");
+  if (listing.images_read == 0)
+    throw Error(ErrorCode::ExtractionFailed, {binary.name()},
+                "no image could be read, so there is no answer");
 
   Json document = start_document("compatibility", listing.diagnostics);
   report_statistics(options, binary, document);
@@ -99,7 +122,9 @@ ExitCode compat_command(const Options& options) {
     if (!options.gpus.empty() && results.back().kernel_count(Support::None) > 0) code = kRefused;
   }
   if (options.json) {
-    write_with_list(document, "gpus", results.size(), [&](size_t i) { return describe_as_json(results[i], !options.gpus.empty()); }, print);
+    write_with_list(
+        document, "gpus", results.size(),
+        [&](size_t i) { return describe_as_json(results[i], !options.gpus.empty()); }, print);
   } else if (options.gpus.empty()) {
     print_matrix(results);
   } else {

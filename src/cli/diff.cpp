@@ -15,7 +15,8 @@ std::vector<Kernel> read_side(const Options& options, const std::string& path, J
       std::vector<Kernel> kernels = parse_saved_inspection(content, path);
       const Config& config = options.config;
       std::erase_if(kernels, [&config](const Kernel& kernel) {
-        return (config.kind && kernel.kind != *config.kind) || (config.arch && !matches_filter(kernel.layout_target, *config.arch));
+        return (config.kind && kernel.kind != *config.kind) ||
+               (config.arch && !matches_filter(kernel.layout_target, *config.arch));
       });
       return kernels;
     }
@@ -28,8 +29,12 @@ std::vector<Kernel> read_side(const Options& options, const std::string& path, J
 }
 
 Json describe_as_json(const Change& change) {
-  return {{"kernel", change.kernel}, {"change", change.kind}, {"breaking", change.is_breaking},
-          {"message", change.message}, {"parameter", or_null(change.parameter)}, {"builds", change.builds}};
+  return {{"kernel", change.kernel},
+          {"change", change.kind},
+          {"breaking", change.is_breaking},
+          {"message", change.message},
+          {"parameter", or_null(change.parameter)},
+          {"builds", change.builds}};
 }
 
 void print_changes(const std::vector<Change>& changes, size_t breaking) {
@@ -39,10 +44,13 @@ void print_changes(const std::vector<Change>& changes, size_t breaking) {
       const std::optional<CppName> cpp = demangle(change.kernel);
       print_line(styled(fit_to_terminal(printable(cpp ? cpp->full : change.kernel), 0), Style::Bold));
     }
-    const std::string builds = change.builds.empty() ? "" : styled(fmt::format(" [{}]", join(change.builds, ", ")), Style::Dim);
-    print_line(fmt::format("  {}  {}{}", change.is_breaking ? styled("breaking", Style::Red) : "    info", printable(change.message), builds));
+    const std::string builds =
+        change.builds.empty() ? "" : styled(fmt::format(" [{}]", join(change.builds, ", ")), Style::Dim);
+    print_line(fmt::format("  {}  {}{}", change.is_breaking ? styled("breaking", Style::Red) : "    info",
+                           printable(change.message), builds));
   }
-  print_line(changes.empty() ? "no differences" : fmt::format("{}, {} breaking", count_of(changes.size(), "change"), breaking));
+  print_line(changes.empty() ? "no differences"
+                             : fmt::format("{}, {} breaking", count_of(changes.size(), "change"), breaking));
 }
 
 }  // namespace
@@ -54,7 +62,8 @@ ExitCode diff_command(const Options& options) {
   const auto breaking = static_cast<size_t>(std::ranges::count_if(changes, &Change::is_breaking));
   document["breaking"] = breaking > 0;
   if (options.json) {
-    write_with_list(document, "changes", changes.size(), [&](size_t i) { return describe_as_json(changes[i]); }, print);
+    write_with_list(
+        document, "changes", changes.size(), [&](size_t i) { return describe_as_json(changes[i]); }, print);
   } else {
     print_changes(changes, breaking);
   }

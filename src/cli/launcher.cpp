@@ -12,11 +12,10 @@ namespace kernspect::cli {
 
 Launcher::Launcher(const Options& options, const LoadedKernel& loaded) : options_(options), loaded_(loaded) {
   for (const std::string& text : options.run.arguments) values_.push_back(parse_value(text));
-  // Until a buffer has an address, that field says which value it came from. The step keeps it aligned.
   std::vector<Argument> arguments;
   for (const Value& value : values_) {
     arguments.push_back(value.view());
-    arguments.back().address = arguments.size() << kValueShift;
+    arguments.back().position = static_cast<uint32_t>(arguments.size() - 1);
   }
   DeviceLimits limits = loaded.device->limits();
   limits.shared_memory = std::min(limits.shared_memory, options.config.max_shared.value_or(UINT64_MAX));
@@ -32,7 +31,7 @@ void Launcher::allocate() {
     if (argument.kind != ArgumentKind::Buffer) continue;
     const auto needed = std::ranges::find(plan_.needed, parameter.index, &NeededBuffer::parameter);
     HostArray initial = needed != plan_.needed.end() ? HostArray{argument.type, needed->shape}
-                                                     : values_[(argument.address >> kValueShift) - 1].array;
+                                                     : values_[argument.position].array;
     buffers_.push_back({&parameter, std::move(initial), DeviceBuffer(loaded_.device, argument.size)});
     argument.address = buffers_.back().memory.address();
   }

@@ -28,8 +28,6 @@ class Launcher {
     std::vector<std::string> save_paths = {};
   };
 
-  static constexpr uint32_t kValueShift = 32;
-
   void allocate();
   void plan_save(const std::string& text);
   void restore_buffers(bool is_first);

@@ -40,12 +40,20 @@ void print_section(const Section& section, const SizeReport& report, size_t most
     rows.resize(most);
     rows.push_back(std::move(rest));
   }
-  Table table({{"STORED", Align::Right}, {"SHARE", Align::Right}, {"", Align::Left, Style::Cyan}, {"UNCOMPRESSED", Align::Right}, {section.counted, Align::Right},
-               {"DROPPING IT SAVES", Align::Right}, {section.title}});
+  Table table({{"STORED", Align::Right},
+               {"SHARE", Align::Right},
+               {"", Align::Left, Style::Cyan},
+               {"UNCOMPRESSED", Align::Right},
+               {section.counted, Align::Right},
+               {"DROPPING IT SAVES", Align::Right},
+               {section.title}});
   for (const SizeRow& row : rows) {
-    const double share = 100.0 * static_cast<double>(row.bytes.stored) / static_cast<double>(std::max<uint64_t>(report.images.stored, 1));
-    table.add({human_size(row.bytes.stored), fmt::format("{:.1f}%", share), bar(row.bytes.stored, report.images.stored), human_size(row.bytes.size),
-               std::to_string(row.count), shows_savings ? human_size(row.bytes.stored + row.overhead) : "", row.name});
+    const double share = 100.0 * static_cast<double>(row.bytes.stored) /
+                         static_cast<double>(std::max<uint64_t>(report.images.stored, 1));
+    table.add({human_size(row.bytes.stored), fmt::format("{:.1f}%", share),
+               bar(row.bytes.stored, report.images.stored), human_size(row.bytes.size),
+               std::to_string(row.count), shows_savings ? human_size(row.bytes.stored + row.overhead) : "",
+               row.name});
   }
   print_line("");
   table.print();
@@ -54,7 +62,10 @@ void print_section(const Section& section, const SizeReport& report, size_t most
 Json describe_as_json(const std::vector<SizeRow>& rows, bool with_savings) {
   Json list = Json::array();
   for (const SizeRow& row : rows) {
-    list.push_back({{"name", row.name}, {"stored_size", row.bytes.stored}, {"size", row.bytes.size}, {"count", row.count}});
+    list.push_back({{"name", row.name},
+                    {"stored_size", row.bytes.stored},
+                    {"size", row.bytes.size},
+                    {"count", row.count}});
     if (with_savings) list.back()["savings"] = row.bytes.stored + row.overhead;
   }
   return list;
@@ -67,26 +78,35 @@ ExitCode size_command(const Options& options) {
   const Inspection listing = binary.inspect({Depth::Listing});
   const ExitCode code = report_diagnostics(listing);
   const SizeReport report = measure_sizes(binary, listing);
-  if (!options.output.empty()) write_file(options.output, {as_bytes(make_treemap_page(report, binary.catalog()))});
+  if (!options.output.empty())
+    write_file(options.output, {as_bytes(make_treemap_page(report, binary.catalog()))});
 
-  const std::array<Section, 6> sections = {{{"by_architecture", "ARCHITECTURE", "IMAGES", &report.by_architecture},
-                                            {"by_kind", "KIND", "IMAGES", &report.by_kind},
-                                            {"by_file", "FILE", "IMAGES", &report.by_file},
-                                            {"by_template", "TEMPLATE", "BUILDS", &report.by_template},
-                                            {"by_kernel", "KERNEL", "BUILDS", &report.by_kernel},
-                                            {"duplicates", "DUPLICATED KERNEL", "EXTRA COPIES", &report.duplicates}}};
+  const std::array<Section, 6> sections = {
+      {{"by_architecture", "ARCHITECTURE", "IMAGES", &report.by_architecture},
+       {"by_kind", "KIND", "IMAGES", &report.by_kind},
+       {"by_file", "FILE", "IMAGES", &report.by_file},
+       {"by_template", "TEMPLATE", "BUILDS", &report.by_template},
+       {"by_kernel", "KERNEL", "BUILDS", &report.by_kernel},
+       {"duplicates", "DUPLICATED KERNEL", "EXTRA COPIES", &report.duplicates}}};
   Json document = start_document("size", listing.diagnostics);
   report_statistics(options, binary, document);
   if (options.json) {
-    document.update({{"total_size", report.total}, {"stored_size", report.images.stored}, {"overhead_size", report.overhead},
-                     {"other_size", report.other}, {"size", report.images.size}});
-    for (const Section& section : sections) document[section.key] = describe_as_json(*section.rows, section.rows == &report.by_architecture);
+    document.update({{"total_size", report.total},
+                     {"stored_size", report.images.stored},
+                     {"overhead_size", report.overhead},
+                     {"other_size", report.other},
+                     {"size", report.images.size}});
+    for (const Section& section : sections)
+      document[section.key] = describe_as_json(*section.rows, section.rows == &report.by_architecture);
     print_json(document);
     return code;
   }
-  print_line(fmt::format("{}: {} = {} of GPU images + {} of their headers + {} of everything else", styled(printable(binary.name()), Style::Bold),
-                         human_size(report.total), human_size(report.images.stored), human_size(report.overhead), human_size(report.other)));
-  if (binary.catalog().format == FileFormat::Zip) print_line("These are the unzipped sizes of the files that have GPU code.");
+  print_line(fmt::format("{}: {} = {} of GPU images + {} of their headers + {} of everything else",
+                         styled(printable(binary.name()), Style::Bold), human_size(report.total),
+                         human_size(report.images.stored), human_size(report.overhead),
+                         human_size(report.other)));
+  if (binary.catalog().format == FileFormat::Zip)
+    print_line("These are the unzipped sizes of the files that have GPU code.");
   for (const Section& section : sections) print_section(section, report, options.top);
   return code;
 }

@@ -10,21 +10,13 @@
 namespace kernspect::cli {
 namespace {
 
-__int128 read_integer(const uint8_t* bytes, ScalarType type) {
-  unsigned __int128 bits = 0;
-  std::memcpy(&bits, bytes, size_of(type));
-  const uint32_t spare = 128 - 8 * size_of(type);
-  return is_signed_integer(type) ? static_cast<__int128>(bits << spare) >> spare
-                                 : static_cast<__int128>(bits);
-}
-
 double read_number(const uint8_t* bytes, ScalarType type) {
   if (type == ScalarType::F32) {  // the commonest, and much quicker this way
     float value = 0;
     std::memcpy(&value, bytes, sizeof value);
     return value;
   }
-  const __int128 bits = read_integer(bytes, type);
+  const __int128 bits = read_bits(bytes, type);
   return is_float(type) ? decode_float(type, static_cast<uint64_t>(bits)) : static_cast<double>(bits);
 }
 
@@ -42,7 +34,7 @@ Summary summarize(const HostArray& array) {
     const double value = read_number(bytes, type);
     if (i < kShown)
       summary.first.push_back(is_float(type) ? fmt::format("{:g}", value)
-                                             : fmt::format("{}", read_integer(bytes, type)));
+                                             : fmt::format("{}", read_bits(bytes, type)));
     if (std::isnan(value)) {
       ++summary.nans;
       continue;

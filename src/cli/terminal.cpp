@@ -49,13 +49,6 @@ std::string shortened(std::string text, size_t width) {
   return text.substr(0, end) + "…";
 }
 
-// Messages may have several lines, and nothing else that a terminal would act on.
-std::string printable_lines(std::string_view text) {
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
-  return join(lines, "\n");
-}
-
 // Shows the part of the line around the column. Tabs become spaces, so that the caret lines up.
 void print_caret(std::string line, uint32_t column) {
   constexpr size_t kReach = 100;

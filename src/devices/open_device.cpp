@@ -1,12 +1,27 @@
 #include "devices/open_device.hpp"
 
+#include "base/text.hpp"
 #include "devices/cpu/cpu_device.hpp"
+#include "devices/cuda/cuda_device.hpp"
 
 namespace kernspect {
 
 std::shared_ptr<Device> open_device(std::string_view name) {
-  if (name == "cpu" || name == "auto") return make_cpu_device();
-  throw Error(ErrorCode::DeviceUnavailable, {}, "this build has no '{}' device; use --device cpu", name);
+  if (name == "cpu") return make_cpu_device();
+  if (name == "cuda") return make_cuda_device(0);
+  if (name == "auto") {
+    try {
+      return make_cuda_device(0);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::DeviceUnavailable) throw;
+      return make_cpu_device();
+    }
+  }
+  const std::optional<uint64_t> ordinal =
+      name.starts_with("cuda:") ? parse_unsigned(name.substr(5)) : std::nullopt;
+  if (ordinal && *ordinal <= INT32_MAX) return make_cuda_device(static_cast<int>(*ordinal));
+  throw Error(ErrorCode::InvalidArgument, {}, "the device must be auto, cpu, cuda or cuda:N, but is '{}'",
+              printable(name));
 }
 
 }  // namespace kernspect

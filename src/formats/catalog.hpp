@@ -37,7 +37,7 @@ struct Catalog {
   uint32_t fatbin_count = 0;
   uint64_t fatbin_header_bytes = 0;
   std::vector<CatalogFile> files;  // the file itself, or those of a zip or folder that have GPU code
-  Diagnostics errors;  // parts of the file that could not be read
+  Diagnostics errors;              // parts of the file that could not be read
 };
 
 // Where in the file a reader is, for the images that it finds there.

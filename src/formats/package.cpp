@@ -35,12 +35,14 @@ void add_file(const Blob& content, const std::string& member, Catalog& package) 
 Catalog finish(Catalog package) {
   if (!package.images.empty()) return package;
   if (!package.errors.empty()) throw Error(package.errors.front());
-  throw Error(ErrorCode::InvalidFormat, {package.name}, "no GPU code was found in this {}", package.format == FileFormat::Zip ? "zip" : "directory");
+  throw Error(ErrorCode::InvalidFormat, {package.name}, "no GPU code was found in this {}",
+              package.format == FileFormat::Zip ? "zip" : "directory");
 }
 
 class ZipReader {
  public:
-  ZipReader(const Blob& content, const std::string& name) : archive_(nullptr, zip_discard), package_{.name = name, .format = FileFormat::Zip} {
+  ZipReader(const Blob& content, const std::string& name)
+      : archive_(nullptr, zip_discard), package_{.name = name, .format = FileFormat::Zip} {
     zip_error_t error;
     zip_error_init(&error);
     zip_source_t* source = zip_source_buffer_create(content.bytes().data(), content.size(), 0, &error);
@@ -69,14 +71,19 @@ class ZipReader {
     const char* stored_name = zip_get_name(archive_.get(), index, 0);
     const std::string member = stored_name != nullptr ? stored_name : "";
     const std::string name = fmt::format("{}/{}", package_.name, member);
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive_.get(), index, 0), zip_fclose);
-    if (!file) throw Error(ErrorCode::ExtractionFailed, {name}, "cannot unzip it: {}", zip_strerror(archive_.get()));
+    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive_.get(), index, 0),
+                                                                 zip_fclose);
+    if (!file)
+      throw Error(ErrorCode::ExtractionFailed, {name}, "cannot unzip it: {}", zip_strerror(archive_.get()));
     std::vector<uint8_t> buffer(kChunkBytes);
     const auto next = [&] {
       const zip_int64_t count = zip_fread(file.get(), buffer.data(), buffer.size());
-      if (count < 0) throw Error(ErrorCode::ExtractionFailed, {name}, "cannot unzip it: {}", zip_file_strerror(file.get()));
+      if (count < 0)
+        throw Error(ErrorCode::ExtractionFailed, {name}, "cannot unzip it: {}",
+                    zip_file_strerror(file.get()));
       if ((unzipped_ += static_cast<uint64_t>(count)) > limits::kUnzippedBytes) {
-        throw Error(ErrorCode::LimitExceeded, {name}, "a zip may unpack to at most {}", human_size(limits::kUnzippedBytes));
+        throw Error(ErrorCode::LimitExceeded, {name}, "a zip may unpack to at most {}",
+                    human_size(limits::kUnzippedBytes));
       }
       return Bytes(buffer.data(), static_cast<size_t>(count));
     };
@@ -125,7 +132,8 @@ Catalog read_folder(const std::string& path) {
   for (const std::filesystem::path& file : files_under(path)) {
     try {
       const Blob content = read_file(file);
-      if (may_have_images(content.text().substr(0, kChunkBytes))) add_file(content, file.lexically_relative(path), package);
+      if (may_have_images(content.text().substr(0, kChunkBytes)))
+        add_file(content, file.lexically_relative(path), package);
     } catch (const Error& error) {
       package.errors.push_back(error.diagnostic());
     }

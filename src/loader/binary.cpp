@@ -28,7 +28,8 @@ Binary Binary::from_memory(const Blob& content, std::string name, Config config,
   return {std::move(catalog), std::move(config), std::move(statistics), stopwatch.milliseconds()};
 }
 
-Binary Binary::from_snapshot(const Blob& content, const std::string& path, Config config, std::shared_ptr<StatisticsCounter> statistics) {
+Binary Binary::from_snapshot(const Blob& content, const std::string& path, Config config,
+                             std::shared_ptr<StatisticsCounter> statistics) {
   Binary binary = from_memory(content, path, std::move(config), std::move(statistics));
   if (binary.config_.read_sidecar && binary.catalog_.format != FileFormat::Zip) binary.load_sidecars();
   return binary;
@@ -48,9 +49,11 @@ Binary Binary::open(const std::string& path, Config config, std::shared_ptr<Stat
 const Digest& Binary::digest() const {
   std::call_once(digest_->once, [this] {
     const auto text = [](const auto& value) { return value ? std::string(to_string(*value)) : ""; };
-    Digest digest = digest_of(fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}|{}", name(), text(config_.arch), text(config_.kind), text(config_.max_ptx_version),
-                                          config_.image.value_or(UINT32_MAX), config_.max_registers.value_or(UINT32_MAX), config_.max_shared.value_or(UINT64_MAX),
-                                          config_.validate, config_.optimize, sidecar_errors_.size()));
+    Digest digest = digest_of(
+        fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}|{}", name(), text(config_.arch), text(config_.kind),
+                    text(config_.max_ptx_version), config_.image.value_or(UINT32_MAX),
+                    config_.max_registers.value_or(UINT32_MAX), config_.max_shared.value_or(UINT64_MAX),
+                    config_.validate, config_.optimize, sidecar_errors_.size()));
     for (const Image& image : catalog_.images) digest = combine(digest, digest_of(image.stored.text()));
     for (const Sidecar& sidecar : sidecars_) digest = combine(digest, sidecar.digest);
     digest_->value = digest;
@@ -110,7 +113,8 @@ Blob Binary::content_of(const Image& image) const {
 
 RefreshResult Binary::refresh_sidecar() const {
   if (catalog_.format == FileFormat::Zip || catalog_.format == FileFormat::Folder) {
-    throw Error(ErrorCode::InvalidArgument, {name()}, "a sidecar belongs to one binary, and this is a {}", to_string(catalog_.format));
+    throw Error(ErrorCode::InvalidArgument, {name()}, "a sidecar belongs to one binary, and this is a {}",
+                to_string(catalog_.format));
   }
   Binary bare = *this;
   std::erase_if(bare.sidecars_, [](const Sidecar& sidecar) { return sidecar.owner != SidecarOwner::Triton; });

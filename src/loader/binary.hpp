@@ -36,7 +36,8 @@ class Binary {
                             std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
   // `content` is what `path` held when the caller read it. Its sidecars are read now.
-  static Binary from_snapshot(const Blob& content, const std::string& path, Config config, std::shared_ptr<StatisticsCounter> statistics = nullptr);
+  static Binary from_snapshot(const Blob& content, const std::string& path, Config config,
+                              std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
   // Of everything that can change an answer: the name, the content, the sidecars and the configuration.
   const Digest& digest() const;

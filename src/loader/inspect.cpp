@@ -141,7 +141,8 @@ Inspection Binary::read_images(const Query& query) const {
   inspection.kernels.reserve(kernel_count);
   for (ImageContent& each : contents) {
     ImageContent content = std::move(each);
-    content.is_read ? void(++inspection.images_read) : inspection.failed_images.push_back(readable[&each - contents.data()]->index);
+    content.is_read ? void(++inspection.images_read)
+                    : inspection.failed_images.push_back(readable[&each - contents.data()]->index);
     std::ranges::move(content.kernels, std::back_inserter(inspection.kernels));
     append(inspection.diagnostics, content.diagnostics);
     inspection.validation_ms += content.validation_ms;

@@ -25,10 +25,10 @@ struct Image {
 
   Blob stored;
   Compression compression = Compression::None;
-  uint64_t size = 0;    // after decompression
-  uint64_t offset = 0;  // of `stored`, in the file
+  uint64_t size = 0;      // after decompression
+  uint64_t offset = 0;    // of `stored`, in the file
   uint64_t overhead = 0;  // its header and padding in a fatbin
-  uint32_t file = 0;  // into Catalog::files
+  uint32_t file = 0;      // into Catalog::files
 
   std::string member;   // of an archive
   std::string section;  // of a host ELF file

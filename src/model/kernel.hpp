@@ -153,7 +153,7 @@ struct Kernel {
   std::map<uint32_t, uint64_t> constant_banks;  // the kernel's own, by number
   std::optional<uint32_t> barriers;
   std::optional<uint64_t> code_size;  // of its machine code
-  uint64_t image_bytes = 0;  // of the image, that belong to this kernel alone
+  uint64_t image_bytes = 0;           // of the image, that belong to this kernel alone
 
   std::optional<Dim3> max_threads;  // bounds the product, not each axis
   std::optional<Dim3> req_threads;

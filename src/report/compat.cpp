@@ -19,20 +19,24 @@ class CompatChecker {
 
   void add(uint32_t index, const Fatbin& fatbin) {
     const Selection selection = select(fatbin);
-    const bool is_unread = selection.image != nullptr && std::ranges::binary_search(listing_.failed_images, selection.image->index);
-    CompatGroup& own = is_unread ? group(Support::Unknown, "the image that it would use cannot be read", "") : group_for(selection, fatbin);
+    const bool is_unread = selection.image != nullptr &&
+                           std::ranges::binary_search(listing_.failed_images, selection.image->index);
+    CompatGroup& own = is_unread ? group(Support::Unknown, "the image that it would use cannot be read", "")
+                                 : group_for(selection, fatbin);
     own.fatbins.push_back(index);
     if (selection.image != nullptr) own.images.push_back(selection.image->index);
     const size_t position = static_cast<size_t>(&own - result_.groups.data());
 
     std::unordered_set<std::string_view> seen;
     for (const Kernel* kernel : fatbin.kernels) {
-      const bool is_chosen = selection.image == nullptr || is_unread || kernel->image == selection.image->index;
+      const bool is_chosen =
+          selection.image == nullptr || is_unread || kernel->image == selection.image->index;
       if (is_chosen && seen.insert(kernel->name).second) result_.groups[position].kernels.push_back(kernel);
     }
     for (const Kernel* kernel : fatbin.kernels) {
       if (selection.image == nullptr || !seen.insert(kernel->name).second) continue;
-      group(Support::None, fmt::format("the {} that it would use lacks them", describe(*selection.image)), "compile them for this architecture too")
+      group(Support::None, fmt::format("the {} that it would use lacks them", describe(*selection.image)),
+            "compile them for this architecture too")
           .kernels.push_back(kernel);
     }
   }
@@ -52,29 +56,38 @@ class CompatChecker {
  private:
   Selection select(const Fatbin& fatbin) const {
     if (result_.gpu.gpu) return select_image(fatbin.images, *result_.gpu.gpu);
-    return {.reason = "it has only code for NVIDIA's GPUs", .fix = "port it to HIP, and build with --offload-arch=" + result_.gpu.name};
+    return {.reason = "it has only code for NVIDIA's GPUs",
+            .fix = "port it to HIP, and build with --offload-arch=" + result_.gpu.name};
   }
 
   CompatGroup& group(Support support, const std::string& reason, const std::string& fix) {
-    const auto found = std::ranges::find_if(result_.groups, [&](const CompatGroup& each) { return each.support == support && each.reason == reason; });
-    return found != result_.groups.end() ? *found : result_.groups.emplace_back(CompatGroup{support, reason, fix});
+    const auto found = std::ranges::find_if(result_.groups, [&](const CompatGroup& each) {
+      return each.support == support && each.reason == reason;
+    });
+    return found != result_.groups.end() ? *found
+                                         : result_.groups.emplace_back(CompatGroup{support, reason, fix});
   }
 
   CompatGroup& group_for(const Selection& selection, const Fatbin& fatbin) {
     if (selection.image == nullptr) {
       // LTO-IR is linked by the program itself, and we cannot see into it.
       const auto may_serve = [this](const Image* image) {
-        return !image->is_readable() && result_.gpu.gpu && image->target.value_or(Target{}).number <= result_.gpu.gpu->number;
+        return !image->is_readable() && result_.gpu.gpu &&
+               image->target.value_or(Target{}).number <= result_.gpu.gpu->number;
       };
-      if (std::ranges::none_of(fatbin.images, may_serve)) return group(Support::None, selection.reason, selection.fix);
+      if (std::ranges::none_of(fatbin.images, may_serve))
+        return group(Support::None, selection.reason, selection.fix);
       return group(Support::Unknown, "it has LTO-IR or other code that cannot be read", "");
     }
     if (!selection.reason.empty()) return group(Support::Unknown, selection.reason, selection.fix);
     const Image& image = *selection.image;
     if (image.kind == ImageKind::Cubin) return group(Support::Native, "from the " + describe(image), "");
     const std::optional<std::string> driver = oldest_driver_for(image.ptx_version.value_or(PtxVersion{}));
-    return group(Support::Jit, fmt::format("from the {}{}", describe(image), driver ? ", with a driver for CUDA " + *driver + " or newer" : ""),
-                 fmt::format("to spare the compilation, add -gencode arch=compute_{0},code=sm_{0}", result_.gpu.gpu.value_or(Gpu{}).number));
+    return group(Support::Jit,
+                 fmt::format("from the {}{}", describe(image),
+                             driver ? ", with a driver for CUDA " + *driver + " or newer" : ""),
+                 fmt::format("to spare the compilation, add -gencode arch=compute_{0},code=sm_{0}",
+                             result_.gpu.gpu.value_or(Gpu{}).number));
   }
 
   Compatibility result_;
@@ -84,9 +97,11 @@ class CompatChecker {
 std::string find_caveat(const NamedGpu& named) {
   if (!named.gpu) return "AMD's code objects are not read, so only NVIDIA's images were considered";
   const Architecture* architecture = find_architecture(named.gpu->number);
-  if (architecture == nullptr) return fmt::format("{} is not a known architecture, so this follows the general rules", named.name);
+  if (architecture == nullptr)
+    return fmt::format("{} is not a known architecture, so this follows the general rules", named.name);
   if (!named.gpu->max_ptx_version || architecture->since <= *named.gpu->max_ptx_version) return "";
-  return fmt::format("that driver is older than {}, which needs CUDA {} or newer", named.name, oldest_driver_for(architecture->since).value_or("?"));
+  return fmt::format("that driver is older than {}, which needs CUDA {} or newer", named.name,
+                     oldest_driver_for(architecture->since).value_or("?"));
 }
 
 }  // namespace
@@ -108,10 +123,12 @@ size_t Compatibility::kernel_count(Support support) const {
   return count;
 }
 
-Compatibility check_compatibility(const Binary& binary, const Inspection& listing, bool is_narrowed, const NamedGpu& gpu) {
+Compatibility check_compatibility(const Binary& binary, const Inspection& listing, bool is_narrowed,
+                                  const NamedGpu& gpu) {
   std::map<uint32_t, Fatbin> fatbins;
   for (const Image* image : binary.images()) fatbins[image->fatbin].images.push_back(image);
-  for (const Kernel& kernel : listing.kernels) fatbins[binary.catalog().images[kernel.image].fatbin].kernels.push_back(&kernel);
+  for (const Kernel& kernel : listing.kernels)
+    fatbins[binary.catalog().images[kernel.image].fatbin].kernels.push_back(&kernel);
   CompatChecker checker(gpu, listing);
   for (const auto& [index, fatbin] : fatbins) {
     // The driver is given only the linked form of relocatable code.

@@ -31,6 +31,7 @@ struct Compatibility {
 };
 
 // `listing` is of `binary`. If it was narrowed to some kernels, only their fatbins count.
-Compatibility check_compatibility(const Binary& binary, const Inspection& listing, bool is_narrowed, const NamedGpu& gpu);
+Compatibility check_compatibility(const Binary& binary, const Inspection& listing, bool is_narrowed,
+                                  const NamedGpu& gpu);
 
 }  // namespace kernspect

@@ -17,31 +17,39 @@ std::string build_name(const Kernel& kernel) {
   return fmt::format("{} {}", to_string(kernel.target), to_string(kernel.kind));
 }
 
-void compare_dims(std::string_view what, const std::optional<Dim3>& old, const std::optional<Dim3>& now, bool is_stricter, std::vector<Change>& changes) {
+void compare_dims(std::string_view what, const std::optional<Dim3>& old, const std::optional<Dim3>& now,
+                  bool is_stricter, std::vector<Change>& changes) {
   const auto text = [](const std::optional<Dim3>& dims) { return dims ? to_string(*dims) : "none"; };
-  if (old != now) changes.push_back({"launch_limit_changed", is_stricter, fmt::format("{} changed from {} to {}", what, text(old), text(now))});
+  if (old != now)
+    changes.push_back({"launch_limit_changed", is_stricter,
+                       fmt::format("{} changed from {} to {}", what, text(old), text(now))});
 }
 
 template <class T>
-void compare_amounts(std::string_view kind, std::string_view what, const std::optional<T>& old, const std::optional<T>& now, std::vector<Change>& changes) {
-  if (old && now && old != now) changes.push_back({kind, false, fmt::format("{} went from {} to {}", what, *old, *now)});
+void compare_amounts(std::string_view kind, std::string_view what, const std::optional<T>& old,
+                     const std::optional<T>& now, std::vector<Change>& changes) {
+  if (old && now && old != now)
+    changes.push_back({kind, false, fmt::format("{} went from {} to {}", what, *old, *now)});
 }
 
 void compare_limits(const Kernel& old, const Kernel& now, std::vector<Change>& changes) {
   const uint64_t allowed = old.req_threads.value_or(old.max_threads.value_or(Dim3{1024})).volume();
-  compare_dims("the thread limit", old.max_threads, now.max_threads, now.max_threads && now.max_threads->volume() < allowed, changes);
+  compare_dims("the thread limit", old.max_threads, now.max_threads,
+               now.max_threads && now.max_threads->volume() < allowed, changes);
   compare_dims("the required block", old.req_threads, now.req_threads, now.req_threads.has_value(), changes);
   compare_dims("the cluster", old.cluster_dims, now.cluster_dims, true, changes);
   if (old.uses_dynamic_shared == false && now.uses_dynamic_shared == true) {
     changes.push_back({"launch_limit_changed", true, "it now uses dynamic shared memory"});
   }
   if (now.max_cluster_rank && now.max_cluster_rank < old.max_cluster_rank.value_or(UINT32_MAX)) {
-    changes.push_back({"launch_limit_changed", true, fmt::format("a cluster may now have at most {} blocks", *now.max_cluster_rank)});
+    changes.push_back({"launch_limit_changed", true,
+                       fmt::format("a cluster may now have at most {} blocks", *now.max_cluster_rank)});
   }
 }
 
 bool serves(const Builds& builds, uint32_t gpu) {
-  return std::ranges::any_of(builds, [gpu](const Kernel* build) { return runs_on(build->kind, build->target, gpu); });
+  return std::ranges::any_of(builds,
+                             [gpu](const Kernel* build) { return runs_on(build->kind, build->target, gpu); });
 }
 
 std::vector<std::string> builds_only_in(const Builds& these, const Builds& others) {
@@ -65,7 +73,8 @@ void compare_architectures(const Builds& old, const Builds& now, std::vector<Cha
     if (serves(old, gpu) && !serves(now, gpu)) lost.push_back(to_string(Target{gpu}));
   }
   changes.push_back({"architecture_removed", !lost.empty(),
-                     fmt::format("it is no longer built as {}{}", join(removed, ", "), lost.empty() ? "" : ", so it does not run on " + join(lost, ", "))});
+                     fmt::format("it is no longer built as {}{}", join(removed, ", "),
+                                 lost.empty() ? "" : ", so it does not run on " + join(lost, ", "))});
 }
 
 // A change that several builds share is listed once.
@@ -79,19 +88,24 @@ void merge(std::vector<Change> found, const Kernel& build, std::vector<Change>& 
 
 // PTX says the most about parameters.
 const Kernel& best_described(const Builds& builds) {
-  return **std::ranges::max_element(builds, {}, [](const Kernel* build) { return build->kind == ImageKind::Ptx; });
+  return **std::ranges::max_element(builds, {},
+                                    [](const Kernel* build) { return build->kind == ImageKind::Ptx; });
 }
 
 std::vector<Change> compare_kernel(const Builds& old, Builds now) {
   std::vector<Change> changes;
   if (old[0]->name != now[0]->name) {
-    changes.push_back({"kernel_renamed", true, fmt::format("its symbol is now {}, which is {}", now[0]->name, now[0]->display_name())});
+    changes.push_back(
+        {"kernel_renamed", true,
+         fmt::format("its symbol is now {}, which is {}", now[0]->name, now[0]->display_name())});
   }
   compare_architectures(old, now, changes);
   const size_t unpaired = now.size();
   const Kernel& fallback = best_described(now);
   for (const Kernel* before : old) {
-    const auto same = std::ranges::find_if(now, [before](const Kernel* build) { return build->kind == before->kind && build->target == before->target; });
+    const auto same = std::ranges::find_if(now, [before](const Kernel* build) {
+      return build->kind == before->kind && build->target == before->target;
+    });
     if (same == now.end()) continue;
     merge(compare_builds(*before, **same), *before, changes);
     now.erase(same);
@@ -111,13 +125,17 @@ Version by_symbol(const std::vector<Kernel>& kernels) {
 }
 
 // Pairs a symbol that vanished with one that appeared, when they alone have one name.
-void pair_renamed(const Version& old, const Version& now, bool keeps_arguments, std::map<std::string_view, std::string_view>& successors) {
+void pair_renamed(const Version& old, const Version& now, bool keeps_arguments,
+                  std::map<std::string_view, std::string_view>& successors) {
   std::set<std::string_view> taken;
   for (const auto& [from, to] : successors) taken.insert(to);
   std::map<std::string, std::array<std::vector<std::string_view>, 2>> candidates;
   const auto add = [&](std::string_view symbol, size_t side) {
     const std::optional<CppName> cpp = demangle(std::string(symbol));
-    candidates[std::string(!cpp ? symbol : (keeps_arguments ? std::string_view(cpp->qualified) : cpp->without_template_arguments()))][side].push_back(symbol);
+    candidates[std::string(!cpp ? symbol
+                                : (keeps_arguments ? std::string_view(cpp->qualified)
+                                                   : cpp->without_template_arguments()))][side]
+        .push_back(symbol);
   };
   for (const auto& [symbol, builds] : old) {
     if (!successors.contains(symbol)) add(symbol, 0);
@@ -136,8 +154,10 @@ std::vector<Change> compare_builds(const Kernel& old, const Kernel& now) {
   std::vector<Change> changes = compare_parameters(old, now);
   compare_limits(old, now, changes);
   compare_amounts("registers_changed", "registers", old.registers, now.registers, changes);
-  compare_amounts("shared_memory_changed", "static shared memory", old.shared_memory_static, now.shared_memory_static, changes);
-  compare_amounts("shared_memory_changed", "dynamic shared memory", old.shared_memory_dynamic, now.shared_memory_dynamic, changes);
+  compare_amounts("shared_memory_changed", "static shared memory", old.shared_memory_static,
+                  now.shared_memory_static, changes);
+  compare_amounts("shared_memory_changed", "dynamic shared memory", old.shared_memory_dynamic,
+                  now.shared_memory_dynamic, changes);
   compare_amounts("stack_changed", "stack and local memory", old.local_memory, now.local_memory, changes);
   compare_amounts("size_changed", "code size", old.code_size, now.code_size, changes);
   return changes;
@@ -156,11 +176,14 @@ std::vector<Change> compare_versions(const std::vector<Kernel>& old, const std::
   for (const auto& [symbol, builds] : before) {
     const auto successor = successors.find(symbol);
     std::vector<Change> found = {{"kernel_removed", true, "the kernel was removed"}};
-    if (successor != successors.end()) found = compare_kernel(builds, std::move(after.extract(successor->second).mapped()));
+    if (successor != successors.end())
+      found = compare_kernel(builds, std::move(after.extract(successor->second).mapped()));
     for (Change& change : found) change.kernel = symbol;
     std::ranges::move(found, std::back_inserter(changes));
   }
-  for (const auto& [symbol, builds] : after) changes.push_back({.kind = "kernel_added", .message = "the kernel was added", .kernel = std::string(symbol)});
+  for (const auto& [symbol, builds] : after)
+    changes.push_back(
+        {.kind = "kernel_added", .message = "the kernel was added", .kernel = std::string(symbol)});
   return changes;
 }
 

@@ -37,7 +37,8 @@ std::string simplify(std::string_view name) {
   std::ranges::replace_if(spaced, [](char c) { return c == '-' || c == '_'; }, ' ');
   std::string simple;
   for (const std::string_view word : split(spaced, ' ')) {
-    constexpr auto kIgnored = std::to_array<std::string_view>({"nvidia", "geforce", "tesla", "ti", "super", "pcie", "nvl"});
+    constexpr auto kIgnored =
+        std::to_array<std::string_view>({"nvidia", "geforce", "tesla", "ti", "super", "pcie", "nvl"});
     const bool is_variant = word.starts_with("sxm") || word.starts_with("hbm") || word.ends_with("gb");
     if (!is_variant && std::ranges::count(kIgnored, word) == 0) simple += word;
   }
@@ -65,7 +66,9 @@ NamedGpu parse_gpu(std::string_view text) {
       names.emplace_back(product);
     }
   }
-  throw Error(ErrorCode::InvalidArgument, {}, "'{}' is not a known GPU, so give its compute capability, such as 8.6{}", printable(text), did_you_mean(text, names));
+  throw Error(ErrorCode::InvalidArgument, {},
+              "'{}' is not a known GPU, so give its compute capability, such as 8.6{}", printable(text),
+              did_you_mean(text, names));
 }
 
 std::vector<NamedGpu> known_gpus() {
@@ -80,14 +83,20 @@ std::string products_with(uint32_t number) {
   const auto row = std::ranges::find(kProducts, number, &std::pair<uint32_t, std::string_view>::first);
   if (row == kProducts.end()) return "";
   const std::vector<std::string_view> all = split(row->second, ',');
-  return join({all.begin(), all.begin() + (all[0].starts_with("Jetson") ? 1 : std::min<ptrdiff_t>(std::ssize(all), 3))}, ", ");
+  return join({all.begin(),
+               all.begin() + (all[0].starts_with("Jetson") ? 1 : std::min<ptrdiff_t>(std::ssize(all), 3))},
+              ", ");
 }
 
 PtxVersion parse_driver(std::string_view version) {
-  const std::optional<PtxVersion> cuda = parse_ptx_version(version.find('.') == std::string_view::npos ? fmt::format("{}.0", version) : version);
-  const std::optional<PtxVersion> newest = cuda ? newest_ptx_for_driver(cuda->major, cuda->minor) : std::nullopt;
+  const std::optional<PtxVersion> cuda =
+      parse_ptx_version(version.find('.') == std::string_view::npos ? fmt::format("{}.0", version) : version);
+  const std::optional<PtxVersion> newest =
+      cuda ? newest_ptx_for_driver(cuda->major, cuda->minor) : std::nullopt;
   if (newest) return *newest;
-  throw Error(ErrorCode::InvalidArgument, {}, "--driver must be the CUDA version that nvidia-smi shows, from 11.0 to 13.x, but is '{}'", printable(version));
+  throw Error(ErrorCode::InvalidArgument, {},
+              "--driver must be the CUDA version that nvidia-smi shows, from 11.0 to 13.x, but is '{}'",
+              printable(version));
 }
 
 }  // namespace kernspect

@@ -43,7 +43,9 @@ Parameter read_parameter(const Saved& entry, uint32_t index) {
   parameter.is_hidden = read<bool>(entry, "hidden").value_or(false);
   parameter.multiple_of = std::max(read<uint32_t>(entry, "multiple_of").value_or(1), 1U);
   for (const Saved& field : entry.value("pointer_fields", Saved::array())) {
-    parameter.pointer_fields.push_back({field.at("offset").get<uint32_t>(), parse_direction(text_of(field, "direction")).value_or(Direction::Unknown)});
+    parameter.pointer_fields.push_back(
+        {field.at("offset").get<uint32_t>(),
+         parse_direction(text_of(field, "direction")).value_or(Direction::Unknown)});
   }
   return parameter;
 }
@@ -54,7 +56,9 @@ Kernel read_kernel(const Saved& entry, const std::string& name) {
   const std::optional<ImageKind> kind = parse_image_kind(text_of(entry, "kind"));
   const std::optional<Target> target = parse_target(text_of(entry, "target"));
   if (!kind || !target || !entry.contains("parameters")) {
-    throw Error(ErrorCode::InvalidFormat, {name}, "'{}' lacks its kind, target or parameters; save the output of `inspect --json`", kernel.name);
+    throw Error(ErrorCode::InvalidFormat, {name},
+                "'{}' lacks its kind, target or parameters; save the output of `inspect --json`",
+                kernel.name);
   }
   kernel.demangled = text_of(entry, "demangled");
   kernel.kind = *kind;
@@ -71,21 +75,28 @@ Kernel read_kernel(const Saved& entry, const std::string& name) {
   kernel.cluster_dims = read_dims(entry, "cluster_dims");
   kernel.max_cluster_rank = read<uint32_t>(entry, "max_cluster_rank");
   kernel.parameters.reserve(entry["parameters"].size());
-  for (const Saved& parameter : entry["parameters"]) kernel.parameters.push_back(read_parameter(parameter, kernel.parameter_count++));
+  for (const Saved& parameter : entry["parameters"])
+    kernel.parameters.push_back(read_parameter(parameter, kernel.parameter_count++));
   return kernel;
 }
 
 void check_header(const Saved& document, const std::string& name) {
-  const auto refuse = [&name](std::string_view problem) { throw Error(ErrorCode::InvalidFormat, {name}, "{}", problem); };
-  if (text_of(document, "document") != "inspection" || !document.contains("kernels")) refuse("this JSON is not the output of `inspect --json`");
-  if (read<uint32_t>(document, "format") > kDocumentFormat) refuse("this inspection has a newer format; upgrade kernspect");
-  if (!document.value("errors", Saved::array()).empty()) refuse("this inspection records errors, so it may lack kernels");
+  const auto refuse = [&name](std::string_view problem) {
+    throw Error(ErrorCode::InvalidFormat, {name}, "{}", problem);
+  };
+  if (text_of(document, "document") != "inspection" || !document.contains("kernels"))
+    refuse("this JSON is not the output of `inspect --json`");
+  if (read<uint32_t>(document, "format") > kDocumentFormat)
+    refuse("this inspection has a newer format; upgrade kernspect");
+  if (!document.value("errors", Saved::array()).empty())
+    refuse("this inspection records errors, so it may lack kernels");
 }
 
 }  // namespace
 
 bool looks_like_json(const Blob& content) {
-  return trim(decode_text(content.share(content.bytes().first(std::min<size_t>(content.size(), 256)))).text()).starts_with('{');
+  return trim(decode_text(content.share(content.bytes().first(std::min<size_t>(content.size(), 256)))).text())
+      .starts_with('{');
 }
 
 std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::string& name) {
@@ -95,7 +106,8 @@ std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::strin
   bool is_in_kernels = false;
   // Each kernel is converted and dropped as soon as it is parsed, to keep memory small.
   const auto take_kernel = [&](int depth, Saved::parse_event_t event, Saved& value) {
-    if (depth > kDeepest) throw Error(ErrorCode::JsonSyntax, {name}, "this is nested more than {} deep", kDeepest);
+    if (depth > kDeepest)
+      throw Error(ErrorCode::JsonSyntax, {name}, "this is nested more than {} deep", kDeepest);
     if (depth == 1 && event == Saved::parse_event_t::key) is_in_kernels = value == "kernels";
     if (!is_in_kernels || depth != kKernelDepth || event != Saved::parse_event_t::object_end) return true;
     kernels.push_back(read_kernel(value, name));

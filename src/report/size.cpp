@@ -18,7 +18,8 @@ class Tally {
   std::vector<SizeRow> sorted() const {
     std::vector<SizeRow> rows;
     for (const auto& [name, row] : rows_) rows.push_back({name, row.bytes, row.count, row.overhead});
-    std::ranges::stable_sort(rows, std::greater(), [](const SizeRow& row) { return std::pair(row.bytes.stored, row.bytes.size); });
+    std::ranges::stable_sort(rows, std::greater(),
+                             [](const SizeRow& row) { return std::pair(row.bytes.stored, row.bytes.size); });
     return rows;
   }
 
@@ -30,7 +31,8 @@ void share_out(const Image& image, std::span<const Kernel> kernels, std::vector<
   Sizes rest{image.stored.size(), image.size};
   for (const Kernel& kernel : kernels) {
     const uint64_t size = std::min(kernel.image_bytes, rest.size);
-    const auto stored = static_cast<uint64_t>(__int128{size} * image.stored.size() / std::max<uint64_t>(image.size, 1));
+    const auto stored =
+        static_cast<uint64_t>(__int128{size} * image.stored.size() / std::max<uint64_t>(image.size, 1));
     parts.push_back({&image, &kernel, {stored, size}});
     rest = {rest.stored - stored, rest.size - size};
   }
@@ -71,7 +73,8 @@ void tally_kernels(SizeReport& report) {
     if (group.empty()) group = template_of(kernel);
     kernels.add(kernel.display_name(), part.bytes);
     templates.add(group, part.bytes);
-    if (!seen.emplace(kernel.name, kernel.kind, kernel.target).second) duplicates.add(kernel.display_name(), part.bytes);
+    if (!seen.emplace(kernel.name, kernel.kind, kernel.target).second)
+      duplicates.add(kernel.display_name(), part.bytes);
   }
   report.by_kernel = kernels.sorted();
   report.by_template = templates.sorted();
@@ -93,7 +96,9 @@ SizeReport measure_sizes(const Binary& binary, const Inspection& listing) {
   for (const CatalogFile& file : catalog.files) report.total += file.size;
   tally_images(images, catalog, report);
   report.other = report.total - std::min(report.total, report.images.stored + report.overhead);
-  for (const Image* image : images) share_out(*image, std::ranges::equal_range(listing.kernels, image->index, {}, &Kernel::image), report.parts);
+  for (const Image* image : images)
+    share_out(*image, std::ranges::equal_range(listing.kernels, image->index, {}, &Kernel::image),
+              report.parts);
   tally_kernels(report);
   return report;
 }

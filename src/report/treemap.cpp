@@ -39,7 +39,8 @@ std::string make_treemap_page(const SizeReport& report, const Catalog& catalog) 
     const size_t kernel = part.kernel != nullptr ? table.number_of(part.kernel->display_name()) : outside;
     if (!templates.contains(kernel)) templates[kernel] = table.number_of(template_of(*part.kernel));
     const size_t file = table.number_of(part.image->member.empty() ? catalog.name : part.image->member);
-    rows.push_back({file, table.number_of(describe(*part.image)), templates[kernel], kernel, part.bytes.stored, part.bytes.size});
+    rows.push_back({file, table.number_of(describe(*part.image)), templates[kernel], kernel,
+                    part.bytes.stored, part.bytes.size});
   }
   const Json data = {{"title", catalog.name}, {"texts", table.texts()}, {"rows", std::move(rows)}};
   constexpr std::string_view kMark = "DATA_GOES_HERE";

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "base/float_format.hpp"
 #include "base/text.hpp"
@@ -44,6 +45,14 @@ std::optional<Argument> convert_number(const Argument& number, ScalarType type, 
   if (std::isinf(rounded) != std::isinf(value) || (rounded == 0) != (value == 0)) return std::nullopt;
   scalar.integer = bits;
   return scalar;
+}
+
+__int128 read_bits(const uint8_t* bytes, ScalarType type) {
+  unsigned __int128 bits = 0;
+  std::memcpy(&bits, bytes, size_of(type));
+  const uint32_t spare = 128 - 8 * size_of(type);
+  return is_signed_integer(type) ? static_cast<__int128>(bits << spare) >> spare
+                                 : static_cast<__int128>(bits);
 }
 
 double decode_float(ScalarType type, uint64_t bits) {

@@ -36,6 +36,7 @@ struct Argument {
   uint64_t size = kUnknownSize;
   std::span<const uint64_t> shape = {};  // empty if the buffer is flat
   bool is_read_only = false;
+  uint32_t position = 0;  // for the caller, to find its own after they have been put in order
 
   static Argument of_integer(__int128 value) { return {.kind = ArgumentKind::Integer, .integer = value}; }
   static Argument of_real(double value) { return {.kind = ArgumentKind::Real, .real = value}; }
@@ -50,6 +51,9 @@ std::string describe(const Argument& argument);
 
 // "-128 to 255".
 std::string describe_range(ScalarType type, bool either_sign);
+
+// An integer's value, or a float's bits.
+__int128 read_bits(const uint8_t* bytes, ScalarType type);
 
 // The value of a float type's `bits`.
 double decode_float(ScalarType type, uint64_t bits);

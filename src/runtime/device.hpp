@@ -94,7 +94,6 @@ class Device {
   virtual void write(uint64_t address, Bytes bytes) = 0;
   virtual void read(uint64_t address, std::span<uint8_t> bytes) = 0;
 
-  // The module keeps the device alive.
   virtual std::shared_ptr<DeviceModule> load(const ModuleCode& code) = 0;
 
   // Null for a device whose launches return only when they are done.
@@ -116,7 +115,14 @@ class DeviceBuffer {
   DeviceBuffer& operator=(DeviceBuffer&&) = delete;
 
   ~DeviceBuffer() {
-    if (device_) device_->release(range_.address);
+    if (device_ && is_owner_) device_->release(range_.address);
+  }
+
+  // Of memory that something else releases.
+  static DeviceBuffer view(std::shared_ptr<Device> device, DeviceRange range) {
+    DeviceBuffer buffer(std::move(device), range);
+    buffer.is_owner_ = false;
+    return buffer;
   }
 
   uint64_t address() const { return range_.address; }
@@ -126,6 +132,7 @@ class DeviceBuffer {
  private:
   std::shared_ptr<Device> device_;
   DeviceRange range_;
+  bool is_owner_ = true;
 };
 
 }  // namespace kernspect

@@ -282,10 +282,12 @@ class LaunchChecker : private RuleValues {
   void choose_cluster() {
     const Dim3 grid = plan_.shape.grid;
     plan_.shape.cluster = request_.cluster ? request_.cluster : kernel_.cluster_dims;
-    if (!plan_.shape.cluster && kernel_.explicit_cluster) exceed("'{}' must be launched in clusters; give --cluster", kernel_.name);
+    if (!plan_.shape.cluster && kernel_.explicit_cluster)
+      exceed("'{}' must be launched in clusters; give --cluster", kernel_.name);
     const Dim3 cluster = plan_.shape.cluster.value_or(Dim3{});
     if (kernel_.cluster_dims && cluster != *kernel_.cluster_dims) {
-      exceed("the cluster is {}, but '{}' requires exactly {}", to_string(cluster), kernel_.name, to_string(*kernel_.cluster_dims));
+      exceed("the cluster is {}, but '{}' requires exactly {}", to_string(cluster), kernel_.name,
+             to_string(*kernel_.cluster_dims));
     }
     if (cluster.volume() == 0 || cluster.volume() > kernel_.max_cluster_rank.value_or(UINT32_MAX)) {
       exceed("'{}' does not allow clusters of {} blocks", kernel_.name, cluster.volume());

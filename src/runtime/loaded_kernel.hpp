@@ -1,7 +1,8 @@
 // A kernel that is ready to launch on one device.
 #pragma once
 
-#include "loader/binary.hpp"
+#include <mutex>
+
 #include "runtime/device.hpp"
 
 namespace kernspect {
@@ -13,7 +14,24 @@ struct LoadedKernel {
   Diagnostics warnings;
 };
 
-LoadedKernel load_kernel(const Binary& binary, const std::string& pattern,
-                         const std::shared_ptr<Device>& device);
+// The newest good version of a kernel. A launch takes one version and keeps it until it is done.
+class KernelSlot {
+ public:
+  explicit KernelSlot(std::shared_ptr<const LoadedKernel> first) : current_(std::move(first)) {}
+
+  std::shared_ptr<const LoadedKernel> current() const {
+    const std::lock_guard lock(mutex_);
+    return current_;
+  }
+
+  void replace(std::shared_ptr<const LoadedKernel> next) {
+    const std::lock_guard lock(mutex_);
+    current_.swap(next);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<const LoadedKernel> current_;
+};
 
 }  // namespace kernspect

@@ -19,10 +19,12 @@ uint64_t heap_capacity(uint64_t size) {
 }  // namespace
 
 HostMemory allocate_zeroed(uint64_t size) {
-  HostMemory memory(size < kLargestAllocation ? static_cast<uint8_t*>(std::calloc(size + 1, 1)) : nullptr);
-  if (!memory)
+  auto* memory =
+      size < kLargestAllocation ? static_cast<uint8_t*>(std::calloc(size + kCacheLineBytes, 1)) : nullptr;
+  if (memory == nullptr)
     throw Error(ErrorCode::LimitExceeded, {}, "there is no room for {} of memory", human_size(size));
-  return memory;
+  const size_t padding = (0 - reinterpret_cast<uintptr_t>(memory)) % kCacheLineBytes;
+  return {memory + padding, FreeMemory{padding}};
 }
 
 AddressSpace::AddressSpace() : chunks_(kChunks), count_(kFirstNumber) {}

@@ -28,12 +28,16 @@ constexpr uint64_t nearest_start(uint64_t address) {
 }
 
 struct FreeMemory {
-  void operator()(uint8_t* memory) const { std::free(memory); }
+  size_t padding = 0;  // before the memory, to align it
+
+  void operator()(uint8_t* memory) const { std::free(memory - padding); }
 };
 
 using HostMemory = std::unique_ptr<uint8_t, FreeMemory>;
 
-// Pages that are never touched cost nothing. Throws if there is no room.
+inline constexpr size_t kCacheLineBytes = 64;
+
+// Aligned to a cache line. Pages that are never touched cost nothing. Throws if there is no room.
 HostMemory allocate_zeroed(uint64_t size);
 
 struct Allocation {

@@ -42,6 +42,8 @@ class BlockMemory {
   uint8_t* resolve(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
                    uint32_t lane);
 
+  Window shared() const { return {0, shared_size_, shared_.get()}; }
+
   // Unchecked.
   uint8_t* local(uint32_t lane) const { return local_.get() + lane * local_stride_; }
 

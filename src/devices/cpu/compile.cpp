@@ -76,6 +76,33 @@ class InvariantFinder {
   std::vector<bool> is_invariant_;
 };
 
+bool is_straight(const Op& op) {
+  if (op.returns || !op.targets.empty() || op.barrier || op.collective) return false;
+  return op.source->opcode != Opcode::Call && op.source->info().effect != ptx::Effect::Control;
+}
+
+// A plain `if` needs only a mask, which is much quicker than parting its lanes and joining them again.
+void find_skips(std::vector<Op>& ops, uint32_t first) {
+  for (uint32_t at = first; at < ops.size(); ++at) {
+    Op& op = ops[at];
+    if (!op.guard || op.targets.size() != 1 || !op.in.empty() || op.targets[0] <= at) continue;
+    if (std::all_of(ops.begin() + at + 1, ops.begin() + op.targets[0], is_straight))
+      op.skips = op.targets[0] - at - 1;
+  }
+}
+
+void number_fixed_accesses(Program& program) {
+  std::set<uint32_t> fixed_rows;
+  for (const auto& [slot, value] : program.constants) fixed_rows.insert(slot.row);
+  for (const Op& op : program.prologue) {
+    for (const Slot slot : op.out) fixed_rows.insert(slot.row);
+  }
+  for (Op& op : program.ops) {
+    if (op.space == Space::Shared && fixed_rows.contains(op.in[0].row))
+      op.fixed_access = program.fixed_accesses++;
+  }
+}
+
 class FunctionCompiler {
  public:
   FunctionCompiler(FunctionContext context, bool hoists)
@@ -101,6 +128,7 @@ class FunctionCompiler {
     for (size_t i = routine.entry; i < ops_.size(); ++i) {
       for (uint32_t& target : ops_[i].targets) target = starts[target];
     }
+    find_skips(ops_, routine.entry);
   }
 
  private:
@@ -242,6 +270,7 @@ std::unique_ptr<Program> compile(const ptx::Module& module, uint32_t function, c
     routine.saved = slots.all();
     program->has_unbounded_stack = true;
   }
+  number_fixed_accesses(*program);
   if (program->has_unbounded_stack) program->local_size += kDynamicStackBytes;
   program->local_size = std::min(program->local_size, kMostLocalBytes);
   if (program->kernel->frame_size > program->local_size) {

@@ -8,6 +8,7 @@ namespace {
 using ptx::Special;
 
 Dim3 position_in(Dim3 dims, uint64_t index) {
+  if (index < dims.x) return {static_cast<uint32_t>(index), 0, 0};
   return {static_cast<uint32_t>(index % dims.x), static_cast<uint32_t>(index / dims.x % dims.y),
           static_cast<uint32_t>(index / dims.x / dims.y)};
 }
@@ -25,7 +26,8 @@ Machine::Machine(Launch& shared)
       registers(program.rows, warps),
       memory(shared, registers, warps * kWarpSize),
       waits(*this),
-      call_stacks(program.moves_stack ? warps * kWarpSize : 0) {
+      call_stacks(program.moves_stack ? warps * kWarpSize : 0),
+      fixed_accesses(program.fixed_accesses) {
   for (uint32_t lane = 0; lane < launch.shape.block.volume(); ++lane)
     all_lanes_.warps[lane / kWarpSize] |= 1U << lane % kWarpSize;
   for (const auto& [slot, value] : program.constants) registers.fill(slot, warps, value);
@@ -94,7 +96,8 @@ bool Machine::run_groups() {
       op_ = &program.ops[scheduler.at()];
       if (!may_go_on()) return false;
       do {
-        execute(program.ops[scheduler.at()]);
+        const Op& op = program.ops[scheduler.at()];
+        op.skips != 0 ? execute_unless_skipped(op) : execute(op, scheduler.running(), warps);
       } while (scheduler.advance());
     } else if (scheduler.alive().empty()) {
       return true;
@@ -105,18 +108,33 @@ bool Machine::run_groups() {
   }
 }
 
-void Machine::execute(const Op& op) {
-  op_ = &op;
-  active_ = &scheduler.running();
-  if (op.guard) {
-    uint32_t any = 0;
-    for (uint32_t warp = 0; warp < warps; ++warp) {
-      any |= guarded_.warps[warp] = scheduler.running().warps[warp] & registers.predicate(*op.guard, warp);
-    }
-    if (any == 0) return;
-    active_ = &guarded_;
+// Returns the number of warps up to the last that has a chosen lane.
+inline uint32_t Machine::select(const Mask& lanes, Slot predicate, Mask& chosen) const {
+  const uint32_t* bits = registers.row<uint32_t>(predicate);
+  const uint32_t inversion = predicate.is_negated ? kWholeWarp : 0;
+  uint32_t end = 0;
+  for (uint32_t warp = 0, count = warps; warp < count; ++warp) {
+    chosen.warps[warp] = lanes.warps[warp] & (bits[warp] ^ inversion);
+    if (chosen.warps[warp] != 0) end = warp + 1;
   }
+  return end;
+}
+
+inline void Machine::execute(const Op& op, const Mask& lanes, uint32_t warp_count) {
+  active_warps_ = op.guard ? select(lanes, *op.guard, guarded_) : warp_count;
+  if (active_warps_ == 0) return;
+  op_ = &op;
+  active_ = op.guard ? &guarded_ : &lanes;
   op.run(op, *this);
+}
+
+void Machine::execute_unless_skipped(const Op& jump) {
+  Slot stays = jump.guard.value_or(Slot{});
+  stays.is_negated = !stays.is_negated;
+  if (const uint32_t warp_count = select(scheduler.running(), stays, unskipped_)) {
+    for (const Op& op : std::span(&jump + 1, jump.skips)) execute(op, unskipped_, warp_count);
+  }
+  scheduler.skip(jump.skips);
 }
 
 // Every jump ends a group's turn, so no kernel can run for long without coming here.

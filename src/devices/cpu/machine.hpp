@@ -7,6 +7,16 @@
 
 namespace kernspect::cpu {
 
+// How the addresses of half a warp lie.
+enum class Pattern : uint8_t { Scattered, Consecutive, Uniform };
+
+// What is worked out once for an access whose addresses never change.
+struct FixedAccess {
+  bool is_known = false;
+  Pattern pattern = Pattern::Scattered;
+  uint32_t safe_warps = 0;  // in which every lane is aligned and within bounds
+};
+
 class Machine {
  public:
   explicit Machine(Launch& shared);
@@ -16,6 +26,11 @@ class Machine {
 
   // The lanes that the current operation is for: those running, less those whose guard is false.
   const Mask& active() const { return *active_; }
+
+  // No warp from this one on has an active lane.
+  uint32_t active_warps() const { return active_warps_; }
+
+  const Mask& all_lanes() const { return all_lanes_; }
 
   // Of a memory operation.
   uint64_t address_of(const Op& op, uint32_t lane) const {
@@ -36,19 +51,24 @@ class Machine {
   Scheduler scheduler;
   Waits waits;
   std::vector<std::vector<uint64_t>> call_stacks;  // by lane
+  std::vector<FixedAccess> fixed_accesses;
   uint64_t clock = 0;
 
  private:
   uint64_t special_value(const SpecialSlot& special, uint32_t lane) const;
   void start_block(uint64_t index);
   bool run_groups();
-  void execute(const Op& op);
+  uint32_t select(const Mask& lanes, Slot predicate, Mask& chosen) const;
+  void execute(const Op& op, const Mask& lanes, uint32_t warp_count);
+  void execute_unless_skipped(const Op& jump);
   bool may_go_on();
   Error report(const Fault& fault) const;
 
   Mask all_lanes_;
   Mask guarded_;
+  Mask unskipped_;
   const Mask* active_ = &all_lanes_;
+  uint32_t active_warps_ = warps;
   const Op* op_ = nullptr;
   Dim3 block_index_;
   uint32_t turns_ = 0;

@@ -17,7 +17,7 @@ void for_each_bit(uint32_t bits, const Visit& visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<uint32_t>(std::countr_zero(bits)));
 }
 
-struct Mask {
+struct alignas(32) Mask {
   std::array<uint32_t, kMostWarps> warps = {};
 
   static Mask of_lane(uint32_t lane) { return of_warp(lane / kWarpSize, 1U << lane % kWarpSize); }
@@ -63,7 +63,11 @@ struct Mask {
     }
   }
 
-  bool operator==(const Mask&) const = default;
+  bool operator==(const Mask& other) const {
+    uint32_t differences = 0;
+    for (uint32_t warp = 0; warp < kMostWarps; ++warp) differences |= warps[warp] ^ other.warps[warp];
+    return differences == 0;
+  }
 };
 
 }  // namespace kernspect::cpu

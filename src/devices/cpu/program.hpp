@@ -56,8 +56,13 @@ struct Op {
   // Of a memory access, whose address is in[0].
   int64_t offset = 0;
   ptx::Space space = ptx::Space::Generic;
+  std::optional<uint32_t>
+      fixed_access;  // its number, if its addresses in shared memory are the same in every block
 
   std::vector<uint32_t> targets;  // of a jump
+  bool returns = false;
+  uint32_t skips =
+      0;  // for a conditional jump over operations that all lanes pass straight through, how many
   std::shared_ptr<const Collective> collective;
   std::shared_ptr<const Barrier> barrier;
   const ptx::Instruction* source = nullptr;
@@ -104,6 +109,7 @@ struct Program {
   std::vector<Op> ops;
   std::vector<Op> prologue;  // gives the same results in every block, so it runs once
 
+  uint32_t fixed_accesses = 0;
   uint32_t rows = 0;
   std::vector<std::pair<Slot, uint64_t>> constants;
   std::vector<SpecialSlot> specials;

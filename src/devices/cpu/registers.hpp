@@ -8,18 +8,15 @@ namespace kernspect::cpu {
 
 class Registers {
  public:
-  static constexpr size_t kLineBytes = 64;
-
   // One spare cache line in each row keeps the rows from sharing cache sets.
   Registers(uint32_t rows, uint32_t warps)
-      : row_bytes_(size_t{warps} * kWarpSize * sizeof(uint32_t) + kLineBytes),
-        memory_(allocate_zeroed(rows * row_bytes_ + kLineBytes)),
-        base_(memory_.get() + (kLineBytes - reinterpret_cast<uintptr_t>(memory_.get()) % kLineBytes)) {}
+      : row_bytes_(size_t{warps} * kWarpSize * sizeof(uint32_t) + kCacheLineBytes),
+        memory_(allocate_zeroed(rows * row_bytes_)) {}
 
   // Requires: T is uint64_t for a Long, and uint32_t otherwise.
   template <class T>
   T* row(Slot slot) const {
-    return reinterpret_cast<T*>(base_ + slot.row * row_bytes_);
+    return reinterpret_cast<T*>(memory_.get() + slot.row * row_bytes_);
   }
 
   uint32_t predicate(Slot slot, uint32_t warp) const {
@@ -57,7 +54,6 @@ class Registers {
  private:
   size_t row_bytes_;
   HostMemory memory_;
-  uint8_t* base_;
 };
 
 }  // namespace kernspect::cpu

@@ -26,8 +26,11 @@ class Scheduler {
   // Moves to the next operation. False when the running group has to be picked anew.
   bool advance() { return ++running_.at < stop_; }
 
+  void skip(uint32_t count) { running_.at += count; }
+
   uint32_t at() const { return running_.at; }
   const Mask& running() const { return running_.lanes; }
+  bool is_converged() const { return ready_.empty() && waiting_.empty(); }
   const Mask& alive() const { return alive_; }
 
   // Each of these takes `lanes` out of the running group.

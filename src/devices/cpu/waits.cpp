@@ -22,10 +22,10 @@ void Waits::arrive_at_barrier(const Op& op) {
   const Mask& lanes = machine_.active();
   const Barrier& barrier = *op.barrier;
   const bool is_plain = !barrier.threads && barrier.has_constant_id;
-  if (is_plain && lanes == machine_.scheduler.alive()) {
+  if (is_plain && (op.guard ? lanes == machine_.scheduler.alive() : machine_.scheduler.is_converged())) {
     barrier_id(op, 0);
-    const Group all{machine_.scheduler.at(), lanes};
-    if (barrier.reduction != Barrier::Reduction::None) reduce({&all, 1});
+    if (barrier.reduction != Barrier::Reduction::None)
+      reduce(std::array{Group{machine_.scheduler.at(), lanes}});
     return;
   }
   lanes.for_each([&](uint32_t lane) {

@@ -231,18 +231,21 @@ void decode_stack_restore(Decoder& in) {
 
 Op make_return(const FunctionContext& context) {
   if (context.is_kernel())
-    return {.run = [](const Op&, Machine& machine) { machine.scheduler.exit(machine.active()); }};
-  return {.run = [&returns = context.routine.returns](const Op&, Machine& machine) {
-    Courier courier(machine);
-    Departures departures;
-    machine.active().for_each([&](uint32_t lane) {
-      courier.collect(returns, lane);
-      const CallSite& site = pop_frame(machine, lane);
-      courier.deliver(site.results, lane);
-      departures.add(lane, site.resume);
-    });
-    departures.send(machine);
-  }};
+    return {.run = [](const Op&, Machine& machine) { machine.scheduler.exit(machine.active()); },
+            .returns = true};
+  return {.run =
+              [&returns = context.routine.returns](const Op&, Machine& machine) {
+                Courier courier(machine);
+                Departures departures;
+                machine.active().for_each([&](uint32_t lane) {
+                  courier.collect(returns, lane);
+                  const CallSite& site = pop_frame(machine, lane);
+                  courier.deliver(site.results, lane);
+                  departures.add(lane, site.resume);
+                });
+                departures.send(machine);
+              },
+          .returns = true};
 }
 
 void decode_call(Decoder& in) {

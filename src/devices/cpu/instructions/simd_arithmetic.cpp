@@ -1,3 +1,4 @@
+#include <cfenv>
 #include <cmath>
 
 #include "devices/cpu/instructions/simd.hpp"
@@ -10,7 +11,7 @@ void map_rows(const Op& op, Machine& machine, std::index_sequence<kIndex...>) {
   const std::tuple sources = {machine.registers.row<const Held<Sources>>(op.in[kIndex])...};
   auto* const out = machine.registers.row<Held<Result>>(op.out[0]);
   const Mask& active = machine.active();
-  for (size_t warp = 0, warps = machine.warps; warp < warps; ++warp) {
+  for (size_t warp = 0, warps = machine.active_warps(); warp < warps; ++warp) {
     const size_t first = warp * kWarpSize;
     if (active.warps[warp] == 0) continue;
     write_warp(out + first, active.warps[warp], [&](size_t i) {
@@ -82,10 +83,22 @@ T shift_right(T a, uint32_t count) {
   return (a >> count % kBits) & (count < kBits ? ~T{0} : 0);
 }
 
+float saturated(float a) {
+  return a > 0 ? std::min(a, 1.0F) : 0.0F;
+}
+
+float flushed(float a) {
+  return std::fabs(a) < std::numeric_limits<float>::min() ? std::copysign(0.0F, a) : a;
+}
+
+float flushed_exp2(float a) {
+  return canonical(flushed(static_cast<float>(std::exp2(double{flushed(a)}))));
+}
+
 template <auto kCompute>
 void map_predicates(const Op& op, Machine& machine) {
   const Registers& registers = machine.registers;
-  for (uint32_t warp = 0; warp < machine.warps; ++warp) {
+  for (uint32_t warp = 0; warp < machine.active_warps(); ++warp) {
     const uint32_t bits =
         kCompute(registers.predicate(op.in.front(), warp), registers.predicate(op.in.back(), warp));
     registers.set_predicate(op.out[0], warp, machine.active().warps[warp], bits);
@@ -188,6 +201,26 @@ void vectorize_integer(Op& op) {
   if (bits_of(type) == 64) is_signed(type) ? vectorize_ordered<int64_t>(op) : vectorize_ordered<uint64_t>(op);
 }
 
+// What nvcc makes of expf().
+void vectorize_exponential(Op& op, ptx::Modifiers others) {
+  const Instruction& instruction = *op.source;
+  if (instruction.opcode == Opcode::Cvt && instruction.types[1] == Type::F32 && others.take(Modifier::Sat) &&
+      others.empty())
+    use<saturated>(op);
+  if (instruction.opcode == Opcode::Ex2 && others.take(Modifier::Approx) && others.take(Modifier::Ftz) &&
+      others.empty())
+    use<flushed_exp2>(op);
+  if (instruction.opcode != Opcode::Fma || instruction.type_count != 1 || !others.take(Modifier::Rm) ||
+      !others.empty())
+    return;
+  use<fused<float>>(op);
+  op.run = [run = std::move(op.run)](const Op& self, Machine& machine) {
+    std::fesetround(FE_DOWNWARD);
+    run(self, machine);
+    std::fesetround(FE_TONEAREST);
+  };
+}
+
 }  // namespace
 
 void vectorize_arithmetic(Op& op) {
@@ -197,7 +230,8 @@ void vectorize_arithmetic(Op& op) {
   for (const Modifier plain :
        {Modifier::Rn, Modifier::Lo, Modifier::Hi, Modifier::Wide, Modifier::Full, Modifier::To})
     others.take(plain);
-  if (!others.empty() || op.out.size() != 1) return;
+  if (op.out.size() != 1) return;
+  if (!others.empty()) return type == Type::F32 ? vectorize_exponential(op, others) : void();
   if (type == Type::Pred) return vectorize_predicates(op);
   if (instruction.opcode == Opcode::Cvt) return vectorize_conversion(op);
   if (instruction.opcode == Opcode::Mov || class_of(type) == ptx::TypeClass::Bits ||

@@ -11,7 +11,8 @@ void compare_rows(const Op& op, Machine& machine) {
   const uint32_t inversion = op.out[0].is_negated ? kWholeWarp : 0;
   const auto* a = registers.row<const Held<T>>(op.in[0]);
   const auto* b = registers.row<const Held<T>>(op.in[1]);
-  for (uint32_t warp = 0, warps = machine.warps; warp < warps; ++warp, a += kWarpSize, b += kWarpSize) {
+  for (uint32_t warp = 0, warps = machine.active_warps(); warp < warps;
+       ++warp, a += kWarpSize, b += kWarpSize) {
     const uint32_t lanes = machine.active().warps[warp];
     if (lanes == 0) continue;
     Held<T> bits = 0;
@@ -43,7 +44,7 @@ void select_rows(const Op& op, Machine& machine) {
   const T* a = registers.row<const T>(op.in[0]);
   const T* b = registers.row<const T>(op.in[1]);
   T* out = registers.row<T>(op.out[0]);
-  for (uint32_t warp = 0, warps = machine.warps; warp < warps;
+  for (uint32_t warp = 0, warps = machine.active_warps(); warp < warps;
        ++warp, a += kWarpSize, b += kWarpSize, out += kWarpSize) {
     const uint32_t lanes = machine.active().warps[warp];
     const uint32_t bits = registers.predicate(op.in[2], warp);

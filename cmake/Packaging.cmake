@@ -1,0 +1,31 @@
+# `cmake --install`, with files for find_package and pkg-config, and `cpack` for a .deb.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS kernspect EXPORT kernspect)
+install(TARGETS kernspect_cli)
+install(DIRECTORY include/kernspect TYPE INCLUDE)
+install(FILES docs/sidecar.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/kernspect)
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kernspect)
+install(EXPORT kernspect NAMESPACE kernspect:: FILE kernspectConfig.cmake DESTINATION ${config_folder})
+write_basic_package_version_file(kernspectConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/kernspectConfigVersion.cmake DESTINATION ${config_folder})
+
+# Paths are relative to the file itself, so that an installation can be moved.
+file(RELATIVE_PATH includes_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(CONFIGURE OUTPUT kernspect.pc @ONLY CONTENT [[
+Name: kernspect
+Description: @PROJECT_DESCRIPTION@
+Version: @PROJECT_VERSION@
+Cflags: -I${pcfiledir}/@includes_from_pc@
+Libs: -L${pcfiledir}/.. -lkernspect
+]])
+install(FILES ${PROJECT_BINARY_DIR}/kernspect.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The kernspect project")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_STRIP_FILES ON)
+include(CPack)

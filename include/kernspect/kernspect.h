@@ -1,0 +1,372 @@
+/* kernspect: tells each GPU kernel's exact signature, and launches it with every argument checked.
+ *
+ * Errors.    A function that can fail returns a ks_status, and then leaves its `out_` handles null.
+ *            ks_last_error() has the message.
+ * Ownership. The caller releases each handle that it is given, in any order: a handle keeps alive
+ *            what it needs. Releasing null does nothing. Text and bytes belong to the handle that
+ *            gave them.
+ * Structs.   Zero one, and set its `struct_size`; zero is always the default. Later versions only
+ *            append fields, and never read or write beyond `struct_size`.
+ * Threads.   Every function may be called from any thread, on the same handles at the same time,
+ *            except that nothing may overlap a handle's own release.
+ */
+#ifndef KERNSPECT_H
+#define KERNSPECT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KS_API __attribute__((visibility("default")))
+
+/* For a number that is not known. */
+#define KS_UNKNOWN (-1)
+#define KS_UNKNOWN_SIZE SIZE_MAX
+
+/* NOLINTBEGIN(performance-enum-size): C cannot choose the size of an enum. */
+typedef enum ks_status {
+  KS_OK,
+  KS_FILE_NOT_FOUND,
+  KS_FILE_UNREADABLE,
+  KS_INVALID_FORMAT,
+  KS_UNSUPPORTED_ARCHITECTURE,
+  KS_UNSUPPORTED_PTX_VERSION,
+  KS_PTX_SYNTAX,
+  KS_JSON_SYNTAX,
+  KS_KERNEL_NOT_FOUND,
+  KS_PARAMETER_MISMATCH,
+  KS_EXTRACTION_FAILED,
+  KS_VALIDATION_FAILED,
+  KS_OPTIMIZATION_FAILED,
+  KS_LIMIT_EXCEEDED,
+  KS_AMBIGUOUS_KERNEL,
+  KS_INVALID_ARGUMENT,
+  KS_WRITE_FAILED,
+  KS_DEVICE_UNAVAILABLE,
+  KS_UNSUPPORTED_INSTRUCTION,
+  KS_KERNEL_FAULT,
+  KS_TIMEOUT,
+  KS_INTERRUPTED,
+  KS_INTERNAL_ERROR = 1000
+} ks_status;
+
+typedef enum ks_type {
+  KS_TYPE_UNKNOWN,
+  KS_BOOL,
+  KS_U8,
+  KS_U16,
+  KS_U32,
+  KS_U64,
+  KS_U128,
+  KS_S8,
+  KS_S16,
+  KS_S32,
+  KS_S64,
+  KS_S128,
+  KS_F16,
+  KS_BF16,
+  KS_F32,
+  KS_F64
+} ks_type;
+
+typedef enum ks_direction { KS_DIRECTION_UNKNOWN, KS_IN, KS_OUT, KS_INOUT, KS_UNUSED } ks_direction;
+
+typedef enum ks_arg_kind {
+  KS_ARG_SCALAR,  /* `data` points to a value of `type`, which must be the parameter's own but for sign */
+  KS_ARG_NUMBER,  /* the same, but it is converted to the parameter's type if it is in range */
+  KS_ARG_BYTES,   /* `data` points to the `size` bytes of a by-value parameter */
+  KS_ARG_BUFFER,  /* `buffer`, whose elements are of `type` */
+  KS_ARG_POINTER, /* `data` is `size` bytes of the caller's, which the device can reach, with elements of
+                     `type` */
+  KS_ARG_NULL
+} ks_arg_kind;
+
+typedef enum ks_reload_kind { KS_RELOADED_CODE, KS_RELOADED_METADATA, KS_RELOAD_FAILED } ks_reload_kind;
+/* NOLINTEND(performance-enum-size) */
+
+typedef struct ks_loader ks_loader;       /* a configuration, its statistics and a module cache */
+typedef struct ks_binary ks_binary;       /* an opened file */
+typedef struct ks_signature ks_signature; /* all that is known of one kernel in one image */
+typedef struct ks_device ks_device;
+typedef struct ks_buffer ks_buffer;
+typedef struct ks_stream ks_stream;
+typedef struct ks_kernel ks_kernel; /* a kernel that is ready to launch on one device */
+typedef struct ks_watcher ks_watcher;
+
+KS_API const char* ks_version(void);
+
+/* "parameter_mismatch". */
+KS_API const char* ks_status_name(ks_status status);
+
+/* "f32". */
+KS_API const char* ks_type_name(ks_type type);
+
+/* Of this thread's last failure. It lasts until the next. */
+KS_API const char* ks_last_error(void);
+
+/* What this thread's last check of arguments could not be sure of, one to a line, or "". */
+KS_API const char* ks_last_warnings(void);
+
+/* ---- Loaders. Wherever one is taken, null means a shared one with the default configuration. ---- */
+
+typedef struct ks_config {
+  size_t struct_size;
+  const char* arch;            /* "sm_80": filters images, or names the GPU that bare PTX is laid out for */
+  const char* kind;            /* "ptx" or "cubin" */
+  const char* max_ptx_version; /* "8.4" */
+  uint64_t max_shared;
+  uint64_t cache_bytes; /* by default 256 MiB */
+  uint32_t max_registers;
+  uint32_t threads;
+  int no_validate;
+  int no_optimize;
+  int no_sidecar;
+  int write_missing_sidecar;
+  int map_files; /* quicker for large files, but one that is then truncated raises SIGBUS */
+  void (*log)(const char* line, void* user); /* may be called from any thread */
+  void* log_user;
+} ks_config;
+
+typedef struct ks_stats {
+  size_t struct_size;
+  uint64_t files;
+  uint64_t kernels;
+  uint64_t valid_kernels;
+  uint64_t invalid_kernels;
+  double mean_load_ms;
+  double mean_validation_ms;
+  uint64_t cache_hits;
+  uint64_t cache_misses;
+  uint64_t cache_evictions;
+  uint64_t cache_modules;
+  uint64_t cache_bytes;
+} ks_stats;
+
+KS_API ks_status ks_loader_create(const ks_config* config, ks_loader** out_loader);
+KS_API void ks_loader_release(ks_loader* loader);
+KS_API ks_status ks_loader_stats(ks_loader* loader, ks_stats* out_stats);
+
+/* How many files of a format, such as "ptx" or "shared_library", it has opened. */
+KS_API ks_status ks_loader_file_count(ks_loader* loader, const char* format, uint64_t* out_count);
+
+/* Forgets the modules that came from exactly `path`, or all for null. Kernels in use are not affected. */
+KS_API ks_status ks_loader_invalidate(ks_loader* loader, const char* path);
+
+/* ---- Binaries. Opening reads headers only. ---- */
+
+typedef struct ks_image_info {
+  size_t struct_size;
+  uint32_t index; /* among all of the file's images, whatever the filters */
+  const char* kind;
+  const char* target; /* null if unknown */
+  const char* location;
+  uint64_t size;
+  uint64_t stored_size;
+} ks_image_info;
+
+KS_API ks_status ks_binary_open(ks_loader* loader, const char* path, ks_binary** out_binary);
+
+/* Copies `data`. `name` is for messages, and may be null. */
+KS_API ks_status ks_binary_open_memory(ks_loader* loader, const void* data, size_t size, const char* name,
+                                       ks_binary** out_binary);
+KS_API void ks_binary_release(ks_binary* binary);
+
+KS_API ks_status ks_binary_image_count(ks_binary* binary, size_t* out_count);
+KS_API ks_status ks_binary_image_info(ks_binary* binary, size_t position, ks_image_info* out_info);
+
+/* Decompressed, with a NUL after it. `index` is that of ks_image_info and ks_kernel_info. */
+KS_API ks_status ks_binary_image_data(ks_binary* binary, uint32_t index, const void** out_data,
+                                      size_t* out_size);
+
+/* Every build of every kernel. These fail only if no image can be read; see ks_binary_check. */
+KS_API ks_status ks_binary_kernel_count(ks_binary* binary, size_t* out_count);
+KS_API ks_status ks_binary_kernel_at(ks_binary* binary, size_t position, ks_signature** out_signature);
+
+/* Fails, with every error in the message, if any image, kernel or sidecar is bad. */
+KS_API ks_status ks_binary_check(ks_binary* binary);
+
+/* The build of `name` that a GPU such as "sm_86" would run. With a null `gpu`, its PTX if it has any, or
+ * else its only build. `name` is a symbol, a C++ name, a base name or a glob, and must match one kernel. */
+KS_API ks_status ks_binary_find(ks_binary* binary, const char* name, const char* gpu,
+                                ks_signature** out_signature);
+
+/* The text of the PTX module that has the kernel. */
+KS_API ks_status ks_binary_ptx(ks_binary* binary, const char* name, const char** out_text);
+
+/* ---- Signatures and arguments ---- */
+
+typedef struct ks_kernel_info {
+  size_t struct_size;
+  const char* name;
+  const char* demangled; /* null unless it is a C++ name */
+  const char* signature; /* "saxpy(u32 n, f32 a, f32* x, f32* y)" */
+  const char* kind;
+  const char* target;
+  uint32_t image;
+  uint32_t parameter_count;
+  int64_t param_bytes; /* these three may be KS_UNKNOWN */
+  int64_t registers;
+  int64_t shared_memory_static;
+  uint32_t max_threads[3]; /* zeros if there is no limit */
+  uint32_t req_threads[3];
+} ks_kernel_info;
+
+typedef struct ks_parameter_info {
+  size_t struct_size;
+  const char* name; /* null if unknown */
+  int64_t offset;   /* may be KS_UNKNOWN */
+  uint32_t size;
+  int is_pointer; /* 1, 0 or KS_UNKNOWN */
+  ks_type type;
+  ks_type element_type;
+  ks_direction direction;
+  uint32_t alignment; /* that its buffer needs, or 0 */
+  int is_hidden;
+} ks_parameter_info;
+
+/* These come in arrays, so the struct never grows. */
+typedef struct ks_arg {
+  const char* name; /* of its parameter, or null to go by position */
+  ks_arg_kind kind;
+  ks_type type; /* of elements, it may be unknown */
+  const void* data;
+  size_t size; /* of a pointer's memory, it may be KS_UNKNOWN_SIZE, except on the CPU device */
+  ks_buffer* buffer;
+  const uint64_t* shape; /* optional, for shape rules */
+  uint32_t rank;
+  int is_read_only;
+  uint64_t reserved[2];
+} ks_arg;
+
+/* A grid, block or cluster of all zeros comes from the kernel or its sidecar. A zero y or z is 1. */
+typedef struct ks_launch {
+  size_t struct_size;
+  uint32_t grid[3];
+  uint32_t block[3];
+  uint32_t cluster[3];
+  uint32_t shared;        /* dynamic bytes */
+  ks_stream* stream;      /* null to wait until the kernel has finished */
+  uint32_t threads;       /* of the host, for the CPU device */
+  double timeout_seconds; /* for the CPU device */
+} ks_launch;
+
+KS_API void ks_signature_release(ks_signature* signature);
+KS_API ks_status ks_signature_info(const ks_signature* signature, ks_kernel_info* out_info);
+KS_API ks_status ks_signature_parameter(const ks_signature* signature, size_t index,
+                                        ks_parameter_info* out_info);
+
+/* Everything, as one kernel of `kernspect inspect --json`. */
+KS_API ks_status ks_signature_json(const ks_signature* signature, const char** out_json);
+
+/* For a launcher of your own: checks the arguments, writes the block that CU_LAUNCH_PARAM_BUFFER_POINTER
+ * takes, and completes `launch`, which may be null if the grid is not your concern. It allocates nothing
+ * unless a rule or a warning is involved. */
+KS_API ks_status ks_signature_pack(const ks_signature* signature, ks_launch* launch, const ks_arg* args,
+                                   size_t count, void* out_block, size_t capacity, size_t* out_size);
+
+/* ---- Devices, buffers and streams ---- */
+
+/* "cpu", "cuda", "cuda:1", or "auto" or null for a GPU if there is one. */
+KS_API ks_status ks_device_open(const char* name, ks_device** out_device);
+KS_API void ks_device_release(ks_device* device);
+
+/* "cpu", or "cuda:0 (NVIDIA H100, sm_90)". */
+KS_API const char* ks_device_name(const ks_device* device);
+
+/* Zeroed. */
+KS_API ks_status ks_buffer_create(ks_device* device, size_t size, ks_buffer** out_buffer);
+
+/* The caller's own memory, which the device can reach: host memory for the CPU, a CUdeviceptr for a GPU. */
+KS_API ks_status ks_buffer_borrow(ks_device* device, void* memory, size_t size, ks_buffer** out_buffer);
+KS_API void ks_buffer_release(ks_buffer* buffer);
+
+/* Synchronise any stream that uses the buffer first. */
+KS_API ks_status ks_buffer_write(ks_buffer* buffer, size_t offset, const void* data, size_t size);
+KS_API ks_status ks_buffer_read(ks_buffer* buffer, size_t offset, void* out_data, size_t size);
+KS_API size_t ks_buffer_size(const ks_buffer* buffer);
+
+/* As kernels see it, for a pointer within a struct or another buffer. */
+KS_API uint64_t ks_buffer_address(const ks_buffer* buffer);
+
+KS_API ks_status ks_stream_create(ks_device* device, ks_stream** out_stream);
+KS_API ks_status ks_stream_borrow(ks_device* device, void* cuda_stream, ks_stream** out_stream);
+
+/* Releasing a stream that was created here waits for its launches. */
+KS_API void ks_stream_release(ks_stream* stream);
+
+/* Waits, and reports the first launch that failed. */
+KS_API ks_status ks_stream_synchronize(ks_stream* stream);
+
+/* ---- Kernels ---- */
+
+typedef struct ks_output_info {
+  size_t struct_size;
+  uint32_t parameter;
+  ks_type type;
+  uint32_t rank;
+  uint64_t shape[8];
+} ks_output_info;
+
+/* Through the cache of the binary's loader. Loading a kernel again allocates nothing. */
+KS_API ks_status ks_kernel_load(ks_device* device, ks_binary* binary, const char* name,
+                                ks_kernel** out_kernel);
+KS_API void ks_kernel_release(ks_kernel* kernel);
+
+/* As it is now, since a watched kernel may change. */
+KS_API ks_status ks_kernel_signature(ks_kernel* kernel, ks_signature** out_signature);
+
+/* A __device__ or __constant__ variable of the kernel's module. */
+KS_API ks_status ks_kernel_variable(ks_kernel* kernel, const char* name, ks_buffer** out_buffer);
+
+/* The outputs that `args` leave out and that have a shape rule. Allocate each, and pass it by name.
+ * `out_count` is how many there are, which may exceed `capacity`. */
+KS_API ks_status ks_kernel_outputs(ks_kernel* kernel, const ks_launch* launch, const ks_arg* args,
+                                   size_t count, ks_output_info* out_outputs, size_t capacity,
+                                   size_t* out_count);
+
+/* Checks every argument, and launches. With a stream, borrowed memory must last until it is synchronised. */
+KS_API ks_status ks_kernel_launch(ks_kernel* kernel, const ks_launch* launch, const ks_arg* args,
+                                  size_t count);
+
+/* ---- Hot reload. After a bad edit, the last good kernel stays. ---- */
+
+typedef struct ks_reload {
+  size_t struct_size;
+  ks_reload_kind kind;
+  ks_status status;
+  int is_breaking; /* a signature changed in a way that old calls do not fit */
+  const char* path;
+  const char* message; /* the error, or the differences */
+} ks_reload;
+
+/* `reload` lasts for the call. The callback must not release the watcher. */
+typedef void (*ks_reload_callback)(const ks_reload* reload, void* user);
+
+typedef struct ks_watch_options {
+  size_t struct_size;
+  uint32_t settle_ms;          /* how long a file must hold still; by default 50 */
+  uint32_t grace_ms;           /* how long it must stay broken to be reported; by default 500 */
+  ks_reload_callback callback; /* if set, a thread polls and calls it */
+  void* user;
+} ks_watch_options;
+
+/* `path` is a file or a folder. `options` may be null. */
+KS_API ks_status ks_watcher_create(ks_loader* loader, ks_device* device, const char* path,
+                                   const ks_watch_options* options, ks_watcher** out_watcher);
+KS_API void ks_watcher_release(ks_watcher* watcher);
+
+/* A kernel that always launches its newest good version. `file` is within the folder, or null. */
+KS_API ks_status ks_watcher_kernel(ks_watcher* watcher, const char* file, const char* name,
+                                   ks_kernel** out_kernel);
+
+/* Reloads what has changed, and calls `callback`, if it is given, for each file. */
+KS_API ks_status ks_watcher_poll(ks_watcher* watcher, ks_reload_callback callback, void* user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,362 @@
+// C++20 over kernspect.h: handles release themselves, failures throw, and arguments bring their types.
+// The C header says what each call does, and its rules for threads hold here too.
+#pragma once
+
+#include <kernspect/kernspect.h>
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace kernspect::inline v1 {
+
+class Error : public std::runtime_error {
+ public:
+  explicit Error(ks_status status) : std::runtime_error(ks_last_error()), status_(status) {}
+  ks_status status() const { return status_; }
+
+ private:
+  ks_status status_;
+};
+
+namespace detail {
+
+inline void check(ks_status status) {
+  if (status != KS_OK) throw Error(status);
+}
+
+// Calls a function whose last parameter is its result.
+template <class Result, class Function, class... Args>
+Result get(Function function, Args... args) {
+  Result result{};
+  if constexpr (requires { result.struct_size; }) result.struct_size = sizeof result;
+  check(function(args..., &result));
+  return result;
+}
+
+inline const char* or_null(const std::string& text) {
+  return text.empty() ? nullptr : text.c_str();
+}
+
+template <class T, void (*kRelease)(T*)>
+class Handle {
+ public:
+  explicit Handle(T* owned = nullptr) : handle_(owned) {}
+  T* get() const { return handle_.get(); }
+
+ private:
+  struct Release {
+    void operator()(T* handle) const { kRelease(handle); }
+  };
+
+  std::unique_ptr<T, Release> handle_;
+};
+
+template <class T>
+constexpr ks_type builtin_type() {
+  constexpr int kLog2Size = (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4) + (sizeof(T) > 8);
+  if (std::is_same_v<T, bool>) return KS_BOOL;
+  if (std::is_same_v<T, float>) return KS_F32;
+  if (std::is_same_v<T, double>) return KS_F64;
+  return std::is_integral_v<T> ? static_cast<ks_type>((std::is_signed_v<T> ? KS_S8 : KS_U8) + kLog2Size)
+                               : KS_TYPE_UNKNOWN;
+}
+
+}  // namespace detail
+
+// Specialise it for a type of your own, such as a half.
+template <class T>
+inline constexpr ks_type kTypeOf = detail::builtin_type<T>();
+
+struct Dim3 {
+  uint32_t x = 0;  // 0 leaves it to the kernel or its sidecar
+  uint32_t y = 0;
+  uint32_t z = 0;
+
+  Dim3() = default;
+
+  // A count that does not fit becomes one that the launch refuses.
+  template <std::integral X, std::integral Y = int, std::integral Z = int>
+  Dim3(X along_x, Y along_y = 0, Z along_z = 0)
+      : x(narrow(along_x)), y(narrow(along_y)), z(narrow(along_z)) {}
+
+ private:
+  static uint32_t narrow(std::integral auto count) {
+    return std::in_range<uint32_t>(count) ? static_cast<uint32_t>(count) : UINT32_MAX;
+  }
+};
+
+class Device : public detail::Handle<ks_device, ks_device_release> {
+ public:
+  explicit Device(const std::string& name = "auto")
+      : Handle(detail::get<ks_device*>(ks_device_open, name.c_str())) {}
+  std::string_view name() const { return ks_device_name(get()); }
+};
+
+class Stream : public detail::Handle<ks_stream, ks_stream_release> {
+ public:
+  explicit Stream(const Device& device) : Handle(detail::get<ks_stream*>(ks_stream_create, device.get())) {}
+  Stream(const Device& device, void* cuda_stream)
+      : Handle(detail::get<ks_stream*>(ks_stream_borrow, device.get(), cuda_stream)) {}
+  void synchronize() const { detail::check(ks_stream_synchronize(get())); }
+};
+
+template <class T>
+class Buffer : public detail::Handle<ks_buffer, ks_buffer_release> {
+ public:
+  using Handle::Handle;
+  Buffer(const Device& device, size_t count)
+      : Handle(detail::get<ks_buffer*>(ks_buffer_create, device.get(),
+                                       count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T))) {}
+  Buffer(const Device& device, std::span<const T> values) : Buffer(device, values.size()) { write(values); }
+
+  size_t size() const { return ks_buffer_size(get()) / sizeof(T); }
+  uint64_t address() const { return ks_buffer_address(get()); }
+  void write(std::span<const T> values) const {
+    detail::check(ks_buffer_write(get(), 0, values.data(), values.size_bytes()));
+  }
+
+  std::vector<T> read() const {
+    std::vector<T> values(size());
+    detail::check(ks_buffer_read(get(), 0, values.data(), values.size() * sizeof(T)));
+    return values;
+  }
+};
+
+// An argument for the parameter of that name: `Named{"n", 1024}`. It refers to its value.
+template <class T>
+struct Named {
+  const char* name;
+  const T& value;
+};
+
+template <class T>
+Named(const char*, const T&) -> Named<T>;
+
+namespace detail {
+
+template <class T>
+ks_arg to_arg(const T& value) {
+  ks_arg arg{};
+  if constexpr (std::is_null_pointer_v<T>) {
+    arg.kind = KS_ARG_NULL;
+  } else if constexpr (std::is_pointer_v<T>) {
+    using Element = std::remove_pointer_t<T>;
+    arg.kind = value == nullptr ? KS_ARG_NULL : KS_ARG_POINTER;
+    if constexpr (!std::is_void_v<Element>) arg.type = kTypeOf<std::remove_cv_t<Element>>;
+    arg.data = value;
+    arg.size = KS_UNKNOWN_SIZE;
+    arg.is_read_only = std::is_const_v<Element>;
+  } else {
+    static_assert(std::is_trivially_copyable_v<T>,
+                  "pass a scalar, a plain struct, a Buffer, or a std::span of device memory");
+    arg.kind = kTypeOf<T> == KS_TYPE_UNKNOWN ? KS_ARG_BYTES : KS_ARG_SCALAR;
+    arg.type = kTypeOf<T>;
+    arg.data = &value;
+    arg.size = sizeof value;
+  }
+  return arg;
+}
+
+template <class T, size_t kExtent>
+ks_arg to_arg(const std::span<T, kExtent>& memory) {
+  ks_arg arg = to_arg(memory.data());
+  arg.size = memory.size_bytes();
+  return arg;
+}
+
+template <class T>
+ks_arg to_arg(const Buffer<T>& buffer) {
+  ks_arg arg{};
+  arg.kind = KS_ARG_BUFFER;
+  arg.type = kTypeOf<T>;
+  arg.buffer = buffer.get();
+  return arg;
+}
+
+template <class T>
+ks_arg to_arg(const Named<T>& named) {
+  ks_arg arg = to_arg(named.value);
+  arg.name = named.name;
+  return arg;
+}
+
+}  // namespace detail
+
+struct Launch {
+  Dim3 grid = {};
+  Dim3 block = {};
+  uint32_t shared = 0;
+  const Stream* stream = nullptr;
+  Dim3 cluster = {};
+  uint32_t threads = 0;
+  double timeout_seconds = 0;
+
+  ks_launch to_c() const {
+    return {sizeof(ks_launch),
+            {grid.x, grid.y, grid.z},
+            {block.x, block.y, block.z},
+            {cluster.x, cluster.y, cluster.z},
+            shared,
+            stream != nullptr ? stream->get() : nullptr,
+            threads,
+            timeout_seconds};
+  }
+};
+
+class Signature : public detail::Handle<ks_signature, ks_signature_release> {
+ public:
+  using Handle::Handle;
+
+  // The text within these lasts as long as this signature.
+  ks_kernel_info info() const { return detail::get<ks_kernel_info>(ks_signature_info, get()); }
+  ks_parameter_info parameter(size_t index) const {
+    return detail::get<ks_parameter_info>(ks_signature_parameter, get(), index);
+  }
+  std::string json() const { return detail::get<const char*>(ks_signature_json, get()); }
+
+  // Returns the part of `block` that the arguments fill.
+  template <class... Args>
+  std::span<std::byte> pack(std::span<std::byte> block, const Args&... values) const {
+    const std::array<ks_arg, sizeof...(Args)> args = {detail::to_arg(values)...};
+    return block.first(detail::get<size_t>(ks_signature_pack, get(), nullptr, args.data(), args.size(),
+                                           block.data(), block.size()));
+  }
+};
+
+class Kernel : public detail::Handle<ks_kernel, ks_kernel_release> {
+ public:
+  using Handle::Handle;
+
+  Signature signature() const { return Signature(detail::get<ks_signature*>(ks_kernel_signature, get())); }
+
+  template <class T>
+  Buffer<T> variable(const std::string& name) const {
+    return Buffer<T>(detail::get<ks_buffer*>(ks_kernel_variable, get(), name.c_str()));
+  }
+
+  template <class... Args>
+  void launch(const Launch& shape, const Args&... values) const {
+    const std::array<ks_arg, sizeof...(Args)> args = {detail::to_arg(values)...};
+    const ks_launch options = shape.to_c();
+    detail::check(ks_kernel_launch(get(), &options, args.data(), args.size()));
+  }
+};
+
+// A default-constructed one is the shared loader.
+class Loader : public detail::Handle<ks_loader, ks_loader_release> {
+ public:
+  Loader() = default;
+  explicit Loader(ks_config config) : Handle(create(config)) {}
+
+  ks_stats stats() const { return detail::get<ks_stats>(ks_loader_stats, get()); }
+  uint64_t file_count(const std::string& format) const {
+    return detail::get<uint64_t>(ks_loader_file_count, get(), format.c_str());
+  }
+  void invalidate(const std::string& path = "") const {
+    detail::check(ks_loader_invalidate(get(), detail::or_null(path)));
+  }
+
+ private:
+  static ks_loader* create(ks_config& config) {
+    config.struct_size = sizeof config;
+    return detail::get<ks_loader*>(ks_loader_create, &config);
+  }
+};
+
+class Binary : public detail::Handle<ks_binary, ks_binary_release> {
+ public:
+  explicit Binary(const std::string& path, const Loader& loader = {})
+      : Handle(detail::get<ks_binary*>(ks_binary_open, loader.get(), path.c_str())) {}
+  explicit Binary(std::span<const std::byte> data, const Loader& loader = {})
+      : Handle(detail::get<ks_binary*>(ks_binary_open_memory, loader.get(), data.data(), data.size(),
+                                       nullptr)) {}
+
+  void check() const { detail::check(ks_binary_check(get())); }
+
+  std::vector<ks_image_info> images() const {
+    std::vector<ks_image_info> all(detail::get<size_t>(ks_binary_image_count, get()));
+    for (size_t i = 0; i < all.size(); ++i)
+      all[i] = detail::get<ks_image_info>(ks_binary_image_info, get(), i);
+    return all;
+  }
+
+  std::span<const std::byte> image_data(uint32_t index) const {
+    const void* data = nullptr;
+    const auto size = detail::get<size_t>(ks_binary_image_data, get(), index, &data);
+    return {static_cast<const std::byte*>(data), size};
+  }
+
+  std::vector<Signature> kernels() const {
+    std::vector<Signature> all(detail::get<size_t>(ks_binary_kernel_count, get()));
+    for (size_t i = 0; i < all.size(); ++i)
+      all[i] = Signature(detail::get<ks_signature*>(ks_binary_kernel_at, get(), i));
+    return all;
+  }
+
+  Signature find(const std::string& name, const std::string& gpu = "") const {
+    return Signature(detail::get<ks_signature*>(ks_binary_find, get(), name.c_str(), detail::or_null(gpu)));
+  }
+
+  std::string ptx(const std::string& name) const {
+    return detail::get<const char*>(ks_binary_ptx, get(), name.c_str());
+  }
+  Kernel load(const Device& device, const std::string& name) const {
+    return Kernel(detail::get<ks_kernel*>(ks_kernel_load, device.get(), get(), name.c_str()));
+  }
+};
+
+struct WatchOptions {
+  uint32_t settle_ms = 0;
+  uint32_t grace_ms = 0;
+  std::function<void(const ks_reload&)> callback =
+      {};  // if set, a thread polls and calls it; it must not throw
+};
+
+class Watcher {
+ public:
+  using Callback = std::function<void(const ks_reload&)>;
+
+  Watcher(const Device& device, const std::string& path, WatchOptions options = {}, const Loader& loader = {})
+      : callback_(std::make_unique<Callback>(std::move(options.callback))) {
+    const ks_watch_options plain{sizeof plain, options.settle_ms, options.grace_ms,
+                                 *callback_ ? forward : nullptr, callback_.get()};
+    handle_ =
+        Handle(detail::get<ks_watcher*>(ks_watcher_create, loader.get(), device.get(), path.c_str(), &plain));
+  }
+
+  // Assigning would end the old callback while its thread still ran.
+  Watcher(Watcher&&) noexcept = default;
+  Watcher& operator=(Watcher&&) = delete;
+  ~Watcher() = default;
+
+  Kernel kernel(const std::string& name) const { return kernel("", name); }
+  Kernel kernel(const std::string& file, const std::string& name) const {
+    return Kernel(
+        detail::get<ks_kernel*>(ks_watcher_kernel, handle_.get(), detail::or_null(file), name.c_str()));
+  }
+
+  // `callback` must not throw.
+  void poll(Callback callback = {}) const {
+    detail::check(ks_watcher_poll(handle_.get(), callback ? forward : nullptr, &callback));
+  }
+
+ private:
+  using Handle = detail::Handle<ks_watcher, ks_watcher_release>;
+
+  static void forward(const ks_reload* reload, void* callback) noexcept {
+    (*static_cast<Callback*>(callback))(*reload);
+  }
+
+  std::unique_ptr<Callback> callback_;
+  Handle handle_;  // last, so that its thread stops first
+};
+
+}  // namespace kernspect::inline v1

@@ -1,0 +1,48 @@
+// The driver, and one GPU's primary context, which PyTorch and CuPy also use.
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+#include "devices/cuda/driver_api.hpp"
+
+namespace kernspect::cuda {
+
+// Opens libcuda on first use. Throws DeviceUnavailable, saying why.
+const Driver& driver();
+
+// Throws unless `result` is success. `doing` completes "cannot ...".
+void check(Result result, std::string_view doing, const Place& place = {}, std::string_view details = "");
+
+class Context {
+ public:
+  explicit Context(int ordinal);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  int device() const { return device_; }
+  uint32_t attribute(int which) const;
+
+  // Retaining a context does not make it current. This does, and then restores the caller's own.
+  class Scope {
+   public:
+    explicit Scope(const Context& context) noexcept
+        : is_pushed_(api().cuCtxPushCurrent(context.handle_) == kSuccess) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    bool is_pushed_;
+  };
+
+  // Requires: driver() has succeeded, as it has wherever there is a context.
+  static const Driver& api() noexcept;
+
+ private:
+  int device_ = 0;
+  Handle handle_ = nullptr;
+};
+
+}  // namespace kernspect::cuda
