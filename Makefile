@@ -22,10 +22,13 @@ test:
 	cmake --build --preset release -j $(JOBS)
 	ctest --preset release
 
-bench: all
-	@scripts/install-deps.sh bench
+bench:
+	@scripts/install-deps.sh build test bench
+	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch
+	build/bin/bench_launch
 	/usr/bin/python3 bench/read.py
 	/usr/bin/python3 bench/race.py
 
 clean:
-	rm -rf build build-debug build-sanitize
+	rm -rf build build-debug build-sanitize build-threads build-wheel

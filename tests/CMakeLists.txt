@@ -1,0 +1,28 @@
+enable_language(C)
+find_package(GTest REQUIRED)
+# Debian's own, which is the one that has the Debian packages.
+find_program(KERNSPECT_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_executable(api_tests ${api_sources})
+target_compile_definitions(api_tests PRIVATE KERNSPECT_ROOT="${PROJECT_SOURCE_DIR}")
+target_link_libraries(api_tests PRIVATE kernspect GTest::gmock_main)
+
+# Found as libcuda.so.1 by the tests that put its folder on LD_LIBRARY_PATH.
+add_library(fake_cuda SHARED cuda/fake_driver.cpp)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake-cuda)
+target_link_libraries(fake_cuda PRIVATE kernspect_devices)
+
+function(kernspect_program name source)
+  add_executable(${name} ${PROJECT_SOURCE_DIR}/${source})
+  target_link_libraries(${name} PRIVATE kernspect)
+endfunction()
+kernspect_program(example_c examples/saxpy.c)
+kernspect_program(example_cpp examples/saxpy.cpp)
+kernspect_program(example_live_reload examples/live_reload.cpp)
+kernspect_program(bench_launch bench/launch.cpp)
+set_target_properties(bench_launch PROPERTIES ENABLE_EXPORTS ON)
+
+add_test(NAME api COMMAND api_tests --gtest_brief=1)
+add_test(NAME programs COMMAND ${KERNSPECT_TEST_PYTHON} -B -m pytest -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(programs PROPERTIES ENVIRONMENT KERNSPECT_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 3600)

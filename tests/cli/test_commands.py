@@ -113,7 +113,9 @@ def test_verbose_says_what_was_chosen():
     assert "chose" not in kernspect(*words).stderr
 
 
-@pytest.mark.parametrize("command", ["list", "inspect", "extract", "check", "sidecar", "run"])
+@pytest.mark.parametrize(
+    "command", ["list", "inspect", "extract", "check", "sidecar", "run", "compat", "size", "diff"]
+)
 def test_help_has_examples(command):
     assert f"Examples:\n  kernspect {command} " in kernspect(command, "--help").stdout
 

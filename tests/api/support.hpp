@@ -1,0 +1,72 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <kernspect/kernspect.hpp>
+
+namespace kernspect::test {
+
+using testing::AllOf;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+inline std::string in_root(const std::string& path) {
+  return KERNSPECT_ROOT "/" + path;
+}
+
+inline std::span<const std::byte> bytes_of(const std::string& text) {
+  return std::as_bytes(std::span(text));
+}
+
+inline std::string module_of(const std::string& text, const std::string& target = "sm_75") {
+  return ".version 8.0\n.target " + target + "\n.address_size 64\n" + text;
+}
+
+// A kernel `fill` whose threads each store `value` in their own element.
+inline std::string fill_module(int value, const std::string& more_parameters = "") {
+  return module_of(".visible .entry fill(.param .u64 out" + more_parameters + R"() {
+    .reg .b32 %t; .reg .b64 %p;
+    ld.param.u64 %p, [out]; mov.u32 %t, %tid.x; mad.wide.u32 %p, %t, 4, %p;
+    st.global.u32 [%p], )" +
+                   std::to_string(value) + ";\nret;\n}\n");
+}
+
+// The status's name and the message, or "ok".
+template <class Work>
+std::string failure_of(const Work& work) {
+  try {
+    work();
+    return "ok";
+  } catch (const Error& error) {
+    return std::string(ks_status_name(error.status())) + ": " + error.what();
+  }
+}
+
+class Folder {
+ public:
+  Folder() : path_((std::filesystem::temp_directory_path() / "kernspect-test-XXXXXX").string()) {
+    if (::mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make a temporary folder");
+  }
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  std::string path(const std::string& name = "") const { return name.empty() ? path_ : path_ + "/" + name; }
+
+  std::string write(const std::string& name, const std::string& content) const {
+    std::ofstream(path(name), std::ios::binary) << content;
+    return path(name);
+  }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace kernspect::test
