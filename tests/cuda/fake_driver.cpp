@@ -314,7 +314,7 @@ Result cuLaunchKernelEx(const LaunchConfig* config, Handle handle, void**, void*
         extra == nullptr ? Bytes() : Bytes(static_cast<uint8_t*>(extra[1]), *static_cast<size_t*>(extra[3]));
     require(arguments.size() == function.kernel.param_bytes, "the argument block has no tail padding");
     const uint64_t fixed = function.kernel.shared_memory_static.value_or(0);
-    require(config->dynamic_shared <= function.dynamic_shared.value_or(kDefaultShared - fixed),
+    require(int64_t{config->dynamic_shared} <= function.dynamic_shared.value_or(kDefaultShared - fixed),
             "large shared memory needs opting in");
     const Dim3 cluster = config->attribute_count == 0 ? Dim3{} : dims(config->attributes[0].value);
     require(config->grid[0] % cluster.x == 0 && config->grid[1] % cluster.y == 0,

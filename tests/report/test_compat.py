@@ -31,7 +31,7 @@ def answer(path, *words):
     return gpu
 
 
-@pytest.mark.parametrize(("codes", "wanted"), RULES, ids=lambda value: "+".join(value))
+@pytest.mark.parametrize(("codes", "wanted"), RULES, ids="+".join)
 def test_which_image_runs(codes, wanted, tmp_path):
     flags = [f"-gencode=arch=compute_{code.split('_')[1]},code={code}" for code in codes]
     path = nvcc(tmp_path, SOURCE, "-fatbin", *flags, name="k.fatbin")

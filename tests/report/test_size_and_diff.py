@@ -149,7 +149,11 @@ def test_losing_an_architecture_breaks_only_if_a_gpu_is_lost():
     assert "it is no longer built as sm_80 cubin" in changes(
         FIXTURES / "layouts.sm_80.cubin", FIXTURES / "layouts.ptx", 0
     )
-    assert any(
-        "code size went from" in message
-        for message in changes(FIXTURES / "layouts.abi7.sm_80.cubin", FIXTURES / "layouts.sm_80.cubin", 0)
-    )
+
+
+def test_changed_resources_are_reported_without_failing(tmp_path):
+    body = "int a[40]; for (int i = 0; i < 40; ++i) a[i] = p[i] * n; *p = a[n];"
+    old = build(tmp_path, "old", "int n, int* p", flags=["-cubin"])
+    new = build(tmp_path, "new", "int n, int* p", body, flags=["-cubin"])
+    kinds = [each["change"] for each in report("diff", old, new)["changes"]]
+    assert kinds == ["registers_changed", "stack_changed", "size_changed"]

@@ -79,7 +79,7 @@ class CpuDevice : public Device {
 
   void write(uint64_t address, Bytes bytes) override {
     const AddressSpace::Pin pin(*memory_);
-    std::ranges::copy(bytes, find_range(address, bytes.size(), true));
+    std::copy_n(bytes.data(), bytes.size(), find_range(address, bytes.size(), true));
   }
 
   void read(uint64_t address, std::span<uint8_t> bytes) override {

@@ -1,5 +1,7 @@
 #include "devices/cpu/machine.hpp"
 
+#include <cstring>
+
 #include "base/text.hpp"
 
 namespace kernspect::cpu {
@@ -112,11 +114,15 @@ bool Machine::run_groups() {
 inline uint32_t Machine::select(const Mask& lanes, Slot predicate, Mask& chosen) const {
   const uint32_t* bits = registers.row<uint32_t>(predicate);
   const uint32_t inversion = predicate.is_negated ? kWholeWarp : 0;
-  uint32_t end = 0;
-  for (uint32_t warp = 0, count = warps; warp < count; ++warp) {
-    chosen.warps[warp] = lanes.warps[warp] & (bits[warp] ^ inversion);
-    if (chosen.warps[warp] != 0) end = warp + 1;
+  // Eight words at a time, as vectors. A row is longer than a mask, and `lanes` has no bits beyond its warps.
+  constexpr size_t kStep = 8;
+  for (size_t first = 0; first < warps; first += kStep) {
+    std::array<uint32_t, kStep> words;
+    for (size_t i = 0; i < kStep; ++i) words[i] = lanes.warps[first + i] & (bits[first + i] ^ inversion);
+    std::memcpy(&chosen.warps[first], words.data(), sizeof words);
   }
+  uint32_t end = warps;
+  while (end > 0 && chosen.warps[end - 1] == 0) --end;
   return end;
 }
 

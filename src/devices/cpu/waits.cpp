@@ -84,6 +84,7 @@ bool Waits::count_warp(uint32_t warp) {
 
   const Barrier& barrier = *last->barrier;
   BarrierState& state = barriers_[barrier_id(*last, last_lane)];
+  has_counted_ = true;
   state.arrivals += kWarpSize;
   state.expected =
       static_cast<uint32_t>(barrier.threads ? machine_.registers.read(*barrier.threads, last_lane) : 0);

@@ -11,7 +11,9 @@ class Waits {
  public:
   explicit Waits(Machine& machine) : machine_(machine) {}
 
-  void start_block() { barriers_ = {}; }
+  void start_block() {
+    if (std::exchange(has_counted_, false)) barriers_ = {};
+  }
 
   // For the machine's active lanes.
   void arrive_at_barrier(const Op& op);
@@ -47,6 +49,7 @@ class Waits {
 
   Machine& machine_;
   std::array<BarrierState, kBarriers> barriers_;
+  bool has_counted_ = false;
 };
 
 }  // namespace kernspect::cpu

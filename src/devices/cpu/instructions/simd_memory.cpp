@@ -84,6 +84,8 @@ class WarpTransfer {
       if (lanes == kWholeWarp && pattern != Pattern::Scattered) {
         for (const size_t half : {first, first + kHalfWarp})
           copy_half(first_row_ + half, host_ + (addresses_[half] + bias_), pattern);
+      } else if (lanes == kWholeWarp >> kHalfWarp && pattern != Pattern::Scattered && is_whole(warp)) {
+        copy_half(first_row_ + first, host_ + (addresses_[first] + bias_), pattern);
       } else {
         for_each_bit(lanes,
                      [&](uint32_t i) { copy_one(first_row_[first + i], addresses_[first + i] + bias_); });
@@ -91,6 +93,8 @@ class WarpTransfer {
     }
     return true;
   }
+
+  bool is_whole(size_t warp) const { return machine_.all_lanes().warps[warp] == kWholeWarp; }
 
   // That of the first lane. Local memory has a different one for each.
   Window find_window() const {
@@ -140,6 +144,12 @@ class WarpTransfer {
     const A furthest = std::max(low, high);
     const A reach = pattern == Pattern::Consecutive ? (kHalfWarp - 1) * sizeof(T) : 0;
     if (furthest > last_ || reach > last_ - furthest || (low | high) % sizeof(T) != 0) return false;
+    // The next block usually wants what follows this one's, and comes too soon for the hardware to notice.
+    const size_t ahead = size_t{machine_.warps} * kWarpSize * sizeof(T);
+    if (sizeof(A) == 8 && last_ - furthest > ahead) {
+      __builtin_prefetch(host_ + low + ahead);
+      __builtin_prefetch(host_ + high + ahead);
+    }
     copy_half(first_row_ + first, host_ + low, pattern);
     copy_half(first_row_ + first + kHalfWarp, host_ + high, pattern);
     return true;
