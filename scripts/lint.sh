@@ -16,5 +16,6 @@ clang-format-19 --dry-run --Werror "${sources[@]}"
 ruff format --check --quiet .
 ruff check --quiet .
 mypy
+scripts/support_table.py --check
 run-clang-tidy-19 -p build -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option 2>&1 |
   { grep -Ev '^\[ *[0-9]+/|warnings? generated|^$' || true; }
