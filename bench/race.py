@@ -1,14 +1,12 @@
 """Races the CPU device against PoCL's better mode, back to back and with the same threads."""
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from race_kernels import RACES
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -33,30 +31,15 @@ def time_pocl(folder: Path, threads: int, repeat: int) -> dict[str, float]:
     return best
 
 
-def time_ours(folder: Path, name: str, threads: int, repeat: int) -> float:
+def time_ours(name: str, threads: int, repeat: int) -> float:
     make, size, _ = RACES[name]
     race = make(size)
-    words = ["--grid", race.grid, "--block", race.block, "--threads", str(threads), "--repeat", str(repeat)]
-    paths = [folder / f"{index}.npy" for index in range(len(race.arguments))]
-    for index, argument in enumerate(race.arguments):
-        if isinstance(argument, np.ndarray):
-            np.save(paths[index], argument)
-            words += [str(paths[index]), "--save", f"{index}={paths[index]}"]
-        else:
-            words.append(str(argument))
-    command = [
-        str(KERNSPECT),
-        "run",
-        str(ROOT / "tests" / "fixtures" / "race.ptx"),
-        name,
-        "--device",
-        "cpu",
-        "--json",
-    ]
-    outcome = json.loads(subprocess.check_output([*command, *words]))
-    if not race.is_right([np.load(path) if path.exists() else None for path in paths]):
+    report, results = race.run(
+        KERNSPECT, name, "--device", "cpu", "--threads", str(threads), "--repeat", str(repeat)
+    )
+    if not race.is_right(results):
         sys.exit(f"{name} gave wrong results")
-    return float(outcome["time_ms"])
+    return float(report["time_ms"])
 
 
 def main() -> None:
@@ -69,7 +52,7 @@ def main() -> None:
         theirs = {} if options.no_pocl else time_pocl(Path(folder), options.threads, options.repeat)
         print(f"{'kernel':14} {'ours ms':>9} {'PoCL ms':>9} {'PoCL / ours':>12}")
         for name in RACES:
-            ours = time_ours(Path(folder), name, options.threads, options.repeat)
+            ours = time_ours(name, options.threads, options.repeat)
             pocl = theirs.get(name, float("nan"))
             print(f"{name:14} {ours:9.1f} {pocl:9.1f} {pocl / ours:12.2f}", flush=True)
 

@@ -1,13 +1,18 @@
 """The seven kernels of tests/fixtures/source/race.cu: their launches, and float64 references."""
 
+import json
+import subprocess
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+PTX = Path(__file__).resolve().parents[1] / "tests" / "fixtures" / "race.ptx"
 
 
 @dataclass
@@ -25,6 +30,20 @@ class Race:
             if 1 - is_close.mean() > self.wrong_share:
                 return False
         return True
+
+    def run(self, program: Path, name: str, *flags: str) -> tuple[Any, list[Any]]:
+        """Returns the report, and the arguments as they are afterwards."""
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, f"{index}.npy") for index in range(len(self.arguments))]
+            words = ["--json", "--grid", self.grid, "--block", self.block, *flags]
+            for index, argument in enumerate(self.arguments):
+                if isinstance(argument, np.ndarray):
+                    np.save(paths[index], argument)
+                    words += [str(paths[index]), "--save", f"{index}={paths[index]}"]
+                else:
+                    words.append(str(argument))
+            report = json.loads(subprocess.check_output([program, "run", PTX, name, *words]))
+            return report, [np.load(path) if path.exists() else None for path in paths]
 
 
 def uniform(seed: int, shape: int | tuple[int, int], low: float = 0, high: float = 1) -> Array:

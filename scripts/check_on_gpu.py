@@ -9,36 +9,16 @@ the layout fixture is loaded too.
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "bench"))
-from race_kernels import RACES, Race  # noqa: E402
+from race_kernels import RACES  # noqa: E402
 
 PROGRAMS = Path(os.environ.get("KERNSPECT_BUILD", ROOT / "build")) / "bin"
 FIXTURES = ROOT / "tests" / "fixtures"
-
-
-def run_race(name: str, race: Race, device: str) -> list[Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{index}.npy") for index in range(len(race.arguments))]
-        words = ["--device", device, "--grid", race.grid, "--block", race.block]
-        for index, argument in enumerate(race.arguments):
-            if isinstance(argument, np.ndarray):
-                np.save(paths[index], argument)
-                words += [str(paths[index]), "--save", f"{index}={paths[index]}"]
-            else:
-                words.append(str(argument))
-        subprocess.run(
-            [PROGRAMS / "kernspect", "run", FIXTURES / "race.ptx", name, *words],
-            capture_output=True,
-            check=True,
-        )
-        return [np.load(path) if path.exists() else None for path in paths]
 
 
 def layout_agrees(name: str) -> bool:
@@ -60,7 +40,9 @@ def main() -> int:
     }
     for name, (make, _, size) in RACES.items():
         race = make(size)
-        on_gpu, on_cpu = run_race(name, race, "cuda"), run_race(name, race, "cpu")
+        on_gpu, on_cpu = (
+            race.run(PROGRAMS / "kernspect", name, "--device", each)[1] for each in ("cuda", "cpu")
+        )
         same = np.mean([np.mean(on_gpu[index] == on_cpu[index]) for index in race.expected()])
         verdicts[f"{name}, {same:.1%} identical to the CPU"] = race.is_right(on_gpu) and race.is_right(on_cpu)
     for what, is_right in verdicts.items():

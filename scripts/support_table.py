@@ -14,7 +14,9 @@ def make_table() -> str:
     for group in (ROOT / "src" / "ptx" / "opcodes.def").read_text().split("\n\n"):
         opcodes = re.findall(r'^OPCODE\(\w+, "([\w.]+)".*, (true|false)\)$', group, re.MULTILINE)
         if opcodes:
-            cells = [" ".join(f"`{name}`" for name, runs in opcodes if runs == each) for each in ("true", "false")]
+            cells = [
+                " ".join(f"`{name}`" for name, runs in opcodes if runs == each) for each in ("true", "false")
+            ]
             rows.append(f"| {group.splitlines()[0].removeprefix('// ')} | {' | '.join(cells)} |\n")
     return HEADING + "".join(rows)
 

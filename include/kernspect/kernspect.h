@@ -26,7 +26,6 @@ extern "C" {
 #define KS_UNKNOWN (-1)
 #define KS_UNKNOWN_SIZE SIZE_MAX
 
-/* NOLINTBEGIN(performance-enum-size): C cannot choose the size of an enum. */
 typedef enum ks_status {
   KS_OK,
   KS_FILE_NOT_FOUND,
@@ -85,7 +84,6 @@ typedef enum ks_arg_kind {
 } ks_arg_kind;
 
 typedef enum ks_reload_kind { KS_RELOADED_CODE, KS_RELOADED_METADATA, KS_RELOAD_FAILED } ks_reload_kind;
-/* NOLINTEND(performance-enum-size) */
 
 typedef struct ks_loader ks_loader;       /* a configuration, its statistics and a module cache */
 typedef struct ks_binary ks_binary;       /* an opened file */
@@ -189,7 +187,8 @@ KS_API ks_status ks_binary_kernel_at(ks_binary* binary, size_t position, ks_sign
 KS_API ks_status ks_binary_check(ks_binary* binary);
 
 /* The build of `name` that a GPU such as "sm_86" would run. With a null `gpu`, its PTX if it has any, or
- * else its only build. `name` is a symbol, a C++ name, a base name or a glob, and must match one kernel. */
+ * else its first build if all have one layout. `name` is a symbol, a C++ name, a base name or a glob, and
+ * must match one kernel. */
 KS_API ks_status ks_binary_find(ks_binary* binary, const char* name, const char* gpu,
                                 ks_signature** out_signature);
 

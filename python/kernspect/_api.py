@@ -105,7 +105,8 @@ class Kernel:
         Outputs that are left out and have a shape rule are returned: one as an array, several as a tuple.
         `stream` is a CUDA stream's handle. `threads` and `timeout` are for the CPU device.
         """
-        arguments = [convert(key, value) for key, value in [*enumerate(args), *named.items()]]
+        arguments = [convert(position, value) for position, value in enumerate(args)]
+        arguments += [convert(name, value) for name, value in named.items()]
         place = _device(_choose_device(device, arguments))
         kernel = self._binary._native.load(place, self._name)
         shape = Shape(

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "capi/handles.hpp"
+#include "loader/facts.hpp"
 #include "report/gpu_names.hpp"
 
 using namespace kernspect;
@@ -77,9 +80,13 @@ Kernel find_any_build(const Binary& binary, const std::string& name) {
   }
   Inspection inspection = binary.inspect({Depth::Analysis, name});
   if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
-  if (inspection.kernels.size() == 1) return std::move(inspection.kernels.front());
-  throw Error(ErrorCode::AmbiguousKernel, {binary.name()}, "'{}' has {}; say which GPU", name,
-              count_of(inspection.kernels.size(), "build"));
+  const auto has_first_layout = [&first = inspection.kernels.front()](const Kernel& build) {
+    return have_same_parameters(build, first) &&
+           std::ranges::equal(build.parameters, first.parameters, {}, &Parameter::offset, &Parameter::offset);
+  };
+  if (std::ranges::all_of(inspection.kernels, has_first_layout)) return std::move(inspection.kernels.front());
+  throw Error(ErrorCode::AmbiguousKernel, {binary.name()}, "'{}' has {} whose layouts differ; say which GPU",
+              name, count_of(inspection.kernels.size(), "build"));
 }
 
 }  // namespace

@@ -44,7 +44,6 @@ const char* ks_version() {
 }
 
 // The names behind these views are literals, and so end in a NUL.
-// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage)
 const char* ks_status_name(ks_status status) {
   if (status == KS_OK) return "ok";
   return status > KS_OK && status <= KS_INTERRUPTED
@@ -57,7 +56,6 @@ const char* ks_type_name(ks_type type) {
              ? to_string(static_cast<kernspect::ScalarType>(type - 1)).data()
              : "unknown";
 }
-// NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
 const char* ks_last_error() {
   return kernspect::capi::last_error;

@@ -74,12 +74,13 @@ void print_details(const Compatibility& result) {
           : fmt::format("{} {} no image", count_of(lacking, "kernel"), lacking == 1 ? "has" : "have");
   print_line(styled(fmt::format("{}: {}", printable(result.gpu.name), verdict), Style::Bold));
   for (const CompatGroup& group : result.groups) print_group(group);
-  if (lacking > 0 && result.kernel_count(Support::Native) + result.kernel_count(Support::Jit) > 0) {
+  const size_t others = result.kernel_count(Support::Native) + result.kernel_count(Support::Jit) +
+                        result.kernel_count(Support::Unknown);
+  if (lacking > 0 && others > 0)
+    print_line("  A library may keep kernels for other GPUs only, and never launch them here.");
+  if (result.covered_elsewhere > 0)
     print_line(
-        fmt::format("  A library may keep kernels for other GPUs only, and never launch them here; {} of "
-                    "these also run from another fatbin.",
-                    result.covered_elsewhere));
-  }
+        fmt::format("  {} of those with no image also run from another fatbin.", result.covered_elsewhere));
   if (!result.caveat.empty()) print_line("  Note: " + result.caveat + ".");
 }
 

@@ -29,7 +29,6 @@ bool is_too_new(const Image& image, std::optional<PtxVersion> newest) {
   return image.kind == ImageKind::Ptx && newest && image.ptx_version > newest;
 }
 
-// The driver loads only linked cubins.
 bool is_loadable(const Image& image) {
   return image.is_readable() && image.target && !image.is_superseded;
 }

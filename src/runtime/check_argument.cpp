@@ -169,8 +169,10 @@ std::string label_of(const Parameter& parameter) {
 bool is_optional(const Parameter& parameter) {
   const bool is_count = parameter.semantic && parameter.semantic.source() == Source::Sidecar &&
                         *parameter.semantic == kElementCount;
-  // Zeros are no stand-in for a buffer that the kernel reads.
-  const bool is_output = !parameter.direction.is(Direction::In) && !parameter.direction.is(Direction::InOut);
+  // Zeros are no stand-in for a buffer that the kernel reads, unless it is said to be an output.
+  const bool accumulates = parameter.semantic && *parameter.semantic == "output_buffer";
+  const bool is_output =
+      !parameter.direction.is(Direction::In) && (accumulates || !parameter.direction.is(Direction::InOut));
   return is_count || (!parameter.shape_rule.empty() && is_output);
 }
 

@@ -165,6 +165,8 @@ class ParameterMerger {
       if (may_write(actual) && !may_write(*stated)) return differ(stated.where, here, "is written");
       if (may_read(actual) && *stated == Direction::Unused) return differ(stated.where, here, "is read");
       if (may_read(actual) && *stated == Direction::Out) {
+        // It is still an output, such as a sum that starts from zero.
+        parameter_.semantic.fill_from({"output_buffer", Source::Sidecar});
         parameter_.direction = {Direction::InOut, Source::Inferred};
         return differ(stated.where, here, "is read", Severity::Warning);
       }

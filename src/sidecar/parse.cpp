@@ -47,6 +47,7 @@ SidecarParameter read_parameter(ObjectReader& in) {
   in.read("multiple_of", parameter.multiple_of);
   in.read("hidden", parameter.hidden);
   in.read("scratch_bytes", parameter.scratch_bytes);
+  if ((*parameter.shape_rule).empty()) parameter.shape_rule = {};
   if (*parameter.alignment == 0) parameter.alignment = {};
   if (parameter.alignment && !std::has_single_bit(*parameter.alignment)) {
     in.report(parameter.alignment.where,

@@ -21,6 +21,8 @@ TEST(Reflection, DescribesImagesKernelsAndParameters) {
   EXPECT_EQ(std::tuple(y.offset, y.size, y.is_pointer, y.direction, y.element_type),
             std::tuple(16, 8U, 1, KS_INOUT, KS_F32));
   EXPECT_EQ(binary.find("saxpy").info().registers, KS_UNKNOWN);
+  EXPECT_STREQ(Binary(in_root("tests/fixtures/saxpy.o"), Loader({.kind = "cubin"})).find("saxpy").info().kind,
+               "cubin");
   EXPECT_THAT(failure_of([&] { binary.find("saxpy", "sm_75"); }),
               HasSubstr("add -gencode arch=compute_75,code=sm_75"));
   EXPECT_THAT(failure_of([&] { binary.find("saxpi"); }), HasSubstr("did you mean 'saxpy'"));
@@ -32,8 +34,7 @@ TEST(Reflection, PacksForTheGpuThatWasAskedFor) {
   const std::array<float, 16> tile = {1.5F};
   for (const auto& [gpu, offset] : {std::pair("sm_80", 32U), {"sm_90", 48U}}) {
     EXPECT_EQ(binary.find("overaligned", gpu).pack(block, 7, tile, nullptr).size(), offset + 72);
-    EXPECT_EQ(std::memcmp(&block[offset], &tile, sizeof tile),
-              0);  // NOLINT(bugprone-suspicious-memory-comparison)
+    EXPECT_EQ(std::memcmp(&block[offset], &tile, sizeof tile), 0);
   }
   EXPECT_THAT(
       failure_of([&] { binary.find("overaligned").pack(std::span(block).first(8), 7, tile, nullptr); }),

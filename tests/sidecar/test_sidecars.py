@@ -247,3 +247,11 @@ def test_a_refresh_follows_the_code_and_loses_nothing(ptx):
     )
     assert json.loads(sidecar_of(ptx).read_text())["needs_review"]
     assert (ptx.parent / "vector_add.json.bak").read_text() == (EXAMPLES / "vector_add.json").read_text()
+
+
+def test_a_buffer_that_is_read_is_allocated_only_if_it_is_called_an_output(tmp_path):
+    path = shutil.copy(EXAMPLES / "saxpy.ptx", tmp_path / "k.ptx")
+    for direction, code in [("inout", 1), ("out", 0)]:
+        y = {"element_type": "f32", "shape_rule": "same", "direction": direction}
+        sidecar_of(path).write_text(json.dumps({"parameters": [{}, {}, {}, y]}))
+        kernspect("run", path, "saxpy", "--grid", 1, 4, 2, "f32[4]", code=code)
