@@ -17,5 +17,6 @@ ruff format --check --quiet .
 ruff check --quiet .
 mypy
 scripts/support_table.py --check
-run-clang-tidy-19 -p build -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option 2>&1 |
+# The flags are GCC's, and libstdc++ 12 uses a function that it has itself deprecated.
+run-clang-tidy-19 -p build -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations 2>&1 |
   { grep -Ev '^\[ *[0-9]+/|warnings? generated|^$' || true; }

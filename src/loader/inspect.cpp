@@ -139,10 +139,9 @@ Inspection Binary::read_images(const Query& query) const {
   size_t kernel_count = 0;
   for (const ImageContent& content : contents) kernel_count += content.kernels.size();
   inspection.kernels.reserve(kernel_count);
-  for (ImageContent& each : contents) {
-    ImageContent content = std::move(each);
-    content.is_read ? void(++inspection.images_read)
-                    : inspection.failed_images.push_back(readable[&each - contents.data()]->index);
+  for (size_t i = 0; i < contents.size(); ++i) {
+    ImageContent content = std::move(contents[i]);  // so that its memory goes as the result grows
+    content.is_read ? void(++inspection.images_read) : inspection.failed_images.push_back(readable[i]->index);
     std::ranges::move(content.kernels, std::back_inserter(inspection.kernels));
     append(inspection.diagnostics, content.diagnostics);
     inspection.validation_ms += content.validation_ms;

@@ -10,7 +10,7 @@ namespace {
 
 // `run(op, machine, warp)` needs all 32 lanes.
 template <class Run>
-Op& emit_for_warp(Decoder& in, Run run) {
+Op& emit_for_warp(Decoder& in, const Run& run) {
   in.take(Modifier::Sync);
   in.take(Modifier::Aligned);
   return in.emit_collective({.finish = [run](const Op& op, Machine& machine, uint32_t warp, uint32_t lanes,

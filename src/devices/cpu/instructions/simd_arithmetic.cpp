@@ -42,7 +42,8 @@ void use(Op& op) {
 // A GPU gives one NaN for every f32 operation.
 template <class T>
 T canonical(T value) {
-  if constexpr (std::is_same_v<T, float>) return value != value ? std::bit_cast<float>(0x7fffffffU) : value;
+  if constexpr (std::is_same_v<T, float>)
+    return std::isnan(value) ? std::bit_cast<float>(0x7fffffffU) : value;
   return value;
 }
 
