@@ -49,6 +49,12 @@ bool has_device_linked_code(const ElfFile& elf) {
 }  // namespace
 
 void read_host_elf(const ElfFile& elf, const Origin& origin, CatalogBuilder& out) {
+  // Saying nothing would pass this off as a file with no other GPU code.
+  if (elf.header().machine == EM_AMDGPU || elf.find_section(".hip_fatbin") != nullptr) {
+    out.add_error(Error(ErrorCode::InvalidFormat, {elf.reader().place(0).file},
+                        "this has code for AMD's GPUs, which cannot be read yet"),
+                  origin);
+  }
   if (elf.sections().empty()) {  // fully stripped
     find_stray_fatbins(elf.reader(), origin, out);
     return;

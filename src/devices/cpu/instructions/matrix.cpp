@@ -75,6 +75,7 @@ void decode_product(Decoder& in) {
   const bool is_a_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
   const bool is_b_row_major = in.require_one({Modifier::SecondRow, Modifier::SecondCol}) == 0;
   const bool has_quads = instruction.shape == ptx::MatrixShape{8, 8, 4} && types[1] == Type::F16;
+  if (has_quads && types[2] != Type::F16) throw Unsupported{"its operands do not fit its types"};
   const auto fragment = [&](MatrixRole role, size_t index) {
     std::vector<Slot> slots =
         index == 0 ? in.destinations(in.operand(0))

@@ -36,7 +36,7 @@ std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::ve
   if (bits_of(in.instruction.type()) % 8 != 0 || slots.size() != in.instruction.vector_size)
     throw Unsupported{"its operands do not fit its type"};
   if (in.instruction.type() != Type::B128) return slots;
-  if (slots.size() != 1 || !operand.parts()[0].is(OperandKind::Register))
+  if (slots.size() != 1 || slots[0].width != Width::Long || !operand.parts()[0].is(OperandKind::Register))
     throw Unsupported{"a .b128 must be one register"};
   return {slots[0], high_half(slots[0])};
 }
