@@ -152,7 +152,7 @@ def test_losing_an_architecture_breaks_only_if_a_gpu_is_lost():
 
 
 def test_changed_resources_are_reported_without_failing(tmp_path):
-    body = "volatile int a[40]; for (int i = 0; i < 40; ++i) a[i] = p[i] * n; *p = a[n];"
+    body = "int a[64]; for (int i = 0; i < 64; ++i) a[i * n % 64] = p[i]; *p = a[n];"
     old = build(tmp_path, "old", "int n, int* p", flags=["-cubin"])
     new = build(tmp_path, "new", "int n, int* p", body, flags=["-cubin"])
     kinds = [each["change"] for each in report("diff", old, new)["changes"]]
