@@ -6,7 +6,7 @@ declare -A groups=(
   [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev
            libzstd-dev liblz4-dev libiberty-dev libzip-dev libxxhash-dev"
   [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2 abigail-tools"
-  [lint]="clang-format-19 clang-tidy-19 python3-venv git"
+  [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"
   [package]="python3-venv python3-dev git dpkg-dev file"
   [bench]="python3-numpy pocl-opencl-icd ocl-icd-opencl-dev"
 )

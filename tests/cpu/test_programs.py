@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
 from race_kernels import RACES
-from support import CASES, FIXTURES, kernspect, nvcc
+from support import CASES, FIXTURES, kernspect, nvcc, tool
 from support.cpu import launch
 
 GENERATOR = np.random.default_rng(0)
@@ -196,3 +197,36 @@ def test_triton_histogram(n, tmp_path):
     )
     assert found[2].tolist() == np.bincount(keys % 37).tolist()
     np.testing.assert_allclose(found[3][0], weights.astype("f8").sum(), atol=1e-4)
+
+
+# What the race kernels need from CUDA's headers, which clang cannot read in a toolkit this new.
+CLANG_PRELUDE = """
+#include <__clang_cuda_builtin_vars.h>
+#define __global__ __attribute__((global))
+#define __device__ __attribute__((device))
+#define __shared__ __attribute__((shared))
+#define fabsf __builtin_fabsf
+#define sqrtf __builtin_sqrtf
+#define expf(x) __nvvm_ex2_approx_f((x) * 1.442695041f)
+#define logf(x) (__nvvm_lg2_approx_f(x) * 0.693147181f)
+#define atomicAdd(to, value) __atomic_fetch_add(to, value, __ATOMIC_RELAXED)
+"""
+
+
+@pytest.mark.parametrize("flags", [["-O0", "-g"], ["-O3"]], ids=["debug", "optimised"])
+def test_the_race_kernels_as_clang_compiles_them(flags, tmp_path):
+    (tmp_path / "k.cu").write_text(CLANG_PRELUDE + (FIXTURES / "source" / "race.cu").read_text())
+    target = [
+        "--cuda-device-only",
+        "--cuda-gpu-arch=sm_80",
+        "--cuda-feature=+ptx70",
+        "-nocudainc",
+        "-nocudalib",
+        "--cuda-path=none",
+    ]
+    subprocess.run(
+        [tool("clang++-19"), *target, *flags, "-S", "k.cu", "-o", "k.ptx"], cwd=tmp_path, check=True
+    )
+    assert kernspect("check", tmp_path / "k.ptx").stderr == ""
+    for name in RACES:
+        check_race(tmp_path / "k.ptx", name)

@@ -32,6 +32,8 @@ def analyse(folder, body):
         ),
         ("call (%x), same, (%a); call (%y), same, (%b); ld.u32 %r, [%x]; st.u32 [%y], %r;", ["in", "out"]),
         ("ld.u64 %x, [%a]; st.u32 [%x], 0;", ["in", "unused"]),
+        ("ld.u32 %r, [%a]; add.s64 %x, %a, %b; st.u32 [%x], 0;", ["inout", "unknown"]),
+        ("ld.u32 %r, [%a]; ld.u32 %r, [%b]; xor.b64 %x, %a, %b; st.u32 [%x], 0;", ["unknown", "unknown"]),
         (
             "ld.u32 %r, [%a]; and.b64 %x, %a, 15; cvta.to.global.u64 %y, %b; "
             "add.s64 %y, %y, %x; st.u8 [%y], 0;",

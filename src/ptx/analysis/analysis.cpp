@@ -13,6 +13,8 @@ namespace {
 struct Usage {
   bool is_read = false;
   bool is_written = false;
+  bool may_be_read = false;  // by an access that could as well be through another pointer
+  bool may_be_written = false;
   bool has_escaped = false;
   bool is_pointer = false;      // it was the sure base of a global address
   bool may_be_pointer = false;  // it was one of several candidates, or escaped whole
@@ -24,13 +26,17 @@ struct Usage {
   uint32_t smallest_access = UINT32_MAX;
   uint32_t alignment = 0;
 
-  Direction direction() const { return has_escaped ? Direction::Unknown : direction_of(is_read, is_written); }
+  Direction direction() const {
+    const bool is_in_doubt = has_escaped || (may_be_read && !is_read) || (may_be_written && !is_written);
+    return is_in_doubt ? Direction::Unknown : direction_of(is_read, is_written);
+  }
 };
 
 class Verdicts {
  public:
   explicit Verdicts(const Evidence& evidence) : origins_(evidence.origins) {
-    for (const auto& [place, use] : evidence.uses) add_use(use);
+    for (const auto& [place, use] : evidence.uses) find_pointers(use);
+    for (const auto& [place, use] : evidence.uses) attribute_access(use);
     mark(evidence.escaped, &Usage::has_escaped);
     mark(evidence.escaped_whole, &Usage::may_be_pointer);
     mark(evidence.numbers, &Usage::is_number);
@@ -42,8 +48,8 @@ class Verdicts {
     Usage usage = find({Origin::Kind::Slot, parameter, offset});
     const Usage indexed = find({Origin::Kind::AnySlot, parameter});
     const bool box_has_escaped = find({Origin::Kind::ParameterBox, parameter}).has_escaped;
-    usage.is_read |= indexed.is_read;
-    usage.is_written |= indexed.is_written;
+    usage.may_be_read |= indexed.is_read || indexed.may_be_read;
+    usage.may_be_written |= indexed.is_written || indexed.may_be_written;
     usage.has_escaped |= indexed.has_escaped || box_has_escaped;
     usage.may_be_pointer |= indexed.may_be_pointer || box_has_escaped;
     return usage;
@@ -69,22 +75,42 @@ class Verdicts {
     for (const Origin& origin : origins_.members(set)) usages_[origin].*flag = true;
   }
 
-  void mark_access(OriginSet set, Role role) {
-    if (role == Role::Load || role == Role::Modify) mark(set, &Usage::is_read);
-    if (role == Role::Store || role == Role::Modify) mark(set, &Usage::is_written);
+  static void mark_access(Usage& usage, Role role, bool is_sure) {
+    if (role == Role::Load || role == Role::Modify) (is_sure ? usage.is_read : usage.may_be_read) = true;
+    if (role == Role::Store || role == Role::Modify)
+      (is_sure ? usage.is_written : usage.may_be_written) = true;
   }
 
-  void add_use(const AddressUse& use) {
+  bool is_doubtful(const Value& address, const Origin& base) const {
+    return std::ranges::binary_search(origins_.members(address.doubtful), base);
+  }
+
+  // Of several terms of a sum, the base is the one that is known to be a pointer, if just one is.
+  void attribute_access(const AddressUse& use) {
     const Value& address = use.address;
-    mark_access(address.bases, use.role);
+    const auto is_pointer = [this](const Origin& origin) {
+      return origin.kind != Origin::Kind::Foreign && find(origin).is_pointer;
+    };
+    const bool has_one_pointer = std::ranges::count_if(origins_.members(address.doubtful), is_pointer) == 1;
     // In `q + (p - q)` the base cancels out, and what looks like an offset is the real base.
-    if (!address.is_address || origins_.overlap(address.bases, address.subtracted))
-      mark_access(address.influences, use.role);
+    const bool may_cancel = origins_.overlap(address.bases, address.subtracted) &&
+                            std::ranges::any_of(origins_.members(address.influences), is_pointer);
+    for (const Origin& base : origins_.members(address.bases)) {
+      const bool is_sure = !is_doubtful(address, base) || (has_one_pointer && is_pointer(base));
+      mark_access(usages_[base], use.role, is_sure && !may_cancel);
+    }
+    if (address.is_address && !origins_.overlap(address.bases, address.subtracted)) return;
+    for (const Origin& influence : origins_.members(address.influences))
+      mark_access(usages_[influence], use.role, false);
+  }
+
+  void find_pointers(const AddressUse& use) {
+    const Value& address = use.address;
     if (!use.may_be_global) return;
     mark(address.bases != 0 ? address.bases : address.influences, &Usage::may_be_pointer);
     if (address.is_partial) return;
     for (const Origin& base : origins_.members(address.bases)) {
-      if (std::ranges::binary_search(origins_.members(address.doubtful), base)) continue;
+      if (is_doubtful(address, base)) continue;
       usages_[base].is_pointer = true;
       if (is_access(use.role)) add_access(use, usages_[base]);
     }
