@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
@@ -43,15 +44,13 @@ class Descriptor {
 Blob read_stream(int fd, const std::string& path, size_t expected_size) {
   constexpr size_t kSlack = 4096;
   std::string content(expected_size + kSlack, '\0');
+  const size_t most = std::max(expected_size, value_of(Limit::StreamBytes));
   size_t used = 0;
   while (true) {
-    if (used == content.size()) {
-      if (used >= limits::kStreamBytes) {
-        throw Error(ErrorCode::LimitExceeded, {path}, "input from a stream is limited to {} bytes",
-                    limits::kStreamBytes);
-      }
-      content.resize(2 * used);
-    }
+    if (used > most)
+      throw Error(ErrorCode::LimitExceeded, {path}, "this input is too long; {}",
+                  explain(Limit::StreamBytes));
+    if (used == content.size()) content.resize(std::min(2 * used, most + 1));
     const ssize_t count = ::read(fd, content.data() + used, content.size() - used);
     if (count == 0) break;
     if (count < 0 && errno != EINTR) fail(ErrorCode::FileUnreadable, path, "read it");

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "cli/options.hpp"
 
@@ -73,6 +74,10 @@ void add_loader_options(CLI::App& app, Options& options) {
                 {"V", "a version such as 8.4", "Refuse newer PTX"}),
       add_value(app, "--threads", config.threads, parse_positive,
                 {"N", "a number above 0", "Host threads to use; by default, one on each core"}),
+      app.add_option_function<std::string>("--limit", set_limits,
+                                           "Change limits on input: image-bytes=64M,images=100")
+          ->type_name("NAME=N")
+          ->trigger_on_parse(),
       app.add_flag_callback(
           "--no-validate", [&config] { config.validate = false; }, "Do not validate PTX or check limits"),
       app.add_flag_callback(

@@ -1,3 +1,4 @@
+#include "base/limits.hpp"
 #include "cli/common.hpp"
 
 namespace kernspect::cli {
@@ -12,6 +13,7 @@ ExitCode fail(const Diagnostic& diagnostic, const Options& options) {
 ExitCode run(std::span<char*> words) {
   Options options;
   try {
+    set_limits("");  // a malformed KERNSPECT_LIMITS is bad usage, and no fault of any file
     parse_command_line(words, options);
     const ExitCode code = options.command != nullptr ? options.command(options) : kSuccess;
     finish_output();

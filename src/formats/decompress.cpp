@@ -33,10 +33,9 @@ std::string decode_zstd(Bytes in, std::span<char> out) {
 
 Blob decompress(const Image& image, std::string_view file) {
   const Place place{.file = std::string(file), .offset = image.offset};
-  if (image.size > limits::kImageBytes) {
-    throw Error(ErrorCode::LimitExceeded, place,
-                "image {} ({}) would decompress to {} bytes; the limit is {}", image.index, describe(image),
-                image.size, limits::kImageBytes);
+  if (image.size > value_of(Limit::ImageBytes)) {
+    throw Error(ErrorCode::LimitExceeded, place, "image {} ({}) would decompress to {} bytes; {}",
+                image.index, describe(image), image.size, explain(Limit::ImageBytes));
   }
   const std::shared_ptr<char[]> owner = std::make_unique_for_overwrite<char[]>(image.size);
   const std::span<char> out(owner.get(), image.size);

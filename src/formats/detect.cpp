@@ -23,9 +23,9 @@ namespace {
 std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
 Origin one_level_down(Origin origin, const ByteReader& in) {
-  if (++origin.depth > limits::kContainerDepth) {
-    throw Error(ErrorCode::LimitExceeded, in.place(0), "containers are nested more than {} deep",
-                limits::kContainerDepth);
+  if (++origin.depth > value_of(Limit::ContainerDepth)) {
+    throw Error(ErrorCode::LimitExceeded, in.place(0), "containers are nested too deeply; {}",
+                explain(Limit::ContainerDepth));
   }
   return origin;
 }

@@ -81,9 +81,9 @@ class ZipReader {
       if (count < 0)
         throw Error(ErrorCode::ExtractionFailed, {name}, "cannot unzip it: {}",
                     zip_file_strerror(file.get()));
-      if ((unzipped_ += static_cast<uint64_t>(count)) > limits::kUnzippedBytes) {
-        throw Error(ErrorCode::LimitExceeded, {name}, "a zip may unpack to at most {}",
-                    human_size(limits::kUnzippedBytes));
+      if ((unzipped_ += static_cast<uint64_t>(count)) > value_of(Limit::UnpackedBytes)) {
+        throw Error(ErrorCode::LimitExceeded, {name}, "the zip unpacks to too much; {}",
+                    explain(Limit::UnpackedBytes));
       }
       return Bytes(buffer.data(), static_cast<size_t>(count));
     };

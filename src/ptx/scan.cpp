@@ -299,9 +299,10 @@ Module scan_module(Blob text, std::string name) {
   Module module;
   module.text = std::move(text);
   module.name = std::move(name);
-  if (module.text.size() > limits::kImageBytes) {
+  if (module.text.size() > value_of(Limit::ImageBytes)) {
     module.diagnostics.push_back(module.diagnose(
-        {}, fmt::format("PTX is limited to {}", human_size(limits::kImageBytes)), ErrorCode::LimitExceeded));
+        {}, fmt::format("this PTX is {} bytes; {}", module.text.size(), explain(Limit::ImageBytes)),
+        ErrorCode::LimitExceeded));
     return module;
   }
   Scanner(module).scan();

@@ -43,9 +43,8 @@ void TokenStream::fail_expected(std::string_view what) const {
 }
 
 void TokenStream::check_depth(size_t depth) const {
-  if (depth <= limits::kPtxNesting) return;
-  throw Error(module_->diagnose(current_.position,
-                                fmt::format("this is nested more than {} deep", limits::kPtxNesting),
+  if (depth <= value_of(Limit::PtxNesting)) return;
+  throw Error(module_->diagnose(current_.position, "this is nested too deeply; " + explain(Limit::PtxNesting),
                                 ErrorCode::LimitExceeded));
 }
 
