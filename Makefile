@@ -9,6 +9,7 @@ JOBS ?= $(shell nproc)
 
 all:
 	@scripts/install-deps.sh build
+	@scripts/install-deps.sh jit || echo "Without LLVM 19 there is no JIT, and the CPU device only interprets."
 	@test -f build/build.ninja || cmake --preset release -DKERNSPECT_BUILD_TESTS=OFF $(CMAKE_FLAGS)
 	cmake --build --preset release -j $(JOBS) --target kernspect_programs
 
@@ -17,13 +18,13 @@ demo: all
 	build/bin/kernspect run examples/squares.ptx squares --grid 4 --block 256 1000 0.5 'f32[1000]'
 
 test:
-	@scripts/install-deps.sh build test
+	@scripts/install-deps.sh build jit test
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release -j $(JOBS)
 	ctest --preset release
 
 bench:
-	@scripts/install-deps.sh build test bench
+	@scripts/install-deps.sh build jit test bench
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch
 	build/bin/bench_launch

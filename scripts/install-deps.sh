@@ -1,10 +1,11 @@
 #!/bin/bash
-# Installs whichever Debian packages are missing for the named groups: build, test, lint, package or bench.
+# Installs whichever Debian packages are missing for the named groups: build, jit, test, lint, package or bench.
 set -euo pipefail
 
 declare -A groups=(
   [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev
            libzstd-dev liblz4-dev libiberty-dev libzip-dev libxxhash-dev"
+  [jit]="llvm-19-dev"
   [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2 abigail-tools"
   [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"
   [package]="python3-venv python3-dev git dpkg-dev file"

@@ -38,6 +38,8 @@ target_compile_definitions(kernspect_cli PRIVATE KERNSPECT_VERSION="${PROJECT_VE
 target_link_libraries(kernspect_cli PRIVATE kernspect_devices kernspect_report CLI11::CLI11)
 add_custom_target(kernspect_programs DEPENDS kernspect_cli kernspect)
 
+include(../cmake/Jit.cmake)
+
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
 target_compile_options(kernspect_devices PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
 set_source_files_properties(devices/cpu/instructions/float.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)

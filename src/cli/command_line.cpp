@@ -225,6 +225,8 @@ class CommandLine {
     app.add_flag("--watch", run.watch, "Run again whenever FILE or its sidecar changes");
     app.add_option("--device", run.device, "auto, cpu, cuda or cuda:N; auto takes a GPU if there is one")
         ->type_name("D");
+    add_value(app, "--engine", run.engine, parse_engine,
+              {"E", "auto, interpreter or jit", "For the CPU device: auto, interpreter or jit"});
     app.add_option("--save", run.saves, "Write a buffer afterwards, as .npy or as raw bytes")
         ->allow_extra_args(false)
         ->type_name("PARAM=FILE");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loader/config.hpp"
+#include "runtime/engine.hpp"
 #include "runtime/launch_check.hpp"
 
 namespace kernspect::cli {
@@ -13,6 +14,7 @@ struct RunOptions {
   std::vector<std::string> saves;
   LaunchRequest request;
   std::string device = "auto";
+  Engine engine = Engine::Auto;
   uint32_t repeat = 0;
   double timeout_seconds = 0;
   bool watch = false;

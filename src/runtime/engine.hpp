@@ -1,0 +1,28 @@
+// The two tiers of the CPU device.
+#pragma once
+
+#include <cstdint>
+
+#include "base/enum_names.hpp"
+
+namespace kernspect {
+
+// Append only, in the order of ks_engine.
+enum class Engine : uint8_t { Auto, Interpreter, Jit };
+
+inline constexpr EnumNames<Engine, 3> kEngineNames = {{"auto", "interpreter", "jit"}};
+
+inline std::optional<Engine> parse_engine(std::string_view word) {
+  return kEngineNames.find(word);
+}
+
+// What the JIT did. A launch adds to it.
+struct JitActivity {
+  uint64_t compiled = 0;     // parts of the kernel
+  uint64_t from_cache = 0;   // parts that the disk cache had
+  double time_ms = 0;        // for both
+  uint64_t runs = 0;         // of a stretch of compiled code, for one block
+  uint64_t handed_back = 0;  // those of the runs that the interpreter had to finish
+};
+
+}  // namespace kernspect
