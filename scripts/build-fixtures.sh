@@ -42,3 +42,5 @@ if [[ -n ${OLD_PTXAS:-} ]]; then
     "$OLD_PTXAS" -arch=sm_$arch old.ptx -o "$out/layouts.abi7.sm_$arch.cubin"
   done
 fi
+
+"$root/scripts/build-hip-fixtures.sh"

@@ -4,7 +4,7 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev
-           libzstd-dev liblz4-dev libiberty-dev libzip-dev libxxhash-dev"
+           libzstd-dev liblz4-dev libiberty-dev libzip-dev libxxhash-dev zlib1g-dev libdw-dev"
   [jit]="llvm-19-dev"
   [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2 abigail-tools"
   [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"

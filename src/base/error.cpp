@@ -34,7 +34,8 @@ std::string_view to_string(ErrorCode code) {
 std::string to_string(const Diagnostic& diagnostic) {
   const Place& place = diagnostic.place;
   std::string text = place.file;
-  if (place.line != 0) text += fmt::format(":{}:{}", place.line, place.column);
+  if (place.line != 0) text += fmt::format(":{}", place.line);
+  if (place.line != 0 && place.column != 0) text += fmt::format(":{}", place.column);
   if (!text.empty()) text += ": ";
   text += diagnostic.severity == Severity::Error ? "error: " : "warning: ";
   if (place.offset) text += fmt::format("at byte {:#x}: ", *place.offset);

@@ -40,6 +40,8 @@ inline constexpr uint64_t kPtxVariableBytes = uint64_t{1} << 40;    // one varia
 inline constexpr uint32_t kPtxDiagnostics = 1000;                   // per module or function
 inline constexpr uint32_t kMangledNameBytes = 8192;                 // longer names stay mangled
 inline constexpr uint32_t kDemangledNameBytes = uint32_t{1} << 20;  // likewise
+inline constexpr uint32_t kTypeDepth = 64;                          // of a source type in debug information
+inline constexpr uint64_t kTypeFields = uint64_t{1} << 20;          // of all parameters in one image
 
 }  // namespace limits
 }  // namespace kernspect

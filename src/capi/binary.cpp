@@ -89,6 +89,23 @@ Kernel find_any_build(const Binary& binary, const std::string& name) {
               name, count_of(inspection.kernels.size(), "build"));
 }
 
+Kernel find_amd_build(const Binary& binary, const std::string& name, const std::string& gpu) {
+  Inspection inspection = binary.inspect({Depth::Analysis, name});
+  if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
+  std::vector<const Image*> builds;
+  for (const Kernel& kernel : inspection.kernels) {
+    const Kernel& first = inspection.kernels.front();
+    if (kernel.name != first.name || !have_same_parameters(kernel, first))
+      throw ambiguous_kernel(binary.name(), name, inspection.kernels);
+    builds.push_back(&binary.catalog().images[kernel.image]);
+  }
+  const Selection selection = select_amd_image(builds, gpu);
+  if (selection.image == nullptr || !selection.reason.empty())
+    throw Error(selection.code, {binary.name()}, "'{}' has no sure build for {}: {}; {}", name, gpu,
+                selection.reason, selection.fix);
+  return std::move(*std::ranges::find(inspection.kernels, selection.image->index, &Kernel::image));
+}
+
 }  // namespace
 
 ks_status ks_binary_open(ks_loader* loader, const char* path, ks_binary** out_binary) {
@@ -163,11 +180,12 @@ ks_status ks_binary_find(ks_binary* binary, const char* name, const char* gpu, k
   return create(out_signature, [&] {
     const Binary& opened = require(binary, "binary").binary;
     const std::string pattern = require_text(name, "name");
-    const std::optional<Gpu> target = gpu != nullptr ? parse_gpu(gpu).gpu : std::nullopt;
-    if (gpu != nullptr && !target)
-      throw Error(ErrorCode::UnsupportedArchitecture, {}, "only NVIDIA's GPUs are supported");
+    const NamedGpu named = gpu != nullptr ? parse_gpu(gpu) : NamedGpu{};
+    if (named.gpu)
+      return new ks_signature{
+          std::make_shared<const Kernel>(opened.choose_kernel(pattern, named.gpu).kernel)};
     return new ks_signature{std::make_shared<const Kernel>(
-        target ? opened.choose_kernel(pattern, target).kernel : find_any_build(opened, pattern))};
+        gpu != nullptr ? find_amd_build(opened, pattern, named.name) : find_any_build(opened, pattern))};
   });
 }
 

@@ -26,12 +26,14 @@ void ks_signature_release(ks_signature* signature) {
 ks_status ks_signature_info(const ks_signature* signature, ks_kernel_info* out_info) {
   return guard([&] {
     const Kernel& kernel = *require(signature, "signature").kernel;
+    if (!kernel.has_signature)
+      throw Error(ErrorCode::ExtractionFailed, {}, "the parameters of '{}' are unknown", kernel.name);
     const Dim3 most = kernel.max_threads.value_or(Dim3{0, 0, 0});
     const Dim3 required = kernel.req_threads.value_or(Dim3{0, 0, 0});
     write_sized(out_info, {.name = kernel.name.c_str(),
                            .demangled = kernel.demangled.empty() ? nullptr : kernel.demangled.c_str(),
                            .signature = signature->text.c_str(),
-                           .kind = kernel.kind == ImageKind::Ptx ? "ptx" : "cubin",
+                           .kind = to_string(kernel.kind).data(),
                            .target = signature->target.c_str(),
                            .image = kernel.image,
                            .parameter_count = kernel.parameter_count,

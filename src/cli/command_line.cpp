@@ -60,10 +60,11 @@ void add_loader_options(CLI::App& app, Options& options) {
   Config& config = options.config;
   const std::vector<CLI::Option*> added = {
       add_value(app, "--arch", config.arch, parse_target,
-                {"A", "an architecture such as sm_80 or sm_90a",
+                {"A", "an architecture such as sm_90a, gfx90a or rv32",
                  "Only images for A; for bare PTX, the GPU to lay parameters out for"}),
       add_value(app, "--kind", config.kind, parse_image_kind,
-                {"K", "ptx, cubin, ltoir, amdgpu or riscv", "Only images of kind K: ptx, cubin or ltoir"}),
+                {"K", "ptx, cubin, ltoir, amdgpu or riscv",
+                 "Only images of kind K: ptx, cubin, ltoir, amdgpu or riscv"}),
       add_value(app, "--image", config.image, parse_count,
                 {"N", "an index", "Only image N, as `list --images` numbers them"}),
       add_value(app, "--max-registers", config.max_registers, parse_count,
@@ -107,6 +108,7 @@ class CommandLine {
     add_reading_commands();
     add_run_command();
     add_release_commands();
+    add_vortex_commands();
   }
 
   void parse(std::span<char*> words) {
@@ -143,8 +145,7 @@ class CommandLine {
   CLI::App& add(const std::string& name, Command command, const std::string& description,
                 const std::string& examples) {
     CLI::App& app = *app_.add_subcommand(name, description);
-    app.add_option("FILE", options_.file,
-                   "PTX, a cubin, fatbin, host binary, archive, wheel or folder; - for stdin")
+    app.add_option("FILE", options_.file, "GPU code, or a host binary, archive, wheel or folder; - for stdin")
         ->required()
         ->type_name("");
     app.add_flag("--json", options_.json, "Report as JSON");
@@ -183,7 +184,7 @@ class CommandLine {
                            "  kernspect compat app --gpu sm_87 --driver 12.4\n  kernspect compat lib.whl "
                            "'*gemm*' --gpu 'H100,RTX 4090'");
     add_kernel(compat);
-    compat.add_option("--gpu", options_.gpus, "sm_90, 9.0, H100 or a list; by default, all")
+    compat.add_option("--gpu", options_.gpus, "sm_90, 9.0, H100, gfx90a or a list; by default, all")
         ->allow_extra_args(false)
         ->type_name("GPU");
     compat.add_option("--driver", options_.driver, "The CUDA version that nvidia-smi shows")->type_name("V");
@@ -197,6 +198,20 @@ class CommandLine {
         .add_option("NEW", options_.other_file, "The newer version. Either may be a saved `inspect --json`")
         ->required()
         ->type_name("");
+  }
+
+  void add_vortex_commands() {
+    CLI::App& stub =
+        add("stub", stub_command, "Write C++ that embeds a Vortex image and registers its kernels",
+            "  kernspect stub kernel.elf -o kernel_stub.cpp");
+    add_kernel(stub);
+    stub.add_option("-o,--output", options_.output, "The file to write; by default, standard output")
+        ->type_name("OUT");
+    CLI::App& vxbin = add("vxbin", vxbin_command, "Make a Vortex image from a RISC-V ELF file",
+                          "  kernspect vxbin kernel.elf -o kernel.vxbin --metadata");
+    add_kernel(vxbin);
+    vxbin.add_option("-o,--output", options_.output, "The file to write")->required()->type_name("OUT");
+    vxbin.add_flag("--metadata", options_.embeds_metadata, "Embed the kernels' parameters");
   }
 
   void add_run_command() {

@@ -1,5 +1,7 @@
 #include "report/compat.hpp"
 
+#include <set>
+
 #include "base/text.hpp"
 #include "cli/common.hpp"
 
@@ -22,6 +24,18 @@ std::vector<NamedGpu> choose_gpus(const Options& options) {
           options.driver.empty() ? options.config.max_ptx_version : parse_driver(options.driver);
   }
   return gpus;
+}
+
+// AMD's code is tied to its processor, so the matrix has those that the file is for.
+void add_amd_gpus(const Binary& binary, std::vector<NamedGpu>& gpus) {
+  std::set<std::string> names;
+  bool has_others = false;
+  for (const Image* image : binary.images()) {
+    image->target && image->target->is_amd() ? void(names.insert(image->target->name))
+                                             : void(has_others = true);
+  }
+  if (!has_others) gpus.clear();
+  for (const std::string& name : names) gpus.push_back({name, std::nullopt});
 }
 
 Json describe_as_json(const Compatibility& result, bool with_names) {
@@ -104,11 +118,12 @@ void print_matrix(const std::vector<Compatibility>& results) {
 }  // namespace
 
 ExitCode compat_command(const Options& options) {
-  const std::vector<NamedGpu> gpus = choose_gpus(options);
+  std::vector<NamedGpu> gpus = choose_gpus(options);
   // Newer PTX is part of the answer here, and no error.
   Options reading = options;
   reading.config.max_ptx_version.reset();
   const Binary binary = open_binary(reading, options.file);
+  if (options.gpus.empty()) add_amd_gpus(binary, gpus);
   const Inspection listing = binary.inspect({Depth::Listing, options.kernel});
   ExitCode code = report_diagnostics(listing);
   if (listing.images_read == 0)

@@ -5,18 +5,26 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "formats/elf.hpp"
 
 namespace kernspect::cli {
 namespace {
 
-// No part of the name comes from inside the file, so no image can be written outside the folder.
+std::string_view extension_for(const Image& image) {
+  if (image.kind == ImageKind::Amdgpu) return "hsaco";
+  if (image.kind == ImageKind::Riscv) return image.stored.text().starts_with(kElfMagic) ? "elf" : "vxbin";
+  return image.kind == ImageKind::Opaque ? "bin" : to_string(image.kind);
+}
+
+// Only the target comes from inside the file, and it has no slashes or dots, so no image can be written
+// outside the folder.
 std::string path_for(const Options& options, const Image& image) {
   const std::string stem =
       options.file == "-" ? "stdin" : std::filesystem::path(options.file).stem().string();
-  const std::string target = image.target ? "." + to_string(*image.target) : "";
-  const std::string_view extension = image.kind == ImageKind::Opaque ? "bin" : to_string(image.kind);
+  std::string target = image.target ? "." + to_string(*image.target) : "";
+  std::ranges::replace(target, ':', '_');
   return std::filesystem::path(options.output) /
-         fmt::format("{}.{}{}.{}", stem, image.index, target, extension);
+         fmt::format("{}.{}{}.{}", stem, image.index, target, extension_for(image));
 }
 
 std::vector<const Image*> choose_images(const Options& options, const Binary& binary,

@@ -46,7 +46,7 @@ std::string describe_launch(const Kernel& kernel) {
 std::string notes_on(const Parameter& parameter) {
   std::vector<std::string> notes;
   if (parameter.is_hidden) notes.emplace_back("hidden");
-  if (!parameter.is_pointer) notes.emplace_back("may be a pointer");
+  if (!parameter.is_pointer && !parameter.is_hidden) notes.emplace_back("may be a pointer");
   if (parameter.semantic.is(std::string(kElementCount))) {
     notes.emplace_back(parameter.semantic.source() == Source::Inferred ? "element count (inferred)"
                                                                        : "element count");
@@ -54,10 +54,30 @@ std::string notes_on(const Parameter& parameter) {
   if (parameter.alignment) notes.push_back(fmt::format("aligned to {}", *parameter.alignment));
   if (parameter.multiple_of > 1) notes.push_back(fmt::format("multiple of {}", parameter.multiple_of));
   if (!parameter.shape_rule.empty()) notes.push_back("shape " + parameter.shape_rule);
-  for (const PointerField& field : parameter.pointer_fields)
-    notes.push_back(fmt::format("pointer at +{}: {}", field.offset, to_string(field.direction)));
+  for (const PointerField& field : parameter.pointer_fields) {
+    if (!parameter.layout)
+      notes.push_back(fmt::format("pointer at +{}: {}", field.offset, to_string(field.direction)));
+  }
+  if (parameter.host_layout && parameter.host_layout->size != parameter.size)
+    notes.push_back(fmt::format("{} on the host", count_of(parameter.host_layout->size, "byte")));
   if (!parameter.description.empty()) notes.push_back(parameter.description);
   return join(notes, "; ");
+}
+
+// Offsets are within the parameter, and an array shows its first element.
+void add_fields(const Field& parent, const std::string& path, uint32_t start, Table& table) {
+  if (parent.kind == FieldKind::Array) return add_fields(parent.fields.front(), path + "[0]", start, table);
+  if (!parent.is_record()) return;
+  for (const Field& field : parent.fields) {
+    const uint32_t offset = start + field.offset;
+    const std::string bits =
+        field.bits ? fmt::format("{} from bit {}", count_of(field.bits->size, "bit"), field.bits->offset)
+                   : "";
+    if (!field.name.empty())
+      table.add({"", member_path(path, field), field.cpp_type, fmt::format("+{}", offset),
+                 std::to_string(field.size), "", bits});
+    add_fields(field, member_path(path, field), offset, table);
+  }
 }
 
 void print_parameters(const Kernel& kernel) {
@@ -80,6 +100,7 @@ void print_parameters(const Kernel& kernel) {
                    ? std::string(to_string(parameter.direction.value().value_or(Direction::Unknown)))
                    : "",
                notes_on(parameter)});
+    if (parameter.layout) add_fields(*parameter.layout, "  ", 0, table);
   }
   table.print();
 }

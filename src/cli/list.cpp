@@ -53,7 +53,8 @@ void print_kernels(const std::vector<Kernel>& kernels) {
   for (const Kernel& kernel : kernels) {
     table.add({std::to_string(kernel.image), std::string(to_string(kernel.kind)), to_string(kernel.target),
                or_dash(kernel.registers), or_dash(kernel.shared_memory_static),
-               std::to_string(kernel.parameter_count), or_dash(kernel.param_bytes), kernel.display_name()});
+               kernel.has_signature ? std::to_string(kernel.parameter_count) : "-",
+               or_dash(kernel.param_bytes), kernel.display_name()});
   }
   table.print();
 }

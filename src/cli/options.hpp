@@ -34,6 +34,7 @@ struct Options {
   bool verbose = false;
   bool stats = false;
   bool images = false;
+  bool embeds_metadata = false;
   std::vector<std::string> gpus;
   std::string driver;
   uint32_t top = 10;
@@ -52,5 +53,7 @@ ExitCode compat_command(const Options& options);
 ExitCode size_command(const Options& options);
 ExitCode diff_command(const Options& options);
 ExitCode run_command(const Options& options);
+ExitCode stub_command(const Options& options);
+ExitCode vxbin_command(const Options& options);
 
 }  // namespace kernspect::cli

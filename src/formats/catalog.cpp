@@ -5,8 +5,9 @@
 namespace kernspect {
 
 std::string_view to_string(FileFormat format) {
-  constexpr EnumNames<FileFormat, 11> kNames = {{"ptx", "cubin", "fatbin", "object", "shared_library",
-                                                 "executable", "archive", "fatb", "cubf", "zip", "folder"}};
+  constexpr EnumNames<FileFormat, 15> kNames = {{"ptx", "cubin", "fatbin", "object", "shared_library",
+                                                 "executable", "archive", "fatb", "cubf", "zip", "folder",
+                                                 "amdgpu", "bundle", "riscv_elf", "vxbin"}};
   return kNames.name(format);
 }
 

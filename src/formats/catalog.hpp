@@ -21,6 +21,10 @@ enum class FileFormat : uint8_t {
   PtxVmCubin,
   Zip,
   Folder,
+  Amdgpu,
+  Bundle,
+  RiscvElf,
+  Vxbin,
 };
 
 std::string_view to_string(FileFormat format);

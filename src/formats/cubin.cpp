@@ -185,11 +185,6 @@ void set_resources(Kernel& kernel, const FunctionParts& parts, const Usage& usag
   for (const auto& [bank, size] : parts.constant_banks) kernel.image_bytes += size;
 }
 
-Linkage linkage_of(const ElfSymbol& symbol) {
-  if (symbol.binding == STB_LOCAL) return Linkage::Local;
-  return symbol.binding == STB_WEAK ? Linkage::Weak : Linkage::Global;
-}
-
 // The facts that all kernels of the cubin share.
 Kernel common_facts(const ElfFile& elf) {
   const CubinTarget targets = read_cubin_target(elf);

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "formats/offload_bundle.hpp"
 
 namespace kernspect {
 namespace {
@@ -37,6 +38,7 @@ Blob decompress(const Image& image, std::string_view file) {
     throw Error(ErrorCode::LimitExceeded, place, "image {} ({}) would decompress to {} bytes; {}",
                 image.index, describe(image), image.size, explain(Limit::ImageBytes));
   }
+  if (image.shared_stream) return read_bundled_image(image, file);
   const std::shared_ptr<char[]> owner = std::make_unique_for_overwrite<char[]>(image.size);
   const std::span<char> out(owner.get(), image.size);
   const Bytes in = image.stored.bytes();

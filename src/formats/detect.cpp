@@ -9,12 +9,16 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "formats/amdgpu.hpp"
 #include "formats/archive.hpp"
 #include "formats/cubin_target.hpp"
 #include "formats/fatbin.hpp"
 #include "formats/host_elf.hpp"
+#include "formats/offload_bundle.hpp"
 #include "formats/package.hpp"
 #include "formats/ptx_vm.hpp"
+#include "formats/riscv_elf.hpp"
+#include "formats/vxbin.hpp"
 #include "ptx/scan.hpp"
 
 namespace kernspect {
@@ -44,18 +48,38 @@ void add_ptx(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
   }
 }
 
-FileFormat read_elf(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
-  const ElfFile elf(in);
-  if (elf.header().machine != kElfMachineCuda) {
-    read_host_elf(elf, origin, out);
-    return host_format(elf);
-  }
-  const Target target = read_cubin_target(elf).target;
-  Image& image = out.add_image(ImageKind::Cubin, in, origin);
+void add_elf_image(ImageKind kind, const std::optional<Target>& target, const ElfFile& elf,
+                   const Origin& origin, CatalogBuilder& out) {
+  Image& image = out.add_image(kind, elf.reader(), origin);
   image.target = target;
   image.is_relocatable = elf.header().type == ET_REL;
   image.has_debug_info = elf.find_section(".debug_info") != nullptr;
-  return FileFormat::Cubin;
+}
+
+// RISC-V may be a host too. Among many files, only one that marks its kernels is taken for Vortex's.
+bool is_for_vortex(const ElfFile& elf, const Origin& origin) {
+  if (elf.header().machine != EM_RISCV) return false;
+  const bool is_host =
+      elf.find_section(".nvFatBinSegment") != nullptr || elf.find_section(".hip_fatbin") != nullptr;
+  return marks_its_kernels(elf) || (origin.depth == 0 && !is_host);
+}
+
+FileFormat read_elf(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  const ElfFile elf(in);
+  if (elf.header().machine == kElfMachineCuda) {
+    add_elf_image(ImageKind::Cubin, read_cubin_target(elf).target, elf, origin, out);
+    return FileFormat::Cubin;
+  }
+  if (elf.header().machine == EM_AMDGPU) {
+    add_elf_image(ImageKind::Amdgpu, read_amdgpu_target(elf), elf, origin, out);
+    return FileFormat::Amdgpu;
+  }
+  if (is_for_vortex(elf, origin)) {
+    add_elf_image(ImageKind::Riscv, riscv_target(elf.header().is_64_bit ? 8 : 4), elf, origin, out);
+    return FileFormat::RiscvElf;
+  }
+  read_host_elf(elf, origin, out);
+  return host_format(elf);
 }
 
 struct MemberImages {
@@ -147,6 +171,15 @@ std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, C
     read_ptx_vm(in, origin, out);
     return in.starts_with(kFatbMagic) ? FileFormat::PtxVmFatbin : FileFormat::PtxVmCubin;
   }
+  if (in.starts_with(kBundleMagic) || in.starts_with(kCompressedBundleMagic)) {
+    read_bundles(in, origin, out);
+    return FileFormat::Bundle;
+  }
+  // Among many files, any might happen to start with two plausible addresses.
+  if (origin.depth == 0 ? looks_like_vxbin(in) : is_marked_vxbin(in)) {
+    add_vxbin(in, origin, out);
+    return FileFormat::Vxbin;
+  }
   if (ptx::looks_like_ptx(decoded_text(in).text())) {
     add_ptx(in, origin, out);
     return FileFormat::Ptx;
@@ -168,24 +201,29 @@ std::string explain_unknown(std::string_view content) {
   for (const auto& [magic, explanation] : kKnown) {
     if (content.starts_with(magic)) return std::string(explanation);
   }
+  if (has_vxbin_header(as_bytes(content)))
+    return "this starts like a vxbin, but is longer than its header's addresses allow";
   const std::string_view start = content.substr(0, 4096);
   if (start.find("__global__") != std::string_view::npos)
-    return "this is CUDA source; compile it with nvcc first";
+    return "this is CUDA or HIP source; compile it with nvcc or kernspect-hipcc first";
   if (start.find(std::string_view(".\0v\0e\0r\0s\0i\0o\0n", 15)) != std::string_view::npos) {
     return "this looks like PTX in UTF-16 without a byte order mark; save it as UTF-8";
   }
   return fmt::format(
-      "expected PTX, a cubin, a fatbin, a host ELF file or an archive, but the file starts with \"{}\"",
+      "expected PTX, a cubin, a fatbin, a bundle, a vxbin, an ELF file or an archive, but the file starts "
+      "with \"{}\"",
       printable(content.substr(0, 16)));
 }
 
 }  // namespace
 
 bool may_have_images(std::string_view start) {
-  for (const std::string_view magic : {kElfMagic, kFatbinMagic, kArchiveMagic, kFatbMagic, kCubfMagic}) {
+  for (const std::string_view magic : {kElfMagic, kFatbinMagic, kArchiveMagic, kFatbMagic, kCubfMagic,
+                                       kBundleMagic, kCompressedBundleMagic}) {
     if (start.starts_with(magic)) return true;
   }
-  return ptx::looks_like_ptx(decode_text(Blob(nullptr, as_bytes(start))).text());
+  return has_vxbin_header(as_bytes(start)) ||
+         ptx::looks_like_ptx(decode_text(Blob(nullptr, as_bytes(start))).text());
 }
 
 Catalog scan_for_images(const Blob& file, std::string name) {

@@ -24,7 +24,7 @@ SectionHeader read_section_header(ByteReader in, bool is_64_bit) {
   header.name_offset = in.u32("section name");
   header.section.type = in.u32("section type");
   header.section.flags = read_word(in, is_64_bit, "section flags");
-  read_word(in, is_64_bit, "section address");
+  header.section.address = read_word(in, is_64_bit, "section address");
   header.section.offset = read_word(in, is_64_bit, "section offset");
   header.section.size = read_word(in, is_64_bit, "section size");
   header.section.link = in.u32("section link");
@@ -36,16 +36,17 @@ ElfSymbol read_symbol(ByteReader& in, const ByteReader& names, bool is_64_bit) {
   ElfSymbol symbol;
   symbol.name = names.string_at(in.u32("symbol name"), "symbol name");
   if (!is_64_bit) {
-    in.u32("symbol value");
+    symbol.value = in.u32("symbol value");
     symbol.size = in.u32("symbol size");
   }
   const uint8_t info = in.u8("symbol type");
   symbol.type = ELF64_ST_TYPE(info);
   symbol.binding = ELF64_ST_BIND(info);
   symbol.other = in.u8("symbol flags");
-  symbol.is_defined = in.u16("symbol section") != SHN_UNDEF;
+  symbol.section = in.u16("symbol section");
+  symbol.is_defined = symbol.section != SHN_UNDEF;
   if (is_64_bit) {
-    in.u64("symbol value");
+    symbol.value = in.u64("symbol value");
     symbol.size = in.u64("symbol size");
   }
   return symbol;
@@ -71,15 +72,34 @@ ElfHeader read_elf_header(ByteReader in) {
   header.type = in.u16("ELF type");
   header.machine = in.u16("ELF machine");
   in.u32("ELF version");
-  read_word(in, header.is_64_bit, "ELF entry point");
-  read_word(in, header.is_64_bit, "ELF program header offset");
+  header.entry = read_word(in, header.is_64_bit, "ELF entry point");
+  header.segment_table = read_word(in, header.is_64_bit, "ELF program header offset");
   header.section_table = read_word(in, header.is_64_bit, "ELF section table offset");
   header.flags = in.u32("ELF flags");
-  in.skip(6, "ELF header");
+  in.skip(4, "ELF header");
+  header.segment_count = in.u16("ELF program header count");
   header.section_entry_size = in.u16("ELF section header size");
   header.section_count = in.u16("ELF section count");
   header.names_section = in.u16("ELF section name index");
   return header;
+}
+
+std::vector<ElfRelocation> read_relocations(ByteReader in, bool is_64_bit) {
+  std::vector<ElfRelocation> relocations;
+  while (!in.at_end()) {
+    ElfRelocation& relocation = relocations.emplace_back();
+    relocation.offset = read_word(in, is_64_bit, "relocation offset");
+    const uint64_t info = read_word(in, is_64_bit, "relocation type");
+    relocation.type = is_64_bit ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info);
+    relocation.symbol = is_64_bit ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
+    relocation.addend = read_word(in, is_64_bit, "relocation addend");
+  }
+  return relocations;
+}
+
+Linkage linkage_of(const ElfSymbol& symbol) {
+  if (symbol.binding == STB_LOCAL) return Linkage::Local;
+  return symbol.binding == STB_WEAK ? Linkage::Weak : Linkage::Global;
 }
 
 ElfFile::ElfFile(const ByteReader& in) : in_(in), header_(read_elf_header(in)) {
@@ -125,8 +145,31 @@ ByteReader ElfFile::content(const ElfSection& section) const {
   return in_.slice(section.offset, section.size, "an ELF section");
 }
 
+std::vector<ElfSegment> ElfFile::read_segments() const {
+  const bool is_64_bit = header_.is_64_bit;
+  const uint64_t entry_size = is_64_bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+  const ByteReader table =
+      in_.slice(header_.segment_table, header_.segment_count * entry_size, "the ELF program headers");
+  std::vector<ElfSegment> segments(header_.segment_count);
+  for (size_t i = 0; i < segments.size(); ++i) {
+    ByteReader in = table.tail(i * entry_size, "program header");
+    segments[i].type = in.u32("segment type");
+    if (is_64_bit) in.u32("segment flags");
+    segments[i].offset = read_word(in, is_64_bit, "segment offset");
+    segments[i].address = read_word(in, is_64_bit, "segment address");
+    read_word(in, is_64_bit, "segment load address");
+    segments[i].file_size = read_word(in, is_64_bit, "segment size");
+    segments[i].memory_size = read_word(in, is_64_bit, "segment memory size");
+  }
+  return segments;
+}
+
 std::vector<ElfSymbol> ElfFile::read_symbols() const {
-  const auto table = std::ranges::find(sections_, uint32_t{SHT_SYMTAB}, &ElfSection::type);
+  return read_symbols(SHT_SYMTAB);
+}
+
+std::vector<ElfSymbol> ElfFile::read_symbols(uint32_t table_type) const {
+  const auto table = std::ranges::find(sections_, table_type, &ElfSection::type);
   if (table == sections_.end()) return {};
   const ByteReader names = content(section_at(table->link, "the symbol names"));
   std::vector<ElfSymbol> symbols;

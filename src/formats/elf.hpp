@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/byte_reader.hpp"
+#include "model/kernel.hpp"
 
 namespace kernspect {
 
@@ -17,6 +18,9 @@ struct ElfHeader {
   uint16_t type = 0;
   uint16_t machine = 0;
   uint32_t flags = 0;
+  uint64_t entry = 0;
+  uint64_t segment_table = 0;
+  uint16_t segment_count = 0;
   uint64_t section_table = 0;
   uint16_t section_entry_size = 0;
   uint16_t section_count = 0;
@@ -27,14 +31,32 @@ struct ElfSection {
   std::string_view name;
   uint32_t type = 0;
   uint64_t flags = 0;
+  uint64_t address = 0;
   uint64_t offset = 0;
   uint64_t size = 0;
   uint32_t link = 0;
   uint32_t info = 0;
 };
 
+struct ElfSegment {
+  uint32_t type = 0;
+  uint64_t offset = 0;
+  uint64_t address = 0;
+  uint64_t file_size = 0;
+  uint64_t memory_size = 0;
+};
+
+struct ElfRelocation {
+  uint64_t offset = 0;
+  uint32_t type = 0;
+  uint32_t symbol = 0;
+  uint64_t addend = 0;
+};
+
 struct ElfSymbol {
   std::string_view name;
+  uint64_t value = 0;
+  uint16_t section = 0;
   uint64_t size = 0;
   uint8_t type = 0;
   uint8_t binding = 0;
@@ -43,6 +65,11 @@ struct ElfSymbol {
 };
 
 ElfHeader read_elf_header(ByteReader in);
+
+// The entries of an SHT_RELA section.
+std::vector<ElfRelocation> read_relocations(ByteReader in, bool is_64_bit);
+
+Linkage linkage_of(const ElfSymbol& symbol);
 
 class ElfFile {
  public:
@@ -59,6 +86,9 @@ class ElfFile {
 
   // The static symbol table, by symbol index. Empty in a stripped file.
   std::vector<ElfSymbol> read_symbols() const;
+  std::vector<ElfSymbol> read_symbols(uint32_t table_type) const;
+
+  std::vector<ElfSegment> read_segments() const;
 
  private:
   const ElfSection& section_at(uint64_t index, const char* role) const;

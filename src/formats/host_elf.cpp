@@ -6,6 +6,8 @@
 #include <elf.h>
 
 #include "formats/fatbin.hpp"
+#include "formats/offload_bundle.hpp"
+#include "formats/vxbin.hpp"
 
 namespace kernspect {
 namespace {
@@ -24,6 +26,13 @@ void read_section(const ElfFile& elf, const ElfSection& section, Origin origin, 
   try {
     if (section.name == kLinkedSection || origin.is_relocatable) {
       read_fatbins(elf.content(section), origin, out);
+    } else if (section.name == ".hip_fatbin") {
+      // kernspect-hipcc leaves only a name here, and the image in a section of its own.
+      if (!elf.content(section).starts_with(kUnitPrefix)) read_bundles(elf.content(section), origin, out);
+    } else if (section.name.starts_with(kBundleMagic)) {
+      read_bundle_section(elf.content(section), origin, out);
+    } else if (section.name == kVxbinSection) {
+      read_vxbin_section(elf.content(section), origin, out);
     } else {
       find_stray_fatbins(elf.content(section), origin, out);
     }
@@ -49,12 +58,6 @@ bool has_device_linked_code(const ElfFile& elf) {
 }  // namespace
 
 void read_host_elf(const ElfFile& elf, const Origin& origin, CatalogBuilder& out) {
-  // Saying nothing would pass this off as a file with no other GPU code.
-  if (elf.header().machine == EM_AMDGPU || elf.find_section(".hip_fatbin") != nullptr) {
-    out.add_error(Error(ErrorCode::InvalidFormat, {elf.reader().place(0).file},
-                        "this has code for AMD's GPUs, which cannot be read yet"),
-                  origin);
-  }
   if (elf.sections().empty()) {  // fully stripped
     find_stray_fatbins(elf.reader(), origin, out);
     return;

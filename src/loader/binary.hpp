@@ -66,7 +66,7 @@ class Binary {
   Binary(Catalog catalog, Config config, std::shared_ptr<StatisticsCounter> statistics, double open_ms);
 
   void load_sidecars();
-  Inspection read_images(const Query& query) const;
+  Inspection read_images(Query query) const;
   void apply_sidecars(const Query& query, Inspection& inspection) const;
   void check_total_shared(Inspection& inspection) const;
   ChosenKernel describe_build(const std::string& symbol, const Image& image, std::optional<Gpu> gpu) const;

@@ -61,6 +61,16 @@ void apply_type(std::string_view text, bool is_template, Parameter& parameter) {
     parameter.type = {*type.scalar, Source::MangledName};
 }
 
+// AMD's metadata calls a struct of one pointer a buffer. In a template, `T::type` may stand for a real
+// pointer.
+void unwrap_pointer(std::string_view text, bool is_template, Parameter& parameter) {
+  const bool may_be_alias = is_template && text.find_first_of(":(") != std::string_view::npos;
+  if (!parameter.is_pointer.is(true) || parse_cpp_type(text).is_pointer || may_be_alias) return;
+  parameter.is_pointer = {false, Source::MangledName};
+  parameter.pointer_fields = {{.direction = parameter.direction.value().value_or(Direction::Unknown)}};
+  parameter.direction = {};
+}
+
 void borrow_behaviour(const Parameter& from, Parameter& to) {
   to.direction.fill_from(from.direction);
   to.element_type.fill_from(from.element_type);
@@ -94,16 +104,27 @@ void forget_if_different(const Fact<T>& other, Fact<T>& own) {
 
 void apply_mangled_name(const CppName& name, Kernel& kernel) {
   const std::optional<std::vector<std::string_view>> types = name.parameter_types();
-  if (!types || types->size() != kernel.parameters.size()) return;
-  for (const Parameter& parameter : kernel.parameters) {
+  const auto hidden = std::ranges::find(kernel.parameters, true, &Parameter::is_hidden);
+  const std::span<Parameter> declared(kernel.parameters.begin(), hidden);
+  if (!types || types->size() != declared.size()) return;
+  for (const Parameter& parameter : declared) {
     if (!fits(parse_cpp_type((*types)[parameter.index]), parameter, kernel.pointer_size)) return;
   }
-  for (Parameter& parameter : kernel.parameters)
+  for (Parameter& parameter : declared) {
+    if (kernel.kind == ImageKind::Amdgpu)
+      unwrap_pointer((*types)[parameter.index], name.is_template(), parameter);
     apply_type((*types)[parameter.index], name.is_template(), parameter);
+  }
 }
 
 bool have_same_parameters(const Kernel& a, const Kernel& b) {
-  return std::ranges::equal(a.parameters, b.parameters, {}, &Parameter::size, &Parameter::size);
+  const auto declared = [](const Kernel& kernel) {
+    const auto is_left_out = [&kernel](const Parameter& parameter) {
+      return is_filled_by_runtime(kernel, parameter);
+    };
+    return std::span(kernel.parameters.begin(), std::ranges::find_if(kernel.parameters, is_left_out));
+  };
+  return std::ranges::equal(declared(a), declared(b), {}, &Parameter::size, &Parameter::size);
 }
 
 // A cubin does not record its source's suffix, so only the same suffix is taken as proof.
@@ -136,6 +157,7 @@ void keep_common_facts(const Kernel& build, Kernel& common, const std::string& f
   forget_if_different(build.shared_memory_static, common.shared_memory_static);
   forget_if_different(build.uses_dynamic_shared, common.uses_dynamic_shared);
   for (Parameter& parameter : common.parameters) {
+    if (is_filled_by_runtime(common, parameter)) break;
     const Parameter& other = build.parameters[parameter.index];
     if (parameter.ptx_type.empty()) borrow_declaration(other, parameter);
     forget_if_different(other.direction, parameter.direction);

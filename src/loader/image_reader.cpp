@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "base/stopwatch.hpp"
+#include "formats/amdgpu.hpp"
 #include "formats/cubin.hpp"
 #include "formats/decompress.hpp"
 #include "loader/facts.hpp"
 #include "loader/selection.hpp"
+#include "loader/vortex_kernels.hpp"
 #include "ptx/analysis/analysis.hpp"
 #include "ptx/scan.hpp"
 #include "ptx/signature.hpp"
@@ -29,7 +31,7 @@ class ImageReader {
   ImageContent read() {
     try {
       const Blob content = read_image(image_, file_);
-      image_.kind == ImageKind::Ptx ? read_ptx(content) : read_cubin(content);
+      image_.kind == ImageKind::Ptx ? read_ptx(content) : read_machine_code(content);
     } catch (const Error& error) {
       result_.kernels.clear();
       result_.diagnostics.push_back(error.diagnostic());
@@ -50,7 +52,7 @@ class ImageReader {
     if (cpp != nullptr) kernel.demangled = cpp->full;
     if (query_.depth == Depth::Listing) {
       kernel.parameters = std::vector<Parameter>();
-    } else if (cpp != nullptr) {
+    } else if (cpp != nullptr && kernel.kind != ImageKind::Riscv) {
       apply_mangled_name(*cpp, kernel);
     }
     return result_.kernels.emplace_back(std::move(kernel));
@@ -76,27 +78,35 @@ class ImageReader {
     return result_.diagnostics.size() == before;
   }
 
-  void read_cubin(const Blob& content) {
+  std::vector<Kernel> find_kernels(const ByteReader& in) {
+    if (image_.kind == ImageKind::Cubin) return read_cubin_kernels(in);
+    if (image_.kind == ImageKind::Amdgpu) return read_amdgpu_kernels(in);
+    const auto filter = [this](const std::string& symbol) { return is_wanted(symbol); };
+    return read_vortex_kernels(in, query_.sidecar, filter, !query_.pattern.empty(), result_.diagnostics);
+  }
+
+  void read_machine_code(const Blob& content) {
     // A place within an uncompressed image is a place in the file.
     const bool is_in_place = image_.compression == Compression::None && image_.member.empty();
     const auto where = [this](std::string message) {
       return Diagnostic{.code = ErrorCode::LimitExceeded, .place = {name_}, .message = std::move(message)};
     };
-    for (Kernel& found :
-         read_cubin_kernels(ByteReader(content.bytes(), name_, is_in_place ? image_.offset : 0))) {
+    for (Kernel& found : find_kernels(ByteReader(content.bytes(), name_, is_in_place ? image_.offset : 0))) {
       if (!is_wanted(found.name)) continue;
       Kernel& kernel = add(std::move(found));
       // Only the fatbin's header is sure to record a suffix.
-      if (image_.target && image_.target->number == kernel.target.number)
+      if (image_.kind == ImageKind::Cubin && image_.target && image_.target->number == kernel.target.number)
         kernel.target = kernel.layout_target = std::max(*image_.target, kernel.target);
-      if (config_.validate) kernel.is_valid = check_limits(kernel, where);
+      if (config_.validate && kernel.has_signature)
+        kernel.is_valid = check_limits(kernel, where) && kernel.is_valid != false;
     }
     result_.is_read = true;
   }
 
   Target layout_target(const ptx::Module& module) const {
     if (!image_.is_whole_file || !config_.arch) return module.target;
-    if (runs_on(ImageKind::Ptx, module.target, config_.arch->number)) return *config_.arch;
+    if (config_.arch->is_nvidia() && runs_on(ImageKind::Ptx, module.target, config_.arch->number))
+      return *config_.arch;
     throw Error(module.diagnose(
         module.target_position,
         fmt::format("PTX for {} cannot run on {}", to_string(module.target), to_string(*config_.arch)),
@@ -135,7 +145,7 @@ class ImageReader {
 
   bool validates_bodies() const { return config_.validate && query_.depth != Depth::Listing; }
 
-  void read_ptx_kernel(ptx::Bodies& bodies, uint32_t function, Target target) {
+  void read_ptx_kernel(ptx::Bodies& bodies, uint32_t function, const Target& target) {
     const ptx::Module& module = bodies.module();
     if (!is_wanted(std::string(module.functions[function].name))) return;
     Kernel& kernel = add(ptx::describe_kernel(module, function, target));

@@ -7,6 +7,8 @@
 
 namespace kernspect {
 
+struct Sidecar;
+
 enum class Depth : uint8_t {
   Listing,     // resources and the number of parameters; PTX bodies are not parsed
   Validation,  // also parameters; bodies are validated
@@ -15,8 +17,9 @@ enum class Depth : uint8_t {
 
 struct Query {
   Depth depth = Depth::Analysis;
-  std::string pattern = {};         // empty for every kernel
-  bool borrows_unselected = false;  // a cubin may also take facts from PTX that the filters leave out
+  std::string pattern = {};          // empty for every kernel
+  bool borrows_unselected = false;   // a cubin may also take facts from PTX that the filters leave out
+  const Sidecar* sidecar = nullptr;  // describes the kernels of an image that does not itself
 };
 
 struct ImageContent {

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "loader/binary.hpp"
 #include "loader/facts.hpp"
+#include "model/source_kernel.hpp"
 #include "sidecar/merge.hpp"
 
 namespace kernspect {
@@ -104,9 +105,20 @@ Diagnostic unmatched_entry(const SidecarKernel& entry, const std::vector<Kernel>
   return diagnostic;
 }
 
+void warn_of_unknown_offsets(const std::string& file, Inspection& inspection) {
+  for (const Kernel& kernel : inspection.kernels) {
+    std::optional<std::string> doubt =
+        kernel.is_valid != false ? explain_unknown_offset(kernel) : std::nullopt;
+    if (!doubt) continue;
+    inspection.diagnostics.push_back(
+        {Severity::Warning, ErrorCode::ValidationFailed, {file}, std::move(*doubt)});
+  }
+}
+
 }  // namespace
 
-Inspection Binary::read_images(const Query& query) const {
+Inspection Binary::read_images(Query query) const {
+  if (!sidecars_.empty()) query.sidecar = &sidecars_.back();
   const std::vector<const Image*> selected = images();
   std::vector<const Image*> readable;
   uint64_t total = 0;
@@ -203,6 +215,7 @@ Inspection Binary::inspect(const Query& query) const {
   if (query.depth != Depth::Listing) {
     apply_sidecars(query, inspection);
     check_total_shared(inspection);
+    warn_of_unknown_offsets(name(), inspection);
   }
 
   Statistics counted{.kernels = inspection.kernels.size(),

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "model/amd_target.hpp"
 
 namespace kernspect {
 namespace {
@@ -72,7 +73,8 @@ std::string describe_all(std::span<const Image* const> images) {
   return descriptions.empty() ? "nothing" : join(descriptions, ", ");
 }
 
-bool runs_on(ImageKind kind, Target target, uint32_t gpu) {
+bool runs_on(ImageKind kind, const Target& target, uint32_t gpu) {
+  if (!target.is_nvidia()) return false;
   if (target.suffix == TargetSuffix::Exact) return target.number == gpu;
   if (target.number > gpu) return false;
   if (target.suffix == TargetSuffix::Family && !are_one_family(target.number, gpu)) return false;
@@ -107,6 +109,34 @@ Selection select_image(std::span<const Image* const> images, const Gpu& gpu) {
   return refusal;
 }
 
+Selection select_amd_image(std::span<const Image* const> images, const std::string& gpu) {
+  const auto rank = [&gpu](const Image* image) {
+    const std::string code = target_of(*image).name;
+    const AmdMatch match =
+        image->kind == ImageKind::Amdgpu && image->target ? match_amd_target(code, gpu) : AmdMatch::No;
+    return std::pair(match, amd_processor(code) == amd_processor(gpu));
+  };
+  const std::string fix = "add --offload-arch=" + gpu;
+  const auto best = std::ranges::max_element(images, {}, rank);
+  if (best == images.end() || rank(*best).first == AmdMatch::No)
+    return {.reason = fmt::format("it has only {}", describe_all(images)), .fix = fix};
+  if (rank(*best).first == AmdMatch::Yes) return {*best};
+
+  // It runs whatever the modes are if there is code for each way that they can be set.
+  for (const std::string_view feature : {":sramecc", ":xnack"}) {
+    if (gpu.find(feature) != std::string::npos) continue;
+    const auto runs_with = [&](char sign) {
+      const Selection found =
+          select_amd_image(images, normalize_amd_target(gpu + std::string(feature) + sign).value_or(gpu));
+      return found.image != nullptr && found.reason.empty();
+    };
+    if (gpu.size() < 64 && runs_with('+') && runs_with('-')) return {*best};
+  }
+  return {.image = *best,
+          .reason = fmt::format("the {} runs only if the GPU is in that mode", describe(**best)),
+          .fix = fix + ", or name the GPU with its feature flags"};
+}
+
 Selection select_image_for_cpu(std::span<const Image* const> images,
                                std::optional<PtxVersion> max_ptx_version) {
   constexpr int64_t kNewestCovered = 89;
@@ -130,9 +160,11 @@ Selection select_image_for_cpu(std::span<const Image* const> images,
     refusal.fix = "allow a newer version, or rebuild with an older toolkit";
     return refusal;
   }
+  const bool is_hip = !images.empty() && !target_of(*images.front()).is_nvidia();
   return {.reason =
               fmt::format("the CPU device runs PTX, and there is no PTX here, only {}", describe_all(images)),
-          .fix = "rebuild with nvcc -ptx, or add -gencode arch=compute_80,code=compute_80"};
+          .fix = is_hip ? "to run a HIP program without a GPU, build it with kernspect-hipcc"
+                        : "rebuild with nvcc -ptx, or add -gencode arch=compute_80,code=compute_80"};
 }
 
 }  // namespace kernspect

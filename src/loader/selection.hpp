@@ -26,10 +26,13 @@ struct Selection {
 std::string describe_all(std::span<const Image* const> images);
 
 // Whether code for `target` in this form runs on that GPU, the driver's version aside.
-bool runs_on(ImageKind kind, Target target, uint32_t gpu);
+bool runs_on(ImageKind kind, const Target& target, uint32_t gpu);
 
 // A cubin comes before PTX, then the nearest architecture, then `a` before `f` before plain.
 Selection select_image(std::span<const Image* const> images, const Gpu& gpu);
+
+// For one of AMD's GPUs. Code for that very processor comes before generic code.
+Selection select_amd_image(std::span<const Image* const> images, const std::string& gpu);
 
 // The PTX that the CPU device runs best: the newest up to sm_89, or else the oldest.
 Selection select_image_for_cpu(std::span<const Image* const> images,

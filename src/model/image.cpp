@@ -10,7 +10,7 @@ namespace kernspect {
 namespace {
 
 constexpr EnumNames<ImageKind, 6> kKinds = {{"ptx", "cubin", "ltoir", "amdgpu", "riscv", "opaque"}};
-constexpr EnumNames<Compression, 3> kCompressions = {{"none", "lz4", "zstd"}};
+constexpr EnumNames<Compression, 4> kCompressions = {{"none", "lz4", "zstd", "zlib"}};
 
 }  // namespace
 

@@ -10,11 +10,17 @@
 namespace kernspect {
 
 enum class ImageKind : uint8_t { Ptx, Cubin, LtoIr, Amdgpu, Riscv, Opaque };
-enum class Compression : uint8_t { None, Lz4, Zstd };
+enum class Compression : uint8_t { None, Lz4, Zstd, Zlib };
 
 std::string_view to_string(ImageKind kind);
 std::string_view to_string(Compression compression);
 std::optional<ImageKind> parse_image_kind(std::string_view text);
+
+// A compressed stream that holds several images, and where one starts in what it decompresses to.
+struct SharedStream {
+  Blob stream;
+  uint64_t offset = 0;
+};
 
 struct Image {
   uint32_t index = 0;
@@ -23,7 +29,8 @@ struct Image {
   std::optional<Target> target;
   std::optional<PtxVersion> ptx_version;
 
-  Blob stored;
+  Blob stored;  // with a shared stream, this image's share of it, which cannot be decoded alone
+  std::optional<SharedStream> shared_stream;
   Compression compression = Compression::None;
   uint64_t size = 0;      // after decompression
   uint64_t offset = 0;    // of `stored`, in the file
@@ -41,7 +48,7 @@ struct Image {
   bool is_superseded = false;   // a relocatable cubin whose linked form is in the same file
 
   // Whether we can find kernels in it.
-  bool is_readable() const { return (kind == ImageKind::Ptx || kind == ImageKind::Cubin) && !is_obfuscated; }
+  bool is_readable() const { return kind != ImageKind::LtoIr && kind != ImageKind::Opaque && !is_obfuscated; }
 };
 
 // "a.o:.nv_fatbin@0x4f0": the archive member, the section and the offset in the file.

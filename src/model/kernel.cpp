@@ -9,7 +9,8 @@
 namespace kernspect {
 namespace {
 
-constexpr EnumNames<Source, 5> kSources = {{"binary", "ptx", "mangled_name", "inferred", "sidecar"}};
+constexpr EnumNames<Source, 7> kSources = {
+    {"binary", "ptx", "mangled_name", "inferred", "sidecar", "dwarf", "compiler"}};
 constexpr EnumNames<Direction, 5> kDirections = {{"in", "out", "inout", "unused", "unknown"}};
 constexpr EnumNames<Linkage, 3> kLinkages = {{"local", "weak", "global"}};
 
@@ -59,6 +60,7 @@ std::string describe_type(const Parameter& parameter) {
 
 std::string signature_of(const Kernel& kernel) {
   std::vector<std::string> parameters;
+  if (!kernel.has_signature) parameters.emplace_back("unknown parameters");
   for (const Parameter& parameter : kernel.parameters) {
     if (parameter.is_hidden) continue;
     parameters.push_back(fmt::format("{} {}", describe_type(parameter), name_of(parameter)));

@@ -9,12 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "model/field.hpp"
 #include "model/image.hpp"
 #include "model/scalar_type.hpp"
 
 namespace kernspect {
 
-enum class Source : uint8_t { Binary, Ptx, MangledName, Inferred, Sidecar };
+enum class Source : uint8_t { Binary, Ptx, MangledName, Inferred, Sidecar, Dwarf, Compiler };
 
 std::string_view to_string(Source source);
 std::optional<Source> parse_source(std::string_view text);
@@ -91,13 +92,17 @@ inline constexpr std::string_view kElementCount = "element_count";
 struct Parameter {
   uint32_t index = 0;
   uint32_t size = 0;
-  std::optional<uint32_t> offset;  // unknown only for over-aligned parameters on a GPU newer than we are
+  std::optional<uint32_t> offset;  // unknown only where an alignment, or its effect, is
   Fact<uint32_t> value_alignment;
   Fact<std::string> name;
 
   Fact<ScalarType> type;  // of a scalar; never set for a pointer
   std::string ptx_type;   // ".u64", or ".b8[24]" for an aggregate
   std::string cpp_type;   // from the mangled name
+
+  // Its fields, where source types are known. The host's may differ from the device's.
+  std::shared_ptr<const Field> layout;
+  std::shared_ptr<const Field> host_layout;
 
   Fact<bool> is_pointer;
   Fact<ScalarType> element_type;
@@ -140,6 +145,7 @@ struct Kernel {
   std::optional<PtxVersion> ptx_version;
   uint32_t pointer_size = 8;
 
+  bool has_signature = true;  // false where only the name is known
   std::vector<Parameter> parameters;
   uint32_t parameter_count = 0;         // stays when a listing drops `parameters`
   std::optional<uint32_t> param_bytes;  // where the last parameter ends
@@ -178,6 +184,11 @@ struct Kernel {
 
 // "saxpy(u32 n, f32 a, f32* x, f32* y)".
 std::string signature_of(const Kernel& kernel);
+
+// AMD's hidden arguments are the runtime's business, and no sidecar describes them.
+inline bool is_filled_by_runtime(const Kernel& kernel, const Parameter& parameter) {
+  return parameter.is_hidden && kernel.kind == ImageKind::Amdgpu;
+}
 
 // The parameter that `key` names: by its name, its index or "param_N".
 const Parameter* find_parameter(const Kernel& kernel, std::string_view key);

@@ -10,7 +10,7 @@ namespace {
 constexpr uint32_t kPortableAlignment = 16;
 
 // The figures are ptxas's: 12.9 below sm_75, and 13.0 from there.
-std::optional<uint32_t> block_start(Target target, bool is_large) {
+std::optional<uint32_t> block_start(const Target& target, bool is_large) {
   if (find_architecture(target.number) == nullptr || target.number < 50) return std::nullopt;
   if (target.number < 70) return 0;  // the block is at 0x140, but these align within the block
   if (target.number < 90) return is_large ? 0x1a80 : 0x160;

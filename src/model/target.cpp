@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "model/amd_target.hpp"
 
 namespace kernspect {
 namespace {
@@ -42,13 +43,21 @@ std::optional<PtxVersion> parse_ptx_version(std::string_view text) {
   return PtxVersion{*major, *minor};
 }
 
-std::string to_string(Target target) {
+Target riscv_target(uint32_t pointer_size) {
+  if (pointer_size != 4 && pointer_size != 8) return {.name = "riscv"};
+  return {.name = fmt::format("rv{}", pointer_size * 8)};
+}
+
+std::string to_string(const Target& target) {
+  if (!target.is_nvidia()) return target.name;
   constexpr std::array kSuffixes = {"", "f", "a"};
   return fmt::format("sm_{}{}", target.number, kSuffixes[static_cast<size_t>(target.suffix)]);
 }
 
 std::optional<Target> parse_target(std::string_view text) {
   const std::string lower = to_lower(text);
+  if (lower == "rv32" || lower == "rv64" || lower == "riscv") return Target{.name = lower};
+  if (const std::optional<std::string> amd = normalize_amd_target(lower)) return Target{.name = *amd};
   std::string_view rest = lower;
   for (const std::string_view prefix : {"sm_", "sm", "compute_"}) {
     if (!rest.starts_with(prefix)) continue;
@@ -67,7 +76,9 @@ std::optional<Target> parse_target(std::string_view text) {
   return Target{*number, suffix};
 }
 
-bool matches_filter(Target target, Target filter) {
+bool matches_filter(const Target& target, const Target& filter) {
+  if (target.is_amd() && filter.is_amd()) return matches_amd_filter(target.name, filter.name);
+  if (!target.is_nvidia() || !filter.is_nvidia()) return target == filter;
   return target.number == filter.number &&
          (filter.suffix == TargetSuffix::None || filter.suffix == target.suffix);
 }
@@ -77,7 +88,7 @@ const Architecture* find_architecture(uint32_t number) {
   return found == kArchitectures.end() ? nullptr : found;
 }
 
-std::optional<PtxVersion> first_ptx_version(Target target) {
+std::optional<PtxVersion> first_ptx_version(const Target& target) {
   const Architecture* architecture = find_architecture(target.number);
   if (architecture == nullptr) return std::nullopt;
   if (target.suffix == TargetSuffix::Exact) return std::max(architecture->since, PtxVersion{8, 0});

@@ -23,22 +23,28 @@ std::optional<PtxVersion> parse_ptx_version(std::string_view text);
 // In order of how narrowly the code is tied to one GPU.
 enum class TargetSuffix : uint8_t { None, Family, Exact };
 
-// `sm_90a` is {90, Exact}.
+// `sm_90a` is {90, Exact}. Other makers' targets have only a name.
 struct Target {
   uint32_t number = 0;
   TargetSuffix suffix = TargetSuffix::None;
+  std::string name = {};  // "gfx90a:xnack-", "rv32"
 
   uint32_t major() const { return number / 10; }
+  bool is_nvidia() const { return name.empty(); }
+  bool is_amd() const { return name.starts_with("gfx"); }
   auto operator<=>(const Target&) const = default;
 };
 
-std::string to_string(Target target);
+std::string to_string(const Target& target);
 
-// Accepts `sm_90a`, `compute_90`, `sm90`, `90` and `9.0`.
+// rv32 or rv64; or for any other size "riscv", whose width is unknown.
+Target riscv_target(uint32_t pointer_size);
+
+// Accepts `sm_90a`, `compute_90`, `sm90`, `90` and `9.0`; AMD's target ids; `rv32` and `rv64`.
 std::optional<Target> parse_target(std::string_view text);
 
 // Whether `--arch filter` selects `target`: `sm_90` also selects `sm_90a`, but not the reverse.
-bool matches_filter(Target target, Target filter);
+bool matches_filter(const Target& target, const Target& filter);
 
 // What we know of one architecture.
 struct Architecture {
@@ -52,7 +58,7 @@ struct Architecture {
 const Architecture* find_architecture(uint32_t number);
 
 // The first PTX version that can name `target` with its suffix, if we know it.
-std::optional<PtxVersion> first_ptx_version(Target target);
+std::optional<PtxVersion> first_ptx_version(const Target& target);
 
 std::span<const Architecture> known_architectures();
 

@@ -121,7 +121,7 @@ SharedLayout lay_out_shared(const Module& module, uint32_t kernel) {
   return layout;
 }
 
-Kernel describe_kernel(const Module& module, uint32_t function, Target layout_target) {
+Kernel describe_kernel(const Module& module, uint32_t function, const Target& layout_target) {
   const Function& source = module.functions[function];
   Kernel kernel;
   kernel.name = source.name;

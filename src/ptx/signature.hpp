@@ -6,7 +6,7 @@
 namespace kernspect::ptx {
 
 // Requires: `function` is a kernel, and the module has no errors.
-Kernel describe_kernel(const Module& module, uint32_t function, Target layout_target);
+Kernel describe_kernel(const Module& module, uint32_t function, const Target& layout_target);
 
 struct SharedLayout {
   std::map<uint32_t, uint64_t> offsets;  // by the text offset of each variable's name

@@ -56,8 +56,7 @@ class CompatChecker {
  private:
   Selection select(const Fatbin& fatbin) const {
     if (result_.gpu.gpu) return select_image(fatbin.images, *result_.gpu.gpu);
-    return {.reason = "it has only code for NVIDIA's GPUs",
-            .fix = "port it to HIP, and build with --offload-arch=" + result_.gpu.name};
+    return select_amd_image(fatbin.images, result_.gpu.name);
   }
 
   CompatGroup& group(Support support, const std::string& reason, const std::string& fix) {
@@ -72,8 +71,10 @@ class CompatChecker {
     if (selection.image == nullptr) {
       // LTO-IR is linked by the program itself, and we cannot see into it.
       const auto may_serve = [this](const Image* image) {
-        return !image->is_readable() && result_.gpu.gpu &&
-               image->target.value_or(Target{}).number <= result_.gpu.gpu->number;
+        if (image->is_readable()) return false;
+        const Target target = image->target.value_or(Target{});
+        if (!result_.gpu.gpu) return image->kind == ImageKind::Opaque && target.number == 0;
+        return target.is_nvidia() && target.number <= result_.gpu.gpu->number;
       };
       if (std::ranges::none_of(fatbin.images, may_serve))
         return group(Support::None, selection.reason, selection.fix);
@@ -81,7 +82,7 @@ class CompatChecker {
     }
     if (!selection.reason.empty()) return group(Support::Unknown, selection.reason, selection.fix);
     const Image& image = *selection.image;
-    if (image.kind == ImageKind::Cubin) return group(Support::Native, "from the " + describe(image), "");
+    if (image.kind != ImageKind::Ptx) return group(Support::Native, "from the " + describe(image), "");
     const std::optional<std::string> driver = oldest_driver_for(image.ptx_version.value_or(PtxVersion{}));
     return group(Support::Jit,
                  fmt::format("from the {}{}", describe(image),
@@ -95,7 +96,7 @@ class CompatChecker {
 };
 
 std::string find_caveat(const NamedGpu& named) {
-  if (!named.gpu) return "AMD's code objects are not read, so only NVIDIA's images were considered";
+  if (!named.gpu) return "";
   const Architecture* architecture = find_architecture(named.gpu->number);
   if (architecture == nullptr)
     return fmt::format("{} is not a known architecture, so this follows the general rules", named.name);

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "loader/selection.hpp"
+#include "model/amd_target.hpp"
 #include "model/cpp_name.hpp"
 
 namespace kernspect {
@@ -71,6 +72,17 @@ void compare_architectures(const Builds& old, const Builds& now, std::vector<Cha
   std::vector<std::string> lost;
   for (const uint32_t gpu : gpus) {
     if (serves(old, gpu) && !serves(now, gpu)) lost.push_back(to_string(Target{gpu}));
+  }
+  for (const Kernel* build : old) {
+    const Target& target = build->target;
+    const auto takes_over = [&target](const Kernel* other) {
+      return target.is_amd() && other->target.is_amd()
+                 ? match_amd_target(other->target.name, target.name) == AmdMatch::Yes
+                 : other->target == target;
+    };
+    if (!target.is_nvidia() && std::ranges::none_of(now, takes_over) &&
+        std::ranges::count(lost, target.name) == 0)
+      lost.push_back(target.name);
   }
   changes.push_back({"architecture_removed", !lost.empty(),
                      fmt::format("it is no longer built as {}{}", join(removed, ", "),

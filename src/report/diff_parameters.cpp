@@ -52,7 +52,7 @@ class ParameterComparer {
     pair_rest();
     for (const Parameter& old : old_) {
       if (successors_[old.index] == nullptr)
-        add("parameter_removed", true, old, fmt::format("({}) was removed", describe_type(old)));
+        add("parameter_removed", !old.is_hidden, old, fmt::format("({}) was removed", describe_type(old)));
     }
     for (const Parameter& now : now_) {
       if (!is_taken(now))
@@ -116,6 +116,8 @@ class ParameterComparer {
   }
 
   void compare(const Parameter& old, const Parameter& now) {
+    if (old.is_hidden && now.is_hidden && old.name.source() == Source::Binary)
+      return;  // the runtime places these
     // An offset that follows from another change is not worth a line of its own.
     const bool is_first = std::ranges::none_of(changes_, &Change::is_breaking);
     if (old.index != now.index) {
@@ -131,6 +133,8 @@ class ParameterComparer {
     if (is_retyped(old, now))
       return add("parameter_retyped", true, old,
                  fmt::format("changed type from {} to {}", describe_type(old), describe_type(now)));
+    if (old.layout && now.layout && !have_same_layout(*old.layout, *now.layout))
+      return add("parameter_retyped", true, old, fmt::format("({}) changed its fields", describe_type(old)));
     // Callers may pass it by a name that a sidecar gave.
     if (differ(old.name, now.name))
       add("parameter_renamed", old.name.source() == Source::Sidecar, old,
@@ -168,7 +172,8 @@ class ParameterComparer {
 }  // namespace
 
 std::vector<Change> compare_parameters(const Kernel& old, const Kernel& now) {
-  return ParameterComparer(old, now).compare();
+  if (old.has_signature && now.has_signature) return ParameterComparer(old, now).compare();
+  return {{"parameters_unknown", false, "its parameters are unknown, so they were not compared"}};
 }
 
 }  // namespace kernspect

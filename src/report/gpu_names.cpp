@@ -53,10 +53,10 @@ NamedGpu nvidia_gpu(uint32_t number) {
 
 NamedGpu parse_gpu(std::string_view text) {
   text = trim(text);
-  if (to_lower(text).starts_with("gfx") && text.size() >= 6) return {to_lower(text), std::nullopt};
   // A bare 4090 is a product, and no architecture.
   constexpr uint32_t kHighestNumber = 500;
   const std::optional<Target> target = parse_target(to_lower(text));
+  if (target && target->is_amd()) return {target->name, std::nullopt};
   if (target && target->number >= 10 && target->number < kHighestNumber) return nvidia_gpu(target->number);
   const std::string wanted = simplify(text);
   std::vector<std::string> names;

@@ -1,5 +1,7 @@
 #include "report/inspection_json.hpp"
 
+#include "sidecar/field_json.hpp"
+
 namespace kernspect {
 namespace {
 
@@ -51,6 +53,7 @@ Json describe_as_json(const Parameter& parameter) {
   entry["pointer_fields"] = Json::array();
   for (const PointerField& field : parameter.pointer_fields)
     entry["pointer_fields"].push_back(describe_as_json(field));
+  if (parameter.layout) add_field_tree(parameter, entry);
   entry["sources"] = std::move(sources);
   return entry;
 }
@@ -93,7 +96,7 @@ Json describe_as_json(const Diagnostic& diagnostic) {
           {"message", diagnostic.message},
           {"file", text_unless_empty(place.file)},
           {"line", place.line != 0 ? Json(place.line) : Json()},
-          {"column", place.line != 0 ? Json(place.column) : Json()},
+          {"column", place.line != 0 && place.column != 0 ? Json(place.column) : Json()},
           {"offset", or_null(place.offset)}};
 }
 
@@ -126,9 +129,9 @@ Json describe_as_json(const Kernel& kernel, bool with_parameters) {
   add_limits(kernel, entry);
   add_sidecar_facts(kernel, entry);
   entry["param_bytes"] = or_null(kernel.param_bytes);
-  entry["parameter_count"] = kernel.parameter_count;
+  entry["parameter_count"] = kernel.has_signature ? Json(kernel.parameter_count) : Json();
   if (!with_parameters) return entry;
-  Json& parameters = entry["parameters"] = Json::array();
+  Json& parameters = entry["parameters"] = kernel.has_signature ? Json::array() : Json();
   for (const Parameter& parameter : kernel.parameters) parameters.push_back(describe_as_json(parameter));
   return entry;
 }

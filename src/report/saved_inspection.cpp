@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "report/inspection_json.hpp"
+#include "sidecar/field_json.hpp"
 
 namespace kernspect {
 namespace {
@@ -24,7 +25,7 @@ std::optional<Dim3> read_dims(const Saved& entry, const char* key) {
   return axes ? std::optional(Dim3{(*axes)[0], (*axes)[1], (*axes)[2]}) : std::nullopt;
 }
 
-Parameter read_parameter(const Saved& entry, uint32_t index) {
+Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& name) {
   const Saved sources = entry.value("sources", Saved::object());
   const auto fact = [&sources]<class T>(const char* key, const std::optional<T>& value) {
     return value ? Fact<T>(*value, parse_source(text_of(sources, key)).value_or(Source::Ptx)) : Fact<T>();
@@ -46,6 +47,14 @@ Parameter read_parameter(const Saved& entry, uint32_t index) {
     parameter.pointer_fields.push_back(
         {field.at("offset").get<uint32_t>(),
          parse_direction(text_of(field, "direction")).value_or(Direction::Unknown)});
+  }
+  if (entry.contains("kind")) {
+    const JsonFile file(Blob::from_string(entry.dump()), "");
+    Diagnostics problems;
+    ObjectReader reader(file, file.root(), file.root_span(), problems);
+    parameter.layout = std::make_shared<const Field>(read_field(reader));
+    if (const Diagnostic* error = first_error(problems))
+      throw Error(error->code, {name}, "{}", error->message);
   }
   return parameter;
 }
@@ -74,9 +83,10 @@ Kernel read_kernel(const Saved& entry, const std::string& name) {
   kernel.req_threads = read_dims(entry, "req_threads");
   kernel.cluster_dims = read_dims(entry, "cluster_dims");
   kernel.max_cluster_rank = read<uint32_t>(entry, "max_cluster_rank");
+  kernel.has_signature = !entry["parameters"].is_null();
   kernel.parameters.reserve(entry["parameters"].size());
   for (const Saved& parameter : entry["parameters"])
-    kernel.parameters.push_back(read_parameter(parameter, kernel.parameter_count++));
+    kernel.parameters.push_back(read_parameter(parameter, kernel.parameter_count++, name));
   return kernel;
 }
 

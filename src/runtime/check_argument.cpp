@@ -95,6 +95,10 @@ class ArgumentChecker {
     if (parameter_.size != kernel_.pointer_size || (parameter_.is_pointer.is(false) && !is_wrapper))
       mismatch();
     if (argument_.kind == ArgumentKind::Null) return;
+    if (parameter_.size < sizeof(uint64_t) && argument_.address > UINT32_MAX) {
+      refuse(kernel_, fmt::format("{} is at {:#x}, which does not fit in the device's 32 bits",
+                                  label_of(parameter_), argument_.address));
+    }
     check_element_type();
     check_alignment();
     if (!argument_.is_read_only || !parameter_.direction || *parameter_.direction == Direction::Unknown)

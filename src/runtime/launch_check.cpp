@@ -26,6 +26,9 @@ class LaunchChecker : private RuleValues {
   void check(std::span<const Argument> given) {
     plan_.needed.clear();
     plan_.warnings.clear();
+    if (!kernel_.param_bytes && kernel_.kind == ImageKind::Riscv)
+      throw Error(ErrorCode::ValidationFailed, {}, "where the parameters of '{}' lie is unknown",
+                  kernel_.name);
     if (!kernel_.param_bytes) {
       throw Error(ErrorCode::UnsupportedArchitecture, {},
                   "where {} puts the over-aligned parameters of '{}' is unknown",
@@ -227,7 +230,7 @@ class LaunchChecker : private RuleValues {
     }
     check_axes("block", block, limits_.block);
     const uint64_t registers = align_up(kernel_.registers.value_or(0), 8) * align_up(block.volume(), 32);
-    if (registers > limits_.registers_per_block) {
+    if (kernel_.target.is_nvidia() && registers > limits_.registers_per_block) {
       exceed("{} threads of '{}' need {} registers, but a block has {}", block.volume(), kernel_.name,
              registers, limits_.registers_per_block);
     }

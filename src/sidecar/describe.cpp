@@ -1,5 +1,7 @@
 #include "sidecar/describe.hpp"
 
+#include "sidecar/field_json.hpp"
+
 namespace kernspect {
 namespace {
 
@@ -21,6 +23,10 @@ Json describe_parameter(const Parameter& parameter) {
   } else {
     entry["ptx_type"] = parameter.ptx_type;
   }
+  if (parameter.layout) {
+    entry["offset"] = or_null(parameter.offset);
+    entry["value_alignment"] = or_null(parameter.value_alignment.value());
+  }
   entry["is_pointer"] = or_null(parameter.is_pointer.value());
   if (parameter.knows_sign()) entry["type"] = to_string(*parameter.type);
   if (!parameter.is_pointer.is(false)) {
@@ -34,6 +40,7 @@ Json describe_parameter(const Parameter& parameter) {
     entry["hidden"] = true;
     entry["scratch_bytes"] = parameter.scratch_bytes;
   }
+  if (parameter.layout) add_field_tree(parameter, entry);
   return entry;
 }
 
@@ -43,16 +50,23 @@ Json describe_for_sidecar(const Kernel& kernel) {
   Json entry = {{"name", kernel.name},         {"version", "1.0"},      {"category", ""},
                 {"summary", kernel.demangled}, {"tags", Json::array()}, {"generated", true},
                 {"needs_review", true}};
-  entry["ptx_version"] = text_or_null(kernel.ptx_version);
-  entry["target_sm"] = kernel.target.number != 0 ? Json(to_string(kernel.target)) : Json();
+  if (kernel.target.is_nvidia()) {
+    entry["ptx_version"] = text_or_null(kernel.ptx_version);
+    entry["target_sm"] = kernel.target.number != 0 ? Json(to_string(kernel.target)) : Json();
+  } else {
+    entry["target_arch"] = to_string(kernel.target);
+  }
   entry["max_threads"] = dims_or_null(kernel.max_threads);
   entry["req_threads"] = dims_or_null(kernel.req_threads);
   entry["shared_memory_static"] = or_null(kernel.shared_memory_static);
   entry["uses_dynamic_shared"] = or_null(kernel.uses_dynamic_shared);
   if (kernel.shared_memory_dynamic) entry["shared_memory_dynamic"] = *kernel.shared_memory_dynamic;
+  if (!kernel.has_signature) return entry;
   entry["parameters"] = Json::array();
-  for (const Parameter& parameter : kernel.parameters)
-    entry["parameters"].push_back(describe_parameter(parameter));
+  for (const Parameter& parameter : kernel.parameters) {
+    if (!is_filled_by_runtime(kernel, parameter))
+      entry["parameters"].push_back(describe_parameter(parameter));
+  }
   return entry;
 }
 

@@ -1,9 +1,11 @@
 #include "sidecar/merge.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "base/text.hpp"
+#include "model/source_kernel.hpp"
 #include "sidecar/rule.hpp"
 
 namespace kernspect {
@@ -17,6 +19,7 @@ class KernelMerger {
   Diagnostics merge() {
     merge_scratch();
     const std::vector<const SidecarParameter*> stated = match_parameters();
+    merge_layouts(stated);
     for (size_t i = 0; i < stated.size(); ++i) {
       if (stated[i] != nullptr)
         append(diagnostics_, merge_parameter(*stated[i], kernel_.parameters[i], kernel_, binary_));
@@ -65,7 +68,7 @@ class KernelMerger {
 
   // The entry for each parameter, or none at all if they cannot be paired.
   std::vector<const SidecarParameter*> match_parameters() {
-    if (!sidecar_.parameters) return {};
+    if (!sidecar_.parameters || !kernel_.has_signature) return {};
     const std::vector<SidecarParameter>& list = *sidecar_.parameters;
     const size_t total = kernel_.parameters.size();
     const size_t visible =
@@ -95,6 +98,36 @@ class KernelMerger {
              fmt::format("parameter {} of {} is not described", parameter.index, binary_));
     }
     return stated;
+  }
+
+  // A sidecar may settle an alignment that debug information leaves open, and so the offsets after it.
+  void merge_layouts(const std::vector<const SidecarParameter*>& stated) {
+    bool is_settled = false;
+    for (size_t i = 0; i < stated.size(); ++i) {
+      Parameter& parameter = kernel_.parameters[i];
+      if (stated[i] == nullptr || !parameter.layout) continue;
+      const SidecarParameter& entry = *stated[i];
+      if (entry.layout && !have_same_layout(*entry.layout, *parameter.layout)) {
+        report(entry.where,
+               fmt::format("parameter '{}' has other fields here than in {}", name_of(parameter), binary_));
+        continue;
+      }
+      if (entry.host_layout) parameter.host_layout = std::make_shared<const Field>(*entry.host_layout);
+      const Alignment bounds = parameter.layout->alignment;
+      if (!entry.value_alignment || bounds.value()) continue;
+      const uint32_t alignment = *entry.value_alignment;
+      if (alignment < bounds.least || alignment > bounds.most || !std::has_single_bit(alignment)) {
+        differ(entry.value_alignment.where, "value_alignment", std::to_string(alignment),
+               fmt::format("a power of two from {} to {}", bounds.least, bounds.most));
+        continue;
+      }
+      Field layout = entry.layout ? *entry.layout : *parameter.layout;
+      layout.alignment = Alignment::exactly(alignment);
+      parameter.layout = std::make_shared<const Field>(std::move(layout));
+      parameter.value_alignment = {alignment, Source::Sidecar};
+      is_settled = true;
+    }
+    if (is_settled) lay_out_as_struct(kernel_);
   }
 
   // A name that is an index, or is used twice, would send an argument to the wrong parameter.
@@ -177,8 +210,8 @@ class KernelMerger {
 
   void check_target() {
     if (sidecar_.target && parse_target(*sidecar_.target) != kernel_.target) {
-      differ(sidecar_.target.where, "target_sm", *sidecar_.target, to_string(kernel_.target),
-             Severity::Warning);
+      differ(sidecar_.target.where, kernel_.target.is_nvidia() ? "target_sm" : "target_arch",
+             *sidecar_.target, to_string(kernel_.target), Severity::Warning);
     }
     if (sidecar_.ptx_version && kernel_.ptx_version &&
         parse_ptx_version(*sidecar_.ptx_version) != kernel_.ptx_version) {

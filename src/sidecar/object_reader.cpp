@@ -116,6 +116,13 @@ void ObjectReader::read_objects(const std::string& key, Stated<std::vector<Objec
   });
 }
 
+void ObjectReader::read_object(const std::string& key, Stated<std::vector<ObjectReader>>& out) {
+  read_as(key, out, "an object", [&](const Json& object) -> std::optional<std::vector<ObjectReader>> {
+    if (!object.is_object()) return std::nullopt;
+    return std::vector{ObjectReader(file_, object, span_of(key), diagnostics_)};
+  });
+}
+
 Json ObjectReader::finish(const std::vector<std::string>& other_known_keys) {
   std::vector<std::string> known = known_keys_;
   known.insert(known.end(), other_known_keys.begin(), other_known_keys.end());

@@ -25,6 +25,9 @@ class ObjectReader {
   void read_expressions(const std::string& key, Stated<std::vector<std::string>>& out);
   void read_objects(const std::string& key, Stated<std::vector<ObjectReader>>& out);
 
+  // As a list of one.
+  void read_object(const std::string& key, Stated<std::vector<ObjectReader>>& out);
+
   void report(Diagnostic where, std::string message, Severity severity = Severity::Error);
 
   // The members that nothing has read. Warns of those that look like a slip for a known key.

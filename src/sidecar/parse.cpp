@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "sidecar/dialect.hpp"
-#include "sidecar/object_reader.hpp"
+#include "sidecar/field_json.hpp"
 
 namespace kernspect {
 namespace {
@@ -47,6 +47,7 @@ SidecarParameter read_parameter(ObjectReader& in) {
   in.read("multiple_of", parameter.multiple_of);
   in.read("hidden", parameter.hidden);
   in.read("scratch_bytes", parameter.scratch_bytes);
+  read_field_tree(in, parameter);
   if ((*parameter.shape_rule).empty()) parameter.shape_rule = {};
   if (*parameter.alignment == 0) parameter.alignment = {};
   if (parameter.alignment && !std::has_single_bit(*parameter.alignment)) {
@@ -77,6 +78,7 @@ SidecarKernel read_kernel(ObjectReader& in) {
     in.report(kernel.shared_memory_carveout.where, "the carveout is a percentage, from 0 to 100");
   in.read("ptx_version", kernel.ptx_version);
   in.read("target_sm", kernel.target);
+  in.read("target_arch", kernel.target);
 
   Stated<std::vector<ObjectReader>> list;
   in.read_objects("parameters", list);

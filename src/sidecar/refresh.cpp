@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "sidecar/describe.hpp"
 #include "sidecar/dialect.hpp"
+#include "sidecar/field_json.hpp"
 #include "sidecar/merge.hpp"
 
 namespace kernspect {
@@ -123,7 +124,7 @@ class Refresher {
     const size_t changes_before = changes_.size();
     if (has_value(entry, "name") && !names_kernel(entry["name"].get<std::string>(), kernel))
       correct(entry, "name", fresh, kernel.name);
-    for (const char* key : {"ptx_version", "target_sm", "max_threads", "req_threads", "block",
+    for (const char* key : {"ptx_version", "target_sm", "target_arch", "max_threads", "req_threads", "block",
                             "shared_memory_static", "uses_dynamic_shared"}) {
       if (!has_value(entry, key)) continue;
       Kernel copy = kernel;
@@ -131,9 +132,9 @@ class Refresher {
         correct(entry, key, fresh, kernel.name);
     }
     add_missing(entry, fresh,
-                {"name", "ptx_version", "target_sm", "max_threads", "req_threads", "shared_memory_static",
-                 "uses_dynamic_shared", "shared_memory_dynamic"});
-    refresh_parameters(entry, fresh["parameters"], kernel);
+                {"name", "ptx_version", "target_sm", "target_arch", "max_threads", "req_threads",
+                 "shared_memory_static", "uses_dynamic_shared", "shared_memory_dynamic"});
+    if (kernel.has_signature) refresh_parameters(entry, fresh["parameters"], kernel);
     if (changes_.size() > changes_before) entry["needs_review"] = true;
   }
 
@@ -165,6 +166,7 @@ class Refresher {
     const std::vector<const Json*> paired = pair_parameters(old, kernel);
     Json list = Json::array();
     for (const Parameter& parameter : kernel.parameters) {
+      if (is_filled_by_runtime(kernel, parameter)) continue;
       const Json* before = paired[parameter.index];
       list.push_back(before != nullptr ? refresh_parameter(*before, fresh[parameter.index], parameter, kernel)
                                        : fresh[parameter.index]);
@@ -182,8 +184,20 @@ class Refresher {
     entry["parameters"] = std::move(list);
   }
 
+  // A field tree is the compiler's work, so one that is out of date is replaced whole.
+  void refresh_tree(Json& entry, const Json& fresh, const Parameter& parameter, const std::string& owner) {
+    if (!parameter.layout) return;
+    const Stated<Field> stated =
+        (*parse_entry({{"parameters", Json::array({entry})}}).parameters).front().layout;
+    if (stated && have_same_layout(*stated, *parameter.layout)) return;
+    if (stated) changes_.push_back(fmt::format("{}: its fields have changed", owner));
+    for (const char* key : kTreeKeys)
+      fresh.contains(key) ? void(entry[key] = fresh[key]) : void(entry.erase(key));
+  }
+
   Json refresh_parameter(Json entry, const Json& fresh, const Parameter& parameter, const Kernel& kernel) {
     const std::string owner = fmt::format("{}, parameter {}", kernel.name, parameter.index);
+    refresh_tree(entry, fresh, parameter, owner);
     if (has_value(entry, "index") && entry["index"] != parameter.index) correct(entry, "index", fresh, owner);
     for (const char* key : {"size", "offset", "value_alignment", "ptx_type", "is_pointer", "type",
                             "element_type", "direction", "semantic", "shape_rule"}) {

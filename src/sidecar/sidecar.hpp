@@ -42,6 +42,8 @@ struct SidecarParameter {
   Stated<uint32_t> multiple_of;
   Stated<bool> hidden;
   Stated<uint32_t> scratch_bytes;
+  Stated<Field> layout;
+  Stated<Field> host_layout;
 };
 
 struct SidecarKernel {

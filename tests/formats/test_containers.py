@@ -80,14 +80,6 @@ def test_a_fatbin_outside_the_named_sections_is_found(tmp_path):
     assert [image["location"].split("@")[0] for image in images(tmp_path / "a.o")] == [".rodata"] * 3
 
 
-def test_amd_code_is_reported_and_not_passed_over(tmp_path):
-    (tmp_path / "a.s").write_text('.section .hip_fatbin, "a"\n.ascii "__CLANG_OFFLOAD_BUNDLE__"\n')
-    subprocess.run([tool("c++"), "-c", "a.s"], cwd=tmp_path, check=True)
-    assert (
-        "code for AMD's GPUs, which cannot be read yet" in kernspect("list", tmp_path / "a.o", code=2).stderr
-    )
-
-
 def test_an_archive_names_the_member():
     assert {image["location"].split("@")[0] for image in images(FIXTURES / "linked.a")} == {
         "linked_main.o:__nv_relfatbin",

@@ -1,0 +1,50 @@
+// A small C++ face on libdw, which is loaded when debug information is first read.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <memory>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace kernspect {
+
+// Valid while its DebugInfo lives. Attributes that it lacks are taken from the DIE that it is an instance of.
+class Die {
+ public:
+  explicit Die(const Dwarf_Die& die) : die_(die) {}
+
+  int tag() const;
+  const void* identity() const { return die_.addr; }
+  std::vector<Die> children() const;
+
+  bool has(unsigned attribute) const;
+  std::optional<uint64_t> number(unsigned attribute) const;
+  std::optional<Die> reference(unsigned attribute) const;
+  std::string_view text(unsigned attribute) const;  // empty if there is none
+
+  // Of a function that has code.
+  std::optional<uint64_t> address() const;
+
+  // Where it was declared, if that is recorded.
+  std::optional<Place> place() const;
+
+ private:
+  mutable Dwarf_Die die_;  // libdw caches in it
+};
+
+class DebugInfo {
+ public:
+  // Throws if libdw is not installed, or cannot read `elf`.
+  DebugInfo(std::string elf, const Place& place);
+
+  std::vector<Die> units() const;
+
+ private:
+  std::string bytes_;  // libelf may write to these
+  std::shared_ptr<Elf> elf_;
+  std::shared_ptr<Dwarf> dwarf_;
+};
+
+}  // namespace kernspect

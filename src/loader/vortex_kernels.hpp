@@ -1,0 +1,14 @@
+// The kernels of a Vortex image: from its debug information, its embedded metadata or its sidecar.
+#pragma once
+
+#include "formats/riscv_elf.hpp"
+#include "sidecar/sidecar.hpp"
+
+namespace kernspect {
+
+// `content` is a RISC-V ELF file or a vxbin. `sidecar` may be null. `is_named` says that the user
+// named the kernels that `filter` passes.
+std::vector<Kernel> read_vortex_kernels(const ByteReader& content, const Sidecar* sidecar,
+                                        const SymbolFilter& filter, bool is_named, Diagnostics& diagnostics);
+
+}  // namespace kernspect

@@ -1,0 +1,25 @@
+// AMD's target ids, such as `gfx90a:sramecc+:xnack-`: a processor, and the modes that code needs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kernspect {
+
+// In lower case, with the features in alphabetical order. Nothing if it is no target id.
+std::optional<std::string> normalize_amd_target(std::string_view text);
+
+// `DependsOnMode` is for code that needs a mode which the GPU's name leaves open.
+enum class AmdMatch : uint8_t { No, DependsOnMode, Yes };
+
+// Requires: both are normalised.
+AmdMatch match_amd_target(std::string_view code, std::string_view gpu);
+
+// Whether `code` is for the filter's processor, and has each feature that the filter gives.
+bool matches_amd_filter(std::string_view code, std::string_view filter);
+
+// `code` with its feature flags left out.
+std::string_view amd_processor(std::string_view code);
+
+}  // namespace kernspect

@@ -1,0 +1,125 @@
+#include "sidecar/field_json.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/text.hpp"
+
+namespace kernspect {
+namespace {
+
+void add_contents(const Field& field, Json& entry) {
+  entry["kind"] = to_string(field.kind);
+  entry["cpp_type"] = field.cpp_type;
+  if (!field.problem.empty()) entry["problem"] = field.problem;
+  if (field.is_word_sized) entry["word_sized"] = true;
+  if (field.is_sequence()) entry["count"] = field.count;
+  if (!field.is_record()) {
+    if (!field.fields.empty()) entry["element"] = describe_field(field.fields.front());
+    return;
+  }
+  entry["fields"] = Json::array();
+  for (const Field& member : field.fields) entry["fields"].push_back(describe_field(member));
+}
+
+void read_children(ObjectReader& in, Field& field) {
+  Stated<std::vector<ObjectReader>> children;
+  field.is_record() ? in.read_objects("fields", children) : in.read_object("element", children);
+  for (ObjectReader& child : children.value) field.fields.push_back(read_field(child));
+}
+
+// Nothing that reads a tree need then fear an offset or a count.
+void check_contents(ObjectReader& in, Field& field) {
+  bool is_sound = !field.type || field.kind != FieldKind::Scalar || size_of(*field.type) == field.size;
+  if (field.kind == FieldKind::Pointer) is_sound = field.size == 4 || field.size == 8;
+  if (field.is_record())
+    is_sound =
+        std::ranges::all_of(field.fields, [&field](const Field& member) { return fits_in(member, field); });
+  if (field.is_sequence())
+    is_sound = field.fields.size() == 1 && uint64_t{field.count} * field.fields[0].size <= field.size;
+  if (is_sound) return;
+  in.report(in.where(), fmt::format("this {} does not suit its size of {}", to_string(field.kind),
+                                    count_of(field.size, "byte")));
+  field = unsupported_field("described wrongly", field.size);
+}
+
+Field read_contents(ObjectReader& in) {
+  Stated<std::string> kind, cpp_type, problem;
+  Stated<uint32_t> size, alignment, count;
+  Stated<bool> word_sized;
+  Stated<ScalarType> type;
+  in.read("kind", kind);
+  in.read("cpp_type", cpp_type);
+  in.read("problem", problem);
+  in.read("size", size);
+  in.read("value_alignment", alignment);
+  in.read("count", count);
+  in.read("word_sized", word_sized);
+  const std::optional<FieldKind> parsed = parse_field_kind(to_lower(*kind));
+  if (!parsed || !size || (alignment && !std::has_single_bit(*alignment))) {
+    in.report(in.where(),
+              "a field needs a \"size\" and a \"kind\" (scalar, pointer, struct, union, array, vector or "
+              "unsupported), and its \"value_alignment\" is a power of two");
+    return unsupported_field("described wrongly", *size);
+  }
+  in.read(*parsed == FieldKind::Pointer ? "element_type" : "type", type);
+  Field field{.kind = *parsed, .size = *size, .cpp_type = *cpp_type, .problem = *problem, .count = *count};
+  if (type) field.type = *type;
+  field.is_word_sized = *word_sized;
+  read_children(in, field);
+  check_contents(in, field);
+  field.alignment = alignment ? Alignment::exactly(*alignment) : Alignment{1, alignment_at(field.size)};
+  return field;
+}
+
+}  // namespace
+
+Json describe_field(const Field& field) {
+  const bool is_pointer = field.kind == FieldKind::Pointer;
+  Json entry = {{"name", field.name.empty() ? Json() : Json(field.name)},
+                {"offset", field.offset},
+                {"size", field.size},
+                {"value_alignment", or_null(field.alignment.value())},
+                {"is_pointer", is_pointer}};
+  if (field.type) entry[is_pointer ? "element_type" : "type"] = to_string(*field.type);
+  if (field.is_base) entry["base"] = true;
+  if (field.bits) {
+    entry["bit_offset"] = field.bits->offset;
+    entry["bit_size"] = field.bits->size;
+  }
+  add_contents(field, entry);
+  return entry;
+}
+
+void add_field_tree(const Parameter& parameter, Json& entry) {
+  add_contents(*parameter.layout, entry);
+  if (parameter.host_layout) entry["host"] = describe_field(*parameter.host_layout);
+}
+
+Field read_field(ObjectReader& in) {
+  Stated<std::string> name;
+  Stated<uint32_t> offset, bit_offset, bit_size;
+  Stated<bool> is_base;
+  in.read("name", name);
+  in.read("offset", offset);
+  in.read("bit_offset", bit_offset);
+  in.read("bit_size", bit_size);
+  in.read("base", is_base);
+  Field field = read_contents(in);
+  field.name = *name;
+  field.offset = *offset;
+  field.is_base = *is_base;
+  if (bit_size) field.bits = BitRange{*bit_offset, *bit_size};
+  return field;
+}
+
+void read_field_tree(ObjectReader& in, SidecarParameter& parameter) {
+  if (!in.has("kind") || !in.has("cpp_type")) return;
+  parameter.layout = {true, read_contents(in), in.where()};
+  parameter.layout.value.name = *parameter.name;
+  Stated<std::vector<ObjectReader>> host;
+  in.read_object("host", host);
+  if (host) parameter.host_layout = {true, read_field(host.value.front()), host.where};
+}
+
+}  // namespace kernspect

@@ -1,0 +1,34 @@
+// How to turn a value in the host's layout into the same value in the device's, and back.
+#pragma once
+
+#include "base/blob.hpp"
+#include "model/field.hpp"
+
+namespace kernspect {
+
+// Generated stubs hold these values, so they never change. `Unknown` is for a value with no known host
+// layout.
+enum class MoveKind : uint8_t { Bytes, Signed, Unsigned, Pointer, Unknown };
+
+struct Move {
+  MoveKind kind = MoveKind::Bytes;
+  uint32_t host_offset = 0;
+  uint32_t host_size = 0;
+  uint32_t device_offset = 0;
+  uint32_t device_size = 0;
+  std::string name = {};  // "view.rows[2]"
+};
+
+// `name` is the value's. Throws ValidationFailed, with no place, if it cannot cross.
+std::vector<Move> plan_moves(const Field& host, const Field& device, const std::string& name);
+
+// Whether copying the first bytes of the host's value, as Vortex's older runtime does, keeps its meaning.
+bool is_prefix_copy(std::span<const Move> moves);
+
+enum class Toward : uint8_t { Device, Host };
+
+// Throws ParameterMismatch, naming the field, if a value does not fit.
+// Requires: `from` and `to` are whole values.
+void apply_move(const Move& move, Toward toward, const uint8_t* from, uint8_t* to);
+
+}  // namespace kernspect
