@@ -240,6 +240,10 @@ typedef struct ks_arg {
   uint64_t reserved[2];
 } ks_arg;
 
+/* The CPU device's tier. KS_ENGINE_AUTO interprets, and compiles what has run for long. Results are the same.
+ */
+typedef enum ks_engine { KS_ENGINE_AUTO, KS_ENGINE_INTERPRETER, KS_ENGINE_JIT } ks_engine;
+
 /* A grid, block or cluster of all zeros comes from the kernel or its sidecar. A zero y or z is 1. */
 typedef struct ks_launch {
   size_t struct_size;
@@ -250,6 +254,8 @@ typedef struct ks_launch {
   ks_stream* stream;      /* null to wait until the kernel has finished */
   uint32_t threads;       /* of the host, for the CPU device */
   double timeout_seconds; /* for the CPU device */
+  uint32_t engine;        /* a ks_engine, for the CPU device */
+  uint32_t reserved;
 } ks_launch;
 
 KS_API void ks_signature_release(ks_signature* signature);

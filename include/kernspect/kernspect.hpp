@@ -198,6 +198,7 @@ struct Launch {
   Dim3 cluster = {};
   uint32_t threads = 0;
   double timeout_seconds = 0;
+  ks_engine engine = KS_ENGINE_AUTO;
 
   ks_launch to_c() const {
     return {sizeof(ks_launch),
@@ -207,7 +208,9 @@ struct Launch {
             shared,
             stream != nullptr ? stream->get() : nullptr,
             threads,
-            timeout_seconds};
+            timeout_seconds,
+            engine,
+            0};
   }
 };
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arguments import Converted, Shape, convert, numpy_type, to_axes
+from ._arguments import Converted, Shape, convert, numpy_type, to_axes, to_engine
 
 
 @dataclass(frozen=True)
@@ -97,13 +97,15 @@ class Kernel:
         stream: int | None = None,
         threads: int = 0,
         timeout: float = 0,
+        engine: str = "auto",
         **named: Any,
     ) -> Any:
         """Checks the arguments, launches, and waits.
 
         An argument is a number, a NumPy scalar for an exact type, an array, bytes for a struct, or None.
         Outputs that are left out and have a shape rule are returned: one as an array, several as a tuple.
-        `stream` is a CUDA stream's handle. `threads` and `timeout` are for the CPU device.
+        `stream` is a CUDA stream's handle. `threads`, `timeout` and `engine` are for the CPU device;
+        its engines are "auto", "interpreter" and "jit".
         """
         arguments = [convert(position, value) for position, value in enumerate(args)]
         arguments += [convert(name, value) for name, value in named.items()]
@@ -116,6 +118,7 @@ class Kernel:
             shared,
             threads,
             timeout,
+            to_engine(engine),
         )
 
         outputs = []

@@ -55,6 +55,7 @@ class Shape(NamedTuple):
     shared: int
     threads: int
     timeout: float
+    engine: int
 
 
 class Converted(NamedTuple):
@@ -62,6 +63,14 @@ class Converted(NamedTuple):
     device: str = ""  # where an array is
     owner: object = None  # keeps its memory alive
     stream: int | None = None  # on which it is being written
+
+
+def to_engine(name: str) -> int:
+    """Its number in ks_engine."""
+    names = ("auto", "interpreter", "jit")
+    if name not in names:
+        raise ValueError(f"engine must be one of {', '.join(names)}, but is {name!r}")
+    return names.index(name)
 
 
 def to_axes(what: str, given: int | Sequence[int] | None) -> Axes:

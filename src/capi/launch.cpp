@@ -125,6 +125,11 @@ void hold_buffers(LaunchPlan& plan, const ks_arg* args, Submission& submission) 
   }
 }
 
+Engine to_engine(uint32_t engine) {
+  if (engine > KS_ENGINE_JIT) throw Error(ErrorCode::InvalidArgument, {}, "{} is not a ks_engine", engine);
+  return static_cast<Engine>(engine);
+}
+
 }  // namespace
 
 const char* ks_last_warnings() {
@@ -185,9 +190,10 @@ ks_status ks_kernel_outputs(ks_kernel* kernel, const ks_launch* launch, const ks
 ks_status ks_kernel_launch(ks_kernel* kernel, const ks_launch* launch, const ks_arg* args, size_t count) {
   return guard([&] {
     const ks_launch options = read_sized(launch);
-    Submission submission{
-        .kernel = require(kernel, "kernel").slot->current(),
-        .control = {.threads = options.threads, .timeout_seconds = options.timeout_seconds}};
+    Submission submission{.kernel = require(kernel, "kernel").slot->current(),
+                          .control = {.threads = options.threads,
+                                      .timeout_seconds = options.timeout_seconds,
+                                      .engine = to_engine(options.engine)}};
     const LoadedKernel& loaded = *submission.kernel;
     LaunchPlan& plan = check(loaded.kernel, loaded.device.get(), to_request(options), args, count);
     for (const NeededBuffer& needed : plan.needed) {

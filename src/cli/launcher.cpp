@@ -76,12 +76,15 @@ void Launcher::restore_buffers(bool is_first) {
 void Launcher::run(const std::atomic<bool>& interrupt) {
   std::vector<uint8_t> packed;
   pack_arguments(loaded_.kernel, plan_, packed);
+  JitActivity jit;
   LaunchControl control{.threads = options_.config.threads,
                         .timeout_seconds = options_.run.timeout_seconds,
-                        .interrupt = &interrupt};
+                        .engine = options_.run.engine,
+                        .interrupt = &interrupt,
+                        .jit = &jit};
   if (options_.json) control.print = [this](std::string_view text) { printed_ += text; };
   std::vector<double> times;
-  for (uint64_t turn = 0; turn <= options_.run.repeat; ++turn) {
+  for (uint64_t turn = 0; times.size() < std::max(options_.run.repeat, 1U); ++turn) {
     restore_buffers(turn == 0);
     // Recording costs time, so it is done only where it is shown, and never in a repeated launch.
     control.uses = turn == 0 && options_.json ? &uses_ : nullptr;
@@ -89,7 +92,10 @@ void Launcher::run(const std::atomic<bool>& interrupt) {
     const Stopwatch stopwatch;
     if (!plan_.is_empty()) loaded_.module->launch(loaded_.kernel, plan_.shape, packed, control);
     loaded_.device->synchronize(nullptr);
-    if (turn > 0 || options_.run.repeat == 0) times.push_back(stopwatch.milliseconds());
+    times.push_back(stopwatch.milliseconds());
+    jit_ += jit;
+    // The warm-up lasts until the JIT has no more to compile.
+    if (options_.run.repeat != 0 && (turn == 0 || jit.compiled + jit.from_cache != 0)) times.clear();
   }
   std::ranges::sort(times);
   time_ms_ = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
@@ -142,6 +148,15 @@ Json Launcher::report_buffer(const Buffer& buffer) const {
   return entry;
 }
 
+void Launcher::report_engine(Json& document) const {
+  document["engine"] = kEngineNames.name(jit_.runs != 0 ? Engine::Jit : Engine::Interpreter);
+  document["jit"] = {{"compiled", jit_.compiled},
+                     {"from_cache", jit_.from_cache},
+                     {"time_ms", jit_.time_ms},
+                     {"runs", jit_.runs},
+                     {"handed_back", jit_.handed_back}};
+}
+
 void Launcher::report(Json& document) const {
   const LaunchShape& shape = plan_.shape;
   for (const std::string& warning : plan_.warnings) {
@@ -158,6 +173,7 @@ void Launcher::report(Json& document) const {
                    {"time_ms", time_ms_},
                    {"printed", printed_},
                    {"buffers", Json::array()}});
+  if (!loaded_.device->gpu()) report_engine(document);
   if (!options_.json) {
     print_message(printable(
         fmt::format("ran {} on {}: grid {}, block {}, {:.3f} ms{}", loaded_.kernel.name,

@@ -32,6 +32,7 @@ class Launcher {
   void plan_save(const std::string& text);
   void restore_buffers(bool is_first);
   HostArray read_back(const Buffer& buffer) const;
+  void report_engine(Json& document) const;
   Json report_buffer(const Buffer& buffer) const;
 
   const Options& options_;
@@ -41,6 +42,7 @@ class Launcher {
   std::list<Buffer> buffers_;
   std::map<uint64_t, BufferUse> uses_;
   std::string printed_;
+  JitActivity jit_;
   double time_ms_ = 0;
 };
 

@@ -7,6 +7,7 @@
 
 #include "loader/selection.hpp"
 #include "model/kernel.hpp"
+#include "runtime/engine.hpp"
 
 namespace kernspect {
 
@@ -37,10 +38,12 @@ struct LaunchControl {
   void* stream = nullptr;
   unsigned threads = 0;        // 0 for one on each core
   double timeout_seconds = 0;  // 0 for none
+  Engine engine = Engine::Auto;
   const std::atomic<bool>* interrupt = nullptr;
   std::function<void(std::string_view)> print =
       {};  // takes the kernel's printf; by default, standard output does
   std::map<uint64_t, BufferUse>* uses = nullptr;  // if given, filled in by each buffer's address
+  JitActivity* jit = nullptr;                     // if given, set by a launch that succeeds
 };
 
 struct DeviceRange {

@@ -16,13 +16,21 @@ inline std::optional<Engine> parse_engine(std::string_view word) {
   return kEngineNames.find(word);
 }
 
-// What the JIT did. A launch adds to it.
+// What the JIT did in one launch.
 struct JitActivity {
   uint64_t compiled = 0;     // parts of the kernel
   uint64_t from_cache = 0;   // parts that the disk cache had
   double time_ms = 0;        // for both
   uint64_t runs = 0;         // of a stretch of compiled code, for one block
   uint64_t handed_back = 0;  // those of the runs that the interpreter had to finish
+
+  void operator+=(const JitActivity& other) {
+    compiled += other.compiled;
+    from_cache += other.from_cache;
+    time_ms += other.time_ms;
+    runs += other.runs;
+    handed_back += other.handed_back;
+  }
 };
 
 }  // namespace kernspect

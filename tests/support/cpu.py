@@ -5,10 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from support import kernel, kernspect, report, write_ptx
+from support import BUILD, kernel, kernspect, missing, report, write_ptx
 
 COVERS = {"unused": {"unused"}, "in": {"unused", "in"}, "out": {"unused", "out"}}
 REGISTER_TYPES = {1: ".b16", 2: ".b16", 4: ".b32", 8: ".b64"}
+JIT_MODULE = BUILD / "lib" / "kernspect" / "kernspect-jit.so"
+
+
+def require_jit():
+    if not JIT_MODULE.exists():
+        missing("the JIT's module")
 
 
 def run_once(path, name, arguments, flags, env=None):
@@ -25,26 +31,37 @@ def run_once(path, name, arguments, flags, env=None):
         return outcome, [np.load(saved[i]) if i in saved else None for i in range(len(arguments))]
 
 
+def assert_same_bits(ours, theirs, what):
+    for one, other in zip(ours, theirs, strict=True):
+        if one is not None:
+            np.testing.assert_array_equal(one.view(f"u{one.itemsize}"), other.view(f"u{one.itemsize}"), what)
+
+
 def launch(path, name, *arguments, grid=1, block=1, flags=(), levels=("none",)):
     """Returns the arguments as they are afterwards.
 
     Every launch also checks that the static directions cover what really happened, and that the
-    optimiser and the vector instructions change nothing.
+    optimiser, the vector instructions and the JIT change nothing.
     """
     flags = [*flags, "--threads", 1] if levels else list(flags)
     flags += ["--grid", grid] * (grid is not None) + ["--block", block] * (block is not None)
-    outcome, results = run_once(path, name, arguments, flags)
+    outcome, results = run_once(path, name, arguments, [*flags, "--engine", "interpreter"])
     parameters = kernel(path, outcome["kernel"], "--image", outcome["image"])["parameters"]
     for buffer in outcome["buffers"]:
         direction = parameters[buffer["index"]]["direction"]
         assert buffer["accessed"] in COVERS.get(direction, {buffer["accessed"]}), (buffer, direction)
     for level in levels:
-        _, plain = run_once(path, name, arguments, [*flags, "--no-optimize"], {"KERNSPECT_SIMD": level})
-        for ours, theirs in zip(results, plain, strict=True):
-            if ours is not None:
-                np.testing.assert_array_equal(
-                    ours.view(f"u{ours.itemsize}"), theirs.view(f"u{ours.itemsize}"), level
-                )
+        plain_flags = [*flags, "--no-optimize", "--engine", "interpreter"]
+        assert_same_bits(
+            results, run_once(path, name, arguments, plain_flags, {"KERNSPECT_SIMD": level})[1], level
+        )
+    if levels and JIT_MODULE.exists():
+        compiled_outcome, compiled = run_once(path, name, arguments, [*flags, "--engine", "jit"])
+        assert_same_bits(results, compiled, "jit")
+        assert compiled_outcome["printed"] == outcome["printed"]
+        assert [each["accessed"] for each in compiled_outcome["buffers"]] == [
+            each["accessed"] for each in outcome["buffers"]
+        ]
     return results
 
 
@@ -68,11 +85,13 @@ def per_thread(folder, body, threads=32, before="", **options):
 
 
 def fault(folder, body, *arguments, block=1, **parts):
-    """The message of a launch that must fail."""
+    """The message of a launch that must fail, which is the same in both tiers."""
     path = write_ptx(folder, entry(body, **parts))
-    return kernspect(
-        "run", path, "k", "--device", "cpu", "--grid", 1, "--block", block, *(arguments or ["u32[4]"]), code=1
-    ).stderr
+    words = ["run", path, "k", "--device", "cpu", "--grid", 1, "--block", block, *(arguments or ["u32[4]"])]
+    message = kernspect(*words, "--engine", "interpreter", code=1).stderr
+    if JIT_MODULE.exists():
+        assert kernspect(*words, "--engine", "jit", code=1).stderr == message
+    return message
 
 
 def apply(folder, instruction, result, *sources, **options):

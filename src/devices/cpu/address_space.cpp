@@ -1,5 +1,7 @@
 #include "devices/cpu/address_space.hpp"
 
+#include <sys/mman.h>
+
 #include <bit>
 
 #include "base/error.hpp"
@@ -14,6 +16,15 @@ constexpr size_t kQuarantined = 4096;  // released numbers that are not reused y
 
 uint64_t heap_capacity(uint64_t size) {
   return std::bit_ceil(std::max<uint64_t>(size, 16));
+}
+
+// Kernels walk through a large buffer in many streams at once, which small pages make much slower.
+void prefer_huge_pages(uint8_t* memory, uint64_t size) {
+  constexpr uint64_t kHugePage = uint64_t{2} << 20;
+  constexpr uint64_t kLargestDense = uint64_t{1} << 30;  // a larger one may well be mostly untouched
+  const uint64_t padding = (0 - reinterpret_cast<uintptr_t>(memory)) % kHugePage;
+  if (size >= 2 * kHugePage && size <= kLargestDense)
+    ::madvise(memory + padding, (size - padding) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 }  // namespace
@@ -35,6 +46,7 @@ uint64_t AddressSpace::add(Allocation allocation) {
                 human_size(kLargestAllocation), human_size(allocation.size));
   }
   HostMemory owned = allocation.host == nullptr ? allocate_zeroed(allocation.size) : nullptr;
+  if (owned) prefer_huge_pages(owned.get(), allocation.size);
   const std::lock_guard lock(mutex_);
   const uint64_t address = add_locked(std::move(allocation), std::move(owned));
   if (address == 0) throw Error(ErrorCode::LimitExceeded, {}, "the CPU device has too many allocations");
@@ -72,6 +84,7 @@ bool AddressSpace::release(uint64_t address, bool is_kernel_free) {
   Entry& entry = entry_of(number);
   const bool is_heap = entry.allocation.kind == Allocation::Kind::Heap;
   if (is_heap != is_kernel_free || !entry.is_live.exchange(false)) return false;
+  ++releases_;
   if (is_heap) {
     // Heap blocks stay allocated, so a racing access is harmless and they can be reused at once.
     heap_bytes_ -= heap_capacity(entry.allocation.size);

@@ -73,6 +73,9 @@ class AddressSpace {
   // Null if nothing ever started at `start`. Takes no lock.
   const Entry* find(uint64_t start) const;
 
+  // How many allocations have ended. While it stays the same, so does all that `find` has said.
+  uint64_t releases() const { return releases_; }
+
   // While one exists, released memory is kept, since another thread may be in the middle of using it.
   class Pin {
    public:
@@ -97,6 +100,7 @@ class AddressSpace {
   std::mutex mutex_;
   std::vector<std::unique_ptr<Entry[]>> chunks_;
   std::atomic<uint32_t> count_;
+  std::atomic<uint64_t> releases_ = 0;
   std::deque<uint32_t> reusable_;  // oldest first, so that a stale pointer stays invalid for long
 
   std::set<uint64_t> pins_;

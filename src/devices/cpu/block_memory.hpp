@@ -13,12 +13,17 @@ struct Window {
   uint64_t start = 0;
   uint64_t size = 0;
   uint8_t* host = nullptr;
+
+  bool operator==(const Window&) const = default;
 };
 
 // The shared memory that a GPU sets aside for the system, which cooperative groups use. It lies far
 // from the kernel's own, so that an overrun of that is still caught.
 inline constexpr uint64_t kReservedSharedStart = uint64_t{1} << 24;
 inline constexpr uint64_t kReservedSharedBytes = 1024;
+
+// What cvta.to makes of a pointer into another space, whose own low bits could pass for a good address.
+inline constexpr uint64_t kNowhere = 0x7f00'0000;
 
 // Shared and local addresses are 32 bits wide, whatever register holds them.
 constexpr bool has_short_addresses(ptx::Space space) {

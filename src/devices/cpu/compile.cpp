@@ -152,8 +152,10 @@ class FunctionCompiler {
       ops_.push_back(make_return(context_));
     } else {
       for (uint32_t i = block.begin; i < block.end; ++i) {
+        const size_t before = ops_.size();
         compile_instruction(instructions[i]);
-        context_.slots.finish(i);
+        std::vector<Slot> freed = context_.slots.finish(i);
+        if (ops_.size() > before) ops_.back().last_uses = std::move(freed);
       }
       const Instruction& last = instructions[block.end - 1];
       const bool falls_through = last.guard || last.info().effect != ptx::Effect::Control;
@@ -172,6 +174,7 @@ class FunctionCompiler {
       Decoder decoder(context_, instruction, ops);
       decode_instruction(decoder);
       decoder.finish();
+      if (ops.size() > before) ops.back().is_instruction = true;
       if (hoists && invariants_) invariants_->add(instruction);
     } catch (const Unsupported& unsupported) {
       ops.resize(before);

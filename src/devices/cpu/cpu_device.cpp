@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "devices/cpu/compile.hpp"
 #include "devices/cpu/launch.hpp"
+#include "devices/jit/compiled_kernel.hpp"
 #include "ptx/scan.hpp"
 
 namespace kernspect::cpu {
@@ -28,8 +29,11 @@ class CpuModule : public DeviceModule {
 
   void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
               const LaunchControl& control) override {
-    Launch launch{module_, program_for(kernel), kernel, shape, {arguments.begin(), arguments.end()}, control,
-                  *memory_};
+    const Program& program = program_for(kernel);
+    jit::CompiledKernel* compiled =
+        control.engine == Engine::Interpreter ? nullptr : &compiled_for(program, shape.block);
+    Launch launch{module_, program,  kernel,  shape, {arguments.begin(), arguments.end()},
+                  control, *memory_, compiled};
     run_grid(launch);
   }
 
@@ -55,11 +59,17 @@ class CpuModule : public DeviceModule {
     return *program;
   }
 
+  jit::CompiledKernel& compiled_for(const Program& program, Dim3 block) {
+    const std::lock_guard lock(mutex_);
+    return compiled_.try_emplace({&program, block.axes()}, program, block).first->second;
+  }
+
   std::shared_ptr<AddressSpace> memory_;
   ptx::Module module_;
   std::mutex mutex_;
   Variables variables_;
   std::map<std::pair<uint32_t, Target>, std::unique_ptr<Program>> programs_;
+  std::map<std::pair<const Program*, std::array<uint32_t, 3>>, jit::CompiledKernel> compiled_;  // by block
   bool optimize_;
 };
 

@@ -72,6 +72,8 @@ class GridRunner {
 
 void run_grid(Launch& launch) {
   if (launch.shape.grid.volume() != 0) GridRunner(launch).run();
+  launch.jit.time_ms = launch.compile_ms;
+  if (launch.control.jit != nullptr) *launch.control.jit = launch.jit;
 }
 
 }  // namespace kernspect::cpu

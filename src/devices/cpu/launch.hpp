@@ -1,11 +1,14 @@
 // What the workers of one launch share.
 #pragma once
 
-#include <chrono>
-
+#include "base/stopwatch.hpp"
 #include "devices/cpu/address_space.hpp"
 #include "devices/cpu/program.hpp"
 #include "runtime/device.hpp"
+
+namespace kernspect::jit {
+class CompiledKernel;
+}
 
 namespace kernspect::cpu {
 
@@ -24,10 +27,33 @@ struct Launch {
   std::vector<uint8_t> arguments;
   const LaunchControl& control;
   AddressSpace& memory;
+  jit::CompiledKernel* compiled;  // null to interpret everything
 
-  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  Stopwatch stopwatch = {};
   std::atomic<bool> is_stopping = false;
-  std::mutex mutex = {};  // for printing, and for control.uses
+  std::mutex mutex = {};  // for printing, control.uses and the counts of runs
+  JitActivity jit = {};
+
+  // Compiling does not count towards the timeout, so that it means the same in both tiers.
+  std::atomic<bool> is_compiling = false;
+  std::atomic<double> compile_ms = 0;
+};
+
+// Keeps the time for which it exists out of the launch's own. Requires: there is only one at a time.
+class CompileTimer {
+ public:
+  explicit CompileTimer(Launch& launch) : launch_(launch) { launch.is_compiling = true; }
+  CompileTimer(const CompileTimer&) = delete;
+  CompileTimer& operator=(const CompileTimer&) = delete;
+
+  ~CompileTimer() {
+    launch_.compile_ms += stopwatch_.milliseconds();
+    launch_.is_compiling = false;
+  }
+
+ private:
+  Launch& launch_;
+  Stopwatch stopwatch_;
 };
 
 // Runs every block. Throws the fault of the lowest block that had one.

@@ -24,12 +24,13 @@ uint32_t axis_of(Dim3 dims, uint32_t axis) {
 Machine::Machine(Launch& shared)
     : launch(shared),
       program(shared.program),
-      warps(static_cast<uint32_t>((shared.shape.block.volume() + kWarpSize - 1) / kWarpSize)),
+      warps(warps_in(shared.shape.block.volume())),
       registers(program.rows, warps),
       memory(shared, registers, warps * kWarpSize),
       waits(*this),
       call_stacks(program.moves_stack ? warps * kWarpSize : 0),
-      fixed_accesses(program.fixed_accesses) {
+      fixed_accesses(program.fixed_accesses),
+      jit_(*this) {
   for (uint32_t lane = 0; lane < launch.shape.block.volume(); ++lane)
     all_lanes_.warps[lane / kWarpSize] |= 1U << lane % kWarpSize;
   for (const auto& [slot, value] : program.constants) registers.fill(slot, warps, value);
@@ -70,8 +71,9 @@ uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const
 void Machine::start_block(uint64_t index) {
   block_index_ = position_in(launch.shape.grid, index);
   for (const SpecialSlot& special : program.specials) {
-    if (special.special == Special::Ctaid)
-      registers.fill(special.slot, warps, axis_of(block_index_, special.axis));
+    if (special.special != Special::Ctaid) continue;
+    const uint32_t value = axis_of(block_index_, special.axis);
+    if (registers.read(special.slot, 0) != value) registers.fill(special.slot, warps, value);
   }
   if (program.moves_stack) {
     registers.fill(program.frame, warps, 0);
@@ -98,8 +100,9 @@ bool Machine::run_groups() {
       op_ = &program.ops[scheduler.at()];
       if (!may_go_on()) return false;
       do {
-        const Op& op = program.ops[scheduler.at()];
-        op.skips != 0 ? execute_unless_skipped(op) : execute(op, scheduler.running(), warps);
+        const uint32_t at = scheduler.at();
+        scheduler.skip(program.ops[at].skips != 0 ? execute_unless_skipped(at)
+                                                  : execute_from(at, scheduler.running(), warps) - 1);
       } while (scheduler.advance());
     } else if (scheduler.alive().empty()) {
       return true;
@@ -131,16 +134,36 @@ inline void Machine::execute(const Op& op, const Mask& lanes, uint32_t warp_coun
   if (active_warps_ == 0) return;
   op_ = &op;
   active_ = op.guard ? &guarded_ : &lanes;
+  jit_.note_interpreted(uint64_t{op.work} * active_warps_);
   op.run(op, *this);
 }
 
-void Machine::execute_unless_skipped(const Op& jump) {
+// Runs operation `at`, or the whole segment that starts there. Returns how many operations that was.
+inline uint32_t Machine::execute_from(uint32_t at, const Mask& lanes, uint32_t warp_count) {
+  const jit::Segment* segment = jit_.segment_at(at);
+  if (segment == nullptr) {
+    execute(program.ops[at], lanes, warp_count);
+    return 1;
+  }
+  const uint32_t first_left = jit_.run(*segment, lanes, warp_count);
+  if (first_left < warp_count * kWarpSize) interpret(*segment, lanes.from(first_left), warp_count);
+  return segment->end - at;
+}
+
+void Machine::interpret(const jit::Segment& segment, const Mask& lanes, uint32_t warp_count) {
+  if (lanes.empty()) return;
+  for (uint32_t at = segment.first; at < segment.end; ++at) execute(program.ops[at], lanes, warp_count);
+}
+
+// Returns how many operations the jump is over.
+uint32_t Machine::execute_unless_skipped(uint32_t at) {
+  const Op& jump = program.ops[at];
   Slot stays = jump.guard.value_or(Slot{});
   stays.is_negated = !stays.is_negated;
   if (const uint32_t warp_count = select(scheduler.running(), stays, unskipped_)) {
-    for (const Op& op : std::span(&jump + 1, jump.skips)) execute(op, unskipped_, warp_count);
+    for (uint32_t next = at + 1; next <= at + jump.skips;) next += execute_from(next, unskipped_, warp_count);
   }
-  scheduler.skip(jump.skips);
+  return jump.skips;
 }
 
 // Every jump ends a group's turn, so no kernel can run for long without coming here.
@@ -151,10 +174,10 @@ bool Machine::may_go_on() {
   const LaunchControl& control = launch.control;
   if (control.interrupt != nullptr && *control.interrupt)
     throw Fault{scheduler.running().first(), "interrupted", ErrorCode::Interrupted};
+  jit_.review();
   if (control.timeout_seconds <= 0) return true;
-  if (std::chrono::duration<double>(std::chrono::steady_clock::now() - launch.start).count() <
-      control.timeout_seconds)
-    return true;
+  const double elapsed_ms = launch.stopwatch.milliseconds();
+  if (launch.is_compiling || elapsed_ms - launch.compile_ms < control.timeout_seconds * 1000) return true;
   throw Fault{scheduler.running().first(),
               fmt::format("timeout: still running after {} s", control.timeout_seconds), ErrorCode::Timeout};
 }

@@ -4,6 +4,7 @@
 #include "devices/cpu/block_memory.hpp"
 #include "devices/cpu/scheduler.hpp"
 #include "devices/cpu/waits.hpp"
+#include "devices/jit/runner.hpp"
 
 namespace kernspect::cpu {
 
@@ -60,10 +61,13 @@ class Machine {
   bool run_groups();
   uint32_t select(const Mask& lanes, Slot predicate, Mask& chosen) const;
   void execute(const Op& op, const Mask& lanes, uint32_t warp_count);
-  void execute_unless_skipped(const Op& jump);
+  uint32_t execute_from(uint32_t at, const Mask& lanes, uint32_t warp_count);
+  void interpret(const jit::Segment& segment, const Mask& lanes, uint32_t warp_count);
+  uint32_t execute_unless_skipped(uint32_t at);
   bool may_go_on();
   Error report(const Fault& fault) const;
 
+  jit::Runner jit_;
   Mask all_lanes_;
   Mask guarded_;
   Mask unskipped_;

@@ -11,6 +11,10 @@ inline constexpr uint32_t kWarpSize = 32;
 inline constexpr uint32_t kMostWarps = 32;
 inline constexpr uint32_t kWholeWarp = 0xffffffff;
 
+constexpr uint32_t warps_in(uint64_t lanes) {
+  return static_cast<uint32_t>((lanes + kWarpSize - 1) / kWarpSize);
+}
+
 // Calls `visit(index)` for each set bit, lowest first.
 template <class Visit>
 void for_each_bit(uint32_t bits, const Visit& visit) {
@@ -54,6 +58,14 @@ struct alignas(32) Mask {
 
   void remove(const Mask& other) {
     for (uint32_t warp = 0; warp < kMostWarps; ++warp) warps[warp] &= ~other.warps[warp];
+  }
+
+  // Without the lanes before `first`.
+  Mask from(uint32_t first) const {
+    Mask rest = *this;
+    for (uint32_t warp = 0; warp < first / kWarpSize; ++warp) rest.warps[warp] = 0;
+    rest.warps[first / kWarpSize] &= kWholeWarp << first % kWarpSize;
+    return rest;
   }
 
   template <class Visit>

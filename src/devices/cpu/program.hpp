@@ -66,6 +66,15 @@ struct Op {
   std::shared_ptr<const Collective> collective;
   std::shared_ptr<const Barrier> barrier;
   const ptx::Instruction* source = nullptr;
+
+  // For a comparison whose handler tests the opposite, or with its sources swapped.
+  bool inverts = false;
+  bool swaps = false;
+
+  // For the JIT.
+  bool is_instruction = false;  // it does the work of `source`, rather than preparing an operand
+  uint8_t work = 20;            // what interpreting it costs for each warp; 1 with vector instructions
+  std::vector<Slot> last_uses;  // temporaries that nothing reads after it
 };
 
 // Where an argument or a result is: in registers, each with an equal part of it, or else in the frame.

@@ -8,10 +8,15 @@ namespace kernspect::cpu {
 
 class Registers {
  public:
-  // One spare cache line in each row keeps the rows from sharing cache sets.
   Registers(uint32_t rows, uint32_t warps)
-      : row_bytes_(size_t{warps} * kWarpSize * sizeof(uint32_t) + kCacheLineBytes),
-        memory_(allocate_zeroed(rows * row_bytes_)) {}
+      : row_bytes_(row_bytes(warps)), memory_(allocate_zeroed(rows * row_bytes_)) {}
+
+  // One spare cache line in each row keeps the rows from sharing cache sets.
+  static size_t row_bytes(uint32_t warps) {
+    return size_t{warps} * kWarpSize * sizeof(uint32_t) + kCacheLineBytes;
+  }
+
+  uint8_t* bytes() const { return memory_.get(); }
 
   // Requires: T is uint64_t for a Long, and uint32_t otherwise.
   template <class T>
@@ -46,7 +51,9 @@ class Registers {
 
   void fill(Slot slot, uint32_t warps, uint64_t value) const {
     const size_t lanes = size_t{warps} * kWarpSize;
-    if (slot.width == Width::Word) std::fill_n(row<uint32_t>(slot), lanes, static_cast<uint32_t>(value));
+    // A warp at a time, which the compiler unrolls.
+    for (size_t first = 0; first < lanes && slot.width == Width::Word; first += kWarpSize)
+      std::fill_n(row<uint32_t>(slot) + first, kWarpSize, static_cast<uint32_t>(value));
     if (slot.width == Width::Long) std::fill_n(row<uint64_t>(slot), lanes, value);
     if (slot.width == Width::Predicate) std::fill_n(row<uint32_t>(slot), warps, value != 0 ? kWholeWarp : 0);
   }

@@ -15,7 +15,9 @@ constexpr uint32_t kLongLoop = 1 << 14;
 
 void Scheduler::start(uint32_t entry, const Mask& lanes) {
   alive_ = lanes;
-  running_ = {entry, lanes};
+  running_.at = entry;
+  running_.lanes = lanes;
+  is_running_ = true;
   ready_.clear();
   waiting_.clear();
   has_polled_ = false;
@@ -28,25 +30,29 @@ Group& Scheduler::add(std::vector<Group>& groups, uint32_t at, const Mask& lanes
     group.lanes.add(lanes);
     return group;
   }
-  return groups.emplace_back(Group{at, lanes});
+  return groups.emplace_back(at, lanes);
+}
+
+// Whether the running group is below every other that has not yielded, and meets none.
+bool Scheduler::is_lowest() {
+  stop_ = UINT32_MAX;
+  for (const Group& group : ready_) {
+    if (!group.has_yielded || group.at == running_.at) stop_ = std::min(stop_, group.at);
+  }
+  return running_.at < stop_;
 }
 
 bool Scheduler::pick() {
-  if (!running_.lanes.empty()) add(ready_, running_.at, running_.lanes).has_yielded = false;
+  if (is_running_ && is_lowest()) return true;
+  if (is_running_) add(ready_, running_.at, running_.lanes).has_yielded = false;
   const auto lowest = std::ranges::min_element(
       ready_, {}, [](const Group& group) { return std::pair(group.has_yielded, group.at); });
-  if (lowest == ready_.end() || lowest->has_yielded) {
-    running_.lanes = {};
-    return false;
-  }
+  is_running_ = lowest != ready_.end() && !lowest->has_yielded;
+  if (!is_running_) return false;
   running_ = *lowest;
   *lowest = ready_.back();
   ready_.pop_back();
-  stop_ = UINT32_MAX;
-  for (const Group& group : ready_) {
-    if (!group.has_yielded) stop_ = std::min(stop_, group.at);
-  }
-  return true;
+  return is_lowest();
 }
 
 bool Scheduler::resume_yielded() {
@@ -57,6 +63,7 @@ bool Scheduler::resume_yielded() {
 void Scheduler::leave(const Mask& lanes) {
   stop_ = 0;
   running_.lanes.remove(lanes);
+  is_running_ = !running_.lanes.empty();
 }
 
 bool Scheduler::should_yield(const Mask& lanes) {
@@ -71,6 +78,23 @@ void Scheduler::jump(const Mask& lanes, uint32_t target) {
   const bool yields = target <= running_.at && should_yield(lanes);
   add(ready_, target, lanes).has_yielded = yields;
   leave(lanes);
+}
+
+// Loops mostly go on with the lanes that take the branch, so those stay the running group.
+void Scheduler::branch(const Mask& lanes, uint32_t target) {
+  const bool goes_back = target <= running_.at;
+  if (goes_back && should_yield(lanes)) {
+    add(ready_, target, lanes).has_yielded = true;
+    return leave(lanes);
+  }
+  if (lanes != running_.lanes) {
+    if (!goes_back) return jump(lanes, target);
+    running_.lanes.remove(lanes);
+    add(ready_, running_.at + 1, running_.lanes).has_yielded = false;
+    running_.lanes = lanes;
+  }
+  running_.at = target - 1;  // advance() comes next
+  stop_ = 0;
 }
 
 void Scheduler::wait(const Mask& lanes) {

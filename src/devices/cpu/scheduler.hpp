@@ -8,6 +8,9 @@
 namespace kernspect::cpu {
 
 struct Group {
+  Group() = default;
+  Group(uint32_t operation, const Mask& members) : at(operation), lanes(members) {}
+
   uint32_t at = 0;  // the operation
   Mask lanes;
   bool has_yielded = false;
@@ -38,6 +41,9 @@ class Scheduler {
   void wait(const Mask& lanes);
   void exit(const Mask& lanes);
 
+  // The same as `jump`, but quicker. Requires: it is all that the operation does.
+  void branch(const Mask& lanes, uint32_t target);
+
   // Says that the running lanes have read something that another thread may change.
   void note_poll() { has_polled_ = true; }
 
@@ -45,11 +51,13 @@ class Scheduler {
   void wake(uint32_t target, const Mask& lanes);
 
  private:
+  bool is_lowest();
   void leave(const Mask& lanes);
   bool should_yield(const Mask& lanes);
   static Group& add(std::vector<Group>& groups, uint32_t at, const Mask& lanes);
 
   Group running_;
+  bool is_running_ = false;  // whether that group has any lanes
   uint32_t stop_ = 0;
   Mask alive_;
   std::vector<Group> ready_;

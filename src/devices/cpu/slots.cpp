@@ -63,15 +63,18 @@ Slot RegisterSlots::slot_of(uint32_t id) {
   return *slot;
 }
 
-void RegisterSlots::finish(uint32_t index) {
+std::vector<Slot> RegisterSlots::finish(uint32_t index) {
+  std::vector<Slot> freed;
   const auto release = [&](uint32_t id) {
     std::optional<Slot>& slot = slots_[id];
     if (!is_temporary_[id] || last_use_[id] != index || !slot) return;
     free_[static_cast<size_t>(slot->width)].push_back(*slot);
+    freed.push_back(*slot);
     slot.reset();
   };
   for_each_read(body_.instructions[index], release);
   for_each_written(body_.instructions[index], release);
+  return freed;
 }
 
 }  // namespace kernspect::cpu

@@ -38,8 +38,8 @@ class RegisterSlots {
   // Gives the register a row that nothing else uses. Requires: it has none yet.
   void pin(uint32_t id) { is_temporary_[id] = false; }
 
-  // Frees the rows of the temporaries that instruction `index` was the last to use.
-  void finish(uint32_t index);
+  // Frees the rows of the temporaries that instruction `index` was the last to use, and returns them.
+  std::vector<Slot> finish(uint32_t index);
 
   const std::vector<Slot>& all() const { return all_; }
 

@@ -105,7 +105,7 @@ bool Waits::complete_barrier(BarrierState& state) {
     return false;
   std::vector<Group> released;
   for (Group& group : machine_.scheduler.waiting()) {
-    Group held{.at = group.at};
+    Group held(group.at, {});
     for_each_bit(state.held_warps, [&](uint32_t warp) { held.lanes.warps[warp] = group.lanes.warps[warp]; });
     if (!held.lanes.empty()) released.push_back(held);
     wake(group, held.lanes);

@@ -95,6 +95,13 @@ void decode_slct(Decoder& in) {
 
 }  // namespace
 
+Modifier operator_of(const Instruction& instruction) {
+  for (const auto& [modifier, outcomes] : kOperators) {
+    if (instruction.has(modifier)) return modifier;
+  }
+  return Modifier::Unknown;
+}
+
 uint32_t accepted_outcomes(const Instruction& instruction) {
   for (const auto& [modifier, outcomes] : kOperators) {
     if (instruction.has(modifier)) return outcomes;

@@ -7,6 +7,9 @@ namespace kernspect::cpu {
 // A comparison operator is the set of outcomes for which it holds.
 enum Outcome : uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 
+// Modifier::Unknown if the instruction has none.
+Modifier operator_of(const Instruction& instruction);
+
 // 0 if the instruction has no operator.
 uint32_t accepted_outcomes(const Instruction& instruction);
 

@@ -5,7 +5,7 @@ namespace kernspect::cpu {
 namespace {
 
 void jump(const Op& op, Machine& machine) {
-  machine.scheduler.jump(machine.active(), op.targets[0]);
+  machine.scheduler.branch(machine.active(), op.targets[0]);
 }
 
 void jump_by_index(const Op& op, Machine& machine) {

@@ -58,8 +58,6 @@ void decode_cvta(Decoder& in) {
   const bool leaves_generic = in.take(Modifier::To);
   if (bits_of(in.instruction.type()) != 64) throw Unsupported{"a generic address needs 64 bits"};
   if (window == 0) return vectorize_arithmetic(in.emit_lanes([](Lane& x) { return x.a; }));
-  // The low bits of a pointer into another space could pass for a good address, so they are spoilt.
-  constexpr uint64_t kNowhere = 0x7f00'0000;
   in.emit_lanes([=](Lane& x) {
     if (!leaves_generic) return window + static_cast<uint64_t>(sign_extend(x.a, 32));
     return nearest_start(x.a) == window ? x.a - window : kNowhere;

@@ -42,7 +42,9 @@ void use_simd(Op& op) {
   if (simd_level() == SimdLevel::Avx2) best = run_with_avx2<kRun>;
   if (simd_level() == SimdLevel::Avx512) best = run_with_avx512<kRun>;
 #endif
-  if (best != nullptr) op.run = best;
+  if (best == nullptr) return;
+  op.run = best;
+  op.work = 1;
 }
 
 // What a row holds for values of type T.

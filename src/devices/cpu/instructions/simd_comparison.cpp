@@ -4,13 +4,12 @@
 namespace kernspect::cpu {
 namespace {
 
-// The destination's own negation inverts the result.
 template <class T, class Test>
 void compare_rows(const Op& op, Machine& machine) {
   const Registers& registers = machine.registers;
-  const uint32_t inversion = op.out[0].is_negated ? kWholeWarp : 0;
-  const auto* a = registers.row<const Held<T>>(op.in[0]);
-  const auto* b = registers.row<const Held<T>>(op.in[1]);
+  const uint32_t inversion = op.inverts ? kWholeWarp : 0;
+  const auto* a = registers.row<const Held<T>>(op.in[op.swaps ? 1 : 0]);
+  const auto* b = registers.row<const Held<T>>(op.in[op.swaps ? 0 : 1]);
   for (uint32_t warp = 0, warps = machine.active_warps(); warp < warps;
        ++warp, a += kWarpSize, b += kWarpSize) {
     const uint32_t lanes = machine.active().warps[warp];
@@ -31,8 +30,8 @@ void vectorize_setp(Op& op) {
   if (inverts) outcomes ^= kLess | kEqual | kGreater | kUnordered;
   if (((outcomes & kLess) != 0 && (outcomes & kGreater) != 0) || !holds<T>(op.in[0]) || !holds<T>(op.in[1]))
     return;
-  op.out[0].is_negated = inverts;
-  if ((outcomes & kGreater) != 0) std::swap(op.in[0], op.in[1]);
+  op.inverts = inverts;
+  op.swaps = (outcomes & kGreater) != 0;
   if (outcomes == kEqual) return use_simd<compare_rows<T, std::equal_to<>>>(op);
   (outcomes & kEqual) != 0 ? use_simd<compare_rows<T, std::less_equal<>>>(op)
                            : use_simd<compare_rows<T, std::less<>>>(op);
