@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(kernspect VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Exact signatures and checked launches for GPU kernels")
 
 option(KERNSPECT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KERNSPECT_FUZZ "Build the libFuzzer program; see the preset fuzz" OFF)
 option(KERNSPECT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -39,6 +40,10 @@ if(SKBUILD)
   add_subdirectory(python)
 elseif(PROJECT_IS_TOP_LEVEL)
   include(cmake/Packaging.cmake)
+endif()
+
+if(KERNSPECT_BUILD_TESTS OR KERNSPECT_FUZZ)
+  add_subdirectory(fuzz)
 endif()
 
 if(KERNSPECT_BUILD_TESTS)

@@ -32,4 +32,4 @@ bench:
 	/usr/bin/python3 bench/race.py
 
 clean:
-	rm -rf build build-debug build-sanitize build-threads build-wheel
+	rm -rf build build-debug build-sanitize build-threads build-fuzz build-wheel

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs whichever Debian packages are missing for the named groups: build, jit, test, lint, package or bench.
+# Installs whichever Debian packages are missing for the named groups: build, jit, test, lint, package, fuzz or bench.
 set -euo pipefail
 
 declare -A groups=(
@@ -9,6 +9,7 @@ declare -A groups=(
   [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2 abigail-tools"
   [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"
   [package]="python3-venv python3-dev git dpkg-dev file"
+  [fuzz]="clang-19 libclang-rt-19-dev python3-numpy"
   [bench]="python3-numpy pocl-opencl-icd ocl-icd-opencl-dev"
 )
 

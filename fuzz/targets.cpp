@@ -1,0 +1,79 @@
+#include "targets.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "formats/archive.hpp"
+#include "formats/elf.hpp"
+#include "formats/fatbin.hpp"
+#include "formats/package.hpp"
+#include "formats/ptx_vm.hpp"
+#include "ptx/scan.hpp"
+
+namespace kernspect::fuzz {
+namespace {
+
+bool is_anything(std::string_view) {
+  return true;
+}
+
+template <const std::string_view&... Magics>
+bool starts_with(std::string_view input) {
+  return (input.starts_with(Magics) || ...);
+}
+
+bool is_ptx(std::string_view input) {
+  return ptx::looks_like_ptx(decode_text(Blob(nullptr, as_bytes(input))).text());
+}
+
+constexpr auto kTargets = std::to_array<FuzzTarget>({
+    {"ptx", is_ptx, read_binary},
+    {"run", is_ptx, run_ptx},
+    {"fatbin", starts_with<kFatbinMagic>, read_binary},
+    {"elf", starts_with<kElfMagic>, read_binary},
+    {"archive", starts_with<kArchiveMagic, kFatbMagic, kCubfMagic, kZipMagic>, read_binary},
+    {"sidecar", is_anything, read_sidecar},
+    {"inspection", is_anything, read_saved_inspection},
+    {"rule", is_anything, read_rule},
+    {"npy", is_anything, read_npy},
+});
+
+}  // namespace
+
+std::span<const FuzzTarget> all_targets() {
+  return kTargets;
+}
+
+const FuzzTarget& find_target(std::string_view name) {
+  const auto found = std::ranges::find(kTargets, name, &FuzzTarget::name);
+  if (found != kTargets.end()) return *found;
+  std::vector<std::string> names;
+  for (const FuzzTarget& target : kTargets) names.emplace_back(target.name);
+  fmt::print(stderr, "there is no target '{}'; there are {}\n", name, join(names, ", "));
+  std::exit(2);
+}
+
+bool run_target(const FuzzTarget& target, Bytes input) {
+  if (!target.accepts(as_text(input))) return false;
+  try {
+    target.run(Blob(nullptr, input));
+  } catch (const Error& error) {
+    require(!error.diagnostic().message.empty(), "an error says what is wrong");
+  }
+  return true;
+}
+
+void set_fuzzing_limits() {
+  set_limits("image-bytes=4M,unpacked-bytes=16M,device-bytes=64M,ptx-instructions=100K");
+}
+
+void require(bool holds, const char* promise) {
+  if (holds) return;
+  fmt::print(stderr, "broken promise: {}\n", promise);
+  std::abort();
+}
+
+}  // namespace kernspect::fuzz
