@@ -10,6 +10,7 @@
 #include "loader/selection.hpp"
 #include "loader/vortex_kernels.hpp"
 #include "ptx/analysis/analysis.hpp"
+#include "ptx/parse_body.hpp"
 #include "ptx/scan.hpp"
 #include "ptx/signature.hpp"
 #include "ptx/validate.hpp"
@@ -170,17 +171,19 @@ class ImageReader {
     const auto [verdict, is_new] = verdicts_.try_emplace(function);
     if (!is_new) return verdict->second;
     const Stopwatch stopwatch;
-    const ptx::ParsedFunction& parsed = bodies.get(function);
+    // Only the analysis needs the instructions kept.
+    const Diagnostics diagnostics = query_.depth == Depth::Analysis
+                                        ? bodies.get(function).body.diagnostics
+                                        : ptx::check_body(bodies.module(), function);
     result_.validation_ms += stopwatch.milliseconds();
-    for (const Diagnostic& diagnostic : parsed.body.diagnostics) {
+    for (const Diagnostic& diagnostic : diagnostics) {
       const auto is_here = [&diagnostic](const Diagnostic& other) {
         return other.place.line == diagnostic.place.line && other.place.column == diagnostic.place.column;
       };
       if (std::ranges::none_of(bodies.module().diagnostics, is_here))
         result_.diagnostics.push_back(diagnostic);
     }
-    verdict->second = parsed.is_valid;
-    if (query_.depth != Depth::Analysis) bodies.forget(function);
+    verdict->second = first_error(diagnostics) == nullptr;
     return verdict->second;
   }
 

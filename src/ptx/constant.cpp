@@ -4,6 +4,8 @@
 #include <bit>
 #include <charconv>
 
+#include "ptx/characters.hpp"
+
 namespace kernspect::ptx {
 namespace {
 
@@ -21,11 +23,11 @@ Constant from_bool(bool value) {
 
 // Like ptxas, keeps the low 64 bits of a longer number.
 std::optional<uint64_t> read_digits(std::string_view digits, uint64_t radix) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   if (digits.empty()) return std::nullopt;
   uint64_t value = 0;
   for (const char c : digits) {
-    const uint64_t digit = kDigits.find(static_cast<char>(c | 0x20));
+    if (!is_digit(c) && !is_letter(c)) return std::nullopt;
+    const auto digit = static_cast<uint64_t>(is_digit(c) ? c - '0' : (c | 0x20) - 'a' + 10);
     if (digit >= radix) return std::nullopt;
     value = value * radix + digit;
   }
@@ -70,24 +72,24 @@ Constant float_literal(const TokenStream& in, const Token& token) {
 
 // 0 for a token that is no binary operator.
 int precedence_of(const Token& token) {
-  constexpr auto kOperators = std::to_array<std::pair<std::string_view, int>>({{"||", 1},
-                                                                               {"&&", 2},
-                                                                               {"|", 3},
-                                                                               {"^", 4},
-                                                                               {"&", 5},
-                                                                               {"==", 6},
-                                                                               {"!=", 6},
-                                                                               {"<", 7},
-                                                                               {">", 7},
-                                                                               {"<=", 7},
-                                                                               {">=", 7},
-                                                                               {"<<", 8},
-                                                                               {">>", 8},
-                                                                               {"+", 9},
-                                                                               {"-", 9},
-                                                                               {"*", 10},
-                                                                               {"/", 10},
-                                                                               {"%", 10}});
+  static constexpr auto kOperators = std::to_array<std::pair<std::string_view, int>>({{"||", 1},
+                                                                                      {"&&", 2},
+                                                                                      {"|", 3},
+                                                                                      {"^", 4},
+                                                                                      {"&", 5},
+                                                                                      {"==", 6},
+                                                                                      {"!=", 6},
+                                                                                      {"<", 7},
+                                                                                      {">", 7},
+                                                                                      {"<=", 7},
+                                                                                      {">=", 7},
+                                                                                      {"<<", 8},
+                                                                                      {">>", 8},
+                                                                                      {"+", 9},
+                                                                                      {"-", 9},
+                                                                                      {"*", 10},
+                                                                                      {"/", 10},
+                                                                                      {"%", 10}});
   if (token.kind != TokenKind::Punctuation || token.is(',') || token.is(';') || token.is(']')) return 0;
   for (const auto& [text, precedence] : kOperators) {
     if (token.text == text) return precedence;

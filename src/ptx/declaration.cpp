@@ -103,7 +103,7 @@ class InitializerParser {
 
   void parse() {
     if (class_of(variable_.type) == TypeClass::Opaque) {
-      while (!in_.at(TokenKind::End) && !in_.take().is('}')) {  // `{ filter_mode = nearest }`
+      while (!in_.at(TokenKind::End) && !in_.at(';') && !in_.take().is('}')) {  // `{ filter_mode = nearest }`
       }
       return;
     }
@@ -245,7 +245,7 @@ std::vector<Variable> parse_parameters(TokenStream& in) {
 void skip_parentheses(TokenStream& in) {
   in.expect('(', "after the directive");
   for (size_t depth = 1; depth > 0;) {
-    if (in.at(TokenKind::End)) in.fail_expected("')'");
+    if (in.at(TokenKind::End) || in.at(';') || in.at('{')) in.fail_expected("')'");
     const Token token = in.take();
     if (token.is('(')) ++depth;
     if (token.is(')')) --depth;

@@ -2,22 +2,6 @@
 
 namespace kernspect::ptx {
 
-Type Instruction::operand_type(size_t index) const {
-  const char letter = info().rule(index).type;
-  switch (letter) {
-    case 'p': return Type::Pred;
-    case 'u': return Type::B32;
-    case 'x': return opcode == Opcode::Atom && index == 3 && has(Modifier::Cas) ? type() : Type::None;
-    case 'W': return has(Modifier::Wide) ? widened(type()) : type();
-    default: break;
-  }
-  // In `add.f32.f16` and `fma.rn.f32.f16`, all sources but the last have the second type.
-  const bool is_mixed =
-      type_count == 2 && (opcode == Opcode::Add || opcode == Opcode::Sub || opcode == Opcode::Fma);
-  if (is_mixed && index > 0 && index + 1 < operands.size()) return types[1];
-  return types[letter - '0'];
-}
-
 CallParts split_call(const Instruction& call) {
   std::span<const Operand> rest = call.operands;
   const auto take_list = [&rest]() -> std::span<const Operand> {

@@ -91,6 +91,22 @@ struct Instruction {
   Type operand_type(size_t index) const;
 };
 
+inline Type Instruction::operand_type(size_t index) const {
+  const char letter = info().rule(index).type;
+  switch (letter) {
+    case 'p': return Type::Pred;
+    case 'u': return Type::B32;
+    case 'x': return opcode == Opcode::Atom && index == 3 && has(Modifier::Cas) ? type() : Type::None;
+    case 'W': return has(Modifier::Wide) ? widened(type()) : type();
+    default: break;
+  }
+  // In `add.f32.f16` and `fma.rn.f32.f16`, all sources but the last have the second type.
+  const bool is_mixed =
+      type_count == 2 && (opcode == Opcode::Add || opcode == Opcode::Sub || opcode == Opcode::Fma);
+  if (is_mixed && index > 0 && index + 1 < operands.size()) return types[1];
+  return types[letter - '0'];
+}
+
 struct Register {
   std::string_view name;
   Type type = Type::None;

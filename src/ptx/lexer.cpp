@@ -1,42 +1,51 @@
 #include "ptx/lexer.hpp"
 
 #include <algorithm>
-#include <array>
+
+#include "ptx/characters.hpp"
 
 namespace kernspect::ptx {
-namespace {
-
-constexpr bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-constexpr std::array<bool, 256> kWordCharacters = [] {
-  std::array<bool, 256> table{};
-  for (int c = 0; c < 128; ++c) {
-    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    table[c] = is_letter || is_digit(static_cast<char>(c)) || c == '_' || c == '$';
-  }
-  return table;
-}();
-
-bool is_word(char c) {
-  return kWordCharacters[static_cast<uint8_t>(c)];
-}
-
-}  // namespace
 
 Token Lexer::next() {
+  Token token;
+  read(token);
+  return token;
+}
+
+// Three tokens in four are a name or a separator, with at most one blank before it.
+void Lexer::read(Token& token) {
+  size_t at = at_;
+  if (at + 2 >= text_.size()) return read_uncommon(token);
+  const char* text = text_.data();
+  line_ += text[at] == '\n' ? 1 : 0;
+  at += text[at] == ' ' || text[at] == '\n' ? 1 : 0;
+  const char c = text[at];
+  const Position position{static_cast<uint32_t>(at), line_};
+  if (c == ',' || c == ';' || c == '[' || c == ']' || c == '{' || c == '}') {
+    at_ = at + 1;
+    token = {TokenKind::Punctuation, c, position, {text + at, 1}};
+  } else if (c == '%' ? is_word(text[at + 1]) : is_letter(c)) {
+    at_ = end_of_word(text_, at + 1);
+    token = {TokenKind::Identifier, '\0', position, {text + at, at_ - at}};
+  } else {
+    at_ = at;
+    read_uncommon(token);
+  }
+}
+
+[[gnu::noinline]] void Lexer::read_uncommon(Token& token) {
   skip_blanks();
   const size_t start = at_;
-  const Position position{static_cast<uint32_t>(start), line_};
-  const TokenKind kind = read_token();
-  return {kind, position, std::string_view(text_.data() + start, at_ - start)};
+  token.position = {static_cast<uint32_t>(start), line_};
+  token.kind = read_token();
+  token.text = {text_.data() + start, at_ - start};
+  token.symbol = token.kind == TokenKind::Punctuation && at_ == start + 1 ? text_[start] : '\0';
 }
 
 void Lexer::skip_blanks() {
   while (true) {
     const char c = peek();
-    if (c == ' ' || (c >= '\t' && c <= '\r')) {
+    if (is_blank(c)) {
       line_ += c == '\n' ? 1 : 0;
       ++at_;
     } else if (c == '/' && peek(1) == '/') {
@@ -66,7 +75,7 @@ bool Lexer::skip_block_comment() {
 }
 
 void Lexer::skip_word() {
-  while (is_word(peek())) ++at_;
+  at_ = end_of_word(text_, at_);
 }
 
 void Lexer::skip_digits() {

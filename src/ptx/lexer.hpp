@@ -16,22 +16,27 @@ enum class TokenKind : uint8_t { End, Identifier, Directive, Integer, Float, Str
 
 struct Token {
   TokenKind kind = TokenKind::End;
+  char symbol = '\0';  // of punctuation that is one character long
   Position position;
   std::string_view text;
 
-  bool is(char symbol) const {
-    return kind == TokenKind::Punctuation && text.size() == 1 && text[0] == symbol;
-  }
+  bool is(char wanted) const { return symbol == wanted; }
 };
 
 class Lexer {
  public:
   Lexer(std::string_view text, Position start) : text_(text), at_(start.offset), line_(start.line) {}
 
+  std::string_view text() const { return text_; }
+
   // Never fails: a stray byte, or a comment or string with no end, is an Invalid token.
   Token next();
 
+  // The same, in place, since the parsers spend much of their time here.
+  void read(Token& token);
+
  private:
+  void read_uncommon(Token& token);
   char peek(size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
   void skip_blanks();
   void skip_line();

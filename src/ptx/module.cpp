@@ -32,21 +32,19 @@ std::vector<uint32_t> Module::reachable_from(uint32_t function) const {
     pending.pop_back();
     std::ranges::for_each(caller.used_functions, visit);
     if (!caller.calls_indirectly || std::exchange(has_indirect_targets, true)) continue;
-    for (uint32_t i = 0; i < functions.size(); ++i) {
-      if (functions[i].is_address_taken) visit(i);
-    }
+    std::ranges::for_each(address_taken_functions, visit);
   }
   return {seen.begin(), seen.end()};
 }
 
 Diagnostic Module::diagnose(Position position, std::string message, ErrorCode code, Severity severity) const {
-  // A line too long to show is left out, which also keeps many errors on one huge line cheap.
+  // A line too long to show is left out.
   constexpr size_t kLongestShown = 4096;
   const std::string_view all = text.text();
   const size_t offset = std::min<size_t>(position.offset, all.size());
-  const size_t start = all.substr(0, offset).rfind('\n') + 1;
+  const size_t start = lines.line_start(all, offset);
   std::string_view line = all.substr(start, kLongestShown + 1);
-  line = line.substr(0, line.find_first_of("\r\n"));
+  line = line.substr(0, std::min(line.find('\r'), line.find('\n')));
   return {.severity = severity,
           .code = code,
           .place = {name, position.line, static_cast<uint32_t>(offset - start + 1)},

@@ -9,6 +9,7 @@
 
 #include "base/blob.hpp"
 #include "base/error.hpp"
+#include "base/line_index.hpp"
 #include "model/kernel.hpp"
 #include "ptx/lexer.hpp"
 #include "ptx/types.hpp"
@@ -109,6 +110,10 @@ struct Module {
   std::unordered_map<std::string_view, Symbol> symbols;
   bool has_percent_symbols = false;  // named like registers
   std::map<uint32_t, std::string_view> source_files;
+  std::vector<uint32_t> address_taken_functions;  // what an indirect call may reach
+  uint64_t constant_bytes = 0;                    // of its .const variables together
+  uint32_t dynamic_shared_alignment = 0;          // the largest of any such array; 0 if there is none
+  LineIndex lines;                                // of `text`
   Diagnostics diagnostics;
 
   const Symbol* find(std::string_view symbol) const;

@@ -17,10 +17,13 @@ void read_operand_rules(std::string_view signature, OpcodeInfo& info) {
                              .type = word[1],
                              .may_be_wider = word.find('+') != std::string_view::npos});
     if (!word.ends_with('?')) ++info.required_operands;
+    if (word[1] >= '0' && word[1] <= '3')
+      info.required_types = std::max<uint32_t>(info.required_types, word[1] - '0' + 1);
   }
 }
 
 OpcodeInfo complete(OpcodeInfo info, std::string_view signature) {
+  info.required_types = info.type_classes.empty() ? 0 : 1;
   read_operand_rules(signature, info);
   for (size_t dot = info.name.find('.'); dot != std::string_view::npos;) {
     const size_t next = info.name.find('.', dot + 1);

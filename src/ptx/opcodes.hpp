@@ -43,6 +43,7 @@ struct OpcodeInfo {
   std::vector<std::string_view> words = {};  // of the name after the first, each with its dot
   std::vector<OperandRule> operands = {};
   uint32_t required_operands = 0;
+  uint32_t required_types = 0;
   bool takes_more = false;
 
   OperandRule rule(size_t index) const { return index < operands.size() ? operands[index] : OperandRule{}; }
@@ -51,7 +52,8 @@ struct OpcodeInfo {
 std::span<const OpcodeInfo> opcode_table();
 
 inline const OpcodeInfo& info_of(Opcode opcode) {
-  return opcode_table()[static_cast<size_t>(opcode)];
+  static const std::span<const OpcodeInfo> kTable = opcode_table();
+  return kTable[static_cast<size_t>(opcode)];
 }
 
 // The opcode that `first` and the dotted `words` after it spell. Those of its name are removed.

@@ -2,8 +2,11 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "ptx/characters.hpp"
 #include "ptx/declaration.hpp"
 #include "ptx/parse_operand.hpp"
+#include "ptx/register_run.hpp"
+#include "ptx/validate.hpp"
 
 namespace kernspect::ptx {
 namespace {
@@ -48,12 +51,40 @@ void bracket_addresses(Instruction& instruction) {
   }
 }
 
+bool starts_operand(char c) {
+  return c == '%' || c == '[' || c == '{' || is_word(c);
+}
+
+// No error may lead the parser on into the rest of the module, or many such would take quadratic time.
+TokenStream tokens_of(const Module& module, const Function& function) {
+  const Position start = function.body.value_or(Position{});
+  return {module, start, function.body_size == 0 ? SIZE_MAX : start.offset + function.body_size};
+}
+
+// Which instructions go into the body.
+enum class Keep : uint8_t { All, Doubtful };
+
 class BodyParser {
  public:
-  BodyParser(const Module& module, Body& body, Position start)
-      : module_(module), body_(body), in_(module, start), scopes_(module, body) {}
+  BodyParser(const Module& module, Body& body, Keep keep)
+      : module_(module),
+        body_(body),
+        keep_(keep),
+        in_(tokens_of(module, module.functions[body.function])),
+        scopes_(module, body) {}
 
   void parse() {
+    try {
+      parse_statements();
+    } catch (const Error& error) {
+      body_.diagnostics.push_back(error.diagnostic());
+      body_.instructions.clear();  // their labels were never resolved
+    }
+  }
+
+ private:
+  // Throws only when a limit is reached.
+  void parse_statements() {
     const Function& function = module_.functions[body_.function];
     in_.take();
     scopes_.open();
@@ -65,20 +96,23 @@ class BodyParser {
       try {
         parse_statement();
       } catch (const Error& error) {
+        if (error.code() == ErrorCode::LimitExceeded) throw;
         body_.diagnostics.push_back(error.diagnostic());
-        if (error.code() == ErrorCode::LimitExceeded) return;
         recover(start);
       }
     }
+    // The scan found the last brace, so a directive with no semicolon must have taken it.
+    if (scopes_.depth() > 0 && function.body_size != 0 && first_error(body_.diagnostics) == nullptr)
+      body_.diagnostics.push_back(module_.diagnose(statement_start_, "this statement has no ';'"));
     while (scopes_.depth() > 0) scopes_.close();
   }
 
- private:
   std::vector<Operand> declare_all(const std::vector<Variable>& variables) {
     std::vector<Operand> operands;
     for (const Variable& variable : variables) {
       scopes_.declare(variable);
-      operands.push_back(scopes_.resolve({TokenKind::Identifier, variable.position, variable.name}));
+      operands.push_back(scopes_.resolve(
+          {.kind = TokenKind::Identifier, .position = variable.position, .text = variable.name}));
     }
     return operands;
   }
@@ -88,7 +122,7 @@ class BodyParser {
     const bool has_moved = in_.peek().position.offset != start;
     if (has_moved && in_.previous().position.line < in_.peek().position.line && !in_.at(',') && !in_.at(')'))
       return;
-    in_ = TokenStream(module_, statement_start_);
+    in_ = TokenStream(module_, statement_start_, in_.text().size());
     for (size_t depth = 0; !in_.at(TokenKind::End) && !(depth == 0 && in_.at('}'));) {
       const Token token = in_.take();
       if (token.is(';')) return;
@@ -99,6 +133,7 @@ class BodyParser {
 
   void parse_statement() {
     statement_start_ = in_.peek().position;
+    if (in_.at(TokenKind::Identifier) && parse_familiar_instruction(std::nullopt)) return;
     if (in_.accept('{')) {
       in_.check_depth(scopes_.depth());
       scopes_.open();
@@ -108,6 +143,7 @@ class BodyParser {
       parse_directive();
     } else if (in_.accept('@')) {
       const Guard guard = parse_guard();
+      if (in_.at(TokenKind::Identifier) && parse_familiar_instruction(guard)) return;
       parse_instruction(in_.expect(TokenKind::Identifier, "an instruction"), guard);
     } else if (!in_.accept(';')) {
       const Token name = in_.expect(TokenKind::Identifier, "an instruction, a label or a declaration");
@@ -188,6 +224,7 @@ class BodyParser {
       const uint64_t count = parse_integer_literal(in_, "a number of labels");
       if (count > kMostTargets) in_.fail(target.position, "{} targets are too many", count);
       in_.expect('>', "after the number of labels");
+      count_instructions(count, target.position);  // each costs as much as an instruction
       for (uint64_t i = 0; i < count; ++i) {
         target.text = body_.spellings.emplace_back(fmt::format("{}{}", prefix, i));
         label.targets.push_back(scopes_.refer_to_label(target, true));
@@ -239,41 +276,111 @@ class BodyParser {
     if (first.text.starts_with('%'))
       in_.fail(first.position, "expected an instruction, but found '{}'", first.text);
     Instruction instruction;
-    instruction.guard = guard;
-    instruction.position = first.position;
-    instruction.source = source_;
     parse_opcode(first, instruction);
-    const OpcodeInfo& info = instruction.info();
-    const bool takes_operands = !info.operands.empty() || info.takes_more || instruction.is_opaque();
-    if (!in_.at(';') && (takes_operands || in_.peek().position.line == first.position.line)) {
-      instruction.operands.reserve(info.operands.size());
-      do {
-        instruction.operands.push_back(parse_next_operand(instruction));
-      } while (in_.accept(','));
-    }
-    in_.expect(';', "after the instruction");
-    bracket_addresses(instruction);
-    body_.instructions.push_back(std::move(instruction));
+    const bool is_known = instruction.opcode != Opcode::Unknown && !instruction.has(Modifier::Unknown);
+    if (is_known) familiar_.add(instruction.text, instruction);
+    begin_instruction(instruction, first.position, guard);
+    parse_operands();
+    end_instruction();
   }
 
-  Operand parse_next_operand(const Instruction& instruction) {
-    if (instruction.info().rule(instruction.operands.size()).role != Role::Label) {
-      return parse_operand(in_, scopes_, body_, instruction.opcode == Opcode::Call);
+  // A body spells its thousands of instructions in a few dozen ways, so each is decoded only once.
+  bool parse_familiar_instruction(std::optional<Guard> guard) {
+    const std::string_view text = in_.text();
+    const Position start = in_.peek().position;
+    const size_t end = end_of_word<true>(text, start.offset);
+    // Only an operand may follow: not a further modifier, a comment that hides one, or a label's colon.
+    size_t next = end;
+    while (next < text.size() && (text[next] == ' ' || text[next] == '\t')) ++next;
+    if (next == text.size() || !starts_operand(text[next])) return false;
+    const std::string_view words = text.substr(start.offset, end - start.offset);
+    const Instruction* opcode = familiar_.find(words);
+    if (opcode == nullptr) return false;
+    begin_instruction(*opcode, start, guard);
+    if (read_registers({static_cast<uint32_t>(next), start.line})) {
+      while (in_.accept(',')) parse_next_operands();
+    } else {
+      in_.skip_through({.kind = TokenKind::Identifier, .position = start, .text = words});
+      parse_operands();
     }
+    end_instruction();
+    return true;
+  }
+
+  // `opcode` has no more than its dotted words say.
+  void begin_instruction(const Instruction& opcode, Position position, std::optional<Guard> guard) {
+    current_ = opcode;  // which keeps the room for operands
+    current_.operands.reserve(opcode.info().operands.size());
+    current_.text = {in_.text().data() + position.offset, opcode.text.size()};
+    current_.guard = guard;
+    current_.position = position;
+    current_.source = source_;
+    labels_before_ = body_.labels.size();
+  }
+
+  void end_instruction() {
+    in_.expect(';', "after the instruction");
+    bracket_addresses(current_);
+    count_instructions(1, current_.position);
+    // What names a label can be judged only once the labels are known.
+    const bool is_settled = keep_ == Keep::Doubtful && body_.labels.size() == labels_before_ &&
+                            is_valid_instruction(module_, body_, current_);
+    if (!is_settled) body_.instructions.push_back(std::move(current_));
+  }
+
+  void parse_operands() {
+    const OpcodeInfo& info = current_.info();
+    const bool takes_operands = !info.operands.empty() || info.takes_more || current_.is_opaque();
+    if (in_.at(';') || (!takes_operands && in_.peek().position.line != current_.position.line)) return;
+    do {
+      parse_next_operands();
+    } while (in_.accept(','));
+  }
+
+  void parse_next_operands() {
+    if (current_.info().rule(current_.operands.size()).role == Role::Label) {
+      current_.operands.push_back(parse_label_operand());
+    } else if (!in_.at(TokenKind::Identifier) || !read_registers(in_.peek().position)) {
+      current_.operands.push_back(parse_operand(in_, scopes_, body_, current_.opcode == Opcode::Call));
+    }
+  }
+
+  // False if there is no plain register at `start`.
+  bool read_registers(Position start) {
+    if (current_.info().effect == Effect::Control) return false;  // its label could be named like one
+    const Token last = read_register_run(in_.text(), start, scopes_, current_.operands);
+    if (last.kind == TokenKind::End) return false;
+    in_.skip_through(last);
+    return true;
+  }
+
+  Operand parse_label_operand() {
     const Token name = in_.expect(TokenKind::Identifier, "a label");
     Operand label = scopes_.refer_to_label(name, true);
     label.position = name.position;
     return label;
   }
 
+  void count_instructions(uint64_t count, Position position) {
+    if ((instruction_count_ += count) <= most_instructions_) return;
+    throw Error(module_.diagnose(position, "this function is too long; " + explain(Limit::PtxInstructions),
+                                 ErrorCode::LimitExceeded));
+  }
+
   const Module& module_;
   Body& body_;
+  Keep keep_;
   TokenStream in_;
   Scopes scopes_;
   Position statement_start_;
   SourceLine source_;
   std::vector<std::string_view> words_;
+  NameMap<Instruction> familiar_;
+  Instruction current_;
+  size_t labels_before_ = 0;  // the current instruction
   uint32_t warning_count_ = 0;
+  uint64_t instruction_count_ = 0;
+  const uint64_t most_instructions_ = value_of(Limit::PtxInstructions);
 };
 
 }  // namespace
@@ -281,8 +388,16 @@ class BodyParser {
 Body parse_body(const Module& module, uint32_t function) {
   Body body;
   body.function = function;
-  BodyParser(module, body, module.functions[function].body.value_or(Position{})).parse();
+  BodyParser(module, body, Keep::All).parse();
   return body;
+}
+
+Diagnostics check_body(const Module& module, uint32_t function) {
+  Body body;
+  body.function = function;
+  BodyParser(module, body, Keep::Doubtful).parse();
+  validate_instructions(module, body);
+  return std::move(body.diagnostics);
 }
 
 }  // namespace kernspect::ptx

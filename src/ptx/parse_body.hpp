@@ -9,4 +9,7 @@ namespace kernspect::ptx {
 // Requires: the function has a body.
 Body parse_body(const Module& module, uint32_t function);
 
+// What parse_body and then validate_instructions would report, without the cost of keeping the body.
+Diagnostics check_body(const Module& module, uint32_t function);
+
 }  // namespace kernspect::ptx

@@ -1,6 +1,7 @@
 #include "ptx/parse_operand.hpp"
 
 #include "base/enum_names.hpp"
+#include "ptx/register_run.hpp"
 
 namespace kernspect::ptx {
 namespace {
@@ -21,28 +22,35 @@ class OperandParser {
   OperandParser(TokenStream& in, Scopes& scopes, const Body& body) : in_(in), scopes_(scopes), body_(body) {}
 
   Operand parse(size_t depth) {
-    in_.check_depth(depth);
     const Position position = in_.peek().position;
     Operand operand = parse_unplaced(depth);
     operand.position = position;
     if (!in_.accept('|')) return operand;
     Operand pair{.kind = OperandKind::Pair, .position = position};
     pair.elements.push_back(std::move(operand));
+    in_.check_depth(depth + 1);
     pair.elements.push_back(parse(depth + 1));
     return pair;
   }
 
   Operand parse_group(OperandKind kind, char closing, size_t depth) {
     Operand group{.kind = kind, .position = in_.take().position};
+    if (kind == OperandKind::Vector) group.elements.reserve(4);
     if (kind == OperandKind::List && in_.accept(closing)) return group;
     do {
-      group.elements.push_back(parse(depth + 1));
+      in_.check_depth(depth + 1);
+      add_elements(group.elements, depth + 1);
     } while (in_.accept(','));
     in_.expect(closing, "after the operand");
     return group;
   }
 
  private:
+  void add_elements(std::vector<Operand>& elements, size_t depth) {
+    const Token last = read_register_run(in_.text(), in_.peek().position, scopes_, elements);
+    last.kind == TokenKind::End ? elements.push_back(parse(depth)) : in_.skip_through(last);
+  }
+
   Operand parse_unplaced(size_t depth) {
     if (is_name(in_.peek())) return parse_name(depth);
     if (in_.at('{')) return parse_group(OperandKind::Vector, '}', depth);

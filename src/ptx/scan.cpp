@@ -5,6 +5,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "model/layout.hpp"
 #include "ptx/constant.hpp"
 #include "ptx/declaration.hpp"
 #include "ptx/skim.hpp"
@@ -75,10 +76,16 @@ class Scanner {
         parse_statement();
       } catch (const Error& error) {
         module_.diagnostics.push_back(error.diagnostic());
+        if (error.code() == ErrorCode::LimitExceeded) return;
         recover(start);
       }
     }
+    // Warnings alone can use up the room, and the module must not then pass for whole.
+    if (!in_.at(TokenKind::End) && first_error(module_.diagnostics) == nullptr)
+      module_.diagnostics.push_back(
+          module_.diagnose(in_.peek().position, "there are too many warnings to go on"));
     resolve_initializers();
+    summarize();
   }
 
  private:
@@ -164,6 +171,7 @@ class Scanner {
   }
 
   void report_duplicate(std::string_view name, Position position, Position earlier) {
+    if (module_.diagnostics.size() >= limits::kPtxDiagnostics) return;
     module_.diagnostics.push_back(
         module_.diagnose(position, fmt::format("'{}' is already defined on line {}", name, earlier.line)));
   }
@@ -241,7 +249,8 @@ class Scanner {
     } else {
       const bool is_known = word.text == ".noreturn" || word.text == ".blocksareclusters" ||
                             word.text.starts_with(".abi_preserve");
-      if (!is_known) module_.diagnostics.push_back(unknown_directive(module_, word));
+      if (!is_known && module_.diagnostics.size() < limits::kPtxDiagnostics)
+        module_.diagnostics.push_back(unknown_directive(module_, word));
       while (in_.accept(TokenKind::Integer) || in_.accept(',')) {
       }
     }
@@ -249,6 +258,11 @@ class Scanner {
   }
 
   uint32_t add_function(Function function) {
+    if (module_.functions.size() >= value_of(Limit::Kernels)) {
+      throw Error(module_.diagnose(function.position,
+                                   "this module has too many functions; " + explain(Limit::Kernels),
+                                   ErrorCode::LimitExceeded));
+    }
     const auto index = static_cast<uint32_t>(module_.functions.size());
     const Symbol* earlier = add_symbol(function.name, {true, index, function.position.offset});
     if (earlier == nullptr) {
@@ -285,6 +299,19 @@ class Scanner {
         module_.diagnostics.push_back(
             module_.diagnose(relocation.position, fmt::format("'{}' is not declared", relocation.symbol)));
       }
+    }
+  }
+
+  // Every kernel needs these, so they are found once.
+  void summarize() {
+    for (const Variable& variable : module_.variables) {
+      if (variable.space == Space::Const && !variable.is_extern)
+        module_.constant_bytes = align_up(module_.constant_bytes, variable.alignment) + variable.size;
+      if (variable.is_dynamic_shared())
+        module_.dynamic_shared_alignment = std::max(module_.dynamic_shared_alignment, variable.alignment);
+    }
+    for (uint32_t i = 0; i < module_.functions.size(); ++i) {
+      if (module_.functions[i].is_address_taken) module_.address_taken_functions.push_back(i);
     }
   }
 

@@ -2,24 +2,52 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "ptx/characters.hpp"
 
 namespace kernspect::ptx {
 namespace {
 
 // "%r12" is "%r" and "12".
 std::pair<std::string_view, std::string_view> split_number(std::string_view name) {
-  const size_t digits = name.find_last_not_of("0123456789") + 1;
+  size_t digits = name.size();
+  while (digits > 0 && is_digit(name[digits - 1])) --digits;
   return {name.substr(0, digits), name.substr(digits)};
 }
 
 }  // namespace
 
-const Variable* Scopes::find_range(const Scope& scope, std::string_view name) {
-  if (scope.ranges.empty()) return nullptr;
+Scopes::Range* Scopes::find_range(Scope& scope, std::string_view name) {
   const auto [prefix, digits] = split_number(name);
-  const auto range = scope.ranges.find(prefix);
-  if (range == scope.ranges.end()) return nullptr;
-  return parse_unsigned(digits).value_or(UINT64_MAX) < range->second.range ? &range->second : nullptr;
+  Range* range = scope.ranges.find(prefix);
+  if (range == nullptr) return nullptr;
+  return parse_unsigned(digits).value_or(UINT64_MAX) < range->variable.range ? range : nullptr;
+}
+
+const Operand& Scopes::add_name(Scope& scope, std::string_view name, Name meaning) {
+  scope.has_numbered_names |= name.starts_with('%') && is_digit(name.back());
+  recent_ = {};
+  Name& entry = *scope.names.add(name, {}).first;
+  entry = std::move(meaning);
+  return entry.meaning;
+}
+
+Scopes::Range* Scopes::look_up_range(const NumberedName& name) {
+  Range* range = nullptr;
+  bool holds_for_all = true;
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend() && range == nullptr; ++scope) {
+    if (scope->has_numbered_names && scope->names.find(name.name) != nullptr) return nullptr;
+    holds_for_all &= !scope->has_numbered_names;
+    range = scope->ranges.find(name.name.substr(0, name.prefix_size));
+  }
+  if (holds_for_all) recent_[slot_of(name)] = {name.letters, range};
+  return range;
+}
+
+uint32_t Scopes::add_register(std::string_view name, Type type) {
+  Register& added = body_.registers.emplace_back();
+  added.name = name;
+  added.type = type;
+  return static_cast<uint32_t>(body_.registers.size() - 1);
 }
 
 Operand Scopes::instantiate(Variable variable, std::string_view name) {
@@ -28,57 +56,77 @@ Operand Scopes::instantiate(Variable variable, std::string_view name) {
     body_.variables.push_back(std::move(variable));
     return {.kind = OperandKind::Local, .id = static_cast<uint32_t>(body_.variables.size() - 1)};
   }
-  const auto add_register = [&] {
-    body_.registers.push_back({name, variable.type});
-    return Operand{.kind = OperandKind::Register, .id = static_cast<uint32_t>(body_.registers.size() - 1)};
+  const auto add_part = [&] {
+    return Operand{.kind = OperandKind::Register, .id = add_register(name, variable.type)};
   };
-  if (variable.vector_size == 1) return add_register();
+  if (variable.vector_size == 1) return add_part();
   Operand vector{.kind = OperandKind::Vector};
-  for (uint32_t i = 0; i < variable.vector_size; ++i) vector.elements.push_back(add_register());
+  for (uint32_t i = 0; i < variable.vector_size; ++i) vector.elements.push_back(add_part());
   return vector;
 }
 
 void Scopes::report_duplicate(std::string_view name, Position position, uint32_t earlier_line) {
+  if (body_.diagnostics.size() >= limits::kPtxDiagnostics) return;
   body_.diagnostics.push_back(
       module_.diagnose(position, fmt::format("'{}' is already defined on line {}", name, earlier_line)));
 }
 
+void Scopes::count_registers(const Variable& variable) {
+  if (variable.space != Space::Reg) return;
+  declared_registers_ += uint64_t{variable.range.value_or(1)} * variable.vector_size;
+  if (declared_registers_ <= value_of(Limit::PtxRegisters)) return;
+  throw Error(module_.diagnose(variable.position,
+                               fmt::format("this makes {} registers in one function; {}", declared_registers_,
+                                           explain(Limit::PtxRegisters)),
+                               ErrorCode::LimitExceeded));
+}
+
+void Scopes::declare_range(Variable variable) {
+  const std::string_view name = variable.name;
+  const Position position = variable.position;
+  const uint32_t count = variable.range.value_or(0);
+  const bool is_scalar_register = variable.space == Space::Reg && variable.vector_size == 1;
+  range_sizes_[name] = count;
+  recent_ = {};
+  const auto [range, is_new] = scopes_.back().ranges.add(name, {std::move(variable)});
+  if (!is_new) return report_duplicate(name, position, range->variable.position.line);
+  if (!is_scalar_register || count > spare_ids_) return;
+  spare_ids_ -= count;
+  range->ids.assign(count, kNoRegister);
+}
+
 void Scopes::declare(Variable variable) {
+  count_registers(variable);
+  if (variable.range) return declare_range(std::move(variable));
   Scope& scope = scopes_.back();
   const std::string_view name = variable.name;
   const Position position = variable.position;
-  if (variable.range) {
-    range_sizes_[name] = *variable.range;
-    const auto [entry, is_new] = scope.ranges.emplace(name, std::move(variable));
-    if (!is_new) report_duplicate(name, position, entry->second.position.line);
-    return;
+  if (const Name* earlier = scope.names.find(name)) {
+    report_duplicate(name, position, earlier->line);
+  } else if (const Range* range = find_range(scope, name)) {
+    report_duplicate(name, position, range->variable.position.line);
   }
-  if (const auto earlier = scope.names.find(name); earlier != scope.names.end()) {
-    report_duplicate(name, position, earlier->second.line);
-  } else if (const Variable* range = find_range(scope, name)) {
-    report_duplicate(name, position, range->position.line);
-  }
-  scope.names[name] = {instantiate(std::move(variable), name), position.line};
+  add_name(scope, name, {instantiate(std::move(variable), name), position.line});
 }
 
 void Scopes::define_label(const Token& name, Label label) {
-  const auto [entry, is_new] =
-      scopes_.back().labels.emplace(name.text, std::pair(std::move(label), name.position.line));
-  if (!is_new) report_duplicate(name.text, name.position, entry->second.second);
+  const auto [entry, is_new] = scopes_.back().labels.add(name.text, {std::move(label), name.position.line});
+  if (!is_new) report_duplicate(name.text, name.position, entry->second);
 }
 
 std::optional<Operand> Scopes::find_in_scopes(std::string_view name) {
   for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->names.find(name); found != scope->names.end()) return found->second.meaning;
-    const Variable* range = find_range(*scope, name);
+    if (const Name* found = scope->names.find(name)) return found->meaning;
+    Range* range = find_range(*scope, name);
     if (range == nullptr) continue;
-    // ptxas reads %r01 as %r1.
     const auto [prefix, digits] = split_number(name);
-    if (digits.size() > 1 && digits[0] == '0') {
-      body_.spellings.push_back(fmt::format("{}{}", prefix, parse_unsigned(digits).value_or(0)));
-      return find_in_scopes(body_.spellings.back());
-    }
-    return (scope->names[name] = {instantiate(*range, name), range->position.line}).meaning;
+    const uint64_t number = parse_unsigned(digits).value_or(0);
+    // ptxas reads %r01 as %r1.
+    if (digits.size() > 1 && digits[0] == '0')
+      return find_in_scopes(body_.spellings.emplace_back(fmt::format("{}{}", prefix, number)));
+    if (!range->ids.empty())
+      return Operand{.kind = OperandKind::Register, .id = register_in(*range, number, name)};
+    return add_name(*scope, name, {instantiate(range->variable, name), range->variable.position.line});
   }
   return std::nullopt;
 }
@@ -87,7 +135,7 @@ Operand Scopes::resolve(const Token& name) {
   if (std::optional<Operand> local = find_in_scopes(name.text)) return std::move(*local);
   if (name.text == "_") return {};
   if (const Symbol* symbol = module_.find(name.text)) {
-    if (symbol->declared_at > name.position.offset) {
+    if (symbol->declared_at > name.position.offset && body_.diagnostics.size() < limits::kPtxDiagnostics) {
       body_.diagnostics.push_back(
           module_.diagnose(name.position, fmt::format("'{}' is used before it is declared", name.text)));
     }
@@ -106,12 +154,27 @@ Operand Scopes::refer_to_label(const Token& name, bool must_be_label) {
   return {.kind = OperandKind::Label, .id = id};
 }
 
+// Each use of a list of targets has a copy of it.
+void Scopes::count_targets(const Label& label, Position use) {
+  used_targets_ += label.targets.size();
+  if (label.targets.empty() || used_targets_ <= value_of(Limit::PtxInstructions)) return;
+  throw Error(module_.diagnose(use, "this function has too many targets; " + explain(Limit::PtxInstructions),
+                               ErrorCode::LimitExceeded));
+}
+
+void Scopes::open() {
+  recent_ = {};
+  scopes_.emplace_back();
+}
+
 void Scopes::close() {
+  recent_ = {};
   Scope scope = std::move(scopes_.back());
   scopes_.pop_back();
   for (const LabelUse& use : scope.label_uses) {
-    if (const auto found = scope.labels.find(use.name.text); found != scope.labels.end()) {
-      body_.labels[use.id] = found->second.first;
+    if (const std::pair<Label, uint32_t>* found = scope.labels.find(use.name.text)) {
+      count_targets(found->first, use.name.position);
+      body_.labels[use.id] = found->first;
     } else if (!scopes_.empty()) {
       scopes_.back().label_uses.push_back(use);
     } else {

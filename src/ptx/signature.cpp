@@ -75,22 +75,11 @@ std::vector<const Variable*> shared_variables_in_order(const Module& module, uin
 // Any dynamic array in the module, used or not, pads the static size of every kernel.
 uint64_t dynamic_alignment(const Module& module, const std::vector<const Variable*>& own) {
   constexpr uint32_t kLeast = 16;
-  uint32_t alignment = 1;
-  const auto include = [&alignment](const Variable& variable) {
-    if (variable.is_dynamic_shared()) alignment = std::max({alignment, kLeast, variable.alignment});
-  };
-  std::ranges::for_each(module.variables, include);
-  for (const Variable* variable : own) include(*variable);
-  return alignment;
-}
-
-uint64_t constant_bytes(const Module& module) {
-  uint64_t size = 0;
-  for (const Variable& variable : module.variables) {
-    if (variable.space == Space::Const && !variable.is_extern)
-      size = align_up(size, variable.alignment) + variable.size;
+  uint32_t alignment = module.dynamic_shared_alignment;
+  for (const Variable* variable : own) {
+    if (variable->is_dynamic_shared()) alignment = std::max(alignment, variable->alignment);
   }
-  return size;
+  return alignment == 0 ? 1 : std::max(alignment, kLeast);
 }
 
 }  // namespace
@@ -139,7 +128,7 @@ Kernel describe_kernel(const Module& module, uint32_t function, const Target& la
   const SharedLayout shared = lay_out_shared(module, function);
   kernel.shared_memory_static = shared.static_size;
   kernel.uses_dynamic_shared = shared.uses_dynamic;
-  kernel.constant_memory = constant_bytes(module);
+  kernel.constant_memory = module.constant_bytes;
 
   kernel.max_threads = source.directives.max_threads;
   kernel.req_threads = source.directives.req_threads;

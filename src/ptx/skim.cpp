@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/name_map.hpp"
 #include "ptx/declaration.hpp"
+#include "ptx/plain_statements.hpp"
 
 namespace kernspect::ptx {
 namespace {
@@ -30,11 +32,14 @@ class Skimmer {
   }
 
  private:
+  static constexpr size_t kNone = SIZE_MAX;
+
   // A name of the function's own that is a shared variable, or hides one of the module's.
   struct LocalName {
     std::string_view name;
     size_t depth;
     std::optional<size_t> shared_index;
+    size_t hidden;  // the one of that name that was innermost before, or kNone
   };
 
   void step() {
@@ -46,6 +51,7 @@ class Skimmer {
       return;
     }
     const bool is_opcode = at_statement_start();
+    if (is_opcode && skip_plain_statements()) return;
     const Token token = in_.take();
     if (token.kind == TokenKind::Identifier) {
       if (token.text == "call") is_in_call_ = true;
@@ -56,10 +62,17 @@ class Skimmer {
       ++depth_;
     } else if (token.is('}')) {
       --depth_;
-      while (!locals_.empty() && locals_.back().depth > depth_) locals_.pop_back();
+      forget_inner_locals();
     } else if (token.text == ".entry" || (token.text == ".func" && !skip_prototype())) {
       in_.fail(token.position, "expected '}}' to end the body of '{}' before this function", function_.name);
     }
+  }
+
+  bool skip_plain_statements() {
+    if (has_percent_names_ || is_in_call_) return false;
+    const std::optional<Token> last = end_of_plain_statements(module_.text.text(), in_.peek().position);
+    if (last) in_.skip_through(*last);
+    return last.has_value();
   }
 
   // A body may declare a function, but not define one.
@@ -92,19 +105,29 @@ class Skimmer {
 
   void declare(const Variable& variable) {
     if (variable.space == Space::Shared) {
-      locals_.push_back({variable.name, depth_, function_.shared_variables.size()});
+      add_local(variable.name, function_.shared_variables.size());
       function_.shared_variables.push_back({variable});
     } else if (!variable.range &&
                (module_.find(variable.name) != nullptr || find_local(variable.name) != nullptr)) {
-      locals_.push_back({variable.name, depth_, std::nullopt});
+      add_local(variable.name, std::nullopt);
     }
     has_percent_names_ |= !locals_.empty() && locals_.back().name.starts_with('%');
   }
 
+  void add_local(std::string_view name, std::optional<size_t> shared_index) {
+    size_t& innermost = *innermost_.add(name, kNone).first;
+    locals_.push_back({name, depth_, shared_index, innermost});
+    innermost = locals_.size() - 1;
+  }
+
+  void forget_inner_locals() {
+    for (; !locals_.empty() && locals_.back().depth > depth_; locals_.pop_back())
+      *innermost_.find(locals_.back().name) = locals_.back().hidden;
+  }
+
   const LocalName* find_local(std::string_view name) const {
-    const auto found = std::find_if(locals_.rbegin(), locals_.rend(),
-                                    [name](const LocalName& local) { return local.name == name; });
-    return found == locals_.rend() ? nullptr : &*found;
+    const size_t* index = innermost_.find(name);
+    return index == nullptr || *index == kNone ? nullptr : &locals_[*index];
   }
 
   void note_use(std::string_view name) {
@@ -128,6 +151,7 @@ class Skimmer {
   Module& module_;
   Function& function_;
   std::vector<LocalName> locals_;
+  NameMap<size_t> innermost_;  // into locals_
   size_t depth_ = 0;
   bool is_in_call_ = false;  // and its callee has not been seen yet
   bool has_percent_names_ = module_.has_percent_symbols;

@@ -5,19 +5,13 @@
 
 namespace kernspect::ptx {
 
-void TokenStream::expect(char symbol, std::string_view context) {
-  if (accept(symbol)) return;
+void TokenStream::fail_missing(char symbol, std::string_view context) const {
   // A missing semicolon belongs to the line that lacks it, not to the next one.
   if (symbol == ';' && previous_.position.line < current_.position.line && !at(TokenKind::Invalid)) {
     const auto end = static_cast<uint32_t>(previous_.position.offset + previous_.text.size());
     fail({end, previous_.position.line}, "expected ';' {}, but found {}", context, describe_current());
   }
   fail_expected(fmt::format("'{}' {}", symbol, context));
-}
-
-Token TokenStream::expect(TokenKind kind, std::string_view what) {
-  if (!at(kind)) fail_expected(what);
-  return take();
 }
 
 void TokenStream::skip_statement() {

@@ -7,10 +7,12 @@ namespace kernspect::ptx {
 
 class TokenStream {
  public:
-  TokenStream(const Module& module, Position start)
-      : module_(&module), lexer_(module.text.text(), start), current_(lexer_.next()) {}
+  // The tokens end at the offset `end`.
+  TokenStream(const Module& module, Position start, size_t end = SIZE_MAX)
+      : module_(&module), lexer_(module.text.text().substr(0, end), start), current_(lexer_.next()) {}
 
   const Module& module() const { return *module_; }
+  std::string_view text() const { return lexer_.text(); }
   const Token& peek() const { return current_; }
   const Token& previous() const { return previous_; }
   Token peek_second() const { return Lexer(lexer_).next(); }
@@ -21,8 +23,16 @@ class TokenStream {
 
   Token take() {
     previous_ = current_;
-    current_ = lexer_.next();
+    lexer_.read(current_);
     return previous_;
+  }
+
+  // Goes on after `last`, a later token that the caller has found by itself.
+  void skip_through(const Token& last) {
+    const auto end = static_cast<uint32_t>(last.position.offset + last.text.size());
+    lexer_ = Lexer(text(), {end, last.position.line});
+    previous_ = last;
+    lexer_.read(current_);
   }
 
   // Takes the next token if it is `wanted`.
@@ -33,8 +43,14 @@ class TokenStream {
     return true;
   }
 
-  void expect(char symbol, std::string_view context);
-  Token expect(TokenKind kind, std::string_view what);
+  void expect(char symbol, std::string_view context) {
+    if (!accept(symbol)) fail_missing(symbol, context);
+  }
+
+  Token expect(TokenKind kind, std::string_view what) {
+    if (!at(kind)) fail_expected(what);
+    return take();
+  }
 
   // Takes tokens through the next `;`.
   void skip_statement();
@@ -51,6 +67,7 @@ class TokenStream {
   void check_depth(size_t depth) const;
 
  private:
+  [[noreturn]] void fail_missing(char symbol, std::string_view context) const;
   std::string describe_current() const;
 
   const Module* module_;

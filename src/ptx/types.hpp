@@ -1,6 +1,7 @@
 // PTX's types, state spaces and special registers.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -24,12 +25,45 @@ enum class Type : uint8_t {
 
 enum class TypeClass : uint8_t { None, Predicate, Bits, Unsigned, Signed, Float, Opaque };
 
+struct TypeInfo {
+  std::string_view name;
+  uint32_t bits;
+  TypeClass type_class;
+};
+
+// In the order of the enum.
+// clang-format off
+inline constexpr auto kTypeInfos = [] {
+  using enum TypeClass;
+  return std::to_array<TypeInfo>({
+    {"", 0, None}, {".pred", 1, Predicate},
+    {".b1", 1, Bits}, {".b8", 8, Bits}, {".b16", 16, Bits}, {".b32", 32, Bits}, {".b64", 64, Bits},
+    {".b128", 128, Bits},
+    {".u2", 2, Unsigned}, {".u4", 4, Unsigned}, {".u8", 8, Unsigned}, {".u16", 16, Unsigned},
+    {".u32", 32, Unsigned}, {".u64", 64, Unsigned}, {".u16x2", 32, Unsigned}, {".u8x4", 32, Unsigned},
+    {".s2", 2, Signed}, {".s4", 4, Signed}, {".s8", 8, Signed}, {".s16", 16, Signed},
+    {".s32", 32, Signed}, {".s64", 64, Signed}, {".s16x2", 32, Signed}, {".s8x4", 32, Signed},
+    {".f16", 16, Float}, {".f16x2", 32, Float}, {".bf16", 16, Float}, {".bf16x2", 32, Float},
+    {".tf32", 32, Float}, {".f32", 32, Float}, {".f32x2", 64, Float}, {".f64", 64, Float},
+    {".e4m3", 8, Float}, {".e5m2", 8, Float}, {".e4m3x2", 16, Float}, {".e5m2x2", 16, Float},
+    {"(narrow format)", 0, Float},
+    {".texref", 64, Opaque}, {".samplerref", 64, Opaque}, {".surfref", 64, Opaque},
+  });
+}();
+// clang-format on
+static_assert(kTypeInfos.size() == static_cast<size_t>(Type::Surfref) + 1);
+
 // All names here are written with their dot, as in the text: ".f32".
 std::optional<Type> find_type(std::string_view name);
 std::string_view to_string(Type type);
 
-uint32_t bits_of(Type type);
-TypeClass class_of(Type type);
+inline uint32_t bits_of(Type type) {
+  return kTypeInfos[static_cast<size_t>(type)].bits;
+}
+
+inline TypeClass class_of(Type type) {
+  return kTypeInfos[static_cast<size_t>(type)].type_class;
+}
 
 inline uint32_t bytes_of(Type type) {
   return (bits_of(type) + 7) / 8;

@@ -11,4 +11,7 @@ Diagnostics validate_declarations(const Module& module);
 // Adds the problems of each instruction to `body.diagnostics`, and sorts them by place.
 void validate_instructions(const Module& module, Body& body);
 
+// Whether that would find no problem with `instruction`. Requires: it names no label.
+bool is_valid_instruction(const Module& module, const Body& body, const Instruction& instruction);
+
 }  // namespace kernspect::ptx

@@ -1,3 +1,4 @@
+#include "base/limits.hpp"
 #include "model/layout.hpp"
 #include "ptx/validate.hpp"
 
@@ -20,6 +21,9 @@ class DeclarationValidator {
  private:
   void report(Position position, std::string message, ErrorCode code = ErrorCode::ValidationFailed,
               Severity severity = Severity::Error) {
+    // The caller stops at the first that exceeds a limit, so that one is never left out.
+    const bool is_first_excess = code == ErrorCode::LimitExceeded && !std::exchange(has_excess_, true);
+    if (diagnostics_.size() >= limits::kPtxDiagnostics && !is_first_excess) return;
     diagnostics_.push_back(module_.diagnose(position, std::move(message), code, severity));
   }
 
@@ -77,6 +81,7 @@ class DeclarationValidator {
 
   const Module& module_;
   Diagnostics diagnostics_;
+  bool has_excess_ = false;
 };
 
 }  // namespace

@@ -19,7 +19,8 @@ char letter_of(TypeClass type_class) {
 }
 
 // The ISA's rule: sizes agree, and integers and floats do not mix, but bits go with either.
-bool fits(Type held, Type wanted, bool may_be_wider) {
+inline bool fits(Type held, Type wanted, bool may_be_wider) {
+  if (held == wanted) return true;
   if (held == Type::Pred || wanted == Type::Pred) return held == wanted || held == Type::F16x2;
   if (bits_of(wanted) == 0) return true;
   if (may_be_wider ? bits_of(held) < bits_of(wanted) : bits_of(held) != bits_of(wanted)) return false;
@@ -30,35 +31,38 @@ bool fits(Type held, Type wanted, bool may_be_wider) {
 
 class InstructionValidator {
  public:
-  InstructionValidator(const Module& module, Body& body, const Instruction& instruction)
-      : module_(module), body_(body), instruction_(instruction), info_(instruction.info()) {}
+  InstructionValidator(const Module& module, const Body& body, const Instruction& instruction,
+                       Diagnostics* out)
+      : module_(module), body_(body), instruction_(instruction), info_(instruction.info()), out_(out) {}
+
+  bool is_valid() const { return is_valid_; }
 
   void validate() {
     if (instruction_.opcode == Opcode::Call) return check_call();
     if (instruction_.is_opaque() || !check_types() || !check_count()) return;
-    for (size_t i = 0; i < std::min(instruction_.operands.size(), info_.operands.size()); ++i)
-      check_operand(i);
+    for (size_t i = 0; i < std::min(instruction_.operands.size(), info_.operands.size()); ++i) {
+      if (!is_fitting_register(i)) check_operand(i);
+    }
   }
 
  private:
   template <class... Args>
-  void report(Position position, fmt::format_string<Args...> format, Args&&... args) {
-    body_.diagnostics.push_back(module_.diagnose(position, fmt::format(format, std::forward<Args>(args)...),
-                                                 ErrorCode::ValidationFailed));
+  [[gnu::cold]] void report(Position position, fmt::format_string<Args...> format, Args&&... args) {
+    is_valid_ = false;
+    if (out_ == nullptr || out_->size() >= limits::kPtxDiagnostics) return;
+    out_->push_back(module_.diagnose(position, fmt::format(format, std::forward<Args>(args)...),
+                                     ErrorCode::ValidationFailed));
   }
 
   bool check_types() {
-    size_t needed = info_.type_classes.empty() ? 0 : 1;
-    for (const OperandRule& rule : info_.operands) {
-      if (rule.type >= '0' && rule.type <= '3') needed = std::max<size_t>(needed, rule.type - '0' + 1);
-    }
-    if (instruction_.type_count < needed) {
+    if (instruction_.type_count < info_.required_types) {
       report(instruction_.position, "'{}' needs {}, such as .u32 or .f32", instruction_.text,
-             count_of(needed, "type"));
+             count_of(info_.required_types, "type"));
       return false;
     }
     const char letter = letter_of(class_of(instruction_.type()));
-    if (!info_.type_classes.empty() && info_.type_classes.find(letter) == std::string_view::npos) {
+    if (!info_.type_classes.empty() &&
+        std::ranges::find(info_.type_classes, letter) == info_.type_classes.end()) {
       report(instruction_.position, "'{}' does not take the type {}", info_.name,
              to_string(instruction_.type()));
       return false;
@@ -107,7 +111,16 @@ class InstructionValidator {
     return operand.is(OperandKind::Label) && body_.labels[operand.id].kind == Label::Kind::Undefined;
   }
 
-  void check_operand(size_t index) {
+  // By far the commonest case, which would pass all of check_value.
+  bool is_fitting_register(size_t index) const {
+    const Operand& operand = instruction_.operands[index];
+    const OperandRule rule = info_.operands[index];
+    const bool is_value = rule.role == Role::Write || rule.role == Role::Read;
+    return is_value && operand.is(OperandKind::Register) && instruction_.vector_size == 1 &&
+           fits(body_.registers[operand.id].type, instruction_.operand_type(index), rule.may_be_wider);
+  }
+
+  [[gnu::noinline]] void check_operand(size_t index) {
     const Operand& operand = instruction_.operands[index];
     const Role role = info_.operands[index].role;
     if (is_undeclared(operand)) return;
@@ -218,7 +231,7 @@ class InstructionValidator {
            instruction_.text, to_string(wanted));
   }
 
-  void check_call() {
+  [[gnu::noinline]] void check_call() {
     const CallParts call = split_call(instruction_);
     if (call.callee == nullptr)
       return report(instruction_.position, "expected 'call (results), function, (arguments);'");
@@ -256,9 +269,11 @@ class InstructionValidator {
   }
 
   const Module& module_;
-  Body& body_;
+  const Body& body_;
   const Instruction& instruction_;
   const OpcodeInfo& info_;
+  Diagnostics* out_;  // null if only the verdict is wanted
+  bool is_valid_ = true;
 };
 
 }  // namespace
@@ -266,9 +281,15 @@ class InstructionValidator {
 void validate_instructions(const Module& module, Body& body) {
   for (const Instruction& instruction : body.instructions) {
     if (body.diagnostics.size() >= limits::kPtxDiagnostics) break;
-    InstructionValidator(module, body, instruction).validate();
+    InstructionValidator(module, body, instruction, &body.diagnostics).validate();
   }
   sort_by_place(body.diagnostics);
+}
+
+bool is_valid_instruction(const Module& module, const Body& body, const Instruction& instruction) {
+  InstructionValidator validator(module, body, instruction, nullptr);
+  validator.validate();
+  return validator.is_valid();
 }
 
 }  // namespace kernspect::ptx

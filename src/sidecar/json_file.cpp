@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <set>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace kernspect {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
-constexpr int kDeepest = 100;
+constexpr size_t kDeepest = 100;
+constexpr size_t kMostKeys = 1024;  // in one object, since the library finds a key by trying each
 
 // Requires: a string starts at `at`.
 size_t end_of_string(std::string_view text, size_t at) {
@@ -55,7 +57,7 @@ class Rewriter {
     return true;
   }
 
-  size_t line_start(size_t offset) const { return text_.substr(0, offset).rfind('\n') + 1; }
+  size_t line_start(size_t offset) const { return lines_.line_start(text_, offset); }
   size_t indent_at(size_t offset) const {
     return text_.find_first_not_of(" \t", line_start(offset)) - line_start(offset);
   }
@@ -73,7 +75,8 @@ class Rewriter {
                       format_json(*member, indent));
     }
     if (added.empty()) return;
-    const size_t line_end = std::min(text_.find_first_of("\r\n", last.end), text_.size());
+    const size_t line_end =
+        has_own_line ? std::min(text_.find_first_of("\r\n", last.end), text_.size()) : last.end;
     const bool has_comment =
         has_own_line && trim(text_.substr(last.end, line_end - last.end)).starts_with("//");
     const size_t next_line = text_.find_first_not_of(kBlanks, line_end);
@@ -84,21 +87,26 @@ class Rewriter {
   }
 
   void replace(size_t begin, size_t end, std::string_view with) {
-    const bool uses_crlf = text_.find("\r\n") != std::string_view::npos;
     result_ += text_.substr(copied_, begin - copied_);
-    for (const char c : with) result_ += c == '\n' && uses_crlf ? "\r\n" : std::string(1, c);
+    for (const char c : with) result_ += c == '\n' && uses_crlf_ ? "\r\n" : std::string(1, c);
     copied_ = end;
   }
 
   std::string_view text_;
+  bool uses_crlf_ = text_.find("\r\n") != std::string_view::npos;
+  LineIndex lines_;
   std::string result_;
   size_t copied_ = 0;
 };
 
 }  // namespace
 
-JsonFile::JsonFile(const Blob& content, std::string name)
-    : name_(std::move(name)), text_(decode_text(content).text()) {
+JsonFile::JsonFile(const Blob& content, std::string name) : name_(std::move(name)) {
+  if (content.size() > value_of(Limit::SidecarBytes)) {
+    throw Error(ErrorCode::LimitExceeded, {name_}, "this file is {} bytes; {}", content.size(),
+                explain(Limit::SidecarBytes));
+  }
+  text_ = decode_text(content).text();
   const std::string plain = without_extensions();
   if (trim(plain).empty()) fail(0, "the file is empty; expected a JSON object");
   try {
@@ -117,7 +125,7 @@ std::string JsonFile::without_extensions() const {
   std::string plain = text_;
   size_t last = 0;  // the last two characters that were not blank
   size_t before_last = 0;
-  int depth = 0;
+  std::vector<size_t> key_counts;  // of the objects and lists that are open
   for (size_t at = 0; at < plain.size();) {
     const std::string_view rest = std::string_view(plain).substr(at);
     if (rest.starts_with("//") || rest.starts_with("/*")) {
@@ -128,10 +136,12 @@ std::string JsonFile::without_extensions() const {
       continue;
     }
     if (rest[0] == '\0') fail(at, "a NUL byte cannot be part of JSON");
-    if (rest[0] == '{' || rest[0] == '[') ++depth;
-    if (depth > kDeepest) fail(at, fmt::format("this is nested more than {} deep", kDeepest));
+    if (rest[0] == '{' || rest[0] == '[') key_counts.push_back(0);
+    if (key_counts.size() > kDeepest) fail(at, fmt::format("this is nested more than {} deep", kDeepest));
+    if (rest[0] == ':' && !key_counts.empty() && ++key_counts.back() > kMostKeys)
+      fail(at, fmt::format("this object has more than {} keys", kMostKeys));
     if (rest[0] == '}' || rest[0] == ']') {
-      --depth;
+      if (!key_counts.empty()) key_counts.pop_back();
       if (plain[last] == ',' && plain[before_last] != '[' && plain[before_last] != '{') plain[last] = ' ';
     }
     if (kBlanks.find(rest[0]) == std::string_view::npos) before_last = std::exchange(last, at);
@@ -170,13 +180,12 @@ JsonSpan JsonFile::find_spans(std::string_view plain, size_t& at) const {
 
 Diagnostic JsonFile::at(size_t offset) const {
   constexpr size_t kLongestShown = 400;
-  const std::string_view before = std::string_view(text_).substr(0, offset);
-  const size_t start = before.rfind('\n') + 1;
-  const size_t length = std::min(text_.find_first_of("\r\n", start), text_.size()) - start;
-  const auto line = static_cast<uint32_t>(std::ranges::count(before, '\n') + 1);
+  const size_t start = lines_.line_start(text_, offset);
+  std::string_view line = std::string_view(text_).substr(start, kLongestShown + 1);
+  line = line.substr(0, std::min(line.find('\r'), line.find('\n')));
   return {.code = ErrorCode::ParameterMismatch,
-          .place = {name_, line, static_cast<uint32_t>(offset - start + 1)},
-          .source_line = length <= kLongestShown ? text_.substr(start, length) : ""};
+          .place = {name_, lines_.line_number(text_, offset), static_cast<uint32_t>(offset - start + 1)},
+          .source_line = std::string(line.size() <= kLongestShown ? line : "")};
 }
 
 void JsonFile::fail(size_t offset, std::string message) const {

@@ -4,6 +4,7 @@
 #include "base/blob.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/line_index.hpp"
 
 namespace kernspect {
 
@@ -36,6 +37,7 @@ class JsonFile {
 
   std::string name_;
   std::string text_;
+  LineIndex lines_;
   Json root_;
   JsonSpan span_;
 };
