@@ -26,9 +26,10 @@ test:
 bench:
 	@scripts/install-deps.sh build jit test bench
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
-	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch
+	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch bench_read
 	build/bin/bench_launch
 	/usr/bin/python3 bench/read.py
+	/usr/bin/python3 bench/scale.py
 	/usr/bin/python3 bench/race.py
 
 clean:

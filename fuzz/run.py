@@ -8,8 +8,10 @@ stays under build-fuzz/work, so a later run goes on from there.
 import argparse
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +43,22 @@ def write_seeds(folder: Path, ending: str) -> None:
             (folder / name).write_bytes(content)
 
 
+def cpu_minutes(process: "subprocess.Popen[bytes]") -> float:
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") / 60
+
+
+def stop_after(process: "subprocess.Popen[bytes]", most_minutes: float) -> float:
+    """libFuzzer's own limit is by the clock, which on a busy machine may mean very little fuzzing."""
+    minutes = 0.0
+    while process.poll() is None:
+        minutes = cpu_minutes(process)
+        if minutes >= most_minutes:
+            process.send_signal(signal.SIGUSR1)  # it finishes its input, and prints its statistics
+        time.sleep(1)
+    return minutes
+
+
 def fuzz(name: str, options: argparse.Namespace) -> bool:
     """False after a finding."""
     work = options.build / "work" / name
@@ -48,7 +66,6 @@ def fuzz(name: str, options: argparse.Namespace) -> bool:
     command = [
         options.build / "bin" / "fuzzer",
         f"--target={name}",
-        f"-max_total_time={round(60 * options.minutes)}",
         f"-max_len={TARGETS[name].longest_input}",
         f"-timeout={options.timeout}",
         f"-artifact_prefix={work}/",
@@ -57,21 +74,20 @@ def fuzz(name: str, options: argparse.Namespace) -> bool:
         *options.seeds,
     ]
     with (work / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
-        _, status, usage = os.wait4(process.pid, 0)
+        minutes = stop_after(process, options.minutes)
     text = (work / "log").read_text(errors="replace")
     runs = int(([0, *re.findall(r"number_of_executed_units: (\d+)", text)])[-1])
     edges = int(([0, *re.findall(r" cov: (\d+)", text)])[-1])
-    minutes = (usage.ru_utime + usage.ru_stime) / 60
-    outcome = "none" if status == 0 else f"see {work / 'log'}"
+    outcome = "none" if process.returncode == 0 else f"see {work / 'log'}"
     print(f"| {name} | {minutes:.1f} | {runs:,} | {edges:,} | {outcome} |", flush=True)
-    return status == 0
+    return process.returncode == 0
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=list(TARGETS), help=", ".join(TARGETS))
-    parser.add_argument("--minutes", type=float, default=5, help="for each target")
-    parser.add_argument("--timeout", type=int, default=10, help="seconds after which one input is a finding")
+    parser.add_argument("--minutes", type=float, default=5, help="of CPU time, for each target")
+    parser.add_argument("--timeout", type=int, default=25, help="seconds after which one input is a finding")
     parser.add_argument("--build", type=Path, default=ROOT / "build-fuzz")
     parser.add_argument("--seeds", type=Path, action="append", default=[], help="a folder of further seeds")
     options = parser.parse_args()

@@ -22,6 +22,8 @@ kernspect_program(example_cpp examples/saxpy.cpp)
 kernspect_program(example_live_reload examples/live_reload.cpp)
 kernspect_program(bench_launch bench/launch.cpp)
 set_target_properties(bench_launch PROPERTIES ENABLE_EXPORTS ON)
+add_executable(bench_read EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/read.cpp)
+target_link_libraries(bench_read PRIVATE kernspect_loader)
 
 add_test(NAME api COMMAND api_tests --gtest_brief=1)
 add_test(NAME programs COMMAND ${KERNSPECT_TEST_PYTHON} -B -m pytest -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

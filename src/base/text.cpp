@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <numeric>
 
 namespace kernspect {
@@ -92,7 +93,21 @@ std::optional<size_t> nearness(std::string_view wanted, std::string_view candida
 
 }  // namespace
 
+bool is_plain_ascii(std::string_view text) {
+  // Eight bytes at a time, and with no early exit: the names in a library come to many megabytes.
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  uint64_t flags = 0;
+  for (size_t at = 0; at < text.size(); at += sizeof flags) {
+    uint64_t word = kEachByte * ' ';
+    text.size() - at >= sizeof word ? std::memcpy(&word, &text[at], sizeof word)
+                                    : std::memcpy(&word, &text[at], text.size() - at);
+    flags |= word | (word - kEachByte * ' ') | (word + kEachByte);  // 0x80 and up, below a space, 0x7f
+  }
+  return (flags & kEachByte * 0x80) == 0;
+}
+
 std::string printable(std::string_view text) {
+  if (is_plain_ascii(text)) return std::string(text);
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {

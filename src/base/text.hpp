@@ -11,6 +11,9 @@
 
 namespace kernspect {
 
+// Whether every byte is from a space to a tilde.
+bool is_plain_ascii(std::string_view text);
+
 // `text` with control characters and invalid UTF-8 written as \xNN, so that a name from a file
 // cannot drive the terminal.
 std::string printable(std::string_view text);

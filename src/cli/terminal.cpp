@@ -21,9 +21,9 @@ bool is_terminal(int descriptor) {
 
 std::string with_style(std::string_view text, Style style, bool is_shown) {
   constexpr std::array<std::string_view, 7> kCodes = {"", "1", "2", "1;31", "32", "33", "36"};
+  if (!is_shown || style == Style::Plain) return std::string(text);
   const char* no_colour = std::getenv("NO_COLOR");
-  if (!is_shown || style == Style::Plain || (no_colour != nullptr && *no_colour != '\0'))
-    return std::string(text);
+  if (no_colour != nullptr && *no_colour != '\0') return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(style)], text);
 }
 
@@ -38,6 +38,7 @@ bool starts_character(char byte) {
 }
 
 size_t width_of(std::string_view text) {
+  if (is_plain_ascii(text)) return text.size();
   return static_cast<size_t>(std::ranges::count_if(text, starts_character));
 }
 
@@ -129,41 +130,63 @@ void finish_output() {
 }
 
 void Table::add(std::vector<std::string> cells) {
-  for (std::string& cell : cells) cell = printable(cell);
+  for (std::string& cell : cells) {
+    if (!is_plain_ascii(cell)) cell = printable(cell);
+  }
   cells.resize(columns_.size());
   rows_.push_back(std::move(cells));
 }
 
-void Table::print() const {
+std::vector<size_t> Table::column_widths() const {
   std::vector<size_t> widths(columns_.size());
-  std::vector<std::string> titles;
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    for (const std::vector<std::string>& row : rows_) widths[i] = std::max(widths[i], width_of(row[i]));
-    if (widths[i] != 0) widths[i] = std::max(widths[i], columns_[i].title.size());
-    titles.push_back(columns_[i].title);
+  for (const std::vector<std::string>& row : rows_) {
+    for (size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
   }
-  const size_t room = terminal_width();
-  const auto print_row = [&](const std::vector<std::string>& cells, bool is_title) {
-    std::string line;
-    size_t used = indent_;
-    size_t gap = indent_;  // owed before the next text, so that no line ends in spaces
-    for (size_t i = 0; i < cells.size(); ++i) {
-      if (widths[i] == 0) continue;
-      const std::string text =
-          i + 1 == cells.size() ? shortened(cells[i], room - std::min(room, used)) : cells[i];
-      const size_t padding = widths[i] - std::min(widths[i], width_of(text));
-      const bool is_right = columns_[i].align == Align::Right;
-      gap += is_right ? padding : 0;
-      if (!text.empty())
-        line +=
-            std::string(std::exchange(gap, 0), ' ') + styled(text, is_title ? Style::Dim : columns_[i].style);
-      gap += (is_right ? 0 : padding) + 2;
-      used += widths[i] + 2;
+  for (size_t i = 0; i < widths.size(); ++i) {
+    if (widths[i] != 0) widths[i] = std::max(widths[i], columns_[i].title.size());
+  }
+  return widths;
+}
+
+void Table::append_row(const std::vector<std::string>& cells, const std::vector<size_t>& widths,
+                       bool is_title, std::string& out) const {
+  size_t used = indent_;
+  size_t gap = indent_;  // owed before the next text, so that no line ends in spaces
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (widths[i] == 0) continue;
+    const bool may_shorten = i + 1 == cells.size() && output_is_terminal();
+    const std::string shorter = may_shorten ? fit_to_terminal(cells[i], used) : "";
+    const std::string& text = may_shorten ? shorter : cells[i];
+    const size_t padding = widths[i] - std::min(widths[i], width_of(text));
+    const bool is_right = columns_[i].align == Align::Right;
+    gap += is_right ? padding : 0;
+    if (!text.empty()) out.append(std::exchange(gap, 0), ' ');
+    if (!text.empty() && output_is_terminal()) {
+      out += styled(text, is_title ? Style::Dim : columns_[i].style);
+    } else {
+      out += text;
     }
-    print_line(line);
-  };
-  if (!rows_.empty()) print_row(titles, true);
-  for (const std::vector<std::string>& row : rows_) print_row(row, false);
+    gap += (is_right ? 0 : padding) + 2;
+    used += widths[i] + 2;
+  }
+  out += '\n';
+}
+
+void Table::print() const {
+  constexpr size_t kBatchBytes = size_t{1} << 16;
+  if (rows_.empty()) return;
+  const std::vector<size_t> widths = column_widths();
+  std::vector<std::string> titles;
+  for (const Column& column : columns_) titles.push_back(column.title);
+  std::string batch;
+  append_row(titles, widths, true, batch);
+  for (const std::vector<std::string>& row : rows_) {
+    append_row(row, widths, false, batch);
+    if (batch.size() < kBatchBytes) continue;
+    cli::print(batch);
+    batch.clear();
+  }
+  cli::print(batch);
 }
 
 }  // namespace kernspect::cli

@@ -53,6 +53,10 @@ class Table {
   void print() const;
 
  private:
+  std::vector<size_t> column_widths() const;
+  void append_row(const std::vector<std::string>& cells, const std::vector<size_t>& widths, bool is_title,
+                  std::string& out) const;
+
   std::vector<Column> columns_;
   std::vector<std::vector<std::string>> rows_;
   size_t indent_;

@@ -99,56 +99,75 @@ Dim3 read_dims(ByteReader in) {
   return {in.u32("x dimension"), in.u32("y dimension"), in.u32("z dimension")};
 }
 
-Parameter read_parameter(NvRecord record, uint32_t pointer_size) {
-  Parameter parameter;
+// A parameter as its record has it. That is a twentieth of a Parameter, and all that a listing needs.
+struct ParameterRecord {
+  uint16_t index = 0;
+  uint16_t offset = 0;
+  uint16_t size = 0;
+  uint8_t space = 0;  // 0 unless the PTX said `.ptr`
+  uint8_t log2_alignment = 0;
+};
+
+ParameterRecord read_parameter(NvRecord& record) {
+  ParameterRecord parameter;
   record.payload.u32("parameter record");
   parameter.index = record.payload.u16("parameter ordinal");
   parameter.offset = record.payload.u16("parameter offset");
   const uint32_t word = record.payload.u32("parameter size");
   const bool is_large = record.id == kLargeParameter;
-  parameter.size = is_large ? word & 0xffff : word >> 18;
-
-  const uint32_t space = is_large ? word >> 24 : word >> 8 & 15;  // 0 unless the PTX said `.ptr`
-  const uint32_t log2_alignment = (is_large ? word >> 16 : word) & 0xff;
-  if (space != 0) {
-    parameter.is_pointer = {true, Source::Binary};
-    // Compilers write `.align 1` when they promise nothing.
-    if (log2_alignment > 0 && log2_alignment < 32)
-      parameter.alignment = {1U << log2_alignment, Source::Binary};
-  } else if (parameter.size != pointer_size) {
-    parameter.is_pointer = {false, Source::Binary};
-  }
+  parameter.size = static_cast<uint16_t>(is_large ? word : word >> 18);
+  parameter.space = static_cast<uint8_t>(is_large ? word >> 24 : word >> 8 & 15);
+  parameter.log2_alignment = static_cast<uint8_t>(is_large ? word >> 16 : word);
   return parameter;
 }
 
+void add_parameter(const ParameterRecord& record, Kernel& kernel) {
+  Parameter& parameter = kernel.parameters.emplace_back();
+  parameter.index = record.index;
+  parameter.offset = record.offset;
+  parameter.size = record.size;
+  if (record.space != 0) {
+    parameter.is_pointer = {true, Source::Binary};
+    // Compilers write `.align 1` when they promise nothing.
+    if (record.log2_alignment > 0 && record.log2_alignment < 32)
+      parameter.alignment = {1U << record.log2_alignment, Source::Binary};
+  } else if (parameter.size != kernel.pointer_size) {
+    parameter.is_pointer = {false, Source::Binary};
+  }
+}
+
 // Records come last to first. A gap or an overlap means that the file is damaged.
-void order_parameters(Kernel& kernel, uint32_t declared_bytes, const ByteReader& records) {
-  std::ranges::sort(kernel.parameters, {}, &Parameter::index);
+void order_parameters(std::vector<ParameterRecord>& parameters, uint32_t declared_bytes,
+                      const ByteReader& records, Kernel& kernel) {
+  std::ranges::reverse(parameters);
+  std::ranges::sort(parameters, {}, &ParameterRecord::index);
   uint32_t end = 0;
-  for (uint32_t i = 0; i < kernel.parameters.size(); ++i) {
-    const Parameter& parameter = kernel.parameters[i];
-    const uint32_t offset = parameter.offset.value_or(0);
+  for (uint32_t i = 0; i < parameters.size(); ++i) {
+    const ParameterRecord& parameter = parameters[i];
     if (parameter.index != i) records.fail(0, "kernel '{}' lacks or repeats parameter {}", kernel.name, i);
-    if (offset < end)
+    if (parameter.offset < end)
       records.fail(0, "parameter {} of kernel '{}' overlaps the one before it", i, kernel.name);
-    end = offset + parameter.size;
+    end = uint32_t{parameter.offset} + parameter.size;
   }
   if (end != declared_bytes) {
     records.fail(0, "the parameters of kernel '{}' end at byte {}, but their total is said to be {}",
                  kernel.name, end, declared_bytes);
   }
   kernel.param_bytes = end;
-  kernel.parameter_count = static_cast<uint32_t>(kernel.parameters.size());
+  kernel.parameter_count = static_cast<uint32_t>(parameters.size());
 }
 
-void read_attributes(ByteReader in, Kernel& kernel) {
+std::vector<ParameterRecord> read_attributes(ByteReader in, Kernel& kernel) {
   constexpr uint16_t kNoCap = 255;
+  constexpr size_t kUsualCount = 32;
+  std::vector<ParameterRecord> parameters;
+  parameters.reserve(kUsualCount);
   uint32_t declared_bytes = 0;
   while (!in.at_end()) {
     NvRecord record = read_nv_record(in);
     switch (record.id) {
       case kParameter:
-      case kLargeParameter: kernel.parameters.push_back(read_parameter(record, kernel.pointer_size)); break;
+      case kLargeParameter: parameters.push_back(read_parameter(record)); break;
       case kParameterBytes: declared_bytes = record.value; break;
       case kMaxThreads: kernel.max_threads = read_dims(record.payload); break;
       case kRequiredThreads: kernel.req_threads = read_dims(record.payload); break;
@@ -162,7 +181,8 @@ void read_attributes(ByteReader in, Kernel& kernel) {
       default: break;
     }
   }
-  order_parameters(kernel, declared_bytes, in);
+  order_parameters(parameters, declared_bytes, in, kernel);
+  return parameters;
 }
 
 void set_resources(Kernel& kernel, const FunctionParts& parts, const Usage& usage) {
@@ -206,7 +226,7 @@ bool is_kernel(const ElfSymbol& symbol) {
 
 }  // namespace
 
-std::vector<Kernel> read_cubin_kernels(const ByteReader& in) {
+std::vector<Kernel> read_cubin_kernels(const ByteReader& in, const NeedsParameters& needs_parameters) {
   const ElfFile elf(in);
   const Kernel common = common_facts(elf);
   const std::vector<ElfSymbol> symbols = elf.read_symbols();
@@ -215,6 +235,8 @@ std::vector<Kernel> read_cubin_kernels(const ByteReader& in) {
   std::unordered_map<uint32_t, Usage> usage = read_usage(elf);
 
   std::vector<Kernel> kernels;
+  kernels.reserve(std::min<size_t>(std::ranges::count_if(symbols, is_kernel), elf.sections().size()));
+  uint64_t claimed = 0;
   for (uint32_t index = 0; index < symbols.size(); ++index) {
     const ElfSymbol& symbol = symbols[index];
     if (!is_kernel(symbol)) continue;
@@ -226,7 +248,15 @@ std::vector<Kernel> read_cubin_kernels(const ByteReader& in) {
     Kernel& kernel = kernels.emplace_back(common);
     kernel.name = symbol.name;
     kernel.linkage = linkage_of(symbol);
-    read_attributes(elf.content(*own.info), kernel);
+    const ByteReader attributes = elf.content(*own.info);
+    // Kernels that shared their records could make a small file describe countless parameters.
+    if ((claimed += kernel.name.size() + attributes.size()) > in.size())
+      attributes.fail(0, "kernel '{}' shares its name or its attributes with others", kernel.name);
+    const std::vector<ParameterRecord> parameters = read_attributes(attributes, kernel);
+    if (!needs_parameters || needs_parameters(kernel.name)) {
+      kernel.parameters.reserve(parameters.size());
+      for (const ParameterRecord& parameter : parameters) add_parameter(parameter, kernel);
+    }
     set_resources(kernel, own, usage[index]);
   }
   return kernels;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "base/byte_reader.hpp"
@@ -7,7 +8,10 @@
 
 namespace kernspect {
 
-// The kernels that a cubin defines, in the order of its symbol table.
-std::vector<Kernel> read_cubin_kernels(const ByteReader& in);
+using NeedsParameters = std::function<bool(const std::string& symbol)>;
+
+// The kernels that a cubin defines, in the order of its symbol table. The parameters of all are checked
+// and counted, but listed only where they are needed, which by default is everywhere.
+std::vector<Kernel> read_cubin_kernels(const ByteReader& in, const NeedsParameters& needs_parameters = {});
 
 }  // namespace kernspect

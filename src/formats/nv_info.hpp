@@ -12,7 +12,7 @@ struct NvRecord {
   ByteReader payload;
 };
 
-inline NvRecord read_nv_record(ByteReader& in) {
+[[gnu::always_inline]] inline NvRecord read_nv_record(ByteReader& in) {
   constexpr uint8_t kByteFormat = 2;
   constexpr uint8_t kSizedFormat = 4;
   const uint8_t format = in.u8("attribute format");

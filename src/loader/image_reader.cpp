@@ -80,7 +80,10 @@ class ImageReader {
   }
 
   std::vector<Kernel> find_kernels(const ByteReader& in) {
-    if (image_.kind == ImageKind::Cubin) return read_cubin_kernels(in);
+    const auto needs_parameters = [this](const std::string& symbol) {
+      return query_.depth != Depth::Listing && is_wanted(symbol);
+    };
+    if (image_.kind == ImageKind::Cubin) return read_cubin_kernels(in, needs_parameters);
     if (image_.kind == ImageKind::Amdgpu) return read_amdgpu_kernels(in);
     const auto filter = [this](const std::string& symbol) { return is_wanted(symbol); };
     return read_vortex_kernels(in, query_.sidecar, filter, !query_.pattern.empty(), result_.diagnostics);
