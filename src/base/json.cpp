@@ -1,13 +1,35 @@
 #include "base/json.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
 
 namespace kernspect {
+namespace {
+
+// JSON lets DEL and the controls from U+0080 to U+009F stand as they are, but a terminal obeys them.
+std::string escape_high_controls(std::string_view json) {
+  std::string escaped;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const bool is_high = json[i] == '\xc2' && static_cast<uint8_t>(json[i + 1]) < 0xa0;
+    if (is_high) ++i;
+    if (is_high || json[i] == '\x7f') {
+      escaped += fmt::format("\\u{:04x}", static_cast<uint8_t>(json[i]));
+    } else {
+      escaped += json[i];
+    }
+  }
+  return escaped;
+}
+
+}  // namespace
 
 std::string dump(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::string json = value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (is_plain_ascii(json)) return json;
+  return escape_high_controls(json);
 }
 
 std::string format_json(const Json& value, size_t indent) {

@@ -9,7 +9,7 @@ namespace kernspect {
 
 using Json = nlohmann::ordered_json;
 
-// On one line. Bytes that are not UTF-8 are replaced.
+// On one line. Bytes that are not UTF-8 are replaced, and control characters are escaped.
 std::string dump(const Json& value);
 
 // Indented, with a list of numbers or words on one line.

@@ -36,6 +36,7 @@ std::string explain(Limit limit);
 // The bounds that are fixed.
 namespace limits {
 
+inline constexpr uint32_t kPathBytes = 1024;  // of a member, section or source; the rest is cut off
 inline constexpr uint64_t kPtxVariableBytes = uint64_t{1} << 40;    // one variable
 inline constexpr uint32_t kPtxDiagnostics = 1000;                   // per module or function
 inline constexpr uint32_t kMangledNameBytes = 8192;                 // longer names stay mangled

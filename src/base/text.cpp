@@ -27,7 +27,8 @@ size_t printable_length(std::string_view text) {
   // 0x80 to 0x9f are controls too; the other bounds refuse over-long forms.
   constexpr std::array<uint32_t, 5> kLowest = {0, 0, 0xa0, 0x800, 0x10000};
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= kLowest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+  const bool reorders_line = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return code >= kLowest[length] && code <= 0x10ffff && !surrogate && !reorders_line ? length : 0;
 }
 
 void append_utf8(std::string& text, uint32_t code) {

@@ -83,6 +83,7 @@ void Launcher::run(const std::atomic<bool>& interrupt) {
                         .interrupt = &interrupt,
                         .jit = &jit};
   if (options_.json) control.print = [this](std::string_view text) { printed_ += text; };
+  if (!options_.json && output_is_terminal()) control.print = print_untrusted;
   std::vector<double> times;
   for (uint64_t turn = 0; times.size() < std::max(options_.run.repeat, 1U); ++turn) {
     restore_buffers(turn == 0);
@@ -131,7 +132,7 @@ Json Launcher::report_buffer(const Buffer& buffer) const {
 
   const HostArray array = read_back(buffer);
   for (const std::string& path : buffer.save_paths) {
-    write_file(path, {as_bytes(path.ends_with(".npy") ? npy_header(array) : ""), array.data.bytes()});
+    write_file(path, {as_bytes(is_npy_name(path) ? npy_header(array) : ""), array.data.bytes()});
     if (!options_.json) print_line(printable(fmt::format("{}: saved to {}", name_of(parameter), path)));
   }
   if (!buffer.save_paths.empty()) return entry;

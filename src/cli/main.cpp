@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "base/limits.hpp"
 #include "cli/common.hpp"
 
@@ -6,7 +8,11 @@ namespace {
 
 ExitCode fail(const Diagnostic& diagnostic, const Options& options) {
   print_diagnostic(diagnostic);
-  if (options.json) print_json(start_document("error", {diagnostic}));
+  try {
+    if (options.json && std::ferror(stdout) == 0) print_json(start_document("error", {diagnostic}));
+  } catch (const Error& lost) {
+    print_diagnostic(lost.diagnostic());
+  }
   return exit_code_for(diagnostic.code);
 }
 
@@ -30,6 +36,9 @@ ExitCode run(std::span<char*> words) {
 }  // namespace kernspect::cli
 
 int main(int count, char** words) {
+  // A closed pipe or a file too large is then an error like any other, and leaves no draft behind.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return kernspect::cli::run(std::span(words, count).subspan(1));
   } catch (const std::exception& error) {

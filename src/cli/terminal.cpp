@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 
@@ -13,6 +14,16 @@
 
 namespace kernspect::cli {
 namespace {
+
+std::atomic<int> flush_failure = 0;  // stdio remembers that a write failed, but not why
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) flush_failure = errno;
+}
+
+[[noreturn]] void fail_to_write(int cause) {
+  throw Error(ErrorCode::WriteFailed, {}, "cannot write to standard output: {}", std::strerror(cause));
+}
 
 bool is_terminal(int descriptor) {
   const char* kind = std::getenv("TERM");
@@ -70,7 +81,13 @@ bool output_is_terminal() {
 }
 
 void print(std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_write(errno);
+}
+
+void print_untrusted(std::string_view text) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(text, '\t')) parts.push_back(printable_lines(part));
+  print(join(parts, "\t"));
 }
 
 void print_line(std::string_view text) {
@@ -87,7 +104,7 @@ std::string fit_to_terminal(std::string text, size_t used) {
 }
 
 void print_message(std::string_view text) {
-  std::fflush(stdout);
+  flush_output();
   const std::string line = fmt::format("{}{}\n", is_terminal(STDERR_FILENO) ? "\r\x1b[K" : "", text);
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
@@ -125,8 +142,8 @@ void show_progress(uint64_t done, uint64_t total) {
 }
 
 void finish_output() {
-  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
-  throw Error(ErrorCode::WriteFailed, {}, "cannot write to standard output: {}", std::strerror(errno));
+  flush_output();
+  if (std::ferror(stdout) != 0) fail_to_write(flush_failure != 0 ? flush_failure.load() : errno);
 }
 
 void Table::add(std::vector<std::string> cells) {

@@ -11,8 +11,12 @@ namespace kernspect::cli {
 
 enum class Style : uint8_t { Plain, Bold, Dim, Red, Green, Yellow, Cyan };
 
+// These throw once output is lost, as on a full disk or a closed pipe.
 void print(std::string_view text);
 void print_line(std::string_view text);
+
+// What a kernel prints: lines and tabs stay, but nothing else may drive the terminal.
+void print_untrusted(std::string_view text);
 
 // For standard output.
 std::string styled(std::string_view text, Style style);

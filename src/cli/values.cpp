@@ -89,8 +89,10 @@ void parse_zeroed(std::string_view text, ScalarType type, std::string_view exten
 
 void load_buffer(const std::string& path, Value& value) {
   const Blob content = read_file(path);
-  value.array =
-      is_npy(content) || path.ends_with(".npy") ? parse_npy(content, path) : HostArray{.data = content};
+  if (to_lower(path).ends_with(".npz") && !is_npy(content))
+    throw Error(ErrorCode::InvalidFormat, {path},
+                "this is a zip of several arrays; unzip it, or use numpy.save");
+  value.array = is_npy(content) || is_npy_name(path) ? parse_npy(content, path) : HostArray{.data = content};
   value.argument = {.kind = ArgumentKind::Buffer, .type = value.array.type, .size = value.array.data.size()};
 }
 

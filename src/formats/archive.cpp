@@ -4,6 +4,7 @@
 // first N bytes of the content.
 #include "formats/archive.hpp"
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace kernspect {
@@ -43,14 +44,14 @@ void ArchiveReader::resolve_name(ArchiveMember& member, uint64_t header_offset) 
     const std::optional<uint64_t> length = parse_unsigned(name.substr(3));
     if (!length) in_.fail(header_offset, "archive member has the malformed name '{}'", name);
     name = as_text(member.content.slice(0, *length, "an archive member's name").bytes());
-    name = name.substr(0, name.find('\0'));
+    name = name.substr(0, std::min<size_t>(name.find('\0'), limits::kPathBytes));
     member.content = member.content.tail(*length, "an archive member");
   } else if (name.starts_with('/')) {
     const std::optional<uint64_t> offset = parse_unsigned(name.substr(1));
     if (!offset || *offset >= long_names_.size()) {
       in_.fail(header_offset, "archive member's name '{}' is not in the table of long names", name);
     }
-    name = long_names_.substr(*offset);
+    name = long_names_.substr(*offset, limits::kPathBytes);
     name = name.substr(0, name.find('\n'));
   }
   if (name.ends_with('/')) name.remove_suffix(1);

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/limits.hpp"
+
 namespace kernspect {
 namespace {
 
@@ -104,8 +106,8 @@ void add_entry(const ByteReader& in, const Entry& entry, const Origin& origin, C
   ByteReader payload = in.slice(entry.header_size, entry.padded_size, "a fatbin entry");
   // Decoders refuse the padding, so they get the exact size.
   if (compression != Compression::None) payload = payload.slice(0, entry.compressed_size, "compressed data");
-  const std::string_view source =
-      as_text(in.slice(entry.name_offset, entry.name_size, "source name").bytes());
+  const std::string_view source = as_text(in.slice(entry.name_offset, entry.name_size, "source name").bytes())
+                                      .substr(0, limits::kPathBytes);
 
   Image& image = out.add_image(kind_of(entry), payload, origin);
   image.overhead = entry.header_size + entry.padded_size - payload.size();

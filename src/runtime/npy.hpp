@@ -9,11 +9,15 @@ namespace kernspect {
 struct HostArray {
   std::optional<ScalarType> type;  // unknown for raw bytes, records and complex numbers
   Shape shape;
-  Blob data;                    // little-endian, in C order
-  std::string descriptor = {};  // NumPy's own words for the type, if it came from there
+  Blob data;                        // little-endian, in C order
+  std::string descriptor = {};      // NumPy's own words for the type, if it came from there
+  bool is_descriptor_utf8 = false;  // rather than Latin-1
 };
 
 bool is_npy(const Blob& content);
+
+// Whether `path` ends in .npy, in any letter case.
+bool is_npy_name(std::string_view path);
 
 // Converts big-endian and Fortran-ordered arrays.
 HostArray parse_npy(const Blob& content, const std::string& name);

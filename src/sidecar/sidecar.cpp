@@ -3,15 +3,24 @@
 #include <filesystem>
 
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "model/cpp_name.hpp"
 
 namespace kernspect {
+namespace {
+
+// A file that came through Windows may have its extension in upper case.
+std::string json_path(const std::string& stem) {
+  return !file_exists(stem + ".json") && file_exists(stem + ".JSON") ? stem + ".JSON" : stem + ".json";
+}
+
+}  // namespace
 
 SidecarPaths sidecar_paths(const std::string& binary) {
   std::filesystem::path stem = binary;
   // A binary that is itself called NAME.json is not its own sidecar.
-  if (stem.extension() != ".json") stem.replace_extension();
-  return {stem.string() + ".json", stem.string() + ".kernspect.json"};
+  if (to_lower(stem.extension().string()) != ".json") stem.replace_extension();
+  return {json_path(stem.string()), json_path(stem.string() + ".kernspect")};
 }
 
 std::vector<Sidecar> find_sidecars(const std::string& binary) {
