@@ -41,10 +41,12 @@ def first_kernel(library: Path) -> str:
 
 
 def check_job(library: Path, ptxas: Path, folder: Path) -> Job:
-    """On the library's largest PTX. ptxas gets a copy with an error on the last line, so that it only parses."""
+    """On the library's largest PTX. ptxas's copy has an error on the last line, so that it only parses."""
     images = report("list", library, "--images", "--kind", "ptx")["images"]
     largest = max(images, key=lambda image: image["size"])
-    ptx = Path(report("extract", library, "--image", str(largest["index"]), "-o", folder)["images"][0]["path"])
+    ptx = Path(
+        report("extract", library, "--image", str(largest["index"]), "-o", folder)["images"][0]["path"]
+    )
     broken = Path(shutil.copy(ptx, folder / "broken.ptx"))
     with broken.open("a") as file:
         file.write("\nsyntax error\n")

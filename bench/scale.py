@@ -86,7 +86,14 @@ def main() -> None:
                 times = (f"{1000 * before.cpu_seconds:,.0f}", f"{1000 * after.cpu_seconds:,.0f}")
                 sizes = (f"{before.mebibytes:.0f}", f"{after.mebibytes:.0f}")
                 time_growth = f"{after.cpu_seconds / before.cpu_seconds:.1f}"
-                print_row(title, f"`{name}`", *times, time_growth, *sizes, f"{after.mebibytes / before.mebibytes:.1f}")
+                print_row(
+                    title,
+                    f"`{name}`",
+                    *times,
+                    time_growth,
+                    *sizes,
+                    f"{after.mebibytes / before.mebibytes:.1f}",
+                )
 
 
 if __name__ == "__main__":

@@ -30,10 +30,12 @@ void read_binary(const Blob& input) {
   }
   // JSON is slow under the sanitizers, and one kernel's is much like another's.
   if (!inspection.kernels.empty()) dump(describe_as_json(inspection.kernels.back(), true));
-  const SizeReport sizes = measure_sizes(binary, inspection);
-  require(sizes.total == sizes.images.stored + sizes.overhead + sizes.other, "sizes add up");
   for (const char* gpu : {"sm_90", "gfx90a"}) check_compatibility(binary, inspection, false, parse_gpu(gpu));
   compare_versions(inspection.kernels, inspection.kernels);
+  const SizeReport sizes = measure_sizes(binary, inspection);
+  uint64_t in_parts = 0;
+  for (const SizePart& part : sizes.parts) in_parts += part.bytes.stored;
+  require(sizes.total == in_parts + sizes.overhead + sizes.other, "sizes add up");
 }
 
 }  // namespace kernspect::fuzz

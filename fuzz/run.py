@@ -29,6 +29,8 @@ TARGETS = {
     "fatbin": Target(10_000),
     "elf": Target(40_000),
     "archive": Target(40_000),
+    "bundle": Target(40_000),
+    "vxbin": Target(20_000),
     "sidecar": Target(2048, ".sidecar.json"),
     "inspection": Target(10_000, ".inspection.1.json"),
     "rule": Target(256, ".rule"),

@@ -9,8 +9,10 @@
 #include "formats/archive.hpp"
 #include "formats/elf.hpp"
 #include "formats/fatbin.hpp"
+#include "formats/offload_bundle.hpp"
 #include "formats/package.hpp"
 #include "formats/ptx_vm.hpp"
+#include "formats/vxbin.hpp"
 #include "ptx/scan.hpp"
 
 namespace kernspect::fuzz {
@@ -29,12 +31,18 @@ bool is_ptx(std::string_view input) {
   return ptx::looks_like_ptx(decode_text(Blob(nullptr, as_bytes(input))).text());
 }
 
+bool is_vxbin(std::string_view input) {
+  return has_vxbin_header(as_bytes(input));
+}
+
 constexpr auto kTargets = std::to_array<FuzzTarget>({
     {"ptx", is_ptx, read_binary},
     {"run", is_ptx, run_ptx},
     {"fatbin", starts_with<kFatbinMagic>, read_binary},
     {"elf", starts_with<kElfMagic>, read_binary},
     {"archive", starts_with<kArchiveMagic, kFatbMagic, kCubfMagic, kZipMagic>, read_binary},
+    {"bundle", starts_with<kBundleMagic, kCompressedBundleMagic>, read_binary},
+    {"vxbin", is_vxbin, read_binary},
     {"sidecar", is_anything, read_sidecar},
     {"inspection", is_anything, read_saved_inspection},
     {"rule", is_anything, read_rule},

@@ -45,9 +45,9 @@ class DepthCheck : public Metadata::json_sax_t {
 };
 
 // One map of the note, whose values are checked as they are taken.
-class Entry {
+class MetadataEntry {
  public:
-  Entry(const Metadata& map, const ByteReader& note) : map_(map), note_(note) {
+  MetadataEntry(const Metadata& map, const ByteReader& note) : map_(map), note_(note) {
     if (!map.is_object())
       note.fail(0, "expected a map in the AMDGPU metadata, but found {}", map.type_name());
   }
@@ -74,8 +74,8 @@ class Entry {
     return text(key);
   }
 
-  std::vector<Entry> entries(const char* key) const {
-    std::vector<Entry> result;
+  std::vector<MetadataEntry> entries(const char* key) const {
+    std::vector<MetadataEntry> result;
     if (const Metadata* list = find(key, Metadata::value_t::array, "a list")) {
       for (const Metadata& item : *list) result.emplace_back(item, note_);
     }
@@ -143,7 +143,7 @@ Metadata parse_note(const ByteReader& note) {
   note.fail(0, "the AMDGPU metadata is not MessagePack, is cut short, or is nested too deeply");
 }
 
-Parameter read_parameter(const Entry& entry) {
+Parameter read_parameter(const MetadataEntry& entry) {
   const std::string kind = entry.required_text(".value_kind");
   Parameter parameter;
   parameter.offset = entry.required_count(".offset");
@@ -160,14 +160,14 @@ Parameter read_parameter(const Entry& entry) {
   return parameter;
 }
 
-Kernel read_kernel(const Entry& entry, const Target& target) {
+Kernel read_kernel(const MetadataEntry& entry, const Target& target) {
   Kernel kernel{.name = entry.required_text(".name"),
                 .kind = ImageKind::Amdgpu,
                 .target = target,
                 .layout_target = target};
   const uint32_t segment_size = entry.required_count(".kernarg_segment_size");
   uint64_t end = 0;
-  for (const Entry& argument : entry.entries(".args")) {
+  for (const MetadataEntry& argument : entry.entries(".args")) {
     Parameter& parameter = kernel.parameters.emplace_back(read_parameter(argument));
     parameter.index = kernel.parameter_count++;
     if (parameter.offset < end) entry.fail(".args", "in order, and must not overlap");
@@ -217,7 +217,7 @@ std::optional<Target> read_amdgpu_target(const ElfFile& elf) {
   check_version(elf);
   const std::vector<ByteReader> notes = find_metadata_notes(elf);
   if (notes.empty()) return std::nullopt;
-  return find_amd_target(Entry(parse_note(notes.front()), notes.front()).text("amdhsa.target"));
+  return find_amd_target(MetadataEntry(parse_note(notes.front()), notes.front()).text("amdhsa.target"));
 }
 
 std::vector<Kernel> read_amdgpu_kernels(const ByteReader& in) {
@@ -230,10 +230,11 @@ std::vector<Kernel> read_amdgpu_kernels(const ByteReader& in) {
   std::vector<Kernel> kernels;
   for (const ByteReader& note : notes) {
     const Metadata metadata = parse_note(note);
-    const Entry root(metadata, note);
+    const MetadataEntry root(metadata, note);
     const std::optional<Target> target = find_amd_target(root.required_text("amdhsa.target"));
     if (!target) root.fail("amdhsa.target", "a target such as amdgcn-amd-amdhsa--gfx90a");
-    for (const Entry& entry : root.entries("amdhsa.kernels")) kernels.push_back(read_kernel(entry, *target));
+    for (const MetadataEntry& entry : root.entries("amdhsa.kernels"))
+      kernels.push_back(read_kernel(entry, *target));
   }
   for (Kernel& kernel : kernels) kernel.is_provisional = elf.header().type == ET_REL;
   add_symbol_facts(elf, kernels);

@@ -120,14 +120,14 @@ void add_entry(const ByteReader& in, const Entry& entry, const Origin& origin, C
   image.is_obfuscated = (entry.flags & (kObfuscatedFlag | kOldCompressionFlag)) != 0;
 }
 
-// Adds the entries that are whole, even if the fatbin is cut short. Returns the fatbin's size.
-uint64_t read_fatbin(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+// Adds the entries that are whole, even if the fatbin is cut short. `whole` counts the bytes that were good.
+void read_fatbin(const ByteReader& in, const Origin& origin, CatalogBuilder& out, uint64_t& whole) {
   const uint64_t declared = read_header(in);
   const uint64_t present = std::min(declared, in.size() - kHeaderSize);
   ByteReader entries = in.slice(kHeaderSize, present, "fatbin entries");
   out.begin_fatbin();
   out.catalog().fatbin_header_bytes += kHeaderSize;
-  while (!entries.at_end()) {
+  for (whole = kHeaderSize; !entries.at_end(); whole = kHeaderSize + entries.position()) {
     const ByteReader rest = entries.tail(entries.position(), "a fatbin entry");
     const Entry entry = read_entry_header(rest);
     try {
@@ -138,7 +138,6 @@ uint64_t read_fatbin(const ByteReader& in, const Origin& origin, CatalogBuilder&
     entries.skip(entry.header_size + entry.padded_size, "a fatbin entry");
   }
   in.slice(kHeaderSize, declared, "the fatbin's content");
-  return kHeaderSize + declared;
 }
 
 // Eight matching bytes could be a constant in a tool that writes fatbins. A first entry of a known
@@ -163,11 +162,13 @@ uint64_t next_signature(const ByteReader& in, uint64_t from) {
 
 // Reads the fatbin at `at`, and returns where to look for the next.
 uint64_t read_or_skip(const ByteReader& in, uint64_t at, const Origin& origin, CatalogBuilder& out) {
+  uint64_t whole = 0;
   try {
-    return at + read_fatbin(in.tail(at, "a fatbin"), origin, out);
+    read_fatbin(in.tail(at, "a fatbin"), origin, out, whole);
+    return at + whole;
   } catch (const Error& error) {
     out.add_error(error, origin);
-    return next_signature(in, at + 1);
+    return next_signature(in, at + std::max<uint64_t>(whole, 1));
   }
 }
 

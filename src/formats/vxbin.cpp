@@ -20,7 +20,7 @@
 namespace kernspect {
 namespace {
 
-constexpr uint64_t kHeaderSize = 16;
+constexpr uint64_t kVxbinHeaderSize = 16;
 constexpr uint64_t kJumpSize = 8;
 constexpr uint64_t kMetadataHeaderSize = 40;
 constexpr uint64_t kFooterEntrySize = 16;
@@ -31,18 +31,19 @@ constexpr std::string_view kFooterMagic = "VXSYMTAB";
 constexpr std::string_view kFooterPrefix = "__vx_kentry_";
 
 bool has_metadata(const ByteReader& in) {
-  return in.size() >= kHeaderSize + kJumpSize &&
-         in.tail(kHeaderSize + kJumpSize, "").starts_with(kMetadataMagic);
+  return in.size() >= kVxbinHeaderSize + kJumpSize &&
+         in.tail(kVxbinHeaderSize + kJumpSize, "").starts_with(kMetadataMagic);
 }
 
 // Returns where the footer starts.
 uint64_t read_footer(const ByteReader& in, Vxbin& vxbin) {
   constexpr uint64_t kTrailerSize = 12;
-  if (in.size() < kHeaderSize + kTrailerSize || !as_text(in.bytes()).ends_with(kFooterMagic))
+  if (in.size() < kVxbinHeaderSize + kTrailerSize || !as_text(in.bytes()).ends_with(kFooterMagic))
     return in.size();
   const uint64_t table_end = in.size() - kTrailerSize;
   const uint64_t table_size = in.tail(table_end, "the footer").u32("symbol count") * kFooterEntrySize;
-  if (table_size > table_end - kHeaderSize) in.fail(table_end, "the vxbin's symbols do not fit in the file");
+  if (table_size > table_end - kVxbinHeaderSize)
+    in.fail(table_end, "the vxbin's symbols do not fit in the file");
   const uint64_t table_start = table_end - table_size;
 
   std::vector<std::pair<uint64_t, uint64_t>> names;
@@ -54,7 +55,7 @@ uint64_t read_footer(const ByteReader& in, Vxbin& vxbin) {
     vxbin.entries.push_back({.address = table.u64("symbol address")});
     names_size = std::max(names_size, offset + names.back().second);
   }
-  if (names_size > table_start - kHeaderSize)
+  if (names_size > table_start - kVxbinHeaderSize)
     in.fail(table_start, "the vxbin's names do not fit in the file");
   const uint64_t start = table_start - names_size;
   uint64_t total = 0;
@@ -68,7 +69,7 @@ uint64_t read_footer(const ByteReader& in, Vxbin& vxbin) {
 
 // Returns the size of its pages.
 uint64_t read_metadata(ByteReader in, Vxbin& vxbin) {
-  in.seek(kHeaderSize + kJumpSize + kMetadataMagic.size(), "vxbin metadata");
+  in.seek(kVxbinHeaderSize + kJumpSize + kMetadataMagic.size(), "vxbin metadata");
   const uint32_t version = in.u32("vxbin metadata version");
   if (version > kMetadataVersion) {
     in.fail(in.position() - 4,
@@ -81,7 +82,7 @@ uint64_t read_metadata(ByteReader in, Vxbin& vxbin) {
   const uint32_t pages = in.u32("vxbin metadata size");
   const uint32_t json_size = in.u32("vxbin JSON size");
   vxbin.size = in.u64("vxbin size");
-  if (json_size == 0 || pages < kMetadataHeaderSize + json_size || vxbin.size < kHeaderSize + pages)
+  if (json_size == 0 || pages < kMetadataHeaderSize + json_size || vxbin.size < kVxbinHeaderSize + pages)
     in.fail(in.position() - 16, "the sizes in the vxbin's metadata contradict each other");
   vxbin.metadata = as_text(in.take(json_size, "the vxbin's metadata"));
   return pages;
@@ -170,7 +171,7 @@ std::string write_metadata(std::string_view json, uint32_t pointer_size, uint64_
   append_integer(pages, pointer_size);
   append_integer(pages, size);
   append_integer(pages, static_cast<uint32_t>(json.size()));
-  append_integer(pages, kHeaderSize + size + rest_size);
+  append_integer(pages, kVxbinHeaderSize + size + rest_size);
   pages += json;
   pages.resize(size);
   return pages;
@@ -182,7 +183,7 @@ bool has_vxbin_header(Bytes start) {
   constexpr uint64_t kHighestAddress = uint64_t{1} << 48;
   constexpr uint64_t kLargestSpan = uint64_t{1} << 32;
   constexpr uint64_t kBlockSize = 64;
-  if (start.size() < kHeaderSize + 4) return false;
+  if (start.size() < kVxbinHeaderSize + 4) return false;
   ByteReader in(start, "");
   const uint64_t first = in.u64("");
   const uint64_t end = in.u64("");
@@ -202,7 +203,7 @@ bool looks_like_vxbin(const ByteReader& in) {
   if (!has_vxbin_header(in.bytes())) return false;
   ByteReader header = in;
   const uint64_t first = header.u64("vxbin first address");
-  return in.size() - kHeaderSize <= header.u64("vxbin end address") - first;
+  return in.size() - kVxbinHeaderSize <= header.u64("vxbin end address") - first;
 }
 
 Vxbin read_vxbin(const ByteReader& in) {
@@ -211,16 +212,17 @@ Vxbin read_vxbin(const ByteReader& in) {
   Vxbin vxbin{.end = header.u64("vxbin end address"), .size = in.size()};
   const uint64_t pages = has_metadata(in) ? read_metadata(in, vxbin) : 0;
   const ByteReader file = in.slice(0, vxbin.size, "the vxbin");
-  const uint64_t loaded = read_footer(file, vxbin) - kHeaderSize;
+  const uint64_t loaded = read_footer(file, vxbin) - kVxbinHeaderSize;
   if (vxbin.end < first || loaded > vxbin.end - first || loaded <= pages) {
     in.fail(0, "the vxbin has {} bytes to load, which do not suit its addresses, {:#x} to {:#x}", loaded,
             first, vxbin.end);
   }
   vxbin.address = first + pages;
-  vxbin.program = file.slice(kHeaderSize + pages, loaded - pages, "the program").bytes();
+  vxbin.program = file.slice(kVxbinHeaderSize + pages, loaded - pages, "the program").bytes();
   for (const VxbinEntry& entry : vxbin.entries) {
     if (entry.address - vxbin.address >= vxbin.program.size())
-      in.fail(kHeaderSize + loaded, "a kernel is said to be at {:#x}, outside the program", entry.address);
+      in.fail(kVxbinHeaderSize + loaded, "a kernel is said to be at {:#x}, outside the program",
+              entry.address);
   }
   return vxbin;
 }

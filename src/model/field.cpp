@@ -11,7 +11,7 @@
 namespace kernspect {
 namespace {
 
-constexpr EnumNames<FieldKind, 7> kKinds = {
+constexpr EnumNames<FieldKind, 7> kFieldKinds = {
     {"scalar", "pointer", "struct", "union", "array", "vector", "unsupported"}};
 
 // The smallest alignment that pads `end` up to `offset`, or 0 if none does.
@@ -41,11 +41,11 @@ uint32_t alignment_shown_by_padding(const Field& record) {
 }  // namespace
 
 std::string_view to_string(FieldKind kind) {
-  return kKinds.name(kind);
+  return kFieldKinds.name(kind);
 }
 
 std::optional<FieldKind> parse_field_kind(std::string_view text) {
-  return kKinds.find(text);
+  return kFieldKinds.find(text);
 }
 
 Field unsupported_field(std::string problem, uint32_t size) {

@@ -14,7 +14,7 @@
 namespace kernspect {
 namespace {
 
-constexpr int kDeepest = 64;
+constexpr int kDeepestRule = 64;
 
 struct Fraction {
   int64_t numerator = 0;
@@ -170,7 +170,7 @@ class RuleParser {
   }
 
   Number parse_factor(int depth, bool is_exact) {
-    if (depth > kDeepest) fail("it is nested too deeply");
+    if (depth > kDeepestRule) fail("it is nested too deeply");
     if (accept('-')) return apply('-', Fraction{}, parse_factor(depth + 1, is_exact), is_exact);
     if (accept('(')) {
       const Number value = parse_sum(depth + 1, is_exact);
@@ -228,7 +228,7 @@ class RuleParser {
     expect('[');
     const int64_t sign = accept('-') ? -1 : 1;
     const uint64_t axis = parse_unsigned(take_word()).value_or(UINT64_MAX);
-    if (axis > kDeepest) fail("expected the number of an axis");
+    if (axis > kDeepestRule) fail("expected the number of an axis");
     expect(']');
     return extent_of(shape, sign * static_cast<int64_t>(axis), owner);
   }

@@ -143,7 +143,7 @@ def every_form(lanes):
 
 
 class RandomKernel:
-    """`k(data, out)` reads and writes all over `data`, and leaves a checksum of each thread's results in `out`."""
+    """`k(data, out)` reads and writes all over `data`, and leaves each thread's checksum in `out`."""
 
     def __init__(self, seed, statements, may_fault):
         self.random = random.Random(seed)

@@ -1,11 +1,11 @@
 #include "devices/jit/backend.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/own_path.hpp"
 
 namespace kernspect::jit {
 namespace {
@@ -13,19 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kModuleName = "kernspect-jit.so";
-
-// That of the program or library that this code is in.
-fs::path own_folder() {
-  Dl_info symbol{};
-  link_map* file = nullptr;
-  ::dladdr1(&kModuleName, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP);
-  const bool is_library = file != nullptr && file->l_name[0] != '\0';
-  std::error_code ignored;
-  return fs::canonical(is_library ? file->l_name : "/proc/self/exe", ignored).parent_path();
-}
-
-// A library may have been loaded by a relative path, so this cannot wait until the program changes folder.
-const fs::path kOwnFolder = own_folder();
 
 struct Outcome {
   const Backend* backend = nullptr;
@@ -45,7 +32,7 @@ Outcome open_module(const fs::path& path) {
 // beside us.
 Outcome find_module() {
   for (const char* folder : {"lib/kernspect", "kernspect"}) {
-    const fs::path path = kOwnFolder.parent_path() / folder / kModuleName;
+    const fs::path path = fs::path(own_folder()).parent_path() / folder / kModuleName;
     std::error_code ignored;
     if (path.is_absolute() && fs::exists(path, ignored)) return open_module(path);
   }

@@ -109,7 +109,7 @@ Op& decode_find(Decoder& in, IntegerType type) {
   });
 }
 
-Op& decode(Decoder& in) {
+Op& choose_bit_op(Decoder& in) {
   const IntegerType type = IntegerType::of(in.instruction.type());
   const uint64_t mask = low_bits(type.bits);
   switch (in.instruction.opcode) {
@@ -146,7 +146,7 @@ Op& decode(Decoder& in) {
 }  // namespace
 
 void decode_bits(Decoder& in) {
-  vectorize_arithmetic(decode(in));
+  vectorize_arithmetic(choose_bit_op(in));
 }
 
 }  // namespace kernspect::cpu

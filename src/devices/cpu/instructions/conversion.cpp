@@ -117,7 +117,7 @@ void decode_pack(Decoder& in) {
   });
 }
 
-Op& decode(Decoder& in) {
+Op& choose_conversion(Decoder& in) {
   const Type to = in.instruction.types[0];
   const Type from = in.instruction.types[1];
   if (is_float(from)) return is_float(to) ? decode_float_to_float(in) : decode_float_to_integer(in);
@@ -133,7 +133,7 @@ Op& decode(Decoder& in) {
 void decode_conversion(Decoder& in) {
   if (in.instruction.opcode == Opcode::CvtPack) return decode_pack(in);
   in.take(Modifier::Ftz);
-  vectorize_arithmetic(decode(in));
+  vectorize_arithmetic(choose_conversion(in));
 }
 
 }  // namespace kernspect::cpu

@@ -141,7 +141,7 @@ Op& decode_coarse_double(Decoder& in) {
   });
 }
 
-Op& decode(Decoder& in) {
+Op& choose_float_op(Decoder& in) {
   const Instruction& instruction = in.instruction;
   const bool is_coarse =
       instruction.type() == Type::F64 && instruction.has(Modifier::Approx) && instruction.has(Modifier::Ftz);
@@ -177,7 +177,7 @@ Op& decode(Decoder& in) {
 }  // namespace
 
 void decode_float(Decoder& in) {
-  vectorize_arithmetic(decode(in));
+  vectorize_arithmetic(choose_float_op(in));
 }
 
 }  // namespace kernspect::cpu
