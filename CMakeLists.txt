@@ -3,6 +3,7 @@ project(kernspect VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Exact signatures and 
 
 option(KERNSPECT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KERNSPECT_FUZZ "Build the libFuzzer program; see the preset fuzz" OFF)
+option(KERNSPECT_HIP "Build kernspect-hipcc if Clang 19 is there" ${PROJECT_IS_TOP_LEVEL})
 option(KERNSPECT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -43,6 +44,10 @@ if(SKBUILD)
   add_subdirectory(python)
 elseif(PROJECT_IS_TOP_LEVEL)
   include(cmake/Packaging.cmake)
+endif()
+
+if(KERNSPECT_HIP AND NOT SKBUILD)
+  add_subdirectory(hip)
 endif()
 
 if(KERNSPECT_BUILD_TESTS OR KERNSPECT_FUZZ)

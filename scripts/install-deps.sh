@@ -1,11 +1,12 @@
 #!/bin/bash
-# Installs whichever Debian packages are missing for the named groups: build, jit, test, lint, package, fuzz or bench.
+# Installs whichever Debian packages are missing for the named groups: build, jit, hip, test, lint, package, fuzz or bench.
 set -euo pipefail
 
 declare -A groups=(
   [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev
            libzstd-dev liblz4-dev libiberty-dev libzip-dev libxxhash-dev zlib1g-dev libdw-dev"
   [jit]="llvm-19-dev"
+  [hip]="clang-19 lld-19 llvm-19-dev libclang-19-dev qemu-user gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf"
   [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2 abigail-tools"
   [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"
   [package]="python3-venv python3-dev git dpkg-dev file"

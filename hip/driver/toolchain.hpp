@@ -1,0 +1,59 @@
+// The programs and files that compiling needs, and running those programs. Nothing goes through a shell.
+#pragma once
+
+#include "driver/options.hpp"
+
+namespace kernspect::hip {
+
+// A program failed, and has said why.
+struct ToolFailed {};
+
+// A folder for intermediate files, removed on destruction and on Ctrl-C.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  std::string path_of(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_;
+};
+
+// Lets a signal end the program that is running, and then unwind us as ToolFailed.
+void outlive_interruptions();
+
+class Toolchain {
+ public:
+  // Throws if one of our own files is missing.
+  Toolchain(const Options& options, const TemporaryFolder& temporaries);
+
+  // Within lib/kernspect/hip.
+  std::string resource(const std::string& name = "") const;
+
+  void compile(const Words& arguments) const;
+  void link(const Words& arguments) const;
+
+  // What makes Clang generate code for the device.
+  Words device_target() const;
+
+  // The device is compiled with the host's standard headers, so that both sides see the same classes.
+  const Words& device_includes();
+
+  // picolibc and libgcc, for mathematics.
+  Words device_libraries() const;
+
+ private:
+  void run(const std::string& program, const char* package, const Words& arguments,
+           const std::string& log = "") const;
+
+  const Options& options_;
+  const TemporaryFolder& temporaries_;
+  std::string resources_;
+  Words device_includes_;
+};
+
+Words operator+(Words first, const Words& second);
+
+}  // namespace kernspect::hip

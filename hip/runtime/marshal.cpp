@@ -1,0 +1,75 @@
+#include "runtime/marshal.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "device/protocol.hpp"
+#include "runtime/check_argument.hpp"
+#include "runtime/status.hpp"
+
+namespace kernspect::hip {
+namespace {
+
+// Below 4 GiB an address may be both the host's and a little outside a buffer of the device's.
+bool is_host_memory(uint64_t address, const VortexDevice& device) {
+  if (address <= UINT32_MAX || device.find_region(address) != nullptr) return false;
+  const auto page = static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
+  unsigned char is_resident = 0;
+  return ::mincore(to_pointer(address / page * page), 1, &is_resident) == 0;
+}
+
+std::vector<uint8_t> convert(const Kernel& kernel, const Parameter& parameter, const std::vector<Move>& plan,
+                             const uint8_t* value, std::vector<NamedPointer>& pointers) {
+  std::vector<uint8_t> converted(parameter.size);
+  for (const Move& move : plan) {
+    try {
+      apply_move(move, Toward::Device, value, converted.data());
+    } catch (const Error& error) {
+      refuse(kernel, fmt::format("in {}, {}", label_of(parameter), error.diagnostic().message));
+    }
+    if (move.kind != MoveKind::Pointer) continue;
+    NamedPointer& pointer = pointers.emplace_back(NamedPointer{move.name});
+    std::memcpy(&pointer.address, &converted[move.device_offset], move.device_size);
+  }
+  return converted;
+}
+
+Argument pointer_argument(const Kernel& kernel, const Parameter& parameter, uint64_t address,
+                          const VortexDevice& device) {
+  if (is_host_memory(address, device))
+    refuse(kernel, fmt::format("{} is {:#x}, which is host memory and no device pointer", label_of(parameter),
+                               address));
+  return {.kind = address == 0 ? ArgumentKind::Null : ArgumentKind::Buffer, .address = address};
+}
+
+}  // namespace
+
+DeviceLimits vortex_limits() {
+  return {.threads_per_block = kMostThreads,
+          .block = {kMostThreads, kMostThreads, kMostThreads},
+          .shared_memory = kDynamicSharedBytes};
+}
+
+MarshaledLaunch marshal(const DeviceFunction& function, void* const* values, const LaunchRequest& request,
+                        const VortexDevice& device) {
+  const Kernel& kernel = *function.kernel;
+  MarshaledLaunch launch;
+  std::vector<std::vector<uint8_t>> converted;
+  std::vector<Argument> arguments;
+  for (const Parameter& parameter : kernel.parameters) {
+    if (values == nullptr || values[parameter.index] == nullptr)
+      refuse(kernel, fmt::format("{} is missing", label_of(parameter)));
+    const auto* value = static_cast<const uint8_t*>(values[parameter.index]);
+    converted.push_back(convert(kernel, parameter, function.plans[parameter.index], value, launch.pointers));
+    arguments.push_back(parameter.is_pointer.is(true)
+                            ? pointer_argument(kernel, parameter, launch.pointers.back().address, device)
+                            : Argument{.kind = ArgumentKind::Raw, .bytes = converted.back()});
+  }
+  LaunchPlan plan;
+  check_launch(kernel, arguments, request, vortex_limits(), plan);
+  pack_arguments(kernel, plan, launch.arguments);
+  launch.shape = plan.shape;
+  return launch;
+}
+
+}  // namespace kernspect::hip

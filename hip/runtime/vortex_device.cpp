@@ -1,0 +1,202 @@
+#include "runtime/vortex_device.hpp"
+
+#include <elf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "model/layout.hpp"
+#include "runtime/status.hpp"
+
+namespace kernspect::hip {
+namespace {
+
+constexpr uint64_t kImageAlignment = 65536;
+constexpr uint64_t kImageGap = 1 << 20;
+constexpr uint64_t kRegionAlignment = 256;
+
+VortexDevice* open_device = nullptr;  // left open at exit, since a program's destructors may still use it
+
+void check_driver(int result, const char* function) {
+  if (result != 0) fail(hipErrorUnknown, "the driver's {} failed, with {}", function, result);
+}
+
+// All of the image's memory, as it must be `shift` bytes from its own address.
+std::string relocated(const DeviceImage& image, uint64_t shift) {
+  const Vxbin& vxbin = image.vxbin;
+  std::string memory(as_text(vxbin.program));
+  memory.resize(align_up(vxbin.end - vxbin.address, kRegionAlignment));
+  const uint64_t first = image.symbol("__kernspect_relocations");
+  const ByteReader in(as_bytes(memory), "the image");
+  const ByteReader table =
+      in.slice(first - vxbin.address, image.symbol("__kernspect_relocations_end") - first, "the relocations");
+  for (const ElfRelocation& relocation : read_relocations(table, vxbin.pointer_size == 8)) {
+    if (relocation.type != R_RISCV_RELATIVE)
+      fail(hipErrorInvalidImage, "the image has a relocation of type {}", relocation.type);
+    const uint64_t place =
+        in.slice(relocation.offset - vxbin.address, vxbin.pointer_size, "a pointer").base();
+    const uint64_t value = relocation.addend + shift;
+    std::memcpy(&memory[place], &value, vxbin.pointer_size);
+  }
+  return memory;
+}
+
+// The same address on both sides lets pointers within such memory stay as they are.
+bool map_on_host(const Region& region) {
+  void* wanted = to_pointer(region.address);
+  return ::mmap(wanted, region.size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == wanted;
+}
+
+}  // namespace
+
+VortexDevice& VortexDevice::current() {
+  if (open_device == nullptr) {
+    open_device = new VortexDevice;
+    // Vortex's allocator does not leave room for images, so they go first.
+    for (const auto& image : registered_images()) {
+      if (image->vxbin.pointer_size == open_device->pointer_size_) open_device->load(*image);
+    }
+  }
+  if (open_device->failure_ != hipSuccess) throw Failure{open_device->failure_};
+  return *open_device;
+}
+
+void VortexDevice::reset() {
+  delete std::exchange(open_device, nullptr);
+}
+
+VortexDevice::VortexDevice() {
+  const char* driver = std::getenv("VORTEX_DRIVER");
+  name_ = driver == nullptr || *driver == '\0' ? "qemu" : driver;
+  const uint32_t wanted_size =
+      registered_images().empty() ? 4 : registered_images().front()->vxbin.pointer_size;
+  api_ = name_ == "qemu" ? qemu_driver(wanted_size) : load_vortex_library();
+  if (api_.dev_open(&handle_) != 0)
+    fail(hipErrorNoDevice, "the Vortex driver '{}' could not open a device", name_);
+  uint64_t flags = 0;
+  check_driver(api_.dev_caps(handle_, kCapabilityIsa, &flags), "vx_dev_caps");
+  pointer_size_ = 2U << (flags >> kIsaWidthShift & 3);
+}
+
+VortexDevice::~VortexDevice() {
+  while (!regions_.empty()) release(regions_.begin()->first);
+  api_.dev_close(handle_);
+}
+
+uint64_t VortexDevice::memory_size() const {
+  uint64_t size = 0;
+  check_driver(api_.dev_caps(handle_, kCapabilityMemorySize, &size), "vx_dev_caps");
+  return size;
+}
+
+// The driver may align a buffer less. It is then asked for one with room to spare.
+uint64_t VortexDevice::allocate(uint64_t size, RegionKind kind) {
+  const uint64_t alignment = kind == RegionKind::Shared ? ::sysconf(_SC_PAGESIZE) : kRegionAlignment;
+  const uint64_t spare = kind == RegionKind::Shared ? 2 * alignment : alignment;
+  Region region{.kind = kind, .size = size};
+  for (uint64_t extra = kind == RegionKind::Shared ? spare : 0;; extra = spare) {
+    if (size > memory_size() ||
+        api_.mem_alloc(handle_, size + extra, kReadable | kWritable, &region.buffer) != 0)
+      fail(hipErrorOutOfMemory, "the device has no room for {}", human_size(size));
+    check_driver(api_.mem_address(region.buffer, &region.buffer_address), "vx_mem_address");
+    region.address =
+        kind == RegionKind::Internal ? region.buffer_address : align_up(region.buffer_address, alignment);
+    if (region.address - region.buffer_address <= extra) break;
+    api_.mem_free(region.buffer);
+  }
+  if (kind == RegionKind::Shared && !map_on_host(region)) {
+    api_.mem_free(region.buffer);
+    fail(hipErrorOutOfMemory, "the host cannot map {} at the device's address, {:#x}", human_size(size),
+         region.address);
+  }
+  regions_[region.address] = region;
+  return region.address;
+}
+
+void VortexDevice::release(uint64_t address) {
+  const Region region = regions_.extract(address).mapped();
+  if (region.kind == RegionKind::Shared) ::munmap(to_pointer(address), region.size);
+  api_.mem_free(region.buffer);
+}
+
+const Region* VortexDevice::find_region(uint64_t address) const {
+  const auto after = regions_.upper_bound(address);
+  if (after == regions_.begin()) return nullptr;
+  const Region& region = std::prev(after)->second;
+  return address - region.address <= region.size ? &region : nullptr;
+}
+
+const Region& VortexDevice::region_holding(uint64_t address, uint64_t size) const {
+  const Region* region = find_region(address);
+  if (region == nullptr) fail(hipErrorInvalidValue, "{:#x} is not device memory", address);
+  if (size > region->size - (address - region->address)) {
+    fail(hipErrorInvalidValue, "{} at offset {} go past the end of a buffer of {}", count_of(size, "byte"),
+         address - region->address, count_of(region->size, "byte"));
+  }
+  return *region;
+}
+
+void VortexDevice::write(uint64_t address, Bytes bytes) {
+  const Region& region = region_holding(address, bytes.size());
+  if (bytes.empty()) return;
+  check_driver(api_.copy_to_dev(region.buffer, bytes.data(), address - region.buffer_address, bytes.size()),
+               "vx_copy_to_dev");
+}
+
+void VortexDevice::read(uint64_t address, std::span<uint8_t> bytes) {
+  const Region& region = region_holding(address, bytes.size());
+  if (bytes.empty()) return;
+  check_driver(api_.copy_from_dev(bytes.data(), region.buffer, address - region.buffer_address, bytes.size()),
+               "vx_copy_from_dev");
+}
+
+void VortexDevice::fill(uint64_t address, uint8_t byte, uint64_t size) {
+  region_holding(address, size);
+  const std::vector<uint8_t> piece(std::min<uint64_t>(size, 1 << 20), byte);
+  for (uint64_t done = 0; done < size; done += piece.size())
+    write(address + done, Bytes(piece).first(std::min<uint64_t>(piece.size(), size - done)));
+}
+
+uint64_t VortexDevice::load(const DeviceImage& image) {
+  if (const auto known = shifts_.find(&image); known != shifts_.end()) return known->second;
+  if (image.vxbin.pointer_size != pointer_size_) {
+    fail(hipErrorNoBinaryForGpu,
+         "this code is for rv{}, but the device is rv{}; compile every file with --arch rv{}",
+         image.vxbin.pointer_size * 8, pointer_size_ * 8, pointer_size_ * 8);
+  }
+  // Memory that was allocated before a library was loaded may be in the way.
+  const uint64_t size = align_up(image.vxbin.end - image.vxbin.address, kRegionAlignment);
+  uint64_t address = next_image_address_;
+  for (const auto& [start, region] : regions_) {
+    if (start < address + size + kImageGap && address < start + region.size + kImageGap)
+      address = align_up(start + region.size + kImageGap, kImageAlignment);
+  }
+  const uint64_t shift = address - image.vxbin.address;
+  const std::string file = write_bare_vxbin(address, address + size, relocated(image, shift));
+  Region region{RegionKind::Image, address, size, nullptr, address};
+  if (api_.upload_kernel_bytes(handle_, file.data(), file.size(), &region.buffer) != 0)
+    fail(hipErrorOutOfMemory, "the device has no room for an image of {}", human_size(size));
+  regions_[address] = region;
+  // The loader makes all that the file holds read-only.
+  const uint64_t data = image.symbol("__kernspect_data") - image.vxbin.address;
+  check_driver(api_.mem_access(region.buffer, data, size - data, kReadable | kWritable), "vx_mem_access");
+  next_image_address_ = align_up(address + size + kImageGap, kImageAlignment);
+  return shifts_[&image] = shift;
+}
+
+uint64_t VortexDevice::address_of(const DeviceImage& image, const std::string& symbol) {
+  return image.symbol(symbol) + load(image);
+}
+
+bool VortexDevice::run(const DeviceImage& image, uint64_t arguments, uint64_t milliseconds) {
+  void* code = regions_.at(image.vxbin.address + load(image)).buffer;
+  check_driver(api_.start(handle_, code, regions_.at(arguments).buffer), "vx_start");
+  return api_.ready_wait(handle_, milliseconds) == 0;
+}
+
+std::optional<Trap> VortexDevice::last_trap() const {
+  return api_.last_trap != nullptr ? api_.last_trap(handle_) : std::nullopt;
+}
+
+}  // namespace kernspect::hip

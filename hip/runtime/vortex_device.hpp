@@ -1,0 +1,91 @@
+// The one open device: its memory, and the images that are loaded on it.
+#pragma once
+
+#include "hip/hip_runtime_api.h"
+#include "runtime/registry.hpp"
+#include "runtime/vortex_api.hpp"
+
+namespace kernspect::hip {
+
+// `Shared` memory is also at the same address on the host, and is copied around each launch.
+enum class RegionKind : uint8_t { Allocated, Shared, Image, Internal };
+
+struct Region {
+  RegionKind kind = RegionKind::Allocated;
+  uint64_t address = 0;
+  uint64_t size = 0;
+  void* buffer = nullptr;
+  uint64_t buffer_address = 0;
+};
+
+inline void* to_pointer(uint64_t address) {
+  return reinterpret_cast<void*>(address);
+}
+
+inline uint64_t to_address(const void* pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
+
+class VortexDevice {
+ public:
+  // Opens it at the first call. After a kernel has failed, throws that error until `reset`.
+  static VortexDevice& current();
+  static void reset();
+
+  VortexDevice(const VortexDevice&) = delete;
+  ~VortexDevice();
+
+  const std::string& name() const { return name_; }
+  uint32_t pointer_size() const { return pointer_size_; }
+  uint64_t memory_size() const;
+  const std::map<uint64_t, Region>& regions() const { return regions_; }
+
+  // Each is aligned to 256 bytes.
+  uint64_t allocate(uint64_t size, RegionKind kind);
+  void release(uint64_t address);
+
+  // The region that `address` is in, or just at the end of. Null if there is none.
+  const Region* find_region(uint64_t address) const;
+
+  // These throw unless the whole range is in one region.
+  void write(uint64_t address, Bytes bytes);
+  void read(uint64_t address, std::span<uint8_t> bytes);
+  void fill(uint64_t address, uint8_t byte, uint64_t size);
+
+  template <class T>
+  T read(uint64_t address) {
+    T value;
+    read(address, {reinterpret_cast<uint8_t*>(&value), sizeof value});
+    return value;
+  }
+
+  // Loads the image if need be.
+  uint64_t address_of(const DeviceImage& image, const std::string& symbol);
+  bool has_loaded(const DeviceImage& image) const { return shifts_.contains(&image); }
+
+  // False if the time ran out. Requires: `arguments` is the start of an Internal region.
+  bool run(const DeviceImage& image, uint64_t arguments, uint64_t milliseconds);
+  std::optional<Trap> last_trap() const;
+
+  // As on any GPU, it is of no more use after a kernel has failed.
+  void mark_failed(hipError_t error) { failure_ = error; }
+
+  uint32_t stack_size = 32768;  // of each thread
+  uint32_t output_size = 65536;
+
+ private:
+  VortexDevice();
+  uint64_t load(const DeviceImage& image);
+  const Region& region_holding(uint64_t address, uint64_t size) const;
+
+  VortexApi api_;
+  std::string name_;
+  void* handle_ = nullptr;
+  uint32_t pointer_size_ = 0;
+  std::map<uint64_t, Region> regions_;
+  std::map<const DeviceImage*, uint64_t> shifts_;  // from each image's own address
+  uint64_t next_image_address_ = 0x80000000;
+  hipError_t failure_ = hipSuccess;
+};
+
+}  // namespace kernspect::hip
