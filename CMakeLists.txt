@@ -38,6 +38,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
+include(cmake/KernspectHip.cmake)
 add_subdirectory(src)
 
 if(SKBUILD)

@@ -2,15 +2,24 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-install(TARGETS kernspect EXPORT kernspect)
-install(TARGETS kernspect_cli)
+install(TARGETS kernspect kernspect_cli EXPORT kernspect)
 install(DIRECTORY include/kernspect TYPE INCLUDE)
-install(FILES docs/sidecar.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/kernspect)
+install(FILES docs/sidecar.schema.json hip/kernspect.mk DESTINATION ${CMAKE_INSTALL_DATADIR}/kernspect)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kernspect)
-install(EXPORT kernspect NAMESPACE kernspect:: FILE kernspectConfig.cmake DESTINATION ${config_folder})
+install(EXPORT kernspect NAMESPACE kernspect:: FILE kernspectTargets.cmake DESTINATION ${config_folder})
+file(CONFIGURE OUTPUT kernspectConfig.cmake @ONLY CONTENT [[
+include("${CMAKE_CURRENT_LIST_DIR}/kernspectTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/KernspectHip.cmake")
+]])
 write_basic_package_version_file(kernspectConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/kernspectConfigVersion.cmake DESTINATION ${config_folder})
+install(FILES ${PROJECT_BINARY_DIR}/kernspectConfig.cmake ${PROJECT_BINARY_DIR}/kernspectConfigVersion.cmake cmake/KernspectHip.cmake
+        DESTINATION ${config_folder})
+
+# Where each shell looks by itself.
+install(FILES src/cli/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME kernspect)
+install(FILES src/cli/completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _kernspect)
+install(FILES src/cli/completion.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d RENAME kernspect.fish)
 
 # Paths are relative to the file itself, so that an installation can be moved.
 file(RELATIVE_PATH includes_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})

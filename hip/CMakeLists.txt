@@ -39,13 +39,16 @@ endforeach()
 
 kernspect_hip_sources(sources driver)
 add_executable(kernspect_hipcc ${sources})
-set_target_properties(kernspect_hipcc PROPERTIES OUTPUT_NAME kernspect-hipcc)
+set_target_properties(kernspect_hipcc PROPERTIES OUTPUT_NAME kernspect-hipcc EXPORT_NAME hipcc)
+add_executable(kernspect::hipcc ALIAS kernspect_hipcc)
 target_link_libraries(kernspect_hipcc PRIVATE kernspect_survey)
 
 kernspect_hip_sources(sources runtime)
 add_library(kernspect_hip_runtime SHARED ${sources})
-set_target_properties(kernspect_hip_runtime PROPERTIES OUTPUT_NAME kernspect-hip SOVERSION 0)
-target_include_directories(kernspect_hip_runtime PRIVATE include)
+set_target_properties(kernspect_hip_runtime PROPERTIES OUTPUT_NAME kernspect-hip SOVERSION 0 EXPORT_NAME hip)
+add_library(kernspect::hip ALIAS kernspect_hip_runtime)
+target_include_directories(kernspect_hip_runtime PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                        $<INSTALL_INTERFACE:lib/kernspect/hip/include>)
 target_link_libraries(kernspect_hip_runtime PRIVATE kernspect_runtime kernspect_vortex)
 target_link_options(kernspect_hip_runtime PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,nodelete)
 
@@ -60,13 +63,14 @@ endforeach()
 file(GLOB device_files CONFIGURE_DEPENDS device/* include/kernspect/device_calls.h)
 function(kernspect_device_code width architecture abi)
   set(compile ${KERNSPECT_CLANG} --target=riscv${width}-unknown-elf -march=${architecture} -mabi=${abi} -mcmodel=medany
-      -std=c++20 -O2 -ffreestanding -fno-exceptions -fno-rtti -fPIE -mno-relax -nostdlib -fvisibility=hidden --ld-path=${KERNSPECT_LLD}
+      -std=c++20 -O2 -ffreestanding -fno-exceptions -fno-rtti -fno-pic -ffunction-sections -mno-relax -nostdlib -fvisibility=hidden --ld-path=${KERNSPECT_LLD}
       -Wall -Wextra $<$<BOOL:${KERNSPECT_WERROR}>:-Werror> -I. -Iinclude)
   set(folder ${hip_folder}/rv${width})
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(
     OUTPUT ${folder}/device.o ${folder}/qemu-loader
-    COMMAND ${compile} -r device/start.S device/scheduler.cpp device/warp.cpp device/print.cpp device/half.cpp -o ${folder}/device.o
+    COMMAND ${compile} -r device/start.S device/scheduler.cpp device/warp.cpp device/print.cpp device/half.cpp
+            device/fma.cpp -o ${folder}/device.o
     COMMAND ${compile} -static -Wl,--image-base=0x3f000000 device/qemu_loader.cpp -o ${folder}/qemu-loader
     DEPENDS ${device_files} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMENT "Building the device code for RV${width}"
     VERBATIM COMMAND_EXPAND_LISTS)
@@ -75,11 +79,16 @@ endfunction()
 kernspect_device_code(32 rv32imaf ilp32f)
 kernspect_device_code(64 rv64imafd lp64d)
 
-add_custom_target(kernspect_hip ALL DEPENDS ${hip_files} kernspect_hipcc kernspect_hip_plugin kernspect_hip_pass kernspect_hip_runtime)
-add_dependencies(kernspect_programs kernspect_hip)
+add_custom_target(kernspect_hip_files DEPENDS ${hip_files})
+add_dependencies(kernspect_hipcc kernspect_hip_files kernspect_hip_plugin kernspect_hip_pass kernspect_hip_runtime)
+add_dependencies(kernspect_programs kernspect_hipcc)
 
-install(TARGETS kernspect_hipcc RUNTIME DESTINATION bin)
-install(TARGETS kernspect_hip_plugin kernspect_hip_pass kernspect_hip_runtime LIBRARY DESTINATION lib/kernspect/hip)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+install(TARGETS kernspect_hipcc EXPORT kernspect RUNTIME DESTINATION bin)
+install(TARGETS kernspect_hip_runtime EXPORT kernspect LIBRARY DESTINATION lib/kernspect/hip)
+install(TARGETS kernspect_hip_plugin kernspect_hip_pass LIBRARY DESTINATION lib/kernspect/hip)
 foreach(part include shim device rv32 rv64)
   install(DIRECTORY ${hip_folder}/${part} DESTINATION lib/kernspect/hip USE_SOURCE_PERMISSIONS)
 endforeach()

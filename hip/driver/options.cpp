@@ -28,16 +28,17 @@ namespace {
 
 using Names = std::span<const std::string_view>;
 
-constexpr std::string_view kCommonWithValue[] = {"-I", "-D", "-U", "-isystem", "-iquote", "-idirafter", "-include"};
+constexpr std::string_view kCommonWithValue[] = {"-I",      "-D",         "-U",      "-isystem",
+                                                 "-iquote", "-idirafter", "-include"};
 constexpr std::string_view kHostPrefixes[] = {"-g",           "-m",
-                                 "-pthread",     "-fPI",
-                                 "-fpi",         "-fno-pi",
-                                 "-fsanitize",   "-fno-sanitize",
-                                 "-fopenmp",     "-fstack-",
-                                 "-fprofile",    "-fcoverage",
-                                 "--coverage",   "-fcf-protection",
-                                 "-fvisibility", "-fuse-ld",
-                                 "-no-pie"};
+                                              "-pthread",     "-fPI",
+                                              "-fpi",         "-fno-pi",
+                                              "-fsanitize",   "-fno-sanitize",
+                                              "-fopenmp",     "-fstack-",
+                                              "-fprofile",    "-fcoverage",
+                                              "--coverage",   "-fcf-protection",
+                                              "-fvisibility", "-fuse-ld",
+                                              "-no-pie"};
 constexpr std::string_view kLinkerPrefixes[] = {"-Wl,", "-shared", "-static-lib", "-rdynamic", "-pie"};
 constexpr std::string_view kCommonPrefixes[] = {"-O", "-W", "-w", "-f", "-pedantic"};
 

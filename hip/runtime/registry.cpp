@@ -95,7 +95,7 @@ DeviceFunction& add_function(const DeviceImage& image, std::string_view name,
 
 template <class T>
 void add_binding(Bindings<T>& bindings, const void* address, const Unit* unit,
-          const std::map<std::string, const T*>& named, const char* name) {
+                 const std::map<std::string, const T*>& named, const char* name) {
   const auto found = named.find(name);
   if (found != named.end()) bindings.emplace(address, std::pair(unit, found->second));
 }
@@ -105,16 +105,16 @@ void add_binding(Bindings<T>& bindings, const void* address, const Unit* unit,
 DeviceImage::DeviceImage(Bytes bytes)
     : content(Blob::from_string(std::string(as_text(bytes)))),
       vxbin(read_vxbin(ByteReader(content.bytes(), "the image"))),
-      symbols(read_image_symbols(vxbin)) {
-  if (!symbols.contains("__kernspect_data"))
+      facts(read_loading_facts(vxbin)) {
+  if (!facts.symbols.contains("__kernspect_data"))
     fail(hipErrorInvalidImage, "this image lacks kernspect's device runtime; link it with kernspect-hipcc");
   const Sidecar sidecar = parse_sidecar(content.share(as_bytes(vxbin.metadata)), "the image's metadata");
   kernels = read_described_kernels(sidecar, Source::Compiler);
 }
 
 uint64_t DeviceImage::symbol(const std::string& name) const {
-  const auto found = symbols.find(name);
-  if (found == symbols.end()) fail(hipErrorInvalidImage, "the image has no symbol '{}'", name);
+  const auto found = facts.symbols.find(name);
+  if (found == facts.symbols.end()) fail(hipErrorInvalidImage, "the image has no symbol '{}'", name);
   return found->second;
 }
 
@@ -221,7 +221,8 @@ int __hipRegisterFunction(Unit* unit, const void* handle, const char* name) {
 }
 
 void __hipRegisterVar(Unit* unit, const void* address, const char* name) {
-  guarded(__func__, [&] { add_binding(registry().variables_by_address, address, unit, unit->variables, name); });
+  guarded(__func__,
+          [&] { add_binding(registry().variables_by_address, address, unit, unit->variables, name); });
 }
 }
 #pragma GCC visibility pop

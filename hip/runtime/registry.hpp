@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "formats/vxbin.hpp"
+#include "vortex/image_metadata.hpp"
 #include "vortex/plan.hpp"
 
 namespace kernspect::hip {
@@ -18,7 +18,7 @@ struct DeviceImage {
 
   Blob content;
   Vxbin vxbin;
-  std::map<std::string, uint64_t> symbols;
+  LoadingFacts facts;
   std::vector<Kernel> kernels;
 };
 

@@ -21,26 +21,6 @@ void check_driver(int result, const char* function) {
   if (result != 0) fail(hipErrorUnknown, "the driver's {} failed, with {}", function, result);
 }
 
-// All of the image's memory, as it must be `shift` bytes from its own address.
-std::string relocated(const DeviceImage& image, uint64_t shift) {
-  const Vxbin& vxbin = image.vxbin;
-  std::string memory(as_text(vxbin.program));
-  memory.resize(align_up(vxbin.end - vxbin.address, kRegionAlignment));
-  const uint64_t first = image.symbol("__kernspect_relocations");
-  const ByteReader in(as_bytes(memory), "the image");
-  const ByteReader table =
-      in.slice(first - vxbin.address, image.symbol("__kernspect_relocations_end") - first, "the relocations");
-  for (const ElfRelocation& relocation : read_relocations(table, vxbin.pointer_size == 8)) {
-    if (relocation.type != R_RISCV_RELATIVE)
-      fail(hipErrorInvalidImage, "the image has a relocation of type {}", relocation.type);
-    const uint64_t place =
-        in.slice(relocation.offset - vxbin.address, vxbin.pointer_size, "a pointer").base();
-    const uint64_t value = relocation.addend + shift;
-    std::memcpy(&memory[place], &value, vxbin.pointer_size);
-  }
-  return memory;
-}
-
 // The same address on both sides lets pointers within such memory stay as they are.
 bool map_on_host(const Region& region) {
   void* wanted = to_pointer(region.address);
@@ -173,7 +153,9 @@ uint64_t VortexDevice::load(const DeviceImage& image) {
       address = align_up(start + region.size + kImageGap, kImageAlignment);
   }
   const uint64_t shift = address - image.vxbin.address;
-  const std::string file = write_bare_vxbin(address, address + size, relocated(image, shift));
+  std::string memory = relocate(image.vxbin, image.facts, shift);
+  memory.resize(size);
+  const std::string file = write_bare_vxbin(address, address + size, memory);
   Region region{RegionKind::Image, address, size, nullptr, address};
   if (api_.upload_kernel_bytes(handle_, file.data(), file.size(), &region.buffer) != 0)
     fail(hipErrorOutOfMemory, "the device has no room for an image of {}", human_size(size));

@@ -2,6 +2,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "cli/completion.hpp"
 #include "cli/options.hpp"
 
 namespace kernspect::cli {
@@ -109,6 +110,22 @@ class CommandLine {
     add_run_command();
     add_release_commands();
     add_vortex_commands();
+    add_completion_command();
+  }
+
+  Grammar grammar() const {
+    Grammar grammar;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      Syntax& syntax = grammar[command->get_name()];
+      for (const CLI::Option* option : command->get_options()) {
+        if (option->get_positional()) syntax.positionals.push_back(option->get_name(true));
+        for (const std::string& name : option->get_lnames())
+          syntax.takes_value["--" + name] = option->get_expected_min() > 0;
+        for (const std::string& name : option->get_snames())
+          syntax.takes_value["-" + name] = option->get_expected_min() > 0;
+      }
+    }
+    return grammar;
   }
 
   void parse(std::span<char*> words) {
@@ -214,6 +231,15 @@ class CommandLine {
     vxbin.add_flag("--metadata", options_.embeds_metadata, "Embed the kernels' parameters");
   }
 
+  void add_completion_command() {
+    CLI::App& app =
+        *app_.add_subcommand("completion", "Print the script with which a shell completes commands");
+    app.add_option("SHELL", options_.shell, "bash, zsh or fish")->required()->type_name("");
+    app.footer(
+        "Examples:\n  kernspect completion bash > ~/.local/share/bash-completion/completions/kernspect");
+    app.callback([this] { options_.command = completion_command; });
+  }
+
   void add_run_command() {
     CLI::App& app =
         add("run", run_command, "Launch a kernel, with every argument checked",
@@ -258,7 +284,10 @@ class CommandLine {
 }  // namespace
 
 void parse_command_line(std::span<char*> words, Options& options) {
-  CommandLine(options).parse(words);
+  CommandLine line(options);
+  if (!words.empty() && words.front() == kCompleteCommand)
+    return print_completions(line.grammar(), {words.begin() + 1, words.end()});
+  line.parse(words);
 }
 
 }  // namespace kernspect::cli

@@ -37,11 +37,13 @@ struct Options {
   bool embeds_metadata = false;
   std::vector<std::string> gpus;
   std::string driver;
+  std::string shell;
   uint32_t top = 10;
   RunOptions run;
 };
 
-// Leaves `command` null after printing help or the version. Throws InvalidArgument for bad usage.
+// Leaves `command` null after printing help, the version or completions. Throws InvalidArgument for bad
+// usage.
 void parse_command_line(std::span<char*> words, Options& options);
 
 ExitCode list_command(const Options& options);
@@ -55,5 +57,6 @@ ExitCode diff_command(const Options& options);
 ExitCode run_command(const Options& options);
 ExitCode stub_command(const Options& options);
 ExitCode vxbin_command(const Options& options);
+ExitCode completion_command(const Options& options);
 
 }  // namespace kernspect::cli

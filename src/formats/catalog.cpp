@@ -1,8 +1,29 @@
 #include "formats/catalog.hpp"
 
 #include "base/enum_names.hpp"
+#include "base/limits.hpp"
 
 namespace kernspect {
+namespace {
+
+void require_room(const Catalog& catalog, size_t more) {
+  if (catalog.images.size() + catalog.errors.size() + more <= value_of(Limit::Images)) return;
+  throw Error(ErrorCode::LimitExceeded, {catalog.name}, "this has too many images; {}",
+              explain(Limit::Images));
+}
+
+}  // namespace
+
+void require_within_limits(const Catalog& catalog) {
+  require_room(catalog, 0);
+  uint64_t total = 0;
+  // An image that is too large by itself is refused alone, and never decompressed.
+  for (const Image& image : catalog.images)
+    total += image.size <= value_of(Limit::ImageBytes) ? image.size : 0;
+  if (total <= value_of(Limit::UnpackedBytes)) return;
+  throw Error(ErrorCode::LimitExceeded, {catalog.name}, "the images unpack to {} bytes; {}", total,
+              explain(Limit::UnpackedBytes));
+}
 
 std::string_view to_string(FileFormat format) {
   constexpr EnumNames<FileFormat, 15> kNames = {{"ptx", "cubin", "fatbin", "object", "shared_library",
@@ -17,6 +38,7 @@ CatalogBuilder::CatalogBuilder(Blob file, std::string name) : file_(std::move(fi
 }
 
 Image& CatalogBuilder::add_image(ImageKind kind, const ByteReader& payload, const Origin& origin) {
+  require_room(catalog_, 1);
   if (std::exchange(starts_fatbin_, false)) ++catalog_.fatbin_count;
   Image& image = catalog_.images.emplace_back();
   image.index = static_cast<uint32_t>(catalog_.images.size() - 1);
@@ -33,6 +55,7 @@ Image& CatalogBuilder::add_image(ImageKind kind, const ByteReader& payload, cons
 }
 
 void CatalogBuilder::add_error(const Error& error, const Origin& origin) {
+  require_room(catalog_, 1);
   Diagnostic diagnostic = error.diagnostic();
   if (!origin.section.empty()) diagnostic.message += fmt::format(" (in section {})", origin.section);
   if (!origin.member.empty()) diagnostic.message += fmt::format(" (in member {})", origin.member);

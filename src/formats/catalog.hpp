@@ -44,6 +44,9 @@ struct Catalog {
   Diagnostics errors;              // parts of the file that could not be read
 };
 
+// Throws LimitExceeded if it has too many images, or they decompress to too much.
+void require_within_limits(const Catalog& catalog);
+
 // Where in the file a reader is, for the images that it finds there.
 struct Origin {
   std::string member = {};
@@ -65,7 +68,8 @@ class CatalogBuilder {
   // The result is valid until the next call.
   Image& add_image(ImageKind kind, const ByteReader& payload, const Origin& origin);
 
-  // One damaged part must not hide the others, so readers record the damage and go on.
+  // One damaged part must not hide the others, so readers record the damage and go on. It counts as an
+  // image, and past their limit this throws too, which ends the walk.
   void add_error(const Error& error, const Origin& origin);
 
   Catalog& catalog() { return catalog_; }

@@ -243,6 +243,7 @@ Catalog read_catalog(const Blob& file, std::string name) {
   Catalog catalog = std::move(builder.catalog());
   if (!format) throw Error(ErrorCode::InvalidFormat, {catalog.name}, "{}", explain_unknown(file.text()));
   catalog.format = *format;
+  require_within_limits(catalog);
   if (!catalog.images.empty()) return catalog;
   if (!catalog.errors.empty()) throw Error(catalog.errors.front());
   std::string kind(to_string(*format));

@@ -30,9 +30,11 @@ void add_file(const Blob& content, const std::string& member, Catalog& package) 
   package.fatbin_count += own.fatbin_count;
   package.fatbin_header_bytes += own.fatbin_header_bytes;
   package.files.push_back({member, content.size()});
+  if (package.images.size() > value_of(Limit::Images)) require_within_limits(package);
 }
 
 Catalog finish(Catalog package) {
+  require_within_limits(package);
   if (!package.images.empty()) return package;
   if (!package.errors.empty()) throw Error(package.errors.front());
   throw Error(ErrorCode::InvalidFormat, {package.name}, "no GPU code was found in this {}",
@@ -135,6 +137,7 @@ Catalog read_folder(const std::string& path) {
       if (may_have_images(content.text().substr(0, kChunkBytes)))
         add_file(content, file.lexically_relative(path), package);
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::LimitExceeded) throw;
       package.errors.push_back(error.diagnostic());
     }
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/file.hpp"
+#include "base/limits.hpp"
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
@@ -133,10 +134,14 @@ Inspection Binary::read_images(Query query) const {
   const std::vector<size_t> order = by_falling_cost(readable);
   std::mutex mutex;
   uint64_t done = 0;
+  size_t kernel_count = 0;
   parallel_for(readable.size(), thread_count(config_.threads), [&](size_t turn) {
     const Image& image = *readable[order[turn]];
     const ImageContent& content = contents[order[turn]] = read_kernels(image, name(), query, config_, names);
     const std::lock_guard lock(mutex);
+    if ((kernel_count += content.kernels.size()) > value_of(Limit::Kernels))
+      throw Error(ErrorCode::LimitExceeded, {name()}, "this has too many kernels; {}",
+                  explain(Limit::Kernels));
     if (config_.log)
       log(fmt::format("image {}: {}, {}, {}", image.index, describe(image), human_size(image.size),
                       count_of(content.kernels.size(), "kernel")));
@@ -148,8 +153,6 @@ Inspection Binary::read_images(Query query) const {
   }
 
   Inspection inspection{.diagnostics = catalog_.errors};
-  size_t kernel_count = 0;
-  for (const ImageContent& content : contents) kernel_count += content.kernels.size();
   inspection.kernels.reserve(kernel_count);
   for (size_t i = 0; i < contents.size(); ++i) {
     ImageContent content = std::move(contents[i]);  // so that its memory goes as the result grows

@@ -62,6 +62,11 @@ Field reference_field(uint32_t pointer_size) {
 }
 
 uint32_t bytes_spanned(const Field& member) {
+  if (member.is_base && member.kind == FieldKind::Struct) {
+    uint32_t end = 0;
+    for (const Field& inner : member.fields) end = std::max(end, inner.offset + bytes_spanned(inner));
+    return end;
+  }
   if (!member.bits) return member.size;
   return static_cast<uint32_t>((uint64_t{member.bits->offset} + member.bits->size + 7) / 8);
 }

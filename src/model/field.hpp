@@ -62,7 +62,7 @@ inline constexpr std::string_view kMemberPointer = "a pointer to a member";
 Field unsupported_field(std::string problem, uint32_t size = 0);
 Field reference_field(uint32_t pointer_size);
 
-// The bytes of its parent that it has a part of.
+// The bytes of its parent that it has a part of. A base class leaves out the padding at its end.
 uint32_t bytes_spanned(const Field& member);
 
 bool fits_in(const Field& member, const Field& record);

@@ -96,7 +96,8 @@ SizeReport measure_sizes(const Binary& binary, const Inspection& listing) {
   for (const CatalogFile& file : catalog.files) report.total += file.size;
   tally_images(images, catalog, report);
   if (report.images.stored + report.overhead > report.total)
-    throw Error(ErrorCode::InvalidFormat, {catalog.name}, "its images overlap, so their sizes cannot be added up");
+    throw Error(ErrorCode::InvalidFormat, {catalog.name},
+                "its images overlap, so their sizes cannot be added up");
   report.other = report.total - report.images.stored - report.overhead;
   for (const Image* image : images)
     share_out(*image, std::ranges::equal_range(listing.kernels, image->index, {}, &Kernel::image),

@@ -18,7 +18,17 @@ bool has_our_runtime(const ElfFile& elf);
 std::string write_described_vxbin(const ElfFile& elf, std::span<const Kernel> kernels,
                                   const std::vector<std::string>& variables = {});
 
-// Addresses by name. Empty for an image with no metadata.
-std::map<std::string, uint64_t> read_image_symbols(const Vxbin& vxbin);
+// What our runtime needs to load an image. It is empty for one with no metadata.
+struct LoadingFacts {
+  std::map<std::string, uint64_t> symbols;  // addresses by name
+  std::vector<uint64_t> pointers;           // where the image holds an address within itself
+  std::vector<uint64_t> upper_parts;        // where a `lui` holds all but the low 12 bits of one
+};
+
+LoadingFacts read_loading_facts(const Vxbin& vxbin);
+
+// All of the image's memory, as it must be `shift` bytes from its own address.
+// Requires: `shift` is a multiple of 4096.
+std::string relocate(const Vxbin& vxbin, const LoadingFacts& facts, uint64_t shift);
 
 }  // namespace kernspect

@@ -53,8 +53,14 @@ __device__ inline void* memset(void* to, int byte, size_t size) {
 }
 
 // The device has no heap, so this is its only `new`.
-__device__ inline void* operator new(size_t, void* place) noexcept { return place; }
-__device__ inline void* operator new[](size_t, void* place) noexcept { return place; }
+__device__ inline void* operator new(size_t, void* place) noexcept {
+  return place;
+}
+__device__ inline void* operator new[](size_t, void* place) noexcept {
+  return place;
+}
+__device__ inline void operator delete(void*, void*) noexcept {}
+__device__ inline void operator delete[](void*, void*) noexcept {}
 
 template <class T>
 __device__ T __ldg(const T* address) {

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace kernspect::cpu {
@@ -27,9 +28,16 @@ void prefer_huge_pages(uint8_t* memory, uint64_t size) {
     ::madvise(memory + padding, (size - padding) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
+void require_room(uint64_t size, uint64_t in_use) {
+  if (size <= value_of(Limit::DeviceBytes) && in_use <= value_of(Limit::DeviceBytes) - size) return;
+  throw Error(ErrorCode::LimitExceeded, {}, "the CPU device has no room for {} more; {}", human_size(size),
+              explain(Limit::DeviceBytes));
+}
+
 }  // namespace
 
 HostMemory allocate_zeroed(uint64_t size) {
+  require_room(size, 0);
   auto* memory =
       size < kLargestAllocation ? static_cast<uint8_t*>(std::calloc(size + kCacheLineBytes, 1)) : nullptr;
   if (memory == nullptr)
@@ -41,15 +49,18 @@ HostMemory allocate_zeroed(uint64_t size) {
 AddressSpace::AddressSpace() : chunks_(kChunks), count_(kFirstNumber) {}
 
 uint64_t AddressSpace::add(Allocation allocation) {
+  HostMemory owned = allocation.host == nullptr ? allocate_zeroed(allocation.size) : nullptr;
   if (allocation.size >= kLargestAllocation) {
     throw Error(ErrorCode::LimitExceeded, {}, "a buffer must be smaller than {}, but this is {}",
                 human_size(kLargestAllocation), human_size(allocation.size));
   }
-  HostMemory owned = allocation.host == nullptr ? allocate_zeroed(allocation.size) : nullptr;
   if (owned) prefer_huge_pages(owned.get(), allocation.size);
+  const uint64_t owned_size = owned ? allocation.size : 0;
   const std::lock_guard lock(mutex_);
+  require_room(owned_size, owned_bytes_);
   const uint64_t address = add_locked(std::move(allocation), std::move(owned));
   if (address == 0) throw Error(ErrorCode::LimitExceeded, {}, "the CPU device has too many allocations");
+  owned_bytes_ += owned_size;
   return address;
 }
 
@@ -92,6 +103,7 @@ bool AddressSpace::release(uint64_t address, bool is_kernel_free) {
     reusable_.push_back(number);
     return true;
   }
+  if (entry.owned) owned_bytes_ -= entry.allocation.size;
   retired_.emplace_back(next_ticket_, number);
   collect();
   return true;

@@ -107,6 +107,7 @@ class AddressSpace {
   uint64_t next_ticket_ = 0;
   std::deque<std::pair<uint64_t, uint32_t>> retired_;  // by the first ticket that cannot have seen it
 
+  uint64_t owned_bytes_ = 0;  // of live buffers and variables
   uint64_t heap_bytes_ = 0;
   std::map<uint64_t, std::vector<HostMemory>> spare_heap_blocks_;  // by capacity
 };

@@ -154,6 +154,24 @@ void check_halves() {
   CHECK(to_host(out, 65535) == expected);
 }
 
+// Products that lie halfway between two doubles, or next to that, so that the least addend decides.
+__host__ __device__ double fused(int i) {
+  const double a = (1 + (i % 64) * 0x1p-26) * (i & 64 ? -1 : 1);
+  const double b = 1 + (i / 128 % 8) * 0x1p-27;
+  const double addends[] = {0, 0x1p-200, -0x1p-200, 0x1p-53, -1, 1e300, INFINITY, 0x1p-1074};
+  return fma(a, b, addends[i / 1024]);
+}
+
+__global__ void fuses(double* out) { out[blockIdx.x] = fused(blockIdx.x); }
+
+void check_fma() {
+  double* out = zeros<double>(8192);
+  fuses<<<8192, 1>>>(out);
+  std::vector<double> expected;
+  for (int i = 0; i < 8192; ++i) expected.push_back(fused(i));
+  CHECK(to_host(out, 8192) == expected);
+}
+
 struct Shape {
   __device__ virtual int sides() const { return 0; }
 };
@@ -179,6 +197,7 @@ int main() {
   check_mathematics(1e-6f);
   check_mathematics(4e-15);
   check_halves();
+  check_fma();
   int* out = zeros<int>(5);
   language<<<1, 1>>>(10, out);
   CHECK(to_host(out, 5) == Ints{4, 55, 25, 2282, char(200)});

@@ -1,0 +1,146 @@
+"""kernspect-hipcc as a compiler: its flags, its refusals, and its place in a build."""
+
+import shutil
+
+import pytest
+from support import BUILD, EXAMPLES, kernel, tool
+from support.hip import hipcc, require_hipcc, run, write
+
+SCALED = "2.5 5 7.5 10\n"
+
+
+def test_the_usual_flags_with_awkward_paths(tmp_path):
+    folder = tmp_path / 'a "b", $c; é'
+    (folder / "my headers").mkdir(parents=True)
+    write(folder / "my headers" / "value.h", "#define VALUE (BASE + 2)\n")
+    write(folder / "plain.c", "int from_c(void) { return 100; }\n")
+    write(
+        folder / "my app.hip",
+        """#include "value.h"
+        extern "C" int from_c();
+        __global__ void k(auto n) { printf("%d\\n", n + VALUE); }
+        int main() { k<<<1, 1>>>(from_c()); return hipDeviceSynchronize(); }""",
+    )
+    flags = ["-I", "my headers", "-DBASE=40", "-O1", "-g", "-std=c++20", "-Wall", "-Werror", "-MD", "-v"]
+    shown = hipcc(*flags, "-c", "my app.hip", cwd=folder, env={"TMPDIR": str(folder)}).stderr
+    assert "clang++-19" in shown
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "my app.d",
+        "my app.hip",
+        "my app.o",
+        "my headers",
+        "plain.c",
+    ]
+    assert (folder / "my app.d").read_text().startswith("my\\ app.o: ")
+    assert "my\\ headers/value.h" in (folder / "my app.d").read_text()
+    hipcc("-c", "plain.c", cwd=folder)
+    run(tool("ar"), "rc", "libplain.a", "plain.o", cwd=folder)
+    hipcc("my app.o", "-L", folder, "-lplain", "-o", "my app", cwd=folder)
+    assert run(folder / "my app").stdout == "142\n"
+
+
+def test_device_only_writes_what_inspect_reads(tmp_path):
+    hipcc("--device-only", EXAMPLES / "hip" / "kernels.hip", cwd=tmp_path)
+    (span,) = kernel(tmp_path / "kernels.elf")["parameters"]
+    assert [(each["name"], each["offset"]) for each in span["fields"]] == [
+        ("data", 0),
+        ("count", 4),
+        ("factor", 8),
+    ]
+    assert [each["offset"] for each in span["host"]["fields"]] == [0, 8, 16]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "no file to compile"),
+        (["absent.hip"], "no such file"),
+        (["--arch", "gfx90a", "k.hip"], "--arch takes rv32, rv64"),
+        (["--metdata", "k.hip"], "did you mean '--metadata'"),
+        (["-fgpu-rdc", "k.hip"], "not supported"),
+        (["k.hip", "-o", "k.hip"], "would overwrite the input"),
+    ],
+)
+def test_bad_usage(words, message, tmp_path):
+    write(tmp_path / "k.hip", "")
+    assert message in hipcc(*words, cwd=tmp_path, code=2).stderr
+
+
+def test_a_missing_tool_is_named_with_its_package(tmp_path):
+    source = write(tmp_path / "k.hip", "__global__ void k() {}")
+    settings = {"cwd": tmp_path, "env": {"PATH": str(tmp_path)}, "code": 2}
+    assert "install the package clang-19" in hipcc("-c", source, **settings).stderr
+    (tmp_path / "clang++-19").symlink_to(tool("clang++-19"))
+    assert "install the package lld-19" in hipcc("-c", source, **settings).stderr
+    assert not (tmp_path / "k.o").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("void f() { k<long><<<1, 1>>>(1); k<int64_t><<<1, 1>>>(2); }", "is ambiguous"),
+        (
+            "#ifndef __HIP_DEVICE_COMPILE__\nvoid f() { k<<<1, 1>>>('c'); }\n#endif",
+            "no counterpart on the device",
+        ),
+        ("__global__ void g(int** p) { *p = (int*)malloc(4); }", "malloc"),
+        ("__managed__ int n;", "hipMallocManaged"),
+    ],
+    ids=["ambiguous", "hidden", "heap", "managed"],
+)
+def test_what_would_go_wrong_does_not_compile(body, message, tmp_path):
+    source = write(
+        tmp_path / "k.hip", f"#include <cstdint>\ntemplate <class T> __global__ void k(T) {{}}\n{body}\n"
+    )
+    assert message in hipcc("-c", source, cwd=tmp_path, code=1).stderr
+    assert not (tmp_path / "k.o").exists()
+
+
+def test_a_buffer_with_two_layouts_warns(tmp_path):
+    source = write(
+        tmp_path / "k.hip", "struct Row { long n; };\n__global__ void k(Row* rows, int* fine) {}\n"
+    )
+    warning = hipcc("--arch", "rv32", "-c", source, cwd=tmp_path).stderr
+    assert "k.hip:2:" in warning
+    assert (
+        "'rows' points to Row, whose layout differs between the host (8 bytes) and the device (4 bytes)"
+        in warning
+    )
+    assert "'fine'" not in warning
+    assert hipcc("--arch", "rv64", "-c", source, cwd=tmp_path).stderr == ""
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    require_hipcc()
+    folder = tmp_path_factory.mktemp("prefix")
+    run(tool("cmake"), "--install", BUILD, "--prefix", folder)
+    return folder
+
+
+def check_example(source, built, build):
+    """Both programs run, and follow a change to their header."""
+    build()
+    assert run(built / "scale").stdout == run(built / "by_handle").stdout == SCALED
+    header = source / "kernels.h"
+    header.write_text(header.read_text().replace("float factor", "double factor"))
+    build()
+    assert run(built / "scale").stdout == run(built / "by_handle").stdout == SCALED
+    for program in ("scale", "by_handle"):
+        assert (built / program).stat().st_mtime > header.stat().st_mtime
+
+
+def test_the_cmake_example(prefix, tmp_path):
+    source, built = shutil.copytree(EXAMPLES / "hip", tmp_path / "my source"), tmp_path / "my build"
+    run("cmake", "-S", source, "-B", built, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    check_example(source, built, lambda: run("cmake", "--build", built))
+
+
+def test_the_makefile_example(prefix, tmp_path):
+    source = shutil.copytree(EXAMPLES / "hip", tmp_path / "source")
+    settings = [
+        f"PREFIX={prefix}",
+        f"HIPCC={prefix}/bin/kernspect-hipcc",
+        f"KERNSPECT={prefix}/bin/kernspect",
+    ]
+    check_example(source, source, lambda: run(tool("make"), "-j2", "-C", source, *settings))

@@ -1,0 +1,61 @@
+"""Compiles and runs HIP for the tests."""
+
+import os
+import subprocess
+
+from support import BUILD, ROOT, missing, tool
+
+HIPCC = BUILD / "bin" / "kernspect-hipcc"
+RESOURCES = BUILD / "lib" / "kernspect" / "hip"
+PROGRAMS = ROOT / "tests" / "hip" / "programs"
+WIDTHS = (32, 64)
+ROUTES = ("plugin", "pass", "dwarf")
+
+
+def run(*words, code=0, env=None, **options):
+    """Runs any program, and checks its exit code."""
+    result = subprocess.run(
+        list(map(str, words)),
+        capture_output=True,
+        text=True,
+        timeout=900,
+        env={**os.environ, **(env or {})},
+        check=False,
+        **options,
+    )
+    assert result.returncode == code, result.stdout + result.stderr
+    return result
+
+
+def require_hipcc():
+    if not HIPCC.exists():
+        missing("kernspect-hipcc")
+
+
+def hipcc(*words, **options):
+    require_hipcc()
+    return run(HIPCC, *words, **options)
+
+
+def riscv_clang(width):
+    """Stock Clang for the device, with nothing of ours."""
+    machine = ["-march=rv32imaf", "-mabi=ilp32f"] if width == 32 else ["-march=rv64imafd", "-mabi=lp64d"]
+    return [
+        tool("clang++-19"),
+        f"--target=riscv{width}-unknown-elf",
+        *machine,
+        "-mcmodel=medany",
+        "-fsigned-char",
+    ]
+
+
+def device_clang(width):
+    """The same in HIP's device mode."""
+    mode = ["-fcuda-is-device", "-aux-triple", f"riscv{width}-unknown-elf"]
+    hip = ["-x", "hip", "--cuda-host-only", "-nogpuinc", "-nogpulib"]
+    return [*riscv_clang(width), *hip, *(word for flag in mode for word in ("-Xclang", flag))]
+
+
+def write(path, text):
+    path.write_text(text)
+    return path
