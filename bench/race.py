@@ -2,41 +2,47 @@
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from processes import KERNSPECT, ROOT, print_row, print_titles
 from race_kernels import RACES
 
-ROOT = Path(__file__).resolve().parents[1]
-KERNSPECT = ROOT / "build" / "bin" / "kernspect"
 OPENCL_SIDE = Path(os.environ.get("KERNSPECT_SHARED", ROOT.parent / "shared")) / "race"
 
+# Each with its engine, and the most that KERNSPECT_SIMD allows.
+TIERS = {"AVX-512": ("auto", "avx512"), "AVX2": ("auto", "avx2"), "Interpreter": ("interpreter", "avx512")}
 
-def time_pocl(folder: Path, threads: int, repeat: int) -> dict[str, float]:
-    """The wall time of each kernel in the better of PoCL's two work-group methods."""
+
+def build_pocl_side(folder: Path) -> Path:
     program = folder / "pocl_race"
     flags = ["-std=c++17", "-O3", "-march=native"]
     subprocess.run(["c++", *flags, OPENCL_SIDE / "pocl_race.cpp", "-o", program, "-lOpenCL"], check=True)
+    return program
+
+
+def time_pocl(program: Path, options: argparse.Namespace) -> dict[str, float]:
+    """The wall time of each kernel in the better of PoCL's two work-group methods."""
     best: dict[str, float] = {}
     for method in ("loopvec", "loops"):
-        settings = {**os.environ, "POCL_MAX_PTHREAD_COUNT": str(threads), "POCL_WORK_GROUP_METHOD": method}
-        output = subprocess.check_output(
-            [program, OPENCL_SIDE / "kernels.cl", str(repeat)], env=settings, text=True
-        )
+        settings = {"POCL_MAX_PTHREAD_COUNT": str(options.threads), "POCL_WORK_GROUP_METHOD": method}
+        command = [program, OPENCL_SIDE / "kernels.cl", str(options.repeat)]
+        output = subprocess.check_output(command, env={**os.environ, **settings}, text=True)
         for name, wall, *_ in (line.split() for line in output.splitlines()):
             if name in RACES:
                 best[name] = min(float(wall), best.get(name, float("inf")))
     return best
 
 
-def time_ours(name: str, threads: int, repeat: int) -> float:
+def time_ours(name: str, tier: str, options: argparse.Namespace) -> float:
     make, size, _ = RACES[name]
     race = make(size)
-    report, results = race.run(
-        KERNSPECT, name, "--device", "cpu", "--threads", str(threads), "--repeat", str(repeat)
-    )
+    engine, os.environ["KERNSPECT_SIMD"] = TIERS[tier]
+    flags = ["--engine", engine, "--threads", str(options.threads), "--repeat", str(options.repeat)]
+    report, results = race.run(KERNSPECT, name, "--device", "cpu", *flags)
     if not race.is_right(results):
         sys.exit(f"{name} gave wrong results")
     return float(report["time_ms"])
@@ -45,16 +51,22 @@ def time_ours(name: str, threads: int, repeat: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--repeat", type=int, default=5)
-    parser.add_argument("--no-pocl", action="store_true", help="time only our side")
+    parser.add_argument("--repeat", type=int, default=9)
     options = parser.parse_args()
+    tiers = [tier for tier in TIERS if tier != "AVX-512" or "avx512f" in Path("/proc/cpuinfo").read_text()]
     with tempfile.TemporaryDirectory() as folder:
-        theirs = {} if options.no_pocl else time_pocl(Path(folder), options.threads, options.repeat)
-        print(f"{'kernel':14} {'ours ms':>9} {'PoCL ms':>9} {'PoCL / ours':>12}")
-        for name in RACES:
-            ours = time_ours(name, options.threads, options.repeat)
-            pocl = theirs.get(name, float("nan"))
-            print(f"{name:14} {ours:9.1f} {pocl:9.1f} {pocl / ours:12.2f}", flush=True)
+        theirs = time_pocl(build_pocl_side(Path(folder)), options)
+    print_titles("Kernel", "PoCL, ms", *(title for tier in tiers for title in (f"{tier}, ms", "PoCL / ours")))
+    ratios: dict[str, list[float]] = {tier: [] for tier in tiers}
+    for name in RACES:
+        cells = []
+        for tier in tiers:
+            ours = time_ours(name, tier, options)
+            ratios[tier].append(theirs[name] / ours)
+            cells += [f"{ours:.1f}", f"{ratios[tier][-1]:.2f}"]
+        print_row(name, f"{theirs[name]:.1f}", *cells)
+    means = (f"{statistics.geometric_mean(ratios[tier]):.2f}" for tier in tiers)
+    print_row("Geometric mean", "", *(cell for mean in means for cell in ("", mean)))
 
 
 if __name__ == "__main__":

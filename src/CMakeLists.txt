@@ -57,3 +57,4 @@ set_source_files_properties(devices/cpu/instructions/float.cpp PROPERTIES COMPIL
 file(GLOB vector_loops devices/cpu/instructions/simd_*.cpp devices/cpu/instructions/matrix.cpp
      devices/cpu/scheduler.cpp devices/cpu/machine.cpp)
 set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_property(SOURCE devices/cpu/instructions/simd_matrix.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)

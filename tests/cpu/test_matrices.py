@@ -105,3 +105,15 @@ def test_four_products_of_eight_threads_each(order, sources, sums, tmp_path):
         multiply(tmp_path, f"m8n8k4.{order}.{sums}.f16.f16.{sums}", left, right, start).tolist()
         == wanted.tolist()
     )
+
+
+@pytest.mark.parametrize(
+    ("k", "kind", "tiles"),
+    [(8, "f16", 1), (16, "f16", 2), (8, "bf16", 1), (16, "bf16", 2), (4, "tf32", 1), (8, "tf32", 2)],
+)
+@pytest.mark.parametrize("exponents", [0xFFFFFFFF, 0xC3FFC3FF, 0x83FF83FF], ids=["any", "moderate", "tiny"])
+def test_the_quick_products_give_the_bits_of_the_general_one(k, kind, tiles, exponents, tmp_path):
+    """`launch` compares the two."""
+    generator = np.random.default_rng(k)
+    a, b, c = (generator.integers(0, 2**32, (32, count), "u4") & exponents for count in (2 * tiles, tiles, 4))
+    assert (multiply(tmp_path, f"m16n8k{k}.row.col.f32.{kind}.{kind}.f32", a, b, c) != c).any()

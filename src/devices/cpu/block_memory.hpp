@@ -67,4 +67,28 @@ class BlockMemory {
   HostMemory reserved_ = allocate_zeroed(kReservedSharedBytes);
 };
 
+// BlockMemory::resolve for the lanes of one operation, which mostly stay within one window.
+class NearbyAccesses {
+ public:
+  NearbyAccesses(BlockMemory& memory, ptx::Space space, Access access)
+      : memory_(memory), space_(space), access_(access) {}
+
+  uint8_t* resolve(uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane) {
+    const uint64_t offset = address - window_.start;
+    if (offset < window_.size && size <= window_.size - offset && (offset & (alignment - 1)) == 0)
+      return window_.host + offset;
+    uint8_t* host = memory_.resolve(space_, address, size, alignment, access_, lane);
+    // The other spaces may lead to a lane's own memory.
+    if (space_ == ptx::Space::Shared || space_ == ptx::Space::Global)
+      window_ = memory_.find(space_, address, access_, lane);
+    return host;
+  }
+
+ private:
+  BlockMemory& memory_;
+  ptx::Space space_;
+  Access access_;
+  Window window_;
+};
+
 }  // namespace kernspect::cpu

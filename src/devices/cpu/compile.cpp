@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "devices/cpu/instructions/instructions.hpp"
+#include "devices/cpu/invariants.hpp"
 #include "model/layout.hpp"
 #include "ptx/optimize.hpp"
 #include "ptx/parse_body.hpp"
@@ -26,55 +27,6 @@ std::vector<uint64_t> lay_out_frame(Routine& routine, size_t kernel_parameters) 
   }
   return offsets;
 }
-
-// Finds the kernel's instructions that give the same results in every block.
-class InvariantFinder {
- public:
-  InvariantFinder(const ptx::Body& body, const Kernel& kernel)
-      : kernel_(kernel), writes_(count_writes(body)), is_invariant_(body.registers.size()) {}
-
-  bool is_invariant(const Instruction& instruction) const {
-    const bool is_pure = instruction.info().effect == ptx::Effect::Pure && !instruction.has(Modifier::Cc);
-    if (instruction.guard || instruction.is_opaque() || !(is_pure || loads_parameter(instruction)))
-      return false;
-    bool holds = true;
-    for_each_written(instruction, [&](uint32_t id) { holds &= writes_[id] == 1; });
-    return holds && std::all_of(instruction.operands.begin() + 1, instruction.operands.end(),
-                                [this](const Operand& each) { return is_invariant(each); });
-  }
-
-  void add(const Instruction& instruction) {
-    for_each_written(instruction, [this](uint32_t id) { is_invariant_[id] = true; });
-  }
-
- private:
-  // Only a load that cannot fault may run before its turn.
-  bool loads_parameter(const Instruction& instruction) const {
-    if (instruction.opcode != Opcode::Ld || instruction.space() != Space::Param ||
-        instruction.operands[1].elements.empty())
-      return false;
-    const Operand& base = instruction.operands[1].elements[0];
-    if (!base.is(OperandKind::Local) || base.id >= kernel_.parameters.size()) return false;
-    const Parameter& parameter = kernel_.parameters[base.id];
-    const int64_t size = int64_t{bytes_of(instruction.type())} * instruction.vector_size;
-    return size > 0 && base.value >= 0 && base.value <= parameter.size - size &&
-           (parameter.offset.value_or(0) + base.value) % size == 0;
-  }
-
-  bool is_invariant(const Operand& operand) const {
-    if (operand.is(OperandKind::Register)) return is_invariant_[operand.id];
-    if (operand.is(OperandKind::Special)) {
-      const auto special = static_cast<ptx::Special>(operand.id);
-      return special != ptx::Special::Ctaid && special < ptx::Special::Clock;
-    }
-    return std::ranges::all_of(operand.elements,
-                               [this](const Operand& element) { return is_invariant(element); });
-  }
-
-  const Kernel& kernel_;
-  std::vector<uint32_t> writes_;
-  std::vector<bool> is_invariant_;
-};
 
 bool is_straight(const Op& op) {
   if (op.returns || !op.targets.empty() || op.barrier || op.collective) return false;
@@ -152,6 +104,9 @@ class FunctionCompiler {
       ops_.push_back(make_return(context_));
     } else {
       for (uint32_t i = block.begin; i < block.end; ++i) {
+        const bool only_falls_out =
+            instructions[i].opcode == Opcode::Ret && !instructions[i].guard && next == context_.flow.exit();
+        if (only_falls_out) return;
         const size_t before = ops_.size();
         compile_instruction(instructions[i]);
         std::vector<Slot> freed = context_.slots.finish(i);
@@ -165,17 +120,23 @@ class FunctionCompiler {
     if (block.end > 0) ops_.back().source = &instructions[block.end - 1];
   }
 
+  std::vector<Op>& list_for(Frequency frequency) {
+    if (frequency == Frequency::Once) return context_.program.prologue;
+    return frequency == Frequency::EachBlock ? context_.program.index_ops : ops_;
+  }
+
   void compile_instruction(const Instruction& instruction) {
-    const bool hoists = invariants_ && invariants_->is_invariant(instruction);
+    const Frequency frequency = invariants_ ? invariants_->frequency_of(instruction) : Frequency::EachTime;
+    const bool hoists = frequency != Frequency::EachTime;
     if (hoists) for_each_written(instruction, [this](uint32_t id) { context_.slots.pin(id); });
-    std::vector<Op>& ops = hoists ? context_.program.prologue : ops_;
+    std::vector<Op>& ops = list_for(frequency);
     const size_t before = ops.size();
     try {
       Decoder decoder(context_, instruction, ops);
       decode_instruction(decoder);
       decoder.finish();
       if (ops.size() > before) ops.back().is_instruction = true;
-      if (hoists && invariants_) invariants_->add(instruction);
+      if (hoists && invariants_) invariants_->add(instruction, frequency);
     } catch (const Unsupported& unsupported) {
       ops.resize(before);
       std::string message = fmt::format("the CPU device does not support '{}'", printable(instruction.text));

@@ -19,6 +19,13 @@ uint32_t axis_of(Dim3 dims, uint32_t axis) {
   return axis < 3 ? dims.axes()[axis] : 0;
 }
 
+// A function's return does read values, but the call came first.
+bool reads_no_value(const Op& op) {
+  if (op.returns || op.source == nullptr) return true;
+  if (op.barrier) return op.barrier->has_constant_id && !op.barrier->threads;
+  return !op.targets.empty() && op.in.empty() && op.source->opcode != ptx::Opcode::Call;
+}
+
 }  // namespace
 
 Machine::Machine(Launch& shared)
@@ -37,6 +44,7 @@ Machine::Machine(Launch& shared)
   for (const SpecialSlot& special : program.specials) {
     all_lanes_.for_each(
         [&](uint32_t lane) { registers.write(special.slot, lane, special_value(special, lane)); });
+    if (special.special == Special::Ctaid) index_rows_.push_back(special);
   }
   registers.fill(program.stack_top, warps, program.kernel->frame_size);
   for (const Op& op : program.prologue) op.run(op, *this);
@@ -69,12 +77,12 @@ uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const
 }
 
 void Machine::start_block(uint64_t index) {
-  block_index_ = position_in(launch.shape.grid, index);
-  for (const SpecialSlot& special : program.specials) {
-    if (special.special != Special::Ctaid) continue;
-    const uint32_t value = axis_of(block_index_, special.axis);
-    if (registers.read(special.slot, 0) != value) registers.fill(special.slot, warps, value);
-  }
+  const bool is_next_in_row = index == block_number_ + 1 && block_index_.x + 1 < launch.shape.grid.x;
+  is_next_in_row ? void(++block_index_.x) : void(block_index_ = position_in(launch.shape.grid, index));
+  block_number_ = index;
+  for (const SpecialSlot& special : index_rows_)
+    registers.write(special.slot, 0, axis_of(block_index_, special.axis));
+  is_index_spread_ = false;
   if (program.moves_stack) {
     registers.fill(program.frame, warps, 0);
     registers.fill(program.stack_top, warps, program.kernel->frame_size);
@@ -83,6 +91,20 @@ void Machine::start_block(uint64_t index) {
   memory.start_block();
   waits.start_block();
   scheduler.start(program.kernel->entry, all_lanes_);
+}
+
+// Compiled code reads the block's index from lane 0. The other lanes, and what follows from it, are written
+// only if the interpreter has work in this block.
+void Machine::spread_index() {
+  for (const SpecialSlot& special : index_rows_) {
+    const uint32_t value = axis_of(block_index_, special.axis);
+    if (registers.read(special.slot, 1) != value) registers.fill(special.slot, warps, value);
+  }
+  active_ = &all_lanes_;
+  active_warps_ = warps;
+  for (const Op& op : program.index_ops) op.run(op, *this);
+  jit_.note_interpreted(program.index_ops.size() * warps);
+  is_index_spread_ = true;
 }
 
 bool Machine::run_block(uint64_t index) {
@@ -104,7 +126,7 @@ bool Machine::run_groups() {
         scheduler.skip(program.ops[at].skips != 0 ? execute_unless_skipped(at)
                                                   : execute_from(at, scheduler.running(), warps) - 1);
       } while (scheduler.advance());
-    } else if (scheduler.alive().empty()) {
+    } else if (scheduler.is_finished()) {
       return true;
     } else if (!waits.release() && !scheduler.resume_yielded()) {
       op_ = &program.ops[scheduler.waiting().front().at];
@@ -119,6 +141,17 @@ inline uint32_t Machine::select(const Mask& lanes, Slot predicate, Mask& chosen)
   const uint32_t inversion = predicate.is_negated ? kWholeWarp : 0;
   // Eight words at a time, as vectors. A row is longer than a mask, and `lanes` has no bits beyond its warps.
   constexpr size_t kStep = 8;
+  // But compiled code has just stored single words, and a wider load would wait for all earlier stores.
+  if (warps <= kStep && jit_.has_plan()) {
+    const volatile uint32_t* single = bits;
+    uint32_t end = 0;
+    for (uint32_t warp = 0, count = warps; warp < count; ++warp) {
+      const uint32_t word = lanes.warps[warp] & (single[warp] ^ inversion);
+      chosen.warps[warp] = word;
+      end = word != 0 ? warp + 1 : end;
+    }
+    return end;
+  }
   for (size_t first = 0; first < warps; first += kStep) {
     std::array<uint32_t, kStep> words;
     for (size_t i = 0; i < kStep; ++i) words[i] = lanes.warps[first + i] & (bits[first + i] ^ inversion);
@@ -130,6 +163,7 @@ inline uint32_t Machine::select(const Mask& lanes, Slot predicate, Mask& chosen)
 }
 
 inline void Machine::execute(const Op& op, const Mask& lanes, uint32_t warp_count) {
+  if (!is_index_spread_ && !reads_no_value(op)) spread_index();
   active_warps_ = op.guard ? select(lanes, *op.guard, guarded_) : warp_count;
   if (active_warps_ == 0) return;
   op_ = &op;

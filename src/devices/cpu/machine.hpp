@@ -58,6 +58,7 @@ class Machine {
  private:
   uint64_t special_value(const SpecialSlot& special, uint32_t lane) const;
   void start_block(uint64_t index);
+  void spread_index();
   bool run_groups();
   uint32_t select(const Mask& lanes, Slot predicate, Mask& chosen) const;
   void execute(const Op& op, const Mask& lanes, uint32_t warp_count);
@@ -74,7 +75,10 @@ class Machine {
   const Mask* active_ = &all_lanes_;
   uint32_t active_warps_ = warps;
   const Op* op_ = nullptr;
-  Dim3 block_index_;
+  uint64_t block_number_ = 0;
+  Dim3 block_index_ = {0, 0, 0};
+  std::vector<SpecialSlot> index_rows_;  // that hold it
+  bool is_index_spread_ = false;
   uint32_t turns_ = 0;
 };
 

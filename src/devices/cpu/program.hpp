@@ -118,6 +118,10 @@ struct Program {
   std::vector<Op> ops;
   std::vector<Op> prologue;  // gives the same results in every block, so it runs once
 
+  // Arithmetic on the block's index. The interpreter runs it before its first operation in each block.
+  // Compiled code does it again where it needs a result, which is mostly one scalar instruction.
+  std::vector<Op> index_ops;
+
   uint32_t fixed_accesses = 0;
   uint32_t rows = 0;
   std::vector<std::pair<Slot, uint64_t>> constants;

@@ -103,6 +103,11 @@ void Scheduler::wait(const Mask& lanes) {
 }
 
 void Scheduler::exit(const Mask& lanes) {
+  if (&lanes == &running_.lanes && is_converged()) {  // the block ends, so the masks no longer matter
+    stop_ = 0;
+    is_running_ = false;
+    return;
+  }
   alive_.remove(lanes);
   leave(lanes);
 }

@@ -34,6 +34,7 @@ class Scheduler {
   uint32_t at() const { return running_.at; }
   const Mask& running() const { return running_.lanes; }
   bool is_converged() const { return ready_.empty() && waiting_.empty(); }
+  bool is_finished() const { return !is_running_ && is_converged(); }
   const Mask& alive() const { return alive_; }
 
   // Each of these takes `lanes` out of the running group.

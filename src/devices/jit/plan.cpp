@@ -59,15 +59,26 @@ class ShapeFinder {
       const uint64_t held = slot.width == cpu::Width::Predicate && value != 0 ? 1 : value;
       shapes_[slot.row] = {.stride = 0, .is_proven = true, .constant = held};
     }
-    for (const cpu::SpecialSlot& special : program.specials)
-      shapes_[special.slot.row] = {.stride = stride_of(special, block, layout.width), .is_proven = true};
+    for (const cpu::SpecialSlot& special : program.specials) {
+      RowShape& shape = shapes_[special.slot.row];
+      shape = {.stride = stride_of(special, block, layout.width), .is_proven = true};
+      shape.is_in_lane_zero = special.special == Special::Ctaid;
+      if (special.special == Special::Ntid && special.axis < 3) shape.constant = block.axes()[special.axis];
+    }
     for (const Op& op : program.prologue) follow(op, true);
+    for (const Op& op : program.index_ops) {
+      for (const Slot slot : op.out) shapes_[slot.row] = {.recipe = &op};
+    }
     find_mixed_rows(program.ops);
   }
 
   // Adds those that `op` reads, unless they are there already.
   void note_inputs(const Op& op, RowShapes& inputs) const {
-    for (const Slot slot : op.in) inputs.emplace(slot.row, shapes_[slot.row]);
+    for (const Slot slot : op.in) {
+      const RowShape& shape = shapes_[slot.row];
+      if (inputs.emplace(slot.row, shape).second && shape.recipe != nullptr)
+        note_inputs(*shape.recipe, inputs);
+    }
     if (!op.guard) return;
     inputs.emplace(op.guard->row, shapes_[op.guard->row]);
     for (const Slot slot : op.out) inputs.emplace(slot.row, shapes_[slot.row]);

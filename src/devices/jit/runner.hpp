@@ -13,6 +13,8 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   ~Runner();
 
+  bool has_plan() const { return plan_ != nullptr; }
+
   // The one that starts at operation `at`, if there is one and the kernel is hot enough to have a plan.
   const Segment* segment_at(uint32_t at) const {
     if (plan_ == nullptr || plan_->segment_at[at] == Plan::kNoSegment) return nullptr;

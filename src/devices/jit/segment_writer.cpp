@@ -78,6 +78,9 @@ Value SegmentWriter::load(Slot slot) {
   static const RowShape kUnknown;
   const RowShape& shape = shapes_.contains(slot.row) ? shapes_.at(slot.row) : kUnknown;
   if (shape.constant) return make_constant(code, bits, *shape.constant);
+  if (shape.is_in_lane_zero)
+    return make_uniform(
+        code, bits, code.value("load i{}, ptr {}", bits, code.advance("%rows", slot.row * layout.row_bytes)));
 
   const std::string place = place_of(slot);
   if (bits == 1) {
@@ -114,7 +117,14 @@ void SegmentWriter::store(Slot slot, const Value& value) {
 }
 
 Value SegmentWriter::read(Slot slot) {
-  if (!held_.contains(slot.row)) held_.emplace(slot.row, load(slot));
+  if (!held_.contains(slot.row)) {
+    const cpu::Op* recipe = shapes_.contains(slot.row) ? shapes_.at(slot.row).recipe : nullptr;
+    held_.emplace(slot.row, recipe != nullptr ? make_constant(code, bits_in(slot), 0) : load(slot));
+    if (recipe != nullptr) {
+      lower(*this, {recipe, 1});
+      changed_.erase(slot.row);
+    }
+  }
   const Value& value = held_.at(slot.row);
   return slot.is_negated ? ~value : value;
 }

@@ -28,6 +28,8 @@ struct RowShape {
   std::optional<uint64_t> stride = {};
   bool is_proven = false;  // for all lanes, running or not
   std::optional<uint64_t> constant = {};
+  bool is_in_lane_zero = false;     // and perhaps in no other
+  const cpu::Op* recipe = nullptr;  // if there is one, the row itself may be out of date
 };
 
 using RowShapes = std::map<uint32_t, RowShape>;

@@ -76,6 +76,10 @@ Value make_constant(Code& code, uint32_t bits, uint64_t value) {
 
 Value make_uniform(Code& code, uint32_t bits, const std::string& scalar) {
   const std::string type = code.vector_of({bits});
+  if (bits == 1) {  // LLVM would broadcast it by way of a vector of words
+    const std::string word = code.value("sext i1 {} to i{}", scalar, code.width);
+    return {&code, {1}, code.value("bitcast i{} {} to {}", code.width, word, type), Line{scalar}};
+  }
   const std::string one = code.value("insertelement {} poison, i{} {}, i32 0", type, bits, scalar);
   const std::string all =
       code.value("shufflevector {0} {1}, {0} poison, <{2} x i32> zeroinitializer", type, one, code.width);

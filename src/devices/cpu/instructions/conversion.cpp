@@ -39,6 +39,20 @@ class FloatEncoder {
 
   const FloatType& type() const { return type_; }
 
+  // The same as `encode`, but quick for the usual narrowing of a normal number.
+  uint64_t encode_double(double value) const {
+    const FloatFormat& format = type_.format;
+    if (type_.bits != 16 || rounding_ != Rounding::NearestEven || saturates_ || rectifies_)
+      return encode(value);
+    const uint64_t bits = std::bit_cast<uint64_t>(std::abs(value));
+    const uint32_t dropped = 52 - format.fraction_bits;
+    const uint64_t rounded = (bits + low_bits(dropped - 1) + (bits >> dropped & 1)) >> dropped;
+    const uint64_t rebias = (1023 - low_bits(14 - format.fraction_bits)) << format.fraction_bits;
+    const bool is_normal =
+        rounded > rebias + (uint64_t{1} << format.fraction_bits) && rounded - rebias <= format.largest();
+    return is_normal ? (rounded - rebias) | (value < 0 ? format.sign_bit() : 0) : encode(value);
+  }
+
   uint64_t encode(long double value) const {
     constexpr uint32_t kTf32Padding = 13;
     if ((saturates_ && !(value > 0)) || (rectifies_ && value <= 0)) value = 0;
@@ -98,7 +112,7 @@ Op& decode_float_to_float(Decoder& in) {
     uint64_t result = 0;
     for (uint32_t i = 0; i < count; ++i) {
       const double value = from.count == count ? from.decode(x.a, i) : from.decode(i == 0 ? x.a : x.b);
-      result |= encoder.encode(to_integer ? round_to_integer(value, *to_integer) : value)
+      result |= encoder.encode_double(to_integer ? round_to_integer(value, *to_integer) : value)
                 << (i * encoder.type().bits);
     }
     return result;

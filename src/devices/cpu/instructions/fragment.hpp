@@ -29,6 +29,7 @@ class Fragment {
   uint32_t rows() const { return rows_; }
   uint32_t columns() const { return columns_; }
   uint32_t bits() const { return bits_of(type_); }
+  const std::vector<Slot>& slots() const { return slots_; }
   const std::vector<Element>& elements() const { return elements_; }
 
   uint64_t read_bits(const Registers& registers, uint32_t warp, const Element& element) const;

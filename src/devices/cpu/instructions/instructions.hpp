@@ -43,6 +43,7 @@ Builtin find_builtin(std::string_view name, size_t argument_count);
 // The families define what each instruction means, one lane at a time. These give the commonest
 // forms a handler that does the same with vector instructions, and leave all others as they are.
 void vectorize_arithmetic(Op& op);
+void vectorize_product(Op& op);
 void vectorize_comparison(Op& op);
 void vectorize_memory(Op& op);
 

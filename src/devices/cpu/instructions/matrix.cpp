@@ -93,8 +93,12 @@ void decode_product(Decoder& in) {
   if (types[1] == Type::F64) product->term = Product::Term::Fused;
   in.take(Modifier::Rn);
   product->saturates = types[0] == Type::S32 && in.take(Modifier::Satfinite);
-  emit_for_warp(
+  Op& op = emit_for_warp(
       in, [product](const Op&, Machine& machine, uint32_t warp) { product->run(machine.registers, warp); });
+  for (const Fragment* source : {&product->a, &product->b, &product->c})
+    op.in.insert(op.in.end(), source->slots().begin(), source->slots().end());
+  op.out = product->d.slots();
+  vectorize_product(op);
 }
 
 // wmma.load and wmma.store.
@@ -145,8 +149,15 @@ void decode_fragment_transfer(Decoder& in, MatrixRole role) {
 using Tile = std::array<uint16_t, 64>;
 
 Tile transposed(const Tile& tile) {
-  Tile result;
-  for (size_t i = 0; i < tile.size(); ++i) result[i] = tile[i % 8 * 8 + i / 8];
+  Tile result = tile;
+  // Three perfect shuffles swap the halves of each index, and each is a few vector instructions.
+  for (int round = 0; round < 3; ++round) {
+    const Tile before = result;
+    for (size_t i = 0; i < tile.size() / 2; ++i) {
+      result[2 * i] = before[i];
+      result[2 * i + 1] = before[tile.size() / 2 + i];
+    }
+  }
   return result;
 }
 
@@ -170,6 +181,33 @@ void check_tiles(const Decoder& in, const std::vector<Slot>& slots, size_t count
     throw Unsupported{"only .m8n8 tiles of .b16 are supported"};
 }
 
+constexpr uint32_t kRowBytes = 16;
+
+// Where the first `count` lanes of a warp point.
+std::array<uint8_t*, kWarpSize> find_rows(Machine& machine, Address address, uint32_t warp, size_t count,
+                                          Access access) {
+  std::array<uint8_t*, kWarpSize> rows;
+  const uint32_t first = warp * kWarpSize;
+  if (address.space == Space::Shared && address.base.width == Width::Word) {
+    const Window shared = machine.memory.shared();
+    const uint32_t* bases = machine.registers.row<uint32_t>(address.base) + first;
+    const auto end = static_cast<uint32_t>(shared.size / kRowBytes * kRowBytes);
+    uint32_t is_wrong = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t start = bases[i] + static_cast<uint32_t>(address.offset);
+      is_wrong |= start % kRowBytes | (start >= end ? 1 : 0);
+      rows[i] = shared.host + (start < end ? start : 0);
+    }
+    if (is_wrong == 0) return rows;
+  }
+  for (uint32_t i = 0; i < count; ++i) {
+    const uint64_t start =
+        machine.registers.read(address.base, first + i) + static_cast<uint64_t>(address.offset);
+    rows[i] = machine.memory.resolve(address.space, start, kRowBytes, access, first + i);
+  }
+  return rows;
+}
+
 // ldmatrix and stmatrix. Lane 8t + r gives the address of row r of tile t.
 void decode_tile_transfer(Decoder& in) {
   const bool stores = in.instruction.opcode == Opcode::Stmatrix;
@@ -178,17 +216,11 @@ void decode_tile_transfer(Decoder& in) {
   check_tiles(in, slots, size_t{1} << in.require_one({Modifier::X1, Modifier::X2, Modifier::X4}));
   const Address address = in.address(in.operand(stores ? 0 : 1), in.instruction.space());
   emit_for_warp(in, [=, transposes = in.take(Modifier::Trans)](const Op&, Machine& machine, uint32_t warp) {
-    constexpr size_t kRowBytes = 16;
-    std::array<uint8_t*, kWarpSize> rows = {};
-    for (uint32_t i = 0; i < slots.size() * 8; ++i) {
-      const uint32_t lane = warp * kWarpSize + i;
-      const uint64_t start =
-          machine.registers.read(address.base, lane) + static_cast<uint64_t>(address.offset);
-      rows[i] = machine.memory.resolve(address.space, start, kRowBytes, stores ? Access::Write : Access::Read,
-                                       lane);
-    }
+    const std::array<uint8_t*, kWarpSize> rows =
+        find_rows(machine, address, warp, slots.size() * 8, stores ? Access::Write : Access::Read);
     for (size_t t = 0; t < slots.size(); ++t) {
-      Tile tile = read_tile(machine.registers, slots[t], warp);
+      Tile tile;
+      if (stores) tile = read_tile(machine.registers, slots[t], warp);
       for (size_t r = 0; r < 8 && !stores; ++r) std::memcpy(&tile[r * 8], rows[t * 8 + r], kRowBytes);
       if (transposes) tile = transposed(tile);
       for (size_t r = 0; r < 8 && stores; ++r) std::memcpy(rows[t * 8 + r], &tile[r * 8], kRowBytes);

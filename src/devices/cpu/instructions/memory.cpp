@@ -83,17 +83,18 @@ void decode_copy(Decoder& in) {
   const Slot limit = in.source(in.operand(has_limit ? 3 : 2), Type::B32);
   const Address from = in.address(in.operand(1), Space::Global);
   const auto run = [=](const Op& op, Machine& machine) {
+    NearbyAccesses targets(machine.memory, op.space, Access::Write);
+    NearbyAccesses sources(machine.memory, from.space, Access::Read);
     machine.active().for_each([&](uint32_t lane) {
       uint64_t wanted = machine.registers.read(limit, lane);
       if (limit.width == Width::Predicate) wanted = wanted != 0 ? 0 : size;
       if (wanted > size)
         throw Fault{lane, fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
-      uint8_t* target =
-          machine.memory.resolve(op.space, machine.address_of(op, lane), size, Access::Write, lane);
+      uint8_t* target = targets.resolve(machine.address_of(op, lane), size, size, lane);
       const uint64_t address = machine.registers.read(from.base, lane) + static_cast<uint64_t>(from.offset);
-      if (wanted != 0)
-        std::memmove(target, machine.memory.resolve(from.space, address, wanted, size, Access::Read, lane),
-                     wanted);
+      // A constant size is one instruction.
+      if (wanted == 16) return void(std::memmove(target, sources.resolve(address, 16, size, lane), 16));
+      if (wanted != 0) std::memmove(target, sources.resolve(address, wanted, size, lane), wanted);
       std::memset(target + wanted, 0, size - wanted);
     });
   };

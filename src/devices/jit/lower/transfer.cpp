@@ -66,7 +66,7 @@ class Transfer {
 
   // Later blocks usually want what follows this one's, in more streams than the hardware keeps track of.
   std::string check_neighbours() {
-    constexpr uint64_t kLeastDistance = 512;
+    constexpr uint64_t kLeastDistance = 256;
     const bool follows_another = step_.writer.checked.contains(&step_.op);
     std::string host = access_.check_line();
     if (step_.op.space == Space::Shared || follows_another) return host;
