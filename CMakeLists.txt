@@ -24,7 +24,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-# -O3 doubles the build time, and pays only in the CPU device, which asks for it.
+# -O3 doubles the build time, and pays only in a few inner loops, which ask for it.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra $<$<BOOL:${KERNSPECT_WERROR}>:-Werror>)
 # Designated initialisers leave fields out on purpose.

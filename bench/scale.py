@@ -74,6 +74,29 @@ def cost_of(name: str, path: Path) -> Cost:
     return min((measure(command) for _ in range(3)), key=lambda cost: cost.cpu_seconds)
 
 
+def cost_of_grid(blocks: int) -> Cost:
+    count = 256 * blocks
+    launch: Command = ["saxpy", "--grid", str(blocks), str(count), "2", f"f32[{count}]", f"f32[{count}]"]
+    command: Command = [
+        KERNSPECT,
+        "run",
+        ROOT / "examples" / "saxpy.ptx",
+        *launch,
+        "--device",
+        "cpu",
+        "--threads",
+        "1",
+    ]
+    return min((measure(command) for _ in range(3)), key=lambda cost: cost.cpu_seconds)
+
+
+def print_growth(title: str, name: str, before: Cost, after: Cost) -> None:
+    times = (f"{1000 * before.cpu_seconds:,.0f}", f"{1000 * after.cpu_seconds:,.0f}")
+    sizes = (f"{before.mebibytes:.0f}", f"{after.mebibytes:.0f}")
+    time_growth = f"{after.cpu_seconds / before.cpu_seconds:.1f}"
+    print_row(title, f"`{name}`", *times, time_growth, *sizes, f"{after.mebibytes / before.mebibytes:.1f}")
+
+
 def main() -> None:
     print_titles("Input", "Command", "CPU ms", "At 10x", "Growth", "MiB", "At 10x", "Growth")
     for title, write, commands in INPUTS:
@@ -82,18 +105,8 @@ def main() -> None:
             write(small, 1)
             write(large, 10)
             for name in commands:
-                before, after = cost_of(name, small), cost_of(name, large)
-                times = (f"{1000 * before.cpu_seconds:,.0f}", f"{1000 * after.cpu_seconds:,.0f}")
-                sizes = (f"{before.mebibytes:.0f}", f"{after.mebibytes:.0f}")
-                time_growth = f"{after.cpu_seconds / before.cpu_seconds:.1f}"
-                print_row(
-                    title,
-                    f"`{name}`",
-                    *times,
-                    time_growth,
-                    *sizes,
-                    f"{after.mebibytes / before.mebibytes:.1f}",
-                )
+                print_growth(title, name, cost_of(name, small), cost_of(name, large))
+    print_growth("saxpy on 65,536 blocks", "run", cost_of_grid(65536), cost_of_grid(655360))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
 // Any file with GPU code, through all that the reading commands do with it.
+#include "ptx/parse_body.hpp"
+#include "ptx/scan.hpp"
+#include "ptx/validate.hpp"
 #include "report/compat.hpp"
 #include "report/diff.hpp"
 #include "report/inspection_json.hpp"
@@ -16,6 +19,19 @@ void check_layout(const Kernel& kernel) {
     end = uint64_t{*parameter.offset} + parameter.size;
   }
   require(end <= kernel.param_bytes.value_or(UINT32_MAX), "parameters lie within param_bytes");
+}
+
+// A check takes short cuts that the full parser does not.
+void check_both_ways(const Blob& text) {
+  const ptx::Module module = ptx::scan_module(text, "input");
+  for (uint32_t index = 0; index < module.functions.size(); ++index) {
+    if (!module.functions[index].body) continue;
+    ptx::Body body = ptx::parse_body(module, index);
+    ptx::validate_instructions(module, body);
+    const Diagnostics quick = ptx::check_body(module, index);
+    require((first_error(quick) == nullptr) == (first_error(body.diagnostics) == nullptr),
+            "a check finds what parsing finds");
+  }
 }
 
 }  // namespace
@@ -36,6 +52,8 @@ void read_binary(const Blob& input) {
   uint64_t in_parts = 0;
   for (const SizePart& part : sizes.parts) in_parts += part.bytes.stored;
   require(sizes.total == in_parts + sizes.overhead + sizes.other, "sizes add up");
+  if (binary.catalog().format == FileFormat::Ptx)
+    check_both_ways(binary.content_of(*binary.images().front()));
 }
 
 }  // namespace kernspect::fuzz

@@ -55,6 +55,6 @@ include(../cmake/Jit.cmake)
 target_compile_options(kernspect_devices PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
 set_source_files_properties(devices/cpu/instructions/float.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
 file(GLOB vector_loops devices/cpu/instructions/simd_*.cpp devices/cpu/instructions/matrix.cpp
-     devices/cpu/scheduler.cpp devices/cpu/machine.cpp)
+     devices/cpu/scheduler.cpp devices/cpu/machine.cpp ptx/plain_statements.cpp ptx/valid_shapes.cpp)
 set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_property(SOURCE devices/cpu/instructions/simd_matrix.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)

@@ -181,20 +181,20 @@ void Binary::apply_sidecars(const Query& query, Inspection& inspection) const {
   const Inspection& all = is_whole ? inspection : listing;
   const bool has_one_name = std::ranges::all_of(
       all.kernels, [&all](const Kernel& kernel) { return kernel.name == all.kernels[0].name; });
+  const std::string only_name = has_one_name && !all.kernels.empty() ? all.kernels[0].name : "";
+  const KernelsByName among_all(all.kernels);
+  const KernelsByName among_asked(inspection.kernels);
 
   Diagnostics found;
   for (const Sidecar& sidecar : sidecars_) {
     append(found, sidecar.diagnostics);
     const bool is_sound = first_error(sidecar.diagnostics) == nullptr;
     for (const SidecarKernel& entry : sidecar.kernels) {
-      const auto is_meant = [&](const Kernel& kernel) {
-        return entry.name ? names_kernel(*entry.name, kernel) : has_one_name;
-      };
-      if (all.failed_images.empty() && std::ranges::none_of(all.kernels, is_meant)) {
+      const std::string& meant = entry.name ? *entry.name : only_name;
+      if (all.failed_images.empty() && among_all.find(meant).empty())
         found.push_back(unmatched_entry(entry, all.kernels, file_name(name())));
-      }
-      for (Kernel& kernel : inspection.kernels) {
-        if (!is_meant(kernel)) continue;
+      for (const size_t index : among_asked.find(meant)) {
+        Kernel& kernel = inspection.kernels[index];
         const Diagnostics problems = merge_sidecar(entry, kernel, file_name(name()));
         if (!is_sound || first_error(problems) != nullptr) kernel.is_valid = false;
         append(found, problems);

@@ -108,7 +108,7 @@ struct Module {
   std::vector<Variable> variables;
   std::vector<Function> functions;  // in order of first declaration
   std::unordered_map<std::string_view, Symbol> symbols;
-  bool has_percent_symbols = false;  // named like registers
+  bool has_percent_symbols = false;  // named like registers or labels
   std::map<uint32_t, std::string_view> source_files;
   std::vector<uint32_t> address_taken_functions;  // what an indirect call may reach
   uint64_t constant_bytes = 0;                    // of its .const variables together

@@ -6,6 +6,7 @@
 #include "ptx/declaration.hpp"
 #include "ptx/parse_operand.hpp"
 #include "ptx/register_run.hpp"
+#include "ptx/valid_shapes.hpp"
 #include "ptx/validate.hpp"
 
 namespace kernspect::ptx {
@@ -92,6 +93,7 @@ class BodyParser {
     body_.returns = declare_all(function.returns);
     while (scopes_.depth() > 0 && !in_.at(TokenKind::End) &&
            body_.diagnostics.size() < limits::kPtxDiagnostics) {
+      if (keep_ == Keep::Doubtful) pass_over_valid_shapes();
       const uint32_t start = in_.peek().position.offset;
       try {
         parse_statement();
@@ -106,6 +108,16 @@ class BodyParser {
       body_.diagnostics.push_back(module_.diagnose(statement_start_, "this statement has no ';'"));
     while (scopes_.depth() > 0) scopes_.close();
   }
+
+  void pass_over_valid_shapes() {
+    const ValidShapes::Run run = valid_shapes_.pass_over(in_.text(), in_.peek().position, scopes_);
+    complaints_before_ = complaints();
+    if (run.count == 0) return;
+    count_instructions(run.count, run.last.position);
+    in_.skip_through(run.last);
+  }
+
+  size_t complaints() const { return body_.diagnostics.size() + warning_count_; }
 
   std::vector<Operand> declare_all(const std::vector<Variable>& variables) {
     std::vector<Operand> operands;
@@ -325,6 +337,7 @@ class BodyParser {
     // What names a label can be judged only once the labels are known.
     const bool is_settled = keep_ == Keep::Doubtful && body_.labels.size() == labels_before_ &&
                             is_valid_instruction(module_, body_, current_);
+    if (is_settled && complaints() == complaints_before_) valid_shapes_.learn(in_.previous().position.offset);
     if (!is_settled) body_.instructions.push_back(std::move(current_));
   }
 
@@ -376,6 +389,8 @@ class BodyParser {
   SourceLine source_;
   std::vector<std::string_view> words_;
   NameMap<Instruction> familiar_;
+  ValidShapes valid_shapes_;
+  size_t complaints_before_ = 0;  // the current statement
   Instruction current_;
   size_t labels_before_ = 0;  // the current instruction
   uint32_t warning_count_ = 0;

@@ -10,13 +10,19 @@ constexpr size_t kNotPlain = std::string_view::npos;
 // Where the dotted words end. The scan has to see a call, and a `.entry` or `.func` that is out of place.
 size_t skip_opcode(std::string_view text, size_t start) {
   if (!is_letter(text[start]) || text.substr(start).starts_with("call")) return kNotPlain;
-  const size_t first_dot = end_of_word(text, start);
-  size_t at = first_dot;
-  for (; at + 1 < text.size() && text[at] == '.'; at = end_of_word(text, at + 1)) {
-    const std::string_view rest = text.substr(at);
-    if (!is_letter(rest[1]) || rest.starts_with(".entry") || rest.starts_with(".func")) return kNotPlain;
+  uint32_t all_dots = 0;
+  for (size_t at = start; at + Chunk::kSize + 2 <= text.size(); at += Chunk::kSize) {
+    const Chunk chunk(text.data() + at);
+    const Chunk second(text.data() + at + 1);
+    const Chunk third(text.data() + at + 2);
+    const auto length = static_cast<size_t>(std::countr_one(chunk.word_characters() | chunk.any_of<'.'>()));
+    const uint32_t dots = chunk.any_of<'.'>() & ((1U << length) - 1);
+    const uint32_t may_be_function = second.any_of<'e', 'f'>() & third.any_of<'n', 'u'>();
+    if ((dots & (may_be_function | second.digits() | ~second.word_characters())) != 0) return kNotPlain;
+    all_dots |= dots;
+    if (length < Chunk::kSize) return all_dots != 0 ? at + length : kNotPlain;
   }
-  return at == first_dot ? kNotPlain : at;
+  return kNotPlain;
 }
 
 // Where a guard such as `@!%p1 ` ends, or `at` if there is none.
@@ -52,20 +58,36 @@ size_t skip_operands(std::string_view text, size_t at) {
   }
 }
 
+// Where the `:` of a compiler's label is, or the `;` of a branch to one.
+size_t skip_label_or_branch(std::string_view text, size_t at) {
+  const std::string_view rest = text.substr(at);
+  const bool is_branch = rest.starts_with("bra ") || rest.starts_with("bra.uni ");
+  const size_t name = is_branch ? text.find_first_not_of(" \t", at + rest.find(' ')) : at;
+  if (name == kNotPlain || !is_compilers_label(text.substr(name))) return kNotPlain;
+  const size_t end = end_of_word(text, name);
+  return end < text.size() && text[end] == (is_branch ? ';' : ':') ? end : kNotPlain;
+}
+
+size_t skip_statement(std::string_view text, size_t start) {
+  const size_t at = skip_guard(text, start);
+  if (text[at] == '$' || text.substr(at).starts_with("bra")) return skip_label_or_branch(text, at);
+  const size_t operands = skip_opcode(text, at);
+  return operands == kNotPlain ? kNotPlain : skip_operands(text, operands);
+}
+
 }  // namespace
 
 std::optional<Token> end_of_plain_statements(std::string_view text, Position start) {
   std::optional<Position> last;
   uint32_t line = start.line;
   for (size_t at = start.offset; at < text.size();) {
-    at = skip_opcode(text, skip_guard(text, at));
-    if (at != kNotPlain) at = skip_operands(text, at);
+    at = skip_statement(text, at);
     if (at == kNotPlain) break;
     last = {static_cast<uint32_t>(at), line};
     for (++at; at < text.size() && is_blank(text[at]); ++at) line += text[at] == '\n' ? 1 : 0;
   }
   if (!last) return std::nullopt;
-  return Token{TokenKind::Punctuation, ';', *last, text.substr(last->offset, 1)};
+  return Token{TokenKind::Punctuation, text[last->offset], *last, text.substr(last->offset, 1)};
 }
 
 }  // namespace kernspect::ptx

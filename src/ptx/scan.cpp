@@ -8,6 +8,7 @@
 #include "model/layout.hpp"
 #include "ptx/constant.hpp"
 #include "ptx/declaration.hpp"
+#include "ptx/plain_statements.hpp"
 #include "ptx/skim.hpp"
 
 namespace kernspect::ptx {
@@ -178,7 +179,7 @@ class Scanner {
 
   // Returns the earlier symbol of that name, if there is one.
   const Symbol* add_symbol(std::string_view name, Symbol symbol) {
-    module_.has_percent_symbols |= name.starts_with('%');
+    module_.has_percent_symbols |= is_misleading_name(name);
     const auto [entry, is_new] = module_.symbols.emplace(name, symbol);
     return is_new ? nullptr : &entry->second;
   }

@@ -10,7 +10,7 @@ namespace kernspect::ptx {
 struct NumberedName {
   std::string_view name;
   uint32_t prefix_size = 0;
-  uint32_t letters = 1;  // of the prefix, one in each byte, after a 1
+  uint32_t letters = 0;  // the prefix, as a number
   uint32_t number = 0;
 };
 
@@ -36,17 +36,21 @@ class Scopes {
   // The id that `resolve` would give a scalar register of a range such as `%r<8>`. kNoRegister says
   // only that `resolve` must be asked.
   uint32_t find_numbered_register(const NumberedName& name) {
-    const RecentRange& recent = recent_[slot_of(name)];
-    Range* range = recent.letters == name.letters ? recent.range : look_up_range(name);
-    if (range == nullptr || name.number >= range->ids.size()) return kNoRegister;
-    return register_in(*range, name.number, name.name);
+    Range* range = range_holding(name);
+    return range != nullptr ? register_in(*range, name.number, name.name) : kNoRegister;
+  }
+
+  // The type of that register, or None.
+  Type type_of_numbered_register(const NumberedName& name) {
+    const Range* range = range_holding(name);
+    return range != nullptr ? range->variable.type : Type::None;
   }
 
   // A label may be used before it is defined, so its entry is filled in when its scope closes.
   Operand refer_to_label(const Token& name, bool must_be_label);
 
  private:
-  static constexpr size_t kRecentRanges = 11;  // the prefixes that compilers use all fall apart
+  static constexpr size_t kRecentRanges = 29;  // the prefixes that compilers use all fall apart
 
   struct Name {
     Operand meaning;
@@ -78,6 +82,12 @@ class Scopes {
   };
 
   static size_t slot_of(const NumberedName& name) { return name.letters % kRecentRanges; }
+
+  Range* range_holding(const NumberedName& name) {
+    const RecentRange& recent = recent_[slot_of(name)];
+    Range* range = recent.letters == name.letters ? recent.range : look_up_range(name);
+    return range != nullptr && name.number < range->ids.size() ? range : nullptr;
+  }
 
   uint32_t register_in(Range& range, uint64_t number, std::string_view name) {
     uint32_t& id = range.ids[number];

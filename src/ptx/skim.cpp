@@ -111,7 +111,7 @@ class Skimmer {
                (module_.find(variable.name) != nullptr || find_local(variable.name) != nullptr)) {
       add_local(variable.name, std::nullopt);
     }
-    has_percent_names_ |= !locals_.empty() && locals_.back().name.starts_with('%');
+    has_percent_names_ |= !locals_.empty() && is_misleading_name(locals_.back().name);
   }
 
   void add_local(std::string_view name, std::optional<size_t> shared_index) {

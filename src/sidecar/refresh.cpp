@@ -81,22 +81,20 @@ class Refresher {
     // One entry and one kernel are each other's, even after a rename.
     if (entries.size() == 1 && kernels_.size() == 1) return refresh_kernel(entries.front(), kernels_.front());
     Json kept = Json::array();
+    const KernelsByName by_name(kernels_);
     std::vector<bool> is_described(kernels_.size());
     for (Json& entry : entries) {
       const std::string name = has_value(entry, "name") ? entry["name"].get<std::string>() : "";
-      const auto is_meant = [&name](const Kernel& kernel) {
-        return !name.empty() && names_kernel(name, kernel);
-      };
-      const auto first = std::ranges::find_if(kernels_, is_meant);
-      if (first == kernels_.end()) {
+      const std::span<const size_t> meant = by_name.find(name);
+      if (meant.empty()) {
         changes_.push_back(
             fmt::format("moved '{}', which the code lacks, to \"removed_kernels\"", printable(name)));
         document["removed_kernels"].push_back(entry);
         continue;
       }
       // An entry for all of a template's instances can only hold what they share.
-      if (std::ranges::count_if(kernels_, is_meant) == 1) refresh_kernel(entry, *first);
-      for (size_t i = 0; i < kernels_.size(); ++i) is_described[i] = is_described[i] || is_meant(kernels_[i]);
+      if (meant.size() == 1) refresh_kernel(entry, kernels_[meant[0]]);
+      for (const size_t index : meant) is_described[index] = true;
       kept.push_back(entry);
     }
     for (size_t i = 0; i < kernels_.size(); ++i) {

@@ -42,10 +42,29 @@ std::vector<Sidecar> find_sidecars(const std::string& binary) {
 
 bool names_kernel(std::string_view name, const Kernel& kernel) {
   if (name == kernel.name) return true;
-  if (kernel.demangled.find(name) == std::string::npos) return false;
-  const std::optional<CppName> cpp = demangle(kernel.name);
-  return cpp && (name == cpp->full || name == cpp->without_return_type() || name == cpp->qualified ||
-                 name == cpp->without_template_arguments() || name == cpp->base());
+  return kernel.demangled.find(name) != std::string::npos &&
+         !KernelsByName({&kernel, 1}).find(std::string(name)).empty();
+}
+
+KernelsByName::KernelsByName(std::span<const Kernel> kernels) {
+  for (size_t index = 0; index < kernels.size(); ++index) {
+    const auto add = [&](std::string_view name) {
+      std::vector<size_t>& same = indices_[std::string(name)];
+      if (same.empty() || same.back() != index) same.push_back(index);
+    };
+    add(kernels[index].name);
+    const std::optional<CppName> cpp = demangle(kernels[index].name);
+    if (!cpp) continue;
+    for (const std::string_view name :
+         {std::string_view(cpp->full), cpp->without_return_type(), std::string_view(cpp->qualified),
+          cpp->without_template_arguments(), cpp->base()})
+      add(name);
+  }
+}
+
+std::span<const size_t> KernelsByName::find(const std::string& name) const {
+  const auto found = indices_.find(name);
+  return found != indices_.end() ? found->second : std::span<const size_t>();
 }
 
 }  // namespace kernspect

@@ -94,4 +94,16 @@ std::vector<Sidecar> find_sidecars(const std::string& binary);
 // Whether a sidecar that says `name` means `kernel`.
 bool names_kernel(std::string_view name, const Kernel& kernel);
 
+// The same for many kernels and many names.
+class KernelsByName {
+ public:
+  explicit KernelsByName(std::span<const Kernel> kernels);
+
+  // Their positions, in order.
+  std::span<const size_t> find(const std::string& name) const;
+
+ private:
+  std::map<std::string, std::vector<size_t>> indices_;
+};
+
 }  // namespace kernspect

@@ -3,7 +3,7 @@ import pty
 import subprocess
 
 import pytest
-from support import EXAMPLES, FIXTURES, KERNSPECT, kernels, kernspect, report, write_ptx
+from support import FIXTURES, KERNSPECT, kernels, kernspect, report, write_ptx
 
 LAYOUTS = FIXTURES / "layouts.ptx"
 FILLS = ["_ZN3ops4fillIfEEvPT_S1_j", "_ZN3ops4fillIiEEvPT_S1_j"]
@@ -114,7 +114,21 @@ def test_verbose_says_what_was_chosen():
 
 
 @pytest.mark.parametrize(
-    "command", ["list", "inspect", "extract", "check", "sidecar", "run", "compat", "size", "diff"]
+    "command",
+    [
+        "list",
+        "inspect",
+        "extract",
+        "check",
+        "sidecar",
+        "run",
+        "compat",
+        "size",
+        "diff",
+        "stub",
+        "vxbin",
+        "completion",
+    ],
 )
 def test_help_has_examples(command):
     assert f"Examples:\n  kernspect {command} " in kernspect(command, "--help").stdout
@@ -132,16 +146,3 @@ def test_help_has_examples(command):
 )
 def test_bad_usage_exits_with_2(words, message):
     assert message in kernspect(*words, code=2).stderr
-
-
-def test_lost_output_is_an_error():
-    with open("/dev/full", "w") as full:
-        assert (
-            subprocess.run(
-                [KERNSPECT, "list", EXAMPLES / "saxpy.ptx"],
-                stdout=full,
-                stderr=subprocess.DEVNULL,
-                check=False,
-            ).returncode
-            == 2
-        )

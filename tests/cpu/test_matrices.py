@@ -116,4 +116,5 @@ def test_the_quick_products_give_the_bits_of_the_general_one(k, kind, tiles, exp
     """`launch` compares the two."""
     generator = np.random.default_rng(k)
     a, b, c = (generator.integers(0, 2**32, (32, count), "u4") & exponents for count in (2 * tiles, tiles, 4))
+    c[::2] = 0x80000000  # -0, which a product too small for an f32 may still change
     assert (multiply(tmp_path, f"m16n8k{k}.row.col.f32.{kind}.{kind}.f32", a, b, c) != c).any()

@@ -1,4 +1,3 @@
-import random
 import struct
 import subprocess
 
@@ -147,22 +146,3 @@ def test_a_host_file_with_no_gpu_code_is_no_empty_success(tmp_path):
     assert "no GPU code was found" in kernspect("list", "/bin/sh", code=2).stderr
     assert report("list", tmp_path / "absent", code=2)["errors"][0]["code"] == "file_not_found"
     assert str(tmp_path) in kernspect("list", tmp_path, code=2).stderr
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["layouts.sm_100.cubin", "saxpy.lz4.fatbin", "saxpy.plain.fatbin", "saxpy.o", "linked.a", "race.ptx"],
-)
-def test_damage_never_crashes(name, tmp_path):
-    original = (FIXTURES / name).read_bytes()
-    generator = random.Random(name)
-    for _ in range(60):
-        data = bytearray(
-            original[: generator.randrange(len(original))] if generator.random() < 0.2 else original
-        )
-        for _ in range(generator.randint(1, 30) if data else 0):
-            data[generator.randrange(len(data))] = generator.choice(
-                [0, 1, 0x7F, 0xFF, generator.randrange(256)]
-            )
-        result = kernspect("inspect", written(tmp_path, data), code=None)
-        assert result.stdout or result.stderr

@@ -35,6 +35,30 @@ def test_an_error_names_its_place_and_cause(statement, place, message, tmp_path)
     assert (source, caret) == (statement, " " * (place - 1) + "^")
 
 
+@pytest.mark.parametrize(
+    ("valid", "invalid"),
+    [
+        ("add.s32 %r1, %r2, %r2;", "add.s32 %r1, %r2, %r3;"),
+        ("add.s32 %r1, %r2, %r2;", "add.s32 %r1, %r2, %rd1;"),
+        ("add.s32 %r1, %r2, 8;", "add.s32 %r1, %r2, 08;"),
+        ("add.s32 %r1, %r2, 8;", "add.s32 %r1, %r2, 0f3F800000;"),
+        ("add.f32 %f1, %f1, 0f3F800000;", "add.f32 %f1, %f1, 0;"),
+        ("add.s32 %r1, %r2, %r2;", "{ .reg .b64 %r<3>; add.s32 %r1, %r2, %r2; }"),
+        ("add.s32 %r1, %r2, %r2;", "{ .reg .f64 %r2; add.s32 %r1, %r2, %r2; }"),
+    ],
+)
+def test_an_error_is_found_after_a_valid_instruction_that_looks_like_it(valid, invalid, tmp_path):
+    path = write_ptx(tmp_path, PROLOGUE + f"{valid}\n" * 3 + f"{invalid}\n" + f"{valid}\n" * 20 + "}\n")
+    assert {error["line"] for error in report("check", path, code=1)["errors"]} == {9}
+
+
+def test_a_shared_variable_that_is_named_like_a_label_counts(tmp_path):
+    path = write_ptx(
+        tmp_path, f".shared .b8 $L1[64];\n{PROLOGUE}mov.u32 %r1, 0;\nst.shared.u32 [$L1], %r1;\n}}"
+    )
+    assert kernel(path)["shared_memory_static"] == 64
+
+
 def test_every_problem_is_reported(tmp_path):
     text = PROLOGUE + (
         "mov.u32 %r1, 1\nadd.s32 %r1, %r9, 1;\nld.u32 %r1, [%rd1;\nbra gone;\n"

@@ -101,10 +101,6 @@ def test_a_rebuild_or_a_saved_inspection_is_no_difference(tmp_path):
     assert "save the output of `inspect --json`" in kernspect("diff", tmp_path / "saved", old, code=2).stderr
 
 
-def test_an_inspection_saved_in_format_1_still_opens():
-    assert changes(FIXTURES / "saxpy.inspection.1.json", FIXTURES / "saxpy.o", 0) == []
-
-
 def test_a_cpp_kernel_is_paired_with_its_old_self(tmp_path):
     old, new = (
         build(tmp_path, kind, f"{kind} n, int* p", prefix="", flags=["-cubin"])

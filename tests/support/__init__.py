@@ -15,6 +15,7 @@ CASES = ROOT / "tests" / "cases"
 EXAMPLES = ROOT / "examples"
 BUILD = Path(os.environ.get("KERNSPECT_BUILD", ROOT / "build"))
 KERNSPECT = BUILD / "bin" / "kernspect"
+IS_SANITIZED = "KERNSPECT_SANITIZED" in os.environ
 HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
 
 
