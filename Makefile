@@ -9,8 +9,8 @@ JOBS ?= $(shell nproc)
 
 all:
 	@scripts/install-deps.sh build
-	@scripts/install-deps.sh jit || echo "Without LLVM 19 there is no JIT, and the CPU device only interprets."
-	@test -f build/build.ninja || cmake --preset release -DKERNSPECT_BUILD_TESTS=OFF $(CMAKE_FLAGS)
+	@scripts/install-deps.sh jit hip || echo "Without LLVM and Clang 19 there is no JIT and no kernspect-hipcc."
+	cmake --preset release $(if $(wildcard build/build.ninja),,-DKERNSPECT_BUILD_TESTS=OFF) $(CMAKE_FLAGS)
 	cmake --build --preset release -j $(JOBS) --target kernspect_programs
 
 demo: all
@@ -18,12 +18,21 @@ demo: all
 	build/bin/kernspect run examples/squares.ptx squares --grid 4 --block 256 1000 0.5 'f32[1000]'
 
 test:
-	@scripts/install-deps.sh build jit test
+	@scripts/install-deps.sh build jit hip test
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release -j $(JOBS)
 	ctest --preset release
 
-bench:
+# The linters, and the peers that tests and benchmarks compare with.
+.venv/installed: requirements-dev.txt
+	@scripts/install-deps.sh lint
+	/usr/bin/python3 -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@touch $@
+
+bench: export KERNSPECT_TOOLS_PYTHON ?= $(CURDIR)/.venv/bin/python
+bench: export CUOBJDUMP ?= $(shell echo $(CURDIR)/.venv/lib/python*/site-packages/nvidia/cu13/bin/cuobjdump)
+bench: .venv/installed
 	@scripts/install-deps.sh build jit test bench
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch bench_read
@@ -31,6 +40,7 @@ bench:
 	/usr/bin/python3 bench/read.py
 	/usr/bin/python3 bench/scale.py
 	/usr/bin/python3 bench/race.py
+	/usr/bin/python3 bench/matmul.py
 
 clean:
-	rm -rf build build-debug build-sanitize build-threads build-fuzz build-wheel
+	rm -rf build build-debug build-sanitize build-threads build-fuzz build-lint build-wheel

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Checks formatting, lints and types. With --fix, reformats instead.
-# Needs a configured build/, and ruff and mypy on the PATH.
+# Needs ruff and mypy on the PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 mapfile -t sources < <(git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')
@@ -17,6 +17,13 @@ ruff format --check --quiet .
 ruff check --quiet .
 mypy
 scripts/support_table.py --check
+
+cmake --preset lint > /dev/null
 # The flags are GCC's, and libstdc++ 12 uses a function that it has itself deprecated.
-run-clang-tidy-19 -p build -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations 2>&1 |
+run-clang-tidy-19 -p build-lint -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations 2>&1 |
   { grep -Ev '^\[ *[0-9]+/|warnings? generated|^$' || true; }
+
+# CMake does not compile these itself.
+device=(--target=riscv32-unknown-elf -march=rv32imaf -mabi=ilp32f -std=c++20 -ffreestanding -Ihip -Ihip/include)
+clang-tidy-19 -quiet hip/device/*.cpp -- "${device[@]}" 2> /dev/null
+clang-tidy-19 -quiet tests/hip/programs/*.cpp examples/hip/*.cpp -- -std=c++17 -Ihip/include 2> /dev/null

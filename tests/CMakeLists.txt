@@ -26,5 +26,6 @@ add_executable(bench_read EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/read.cpp)
 target_link_libraries(bench_read PRIVATE kernspect_loader)
 
 add_test(NAME api COMMAND api_tests --gtest_brief=1)
-add_test(NAME programs COMMAND ${KERNSPECT_TEST_PYTHON} -B -m pytest -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME programs COMMAND ${KERNSPECT_TEST_PYTHON} -B -m pytest -q -n auto --dist loadfile --durations 8
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(programs PROPERTIES ENVIRONMENT KERNSPECT_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 3600)

@@ -1,6 +1,7 @@
 """The Python package, as installed from its wheel."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -105,3 +106,12 @@ pytest.raises(ValueError, saxpy, 0, 1, OnGpu(), np.zeros(4, "f4"), grid=1).match
         [sys.executable, "-c", script], env=settings, capture_output=True, text=True, check=False
     )
     assert (result.returncode, result.stderr.count("driver: launch saxpy")) == (0, 1), result.stderr
+
+
+def test_the_manuals_python(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    blocks = [block for page in pages for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)]
+    assert blocks
+    for block in blocks:
+        exec(block, {})

@@ -3,7 +3,9 @@
 import os
 import subprocess
 
-from support import BUILD, ROOT, missing, tool
+import pytest
+
+from support import BUILD, IS_SANITIZED, ROOT, missing, tool
 
 HIPCC = BUILD / "bin" / "kernspect-hipcc"
 RESOURCES = BUILD / "lib" / "kernspect" / "hip"
@@ -28,6 +30,8 @@ def run(*words, code=0, env=None, **options):
 
 
 def require_hipcc():
+    if IS_SANITIZED:
+        pytest.skip("Clang cannot load plugins that are built with GCC's sanitizers")
     if not HIPCC.exists():
         missing("kernspect-hipcc")
 
