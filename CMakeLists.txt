@@ -34,6 +34,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_compile_options(-Wno-deprecated-declarations) # libstdc++ 12 uses a function that it has itself deprecated
+  add_compile_options(-Wno-pass-failed) # under a sanitizer, it cannot vectorise the loops that ask for it
 endif()
 
 include(cmake/Dependencies.cmake)

@@ -1,4 +1,4 @@
-"""A Triton matmul. `export FOLDER` writes its PTX, and `interpret FOLDER` times Triton's interpreter on it."""
+"""A Triton matmul. `export FOLDER` writes its PTX, and `interpret FOLDER` times Triton's interpreter."""
 
 import sys
 import time

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from processes import KERNSPECT, ROOT, print_row, print_titles
+from processes import KERNSPECT, ROOT, Command, print_row, print_titles
 from race_kernels import RACES
 
 OPENCL_SIDE = Path(os.environ.get("KERNSPECT_SHARED", ROOT.parent / "shared")) / "race"
@@ -29,7 +29,7 @@ def time_pocl(program: Path, options: argparse.Namespace) -> dict[str, float]:
     best: dict[str, float] = {}
     for method in ("loopvec", "loops"):
         settings = {"POCL_MAX_PTHREAD_COUNT": str(options.threads), "POCL_WORK_GROUP_METHOD": method}
-        command = [program, OPENCL_SIDE / "kernels.cl", str(options.repeat)]
+        command: Command = [program, OPENCL_SIDE / "kernels.cl", str(options.repeat)]
         output = subprocess.check_output(command, env={**os.environ, **settings}, text=True)
         for name, wall, *_ in (line.split() for line in output.splitlines()):
             if name in RACES:

@@ -61,6 +61,23 @@ void report_statistics(const Options& options, const Binary& binary, Json& docum
                   statistics.mean_load_ms(), statistics.mean_validation_ms()));
 }
 
+ExitCode report_kernels(const Options& options, const Binary& binary, const Inspection& inspection,
+                        bool with_parameters, const std::function<void()>& print_kernels) {
+  const ExitCode code = report_diagnostics(inspection);
+  Json document = start_document("inspection", inspection.diagnostics);
+  report_statistics(options, binary, document);
+  const std::vector<Kernel>& kernels = inspection.kernels;
+  if (options.json) {
+    const auto describe = [&](size_t i) { return describe_as_json(kernels[i], with_parameters); };
+    write_with_list(document, "kernels", kernels.size(), describe, print);
+  } else if (!kernels.empty()) {
+    print_kernels();
+  } else if (code == kSuccess) {
+    print_line(fmt::format("{} has no kernels", printable(binary.name())));
+  }
+  return code;
+}
+
 void print_json(const Json& document) {
   print_line(format_json(document));
 }

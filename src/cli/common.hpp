@@ -17,6 +17,10 @@ ExitCode report_diagnostics(const Inspection& inspection);
 // With --stats, prints the statistics, and adds them to `document`.
 void report_statistics(const Options& options, const Binary& binary, Json& document);
 
+// Reports an inspection as JSON, or else through `print_kernels` if it has any.
+ExitCode report_kernels(const Options& options, const Binary& binary, const Inspection& inspection,
+                        bool with_parameters, const std::function<void()>& print_kernels);
+
 void print_json(const Json& document);
 
 }  // namespace kernspect::cli

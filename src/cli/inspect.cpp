@@ -126,23 +126,12 @@ void print_kernel(const Kernel& kernel, const Image& image) {
 ExitCode inspect_command(const Options& options) {
   const Binary binary = open_binary(options, options.file);
   const Inspection inspection = binary.inspect({Depth::Analysis, options.kernel});
-  const ExitCode code = report_diagnostics(inspection);
-  Json document = start_document("inspection", inspection.diagnostics);
-  report_statistics(options, binary, document);
-  const std::vector<Kernel>& kernels = inspection.kernels;
-  if (options.json) {
-    write_with_list(
-        document, "kernels", kernels.size(), [&](size_t i) { return describe_as_json(kernels[i], true); },
-        print);
-    return code;
-  }
-  if (kernels.empty() && code == kSuccess)
-    print_line(fmt::format("{} has no kernels", printable(binary.name())));
-  for (const Kernel& kernel : kernels) {
-    if (&kernel != kernels.data()) print_line("");
-    print_kernel(kernel, binary.catalog().images[kernel.image]);
-  }
-  return code;
+  return report_kernels(options, binary, inspection, true, [&] {
+    for (const Kernel& kernel : inspection.kernels) {
+      if (&kernel != inspection.kernels.data()) print_line("");
+      print_kernel(kernel, binary.catalog().images[kernel.image]);
+    }
+  });
 }
 
 }  // namespace kernspect::cli

@@ -66,20 +66,7 @@ ExitCode list_command(const Options& options) {
   if (options.images) return list_images(options, binary);
   // Statistics count valid kernels, so they need the bodies.
   const Inspection inspection = binary.inspect({options.stats ? Depth::Validation : Depth::Listing});
-  const ExitCode code = report_diagnostics(inspection);
-  Json document = start_document("inspection", inspection.diagnostics);
-  report_statistics(options, binary, document);
-  const std::vector<Kernel>& kernels = inspection.kernels;
-  if (options.json) {
-    write_with_list(
-        document, "kernels", kernels.size(), [&](size_t i) { return describe_as_json(kernels[i], false); },
-        print);
-  } else if (kernels.empty() && code == kSuccess) {
-    print_line(fmt::format("{} has no kernels", printable(binary.name())));
-  } else {
-    print_kernels(kernels);
-  }
-  return code;
+  return report_kernels(options, binary, inspection, false, [&] { print_kernels(inspection.kernels); });
 }
 
 }  // namespace kernspect::cli

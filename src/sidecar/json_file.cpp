@@ -120,6 +120,16 @@ JsonFile::JsonFile(const Blob& content, std::string name) : name_(std::move(name
   span_ = find_spans(plain, at);
 }
 
+void JsonFile::check_counts(size_t at, std::vector<size_t>& key_counts) const {
+  const char c = text_[at];
+  if (c == '{' || c == '[') key_counts.push_back(0);
+  if (key_counts.empty()) return;
+  if (key_counts.size() > kDeepest) fail(at, fmt::format("this is nested more than {} deep", kDeepest));
+  if (c == ':' && ++key_counts.back() > kMostKeys)
+    fail(at, fmt::format("this object has more than {} keys", kMostKeys));
+  if (c == '}' || c == ']') key_counts.pop_back();
+}
+
 // Comments and trailing commas become spaces, so that every offset stays.
 std::string JsonFile::without_extensions() const {
   std::string plain = text_;
@@ -136,14 +146,10 @@ std::string JsonFile::without_extensions() const {
       continue;
     }
     if (rest[0] == '\0') fail(at, "a NUL byte cannot be part of JSON");
-    if (rest[0] == '{' || rest[0] == '[') key_counts.push_back(0);
-    if (key_counts.size() > kDeepest) fail(at, fmt::format("this is nested more than {} deep", kDeepest));
-    if (rest[0] == ':' && !key_counts.empty() && ++key_counts.back() > kMostKeys)
-      fail(at, fmt::format("this object has more than {} keys", kMostKeys));
-    if (rest[0] == '}' || rest[0] == ']') {
-      if (!key_counts.empty()) key_counts.pop_back();
-      if (plain[last] == ',' && plain[before_last] != '[' && plain[before_last] != '{') plain[last] = ' ';
-    }
+    check_counts(at, key_counts);
+    const bool closes = rest[0] == '}' || rest[0] == ']';
+    if (closes && plain[last] == ',' && plain[before_last] != '[' && plain[before_last] != '{')
+      plain[last] = ' ';
     if (kBlanks.find(rest[0]) == std::string_view::npos) before_last = std::exchange(last, at);
     at = rest[0] == '"' ? end_of_string(plain, at) : at + 1;
   }

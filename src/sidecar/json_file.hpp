@@ -32,6 +32,7 @@ class JsonFile {
 
  private:
   [[noreturn]] void fail(size_t offset, std::string message) const;
+  void check_counts(size_t at, std::vector<size_t>& key_counts) const;
   std::string without_extensions() const;
   JsonSpan find_spans(std::string_view plain, size_t& at) const;
 

@@ -86,7 +86,8 @@ def test_extract_gives_what_clangs_bundler_gives(tmp_path):
 
 
 def test_a_host_object(tmp_path):
-    declarations = 'struct dim3 { unsigned x, y, z; }; extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);'
+    declarations = """struct dim3 { unsigned x, y, z; };
+        extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);"""
     source = write(tmp_path / "k.hip", declarations + "__attribute__((global)) void k(char c, double* x) {}")
     clang(
         "--offload-arch=gfx90a",

@@ -13,7 +13,7 @@ SEEDS = range(int(os.environ.get("KERNSPECT_RANDOM_SIGNATURES", "100")))
 
 
 def by_every_route(source, width):
-    """One compilation leaves what each route finds by itself. Each is a dict of parameter lists, by kernel."""
+    """One compilation leaves what each route finds by itself. Each has parameter lists, by kernel."""
     hipcc(
         "--arch",
         f"rv{width}",

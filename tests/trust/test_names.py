@@ -31,11 +31,20 @@ FILES = {
 @pytest.mark.parametrize(
     "words",
     [
-        ["list"], ["list", "--images"], ["inspect", "--verbose"], ["inspect", "absent"], ["check", "--max-registers", "1"], ["size"],
-        ["compat", "--gpu", "sm_70"], ["diff", FIXTURES / "saxpy.o"], ["run", "*", "--device", "cpu"], ["stub"], ["sidecar"],
+        ["list"],
+        ["list", "--images"],
+        ["inspect", "--verbose"],
+        ["inspect", "absent"],
+        ["check", "--max-registers", "1"],
+        ["size"],
+        ["compat", "--gpu", "sm_70"],
+        ["diff", FIXTURES / "saxpy.o"],
+        ["run", "*", "--device", "cpu"],
+        ["stub"],
+        ["sidecar"],
     ],
     ids=lambda words: "".join(str(word)[:9] for word in words[:2]),
-)  # fmt: skip
+)
 def test_output_is_valid_utf_8_with_no_control_characters(words, kind, tmp_path):
     (tmp_path / "k").write_bytes(FILES[kind])
     for flags in ([], ["--json"]):
