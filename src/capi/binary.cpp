@@ -8,13 +8,9 @@
 using namespace kernspect;
 using namespace kernspect::capi;
 
-namespace {
-
 struct ReleaseKernel {
   void operator()(ks_kernel* kernel) const { ks_kernel_release(kernel); }
 };
-
-}  // namespace
 
 struct ks_binary {
   std::shared_ptr<ModuleCache> cache;

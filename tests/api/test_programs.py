@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from support import BUILD, EXAMPLES, FIXTURES, KERNSPECT, ROOT, tool
+from support import BUILD, EXAMPLES, FIXTURES, IS_SANITIZED, KERNSPECT, ROOT, tool
 
 LIBRARY = BUILD / "lib" / "libkernspect.so"
 SQUARES = (EXAMPLES / "squares.ptx").read_text()
@@ -52,6 +52,7 @@ def test_watch_outlasts_a_broken_edit(tmp_path):
         assert process.wait(60) == 0
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer has its own operator new")
 def test_a_warm_launch_allocates_nothing():
     subprocess.run([BUILD / "bin" / "bench_launch", FIXTURES / "race.ptx"], check=True)
 

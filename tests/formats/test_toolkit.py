@@ -6,7 +6,9 @@ import sys
 from collections import Counter
 
 import pytest
-from support import ROOT, report, shared_folder, tool, toolkit_library
+from support import IS_SANITIZED, ROOT, report, shared_folder, tool, toolkit_library
+
+too_slow_if_sanitized = pytest.mark.skipif(IS_SANITIZED, reason="it takes minutes under the sanitizers")
 
 
 def check_corpus(*words):
@@ -23,10 +25,12 @@ def test_real_ptx_is_valid():
     check_corpus("validation", toolkit_library("curand"), toolkit_library("cublas"))
 
 
+@too_slow_if_sanitized
 def test_nearly_all_pointers_get_a_direction():
     check_corpus("directions", toolkit_library("cublas"))
 
 
+@too_slow_if_sanitized
 def test_images_that_cuobjdump_misses_are_found():
     library = toolkit_library("cufft")
     listed = subprocess.check_output([tool("cuobjdump"), "-lelf", library], text=True).count("ELF file")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from support import BUILD, kernel, kernspect, missing, report, write_ptx
+from support import BUILD, IS_SANITIZED, kernel, kernspect, missing, report, write_ptx
 
 COVERS = {"unused": {"unused"}, "in": {"unused", "in"}, "out": {"unused", "out"}}
 REGISTER_TYPES = {1: ".b16", 2: ".b16", 4: ".b32", 8: ".b64"}
@@ -37,6 +37,13 @@ def assert_same_bits(ours, theirs, what):
             np.testing.assert_array_equal(one.view(f"u{one.itemsize}"), other.view(f"u{one.itemsize}"), what)
 
 
+def check_directions(path, outcome):
+    parameters = kernel(path, outcome["kernel"], "--image", outcome["image"])["parameters"]
+    for buffer in outcome["buffers"]:
+        direction = parameters[buffer["index"]]["direction"]
+        assert buffer["accessed"] in COVERS.get(direction, {buffer["accessed"]}), (buffer, direction)
+
+
 def launch(path, name, *arguments, grid=1, block=1, flags=(), levels=("none",)):
     """Returns the arguments as they are afterwards.
 
@@ -46,10 +53,8 @@ def launch(path, name, *arguments, grid=1, block=1, flags=(), levels=("none",)):
     flags = [*flags, "--threads", 1] if levels else list(flags)
     flags += ["--grid", grid] * (grid is not None) + ["--block", block] * (block is not None)
     outcome, results = run_once(path, name, arguments, [*flags, "--engine", "interpreter"])
-    parameters = kernel(path, outcome["kernel"], "--image", outcome["image"])["parameters"]
-    for buffer in outcome["buffers"]:
-        direction = parameters[buffer["index"]]["direction"]
-        assert buffer["accessed"] in COVERS.get(direction, {buffer["accessed"]}), (buffer, direction)
+    if not IS_SANITIZED:  # where each process is slow to start, and the launch has run the same analysis
+        check_directions(path, outcome)
     for level in levels:
         plain_flags = [*flags, "--no-optimize", "--engine", "interpreter"]
         assert_same_bits(

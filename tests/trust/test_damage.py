@@ -1,5 +1,6 @@
 """Damaged files give errors. fuzz_replay takes each through every reader, and aborts on a broken promise."""
 
+import os
 import random
 import subprocess
 
@@ -17,6 +18,7 @@ def replay(paths):
         text=True,
         errors="replace",
         timeout=600,
+        env={**os.environ, "ASAN_OPTIONS": "detect_leaks=1"},
         check=False,
     )
     assert result.returncode == 0, (result.stdout.splitlines()[-1], result.stderr)
