@@ -96,6 +96,20 @@ def test_what_would_go_wrong_does_not_compile(body, message, tmp_path):
     assert not (tmp_path / "k.o").exists()
 
 
+def test_an_instance_that_two_files_spell_differently_is_refused_at_its_launch(tmp_path):
+    shared = "#include <cstdint>\ntemplate <class T> __global__ void k(T) {}\n"
+    write(tmp_path / "a.hip", shared + "int main() { k<long><<<1, 1>>>(1); return !!hipGetLastError(); }")
+    write(tmp_path / "b.hip", shared + "void f() { k<int64_t><<<1, 1>>>(1); }")
+    hipcc("a.hip", "b.hip", cwd=tmp_path)
+    assert "this kernel is ambiguous" in run(tmp_path / "a.out", code=1).stderr
+
+
+def test_kernels_in_a_shared_library(tmp_path):
+    hipcc("-O0", "-fPIC", "-shared", EXAMPLES / "hip" / "kernels.hip", "-o", tmp_path / "libk.so")
+    hipcc(EXAMPLES / "hip" / "scale.hip", tmp_path / "libk.so", cwd=tmp_path)
+    assert run(tmp_path / "a.out").stdout == SCALED
+
+
 def test_a_buffer_with_two_layouts_warns(tmp_path):
     source = write(
         tmp_path / "k.hip", "struct Row { long n; };\n__global__ void k(Row* rows, int* fine) {}\n"
