@@ -10,10 +10,21 @@ namespace {
 // Lookups are quicker in this one, and order does not matter here.
 using Saved = nlohmann::json;
 
+// The JSON library would cast any number to any other. parse_saved_inspection adds the file's name.
+template <class T>
+T convert(const Saved& value, const char* key) {
+  if constexpr (std::is_unsigned_v<T> && !std::is_same_v<T, bool>) {
+    if (!value.is_number_unsigned() || value.get<uint64_t>() > std::numeric_limits<T>::max())
+      throw std::range_error(
+          fmt::format("\"{}\" must be a whole number from 0 to {}", key, std::numeric_limits<T>::max()));
+  }
+  return value.get<T>();
+}
+
 template <class T>
 std::optional<T> read(const Saved& entry, const char* key) {
   const auto found = entry.find(key);
-  return found == entry.end() || found->is_null() ? std::nullopt : std::optional(found->get<T>());
+  return found == entry.end() || found->is_null() ? std::nullopt : std::optional(convert<T>(*found, key));
 }
 
 std::string text_of(const Saved& entry, const char* key) {
@@ -21,8 +32,10 @@ std::string text_of(const Saved& entry, const char* key) {
 }
 
 std::optional<Dim3> read_dims(const Saved& entry, const char* key) {
-  const auto axes = read<std::array<uint32_t, 3>>(entry, key);
-  return axes ? std::optional(Dim3{(*axes)[0], (*axes)[1], (*axes)[2]}) : std::nullopt;
+  const auto axes = entry.find(key);
+  if (axes == entry.end() || axes->is_null()) return std::nullopt;
+  const auto axis = [&](size_t index) { return convert<uint32_t>(axes->at(index), key); };
+  return Dim3{axis(0), axis(1), axis(2)};
 }
 
 Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& name) {
@@ -32,7 +45,7 @@ Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& 
   };
   Parameter parameter;
   parameter.index = index;
-  parameter.size = entry.at("size").get<uint32_t>();
+  parameter.size = convert<uint32_t>(entry.at("size"), "size");
   parameter.offset = read<uint32_t>(entry, "offset");
   parameter.name = fact("name", read<std::string>(entry, "name"));
   parameter.is_pointer = fact("is_pointer", read<bool>(entry, "is_pointer"));
@@ -45,7 +58,7 @@ Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& 
   parameter.multiple_of = std::max(read<uint32_t>(entry, "multiple_of").value_or(1), 1U);
   for (const Saved& field : entry.value("pointer_fields", Saved::array())) {
     parameter.pointer_fields.push_back(
-        {field.at("offset").get<uint32_t>(),
+        {convert<uint32_t>(field.at("offset"), "offset"),
          parse_direction(text_of(field, "direction")).value_or(Direction::Unknown)});
   }
   if (entry.contains("kind")) {
@@ -96,8 +109,6 @@ void check_header(const Saved& document, const std::string& name) {
   };
   if (text_of(document, "document") != "inspection" || !document.contains("kernels"))
     refuse("this JSON is not the output of `inspect --json`");
-  if (read<uint32_t>(document, "format") > kDocumentFormat)
-    refuse("this inspection has a newer format; upgrade kernspect");
   if (!document.value("errors", Saved::array()).empty())
     refuse("this inspection records errors, so it may lack kernels");
 }
@@ -113,13 +124,18 @@ std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::strin
   constexpr int kKernelDepth = 2;
   constexpr int kDeepest = 200;
   std::vector<Kernel> kernels;
-  bool is_in_kernels = false;
+  std::string top_key;
   // Each kernel is converted and dropped as soon as it is parsed, to keep memory small.
   const auto take_kernel = [&](int depth, Saved::parse_event_t event, Saved& value) {
     if (depth > kDeepest)
       throw Error(ErrorCode::JsonSyntax, {name}, "this is nested more than {} deep", kDeepest);
-    if (depth == 1 && event == Saved::parse_event_t::key) is_in_kernels = value == "kernels";
-    if (!is_in_kernels || depth != kKernelDepth || event != Saved::parse_event_t::object_end) return true;
+    if (depth == 1 && event == Saved::parse_event_t::key) top_key = value.get<std::string>();
+    // At once, since the kernels of a newer format may be beyond us.
+    if (top_key == "format" && event == Saved::parse_event_t::value &&
+        convert<uint32_t>(value, "format") > kDocumentFormat)
+      throw Error(ErrorCode::InvalidFormat, {name}, "this inspection has a newer format; upgrade kernspect");
+    if (top_key != "kernels" || depth != kKernelDepth || event != Saved::parse_event_t::object_end)
+      return true;
     kernels.push_back(read_kernel(value, name));
     return false;
   };
@@ -128,6 +144,8 @@ std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::strin
   } catch (const Saved::exception& error) {
     const std::string_view what = error.what();
     throw Error(ErrorCode::JsonSyntax, {name}, "{}", what.substr(what.find("] ") + 2, 300));
+  } catch (const std::range_error& error) {
+    throw Error(ErrorCode::JsonSyntax, {name}, "{}", error.what());
   }
   return kernels;
 }

@@ -57,7 +57,12 @@ std::string write_described_vxbin(const ElfFile& elf, std::span<const Kernel> ke
 LoadingFacts read_loading_facts(const Vxbin& vxbin) {
   if (vxbin.metadata.empty()) return {};
   try {
-    const nlohmann::json metadata = nlohmann::json::parse(vxbin.metadata);
+    // The JSON library would cast any number to an address, so the others become what it refuses.
+    const auto spoil = [](int, nlohmann::json::parse_event_t, nlohmann::json& value) {
+      if (value.is_number() && !value.is_number_unsigned()) value = nullptr;
+      return true;
+    };
+    const nlohmann::json metadata = nlohmann::json::parse(vxbin.metadata, spoil);
     return {metadata.value("symbols", std::map<std::string, uint64_t>()),
             metadata.value("pointers", std::vector<uint64_t>()),
             metadata.value("upper_parts", std::vector<uint64_t>())};

@@ -42,6 +42,14 @@ def test_what_the_fuzzers_found_stays_fixed():
     replay(sorted((ROOT / "fuzz" / "findings").iterdir()))
 
 
+@pytest.mark.parametrize("size", ["4.6e68", "-4", "4.5", str(2**32 + 4)])
+def test_a_number_in_a_saved_inspection_is_never_cast(size, tmp_path):
+    saved = SAMPLES["promised-saxpy.inspection.1.json"].decode().replace('"size": 4', f'"size": {size}')
+    (tmp_path / "saved").write_text(saved)
+    message = kernspect("diff", tmp_path / "saved", FIXTURES / "saxpy.o", code=2).stderr
+    assert '"size" must be a whole number' in message
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 def test_damage_never_crashes(name, tmp_path):
     generator = random.Random(name)
