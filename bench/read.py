@@ -125,7 +125,7 @@ def print_small_files() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toolkit", type=Path, default=Path("/usr/local/cuda"))
-    parser.add_argument("--rounds", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--rounds", type=int, default=7, help="the fastest counts")
     options = parser.parse_args()
     print_small_files()
     cuobjdump = os.environ.get("CUOBJDUMP") or shutil.which("cuobjdump")

@@ -85,8 +85,10 @@ class MetadataEntry {
   std::optional<Dim3> dims(const char* key) const {
     const Metadata* list = find(key, Metadata::value_t::array, "a list");
     if (list == nullptr) return std::nullopt;
-    if (list->size() != 3 || !std::ranges::all_of(*list, &Metadata::is_number_unsigned))
-      fail(key, "three whole numbers");
+    const auto fits = [](const Metadata& axis) {
+      return axis.is_number_unsigned() && axis.get<uint64_t>() <= UINT32_MAX;
+    };
+    if (list->size() != 3 || !std::ranges::all_of(*list, fits)) fail(key, "three whole numbers below 2^32");
     return Dim3{(*list)[0].get<uint32_t>(), (*list)[1].get<uint32_t>(), (*list)[2].get<uint32_t>()};
   }
 
