@@ -76,7 +76,7 @@ def test_an_unknown_version_of_a_bundle_is_refused(tmp_path):
 def test_extract_gives_what_clangs_bundler_gives(tmp_path):
     (image,) = report("extract", HIP / "zstd.hipfb", "--arch", "gfx1100", "-o", tmp_path)["images"]
     words = [
-        "--type=o",
+        "--type=bc",
         "--unbundle",
         "--targets=hipv4-amdgcn-amd-amdhsa--gfx1100",
         f"--output={tmp_path / 'theirs'}",
