@@ -39,29 +39,46 @@ def time_pocl(program: Path, options: argparse.Namespace) -> dict[str, float]:
 
 def time_ours(name: str, tier: str, options: argparse.Namespace) -> float:
     make, size, _ = RACES[name]
-    race = make(size)
+    launch = make(size)
     engine, os.environ["KERNSPECT_SIMD"] = TIERS[tier]
     flags = ["--engine", engine, "--threads", str(options.threads), "--repeat", str(options.repeat)]
-    report, results = race.run(KERNSPECT, name, "--device", "cpu", *flags)
-    if not race.is_right(results):
+    report, results = launch.run(KERNSPECT, name, "--device", "cpu", *flags)
+    if not launch.is_right(results):
         sys.exit(f"{name} gave wrong results")
     return float(report["time_ms"])
+
+
+def fastest(rounds: list[dict[str, float]]) -> dict[str, float]:
+    return {name: min(times[name] for times in rounds) for name in RACES}
+
+
+def race(tiers: list[str], options: argparse.Namespace) -> dict[str, dict[str, float]]:
+    """The sides take turns, so that a slow spell of the machine does not fall on one alone."""
+    rounds: dict[str, list[dict[str, float]]] = {side: [] for side in ("PoCL", *tiers)}
+    with tempfile.TemporaryDirectory() as folder:
+        program = build_pocl_side(Path(folder))
+        for _ in range(options.rounds):
+            rounds["PoCL"].append(time_pocl(program, options))
+            for tier in tiers:
+                rounds[tier].append({name: time_ours(name, tier, options) for name in RACES})
+    return {side: fastest(times) for side, times in rounds.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--repeat", type=int, default=9)
+    parser.add_argument("--repeat", type=int, default=5, help="launches, of which the median counts")
+    parser.add_argument("--rounds", type=int, default=3, help="the fastest counts")
     options = parser.parse_args()
     tiers = [tier for tier in TIERS if tier != "AVX-512" or "avx512f" in Path("/proc/cpuinfo").read_text()]
-    with tempfile.TemporaryDirectory() as folder:
-        theirs = time_pocl(build_pocl_side(Path(folder)), options)
+    times = race(tiers, options)
+    theirs = times["PoCL"]
     print_titles("Kernel", "PoCL, ms", *(title for tier in tiers for title in (f"{tier}, ms", "PoCL / ours")))
     ratios: dict[str, list[float]] = {tier: [] for tier in tiers}
     for name in RACES:
         cells = []
         for tier in tiers:
-            ours = time_ours(name, tier, options)
+            ours = times[tier][name]
             ratios[tier].append(theirs[name] / ours)
             cells += [f"{ours:.1f}", f"{ratios[tier][-1]:.2f}"]
         print_row(name, f"{theirs[name]:.1f}", *cells)

@@ -46,7 +46,8 @@ def expected_facts(path: Path, folder: Path) -> Facts:
     if "AMDGPU" in output_of("llvm-readelf-19", "--file-header", path).replace("AMD GPU", "AMDGPU"):
         return read_notes(path)
     output_of("llvm-objcopy-19", "-O", "binary", "--only-section=.hip_fatbin", path, folder / "bundle")
-    bundler = ["clang-offload-bundler-19", "--type=bc", f"--input={folder / 'bundle'}"]
+    # By this path it finds llvm-objcopy beside it.
+    bundler = ["/usr/lib/llvm-19/bin/clang-offload-bundler", "--type=o", f"--input={folder / 'bundle'}"]
     facts: Facts = {}
     for target in output_of(*bundler, "--list").split():
         if "amdgcn" in target:

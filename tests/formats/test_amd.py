@@ -3,6 +3,7 @@
 import struct
 import sys
 import zlib
+from pathlib import Path
 
 import pytest
 from support import FIXTURES, ROOT, column, kernel, kernels, kernspect, report, tool
@@ -76,12 +77,13 @@ def test_an_unknown_version_of_a_bundle_is_refused(tmp_path):
 def test_extract_gives_what_clangs_bundler_gives(tmp_path):
     (image,) = report("extract", HIP / "zstd.hipfb", "--arch", "gfx1100", "-o", tmp_path)["images"]
     words = [
-        "--type=bc",
+        "--type=o",
         "--unbundle",
         "--targets=hipv4-amdgcn-amd-amdhsa--gfx1100",
         f"--output={tmp_path / 'theirs'}",
     ]
-    run(tool("clang-offload-bundler-19"), *words, f"--input={HIP / 'zstd.hipfb'}")
+    bundler = Path(tool("clang-offload-bundler-19")).resolve()  # so that it finds llvm-objcopy beside it
+    run(bundler, *words, f"--input={HIP / 'zstd.hipfb'}")
     assert (tmp_path / image["path"]).read_bytes() == (tmp_path / "theirs").read_bytes()
 
 
