@@ -9,9 +9,10 @@ git clone --quiet "$root" "$work/source"
 cd "$work"
 examples=$work/source/examples
 
-# With the same flags and relative paths as the checkout's build, most objects come from ccache.
+# With the same compiler name, flags and relative paths as the checkout's build, most objects come from ccache.
 werror=$(sed -n 's/^KERNSPECT_WERROR:BOOL=//p' "$root/build/CMakeCache.txt")
-export CMAKE_ARGS=-DKERNSPECT_WERROR=$werror CCACHE_BASEDIR=$work TMPDIR=$work PIP_DISABLE_PIP_VERSION_CHECK=1
+CXX=$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' "$root/build/CMakeCache.txt")
+export CXX CMAKE_ARGS=-DKERNSPECT_WERROR=$werror CCACHE_BASEDIR=$work TMPDIR=$work PIP_DISABLE_PIP_VERSION_CHECK=1
 
 runs_saxpy() {
   [[ $("$@" "$examples/saxpy.ptx") == "2.5 5 7.5 10" ]]
@@ -70,7 +71,7 @@ route_git() {
 }
 
 route_subdirectory() {
-  consumer_works subdirectory -DKERNSPECT_SOURCE="$work/source"
+  consumer_works subdirectory -DKERNSPECT_SOURCE="$work/source" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 }
 
 (($#)) || set -- prefix deb wheel git subdirectory
