@@ -19,23 +19,30 @@ demo: all
 
 test:
 	@scripts/install-deps.sh build jit hip test
+	@$(MAKE) --no-print-directory .venv/has-nanobind
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release -j $(JOBS)
 	ctest --preset release
+
+# Debian 12 has no nanobind, which the Python package is built with.
+.venv/has-nanobind: requirements-dev.txt
+	/usr/bin/python3 -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check -c requirements-dev.txt nanobind
+	@touch $@
 
 # The linters, and the peers that tests and benchmarks compare with.
 .venv/installed: requirements-dev.txt
 	@scripts/install-deps.sh lint
 	/usr/bin/python3 -m venv .venv
 	.venv/bin/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
-	@touch $@
+	@touch $@ .venv/has-nanobind
 
 bench: export KERNSPECT_TOOLS_PYTHON ?= $(CURDIR)/.venv/bin/python
 bench: export CUOBJDUMP ?= $(shell echo $(CURDIR)/.venv/lib/python*/site-packages/nvidia/cu13/bin/cuobjdump)
 bench: .venv/installed
 	@scripts/install-deps.sh build jit test bench
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
-	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch bench_read
+	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch bench_load bench_read
 	build/bin/bench_launch
 	/usr/bin/python3 bench/read.py
 	/usr/bin/python3 bench/scale.py

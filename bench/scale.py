@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from processes import KERNSPECT, ROOT, Command, Cost, measure, print_row, print_titles
+from processes import KERNSPECT, PROGRAMS, ROOT, Command, Cost, measure, print_row, print_titles
 
 HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
 
@@ -62,8 +62,8 @@ def write_many_fatbins(path: Path, factor: int) -> None:
 
 INPUTS: list[tuple[str, Callable[[Path, int], None], list[str]]] = [
     ("One kernel of 35,000 instructions", write_long_kernel, ["check", "inspect"]),
-    ("1,000 kernels in PTX", write_many_kernels, ["list", "check", "inspect", "size", "diff"]),
-    ("The same, with a sidecar", write_with_sidecar, ["inspect", "sidecar"]),
+    ("1,000 kernels in PTX", write_many_kernels, ["list", "check", "inspect", "size", "diff", "bench_load"]),
+    ("The same, with a sidecar", write_with_sidecar, ["inspect", "sidecar", "bench_load"]),
     ("1,000 fatbins of 3 images", write_many_fatbins, ["list", "inspect", "compat", "diff"]),
 ]
 
@@ -71,6 +71,8 @@ INPUTS: list[tuple[str, Callable[[Path, int], None], list[str]]] = [
 def cost_of(name: str, path: Path) -> Cost:
     more: dict[str, Command] = {"diff": [path], "compat": ["--gpu", "sm_90"]}
     command: Command = [KERNSPECT, name, path, *more.get(name, []), "--threads", "1"]
+    if name == "bench_load":
+        command = [PROGRAMS / name, path]
     return min((measure(command) for _ in range(3)), key=lambda cost: cost.cpu_seconds)
 
 

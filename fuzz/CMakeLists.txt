@@ -1,4 +1,5 @@
-add_library(fuzz_targets STATIC targets.cpp binary.cpp metadata.cpp run.cpp)
+add_library(fuzz_targets STATIC targets.cpp binary.cpp metadata.cpp run.cpp ../src/cli/npy.cpp ../src/cli/python_literal.cpp)
+target_include_directories(fuzz_targets PRIVATE ../src)
 target_link_libraries(fuzz_targets PUBLIC kernspect_devices)
 
 add_executable(fuzz_replay replay_main.cpp)

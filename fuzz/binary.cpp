@@ -1,4 +1,5 @@
 // Any file with GPU code, through all that the reading commands do with it.
+#include "formats/cubin_variables.hpp"
 #include "ptx/parse_body.hpp"
 #include "ptx/scan.hpp"
 #include "ptx/validate.hpp"
@@ -46,7 +47,6 @@ void read_binary(const Blob& input) {
   }
   // JSON is slow under the sanitizers, and one kernel's is much like another's.
   if (!inspection.kernels.empty()) dump(describe_as_json(inspection.kernels.back(), true));
-  for (const char* gpu : {"sm_90", "gfx90a"}) check_compatibility(binary, inspection, false, parse_gpu(gpu));
   compare_versions(inspection.kernels, inspection.kernels);
   const SizeReport sizes = measure_sizes(binary, inspection);
   uint64_t in_parts = 0;
@@ -54,6 +54,12 @@ void read_binary(const Blob& input) {
   require(sizes.total == in_parts + sizes.overhead + sizes.other, "sizes add up");
   if (binary.catalog().format == FileFormat::Ptx)
     check_both_ways(binary.content_of(*binary.images().front()));
+  // These come last, since they throw for much that the others take.
+  CompatReport(binary, {.gpus = {"sm_90", "gfx90a"}}).is_refusal();
+  for (const Image* image : binary.images()) {
+    const Blob content = image->kind == ImageKind::Cubin ? binary.content_of(*image) : Blob();
+    if (content.size() != 0) read_cubin_variables(ByteReader(content.bytes(), "input"));
+  }
 }
 
 }  // namespace kernspect::fuzz

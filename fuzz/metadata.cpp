@@ -1,8 +1,9 @@
 // What comes beside a kernel: sidecars, their rules, saved inspections and arrays.
+#include "cli/npy.hpp"
+#include "loader/binary.hpp"
 #include "report/diff.hpp"
 #include "report/saved_inspection.hpp"
 #include "runtime/launch_check.hpp"
-#include "runtime/npy.hpp"
 #include "sidecar/json_file.hpp"
 #include "sidecar/merge.hpp"
 #include "targets.hpp"

@@ -9,7 +9,7 @@ int main(int count, char** words) {
   using namespace kernspect;
   fuzz::set_fuzzing_limits();
   for (const char* path : std::span(words, count).subspan(1)) {
-    const Blob content = copy_file(path);
+    const Blob content = read_file(path);
     // With no spare capacity, AddressSanitizer sees a read of even one byte too many.
     const std::vector<uint8_t> input(content.bytes().begin(), content.bytes().end());
     fmt::print("{}\n", path);

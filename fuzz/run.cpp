@@ -3,7 +3,8 @@
 #include <deque>
 
 #include "devices/cpu/cpu_device.hpp"
-#include "runtime/launch_check.hpp"
+#include "runtime/launch.hpp"
+#include "runtime/loaded_binary.hpp"
 #include "targets.hpp"
 
 namespace kernspect::fuzz {
@@ -17,19 +18,18 @@ constexpr uint8_t kScalarValue = 33;  // as a count, it ends within the second w
 
 class Arguments {
  public:
-  Arguments(const Kernel& kernel, const std::shared_ptr<Device>& device) {
+  explicit Arguments(const Kernel& kernel) {
     for (const Parameter& parameter : kernel.parameters) {
       const bool may_be_pointer = !parameter.is_pointer.is(false) && parameter.size == kernel.pointer_size;
-      list_.push_back(may_be_pointer ? make_buffer(device) : make_value(parameter.size));
+      list_.push_back(may_be_pointer ? make_buffer() : make_value(parameter.size));
     }
   }
 
-  std::span<const Argument> list() const { return list_; }
+  std::span<Argument> list() { return list_; }
 
  private:
-  Argument make_buffer(const std::shared_ptr<Device>& device) {
-    const DeviceBuffer& buffer = buffers_.emplace_back(device, kBufferBytes);
-    return {.kind = ArgumentKind::Buffer, .address = buffer.address(), .size = buffer.size()};
+  static Argument make_buffer() {
+    return {.kind = ArgumentKind::Buffer, .storage = Storage::Fresh, .size = kBufferBytes};
   }
 
   Argument make_value(uint32_t size) {
@@ -39,7 +39,6 @@ class Arguments {
   }
 
   std::vector<Argument> list_;
-  std::deque<DeviceBuffer> buffers_;
   std::deque<std::vector<uint8_t>> values_;
 };
 
@@ -49,31 +48,26 @@ LaunchRequest request_for(const Kernel& kernel) {
   return request;
 }
 
-void launch(const Kernel& kernel, DeviceModule& module, const std::shared_ptr<Device>& device) {
-  const Arguments arguments(kernel, device);
-  LaunchPlan plan;
-  check_launch(kernel, arguments.list(), request_for(kernel), device->limits(), plan);
-  std::vector<uint8_t> packed;
-  pack_arguments(kernel, plan, packed);
-  module.launch(kernel, plan.shape, packed,
-                {.threads = 1, .timeout_seconds = kTimeoutSeconds, .print = [](std::string_view) {}});
+void launch(const KernelSlot& slot) {
+  const std::shared_ptr<const LoadedKernel> loaded = slot.current();
+  Arguments arguments(loaded->kernel);
+  Diagnostics warnings;
+  CheckedLaunch(slot, arguments.list(), request_for(loaded->kernel), MissingOutputs::Allocate, warnings)
+      .run({.threads = 1, .timeout_seconds = kTimeoutSeconds, .print = [](std::string_view) {}});
 }
 
 }  // namespace
 
 void run_ptx(const Blob& input) {
   // Validation is off, as with --no-validate, so that the device has only its own checks.
-  const Binary binary = Binary::from_memory(input, "input", {.validate = false, .threads = 1});
-  const Inspection inspection = binary.inspect({Depth::Validation});
-  if (inspection.kernels.empty()) return;
-  const std::shared_ptr<Device> device = make_cpu_device();
-  const std::shared_ptr<DeviceModule> module =
-      device->load({.content = binary.content_of(*binary.images()[0]),
-                    .name = "input",
-                    .optimize = input.size() % 4 != 0});
+  const Config config{.validate = false, .optimize = input.size() % 4 != 0, .threads = 1};
+  const auto binary = std::make_shared<OpenBinary>(Binary::from_memory(input, "input", config),
+                                                   std::make_shared<ModuleCache>());
+  const Inspection inspection = binary->binary().inspect({Depth::Listing});
+  DeviceHold device(make_cpu_device());
   for (size_t i = 0; i < std::min(inspection.kernels.size(), kMostKernels); ++i) {
     try {
-      launch(inspection.kernels[i], *module, device);
+      launch(*binary->kernel(device, inspection.kernels[i].name));
     } catch (const Error&) {  // the next kernel may get further
     }
   }

@@ -28,7 +28,7 @@ bool starts_with(std::string_view input) {
 }
 
 bool is_ptx(std::string_view input) {
-  return ptx::looks_like_ptx(decode_text(Blob(nullptr, as_bytes(input))).text());
+  return ptx::looks_like_ptx(peek_text(Blob(nullptr, as_bytes(input))).text());
 }
 
 bool is_vxbin(std::string_view input) {

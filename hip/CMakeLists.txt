@@ -14,7 +14,8 @@ endif()
 set(hip_folder ${PROJECT_BINARY_DIR}/lib/kernspect/hip)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${hip_folder})
 add_compile_definitions(KERNSPECT_VERSION="${PROJECT_VERSION}")
-include_directories(.)
+# Includes are spelt from the root, as "hip/runtime/status.hpp", so that none can hide a header of src/runtime.
+include_directories(${PROJECT_SOURCE_DIR})
 
 function(kernspect_hip_sources variable folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -64,7 +65,7 @@ file(GLOB device_files CONFIGURE_DEPENDS device/* include/kernspect/device_calls
 function(kernspect_device_code width architecture abi)
   set(compile ${KERNSPECT_CLANG} --target=riscv${width}-unknown-elf -march=${architecture} -mabi=${abi} -mcmodel=medany
       -std=c++20 -O2 -ffreestanding -fno-exceptions -fno-rtti -fno-pic -ffunction-sections -mno-relax -nostdlib -fvisibility=hidden --ld-path=${KERNSPECT_LLD}
-      -Wall -Wextra $<$<BOOL:${KERNSPECT_WERROR}>:-Werror> -I. -Iinclude)
+      -Wall -Wextra $<$<BOOL:${KERNSPECT_WERROR}>:-Werror> -I.. -Iinclude)
   set(folder ${hip_folder}/rv${width})
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(

@@ -1,8 +1,36 @@
-# Built only for a wheel, which holds the whole library in its extension module.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(nanobind CONFIG REQUIRED)
+# A wheel holds the whole library in its extension module. The ordinary build makes the same module over the shared
+# library, in build/python, so that the tests, clang-tidy and the sanitizers see it.
+if(SKBUILD)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(nanobind CONFIG REQUIRED)
+  nanobind_add_module(_native NB_STATIC native.cpp)
+  target_link_libraries(_native PRIVATE kernspect_capi)
+  install(TARGETS _native DESTINATION kernspect)
+  install(TARGETS kernspect_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
 
-nanobind_add_module(_native NB_STATIC native.cpp)
-target_link_libraries(_native PRIVATE kernspect_capi)
-install(TARGETS _native DESTINATION kernspect)
-install(TARGETS kernspect_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+set(Python_EXECUTABLE ${KERNSPECT_TEST_PYTHON})
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+file(GLOB installed_by_make ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/nanobind/cmake)
+if(Python_FOUND)
+  find_package(nanobind CONFIG QUIET HINTS ${installed_by_make})
+endif()
+if(NOT nanobind_FOUND)
+  message(STATUS "Without Python's headers and nanobind, which `make test` installs, there is no Python package.")
+  return()
+endif()
+
+nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP native.cpp)
+target_link_libraries(_native PRIVATE kernspect)
+# nanobind's own sources are not ours to lint.
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(nanobind-static PRIVATE -w)
+
+set(package ${PROJECT_BINARY_DIR}/python/kernspect)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kernspect kernspect/*.py)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/kernspect/${module} ${package}/${module} SYMBOLIC)
+endforeach()

@@ -10,6 +10,8 @@
 
 #include <kernspect/kernspect.hpp>
 
+#include "interruptible.hpp"
+
 namespace nb = nanobind;
 using namespace kernspect;
 
@@ -59,38 +61,55 @@ auto find_outputs(const Kernel& kernel, const Shape& shape, const std::vector<Ar
   return outputs;
 }
 
-// Returns the warnings.
-std::string launch(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given,
-                   const Stream* stream) {
+// This and the next return the warnings.
+nb::str launch_on_gpu(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given,
+                      const Stream* stream) {
   const std::vector<ks_arg> args = to_c(given);
   const ks_launch options = to_c(shape, stream);
-  const nb::gil_scoped_release unlocked;
-  detail::check(ks_kernel_launch(kernel.get(), &options, args.data(), args.size()));
-  if (stream != nullptr) stream->synchronize();
-  return ks_last_warnings();
+  std::string warnings;
+  {
+    const nb::gil_scoped_release unlocked;
+    detail::check(ks_kernel_launch(kernel.get(), &options, args.data(), args.size()));
+    warnings = ks_last_warnings();
+    if (stream != nullptr) stream->synchronize();
+  }
+  return to_python_text(warnings);
 }
 
-// Through DLPack or the buffer protocol, and never by copying. The first result keeps the memory alive.
-nb::tuple describe_array(nb::handle object) {
-  nb::ndarray<> writable;
-  nb::ndarray<nb::ro> array;
-  const bool is_writable = nb::try_cast(object, writable, false);
-  if (is_writable) {
-    array = nb::ndarray<nb::ro>(writable);
-  } else if (!nb::try_cast(object, array, false)) {
-    throw nb::type_error("its elements are of a kind that cannot be passed");
-  }
-  const nb::capsule owner(new nb::ndarray<nb::ro>(array),
-                          [](void* held) noexcept { delete static_cast<nb::ndarray<nb::ro>*>(held); });
-  return nb::make_tuple(owner, reinterpret_cast<uintptr_t>(array.data()),
-                        std::vector(array.shape_ptr(), array.shape_ptr() + array.ndim()),
-                        std::vector(array.stride_ptr(), array.stride_ptr() + array.ndim()),
-                        array.dtype().code, array.dtype().bits, array.device_type(), array.device_id(),
-                        !is_writable);
+nb::str launch_on_cpu(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given) {
+  return to_python_text(launch_interruptibly(kernel, to_c(shape, nullptr), to_c(given)));
+}
+
+// DLPack's DLManagedTensorVersioned. The older DLManagedTensor starts with its tensor.
+struct VersionedTensor {
+  uint32_t major;
+  uint32_t minor;
+  void* context;
+  void* deleter;
+  uint64_t flags;
+  nb::dlpack::dltensor tensor;
+};
+
+// The capsule is only read, so it still owns the array and must outlive the launch.
+nb::tuple describe_dlpack(const nb::capsule& capsule) {
+  const std::string_view name = capsule.name() != nullptr ? capsule.name() : "";
+  const auto* versioned =
+      name == "dltensor_versioned" ? static_cast<const VersionedTensor*>(capsule.data()) : nullptr;
+  if (versioned != nullptr ? versioned->major != 1 : name != "dltensor")
+    throw nb::type_error("its __dlpack__ gave no DLPack tensor of version 0 or 1");
+  const nb::dlpack::dltensor& tensor =
+      versioned != nullptr ? versioned->tensor : *static_cast<const nb::dlpack::dltensor*>(capsule.data());
+  std::optional<std::vector<int64_t>> strides;
+  if (tensor.strides != nullptr) strides.emplace(tensor.strides, tensor.strides + tensor.ndim);
+  return nb::make_tuple(reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset,
+                        std::vector(tensor.shape, tensor.shape + tensor.ndim), strides, tensor.dtype.code,
+                        tensor.dtype.bits, tensor.dtype.lanes, tensor.device.device_type,
+                        tensor.device.device_id, versioned != nullptr ? versioned->flags : 0);
 }
 
 Loader make_loader(const std::string& arch, const std::string& kind, const std::string& max_ptx_version,
-                   uint32_t max_registers, uint64_t max_shared, bool validate, bool optimize, bool sidecar) {
+                   uint32_t max_registers, uint64_t max_shared, bool validate, bool optimize, bool sidecar,
+                   std::optional<uint32_t> image) {
   return Loader({.arch = detail::or_null(arch),
                  .kind = detail::or_null(kind),
                  .max_ptx_version = detail::or_null(max_ptx_version),
@@ -98,7 +117,9 @@ Loader make_loader(const std::string& arch, const std::string& kind, const std::
                  .max_registers = max_registers,
                  .no_validate = validate ? 0 : 1,
                  .no_optimize = optimize ? 0 : 1,
-                 .no_sidecar = sidecar ? 0 : 1});
+                 .no_sidecar = sidecar ? 0 : 1,
+                 .has_image = image ? 1 : 0,
+                 .image = image.value_or(0)});
 }
 
 void translate_error(const std::exception_ptr& failure, void*) {
@@ -106,9 +127,10 @@ void translate_error(const std::exception_ptr& failure, void*) {
     std::rethrow_exception(failure);
   } catch (const Error& error) {
     const nb::object type = nb::module_::import_("kernspect").attr("Error");
-    PyErr_SetObject(type.ptr(), type(nb::bytes(error.what()).attr("decode")("utf-8", "replace"),
-                                     ks_status_name(error.status()))
-                                    .ptr());
+    const nb::object details =
+        nb::module_::import_("json").attr("loads")(error.json().empty() ? "{}" : error.json());
+    PyErr_SetObject(type.ptr(),
+                    type(to_python_text(error.what()), ks_status_name(error.status()), details).ptr());
   }
 }
 
@@ -123,6 +145,8 @@ void bind_binary(nb::module_& module) {
       .def("check", &Binary::check, unlocked)
       .def("ptx", &Binary::ptx, unlocked)
       .def("load", &Binary::load, unlocked)
+      .def("compat", &Binary::compat, unlocked)
+      .def("size", &Binary::size, unlocked)
       .def(
           "find",
           [](const Binary& binary, const std::string& name, const std::string& gpu) {
@@ -144,16 +168,23 @@ void bind_binary(nb::module_& module) {
 NB_MODULE(_native, module) {
   nb::register_exception_translator(translate_error);
   module.def("version", ks_version);
-  module.def("describe_array", describe_array);
-  module.def("make_loader", make_loader);
+  module.def("last_warnings", [] { return to_python_text(ks_last_warnings()); });
+  module.def("describe_dlpack", describe_dlpack);
+  module.def("cuda_device_of", [](uintptr_t address) {
+    return detail::get<int>(ks_cuda_device_of, reinterpret_cast<const void*>(address));
+  });
+  module.def("make_loader", make_loader, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg().none());
+  module.def("diff", diff, nb::call_guard<nb::gil_scoped_release>());
   nb::class_<Loader>(module, "Loader").def(nb::init<>());
   nb::class_<Device>(module, "Device").def(nb::init<const std::string&>()).def("name", &Device::name);
   nb::class_<Stream>(module, "Stream")
-      .def("__init__", [](Stream* self, const Device& device, uintptr_t handle) {
-        new (self) Stream(device, reinterpret_cast<void*>(handle));
-      });
+      .def("__init__", [](Stream* self, const Device& device,
+                          uintptr_t handle) { new (self) Stream(device, reinterpret_cast<void*>(handle)); })
+      .def("synchronize", &Stream::synchronize, nb::call_guard<nb::gil_scoped_release>());
   nb::class_<Kernel>(module, "Kernel")
       .def("outputs", find_outputs)
-      .def("launch", launch, nb::arg("shape"), nb::arg("args"), nb::arg("stream").none());
+      .def("launch_on_cpu", launch_on_cpu)
+      .def("launch_on_gpu", launch_on_gpu, nb::arg("shape"), nb::arg("args"), nb::arg("stream").none());
   bind_binary(module);
 }

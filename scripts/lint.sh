@@ -24,6 +24,6 @@ run-clang-tidy-19 -p build-lint -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-war
   { grep -Ev '^\[ *[0-9]+/|warnings? generated|^$' || true; }
 
 # CMake does not compile these itself.
-device=(--target=riscv32-unknown-elf -march=rv32imaf -mabi=ilp32f -std=c++20 -ffreestanding -Ihip -Ihip/include)
+device=(--target=riscv32-unknown-elf -march=rv32imaf -mabi=ilp32f -std=c++20 -ffreestanding -I. -Ihip/include)
 clang-tidy-19 -quiet hip/device/*.cpp -- "${device[@]}" 2> /dev/null
 clang-tidy-19 -quiet tests/hip/programs/*.cpp examples/hip/*.cpp -- -std=c++17 -Ihip/include 2> /dev/null

@@ -63,7 +63,7 @@ route_wheel() {
   builder/bin/pip wheel --quiet --no-deps --wheel-dir wheels ./source
   pip_install_works from-wheel wheels/kernspect-*.whl
   from-wheel/bin/pip install --quiet pytest
-  from-wheel/bin/python -B -m pytest -q -c /dev/null -p no:cacheprovider "$root/tests/packaging/test_python.py"
+  from-wheel/bin/python -B -m pytest -q -c /dev/null -p no:cacheprovider "$root/tests/python"
 }
 
 route_git() {

@@ -22,6 +22,7 @@ kernspect_program(example_cpp examples/saxpy.cpp)
 kernspect_program(example_live_reload examples/live_reload.cpp)
 kernspect_program(bench_launch bench/launch.cpp)
 set_target_properties(bench_launch PROPERTIES ENABLE_EXPORTS ON)
+kernspect_program(bench_load bench/load.cpp)
 add_executable(bench_read EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/read.cpp)
 target_link_libraries(bench_read PRIVATE kernspect_loader)
 
@@ -29,3 +30,12 @@ add_test(NAME api COMMAND api_tests --gtest_brief=1)
 add_test(NAME programs COMMAND ${KERNSPECT_TEST_PYTHON} -B -m pytest -q -n auto --dist loadfile --durations 8
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(programs PROPERTIES ENVIRONMENT KERNSPECT_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 3600)
+
+# The package is loaded into the interpreter itself, so a sanitizer's runtime must be there from its start.
+add_test(NAME python COMMAND ${KERNSPECT_TEST_PYTHON} -B -m pytest -q tests/python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set(settings KERNSPECT_BUILD=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(APPEND settings LD_PRELOAD=${asan}:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0)
+endif()
+set_tests_properties(python PROPERTIES ENVIRONMENT "${settings}")

@@ -1,5 +1,5 @@
 // Writes printf's arguments to the launch's output, for the host to format.
-#include "device/scheduler.hpp"
+#include "hip/device/scheduler.hpp"
 
 namespace kernspect::hip {
 namespace {

@@ -1,6 +1,6 @@
 // A Linux program, with no C library, that stands in for Vortex under qemu-user. It maps the pages that
 // the host names, runs images, and reports the signal that a faulting one raises.
-#include "device/protocol.hpp"
+#include "hip/device/protocol.hpp"
 
 namespace kernspect::hip {
 namespace {

@@ -2,7 +2,7 @@
 // must wait. A thread that ends hands its stack to the next, so a kernel with no barrier never switches.
 //
 // All state is global, so that a launch which has left to the host can be resumed.
-#include "device/scheduler.hpp"
+#include "hip/device/scheduler.hpp"
 
 struct Index {
   uint32_t x, y, z;

@@ -1,7 +1,7 @@
 // The threads of the block that is running, as the rest of the device's runtime sees them.
 #pragma once
 
-#include "device/protocol.hpp"
+#include "hip/device/protocol.hpp"
 #include "kernspect/device_calls.h"
 
 namespace kernspect::hip {

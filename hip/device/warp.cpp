@@ -3,7 +3,7 @@
 // An operation with a mask waits for the lanes that it names. One without is for the lanes that hardware
 // would run together, which nothing here records. So it waits until no lane of the warp can move. If
 // those lanes are then at different calls, which comes first cannot be known, and the launch fails.
-#include "device/scheduler.hpp"
+#include "hip/device/scheduler.hpp"
 
 namespace kernspect::hip {
 namespace {

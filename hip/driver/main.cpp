@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "driver/source_build.hpp"
+#include "hip/driver/source_build.hpp"
 
 namespace kernspect::hip {
 namespace {

@@ -1,5 +1,5 @@
 // A compiler's flags are joined, repeated and ordered in ways that option parsers do not allow for.
-#include "driver/options.hpp"
+#include "hip/driver/options.hpp"
 
 #include <algorithm>
 #include <filesystem>

@@ -1,7 +1,7 @@
 // A HIP file is compiled twice, each time with our plugin. The host's compilation goes first, so that the
 // device's can pair kernels with it and report at the source line. The device's object is linked into an
 // image, which a generated stub embeds and registers. The stub and the host's object become one object.
-#include "driver/source_build.hpp"
+#include "hip/driver/source_build.hpp"
 
 #include <filesystem>
 
@@ -9,8 +9,8 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "formats/riscv_elf.hpp"
+#include "hip/survey/survey.hpp"
 #include "sidecar/described_kernels.hpp"
-#include "survey/survey.hpp"
 #include "vortex/image_metadata.hpp"
 
 namespace kernspect::hip {
@@ -129,7 +129,7 @@ class SourceBuilder {
   std::vector<Kernel> read_by_other_route() const {
     if (options_.route == Route::Pass) return read_survey(path("pass.json")).kernels;
     const std::string object = path("device.o");
-    const Blob content = copy_file(object);
+    const Blob content = read_file(object);
     const ElfFile elf(ByteReader(content.bytes(), object));
     if (!marks_its_kernels(elf)) return {};
     Diagnostics problems;
@@ -167,7 +167,7 @@ class SourceBuilder {
     Words variables;
     for (const StubVariable& variable : stub.variables) variables.push_back(variable.name);
     const std::string linked = path("elf");
-    const Blob content = copy_file(linked);
+    const Blob content = read_file(linked);
     stub.unit = unit_name();
     stub.image_path = std::filesystem::absolute(path("vxbin"));
     write_file(stub.image_path, {as_bytes(write_described_vxbin(ElfFile(ByteReader(content.bytes(), linked)),
@@ -181,9 +181,9 @@ class SourceBuilder {
   // Each side may include files that the other does not, and Make and Ninja both take two rules for a target.
   void finish(const std::string& result) const {
     std::string rules;
-    for (const std::string& file : dependency_files_) rules += copy_file(file).text();
+    for (const std::string& file : dependency_files_) rules += read_file(file).text();
     if (!rules.empty()) write_file(build_.dependency_file, {as_bytes(rules)});
-    write_file(build_.output, {copy_file(result).bytes()});
+    write_file(build_.output, {read_file(result).bytes()});
   }
 
   const SourceBuild& build_;

@@ -1,7 +1,7 @@
 // The steps from one source file to its object.
 #pragma once
 
-#include "driver/toolchain.hpp"
+#include "hip/driver/toolchain.hpp"
 
 namespace kernspect::hip {
 

@@ -1,4 +1,4 @@
-#include "driver/toolchain.hpp"
+#include "hip/driver/toolchain.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -133,7 +133,7 @@ const Words& Toolchain::device_includes() {
   if (!device_includes_.empty()) return device_includes_;
   const std::string log = temporaries_.path_of("includes.txt");
   run(kClang, "clang-19", {"-x", "c++", "-fsyntax-only", "-v", "/dev/null"}, log);
-  const Blob content = copy_file(log);
+  const Blob content = read_file(log);
   const std::string_view text = content.text();
   const size_t start = text.find("#include <...> search starts here:");
   const size_t end = text.find("End of search list.");

@@ -1,7 +1,7 @@
 // The programs and files that compiling needs, and running those programs. Nothing goes through a shell.
 #pragma once
 
-#include "driver/options.hpp"
+#include "hip/driver/options.hpp"
 
 namespace kernspect::hip {
 

@@ -1,4 +1,4 @@
-#include "pass/ir_types.hpp"
+#include "hip/pass/ir_types.hpp"
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/Constants.h>

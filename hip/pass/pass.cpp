@@ -11,9 +11,9 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Path.h>
 
+#include "hip/pass/ir_types.hpp"
+#include "hip/survey/survey.hpp"
 #include "model/source_kernel.hpp"
-#include "pass/ir_types.hpp"
-#include "survey/survey.hpp"
 
 namespace kernspect::hip {
 namespace {

@@ -1,4 +1,4 @@
-#include "plugin/ast_types.hpp"
+#include "hip/plugin/ast_types.hpp"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/DeclCXX.h>

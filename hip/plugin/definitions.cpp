@@ -1,5 +1,5 @@
 // This walks the tree by hand, because RecursiveASTVisitor takes three times as long to compile.
-#include "plugin/definitions.hpp"
+#include "hip/plugin/definitions.hpp"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>

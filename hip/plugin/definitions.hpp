@@ -3,7 +3,7 @@
 
 #include <clang/AST/Decl.h>
 
-#include "survey/survey.hpp"
+#include "hip/survey/survey.hpp"
 
 namespace kernspect::hip {
 

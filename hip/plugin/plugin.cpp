@@ -8,10 +8,10 @@
 #include <clang/Sema/Sema.h>
 #include <clang/Sema/SemaConsumer.h>
 
+#include "hip/plugin/ast_types.hpp"
+#include "hip/plugin/definitions.hpp"
+#include "hip/survey/pairing.hpp"
 #include "model/source_kernel.hpp"
-#include "plugin/ast_types.hpp"
-#include "plugin/definitions.hpp"
-#include "survey/pairing.hpp"
 #include "vortex/image_metadata.hpp"
 
 namespace kernspect::hip {

@@ -1,4 +1,4 @@
-#include "runtime/fault.hpp"
+#include "hip/runtime/fault.hpp"
 
 #include "base/text.hpp"
 

@@ -1,9 +1,9 @@
 // Says why a launch did not finish.
 #pragma once
 
-#include "device/protocol.hpp"
-#include "runtime/marshal.hpp"
-#include "runtime/status.hpp"
+#include "hip/device/protocol.hpp"
+#include "hip/runtime/marshal.hpp"
+#include "hip/runtime/status.hpp"
 
 namespace kernspect::hip {
 

@@ -1,10 +1,10 @@
 // Runs a kernel to its end.
 #include <cstdio>
 
+#include "hip/runtime/fault.hpp"
+#include "hip/runtime/output.hpp"
+#include "hip/runtime/streams.hpp"
 #include "model/layout.hpp"
-#include "runtime/fault.hpp"
-#include "runtime/output.hpp"
-#include "runtime/streams.hpp"
 #include "vortex/image_metadata.hpp"
 
 namespace kernspect::hip {

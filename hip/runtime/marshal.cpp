@@ -1,11 +1,11 @@
-#include "runtime/marshal.hpp"
+#include "hip/runtime/marshal.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "device/protocol.hpp"
+#include "hip/device/protocol.hpp"
+#include "hip/runtime/status.hpp"
 #include "runtime/check_argument.hpp"
-#include "runtime/status.hpp"
 
 namespace kernspect::hip {
 namespace {

@@ -1,8 +1,8 @@
 // Turns the host's arguments into the device's argument block, through the launch check.
 #pragma once
 
+#include "hip/runtime/vortex_device.hpp"
 #include "runtime/launch_check.hpp"
-#include "runtime/vortex_device.hpp"
 
 namespace kernspect::hip {
 

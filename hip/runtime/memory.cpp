@@ -1,9 +1,9 @@
 // Allocation, copies and variables.
 #include "base/text.hpp"
+#include "hip/runtime/status.hpp"
+#include "hip/runtime/streams.hpp"
+#include "hip/runtime/vortex_device.hpp"
 #include "model/layout.hpp"
-#include "runtime/status.hpp"
-#include "runtime/streams.hpp"
-#include "runtime/vortex_device.hpp"
 
 namespace kernspect::hip {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/output.hpp"
+#include "hip/runtime/output.hpp"
 
 #include "base/byte_reader.hpp"
 #include "base/printf_format.hpp"

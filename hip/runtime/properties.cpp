@@ -1,11 +1,11 @@
 // The entry points that concern the device as a whole. There is one, and its number is 0.
 #include <algorithm>
 
+#include "hip/runtime/marshal.hpp"
+#include "hip/runtime/status.hpp"
+#include "hip/runtime/streams.hpp"
 #include "kernspect/device_calls.h"
 #include "model/layout.hpp"
-#include "runtime/marshal.hpp"
-#include "runtime/status.hpp"
-#include "runtime/streams.hpp"
 
 namespace kernspect::hip {
 namespace {

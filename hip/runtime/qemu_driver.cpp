@@ -9,10 +9,10 @@
 #include <map>
 
 #include "base/byte_reader.hpp"
+#include "hip/runtime/qemu_process.hpp"
+#include "hip/runtime/status.hpp"
+#include "hip/runtime/vortex_api.hpp"
 #include "model/layout.hpp"
-#include "runtime/qemu_process.hpp"
-#include "runtime/status.hpp"
-#include "runtime/vortex_api.hpp"
 
 namespace kernspect::hip {
 namespace {

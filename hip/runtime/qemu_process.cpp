@@ -1,4 +1,4 @@
-#include "runtime/qemu_process.hpp"
+#include "hip/runtime/qemu_process.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 #include <cstring>
 
 #include "base/own_path.hpp"
-#include "runtime/status.hpp"
+#include "hip/runtime/status.hpp"
 
 namespace kernspect::hip {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "device/protocol.hpp"
+#include "hip/device/protocol.hpp"
 
 namespace kernspect::hip {
 

@@ -1,11 +1,11 @@
 // A file that kernspect-hipcc compiled registers in two steps. First its stub describes each kernel and
 // variable, under the file's unit name and the host's symbol. Then Clang's own constructor gives the
 // unit's name in place of a fat binary, and ties each symbol to an address on the host.
-#include "runtime/registry.hpp"
+#include "hip/runtime/registry.hpp"
 
 #include <algorithm>
 
-#include "runtime/status.hpp"
+#include "hip/runtime/status.hpp"
 #include "sidecar/described_kernels.hpp"
 #include "vortex/host_layout.hpp"
 #include "vortex/image_metadata.hpp"

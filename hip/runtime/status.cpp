@@ -1,4 +1,4 @@
-#include "runtime/status.hpp"
+#include "hip/runtime/status.hpp"
 
 #include <cstdio>
 #include <mutex>

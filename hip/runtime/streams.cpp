@@ -1,10 +1,10 @@
-#include "runtime/streams.hpp"
+#include "hip/runtime/streams.hpp"
 
 #include <chrono>
 #include <set>
 
-#include "runtime/status.hpp"
-#include "runtime/vortex_device.hpp"
+#include "hip/runtime/status.hpp"
+#include "hip/runtime/vortex_device.hpp"
 
 namespace kernspect::hip {
 namespace {

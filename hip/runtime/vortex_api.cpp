@@ -1,8 +1,8 @@
-#include "runtime/vortex_api.hpp"
+#include "hip/runtime/vortex_api.hpp"
 
 #include <dlfcn.h>
 
-#include "runtime/status.hpp"
+#include "hip/runtime/status.hpp"
 
 namespace kernspect::hip {
 

@@ -1,12 +1,12 @@
-#include "runtime/vortex_device.hpp"
+#include "hip/runtime/vortex_device.hpp"
 
 #include <elf.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "hip/runtime/status.hpp"
 #include "model/layout.hpp"
-#include "runtime/status.hpp"
 
 namespace kernspect::hip {
 namespace {
@@ -14,6 +14,10 @@ namespace {
 constexpr uint64_t kImageAlignment = 65536;
 constexpr uint64_t kImageGap = 1 << 20;
 constexpr uint64_t kRegionAlignment = 256;
+
+// Vortex's FPGA drivers copy whole blocks of this size. They refuse a copy that starts within a block, and an
+// upload that ends within one overwrites the rest of it.
+constexpr uint64_t kDriverBlock = 64;
 
 VortexDevice* open_device = nullptr;  // left open at exit, since a program's destructors may still use it
 
@@ -52,6 +56,7 @@ VortexDevice::VortexDevice() {
   const uint32_t wanted_size =
       registered_images().empty() ? 4 : registered_images().front()->vxbin.pointer_size;
   api_ = name_ == "qemu" ? qemu_driver(wanted_size) : load_vortex_library();
+  block_size_ = name_ == "qemu" ? 1 : kDriverBlock;  // On qemu a buffer's bounds are exact to the byte.
   if (api_.dev_open(&handle_) != 0)
     fail(hipErrorNoDevice, "the Vortex driver '{}' could not open a device", name_);
   uint64_t flags = 0;
@@ -76,8 +81,8 @@ uint64_t VortexDevice::allocate(uint64_t size, RegionKind kind) {
   const uint64_t spare = kind == RegionKind::Shared ? 2 * alignment : alignment;
   Region region{.kind = kind, .size = size};
   for (uint64_t extra = kind == RegionKind::Shared ? spare : 0;; extra = spare) {
-    if (size > memory_size() ||
-        api_.mem_alloc(handle_, size + extra, kReadable | kWritable, &region.buffer) != 0)
+    if (size > memory_size() || api_.mem_alloc(handle_, align_up(size + extra, block_size_),
+                                               kReadable | kWritable, &region.buffer) != 0)
       fail(hipErrorOutOfMemory, "the device has no room for {}", human_size(size));
     check_driver(api_.mem_address(region.buffer, &region.buffer_address), "vx_mem_address");
     region.address =
@@ -117,18 +122,54 @@ const Region& VortexDevice::region_holding(uint64_t address, uint64_t size) cons
   return *region;
 }
 
+void VortexDevice::upload(const Region& region, uint64_t offset, Bytes bytes) {
+  check_driver(api_.copy_to_dev(region.buffer, bytes.data(), offset, bytes.size()), "vx_copy_to_dev");
+}
+
+void VortexDevice::download(const Region& region, uint64_t offset, std::span<uint8_t> bytes) {
+  check_driver(api_.copy_from_dev(bytes.data(), region.buffer, offset, bytes.size()), "vx_copy_from_dev");
+}
+
+// A copy has at most three pieces: part of a block, whole blocks, and part of a block.
+uint64_t VortexDevice::next_piece(uint64_t offset, uint64_t size) const {
+  const uint64_t within = offset % block_size_;
+  return within == 0 && size >= block_size_ ? size - size % block_size_
+                                            : std::min(size, block_size_ - within);
+}
+
 void VortexDevice::write(uint64_t address, Bytes bytes) {
   const Region& region = region_holding(address, bytes.size());
-  if (bytes.empty()) return;
-  check_driver(api_.copy_to_dev(region.buffer, bytes.data(), address - region.buffer_address, bytes.size()),
-               "vx_copy_to_dev");
+  for (uint64_t offset = address - region.buffer_address; !bytes.empty();) {
+    const Bytes piece = bytes.first(next_piece(offset, bytes.size()));
+    if (piece.size() >= block_size_) {
+      upload(region, offset, piece);
+    } else {
+      std::array<uint8_t, kDriverBlock> block{};
+      const uint64_t within = offset % kDriverBlock;
+      download(region, offset - within, block);
+      std::ranges::copy(piece, block.begin() + within);
+      upload(region, offset - within, block);
+    }
+    offset += piece.size();
+    bytes = bytes.subspan(piece.size());
+  }
 }
 
 void VortexDevice::read(uint64_t address, std::span<uint8_t> bytes) {
   const Region& region = region_holding(address, bytes.size());
-  if (bytes.empty()) return;
-  check_driver(api_.copy_from_dev(bytes.data(), region.buffer, address - region.buffer_address, bytes.size()),
-               "vx_copy_from_dev");
+  for (uint64_t offset = address - region.buffer_address; !bytes.empty();) {
+    const std::span<uint8_t> piece = bytes.first(next_piece(offset, bytes.size()));
+    if (piece.size() >= block_size_) {
+      download(region, offset, piece);
+    } else {
+      std::array<uint8_t, kDriverBlock> block{};
+      const uint64_t within = offset % kDriverBlock;
+      download(region, offset - within, block);
+      std::copy_n(block.begin() + within, piece.size(), piece.begin());
+    }
+    offset += piece.size();
+    bytes = bytes.subspan(piece.size());
+  }
 }
 
 void VortexDevice::fill(uint64_t address, uint8_t byte, uint64_t size) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "hip/hip_runtime_api.h"
-#include "runtime/registry.hpp"
-#include "runtime/vortex_api.hpp"
+#include "hip/runtime/registry.hpp"
+#include "hip/runtime/vortex_api.hpp"
 
 namespace kernspect::hip {
 
@@ -77,11 +77,15 @@ class VortexDevice {
   VortexDevice();
   uint64_t load(const DeviceImage& image);
   const Region& region_holding(uint64_t address, uint64_t size) const;
+  uint64_t next_piece(uint64_t offset, uint64_t size) const;
+  void upload(const Region& region, uint64_t offset, Bytes bytes);
+  void download(const Region& region, uint64_t offset, std::span<uint8_t> bytes);
 
   VortexApi api_;
   std::string name_;
   void* handle_ = nullptr;
   uint32_t pointer_size_ = 0;
+  uint64_t block_size_ = 1;  // the driver copies only whole blocks of this size
   std::map<uint64_t, Region> regions_;
   std::map<const DeviceImage*, uint64_t> shifts_;  // from each image's own address
   uint64_t next_image_address_ = 0x80000000;

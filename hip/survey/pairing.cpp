@@ -3,7 +3,7 @@
 // whatever is not an instance of a template is paired by where it is defined. From there both sides are
 // walked in step: where two paired definitions mention a template at the same place, the instances
 // that they name are paired too. That follows a launch through any number of host templates.
-#include "survey/pairing.hpp"
+#include "hip/survey/pairing.hpp"
 
 #include <algorithm>
 #include <set>
@@ -122,27 +122,6 @@ std::string explain_mismatch(const Definition& host, const std::set<uint32_t>& c
       host.spelling, join(names, " and "));
 }
 
-bool has_long_double(const Field& field) {
-  return field.problem == kLongDouble || std::ranges::any_of(field.fields, has_long_double);
-}
-
-// Requires: the two can be converted.
-void find_differing_buffers(const Field& host, const Field& device, const std::string& path,
-                            std::vector<std::string>& found) {
-  for (size_t i = 0; i < std::min(host.fields.size(), device.fields.size()); ++i) {
-    const Field& ours = host.fields[i];
-    const Field& theirs = device.fields[i];
-    if (host.kind != FieldKind::Pointer) {
-      find_differing_buffers(ours, theirs, host.is_sequence() ? path + "[]" : member_path(path, ours), found);
-    } else if (!have_same_layout(ours, theirs) || has_long_double(ours)) {
-      found.push_back(fmt::format(
-          "'{}' points to {}, whose layout differs between the host ({}) and the device ({}); buffers are "
-          "copied as they are, so use fixed-width types",
-          path, ours.cpp_type, count_of(ours.size, "byte"), count_of(theirs.size, "byte")));
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<Binding> pair_surveys(const Survey& host, const Survey& device, Diagnostics& problems) {
@@ -167,17 +146,16 @@ std::vector<Binding> pair_surveys(const Survey& host, const Survey& device, Diag
 Diagnostics check_crossing(const Kernel& kernel, std::span<const Place> places) {
   Diagnostics problems;
   for (const Parameter& parameter : kernel.parameters) {
-    const auto add = [&](Severity severity, const std::string& problem) {
-      problems.push_back({severity, ErrorCode::ValidationFailed, places[parameter.index],
+    const auto add = [&](const std::string& problem) {
+      problems.push_back({Severity::Error, ErrorCode::ValidationFailed, places[parameter.index],
                           fmt::format("in kernel '{}', {}", kernel.display_name(), problem)});
     };
     try {
       plan_moves(*parameter.host_layout, *parameter.layout, name_of(parameter));
-      std::vector<std::string> buffers;
-      find_differing_buffers(*parameter.host_layout, *parameter.layout, name_of(parameter), buffers);
-      for (const std::string& problem : buffers) add(Severity::Warning, problem);
+      std::ranges::for_each(
+          find_differing_buffers(*parameter.host_layout, *parameter.layout, name_of(parameter)), add);
     } catch (const Error& error) {
-      add(Severity::Error, error.diagnostic().message);
+      add(error.diagnostic().message);
     }
   }
   return problems;

@@ -1,4 +1,4 @@
-#include "survey/survey.hpp"
+#include "hip/survey/survey.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -74,7 +74,7 @@ std::string write_survey(const Survey& survey) {
 }
 
 Survey read_survey(const std::string& path) {
-  const Blob content = copy_file(path);
+  const Blob content = read_file(path);
   Survey survey{.kernels = read_described_kernels(parse_sidecar(content, path), Source::Compiler)};
   try {
     const Json rest = Json::parse(content.text()).value("survey", Json::object());

@@ -1,7 +1,7 @@
 /* kernspect: tells each GPU kernel's exact signature, and launches it with every argument checked.
  *
  * Errors.    A function that can fail returns a ks_status, and then leaves its `out_` handles null.
- *            ks_last_error() has the message.
+ *            ks_last_error() has the message, and ks_last_diagnostic() has it as data.
  * Ownership. The caller releases each handle that it is given, in any order: a handle keeps alive
  *            what it needs. Releasing null does nothing. Text and bytes belong to the handle that
  *            gave them.
@@ -68,7 +68,17 @@ typedef enum ks_type {
   KS_F16,
   KS_BF16,
   KS_F32,
-  KS_F64
+  KS_F64,
+  KS_E4M3,
+  KS_E5M2,
+
+  /* These are only for the elements of a buffer. Unlike KS_TYPE_UNKNOWN, which means untyped bytes, they
+   * are refused where the kernel is known to take something else. */
+  KS_COMPLEX_F32 = 100,
+  KS_COMPLEX_F64,
+  KS_RECORD,
+  KS_OTHER_NUMBER,  /* of a format that has no name here */
+  KS_UNNAMED_FLOAT8 /* 8-bit floats whose format the array does not record */
 } ks_type;
 
 typedef enum ks_direction { KS_DIRECTION_UNKNOWN, KS_IN, KS_OUT, KS_INOUT, KS_UNUSED } ks_direction;
@@ -79,7 +89,7 @@ typedef enum ks_arg_kind {
   KS_ARG_BYTES,   /* `data` points to the `size` bytes of a by-value parameter */
   KS_ARG_BUFFER,  /* `buffer`, whose elements are of `type` */
   KS_ARG_POINTER, /* `data` is `size` bytes of the caller's, which the device can reach, with elements of
-                     `type` */
+                     `type`. Null `data` is a null pointer, or with a `shape` and no `size` an empty array */
   KS_ARG_NULL
 } ks_arg_kind;
 
@@ -93,6 +103,7 @@ typedef struct ks_buffer ks_buffer;
 typedef struct ks_stream ks_stream;
 typedef struct ks_kernel ks_kernel; /* a kernel that is ready to launch on one device */
 typedef struct ks_watcher ks_watcher;
+typedef struct ks_report ks_report; /* the answer to a question about a release */
 
 KS_API const char* ks_version(void);
 
@@ -102,11 +113,40 @@ KS_API const char* ks_status_name(ks_status status);
 /* "f32". */
 KS_API const char* ks_type_name(ks_type type);
 
-/* Of this thread's last failure. It lasts until the next. */
+/* ---- Errors, warnings and findings. Each thread has its own. ---- */
+
+/* Returns the message of the calling thread's last failure. The text is valid until its next failure. */
 KS_API const char* ks_last_error(void);
 
-/* What this thread's last check of arguments could not be sure of, one to a line, or "". */
+/* Returns the warnings from the calling thread's last call that can warn, separated by newlines, or "" if
+ * there were none. A warning is a likely mistake that did not stop the call, such as a buffer that is shorter
+ * than a guessed count, or a misspelt key in a sidecar. The calls that can warn are those that check
+ * arguments, and those that check a binary or find, list or load its kernels. The text is valid until the
+ * next such call. */
 KS_API const char* ks_last_warnings(void);
+
+typedef struct ks_diagnostic {
+  size_t struct_size;
+  int is_warning;
+  ks_status status;    /* what kind of problem it is, for a warning too */
+  const char* message; /* without the place */
+  const char* file;    /* null if it concerns none */
+  uint32_t line;       /* counted from 1, as is the column; 0 if there is none */
+  uint32_t column;
+  int64_t offset; /* of a byte in a binary, or KS_UNKNOWN */
+} ks_diagnostic;
+
+/* These give the errors and warnings of the calling thread's last call that failed or that can warn. Within a
+ * reload's callback they give those of the reload. The text is valid until the next such call. For a
+ * `position` beyond the count, ks_last_diagnostic returns KS_INVALID_ARGUMENT and leaves the list as it is.
+ */
+KS_API size_t ks_last_diagnostic_count(void);
+KS_API ks_status ks_last_diagnostic(size_t position, ks_diagnostic* out_diagnostic);
+
+/* Returns the same as a JSON document with `errors`, `warnings` and `findings`, or null if memory has run
+ * out. A finding is a kernel's fault, with its kind, block, thread and source line. The text is valid as
+ * above. */
+KS_API const char* ks_last_json(void);
 
 /* ---- Loaders. Wherever one is taken, null means a shared one with the default configuration. ---- */
 
@@ -115,8 +155,8 @@ typedef struct ks_config {
   const char* arch;            /* "sm_80": filters images, or names the GPU that bare PTX is laid out for */
   const char* kind;            /* "ptx" or "cubin" */
   const char* max_ptx_version; /* "8.4" */
-  uint64_t max_shared;
-  uint64_t cache_bytes; /* by default 256 MiB */
+  uint64_t max_shared;         /* a kernel or a launch that needs more shared memory is refused */
+  uint64_t cache_bytes;        /* of memory for the code that is kept; by default 256 MiB */
   uint32_t max_registers;
   uint32_t threads;
   int no_validate;
@@ -126,6 +166,8 @@ typedef struct ks_config {
   int map_files; /* quicker for large files, but one that is then truncated raises SIGBUS */
   void (*log)(const char* line, void* user); /* may be called from any thread */
   void* log_user;
+  int has_image; /* if set, only the image whose index follows is used */
+  uint32_t image;
 } ks_config;
 
 typedef struct ks_stats {
@@ -150,10 +192,12 @@ KS_API ks_status ks_loader_stats(ks_loader* loader, ks_stats* out_stats);
 /* How many files of a format, such as "ptx" or "shared_library", it has opened. */
 KS_API ks_status ks_loader_file_count(ks_loader* loader, const char* format, uint64_t* out_count);
 
-/* Forgets the modules that came from exactly `path`, or all for null. Kernels in use are not affected. */
+/* Forgets the cached code that came from exactly `path`, or all of it for null. Open binaries, their kernels
+ * and their variables are not affected. */
 KS_API ks_status ks_loader_invalidate(ks_loader* loader, const char* path);
 
-/* ---- Binaries. Opening reads headers only. ---- */
+/* ---- Binaries. Opening copies the file unless `map_files` is set, and unpacks a zip. An image is
+ * decompressed and parsed only when a question needs it. ---- */
 
 typedef struct ks_image_info {
   size_t struct_size;
@@ -194,6 +238,21 @@ KS_API ks_status ks_binary_find(ks_binary* binary, const char* name, const char*
 
 /* The text of the PTX module that has the kernel. */
 KS_API ks_status ks_binary_ptx(ks_binary* binary, const char* name, const char** out_text);
+
+/* ---- Questions about a release. Each report is the JSON document of the command with that name. ---- */
+
+/* `name` narrows the question to some kernels, `gpus` is a list such as "H100,sm_86", and `driver` is a CUDA
+ * version such as "12.4". Each may be null, which means any. */
+KS_API ks_status ks_binary_compat(ks_binary* binary, const char* name, const char* gpus, const char* driver,
+                                  ks_report** out_report);
+KS_API ks_status ks_binary_size(ks_binary* binary, ks_report** out_report);
+
+/* Each path is of a binary, a folder or a saved inspection. */
+KS_API ks_status ks_diff(ks_loader* loader, const char* old_path, const char* new_path,
+                         ks_report** out_report);
+
+KS_API const char* ks_report_json(const ks_report* report);
+KS_API void ks_report_release(ks_report* report);
 
 /* ---- Signatures and arguments ---- */
 
@@ -256,6 +315,17 @@ typedef struct ks_launch {
   double timeout_seconds; /* for the CPU device */
   uint32_t engine;        /* a ks_engine, for the CPU device */
   uint32_t reserved;
+
+  /* The grid of a Triton kernel counts programs, which may each have several blocks, unless this is set.
+   * ks_signature_pack sets it, since the grid that it leaves is the one for the driver. */
+  int grid_counts_blocks;
+
+  /* These are for the CPU device, and may be null. They are called from any thread, until the kernel ends.
+   * `should_stop` is called often, and ends the launch with KS_INTERRUPTED by returning other than 0. `print`
+   * takes the text of each printf, in place of standard output. */
+  int (*should_stop)(void* user);
+  void (*print)(const char* text, size_t size, void* user);
+  void* user;
 } ks_launch;
 
 KS_API void ks_signature_release(ks_signature* signature);
@@ -281,6 +351,9 @@ KS_API void ks_device_release(ks_device* device);
 /* "cpu", or "cuda:0 (NVIDIA H100, sm_90)". */
 KS_API const char* ks_device_name(const ks_device* device);
 
+/* Gives the N of the device "cuda:N" that has the memory at this CUdeviceptr. */
+KS_API ks_status ks_cuda_device_of(const void* memory, int* out_ordinal);
+
 /* Zeroed. */
 KS_API ks_status ks_buffer_create(ks_device* device, size_t size, ks_buffer** out_buffer);
 
@@ -291,6 +364,8 @@ KS_API void ks_buffer_release(ks_buffer* buffer);
 /* Synchronise any stream that uses the buffer first. */
 KS_API ks_status ks_buffer_write(ks_buffer* buffer, size_t offset, const void* data, size_t size);
 KS_API ks_status ks_buffer_read(ks_buffer* buffer, size_t offset, void* out_data, size_t size);
+
+/* This and the next give 0 for a variable that a reload has removed. */
 KS_API size_t ks_buffer_size(const ks_buffer* buffer);
 
 /* As kernels see it, for a pointer within a struct or another buffer. */
@@ -299,7 +374,9 @@ KS_API uint64_t ks_buffer_address(const ks_buffer* buffer);
 KS_API ks_status ks_stream_create(ks_device* device, ks_stream** out_stream);
 KS_API ks_status ks_stream_borrow(ks_device* device, void* cuda_stream, ks_stream** out_stream);
 
-/* Releasing a stream that was created here waits for its launches. */
+/* Releasing a stream that was created here waits for its launches. If one of them failed, the device's next
+ * wait returns that failure: ks_stream_synchronize, or a launch with no stream, which then does not run. With
+ * no such wait, it is printed on standard error when the device closes or the program exits. */
 KS_API void ks_stream_release(ks_stream* stream);
 
 /* Waits, and reports the first launch that failed. */
@@ -315,7 +392,9 @@ typedef struct ks_output_info {
   uint64_t shape[8];
 } ks_output_info;
 
-/* Through the cache of the binary's loader. Loading a kernel again allocates nothing. */
+/* Kernels from one ks_binary on one device share the variables of their module, for as long as the binary or
+ * any of them lives. Opening a file again gives it new variables. Loading a kernel again allocates nothing.
+ */
 KS_API ks_status ks_kernel_load(ks_device* device, ks_binary* binary, const char* name,
                                 ks_kernel** out_kernel);
 KS_API void ks_kernel_release(ks_kernel* kernel);
@@ -323,8 +402,15 @@ KS_API void ks_kernel_release(ks_kernel* kernel);
 /* As it is now, since a watched kernel may change. */
 KS_API ks_status ks_kernel_signature(ks_kernel* kernel, ks_signature** out_signature);
 
-/* A __device__ or __constant__ variable of the kernel's module. */
+/* Gives a __device__ or __constant__ variable of the kernel's module. For a watched kernel the handle follows
+ * each reload, and a variable that keeps its name, size and initialiser keeps its value. */
 KS_API ks_status ks_kernel_variable(ks_kernel* kernel, const char* name, ks_buffer** out_buffer);
+
+/* The same, for a variable that is one value of `element_size` bytes, or an array of such. `type` may be
+ * unknown. This call, and each use of the handle, gives KS_PARAMETER_MISMATCH if the variable is otherwise.
+ */
+KS_API ks_status ks_kernel_typed_variable(ks_kernel* kernel, const char* name, ks_type type,
+                                          size_t element_size, ks_buffer** out_buffer);
 
 /* The outputs that `args` leave out and that have a shape rule. Allocate each, and pass it by name.
  * `out_count` is how many there are, which may exceed `capacity`. */
@@ -358,7 +444,8 @@ typedef struct ks_watch_options {
   void* user;
 } ks_watch_options;
 
-/* `path` is a file or a folder. `options` may be null. */
+/* `path` is a file or a folder, and keeps its meaning if the program changes its folder. `options` may be
+ * null. */
 KS_API ks_status ks_watcher_create(ks_loader* loader, ks_device* device, const char* path,
                                    const ks_watch_options* options, ks_watcher** out_watcher);
 KS_API void ks_watcher_release(ks_watcher* watcher);

@@ -17,13 +17,46 @@
 
 namespace kernspect::inline v1 {
 
+struct Diagnostic {
+  bool is_warning = false;
+  ks_status status = KS_OK;
+  std::string message;
+  std::string file;  // empty if it concerns none
+  uint32_t line = 0;
+  uint32_t column = 0;
+  int64_t offset = KS_UNKNOWN;
+};
+
+// The errors and warnings of this thread's last call that failed or that can warn, such as a load or a
+// launch.
+inline std::vector<Diagnostic> last_diagnostics() {
+  std::vector<Diagnostic> all;
+  ks_diagnostic each{};
+  each.struct_size = sizeof each;
+  while (ks_last_diagnostic(all.size(), &each) == KS_OK) {
+    all.push_back({each.is_warning != 0, each.status, each.message, each.file != nullptr ? each.file : "",
+                   each.line, each.column, each.offset});
+  }
+  return all;
+}
+
 class Error : public std::runtime_error {
  public:
-  explicit Error(ks_status status) : std::runtime_error(ks_last_error()), status_(status) {}
+  explicit Error(ks_status status)
+      : std::runtime_error(ks_last_error()), status_(status), diagnostics_(last_diagnostics()) {
+    if (const char* json = ks_last_json()) json_ = json;
+  }
+
   ks_status status() const { return status_; }
+  const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+
+  // As from ks_last_json, with the findings of a kernel that has faulted.
+  const std::string& json() const { return json_; }
 
  private:
   ks_status status_;
+  std::vector<Diagnostic> diagnostics_;
+  std::string json_;
 };
 
 namespace detail {
@@ -59,6 +92,33 @@ class Handle {
   std::unique_ptr<T, Release> handle_;
 };
 
+// A struct of the C API that keeps alive the handle which its text belongs to.
+template <class Info>
+struct Kept : Info {
+  std::shared_ptr<const void> owner;
+};
+
+template <class T, void (*kRelease)(T*)>
+class SharedHandle {
+ public:
+  SharedHandle() = default;
+  explicit SharedHandle(T* owned) : handle_(owned, kRelease) {}
+  T* get() const { return handle_.get(); }
+
+ protected:
+  template <class Info>
+  Kept<Info> keep(const Info& info) const {
+    return {info, handle_};
+  }
+
+ private:
+  std::shared_ptr<T> handle_;
+};
+
+inline std::string text_of(ks_report* report) {
+  return ks_report_json(Handle<ks_report, ks_report_release>(report).get());
+}
+
 template <class T>
 constexpr ks_type builtin_type() {
   constexpr int kLog2Size = (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4) + (sizeof(T) > 8);
@@ -74,6 +134,21 @@ constexpr ks_type builtin_type() {
 // Specialise it for a type of your own, such as a half.
 template <class T>
 inline constexpr ks_type kTypeOf = detail::builtin_type<T>();
+
+namespace detail {
+
+// Complex numbers have a type as elements, though as a scalar one goes as its bytes.
+template <class T>
+constexpr ks_type element_type() {
+  if constexpr (requires(T value) { value.real() + value.imag(); }) {
+    using Part = std::remove_cvref_t<decltype(std::declval<T>().real())>;
+    if (kTypeOf<T> == KS_TYPE_UNKNOWN && std::is_same_v<Part, float>) return KS_COMPLEX_F32;
+    if (kTypeOf<T> == KS_TYPE_UNKNOWN && std::is_same_v<Part, double>) return KS_COMPLEX_F64;
+  }
+  return kTypeOf<T>;
+}
+
+}  // namespace detail
 
 struct Dim3 {
   uint32_t x = 0;  // 0 leaves it to the kernel or its sidecar
@@ -124,6 +199,7 @@ class Buffer : public detail::Handle<ks_buffer, ks_buffer_release> {
   }
 
   std::vector<T> read() const {
+    // For a variable that no longer fits, the size is 0 and the read says why.
     std::vector<T> values(size());
     detail::check(ks_buffer_read(get(), 0, values.data(), values.size() * sizeof(T)));
     return values;
@@ -150,7 +226,7 @@ ks_arg to_arg(const T& value) {
   } else if constexpr (std::is_pointer_v<T>) {
     using Element = std::remove_pointer_t<T>;
     arg.kind = value == nullptr ? KS_ARG_NULL : KS_ARG_POINTER;
-    if constexpr (!std::is_void_v<Element>) arg.type = kTypeOf<std::remove_cv_t<Element>>;
+    if constexpr (!std::is_void_v<Element>) arg.type = element_type<std::remove_cv_t<Element>>();
     arg.data = value;
     arg.size = KS_UNKNOWN_SIZE;
     arg.is_read_only = std::is_const_v<Element>;
@@ -169,6 +245,13 @@ template <class T, size_t kExtent>
 ks_arg to_arg(const std::span<T, kExtent>& memory) {
   ks_arg arg = to_arg(memory.data());
   arg.size = memory.size_bytes();
+  // An empty span is an empty array, though it may have no address.
+  static constexpr uint64_t kNoElements = 0;
+  if (memory.empty()) {
+    arg.kind = KS_ARG_POINTER;
+    arg.shape = &kNoElements;
+    arg.rank = 1;
+  }
   return arg;
 }
 
@@ -176,7 +259,7 @@ template <class T>
 ks_arg to_arg(const Buffer<T>& buffer) {
   ks_arg arg{};
   arg.kind = KS_ARG_BUFFER;
-  arg.type = kTypeOf<T>;
+  arg.type = element_type<T>();
   arg.buffer = buffer.get();
   return arg;
 }
@@ -200,6 +283,11 @@ struct Launch {
   double timeout_seconds = 0;
   ks_engine engine = KS_ENGINE_AUTO;
 
+  // As in ks_launch.
+  int (*should_stop)(void* user) = nullptr;
+  void (*print)(const char* text, size_t size, void* user) = nullptr;
+  void* user = nullptr;
+
   ks_launch to_c() const {
     return {sizeof(ks_launch),
             {grid.x, grid.y, grid.z},
@@ -210,19 +298,62 @@ struct Launch {
             threads,
             timeout_seconds,
             engine,
-            0};
+            0,
+            0,
+            should_stop,
+            print,
+            user};
   }
 };
 
-class Signature : public detail::Handle<ks_signature, ks_signature_release> {
- public:
-  using Handle::Handle;
+struct Parameter {
+  std::string name;  // empty if it is unknown
+  int64_t offset = KS_UNKNOWN;
+  uint32_t size = 0;
+  int is_pointer = KS_UNKNOWN;
+  ks_type type = KS_TYPE_UNKNOWN;
+  ks_type element_type = KS_TYPE_UNKNOWN;
+  ks_direction direction = KS_DIRECTION_UNKNOWN;
+  uint32_t alignment = 0;
+  bool is_hidden = false;
+};
 
-  // The text within these lasts as long as this signature.
-  ks_kernel_info info() const { return detail::get<ks_kernel_info>(ks_signature_info, get()); }
-  ks_parameter_info parameter(size_t index) const {
-    return detail::get<ks_parameter_info>(ks_signature_parameter, get(), index);
+class Signature : public detail::SharedHandle<ks_signature, ks_signature_release> {
+ public:
+  using SharedHandle::SharedHandle;
+
+  std::string name() const { return info().name; }
+  std::string kind() const { return info().kind; }
+  std::string target() const { return info().target; }
+
+  // "saxpy(u32 n, f32 a, f32* x, f32* y)".
+  std::string text() const { return info().signature; }
+
+  std::vector<Parameter> parameters() const {
+    std::vector<Parameter> all(info().parameter_count);
+    for (size_t i = 0; i < all.size(); ++i) {
+      const ks_parameter_info each = parameter(i);
+      all[i] = {each.name != nullptr ? each.name : "",
+                each.offset,
+                each.size,
+                each.is_pointer,
+                each.type,
+                each.element_type,
+                each.direction,
+                each.alignment,
+                each.is_hidden != 0};
+    }
+    return all;
   }
+
+  // The text within each result lasts as long as that result, or this signature.
+  detail::Kept<ks_kernel_info> info() const {
+    return keep(detail::get<ks_kernel_info>(ks_signature_info, get()));
+  }
+  detail::Kept<ks_parameter_info> parameter(size_t index) const {
+    return keep(detail::get<ks_parameter_info>(ks_signature_parameter, get(), index));
+  }
+
   std::string json() const { return detail::get<const char*>(ks_signature_json, get()); }
 
   // Returns the part of `block` that the arguments fill.
@@ -240,9 +371,11 @@ class Kernel : public detail::Handle<ks_kernel, ks_kernel_release> {
 
   Signature signature() const { return Signature(detail::get<ks_signature*>(ks_kernel_signature, get())); }
 
+  // Throws unless the variable is a T, or an array of them. Any variable is an array of std::byte.
   template <class T>
   Buffer<T> variable(const std::string& name) const {
-    return Buffer<T>(detail::get<ks_buffer*>(ks_kernel_variable, get(), name.c_str()));
+    return Buffer<T>(
+        detail::get<ks_buffer*>(ks_kernel_typed_variable, get(), name.c_str(), kTypeOf<T>, sizeof(T)));
   }
 
   template <class... Args>
@@ -284,6 +417,7 @@ class Binary : public detail::Handle<ks_binary, ks_binary_release> {
 
   void check() const { detail::check(ks_binary_check(get())); }
 
+  // The text within these lasts as long as this binary.
   std::vector<ks_image_info> images() const {
     std::vector<ks_image_info> all(detail::get<size_t>(ks_binary_image_count, get()));
     for (size_t i = 0; i < all.size(); ++i)
@@ -311,10 +445,24 @@ class Binary : public detail::Handle<ks_binary, ks_binary_release> {
   std::string ptx(const std::string& name) const {
     return detail::get<const char*>(ks_binary_ptx, get(), name.c_str());
   }
+
+  // The JSON documents of the commands with these names. An empty text means any.
+  std::string compat(const std::string& gpus = "", const std::string& driver = "",
+                     const std::string& name = "") const {
+    return detail::text_of(detail::get<ks_report*>(ks_binary_compat, get(), detail::or_null(name),
+                                                   detail::or_null(gpus), detail::or_null(driver)));
+  }
+  std::string size() const { return detail::text_of(detail::get<ks_report*>(ks_binary_size, get())); }
+
   Kernel load(const Device& device, const std::string& name) const {
     return Kernel(detail::get<ks_kernel*>(ks_kernel_load, device.get(), get(), name.c_str()));
   }
 };
+
+// The JSON document of `kernspect diff`.
+inline std::string diff(const std::string& old_path, const std::string& new_path, const Loader& loader = {}) {
+  return detail::text_of(detail::get<ks_report*>(ks_diff, loader.get(), old_path.c_str(), new_path.c_str()));
+}
 
 struct WatchOptions {
   uint32_t settle_ms = 0;

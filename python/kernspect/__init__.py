@@ -3,18 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._errors import Error
+
 if TYPE_CHECKING:
-    from ._api import Binary, Kernel, Parameter, Signature, open
+    from ._api import Binary, Kernel, Parameter, Signature, diff, open
 
-__all__ = ["Binary", "Error", "Kernel", "Parameter", "Signature", "open"]
-
-
-class Error(Exception):
-    """`code` is one of the words that the command line's JSON uses, such as "parameter_mismatch"."""
-
-    def __init__(self, message: str, code: str = "") -> None:
-        super().__init__(message)
-        self.code = code
+__all__ = ["Binary", "Error", "Kernel", "Parameter", "Signature", "diff", "open"]
 
 
 def __getattr__(name: str) -> Any:
@@ -24,3 +18,7 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(import_module("._api", __name__), name)
     raise AttributeError(f"module 'kernspect' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

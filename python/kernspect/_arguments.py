@@ -1,38 +1,19 @@
-"""Turns Python's values into the C API's arguments, without copying any array."""
+"""Turns Python's values into the C API's arguments and launch options."""
 
-import math
+import numbers
+import operator
 import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _native
+from ._arrays import Array, describe_array
+from ._elements import SCALAR_TYPES, type_of_numpy
+from ._errors import BadTypeError, BadValueError
 
-# ks_arg_kind and ks_type.
+# The values of ks_arg_kind.
 SCALAR, NUMBER, BYTES, _, POINTER, NULL = range(6)
-TYPES = [
-    "",
-    "bool",
-    "u8",
-    "u16",
-    "u32",
-    "u64",
-    "u128",
-    "s8",
-    "s16",
-    "s32",
-    "s64",
-    "s128",
-    "f16",
-    "bf16",
-    "f32",
-    "f64",
-]
-
-DLPACK_KINDS = {0: "s", 1: "u", 2: "f", 4: "bf", 6: "b"}
-DLPACK_HOSTS = (1, 3)  # ordinary and pinned memory
-DLPACK_GPUS = (2, 13)  # device and managed memory
 
 Axes = tuple[int, int, int]
 
@@ -60,109 +41,75 @@ class Shape(NamedTuple):
 
 class Converted(NamedTuple):
     arg: Arg
-    device: str = ""  # where an array is
-    owner: object = None  # keeps its memory alive
-    stream: int | None = None  # on which it is being written
+    array: Array | None = None
 
 
 def to_engine(name: str) -> int:
     """Its number in ks_engine."""
     names = ("auto", "interpreter", "jit")
     if name not in names:
-        raise ValueError(f"engine must be one of {', '.join(names)}, but is {name!r}")
+        raise BadValueError(f"engine must be one of {', '.join(names)}, but is {name!r}")
     return names.index(name)
 
 
-def to_axes(what: str, given: int | Sequence[int] | None) -> Axes:
+def to_count(what: str, given: Any, bits: int = 32) -> int:
+    if not isinstance(given, numbers.Integral) or not 0 <= operator.index(given) < 2**bits:
+        raise BadValueError(f"{what} must be a whole number from 0 to {2**bits - 1}, but is {given!r}")
+    return int(given)
+
+
+def to_seconds(what: str, given: Any) -> float:
+    if not isinstance(given, numbers.Real) or not float(given) >= 0:
+        raise BadValueError(f"{what} must be a number of seconds, or 0 for none, but is {given!r}")
+    return float(given)
+
+
+def to_axes(what: str, given: Any) -> Axes:
     if given is None:
         return (0, 0, 0)
-    axes = [int(each) for each in np.atleast_1d(given) if each == int(each)]
-    if len(axes) != np.size(given) or not 1 <= len(axes) <= 3 or not all(0 < each < 2**32 for each in axes):
-        raise ValueError(f"the {what} must be one to three whole numbers above 0, but is {given!r}")
-    x, y, z = [*axes, 1, 1][:3]
+    axes = np.atleast_1d(np.asarray(given, dtype=object)).tolist()
+    if not 1 <= len(axes) <= 3 or not all(isinstance(each, numbers.Real) and 0 < float(each) < 2**32 and each % 1 == 0 for each in axes):
+        raise BadValueError(f"the {what} must be one to three whole numbers above 0, but is {given!r}")
+    x, y, z = [*map(int, axes), 1, 1][:3]
     return (x, y, z)
 
 
-def numpy_type(name: str) -> np.dtype[Any]:
-    """NumPy has no bf16, so that comes as its bits."""
-    special = {"bool": "?", "bf16": "u2"}
-    return np.dtype(special.get(name) or f"{name[0].replace('s', 'i')}{int(name[1:]) // 8}")
-
-
-def type_number(kind: str, bits: int) -> int:
-    name = "bool" if kind == "b" else f"{kind.replace('i', 's')}{bits}"
-    return TYPES.index(name) if name in TYPES else 0
-
-
-def check_contiguous(shape: Sequence[int], strides: Sequence[int], step: int) -> None:
-    for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
-        if extent != 1 and stride != step and 0 not in shape:
-            raise ValueError("it is not contiguous in C order; pass a contiguous copy")
-        step *= extent
-
-
-def from_interface(name: str, array: Any, interface: dict[str, Any], device: str) -> Converted:
-    """NumPy's __array_interface__, and __cuda_array_interface__, which follows it."""
-    dtype, shape = np.dtype(interface["typestr"]), interface["shape"]
-    if (
-        not dtype.isnative
-        or dtype.kind not in "biufcV"
-        or getattr(getattr(array, "dtype", None), "hasobject", False)
-    ):
-        raise TypeError(f"an array of {dtype} cannot be passed to a kernel")
-    if interface.get("strides") is not None:
-        check_contiguous(shape, interface["strides"], dtype.itemsize)
-    address, is_read_only = interface["data"]
-    element = type_number(dtype.kind, 8 * dtype.itemsize)
-    size = math.prod(shape) * dtype.itemsize
-    arg = Arg(name, POINTER, element, b"", address, size, shape if element else (), bool(is_read_only))
-    return Converted(arg, device, array, interface.get("stream"))
-
-
-def from_dlpack(name: str, array: Any) -> Converted:
-    owner, address, shape, strides, code, bits, place, ordinal, is_read_only = _native.describe_array(array)
-    if place not in DLPACK_HOSTS + DLPACK_GPUS:
-        raise ValueError("it is neither in the host's memory nor on an NVIDIA GPU")
-    check_contiguous(shape, strides, 1)
-    element = type_number(DLPACK_KINDS.get(code, ""), bits)
-    arg = Arg(
-        name,
-        POINTER,
-        element,
-        b"",
-        address,
-        math.prod(shape) * bits // 8,
-        shape if element else (),
-        is_read_only,
-    )
-    return Converted(arg, "cpu" if place in DLPACK_HOSTS else f"cuda:{ordinal}", owner)
-
-
-def from_scalar(name: str, value: Any) -> Arg:
+def _from_scalar(name: str, value: Any) -> Arg:
     if value is None:
         return Arg(name, NULL)
     if isinstance(value, np.generic):
-        element = type_number(value.dtype.kind, 8 * value.itemsize)
-        return Arg(name, SCALAR if element else BYTES, element, value.tobytes())
+        element = type_of_numpy(value.dtype)
+        if element in SCALAR_TYPES.values() and not isinstance(value, np.void):
+            return Arg(name, SCALAR, element, value.tobytes())
+        return Arg(name, BYTES, 0, value.tobytes())
     if isinstance(value, int):
-        return Arg(name, NUMBER, TYPES.index("s128"), value.to_bytes(16, "little", signed=True))
+        if not -(2**127) <= value < 2**128:
+            raise BadValueError("it is out of range for every type of integer")
+        element = SCALAR_TYPES["s128" if value < 2**127 else "u128"]
+        return Arg(name, NUMBER, element, value.to_bytes(16, "little", signed=value < 0))
     if isinstance(value, float):
-        return Arg(name, NUMBER, TYPES.index("f64"), struct.pack("<d", value))
-    if isinstance(value, bytes):
-        return Arg(name, BYTES, 0, value)
-    raise TypeError(f"a {type(value).__name__} is no number, array, bytes or None")
+        return Arg(name, NUMBER, SCALAR_TYPES["f64"], struct.pack("<d", value))
+    return Arg(name, BYTES, 0, value)
 
 
-def convert(key: int | str, value: Any) -> Converted:
-    """`key` is the argument's position, or its name."""
+def _from_array(name: str, array: Array | None, value: Any) -> Arg:
+    if array is None:
+        raise BadTypeError(f"a {type(value).__name__} is no number, array, bytes or None")
+    # A shape counts scalars. It is also what tells an empty array with no address from a null pointer.
+    has_shape = array.type in SCALAR_TYPES.values() or array.size == 0
+    shape = array.shape if has_shape else ()
+    return Arg(name, POINTER, array.type, b"", array.address, array.size, shape, array.is_read_only)
+
+
+def convert(key: int | str, value: Any, stream: int | None = None) -> Converted:
+    """`key` is the argument's position or its name, and `stream` is the one that the kernel will run on."""
     name = key if isinstance(key, str) else ""
     try:
-        if isinstance(value, np.ndarray):
-            return from_interface(name, value, value.__array_interface__, "cpu")
-        if hasattr(value, "__dlpack__"):
-            return from_dlpack(name, value)
-        if hasattr(value, "__cuda_array_interface__"):
-            return from_interface(name, value, value.__cuda_array_interface__, "cuda")
-        return Converted(from_scalar(name, value))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise type(error)(f"argument {key}: {error}") from None
+        if value is None or isinstance(value, np.generic | int | float | bytes):
+            return Converted(_from_scalar(name, value))
+        array = describe_array(value, stream)
+        return Converted(_from_array(name, array, value), array)
+    except TypeError as error:
+        raise BadTypeError(f"argument {key}: {error}") from None
+    except ValueError as error:
+        raise BadValueError(f"argument {key}: {error}") from None

@@ -1,6 +1,7 @@
 // Bytes, and bytes that keep their storage alive.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -36,7 +37,11 @@ class Blob {
   size_t size() const { return bytes_.size(); }
 
   // Requires: `part` lies within bytes().
-  Blob share(Bytes part) const { return {owner_, part}; }
+  Blob share(Bytes part) const {
+    assert(part.empty() ||
+           (part.data() >= bytes_.data() && part.data() + part.size() <= bytes_.data() + size()));
+    return {owner_, part};
+  }
 
  private:
   std::shared_ptr<const void> owner_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace kernspect {
 
 std::string_view to_string(ErrorCode code) {
@@ -29,6 +31,11 @@ std::string_view to_string(ErrorCode code) {
     case ErrorCode::Interrupted: return "interrupted";
   }
   return "unknown";
+}
+
+std::string Cure::text() const {
+  if (kind == Kind::Setting) return fmt::format("`{}`", names.front());
+  return kind == Kind::RawValue ? "its bytes" : "a scalar of type " + join(names, " or ");
 }
 
 std::string to_string(const Diagnostic& diagnostic) {
@@ -59,5 +66,16 @@ void sort_by_place(Diagnostics& diagnostics) {
 }
 
 Error::Error(Diagnostic diagnostic) : diagnostic_(std::move(diagnostic)), text_(to_string(diagnostic_)) {}
+
+void Error::add_note(std::string_view note) {
+  diagnostic_.message += fmt::format("\n{}", note);
+  text_ = to_string(diagnostic_);
+}
+
+Error Error::with(Cure cure) const {
+  Diagnostic curable = diagnostic_;
+  curable.cure = std::make_shared<const Cure>(std::move(cure));
+  return Error(std::move(curable));
+}
 
 }  // namespace kernspect

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,12 +52,28 @@ struct Place {
 
 enum class Severity : uint8_t { Error, Warning };
 
+// What the caller can pass to cure a problem, where front ends spell that differently. A message holds the
+// cure's text(), which suits the APIs, and the command line puts its own spelling in that place.
+struct Cure {
+  enum class Kind : uint8_t { Setting, TypedScalar, RawValue };
+
+  Kind kind = Kind::Setting;
+  std::vector<std::string> names = {};  // of the setting, or of the types to choose from
+  std::string value = {};               // of the scalar
+
+  static Cure setting(std::string name) { return {Kind::Setting, {std::move(name)}}; }
+
+  // "`grid`", "a scalar of type f32 or u32" or "its bytes".
+  std::string text() const;
+};
+
 struct Diagnostic {
   Severity severity = Severity::Error;
   ErrorCode code = ErrorCode::InvalidFormat;
   Place place;
   std::string message;
   std::string source_line = {};  // the text of place.line, for showing a caret
+  std::shared_ptr<const Cure> cure = {};
 };
 
 using Diagnostics = std::vector<Diagnostic>;
@@ -81,6 +98,12 @@ class Error : public std::exception {
       : Error(Diagnostic{.code = code,
                          .place = std::move(place),
                          .message = fmt::format(format, std::forward<Args>(args)...)}) {}
+
+  // Returns this error, with the cure whose text is in its message.
+  Error with(Cure cure) const;
+
+  // Adds a line to the message.
+  void add_note(std::string_view note);
 
   const char* what() const noexcept override { return text_.c_str(); }
   ErrorCode code() const { return diagnostic_.code; }

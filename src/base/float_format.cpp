@@ -23,6 +23,11 @@ bool rounds_away(Rounding rounding, bool is_negative, bool is_odd, uint64_t rest
 
 }  // namespace
 
+bool FloatFormat::underflows(long double value, Rounding rounding) const {
+  // Twice a value that is just too small is normal, and so has the full precision.
+  return (encode(2 * value, rounding) & nan()) < 2 * smallest_normal();
+}
+
 double FloatFormat::decode(uint64_t bits) const {
   const uint64_t magnitude = bits & nan();
   const double sign = (bits & sign_bit()) != 0 ? -1 : 1;

@@ -22,6 +22,13 @@ struct FloatFormat {
 
   uint64_t largest() const { return (has_infinity ? infinity() : nan()) - 1; }
 
+  uint64_t smallest_normal() const { return uint64_t{1} << fraction_bits; }
+
+  // Whether .ftz makes zero of a result. A GPU rounds to the full precision first, as if there were no
+  // subnormal numbers, so a value that `encode` would round up to the smallest normal number may still be
+  // flushed.
+  bool underflows(long double value, Rounding rounding = Rounding::NearestEven) const;
+
   // Exact.
   double decode(uint64_t bits) const;
 

@@ -45,16 +45,6 @@ size_t index_of(std::string_view name) {
               join(names, ", "));
 }
 
-// "512", "64K", "2G".
-std::optional<uint64_t> parse_amount(std::string_view text) {
-  const size_t suffix = text.empty() ? std::string_view::npos : std::string_view("KMGT").find(text.back());
-  if (suffix == std::string_view::npos) return parse_unsigned(text);
-  const std::optional<uint64_t> count = parse_unsigned(text.substr(0, text.size() - 1));
-  const size_t shift = 10 * (suffix + 1);
-  if (!count || *count > UINT64_MAX >> shift) return std::nullopt;
-  return *count << shift;
-}
-
 class Settings {
  public:
   Settings() {
@@ -108,7 +98,7 @@ void set_limits(std::string_view text) {
 }
 
 std::string explain(Limit limit) {
-  return fmt::format("the limit {} is {} (--limit or KERNSPECT_LIMITS changes it)",
+  return fmt::format("the limit {} is {} (KERNSPECT_LIMITS changes it)",
                      kLimits[static_cast<size_t>(limit)].name, value_of(limit));
 }
 

@@ -1,6 +1,8 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
@@ -8,53 +10,56 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/error.hpp"
+
 namespace kernspect {
 namespace {
 
-// The length of the printable UTF-8 character that starts `text`, or 0 if there is none.
-size_t printable_length(std::string_view text) {
-  const Bytes bytes = as_bytes(text);
-  const uint8_t lead = bytes[0];
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (bytes.size() < length) return 0;
-  uint32_t code = lead & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((bytes[i] & 0xc0) != 0x80) return 0;
-    code = code << 6 | (bytes[i] & 0x3fU);
-  }
-  // 0x80 to 0x9f are controls too; the other bounds refuse over-long forms.
-  constexpr std::array<uint32_t, 5> kLowest = {0, 0, 0xa0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+struct Character {
+  int32_t code = -1;  // which stays negative for a byte that starts no valid character
+  size_t length = 1;
+};
+
+Character first_character(std::string_view text) {
+  Character character;
+  const utf8proc_ssize_t length = utf8proc_iterate(as_bytes(text).data(), std::ssize(text), &character.code);
+  if (length > 0) character.length = static_cast<size_t>(length);
+  return character;
+}
+
+bool is_printable(int32_t code) {
   const bool reorders_line = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code >= kLowest[length] && code <= 0x10ffff && !surrogate && !reorders_line ? length : 0;
+  return code >= 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !reorders_line;
 }
 
-void append_utf8(std::string& text, uint32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
+// The byte order mark tells iconv which order it is. Throws only if it is given the file's `name`.
+std::string utf16_to_utf8(std::string_view content, const std::string* name) {
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  std::string text(content.size() / 2 * 3, '\0');
+  char* in = const_cast<char*>(content.data());
+  char* out = text.data();
+  size_t unread = content.size();
+  size_t room = text.size();
+  iconv(converter.get(), &in, &unread, &out, &room);
+  // One byte is left where a tool has ended the file with a NUL or a newline.
+  if (unread > 1 && name != nullptr) {
+    throw Error(ErrorCode::InvalidFormat, {.file = *name, .offset = content.size() - unread},
+                "this text is marked as UTF-16, but is not valid UTF-16");
   }
-  const unsigned trailing = 1 + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>((0xff80U >> trailing) | (code >> (6 * trailing)));
-  for (unsigned i = trailing; i-- > 0;) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
-}
-
-std::string utf16_to_utf8(Bytes bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> uint32_t {
-    return big_endian ? bytes[at] << 8 | bytes[at + 1] : bytes[at + 1] << 8 | bytes[at];
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size() && (unit(at + 2) & 0xfc00) == 0xdc00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    append_utf8(text, code);
-  }
+  text.resize(text.size() - room);
   return text;
+}
+
+Blob clean_text(const Blob& content, const std::string* name) {
+  const bool is_utf16 = content.text().starts_with("\xfe\xff") || content.text().starts_with("\xff\xfe");
+  const Blob decoded = is_utf16 ? Blob::from_string(utf16_to_utf8(content.text(), name)) : content;
+  std::string_view text = decoded.text();
+  while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  // Some editors end a file with Ctrl-Z, and one that saves a NUL-terminated file adds a newline.
+  constexpr std::string_view kPadding("\0\x1a\r\n \t", 6);
+  const size_t content_end = text.find_last_not_of(kPadding) + 1;
+  text = text.substr(0, text.find_first_of(kPadding.substr(0, 2), content_end));
+  return decoded.share(as_bytes(text));
 }
 
 // Edits, counting a swap of two neighbours as one.
@@ -112,32 +117,44 @@ std::string printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
-    const size_t length = printable_length(text);
-    if (length == 1) {
-      result += text[0];
-    } else if (length > 1) {
-      result += text.substr(0, length);
+    const Character next = first_character(text);
+    if (is_printable(next.code)) {
+      result += text.substr(0, next.length);
     } else {
-      result += fmt::format("\\x{:02x}", static_cast<uint8_t>(text[0]));
+      result += fmt::format("\\x{:02x}", fmt::join(as_bytes(text).first(next.length), "\\x"));
     }
-    text.remove_prefix(std::max<size_t>(length, 1));
+    text.remove_prefix(next.length);
   }
   return result;
 }
 
-Blob decode_text(const Blob& content) {
-  Blob decoded = content;
-  const bool big_endian = content.text().starts_with("\xfe\xff");
-  if (big_endian || content.text().starts_with("\xff\xfe")) {
-    decoded = Blob::from_string(utf16_to_utf8(content.bytes(), big_endian));
+size_t width_of(std::string_view text) {
+  if (is_plain_ascii(text)) return text.size();
+  size_t width = 0;
+  for (Character next; !text.empty(); text.remove_prefix(next.length)) {
+    next = first_character(text);
+    width += static_cast<size_t>(next.code < 0 ? 1 : utf8proc_charwidth(next.code));
   }
-  std::string_view text = decoded.text();
-  while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  // Some editors end a file with Ctrl-Z, and one that saves a NUL-terminated file adds a newline.
-  constexpr std::string_view kPadding("\0\x1a\r\n \t", 6);
-  const size_t content_end = text.find_last_not_of(kPadding) + 1;
-  text = text.substr(0, text.find_first_of(kPadding.substr(0, 2), content_end));
-  return decoded.share(as_bytes(text));
+  return width;
+}
+
+std::string_view cut_to_width(std::string_view text, size_t width) {
+  size_t end = 0;
+  for (size_t used = 0; end < text.size();) {
+    const size_t length = first_character(text.substr(end)).length;
+    used += width_of(text.substr(end, length));
+    if (used > width) break;
+    end += length;
+  }
+  return text.substr(0, end);
+}
+
+Blob decode_text(const Blob& content, const std::string& name) {
+  return clean_text(content, &name);
+}
+
+Blob peek_text(const Blob& content) {
+  return clean_text(content, nullptr);
 }
 
 std::string printable_lines(std::string_view text) {
@@ -171,12 +188,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (i != 0) text += separator;
-    text += parts[i];
-  }
-  return text;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::optional<uint64_t> parse_unsigned(std::string_view text) {
@@ -184,6 +196,15 @@ std::optional<uint64_t> parse_unsigned(std::string_view text) {
   const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
   if (failure != std::errc() || end != text.end()) return std::nullopt;
   return value;
+}
+
+std::optional<uint64_t> parse_amount(std::string_view text) {
+  const size_t suffix = text.empty() ? std::string_view::npos : std::string_view("KMGT").find(text.back());
+  if (suffix == std::string_view::npos) return parse_unsigned(text);
+  const std::optional<uint64_t> count = parse_unsigned(text.substr(0, text.size() - 1));
+  const size_t shift = 10 * (suffix + 1);
+  if (!count || *count > UINT64_MAX >> shift) return std::nullopt;
+  return *count << shift;
 }
 
 std::string count_of(uint64_t count, std::string_view noun) {

@@ -22,8 +22,17 @@ std::string printable(std::string_view text);
 std::string printable_lines(std::string_view text);
 
 // UTF-8 text as it would be from a clean file: without a byte order mark or trailing NULs, and
-// converted if the mark says UTF-16.
-Blob decode_text(const Blob& content);
+// converted if the mark says UTF-16. Throws, about the file `name`, if that mark is untrue.
+Blob decode_text(const Blob& content, const std::string& name);
+
+// The same for telling what a file is, perhaps from only its start. It ends at anything that is not valid.
+Blob peek_text(const Blob& content);
+
+// How many columns of a terminal `text` fills. A Japanese character fills two, and an accent none.
+size_t width_of(std::string_view text);
+
+// The longest start of `text` that fills at most `width` columns.
+std::string_view cut_to_width(std::string_view text, size_t width);
 
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
@@ -32,6 +41,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 // A whole decimal number, with nothing before or after it.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
+
+// The same, but it may end in K, M, G or T: "512", "64K", "2G".
+std::optional<uint64_t> parse_amount(std::string_view text);
 
 // "1 kernel", "2 kernels".
 std::string count_of(uint64_t count, std::string_view noun);

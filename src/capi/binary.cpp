@@ -1,28 +1,23 @@
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "capi/handles.hpp"
-#include "loader/facts.hpp"
-#include "report/gpu_names.hpp"
+#include "report/documents.hpp"
 
 using namespace kernspect;
 using namespace kernspect::capi;
 
-struct ReleaseKernel {
-  void operator()(ks_kernel* kernel) const { ks_kernel_release(kernel); }
+struct ks_report {
+  std::string json;
 };
 
 struct ks_binary {
-  std::shared_ptr<ModuleCache> cache;
-  Binary binary;
+  std::shared_ptr<OpenBinary> open;
+  const Binary& binary = open->binary();
   std::vector<const Image*> images = binary.images();
 
   std::mutex mutex = {};  // for all that follows
   std::shared_ptr<const Inspection> inspection = {};
   std::set<std::string> texts = {};
   std::map<uint32_t, std::string> contents = {};
-  std::map<std::pair<const Device*, std::string_view>, std::unique_ptr<ks_kernel, ReleaseKernel>> kernels =
-      {};
 
   std::shared_ptr<const Inspection> inspect() {
     const std::lock_guard lock(mutex);
@@ -45,19 +40,6 @@ struct ks_binary {
       contents.emplace(index, binary.content_of(binary.catalog().images[index]).text());
     return contents.at(index);
   }
-
-  // The last handle for this name is given out again for as long as the cache has the same kernel.
-  ks_kernel* handle_for(const std::shared_ptr<const LoadedKernel>& loaded) {
-    const std::lock_guard lock(mutex);
-    const std::pair key(loaded->device.get(), std::string_view(loaded->kernel.name));
-    auto known = kernels.find(key);
-    if (known == kernels.end() || known->second->slot->current() != loaded) {
-      kernels.erase(key);
-      known = kernels.emplace(key, new ks_kernel{std::make_shared<KernelSlot>(loaded)}).first;
-    }
-    ++known->second->references;
-    return known->second.get();
-  }
 };
 
 namespace {
@@ -68,38 +50,15 @@ void check_position(size_t position, size_t count) {
                 count);
 }
 
-Kernel find_any_build(const Binary& binary, const std::string& name) {
-  try {
-    return binary.choose_kernel(name, std::nullopt).kernel;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::UnsupportedArchitecture) throw;
-  }
-  Inspection inspection = binary.inspect({Depth::Analysis, name});
-  if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
-  const auto has_first_layout = [&first = inspection.kernels.front()](const Kernel& build) {
-    return have_same_parameters(build, first) &&
-           std::ranges::equal(build.parameters, first.parameters, {}, &Parameter::offset, &Parameter::offset);
-  };
-  if (std::ranges::all_of(inspection.kernels, has_first_layout)) return std::move(inspection.kernels.front());
-  throw Error(ErrorCode::AmbiguousKernel, {binary.name()}, "'{}' has {} whose layouts differ; say which GPU",
-              name, count_of(inspection.kernels.size(), "build"));
+ks_binary* make_binary(const LoaderState& state, Binary binary) {
+  return new ks_binary{std::make_shared<OpenBinary>(std::move(binary), state.cache)};
 }
 
-Kernel find_amd_build(const Binary& binary, const std::string& name, const std::string& gpu) {
-  Inspection inspection = binary.inspect({Depth::Analysis, name});
-  if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
-  std::vector<const Image*> builds;
-  for (const Kernel& kernel : inspection.kernels) {
-    const Kernel& first = inspection.kernels.front();
-    if (kernel.name != first.name || !have_same_parameters(kernel, first))
-      throw ambiguous_kernel(binary.name(), name, inspection.kernels);
-    builds.push_back(&binary.catalog().images[kernel.image]);
-  }
-  const Selection selection = select_amd_image(builds, gpu);
-  if (selection.image == nullptr || !selection.reason.empty())
-    throw Error(selection.code, {binary.name()}, "'{}' has no sure build for {}: {}; {}", name, gpu,
-                selection.reason, selection.fix);
-  return std::move(*std::ranges::find(inspection.kernels, selection.image->index, &Kernel::image));
+template <class Report>
+ks_report* make_report(const Json& head, const Report& report) {
+  std::string json;
+  write_document(head, report, [&json](std::string_view part) { json += part; });
+  return new ks_report{std::move(json)};
 }
 
 }  // namespace
@@ -107,8 +66,7 @@ Kernel find_amd_build(const Binary& binary, const std::string& name, const std::
 ks_status ks_binary_open(ks_loader* loader, const char* path, ks_binary** out_binary) {
   return create(out_binary, [&] {
     const LoaderState& state = state_of(loader);
-    return new ks_binary{state.cache,
-                         Binary::open(require_text(path, "path"), state.config, state.statistics)};
+    return make_binary(state, Binary::open(require_text(path, "path"), state.config, state.statistics));
   });
 }
 
@@ -118,8 +76,8 @@ ks_status ks_binary_open_memory(ks_loader* loader, const void* data, size_t size
     const LoaderState& state = state_of(loader);
     const Blob copy =
         Blob::from_string({size == 0 ? "" : require_text(static_cast<const char*>(data), "data"), size});
-    return new ks_binary{state.cache, Binary::from_memory(copy, name != nullptr ? name : "<memory>",
-                                                          state.config, state.statistics)};
+    return make_binary(state, Binary::from_memory(copy, name != nullptr ? name : "<memory>", state.config,
+                                                  state.statistics));
   });
 }
 
@@ -150,8 +108,11 @@ ks_status ks_binary_image_data(ks_binary* binary, uint32_t index, const void** o
 }
 
 ks_status ks_binary_kernel_count(ks_binary* binary, size_t* out_count) {
-  return guard(
-      [&] { require(out_count, "out_count") = require(binary, "binary").inspect()->kernels.size(); });
+  return guard_with_warnings([&](Diagnostics& diagnostics) {
+    const std::shared_ptr<const Inspection> inspection = require(binary, "binary").inspect();
+    require(out_count, "out_count") = inspection->kernels.size();
+    diagnostics = inspection->diagnostics;
+  });
 }
 
 ks_status ks_binary_kernel_at(ks_binary* binary, size_t position, ks_signature** out_signature) {
@@ -163,8 +124,8 @@ ks_status ks_binary_kernel_at(ks_binary* binary, size_t position, ks_signature**
 }
 
 ks_status ks_binary_check(ks_binary* binary) {
-  return guard([&] {
-    const Diagnostics diagnostics = require(binary, "binary").binary.inspect({Depth::Validation}).diagnostics;
+  return guard_with_warnings([&](Diagnostics& diagnostics) {
+    diagnostics = require(binary, "binary").binary.inspect({Depth::Validation}).diagnostics;
     std::vector<std::string> lines;
     for (const Diagnostic& diagnostic : diagnostics) lines.push_back(to_string(diagnostic));
     if (const Diagnostic* error = first_error(diagnostics))
@@ -173,30 +134,63 @@ ks_status ks_binary_check(ks_binary* binary) {
 }
 
 ks_status ks_binary_find(ks_binary* binary, const char* name, const char* gpu, ks_signature** out_signature) {
-  return create(out_signature, [&] {
-    const Binary& opened = require(binary, "binary").binary;
-    const std::string pattern = require_text(name, "name");
-    const NamedGpu named = gpu != nullptr ? parse_gpu(gpu) : NamedGpu{};
-    if (named.gpu)
-      return new ks_signature{
-          std::make_shared<const Kernel>(opened.choose_kernel(pattern, named.gpu).kernel)};
-    return new ks_signature{std::make_shared<const Kernel>(
-        gpu != nullptr ? find_amd_build(opened, pattern, named.name) : find_any_build(opened, pattern))};
+  return create_with_warnings(out_signature, [&](Diagnostics& warnings) {
+    ChosenKernel chosen =
+        require(binary, "binary")
+            .binary.find_kernel(require_text(name, "name"),
+                                gpu != nullptr ? std::optional(parse_gpu(gpu)) : std::nullopt);
+    warnings = std::move(chosen.warnings);
+    return new ks_signature{std::make_shared<const Kernel>(std::move(chosen.kernel))};
   });
 }
 
 ks_status ks_binary_ptx(ks_binary* binary, const char* name, const char** out_text) {
   return create(out_text, [&] {
     const ChosenKernel chosen =
-        require(binary, "binary").binary.choose_kernel(require_text(name, "name"), std::nullopt);
+        require(binary, "binary").binary.choose_kernel(require_text(name, "name"), {});
     return binary->content_of(chosen.image->index).c_str();
   });
 }
 
 ks_status ks_kernel_load(ks_device* device, ks_binary* binary, const char* name, ks_kernel** out_kernel) {
-  return create(out_kernel, [&] {
-    require(binary, "binary");
-    return binary->handle_for(
-        binary->cache->load(binary->binary, require_text(name, "name"), require(device, "device").device));
+  return create_with_warnings(out_kernel, [&](Diagnostics& warnings) {
+    return hand_out(
+        require(binary, "binary").open->kernel(*require(device, "device").hold, require_text(name, "name")),
+        warnings);
   });
+}
+
+ks_status ks_binary_compat(ks_binary* binary, const char* name, const char* gpus, const char* driver,
+                           ks_report** out_report) {
+  return create(out_report, [&] {
+    CompatQuestion question{.pattern = name != nullptr ? name : "",
+                            .driver = driver != nullptr ? driver : ""};
+    if (gpus != nullptr) question.gpus = {gpus};
+    const CompatReport report(require(binary, "binary").binary, question);
+    return make_report(start_document("compatibility", report.listing.diagnostics), report);
+  });
+}
+
+ks_status ks_binary_size(ks_binary* binary, ks_report** out_report) {
+  return create(out_report, [&] {
+    const Inspection listing = require(binary, "binary").binary.inspect({Depth::Listing});
+    return make_report(start_document("size", listing.diagnostics), measure_sizes(binary->binary, listing));
+  });
+}
+
+ks_status ks_diff(ks_loader* loader, const char* old_path, const char* new_path, ks_report** out_report) {
+  return create(out_report, [&] {
+    const LoaderState& state = state_of(loader);
+    return make_report(start_document("diff"),
+                       compare_files(require_text(old_path, "old_path"), require_text(new_path, "new_path"),
+                                     state.config, state.statistics));
+  });
+}
+
+const char* ks_report_json(const ks_report* report) {
+  return report != nullptr ? report->json.c_str() : "";
+}
+
+void ks_report_release(ks_report* report) {
+  delete report;
 }

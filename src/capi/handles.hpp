@@ -5,7 +5,8 @@
 
 #include <cstring>
 
-#include "runtime/module_cache.hpp"
+#include "runtime/buffer.hpp"
+#include "runtime/loaded_binary.hpp"
 #include "runtime/stream.hpp"
 
 namespace kernspect::capi {
@@ -31,23 +32,16 @@ struct ks_signature {
 };
 
 struct ks_device {
-  std::shared_ptr<kernspect::Device> device;
-  std::string name = device->name();
+  std::shared_ptr<kernspect::DeviceHold> hold;
+  std::string name = hold->device()->name();
 };
 
 struct ks_buffer {
-  std::shared_ptr<const kernspect::DeviceBuffer> memory;
-  uint64_t misalignment = 0;
+  std::shared_ptr<const kernspect::Buffer> buffer;
 };
 
 struct ks_stream {
   kernspect::Stream stream;
-};
-
-// Handing out a cached kernel must not allocate, so a ks_kernel is counted, and kept by its binary.
-struct ks_kernel {
-  std::shared_ptr<kernspect::KernelSlot> slot;
-  std::atomic<size_t> references = 1;
 };
 
 namespace kernspect::capi {
@@ -56,8 +50,12 @@ const LoaderState& state_of(const ks_loader* loader);
 
 ks_status to_status(ErrorCode code);
 
+// Keeps the failure for ks_last_error, after the `diagnostics` that led up to it.
 // Requires: it is called while an exception is being handled.
-ks_status record_failure() noexcept;
+ks_status record_failure(Diagnostics diagnostics = {}) noexcept;
+
+// Keeps them for ks_last_warnings and ks_last_diagnostic. It allocates nothing if there are none.
+void record_diagnostics(const Diagnostics& diagnostics);
 
 template <class Work>
 ks_status guard(const Work& work) noexcept {
@@ -66,6 +64,20 @@ ks_status guard(const Work& work) noexcept {
     return KS_OK;
   } catch (...) {
     return record_failure();
+  }
+}
+
+// For a call that can warn. `work` adds to the list that it is given.
+template <class Work>
+ks_status guard_with_warnings(const Work& work) noexcept {
+  Diagnostics diagnostics;
+  try {
+    work(diagnostics);
+    record_diagnostics(diagnostics);
+    return KS_OK;
+  } catch (...) {
+    guard([&diagnostics] { record_diagnostics(diagnostics); });
+    return record_failure(std::move(diagnostics));
   }
 }
 
@@ -88,6 +100,24 @@ ks_status create(T** out, const Make& make) noexcept {
   });
 }
 
+template <class T, class Make>
+ks_status create_with_warnings(T** out, const Make& make) noexcept {
+  return guard_with_warnings([&](Diagnostics& warnings) {
+    require(out, "the result") = nullptr;
+    *out = make(warnings);
+  });
+}
+
+// A ks_kernel is its slot, so that handing out one that is loaded already allocates nothing.
+inline KernelSlot& slot_of(ks_kernel* kernel) {
+  return require(reinterpret_cast<KernelSlot*>(kernel), "kernel");
+}
+
+inline ks_kernel* hand_out(const std::shared_ptr<KernelSlot>& slot, Diagnostics& warnings) {
+  append(warnings, slot->current()->warnings);
+  return reinterpret_cast<ks_kernel*>(KernelSlot::pin(slot));
+}
+
 template <class T>
 size_t known_size(const T& sized) {
   if (sized.struct_size <= sizeof sized.struct_size)
@@ -108,6 +138,10 @@ void write_sized(T* out, T value) {
   value.struct_size = require(out, "the result").struct_size;
   std::memcpy(out, &value, known_size(*out));
 }
+
+// Nothing for an unknown type, and for those that only elements can have.
+std::optional<ScalarType> scalar_type_of(ks_type type);
+std::optional<OtherElement> other_element_of(ks_type type);
 
 inline ks_type to_c(std::optional<ScalarType> type) {
   return type ? static_cast<ks_type>(static_cast<int>(*type) + 1) : KS_TYPE_UNKNOWN;

@@ -1,7 +1,9 @@
 // Kernels, and the watchers that keep them fresh.
 #include <algorithm>
+#include <thread>
 
 #include "capi/handles.hpp"
+#include "runtime/variable_handle.hpp"
 #include "runtime/watcher.hpp"
 
 using namespace kernspect;
@@ -14,12 +16,6 @@ struct ks_watcher {
 
 namespace {
 
-// A variable belongs to its module, which must therefore stay.
-struct VariableView {
-  std::shared_ptr<const LoadedKernel> kernel;
-  DeviceBuffer memory;
-};
-
 void poll(Watcher& watcher, ks_reload_callback callback, void* user) {
   for (const ReloadEvent& event : watcher.poll()) {
     const std::string message = to_string(event);
@@ -29,6 +25,9 @@ void poll(Watcher& watcher, ks_reload_callback callback, void* user) {
                            std::ranges::any_of(event.changes, &Change::is_breaking) ? 1 : 0,
                            event.path.c_str(),
                            message.c_str()};
+    Diagnostics diagnostics = event.warnings;
+    if (event.error) diagnostics.push_back(*event.error);
+    record_diagnostics(diagnostics);
     if (callback != nullptr) callback(&reload, user);
   }
 }
@@ -46,26 +45,26 @@ void keep_polling(const std::stop_token& stop, Watcher& watcher, const ks_watch_
 }  // namespace
 
 void ks_kernel_release(ks_kernel* kernel) {
-  if (kernel != nullptr && --kernel->references == 0) delete kernel;
+  if (kernel != nullptr) slot_of(kernel).unpin();
 }
 
 ks_status ks_kernel_signature(ks_kernel* kernel, ks_signature** out_signature) {
   return create(out_signature, [&] {
-    return new ks_signature{
-        std::make_shared<const Kernel>(require(kernel, "kernel").slot->current()->kernel)};
+    return new ks_signature{std::make_shared<const Kernel>(slot_of(kernel).current()->kernel)};
   });
 }
 
 ks_status ks_kernel_variable(ks_kernel* kernel, const char* name, ks_buffer** out_buffer) {
   return create(out_buffer, [&] {
-    const std::shared_ptr<const LoadedKernel> loaded = require(kernel, "kernel").slot->current();
-    const std::optional<DeviceRange> range = loaded->module->find_variable(require_text(name, "name"));
-    if (!range)
-      throw Error(ErrorCode::InvalidArgument, {}, "the module of '{}' has no variable '{}'",
-                  loaded->kernel.name, name);
-    const auto view =
-        std::make_shared<VariableView>(VariableView{loaded, DeviceBuffer::view(loaded->device, *range)});
-    return new ks_buffer{{view, &view->memory}};
+    return new ks_buffer{find_variable(slot_of(kernel), require_text(name, "name"), std::nullopt)};
+  });
+}
+
+ks_status ks_kernel_typed_variable(ks_kernel* kernel, const char* name, ks_type type, size_t element_size,
+                                   ks_buffer** out_buffer) {
+  return create(out_buffer, [&] {
+    return new ks_buffer{find_variable(slot_of(kernel), require_text(name, "name"),
+                                       ElementClaim{element_size, scalar_type_of(type)})};
   });
 }
 
@@ -79,8 +78,8 @@ ks_status ks_watcher_create(ks_loader* loader, ks_device* device, const char* pa
     if (given.grace_ms != 0) times.grace = milliseconds(given.grace_ms);
     const LoaderState& state = state_of(loader);
     std::unique_ptr<ks_watcher> made(
-        new ks_watcher{{require_text(path, "path"), state.config, require(device, "device").device,
-                        state.cache, times, state.statistics}});
+        new ks_watcher{{require_text(path, "path"), state.config, require(device, "device").hold, state.cache,
+                        times, state.statistics}});
     const milliseconds interval = std::clamp(times.settle / 2, milliseconds(1), milliseconds(50));
     if (given.callback != nullptr)
       made->poller = std::jthread(keep_polling, std::ref(made->watcher), given, interval);
@@ -93,9 +92,10 @@ void ks_watcher_release(ks_watcher* watcher) {
 }
 
 ks_status ks_watcher_kernel(ks_watcher* watcher, const char* file, const char* name, ks_kernel** out_kernel) {
-  return create(out_kernel, [&] {
-    return new ks_kernel{
-        require(watcher, "watcher").watcher.kernel(file != nullptr ? file : "", require_text(name, "name"))};
+  return create_with_warnings(out_kernel, [&](Diagnostics& warnings) {
+    return hand_out(
+        require(watcher, "watcher").watcher.kernel(file != nullptr ? file : "", require_text(name, "name")),
+        warnings);
   });
 }
 

@@ -20,6 +20,7 @@ Config to_config(const ks_config& given) {
   config.max_ptx_version = parse_option("max_ptx_version", given.max_ptx_version, parse_ptx_version);
   if (given.max_registers != 0) config.max_registers = given.max_registers;
   if (given.max_shared != 0) config.max_shared = given.max_shared;
+  if (given.has_image != 0) config.image = given.image;
   config.validate = given.no_validate == 0;
   config.optimize = given.no_optimize == 0;
   config.read_sidecar = given.no_sidecar == 0;
@@ -73,6 +74,11 @@ ks_status ks_loader_file_count(ks_loader* loader, const char* format, uint64_t* 
 }
 
 ks_status ks_loader_invalidate(ks_loader* loader, const char* path) {
-  return guard(
-      [&] { path != nullptr ? state_of(loader).cache->invalidate(path) : state_of(loader).cache->clear(); });
+  return guard([&] {
+    if (path != nullptr) {
+      state_of(loader).cache->invalidate(path);
+    } else {
+      state_of(loader).cache->clear();
+    }
+  });
 }

@@ -16,7 +16,7 @@ ExitCode check_command(const Options& options) {
   Json document = start_document("check", inspection.diagnostics);
   document["valid"] = errors == 0;
   document["kernel_count"] = inspection.kernels.size();
-  report_statistics(options, binary, document);
+  report_statistics(options, binary.statistics(), document);
   if (options.json) {
     print_json(document);
   } else {

@@ -4,12 +4,31 @@
 
 namespace kernspect::cli {
 
-Binary open_binary(const Options& options, const std::string& path) {
+Config config_for(const Options& options) {
   Config config = options.config;
   config.progress = show_progress;
   show_progress(0, 1);  // starts its clock
   if (options.verbose) config.log = [](const std::string& line) { print_message(printable(line)); };
-  return Binary::open(path, std::move(config));
+  return config;
+}
+
+Binary open_binary(const Options& options, const std::string& path) {
+  return Binary::open(path, config_for(options));
+}
+
+ExitCode report_failure(const Options& options, const Error& error, Diagnostics warnings) {
+  print_diagnostic(error.diagnostic());
+  if (!options.json || has_lost_output()) return exit_code_for(error.code());
+  warnings.push_back(error.diagnostic());
+  Json document = start_document("error", spelled_for_command_line(std::move(warnings)));
+  if (options.command == run_command) document["findings"] = Json::array();
+  if (const Finding* finding = finding_of(error)) add_finding(*finding, document);
+  try {
+    print_json(document);
+  } catch (const Error& lost) {
+    print_diagnostic(lost.diagnostic());
+  }
+  return exit_code_for(error.code());
 }
 
 ExitCode exit_code_for(ErrorCode code) {
@@ -46,9 +65,8 @@ ExitCode report_diagnostics(const Inspection& inspection) {
                                                                              : kRefused;
 }
 
-void report_statistics(const Options& options, const Binary& binary, Json& document) {
+void report_statistics(const Options& options, const Statistics& statistics, Json& document) {
   if (!options.stats) return;
-  const Statistics statistics = binary.statistics();
   document["stats"] = describe_as_json(statistics);
   std::vector<std::string> files;
   files.reserve(statistics.files.size());
@@ -65,7 +83,7 @@ ExitCode report_kernels(const Options& options, const Binary& binary, const Insp
                         bool with_parameters, const std::function<void()>& print_kernels) {
   const ExitCode code = report_diagnostics(inspection);
   Json document = start_document("inspection", inspection.diagnostics);
-  report_statistics(options, binary, document);
+  report_statistics(options, binary.statistics(), document);
   const std::vector<Kernel>& kernels = inspection.kernels;
   if (options.json) {
     const auto describe = [&](size_t i) { return describe_as_json(kernels[i], with_parameters); };

@@ -7,7 +7,13 @@
 
 namespace kernspect::cli {
 
+// The loader's options, with progress and logging to the terminal.
+Config config_for(const Options& options);
+
 Binary open_binary(const Options& options, const std::string& path);
+
+// Prints the error that ends a command, and with --json the document `error`, which also lists `warnings`.
+ExitCode report_failure(const Options& options, const Error& error, Diagnostics warnings = {});
 
 ExitCode exit_code_for(ErrorCode code);
 
@@ -15,7 +21,7 @@ ExitCode exit_code_for(ErrorCode code);
 ExitCode report_diagnostics(const Inspection& inspection);
 
 // With --stats, prints the statistics, and adds them to `document`.
-void report_statistics(const Options& options, const Binary& binary, Json& document);
+void report_statistics(const Options& options, const Statistics& statistics, Json& document);
 
 // Reports an inspection as JSON, or else through `print_kernels` if it has any.
 ExitCode report_kernels(const Options& options, const Binary& binary, const Inspection& inspection,

@@ -1,66 +1,13 @@
 #include "report/compat.hpp"
 
-#include <set>
-
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "report/documents.hpp"
 
 namespace kernspect::cli {
 namespace {
 
 using Align = Table::Align;
-
-constexpr std::array kSupports = {Support::Native, Support::Jit, Support::None, Support::Unknown};
-
-std::vector<NamedGpu> choose_gpus(const Options& options) {
-  std::vector<NamedGpu> gpus;
-  for (const std::string& list : options.gpus) {
-    for (const std::string_view name : split(list, ',')) gpus.push_back(parse_gpu(name));
-  }
-  if (options.gpus.empty()) gpus = known_gpus();
-  for (NamedGpu& named : gpus) {
-    if (named.gpu)
-      named.gpu->max_ptx_version =
-          options.driver.empty() ? options.config.max_ptx_version : parse_driver(options.driver);
-  }
-  return gpus;
-}
-
-// AMD's code is tied to its processor, so the matrix has those that the file is for.
-void add_amd_gpus(const Binary& binary, std::vector<NamedGpu>& gpus) {
-  std::set<std::string> names;
-  bool has_others = false;
-  for (const Image* image : binary.images()) {
-    image->target && image->target->is_amd() ? void(names.insert(image->target->name))
-                                             : void(has_others = true);
-  }
-  if (!has_others) gpus.clear();
-  for (const std::string& name : names) gpus.push_back({name, std::nullopt});
-}
-
-Json describe_as_json(const Compatibility& result, bool with_names) {
-  Json entry = {{"gpu", result.gpu.name}, {"compatible", result.kernel_count(Support::None) == 0}};
-  for (const Support support : kSupports) {
-    entry["fatbins"][std::string(to_string(support))] = result.fatbin_count(support);
-    entry["kernels"][std::string(to_string(support))] = result.kernel_count(support);
-  }
-  entry["covered_elsewhere"] = result.covered_elsewhere;
-  entry["caveat"] = result.caveat.empty() ? Json() : Json(result.caveat);
-  entry["groups"] = Json::array();
-  for (const CompatGroup& group : result.groups) {
-    Json item = {{"support", to_string(group.support)},
-                 {"reason", group.reason},
-                 {"fix", group.fix.empty() ? Json() : Json(group.fix)},
-                 {"fatbins", group.fatbins},
-                 {"images", group.images},
-                 {"kernel_count", group.kernels.size()}};
-    if (with_names) item["kernels"] = Json::array();
-    for (size_t i = 0; with_names && i < group.kernels.size(); ++i)
-      item["kernels"].push_back(group.kernels[i]->name);
-    entry["groups"].push_back(std::move(item));
-  }
-  return entry;
-}
 
 void print_group(const CompatGroup& group) {
   constexpr std::array<std::string_view, 4> kWords = {"native", "JIT", "no image", "unknown"};
@@ -118,35 +65,19 @@ void print_matrix(const std::vector<Compatibility>& results) {
 }  // namespace
 
 ExitCode compat_command(const Options& options) {
-  std::vector<NamedGpu> gpus = choose_gpus(options);
-  // Newer PTX is part of the answer here, and no error.
-  Options reading = options;
-  reading.config.max_ptx_version.reset();
-  const Binary binary = open_binary(reading, options.file);
-  if (options.gpus.empty()) add_amd_gpus(binary, gpus);
-  const Inspection listing = binary.inspect({Depth::Listing, options.kernel});
-  ExitCode code = report_diagnostics(listing);
-  if (listing.images_read == 0)
-    throw Error(ErrorCode::ExtractionFailed, {binary.name()},
-                "no image could be read, so there is no answer");
-
-  Json document = start_document("compatibility", listing.diagnostics);
-  report_statistics(options, binary, document);
-  std::vector<Compatibility> results;
-  for (const NamedGpu& gpu : gpus) {
-    results.push_back(check_compatibility(binary, listing, !options.kernel.empty(), gpu));
-    if (!options.gpus.empty() && results.back().kernel_count(Support::None) > 0) code = kRefused;
-  }
+  const Binary binary = open_binary(options, options.file);
+  const CompatReport report(binary, {options.kernel, options.gpus, options.driver});
+  const ExitCode code = report_diagnostics(report.listing);
+  Json document = start_document("compatibility", report.listing.diagnostics);
+  report_statistics(options, binary.statistics(), document);
   if (options.json) {
-    write_with_list(
-        document, "gpus", results.size(),
-        [&](size_t i) { return describe_as_json(results[i], !options.gpus.empty()); }, print);
-  } else if (options.gpus.empty()) {
-    print_matrix(results);
+    write_document(document, report, print);
+  } else if (report.names_gpus) {
+    std::ranges::for_each(report.results, print_details);
   } else {
-    std::ranges::for_each(results, print_details);
+    print_matrix(report.results);
   }
-  return code;
+  return report.is_refusal() ? kRefused : code;
 }
 
 }  // namespace kernspect::cli

@@ -84,7 +84,7 @@ ExitCode extract_command(const Options& options) {
   }
   Json document = start_document("extraction", outcome.diagnostics);
   document["images"] = std::move(written);
-  report_statistics(options, binary, document);
+  report_statistics(options, binary.statistics(), document);
   if (options.json) print_json(document);
   return report_diagnostics(outcome);
 }

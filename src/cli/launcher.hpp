@@ -1,18 +1,17 @@
-// One launch from the command line: its buffers, its timing and its results.
+// One launch from the command line: the values that it is given, and the results that it shows or saves.
 #pragma once
-
-#include <list>
 
 #include "cli/common.hpp"
 #include "cli/values.hpp"
-#include "runtime/loaded_kernel.hpp"
+#include "runtime/timing.hpp"
 
 namespace kernspect::cli {
 
 class Launcher {
  public:
-  // Checks the launch, and everything else that could make its results useless afterwards.
-  Launcher(const Options& options, const LoadedKernel& loaded);
+  // Checks the launch, and everything else that could make its results useless afterwards. It prints its
+  // warnings, and adds them to `warnings`.
+  Launcher(const Options& options, const KernelSlot& kernel, Diagnostics& warnings);
 
   // `interrupt` stops it.
   void run(const std::atomic<bool>& interrupt);
@@ -21,29 +20,19 @@ class Launcher {
   void report(Json& document) const;
 
  private:
-  struct Buffer {
-    const Parameter* parameter;
-    HostArray initial;  // with no data if it starts as zeros
-    DeviceBuffer memory;
-    std::vector<std::string> save_paths = {};
-  };
-
-  void allocate();
+  const Kernel& kernel() const { return launch_.kernel().kernel; }
   void plan_save(const std::string& text);
-  void restore_buffers(bool is_first);
-  HostArray read_back(const Buffer& buffer) const;
+  HostArray read_back(const Parameter& parameter) const;
   void report_engine(Json& document) const;
-  Json report_buffer(const Buffer& buffer) const;
+  Json report_buffer(const Parameter& parameter) const;
 
   const Options& options_;
-  const LoadedKernel& loaded_;
   std::vector<Value> values_;
-  LaunchPlan plan_;
-  std::list<Buffer> buffers_;
+  CheckedLaunch launch_;
+  std::map<uint32_t, std::vector<std::string>> saves_;  // by parameter
   std::map<uint64_t, BufferUse> uses_;
   std::string printed_;
-  JitActivity jit_;
-  double time_ms_ = 0;
+  Timing timing_;
 };
 
 }  // namespace kernspect::cli

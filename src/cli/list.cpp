@@ -19,7 +19,7 @@ ExitCode list_images(const Options& options, const Binary& binary) {
   const std::vector<const Image*> images = binary.images();
   const ExitCode code = report_diagnostics({.diagnostics = binary.catalog().errors, .images_read = 1});
   Json document = start_document("inspection", binary.catalog().errors);
-  report_statistics(options, binary, document);
+  report_statistics(options, binary.statistics(), document);
   if (options.json) {
     write_with_list(
         document, "images", images.size(), [&](size_t i) { return describe_as_json(*images[i]); }, print);

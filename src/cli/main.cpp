@@ -2,33 +2,25 @@
 
 #include "base/limits.hpp"
 #include "cli/common.hpp"
+#include "cli/outputs.hpp"
 
 namespace kernspect::cli {
 namespace {
 
-ExitCode fail(const Diagnostic& diagnostic, const Options& options) {
-  print_diagnostic(diagnostic);
-  try {
-    if (options.json && std::ferror(stdout) == 0) print_json(start_document("error", {diagnostic}));
-  } catch (const Error& lost) {
-    print_diagnostic(lost.diagnostic());
-  }
-  return exit_code_for(diagnostic.code);
-}
-
 ExitCode run(std::span<char*> words) {
-  Options options;
+  // Bad usage is reported as JSON too, though the parser stops before it sees this flag.
+  Options options{.json = std::ranges::count(words, std::string_view("--json")) > 0};
   try {
     set_limits("");  // a malformed KERNSPECT_LIMITS is bad usage, and no fault of any file
     parse_command_line(words, options);
+    if (options.command != nullptr) check_outputs(options);
     const ExitCode code = options.command != nullptr ? options.command(options) : kSuccess;
     finish_output();
     return code;
   } catch (const Error& error) {
-    return fail(error.diagnostic(), options);
+    return report_failure(options, error);
   } catch (const std::bad_alloc&) {
-    return fail({.code = ErrorCode::LimitExceeded, .place = {options.file}, .message = "out of memory"},
-                options);
+    return report_failure(options, Error(ErrorCode::LimitExceeded, {options.file}, "out of memory"));
   }
 }
 

@@ -19,30 +19,43 @@ void catch_interrupt() {
   sigaction(SIGINT, &action, nullptr);
 }
 
-void launch_and_report(const Options& options, const LoadedKernel& loaded, Json document) {
-  report_diagnostics({.diagnostics = loaded.warnings});
-  Launcher launcher(options, loaded);
+// Every warning is added to `warnings`, so that the report of a failure has them too.
+void launch_and_report(const Options& options, const KernelSlot& kernel, const Statistics& statistics,
+                       Diagnostics& warnings) {
+  warnings = kernel.current()->warnings;
+  report_diagnostics({.diagnostics = warnings});
+  Launcher launcher(options, kernel, warnings);
+  Json document = start_document("run", spelled_for_command_line(warnings));
+  report_statistics(options, statistics, document);
   // Only ending the process stops a kernel on a GPU.
-  if (!loaded.device->gpu()) catch_interrupt();
+  if (kernel.device()->traits().runs_on_host) catch_interrupt();
   launcher.run(interrupted);
   launcher.report(document);
   if (options.json) print_json(document);
 }
 
 // Until Ctrl-C. Nothing that an edit does ends it.
-void watch(const Options& options, const std::shared_ptr<Device>& device) {
+void watch(const Options& options, const std::shared_ptr<DeviceHold>& device) {
   constexpr std::chrono::milliseconds kInterval{25};
-  Watcher watcher(options.file, options.config, device, std::make_shared<ModuleCache>());
+  const auto statistics = std::make_shared<StatisticsCounter>();
+  Watcher watcher(options.file, options.config, device, std::make_shared<ModuleCache>(), {}, statistics);
+  std::shared_ptr<KernelSlot>
+      kernel;  // while this is held, an edit that deletes the kernel counts as a bad one
   catch_interrupt();
   for (bool has_changed = true; !interrupted; std::this_thread::sleep_for(kInterval)) {
     for (const ReloadEvent& event : watcher.poll()) {
-      event.error ? print_diagnostic(*event.error) : print_message(printable_lines(to_string(event)));
+      if (event.error) {
+        print_diagnostic(*event.error);
+      } else {
+        print_message(printable_lines(to_string(event)));
+      }
       has_changed |= !event.error;
     }
     if (!std::exchange(has_changed, false)) continue;
     try {
-      const std::shared_ptr<const LoadedKernel> loaded = watcher.kernel("", options.kernel)->current();
-      launch_and_report(options, *loaded, start_document("run", loaded->warnings));
+      kernel = watcher.kernel("", options.kernel);
+      Diagnostics warnings;
+      launch_and_report(options, *kernel, statistics->total(), warnings);
     } catch (const Error& error) {
       print_diagnostic(error.diagnostic());
     }
@@ -53,18 +66,22 @@ void watch(const Options& options, const std::shared_ptr<Device>& device) {
 }  // namespace
 
 ExitCode run_command(const Options& options) {
-  const std::shared_ptr<Device> device = open_device(options.run.device);
-  if (device->gpu() && options.run.timeout_seconds > 0)
+  const auto device = std::make_shared<DeviceHold>(open_device(options.run.device));
+  if (!device->device()->traits().runs_on_host && options.run.timeout_seconds > 0)
     print_warning("a kernel on a GPU cannot be stopped, so --timeout has no effect");
   if (options.run.watch) {
     watch(options, device);
     return kSuccess;
   }
-  const Binary binary = open_binary(options, options.file);
-  const std::shared_ptr<const LoadedKernel> loaded = ModuleCache().load(binary, options.kernel, device);
-  Json document = start_document("run", loaded->warnings);
-  report_statistics(options, binary, document);
-  launch_and_report(options, *loaded, std::move(document));
+  const auto binary =
+      std::make_shared<OpenBinary>(open_binary(options, options.file), std::make_shared<ModuleCache>());
+  const std::shared_ptr<KernelSlot> kernel = binary->kernel(*device, options.kernel);
+  Diagnostics warnings;
+  try {
+    launch_and_report(options, *kernel, binary->binary().statistics(), warnings);
+  } catch (const Error& error) {
+    return report_failure(options, error, warnings);
+  }
   return kSuccess;
 }
 

@@ -17,7 +17,7 @@ ExitCode sidecar_command(const Options& options) {
   document["action"] = kActions.name(result.action);
   document["changes"] = result.changes;
   document["backup"] = result.backup.empty() ? Json() : Json(result.backup);
-  report_statistics(options, binary, document);
+  report_statistics(options, binary.statistics(), document);
   if (options.json) {
     print_json(document);
     return kSuccess;

@@ -3,6 +3,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "report/documents.hpp"
 
 namespace kernspect::cli {
 namespace {
@@ -20,7 +21,6 @@ std::string bar(uint64_t part, uint64_t whole) {
 }
 
 struct Section {
-  const char* key;
   const char* title;
   const char* counted;
   const std::vector<SizeRow>* rows;
@@ -59,18 +59,6 @@ void print_section(const Section& section, const SizeReport& report, size_t most
   table.print();
 }
 
-Json describe_as_json(const std::vector<SizeRow>& rows, bool with_savings) {
-  Json list = Json::array();
-  for (const SizeRow& row : rows) {
-    list.push_back({{"name", row.name},
-                    {"stored_size", row.bytes.stored},
-                    {"size", row.bytes.size},
-                    {"count", row.count}});
-    if (with_savings) list.back()["savings"] = row.bytes.stored + row.overhead;
-  }
-  return list;
-}
-
 }  // namespace
 
 ExitCode size_command(const Options& options) {
@@ -81,24 +69,16 @@ ExitCode size_command(const Options& options) {
   if (!options.output.empty())
     write_file(options.output, {as_bytes(make_treemap_page(report, binary.catalog()))});
 
-  const std::array<Section, 6> sections = {
-      {{"by_architecture", "ARCHITECTURE", "IMAGES", &report.by_architecture},
-       {"by_kind", "KIND", "IMAGES", &report.by_kind},
-       {"by_file", "FILE", "IMAGES", &report.by_file},
-       {"by_template", "TEMPLATE", "BUILDS", &report.by_template},
-       {"by_kernel", "KERNEL", "BUILDS", &report.by_kernel},
-       {"duplicates", "DUPLICATED KERNEL", "EXTRA COPIES", &report.duplicates}}};
+  const std::array<Section, 6> sections = {{{"ARCHITECTURE", "IMAGES", &report.by_architecture},
+                                            {"KIND", "IMAGES", &report.by_kind},
+                                            {"FILE", "IMAGES", &report.by_file},
+                                            {"TEMPLATE", "BUILDS", &report.by_template},
+                                            {"KERNEL", "BUILDS", &report.by_kernel},
+                                            {"DUPLICATED KERNEL", "EXTRA COPIES", &report.duplicates}}};
   Json document = start_document("size", listing.diagnostics);
-  report_statistics(options, binary, document);
+  report_statistics(options, binary.statistics(), document);
   if (options.json) {
-    document.update({{"total_size", report.total},
-                     {"stored_size", report.images.stored},
-                     {"overhead_size", report.overhead},
-                     {"other_size", report.other},
-                     {"size", report.images.size}});
-    for (const Section& section : sections)
-      document[section.key] = describe_as_json(*section.rows, section.rows == &report.by_architecture);
-    print_json(document);
+    write_document(document, report, print);
     return code;
   }
   print_line(fmt::format("{}: {} = {} of GPU images + {} of their headers + {} of everything else",

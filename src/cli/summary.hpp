@@ -1,7 +1,7 @@
 // A buffer in one line.
 #pragma once
 
-#include "runtime/npy.hpp"
+#include "cli/npy.hpp"
 
 namespace kernspect::cli {
 

@@ -15,10 +15,11 @@
 namespace kernspect::cli {
 namespace {
 
+std::FILE* results = stdout;
 std::atomic<int> flush_failure = 0;  // stdio remembers that a write failed, but not why
 
 void flush_output() {
-  if (std::fflush(stdout) != 0) flush_failure = errno;
+  if (std::fflush(results) != 0) flush_failure = errno;
 }
 
 [[noreturn]] void fail_to_write(int cause) {
@@ -41,24 +42,24 @@ std::string with_style(std::string_view text, Style style, bool is_shown) {
 size_t terminal_width() {
   winsize size{};
   if (!output_is_terminal()) return SIZE_MAX;
-  return ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 100;
-}
-
-bool starts_character(char byte) {
-  return (static_cast<uint8_t>(byte) & 0xc0) != 0x80;
-}
-
-size_t width_of(std::string_view text) {
-  if (is_plain_ascii(text)) return text.size();
-  return static_cast<size_t>(std::ranges::count_if(text, starts_character));
+  return ::ioctl(::fileno(results), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 100;
 }
 
 std::string shortened(std::string text, size_t width) {
   constexpr size_t kNarrowest = 24;
-  size_t end = std::max(width, kNarrowest) - 1;
-  if (width_of(text) <= std::max(width, kNarrowest)) return text;
-  while (!starts_character(text[end])) --end;
-  return text.substr(0, end) + "…";
+  width = std::max(width, kNarrowest);
+  if (width_of(text) <= width) return text;
+  return std::string(cut_to_width(text, width - 1)) + "…";
+}
+
+std::string spell(const Cure& cure) {
+  if (cure.kind == Cure::Kind::RawValue) return "its bytes, as hex:...";
+  std::vector<std::string> words;
+  for (std::string name : cure.names) {
+    std::ranges::replace(name, '_', '-');
+    words.push_back(cure.kind == Cure::Kind::Setting ? "--" + name : fmt::format("{}:{}", name, cure.value));
+  }
+  return join(words, " or ");
 }
 
 // Shows the part of the line around the column. Tabs become spaces, so that the caret lines up.
@@ -75,16 +76,25 @@ void print_caret(std::string line, uint32_t column) {
 
 }  // namespace
 
+void move_results_to_standard_error() {
+  results = stderr;
+}
+
+bool has_lost_output() {
+  return std::ferror(results) != 0;
+}
+
 bool output_is_terminal() {
-  static const bool kIsTerminal = is_terminal(STDOUT_FILENO);
+  static const bool kIsTerminal = is_terminal(::fileno(results));
   return kIsTerminal;
 }
 
 void print(std::string_view text) {
-  if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) fail_to_write(errno);
+  if (!text.empty() && std::fwrite(text.data(), 1, text.size(), results) != text.size()) fail_to_write(errno);
 }
 
-void print_untrusted(std::string_view text) {
+void print_from_kernel(std::string_view text) {
+  if (!output_is_terminal()) return print(text);
   std::vector<std::string> parts;
   for (const std::string_view part : split(text, '\t')) parts.push_back(printable_lines(part));
   print(join(parts, "\t"));
@@ -113,10 +123,19 @@ void print_warning(std::string_view text) {
   print_diagnostic({.severity = Severity::Warning, .message = std::string(text)});
 }
 
+Diagnostics spelled_for_command_line(Diagnostics diagnostics) {
+  for (Diagnostic& diagnostic : diagnostics) {
+    const std::shared_ptr<const Cure> cure = std::move(diagnostic.cure);
+    const size_t at = cure ? diagnostic.message.find(cure->text()) : std::string::npos;
+    if (at != std::string::npos) diagnostic.message.replace(at, cure->text().size(), spell(*cure));
+  }
+  return diagnostics;
+}
+
 void print_diagnostic(const Diagnostic& diagnostic) {
   const bool is_error = diagnostic.severity == Severity::Error;
   const std::string_view word = is_error ? "error:" : "warning:";
-  std::string text = printable_lines(to_string(diagnostic));
+  std::string text = printable_lines(to_string(spelled_for_command_line({diagnostic}).front()));
   if (diagnostic.place.file.empty()) text.insert(0, "kernspect: ");
   text.replace(text.find(word), word.size(),
                with_style(word, is_error ? Style::Red : Style::Yellow, is_terminal(STDERR_FILENO)));
@@ -143,7 +162,7 @@ void show_progress(uint64_t done, uint64_t total) {
 
 void finish_output() {
   flush_output();
-  if (std::ferror(stdout) != 0) fail_to_write(flush_failure != 0 ? flush_failure.load() : errno);
+  if (has_lost_output()) fail_to_write(flush_failure != 0 ? flush_failure.load() : errno);
 }
 
 void Table::add(std::vector<std::string> cells) {

@@ -11,12 +11,17 @@ namespace kernspect::cli {
 
 enum class Style : uint8_t { Plain, Bold, Dim, Red, Green, Yellow, Cyan };
 
+// For when standard output carries a file's bytes. Requires: nothing has been printed yet.
+void move_results_to_standard_error();
+
+bool has_lost_output();
+
 // These throw once output is lost, as on a full disk or a closed pipe.
 void print(std::string_view text);
 void print_line(std::string_view text);
 
-// What a kernel prints: lines and tabs stay, but nothing else may drive the terminal.
-void print_untrusted(std::string_view text);
+// On a terminal, lines and tabs stay, but nothing else may drive it.
+void print_from_kernel(std::string_view text);
 
 // For standard output.
 std::string styled(std::string_view text, Style style);
@@ -27,6 +32,9 @@ std::string fit_to_terminal(std::string text, size_t used);
 
 void print_message(std::string_view text);
 void print_warning(std::string_view text);
+
+// The library names a cure as its APIs do. This puts a flag or an argument's syntax in that place.
+Diagnostics spelled_for_command_line(Diagnostics diagnostics);
 
 // With its source line and a caret.
 void print_diagnostic(const Diagnostic& diagnostic);

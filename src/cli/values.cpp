@@ -82,7 +82,7 @@ void parse_zeroed(std::string_view text, ScalarType type, std::string_view exten
     value.array.shape.push_back(*extent);
   }
   value.array.type = type;
-  value.argument = {.kind = ArgumentKind::Buffer, .type = type};
+  value.argument = {.kind = ArgumentKind::Buffer, .type = type, .storage = Storage::Fresh};
   if (__builtin_mul_overflow(element_count(value.array.shape), size_of(type), &value.argument.size))
     reject(text, "no buffer can be that large");
 }
@@ -93,7 +93,11 @@ void load_buffer(const std::string& path, Value& value) {
     throw Error(ErrorCode::InvalidFormat, {path},
                 "this is a zip of several arrays; unzip it, or use numpy.save");
   value.array = is_npy(content) || is_npy_name(path) ? parse_npy(content, path) : HostArray{.data = content};
-  value.argument = {.kind = ArgumentKind::Buffer, .type = value.array.type, .size = value.array.data.size()};
+  value.argument = {.kind = ArgumentKind::Buffer,
+                    .type = value.array.type,
+                    .other = value.array.other,
+                    .storage = Storage::Fresh,
+                    .size = value.array.data.size()};
 }
 
 void parse_unnamed(const std::string& text, Value& value) {
@@ -123,7 +127,7 @@ void parse_unnamed(const std::string& text, Value& value) {
 Argument Value::view() const {
   Argument result = argument;
   result.name = name;
-  if (result.kind == ArgumentKind::Raw) result.bytes = array.data.bytes();
+  result.bytes = array.data.bytes();
   // The shape of records or complex numbers is not in the kernel's elements.
   if (array.type) result.shape = array.shape;
   return result;
@@ -136,6 +140,13 @@ Value parse_value(const std::string& text) {
   Value value{.name = is_named ? text.substr(0, equals) : ""};
   parse_unnamed(is_named ? text.substr(equals + 1) : text, value);
   return value;
+}
+
+Save split_save(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals + 1 == text.size())
+    throw Error(ErrorCode::InvalidArgument, {}, "--save needs PARAM=FILE, but got '{}'", text);
+  return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 }  // namespace kernspect::cli

@@ -1,8 +1,8 @@
 // The arguments of `run`, from their text.
 #pragma once
 
+#include "cli/npy.hpp"
 #include "runtime/argument.hpp"
-#include "runtime/npy.hpp"
 
 namespace kernspect::cli {
 
@@ -18,5 +18,13 @@ struct Value {
 
 // `VALUE` or `NAME=VALUE`.
 Value parse_value(const std::string& text);
+
+struct Save {
+  std::string parameter;
+  std::string path;
+};
+
+// `PARAM=FILE`.
+Save split_save(const std::string& text);
 
 }  // namespace kernspect::cli

@@ -1,5 +1,6 @@
 #include "devices/open_device.hpp"
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "devices/cpu/cpu_device.hpp"
 #include "devices/cuda/cuda_device.hpp"

@@ -1,5 +1,7 @@
 #include "formats/catalog.hpp"
 
+#include <algorithm>
+
 #include "base/enum_names.hpp"
 #include "base/limits.hpp"
 
@@ -13,6 +15,11 @@ void require_room(const Catalog& catalog, size_t more) {
 }
 
 }  // namespace
+
+std::span<const Image> images_of_fatbin(const Catalog& catalog, uint32_t fatbin) {
+  const auto found = std::ranges::equal_range(catalog.images, fatbin, {}, &Image::fatbin);
+  return {found.begin(), found.end()};
+}
 
 void require_within_limits(const Catalog& catalog) {
   require_room(catalog, 0);

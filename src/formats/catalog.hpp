@@ -44,6 +44,9 @@ struct Catalog {
   Diagnostics errors;              // parts of the file that could not be read
 };
 
+// The builds of one piece of code, which lie together.
+std::span<const Image> images_of_fatbin(const Catalog& catalog, uint32_t fatbin);
+
 // Throws LimitExceeded if it has too many images, or they decompress to too much.
 void require_within_limits(const Catalog& catalog);
 
@@ -73,6 +76,8 @@ class CatalogBuilder {
   void add_error(const Error& error, const Origin& origin);
 
   Catalog& catalog() { return catalog_; }
+
+  uint64_t unpacked_bytes = 0;  // that the readers have had to decompress so far
 
  private:
   Blob file_;

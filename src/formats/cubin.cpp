@@ -21,6 +21,10 @@ namespace {
 constexpr uint8_t kEntryBit = 0x10;  // in st_other
 constexpr uint64_t kReservedSharedBytes = 1024;
 
+// The state spaces that a parameter's record may point into.
+constexpr uint8_t kLocalSpace = 1;
+constexpr uint8_t kSharedSpace = 2;
+
 // NVIDIA's EIATTR ids.
 enum Attribute : uint8_t {
   kMaxThreads = 0x05,
@@ -35,6 +39,7 @@ enum Attribute : uint8_t {
   kMaxClusterRank = 0x3f,
   kLargeParameter = 0x45,  // replaces kParameter once a kernel's parameters exceed 4,352 bytes
   kBarrierCount = 0x4c,
+  kBlocksAreClusters = 0x5b,
 };
 
 // What a cubin says about one function, before we know that it is a kernel.
@@ -128,6 +133,8 @@ void add_parameter(const ParameterRecord& record, Kernel& kernel) {
   parameter.size = record.size;
   if (record.space != 0) {
     parameter.is_pointer = {true, Source::Binary};
+    if (record.space == kLocalSpace || record.space == kSharedSpace)
+      parameter.is_shared_offset = {true, Source::Binary};
     // Compilers write `.align 1` when they promise nothing.
     if (record.log2_alignment > 0 && record.log2_alignment < 32)
       parameter.alignment = {1U << record.log2_alignment, Source::Binary};
@@ -173,6 +180,7 @@ std::vector<ParameterRecord> read_attributes(ByteReader in, Kernel& kernel) {
       case kRequiredThreads: kernel.req_threads = read_dims(record.payload); break;
       case kClusterDims: kernel.cluster_dims = read_dims(record.payload); break;
       case kExplicitCluster: kernel.explicit_cluster = true; break;
+      case kBlocksAreClusters: kernel.blocks_are_clusters = true; break;
       case kMaxClusterRank: kernel.max_cluster_rank = record.payload.u32("cluster rank"); break;
       case kBarrierCount: kernel.barriers = record.value; break;
       case kRegisterCap:
@@ -213,6 +221,7 @@ Kernel common_facts(const ElfFile& elf) {
   kernel.kind = ImageKind::Cubin;
   kernel.target = kernel.layout_target = targets.target;
   kernel.source_target = targets.source;
+  kernel.toolkit_major = targets.toolkit_major;
   kernel.pointer_size = elf.header().is_64_bit ? 8 : 4;
   kernel.is_provisional = elf.header().type == ET_REL;
   kernel.constant_memory = constants != nullptr ? constants->size : 0;

@@ -5,8 +5,10 @@
 //   source PTX    e_flags bits 16-23     .note.nv.cuinfo, or in CUDA 12.9 .note.nv.cuver
 //   `a` suffix    e_flags & 0x800        .nv.compat record 9, or in CUDA 12.9 e_flags & 8
 //   `f` suffix    none                   only in the command line that .note.nv.tkinfo records
+//   CUDA release  e_version, as 124      in the tool's version, in .note.nv.tkinfo
 #include "formats/cubin_target.hpp"
 
+#include "base/text.hpp"
 #include "formats/nv_info.hpp"
 #include "model/layout.hpp"
 
@@ -16,9 +18,31 @@ namespace {
 constexpr uint8_t kOsAbi7 = 0x33;
 constexpr uint8_t kOsAbi8 = 0x41;
 
-CubinTarget read_abi7_target(uint32_t flags) {
+CubinTarget read_abi7_target(const ElfFile& elf) {
+  constexpr uint32_t kOldestRelease = 70;  // earlier ones write ELF's own version, 1
+  const uint32_t flags = elf.header().flags;
+  const uint32_t release = elf.reader().slice(20, 4, "ELF version").u32("ELF version");
   const TargetSuffix suffix = (flags & 0x800) != 0 ? TargetSuffix::Exact : TargetSuffix::None;
-  return {.target = {flags & 0xff, suffix}, .source = Target{flags >> 16 & 0xff}};
+  return {.target = {flags & 0xff, suffix},
+          .source = Target{flags >> 16 & 0xff},
+          .toolkit_major = release >= kOldestRelease ? std::optional(release / 10) : std::nullopt};
+}
+
+std::string_view tool_note(const ElfFile& elf) {
+  const ElfSection* section = elf.find_section(".note.nv.tkinfo");
+  return section != nullptr ? as_text(elf.content(*section).bytes()) : "";
+}
+
+// A linked cubin has a note from each tool, and needs a driver for the newest.
+std::optional<uint32_t> read_toolkit_major(std::string_view note) {
+  constexpr std::string_view kMark = "tools, release ";
+  std::optional<uint32_t> newest;
+  for (size_t at = note.find(kMark); at != note.npos; at = note.find(kMark, at + 1)) {
+    const std::string_view version = note.substr(at + kMark.size(), 4);
+    if (const std::optional<uint64_t> major = parse_unsigned(version.substr(0, version.find('.'))))
+      newest = std::max(newest.value_or(0), static_cast<uint32_t>(*major));
+  }
+  return newest;
 }
 
 std::optional<Target> read_source_note(const ElfFile& elf) {
@@ -44,10 +68,8 @@ bool is_exact_target(const ElfFile& elf) {
 }
 
 bool is_family_target(const ElfFile& elf, uint32_t number) {
-  const ElfSection* section = elf.find_section(".note.nv.tkinfo");
-  if (section == nullptr) return false;
   const std::string option = "-arch " + to_string(Target{number, TargetSuffix::Family});
-  return as_text(elf.content(*section).bytes()).find(option) != std::string_view::npos;
+  return tool_note(elf).find(option) != std::string_view::npos;
 }
 
 CubinTarget read_abi8_target(const ElfFile& elf) {
@@ -57,7 +79,8 @@ CubinTarget read_abi8_target(const ElfFile& elf) {
   } else if (is_exact_target(elf)) {
     target.suffix = TargetSuffix::Exact;
   }
-  return {.target = target, .source = read_source_note(elf)};
+  return {
+      .target = target, .source = read_source_note(elf), .toolkit_major = read_toolkit_major(tool_note(elf))};
 }
 
 }  // namespace
@@ -67,7 +90,7 @@ CubinTarget read_cubin_target(const ElfFile& elf) {
   if (header.machine != kElfMachineCuda) {
     elf.reader().fail(18, "ELF machine is {}; a cubin has {}", header.machine, kElfMachineCuda);
   }
-  if (header.os_abi == kOsAbi7 && header.abi_version == 7) return read_abi7_target(header.flags);
+  if (header.os_abi == kOsAbi7 && header.abi_version == 7) return read_abi7_target(elf);
   if (header.os_abi == kOsAbi8 && header.abi_version == 8) return read_abi8_target(elf);
   elf.reader().fail(7, "cubin has OS/ABI {:#x} version {}; only versions 7 (0x33) and 8 (0x41) are known",
                     header.os_abi, header.abi_version);

@@ -56,7 +56,7 @@ Blob decompress(const Image& image, std::string_view file) {
 
 Blob read_image(const Image& image, std::string_view file) {
   const Blob content = image.compression == Compression::None ? image.stored : decompress(image, file);
-  return image.kind == ImageKind::Ptx ? decode_text(content) : content;
+  return image.kind == ImageKind::Ptx ? decode_text(content, image_name(image, file)) : content;
 }
 
 }  // namespace kernspect

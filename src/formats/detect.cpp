@@ -35,7 +35,7 @@ Origin one_level_down(Origin origin, const ByteReader& in) {
 }
 
 Blob decoded_text(const ByteReader& in) {
-  return decode_text(Blob(nullptr, in.bytes()));
+  return peek_text(Blob(nullptr, in.bytes()));
 }
 
 void add_ptx(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
@@ -223,7 +223,7 @@ bool may_have_images(std::string_view start) {
     if (start.starts_with(magic)) return true;
   }
   return has_vxbin_header(as_bytes(start)) ||
-         ptx::looks_like_ptx(decode_text(Blob(nullptr, as_bytes(start))).text());
+         ptx::looks_like_ptx(peek_text(Blob(nullptr, as_bytes(start))).text());
 }
 
 Catalog scan_for_images(const Blob& file, std::string name) {

@@ -1,69 +1,26 @@
 #include "formats/libdw.hpp"
 
-#include <dlfcn.h>
 #include <dwarf.h>
 
 namespace kernspect {
 namespace {
 
-class Library {
-  void* handle_ = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
-
-  void* find(const char* name) const {
-    void* function = handle_ != nullptr ? dlsym(handle_, name) : nullptr;
-    if (function != nullptr) return function;
-    throw Error(ErrorCode::ExtractionFailed, {},
-                "reading debug information needs libdw.so.1; install the package libdw1");
-  }
-
- public:
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
-#define FUNCTION(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))
-  FUNCTION(elf_version);
-  FUNCTION(elf_memory);
-  FUNCTION(elf_end);
-  FUNCTION(dwarf_begin_elf);
-  FUNCTION(dwarf_end);
-  FUNCTION(dwarf_errmsg);
-  FUNCTION(dwarf_get_units);
-  FUNCTION(dwarf_child);
-  FUNCTION(dwarf_siblingof);
-  FUNCTION(dwarf_tag);
-  FUNCTION(dwarf_attr);
-  FUNCTION(dwarf_attr_integrate);
-  FUNCTION(dwarf_formudata);
-  FUNCTION(dwarf_formstring);
-  FUNCTION(dwarf_formref_die);
-  FUNCTION(dwarf_ranges);
-  FUNCTION(dwarf_cu_die);
-  FUNCTION(dwarf_getsrcfiles);
-  FUNCTION(dwarf_filesrc);
-#undef FUNCTION
-
-  Library() { elf_version(EV_CURRENT); }
-};
-
-const Library& api() {
-  static const Library library;
-  return library;
-}
-
 [[noreturn]] void fail(const Place& place = {}) {
-  const char* reason = api().dwarf_errmsg(-1);
+  const char* reason = dwarf_errmsg(-1);
   throw Error(ErrorCode::InvalidFormat, place, "the debug information is damaged: {}", reason);
 }
 
 // An instance does not inherit that its origin is only a declaration.
 std::optional<Dwarf_Attribute> find_attribute(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
-  const auto find = name == DW_AT_declaration ? api().dwarf_attr : api().dwarf_attr_integrate;
+  const auto find = name == DW_AT_declaration ? dwarf_attr : dwarf_attr_integrate;
   return find(&die, name, &attribute) != nullptr ? std::optional(attribute) : std::nullopt;
 }
 
 }  // namespace
 
 int Die::tag() const {
-  const int tag = api().dwarf_tag(&die_);
+  const int tag = dwarf_tag(&die_);
   if (tag == DW_TAG_invalid) fail();
   return tag;
 }
@@ -71,8 +28,8 @@ int Die::tag() const {
 std::vector<Die> Die::children() const {
   std::vector<Die> children;
   Dwarf_Die child;
-  int status = api().dwarf_child(&die_, &child);
-  for (; status == 0; status = api().dwarf_siblingof(&child, &child)) children.emplace_back(child);
+  int status = dwarf_child(&die_, &child);
+  for (; status == 0; status = dwarf_siblingof(&child, &child)) children.emplace_back(child);
   if (status < 0) fail();
   return children;
 }
@@ -84,20 +41,20 @@ bool Die::has(unsigned attribute) const {
 std::optional<uint64_t> Die::number(unsigned attribute) const {
   std::optional<Dwarf_Attribute> found = find_attribute(die_, attribute);
   Dwarf_Word value = 0;
-  return found && api().dwarf_formudata(&*found, &value) == 0 ? std::optional(value) : std::nullopt;
+  return found && dwarf_formudata(&*found, &value) == 0 ? std::optional(value) : std::nullopt;
 }
 
 std::optional<Die> Die::reference(unsigned attribute) const {
   std::optional<Dwarf_Attribute> found = find_attribute(die_, attribute);
   if (!found) return std::nullopt;
   Dwarf_Die target;
-  if (api().dwarf_formref_die(&*found, &target) == nullptr) fail();
+  if (dwarf_formref_die(&*found, &target) == nullptr) fail();
   return Die(target);
 }
 
 std::string_view Die::text(unsigned attribute) const {
   std::optional<Dwarf_Attribute> found = find_attribute(die_, attribute);
-  const char* value = found ? api().dwarf_formstring(&*found) : "";
+  const char* value = found ? dwarf_formstring(&*found) : "";
   if (value == nullptr) fail();
   return value;
 }
@@ -106,7 +63,7 @@ std::optional<uint64_t> Die::address() const {
   Dwarf_Addr base = 0;
   Dwarf_Addr start = 0;
   Dwarf_Addr end = 0;
-  return api().dwarf_ranges(&die_, 0, &base, &start, &end) > 0 ? std::optional(start) : std::nullopt;
+  return dwarf_ranges(&die_, 0, &base, &start, &end) > 0 ? std::optional(start) : std::nullopt;
 }
 
 // dwarf_decl_file takes DWARF 5's file 0 for no file.
@@ -115,10 +72,10 @@ std::optional<Place> Die::place() const {
   Dwarf_Die unit;
   Dwarf_Files* files = nullptr;
   size_t count = 0;
-  if (!file || !api().dwarf_cu_die(file->cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ||
-      api().dwarf_getsrcfiles(&unit, &files, &count) != 0)
+  if (!file || !dwarf_cu_die(file->cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ||
+      dwarf_getsrcfiles(&unit, &files, &count) != 0)
     return std::nullopt;
-  const char* name = api().dwarf_filesrc(files, number(DW_AT_decl_file).value_or(count), nullptr, nullptr);
+  const char* name = dwarf_filesrc(files, number(DW_AT_decl_file).value_or(count), nullptr, nullptr);
   if (name == nullptr) return std::nullopt;
   return Place{.file = name,
                .line = static_cast<uint32_t>(number(DW_AT_decl_line).value_or(0)),
@@ -126,8 +83,9 @@ std::optional<Place> Die::place() const {
 }
 
 DebugInfo::DebugInfo(std::string elf, const Place& place) : bytes_(std::move(elf)) {
-  elf_.reset(api().elf_memory(bytes_.data(), bytes_.size()), api().elf_end);
-  dwarf_.reset(api().dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), api().dwarf_end);
+  [[maybe_unused]] static const unsigned kVersion = elf_version(EV_CURRENT);  // libelf needs this once
+  elf_.reset(elf_memory(bytes_.data(), bytes_.size()), elf_end);
+  dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), dwarf_end);
   if (!dwarf_) fail(place);
 }
 
@@ -137,7 +95,7 @@ std::vector<Die> DebugInfo::units() const {
   Dwarf_Die die;
   int status = 0;
   // With no place for a split unit's DIE, libdw does not go looking for other files.
-  while ((status = api().dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
+  while ((status = dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
     if (die.addr != nullptr) units.emplace_back(die);
   }
   if (status < 0) fail();

@@ -1,4 +1,4 @@
-// A small C++ face on libdw, which is loaded when debug information is first read.
+// A small C++ face on libdw.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -36,7 +36,7 @@ class Die {
 
 class DebugInfo {
  public:
-  // Throws if libdw is not installed, or cannot read `elf`.
+  // Throws if libdw cannot read `elf`.
   DebugInfo(std::string elf, const Place& place);
 
   std::vector<Die> units() const;

@@ -6,10 +6,18 @@
 //
 //   1: u32 uncompressed    2: u32 total, u32 uncompressed    3: u64 total, u64 uncompressed
 //
+// The hash is the first 8 bytes of the plain bundle's MD5. The streams have no checksum that covers all
+// damage, and one wrong bit could change a target or a layout, so the hash is checked before anything is
+// believed.
+//
 // The magic may also occur within compressed data, so the next bundle is never searched for.
 #include "formats/offload_bundle.hpp"
 
+#include <md5.h>
+
 #include <algorithm>
+#include <cassert>
+#include <cstring>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -82,9 +90,10 @@ struct CompressedHeader {
   Compression compression = Compression::Zstd;
   std::optional<uint64_t> total_size;
   uint64_t size = 0;
+  uint64_t hash = 0;  // 0 if its writer gave none
 };
 
-CompressedHeader read_compressed_header(ByteReader& in) {
+CompressedHeader read_compressed_header(ByteReader& in, uint64_t unpacked_before) {
   in.skip(kCompressedBundleMagic.size(), "bundle magic");
   const uint16_t version = in.u16("compressed bundle version");
   const uint16_t method = in.u16("bundle compression method");
@@ -95,10 +104,10 @@ CompressedHeader read_compressed_header(ByteReader& in) {
   CompressedHeader header{method == 0 ? Compression::Zlib : Compression::Zstd};
   if (version >= 2) header.total_size = read_size("compressed bundle size");
   header.size = read_size("uncompressed bundle size");
-  in.u64("bundle hash");
+  header.hash = in.u64("bundle hash");
   if (header.total_size && *header.total_size < in.position())
     in.fail(8, "the compressed bundle is said to be {} bytes, less than its header", *header.total_size);
-  if (header.size > value_of(Limit::UnpackedBytes)) {
+  if (header.size > value_of(Limit::UnpackedBytes) - unpacked_before) {
     throw Error(ErrorCode::LimitExceeded, in.place(0), "the bundle would decompress to {} bytes; {}",
                 header.size, explain(Limit::UnpackedBytes));
   }
@@ -125,18 +134,39 @@ void add_compressed_entries(std::vector<BundleEntry> entries, Compression compre
   }
 }
 
+// Hashes `start`, which has been decoded already, and the `rest` bytes that follow it.
+uint64_t hash_of_stream(std::string_view start, StreamDecoder& decoder, uint64_t rest) {
+  MD5_CTX context;
+  MD5Init(&context);
+  MD5Update(&context, as_bytes(start).data(), start.size());
+  for (std::string piece; rest > 0; rest -= piece.size()) {
+    piece.resize(std::min(rest, kLargestTable));
+    decoder.read(piece);
+    MD5Update(&context, as_bytes(piece).data(), piece.size());
+  }
+  std::array<uint8_t, MD5_DIGEST_LENGTH> digest{};
+  MD5Final(digest.data(), &context);
+  uint64_t hash = 0;
+  std::memcpy(&hash, digest.data(), sizeof hash);
+  return hash;
+}
+
 // Returns the bundle's size.
 uint64_t read_compressed(ByteReader in, const Origin& origin, CatalogBuilder& out) {
-  const CompressedHeader header = read_compressed_header(in);
+  const CompressedHeader header = read_compressed_header(in, out.unpacked_bytes);
+  out.unpacked_bytes += header.size;
   const uint64_t start = in.position();
   ByteReader stream = in.slice(start, header.total_size.value_or(in.size()) - start, "the compressed bundle");
   const std::unique_ptr<StreamDecoder> decoder = StreamDecoder::create(header.compression, stream);
   std::string table(std::min(header.size, kLargestTable), '\0');
   decoder->read(table);
-  if (!header.total_size) {
-    decoder->skip(header.size - table.size());
-    stream = stream.slice(0, decoder->finish(), "the compressed bundle");
+  const uint64_t hash = hash_of_stream(table, *decoder, header.size - table.size());
+  if (header.hash != 0 && hash != header.hash) {
+    in.fail(start - sizeof hash,
+            "the compressed bundle is damaged: its hash is {:#x}, but its content gives {:#x}", header.hash,
+            hash);
   }
+  if (!header.total_size) stream = stream.slice(0, decoder->finish(), "the compressed bundle");
   const std::string name = fmt::format("{}[bundle at {:#x}, decompressed]", in.place(0).file, in.base());
   ByteReader table_reader(as_bytes(table), name);
   add_compressed_entries(read_table(table_reader, header.size), header.compression, stream, origin, out);
@@ -165,7 +195,8 @@ void read_bundle_section(const ByteReader& in, const Origin& origin, CatalogBuil
 }
 
 Blob read_bundled_image(const Image& image, std::string_view file) {
-  const SharedStream& shared = image.shared_stream.value();
+  assert(image.shared_stream);
+  const SharedStream& shared = *image.shared_stream;
   const std::unique_ptr<StreamDecoder> decoder =
       StreamDecoder::create(image.compression, ByteReader(shared.stream.bytes(), file, image.offset));
   decoder->skip(shared.offset);

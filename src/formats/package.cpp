@@ -129,13 +129,12 @@ Catalog read_zip(const Blob& content, const std::string& name) {
   return ZipReader(content, name).read();
 }
 
-Catalog read_folder(const std::string& path) {
+Catalog read_folder(const std::string& path, bool may_map) {
   Catalog package{.name = path, .format = FileFormat::Folder};
   for (const std::filesystem::path& file : files_under(path)) {
     try {
-      const Blob content = read_file(file);
-      if (may_have_images(content.text().substr(0, kChunkBytes)))
-        add_file(content, file.lexically_relative(path), package);
+      if (may_have_images(read_start(file, kChunkBytes)))
+        add_file(read_file(file, may_map), file.lexically_relative(path), package);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::LimitExceeded) throw;
       package.errors.push_back(error.diagnostic());

@@ -9,6 +9,6 @@ namespace kernspect {
 inline constexpr std::string_view kZipMagic = "PK\x03\x04";
 
 Catalog read_zip(const Blob& content, const std::string& name);
-Catalog read_folder(const std::string& path);
+Catalog read_folder(const std::string& path, bool may_map);
 
 }  // namespace kernspect

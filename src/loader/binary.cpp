@@ -8,14 +8,17 @@
 #include "formats/decompress.hpp"
 #include "formats/detect.hpp"
 #include "formats/package.hpp"
+#include "loader/binary_memo.hpp"
 #include "loader/facts.hpp"
 
 namespace kernspect {
 
 Binary::Binary(Catalog catalog, Config config, std::shared_ptr<StatisticsCounter> statistics, double open_ms)
     : catalog_(std::move(catalog)),
+      location_(absolute_path(catalog_.name)),
       config_(std::move(config)),
-      statistics_(statistics ? std::move(statistics) : std::make_shared<StatisticsCounter>()) {
+      statistics_(statistics ? std::move(statistics) : std::make_shared<StatisticsCounter>()),
+      memo_(std::make_shared<Memo>()) {
   statistics_->add({.files = {{catalog_.format, 1}}, .load_ms = open_ms});
   log(fmt::format("{}: {}, with {} in {}", name(), to_string(catalog_.format),
                   count_of(catalog_.images.size(), "image"), count_of(catalog_.fatbin_count, "group")));
@@ -38,27 +41,12 @@ Binary Binary::from_snapshot(const Blob& content, const std::string& path, Confi
 Binary Binary::open(const std::string& path, Config config, std::shared_ptr<StatisticsCounter> statistics) {
   if (path == "-") return from_memory(read_file(path), "<stdin>", std::move(config), std::move(statistics));
   if (!is_folder(path)) {
-    const Blob content = config.map_files ? read_file(path) : copy_file(path);
+    const Blob content = read_file(path, config.map_files);
     return from_snapshot(content, path, std::move(config), std::move(statistics));
   }
   const Stopwatch stopwatch;
-  Catalog catalog = read_folder(path);
+  Catalog catalog = read_folder(path, config.map_files);
   return {std::move(catalog), std::move(config), std::move(statistics), stopwatch.milliseconds()};
-}
-
-const Digest& Binary::digest() const {
-  std::call_once(digest_->once, [this] {
-    const auto text = [](const auto& value) { return value ? std::string(to_string(*value)) : ""; };
-    Digest digest = digest_of(
-        fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}|{}", name(), text(config_.arch), text(config_.kind),
-                    text(config_.max_ptx_version), config_.image.value_or(UINT32_MAX),
-                    config_.max_registers.value_or(UINT32_MAX), config_.max_shared.value_or(UINT64_MAX),
-                    config_.validate, config_.optimize, sidecar_errors_.size()));
-    for (const Image& image : catalog_.images) digest = combine(digest, digest_of(image.stored.text()));
-    for (const Sidecar& sidecar : sidecars_) digest = combine(digest, sidecar.digest);
-    digest_->value = digest;
-  });
-  return digest_->value;
 }
 
 void Binary::load_sidecars() {
@@ -70,12 +58,12 @@ void Binary::load_sidecars() {
     }
   };
   load();
-  const bool has_ours = !sidecars_.empty() && sidecars_.back().owner == SidecarOwner::Ours;
+  const bool has_ours = !sidecars_.empty() && sidecars_.back().owner() == SidecarOwner::Ours;
   if (config_.write_missing_sidecar && !has_ours && sidecar_errors_.empty()) {
     log(fmt::format("wrote {}", refresh_sidecar().path));
     load();
   }
-  for (const Sidecar& sidecar : sidecars_) log(fmt::format("using the sidecar {}", sidecar.path));
+  for (const SidecarFile& sidecar : sidecars_) log(fmt::format("using the sidecar {}", sidecar.path()));
 }
 
 void Binary::log(const std::string& line) const {
@@ -111,14 +99,20 @@ Blob Binary::content_of(const Image& image) const {
   return read_image(image, name());
 }
 
+std::shared_ptr<const OpenImage> Binary::open_for_loading(const Image& image) const {
+  return memo_->images.get(image, name());
+}
+
 RefreshResult Binary::refresh_sidecar() const {
   if (catalog_.format == FileFormat::Zip || catalog_.format == FileFormat::Folder) {
     throw Error(ErrorCode::InvalidArgument, {name()}, "a sidecar belongs to one binary, and this is a {}",
                 to_string(catalog_.format));
   }
   Binary bare = *this;
-  std::erase_if(bare.sidecars_, [](const Sidecar& sidecar) { return sidecar.owner != SidecarOwner::Triton; });
+  std::erase_if(bare.sidecars_,
+                [](const SidecarFile& sidecar) { return sidecar.owner() != SidecarOwner::Triton; });
   bare.sidecar_errors_.clear();
+  bare.memo_ = std::make_shared<Memo>();
   Inspection inspection = bare.inspect({});
   if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
 
@@ -127,7 +121,11 @@ RefreshResult Binary::refresh_sidecar() const {
   std::unordered_map<std::string, size_t> positions;
   for (const Kernel& kernel : inspection.kernels) {
     const auto [position, is_new] = positions.emplace(kernel.name, kernels.size());
-    is_new ? kernels.push_back(kernel) : keep_common_facts(kernel, kernels[position->second], name());
+    if (is_new) {
+      kernels.push_back(kernel);
+    } else {
+      keep_common_facts(kernel, kernels[position->second], name());
+    }
   }
   return kernspect::refresh_sidecar(name(), kernels);
 }

@@ -28,6 +28,8 @@ struct Config {
   // Both may be called from any thread, but by one at a time.
   std::function<void(const std::string& line)> log;
   std::function<void(uint64_t done, uint64_t total)> progress;
+
+  bool has_filters() const { return arch || kind || image; }
 };
 
 }  // namespace kernspect

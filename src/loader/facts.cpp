@@ -74,6 +74,8 @@ void unwrap_pointer(std::string_view text, bool is_template, Parameter& paramete
 void borrow_behaviour(const Parameter& from, Parameter& to) {
   to.direction.fill_from(from.direction);
   to.element_type.fill_from(from.element_type);
+  to.element_proof = from.element_proof;
+  to.is_shared_offset.fill_from(from.is_shared_offset);
   to.alignment.fill_from(from.alignment);
   to.semantic.fill_from(from.semantic);
   to.pointer_fields = from.pointer_fields;

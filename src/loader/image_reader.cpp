@@ -5,18 +5,22 @@
 #include "base/stopwatch.hpp"
 #include "formats/amdgpu.hpp"
 #include "formats/cubin.hpp"
-#include "formats/decompress.hpp"
 #include "loader/facts.hpp"
+#include "loader/open_image.hpp"
 #include "loader/selection.hpp"
 #include "loader/vortex_kernels.hpp"
 #include "ptx/analysis/analysis.hpp"
 #include "ptx/parse_body.hpp"
-#include "ptx/scan.hpp"
 #include "ptx/signature.hpp"
-#include "ptx/validate.hpp"
 
 namespace kernspect {
 namespace {
+
+std::shared_ptr<const OpenImage> open_or_reuse(const Image& image, const std::string& file,
+                                               KeptImages* kept) {
+  return kept != nullptr ? kept->get(image, file)
+                         : std::make_shared<const OpenImage>(open_image(image, file));
+}
 
 class ImageReader {
  public:
@@ -29,10 +33,14 @@ class ImageReader {
         config_(config),
         names_(names) {}
 
-  ImageContent read() {
+  ImageContent read(KeptImages* kept) {
     try {
-      const Blob content = read_image(image_, file_);
-      image_.kind == ImageKind::Ptx ? read_ptx(content) : read_machine_code(content);
+      const std::shared_ptr<const OpenImage> open = open_or_reuse(image_, file_, kept);
+      if (image_.kind == ImageKind::Ptx) {
+        read_ptx(*open);
+      } else {
+        read_machine_code(*open);
+      }
     } catch (const Error& error) {
       result_.kernels.clear();
       result_.diagnostics.push_back(error.diagnostic());
@@ -43,13 +51,14 @@ class ImageReader {
 
  private:
   bool is_wanted(const std::string& symbol) {
+    if (query_.image) return symbol == query_.pattern;
     return query_.pattern.empty() ||
            match_name(query_.pattern, symbol, names_.demangled(symbol)) != NameMatch::None;
   }
 
   Kernel& add(Kernel kernel) {
     kernel.image = image_.index;
-    const CppName* cpp = names_.demangled(kernel.name);
+    const CppName* cpp = query_.demangles ? names_.demangled(kernel.name) : nullptr;
     if (cpp != nullptr) kernel.demangled = cpp->full;
     if (query_.depth == Depth::Listing) {
       kernel.parameters = std::vector<Parameter>();
@@ -79,7 +88,12 @@ class ImageReader {
     return result_.diagnostics.size() == before;
   }
 
-  std::vector<Kernel> find_kernels(const ByteReader& in) {
+  std::vector<Kernel> find_kernels(const OpenImage& open) {
+    if (const auto kept = open.kernels.find(query_.pattern); query_.image && kept != open.kernels.end())
+      return {kept->second};
+    // A place within an uncompressed image is a place in the file.
+    const bool is_in_place = image_.compression == Compression::None && image_.member.empty();
+    const ByteReader in(open.content.bytes(), name_, is_in_place ? image_.offset : 0);
     const auto needs_parameters = [this](const std::string& symbol) {
       return query_.depth != Depth::Listing && is_wanted(symbol);
     };
@@ -89,13 +103,11 @@ class ImageReader {
     return read_vortex_kernels(in, query_.sidecar, filter, !query_.pattern.empty(), result_.diagnostics);
   }
 
-  void read_machine_code(const Blob& content) {
-    // A place within an uncompressed image is a place in the file.
-    const bool is_in_place = image_.compression == Compression::None && image_.member.empty();
+  void read_machine_code(const OpenImage& open) {
     const auto where = [this](std::string message) {
       return Diagnostic{.code = ErrorCode::LimitExceeded, .place = {name_}, .message = std::move(message)};
     };
-    for (Kernel& found : find_kernels(ByteReader(content.bytes(), name_, is_in_place ? image_.offset : 0))) {
+    for (Kernel& found : find_kernels(open)) {
       if (!is_wanted(found.name)) continue;
       Kernel& kernel = add(std::move(found));
       // Only the fatbin's header is sure to record a suffix.
@@ -118,20 +130,21 @@ class ImageReader {
   }
 
   void check_version(const ptx::Module& module) const {
-    if (!config_.max_ptx_version || module.version <= *config_.max_ptx_version) return;
+    if (query_.ignores_ptx_limit || !config_.max_ptx_version || module.version <= *config_.max_ptx_version)
+      return;
     throw Error(module.diagnose(module.version_position,
                                 fmt::format("this is PTX {}, but the newest allowed is {}",
                                             to_string(module.version), to_string(*config_.max_ptx_version)),
                                 ErrorCode::UnsupportedPtxVersion));
   }
 
-  void read_ptx(const Blob& content) {
-    const ptx::Module module = ptx::scan_module(content, name_);
+  void read_ptx(const OpenImage& open) {
+    const ptx::Module& module = *open.module;
     ptx::Bodies bodies(module);
     result_.diagnostics = module.diagnostics;
     result_.is_read = first_error(module.diagnostics) == nullptr;
     if (result_.is_read) check_version(module);
-    const Diagnostics declarations = ptx::validate_declarations(module);
+    const Diagnostics& declarations = open.declaration_problems;
     for (const Diagnostic& diagnostic : declarations) {
       // Parameters that fit no argument block have no layout to report.
       const bool is_fatal = diagnostic.code == ErrorCode::LimitExceeded;
@@ -141,10 +154,18 @@ class ImageReader {
     are_declarations_valid_ = first_error(declarations) == nullptr;
     if (result_.is_read) {
       const Target target = layout_target(module);
-      for (const uint32_t function : module.kernels()) read_ptx_kernel(bodies, function, target);
+      for (const uint32_t function : candidates_in(module)) read_ptx_kernel(bodies, function, target);
     }
     if (query_.pattern.empty() && validates_bodies()) validate_the_rest(bodies);
     sort_by_place(result_.diagnostics);
+  }
+
+  std::vector<uint32_t> candidates_in(const ptx::Module& module) const {
+    if (!query_.image) return module.kernels();
+    const ptx::Symbol* symbol = module.find(query_.pattern);
+    if (symbol == nullptr || !symbol->is_function) return {};
+    const ptx::Function& function = module.functions[symbol->index];
+    return function.is_kernel && function.body ? std::vector{symbol->index} : std::vector<uint32_t>();
   }
 
   bool validates_bodies() const { return config_.validate && query_.depth != Depth::Listing; }
@@ -208,11 +229,42 @@ class ImageReader {
   bool are_declarations_valid_ = true;
 };
 
+// The scan has the names already, and describing each kernel would take many times the memory.
+KernelList list_ptx_kernels(const Image& image, const ptx::Module& module) {
+  KernelList list{.diagnostics = module.diagnostics, .is_whole = first_error(module.diagnostics) == nullptr};
+  if (!list.is_whole) return list;
+  for (const uint32_t index : module.kernels()) {
+    const ptx::Function& function = module.functions[index];
+    list.kernels.push_back({std::string(function.name), image.index,
+                            static_cast<uint32_t>(function.parameters.size()), function.linkage});
+  }
+  return list;
+}
+
 }  // namespace
 
 ImageContent read_kernels(const Image& image, const std::string& file, const Query& query,
-                          const Config& config, NameCache& names) {
-  return ImageReader(image, file, query, config, names).read();
+                          const Config& config, NameCache& names, KeptImages* kept) {
+  return ImageReader(image, file, query, config, names).read(kept);
+}
+
+KernelList list_kernels(const Image& image, const std::string& file, const SidecarFile* sidecar,
+                        KeptImages* kept) {
+  try {
+    if (image.kind == ImageKind::Ptx)
+      return list_ptx_kernels(image, *open_or_reuse(image, file, kept)->module);
+  } catch (const Error& error) {
+    return {.diagnostics = {error.diagnostic()}, .is_whole = false};
+  }
+  NameCache names;
+  const Query query{.depth = Depth::Listing, .demangles = false, .sidecar = sidecar};
+  ImageContent content = read_kernels(image, file, query, {.validate = false}, names);
+  KernelList list{.diagnostics = std::move(content.diagnostics), .is_whole = content.is_read};
+  for (const Kernel& kernel : content.kernels) {
+    list.kernels.push_back(to_indexed(kernel));
+    if (kernel.toolkit_major) list.toolkits[image.index] = *kernel.toolkit_major;
+  }
+  return list;
 }
 
 }  // namespace kernspect

@@ -2,25 +2,12 @@
 #pragma once
 
 #include "loader/config.hpp"
-#include "loader/names.hpp"
-#include "loader/statistics.hpp"
+#include "loader/kernel_index.hpp"
+#include "loader/query.hpp"
 
 namespace kernspect {
 
-struct Sidecar;
-
-enum class Depth : uint8_t {
-  Listing,     // resources and the number of parameters; PTX bodies are not parsed
-  Validation,  // also parameters; bodies are validated
-  Analysis,    // also what the code does with each parameter
-};
-
-struct Query {
-  Depth depth = Depth::Analysis;
-  std::string pattern = {};          // empty for every kernel
-  bool borrows_unselected = false;   // a cubin may also take facts from PTX that the filters leave out
-  const Sidecar* sidecar = nullptr;  // describes the kernels of an image that does not itself
-};
+class KeptImages;
 
 struct ImageContent {
   bool is_read = false;
@@ -29,8 +16,10 @@ struct ImageContent {
   double validation_ms = 0;
 };
 
-// Never throws for bad input.
+// Neither throws for bad input. With `kept`, the image is taken from there, and stays there.
 ImageContent read_kernels(const Image& image, const std::string& file, const Query& query,
-                          const Config& config, NameCache& names);
+                          const Config& config, NameCache& names, KeptImages* kept = nullptr);
+KernelList list_kernels(const Image& image, const std::string& file, const SidecarFile* sidecar,
+                        KeptImages* kept);
 
 }  // namespace kernspect

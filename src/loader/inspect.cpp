@@ -1,17 +1,14 @@
-// Binary::inspect: reads images in parallel, then merges what they and the sidecars say.
+// Binary::inspect: reads images in parallel, and then merges what they say.
 #include <algorithm>
 #include <numeric>
-#include <set>
 
-#include "base/file.hpp"
 #include "base/limits.hpp"
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "loader/binary.hpp"
+#include "loader/binary_memo.hpp"
 #include "loader/facts.hpp"
 #include "model/source_kernel.hpp"
-#include "sidecar/merge.hpp"
 
 namespace kernspect {
 namespace {
@@ -45,19 +42,6 @@ void borrow_from_own_fatbins(const std::vector<const Image*>& images, std::vecto
   }
 }
 
-// The PTX only lends facts here, so its own faults and the caller's limits do not count.
-void borrow_from_unselected(const Image& cubin, const Catalog& catalog, const Query& query, NameCache& names,
-                            ImageContent& content) {
-  std::vector<ImageContent> group;
-  group.push_back(std::move(content));
-  for (const Image& image : catalog.images) {
-    if (image.fatbin != cubin.fatbin || image.kind != ImageKind::Ptx || !image.is_readable()) continue;
-    group.push_back(read_kernels(image, catalog.name, query, {.validate = false}, names));
-  }
-  borrow_within_fatbin(group);
-  content = std::move(group.front());
-}
-
 void keep_best_matches(const std::string& pattern, NameCache& names, std::vector<Kernel>& kernels) {
   const auto match = [&](const Kernel& kernel) {
     return match_name(pattern, kernel.name, names.demangled(kernel.name));
@@ -77,33 +61,22 @@ std::vector<size_t> by_falling_cost(const std::vector<const Image*>& images) {
   return order;
 }
 
-// The builds of one kernel disagree with a sidecar in the same way, which is said once.
-void remove_repeats(Diagnostics& diagnostics) {
-  std::set<std::string> seen;
-  std::erase_if(diagnostics,
-                [&seen](const Diagnostic& diagnostic) { return !seen.insert(to_string(diagnostic)).second; });
+// It takes `content` by value, so that the image's memory goes as the result grows.
+void add_image(ImageContent content, const Image& image, Inspection& inspection) {
+  if (content.is_read) {
+    ++inspection.images_read;
+  } else {
+    inspection.failed_images.push_back(image.index);
+  }
+  std::ranges::move(content.kernels, std::back_inserter(inspection.kernels));
+  append(inspection.diagnostics, content.diagnostics);
+  inspection.validation_ms += content.validation_ms;
 }
 
-Diagnostic unmatched_entry(const SidecarKernel& entry, const std::vector<Kernel>& kernels,
-                           const std::string& file) {
-  std::set<std::string> names;
-  for (const Kernel& kernel : kernels) names.insert(printable(kernel.name));
-  Diagnostic diagnostic = entry.name ? entry.name.where : entry.where;
-  if (!entry.name) {
-    diagnostic.message =
-        fmt::format("this entry needs a \"name\", since {} has {}", file, count_of(names.size(), "kernel"));
-  } else if (names.size() == 1) {
-    diagnostic.message =
-        fmt::format("the kernel is '{}' here but '{}' in {}", printable(*entry.name), *names.begin(), file);
-  } else {
-    const std::string hint = did_you_mean(*entry.name, {names.begin(), names.end()});
-    constexpr size_t kMostListed = 8;
-    const bool lists_all = hint.empty() && !names.empty() && names.size() <= kMostListed;
-    diagnostic.message =
-        fmt::format("there is no kernel '{}' in {}{}", printable(*entry.name), file,
-                    lists_all ? ", which has " + join({names.begin(), names.end()}, ", ") : hint);
-  }
-  return diagnostic;
+Diagnostic nothing_readable(const std::string& file, const std::vector<const Image*>& images) {
+  return {.code = ErrorCode::ExtractionFailed,
+          .place = {file},
+          .message = fmt::format("kernels cannot be read from what is here: {}", describe_all(images))};
 }
 
 void warn_of_unknown_offsets(const std::string& file, Inspection& inspection) {
@@ -118,91 +91,110 @@ void warn_of_unknown_offsets(const std::string& file, Inspection& inspection) {
 
 }  // namespace
 
-Inspection Binary::read_images(Query query) const {
-  if (!sidecars_.empty()) query.sidecar = &sidecars_.back();
-  const std::vector<const Image*> selected = images();
-  std::vector<const Image*> readable;
-  uint64_t total = 0;
-  for (const Image* image : selected) {
-    if (!image->is_readable() || (image->is_superseded && !config_.image)) continue;
-    readable.push_back(image);
-    total += image->size;
-  }
+std::vector<const Image*> Binary::readable_among(const std::vector<const Image*>& images) const {
+  std::vector<const Image*> readable = images;
+  std::erase_if(readable, [this](const Image* image) {
+    return !image->is_readable() || (image->is_superseded && config_.image != image->index);
+  });
+  return readable;
+}
 
-  NameCache names;
-  std::vector<ImageContent> contents(readable.size());
-  const std::vector<size_t> order = by_falling_cost(readable);
+KernelList Binary::list_images(const std::vector<const Image*>& images) const {
+  const std::vector<const Image*> readable = readable_among(images);
+  // The one image of a file is sure to be asked about next.
+  KeptImages* kept = readable.size() == 1 ? &memo_->images : nullptr;
+  std::vector<KernelList> lists(readable.size());
+  read_in_parallel(readable, [&](size_t i) {
+    lists[i] = list_kernels(*readable[i], name(), winning_sidecar(), kept);
+    return lists[i].kernels.size();
+  });
+  KernelList all{.diagnostics = catalog_.errors};
+  for (KernelList& list : lists) {
+    std::ranges::move(list.kernels, std::back_inserter(all.kernels));
+    append(all.diagnostics, list.diagnostics);
+    all.toolkits.merge(list.toolkits);
+    all.is_whole &= list.is_whole;
+  }
+  if (readable.empty()) all.diagnostics.push_back(nothing_readable(name(), images));
+  return all;
+}
+
+const KernelIndex& Binary::index() const {
+  return memo_->index.get([this] { return list_images(images()); });
+}
+
+const KernelIndex& Binary::unfiltered_index() const {
+  if (!config_.has_filters()) return index();
+  return memo_->unfiltered_index.get([this] {
+    std::vector<const Image*> all;
+    for (const Image& image : catalog_.images) all.push_back(&image);
+    return list_images(all);
+  });
+}
+
+// `read` is given a position in `images`, and returns how many kernels it found there.
+void Binary::read_in_parallel(const std::vector<const Image*>& images,
+                              const std::function<size_t(size_t)>& read) const {
+  const std::vector<size_t> order = by_falling_cost(images);
+  uint64_t total = 0;
+  for (const Image* image : images) total += image->size;
   std::mutex mutex;
   uint64_t done = 0;
   size_t kernel_count = 0;
-  parallel_for(readable.size(), thread_count(config_.threads), [&](size_t turn) {
-    const Image& image = *readable[order[turn]];
-    const ImageContent& content = contents[order[turn]] = read_kernels(image, name(), query, config_, names);
+  parallel_for(images.size(), thread_count(config_.threads), [&](size_t turn) {
+    const Image& image = *images[order[turn]];
+    const size_t found = read(order[turn]);
     const std::lock_guard lock(mutex);
-    if ((kernel_count += content.kernels.size()) > value_of(Limit::Kernels))
+    if ((kernel_count += found) > value_of(Limit::Kernels))
       throw Error(ErrorCode::LimitExceeded, {name()}, "this has too many kernels; {}",
                   explain(Limit::Kernels));
     if (config_.log)
       log(fmt::format("image {}: {}, {}, {}", image.index, describe(image), human_size(image.size),
-                      count_of(content.kernels.size(), "kernel")));
+                      count_of(found, "kernel")));
     if (config_.progress) config_.progress(done += image.size, total);
   });
-  if (query.depth != Depth::Listing) borrow_from_own_fatbins(readable, contents);
-  for (size_t i = 0; query.borrows_unselected && i < readable.size(); ++i) {
-    borrow_from_unselected(*readable[i], catalog_, query, names, contents[i]);
-  }
+}
 
+Inspection Binary::read_one_build(const Query& query) const {
+  const Image& image = catalog_.images.at(query.image.value());
+  NameCache names;
+  std::vector<ImageContent> group;
+  group.push_back(read_kernels(image, name(), query, config_, names, &memo_->images));
+  // The PTX of a cubin's fatbin only lends facts here, so its own faults and the caller's limits do not
+  // count.
+  if (image.kind == ImageKind::Cubin && !config_.kind) {
+    for (const Image& other : images_of_fatbin(catalog_, image.fatbin)) {
+      if (other.kind == ImageKind::Ptx && other.is_readable())
+        group.push_back(read_kernels(other, name(), query, {.validate = false}, names, &memo_->images));
+    }
+    borrow_within_fatbin(group);
+  }
   Inspection inspection{.diagnostics = catalog_.errors};
-  inspection.kernels.reserve(kernel_count);
-  for (size_t i = 0; i < contents.size(); ++i) {
-    ImageContent content = std::move(contents[i]);  // so that its memory goes as the result grows
-    content.is_read ? void(++inspection.images_read) : inspection.failed_images.push_back(readable[i]->index);
-    std::ranges::move(content.kernels, std::back_inserter(inspection.kernels));
-    append(inspection.diagnostics, content.diagnostics);
-    inspection.validation_ms += content.validation_ms;
-  }
-  if (readable.empty()) {
-    inspection.diagnostics.push_back(
-        {.code = ErrorCode::ExtractionFailed,
-         .place = {name()},
-         .message = fmt::format("kernels cannot be read from what is here: {}", describe_all(selected))});
-  }
-  if (!query.pattern.empty()) keep_best_matches(query.pattern, names, inspection.kernels);
+  add_image(std::move(group.front()), image, inspection);
   return inspection;
 }
 
-void Binary::apply_sidecars(const Query& query, Inspection& inspection) const {
-  if (sidecars_.empty()) return append(inspection.diagnostics, sidecar_errors_);
-  // An entry for a kernel that does not exist is an error, whichever kernels were asked for.
-  Binary unfiltered = *this;
-  unfiltered.config_ = {.validate = false, .threads = config_.threads};
-  const bool is_whole = query.pattern.empty() && !config_.arch && !config_.kind && !config_.image;
-  const Inspection listing = is_whole ? Inspection{} : unfiltered.read_images({Depth::Listing});
-  const Inspection& all = is_whole ? inspection : listing;
-  const bool has_one_name = std::ranges::all_of(
-      all.kernels, [&all](const Kernel& kernel) { return kernel.name == all.kernels[0].name; });
-  const std::string only_name = has_one_name && !all.kernels.empty() ? all.kernels[0].name : "";
-  const KernelsByName among_all(all.kernels);
-  const KernelsByName among_asked(inspection.kernels);
+Inspection Binary::read_images(Query query) const {
+  query.sidecar = winning_sidecar();
+  if (query.image) return read_one_build(query);
+  const std::vector<const Image*> selected = images();
+  const std::vector<const Image*> readable = readable_among(selected);
+  NameCache names;
+  std::vector<ImageContent> contents(readable.size());
+  read_in_parallel(readable, [&](size_t i) {
+    contents[i] = read_kernels(*readable[i], name(), query, config_, names);
+    return contents[i].kernels.size();
+  });
+  if (query.depth != Depth::Listing) borrow_from_own_fatbins(readable, contents);
 
-  Diagnostics found;
-  for (const Sidecar& sidecar : sidecars_) {
-    append(found, sidecar.diagnostics);
-    const bool is_sound = first_error(sidecar.diagnostics) == nullptr;
-    for (const SidecarKernel& entry : sidecar.kernels) {
-      const std::string& meant = entry.name ? *entry.name : only_name;
-      if (all.failed_images.empty() && among_all.find(meant).empty())
-        found.push_back(unmatched_entry(entry, all.kernels, file_name(name())));
-      for (const size_t index : among_asked.find(meant)) {
-        Kernel& kernel = inspection.kernels[index];
-        const Diagnostics problems = merge_sidecar(entry, kernel, file_name(name()));
-        if (!is_sound || first_error(problems) != nullptr) kernel.is_valid = false;
-        append(found, problems);
-      }
-    }
-  }
-  remove_repeats(found);
-  append(inspection.diagnostics, found);
+  Inspection inspection{.diagnostics = catalog_.errors};
+  size_t kernel_count = 0;
+  for (const ImageContent& content : contents) kernel_count += content.kernels.size();
+  inspection.kernels.reserve(kernel_count);
+  for (size_t i = 0; i < contents.size(); ++i) add_image(std::move(contents[i]), *readable[i], inspection);
+  if (readable.empty()) inspection.diagnostics.push_back(nothing_readable(name(), selected));
+  if (!query.pattern.empty()) keep_best_matches(query.pattern, names, inspection.kernels);
+  return inspection;
 }
 
 Inspection Binary::inspect(const Query& query) const {
@@ -213,7 +205,7 @@ Inspection Binary::inspect(const Query& query) const {
   Inspection inspection = read_images(deepened);
   if (!query.pattern.empty() && inspection.kernels.empty() && inspection.images_read > 0 &&
       inspection.failed_images.empty()) {
-    throw kernel_not_found(name(), query.pattern, read_images({Depth::Listing}).kernels);
+    throw kernel_not_found(name(), query.pattern, index().symbols());
   }
   if (query.depth != Depth::Listing) {
     apply_sidecars(query, inspection);
@@ -232,8 +224,10 @@ Inspection Binary::inspect(const Query& query) const {
 }
 
 void Binary::check_total_shared(Inspection& inspection) const {
-  if (!config_.validate || !config_.max_shared) return;
+  if (!config_.max_shared) return;
   for (Kernel& kernel : inspection.kernels) {
+    kernel.shared_memory_limit = config_.max_shared;
+    if (!config_.validate) continue;
     const uint64_t fixed = kernel.shared_memory_static.value_or(0);
     const uint64_t dynamic = kernel.shared_memory_dynamic.value_or(0);
     if (fixed > *config_.max_shared || fixed + dynamic <= *config_.max_shared) continue;

@@ -46,10 +46,14 @@ const CppName* NameCache::demangled(const std::string& symbol) {
   return name ? &*name : nullptr;
 }
 
+bool is_glob(const std::string& pattern) {
+  return pattern.find_first_of("*?[") != std::string::npos;
+}
+
 NameMatch match_name(const std::string& pattern, const std::string& symbol, const CppName* cpp) {
   if (pattern == symbol) return NameMatch::Symbol;
-  const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
-  if (cpp == nullptr) return is_glob && matches_glob(pattern, symbol) ? NameMatch::Glob : NameMatch::None;
+  if (cpp == nullptr)
+    return is_glob(pattern) && matches_glob(pattern, symbol) ? NameMatch::Glob : NameMatch::None;
   if (pattern.find_first_of("(<") != std::string::npos) {
     const std::string wanted = without_spaces(pattern);
     for (const std::string_view form :
@@ -58,7 +62,7 @@ NameMatch match_name(const std::string& pattern, const std::string& symbol, cons
     }
   }
   if (pattern == cpp->without_template_arguments() || pattern == cpp->base()) return NameMatch::BaseName;
-  if (!is_glob) return NameMatch::None;
+  if (!is_glob(pattern)) return NameMatch::None;
   for (const std::string_view form :
        {std::string_view(symbol), std::string_view(cpp->full), cpp->without_return_type(),
         std::string_view(cpp->qualified), cpp->base()}) {
@@ -68,16 +72,15 @@ NameMatch match_name(const std::string& pattern, const std::string& symbol, cons
 }
 
 Error kernel_not_found(const std::string& file, const std::string& pattern,
-                       const std::vector<Kernel>& kernels) {
-  std::set<std::string> symbols;
+                       const std::vector<std::string>& symbols) {
   std::set<std::string> bases;
-  for (const Kernel& kernel : kernels) {
-    if (!symbols.insert(kernel.name).second) continue;
-    const std::optional<CppName> cpp = demangle(kernel.name);
-    bases.insert(printable(cpp ? cpp->base() : kernel.name));
+  for (const std::string& symbol : symbols) {
+    const std::optional<CppName> cpp = demangle(symbol);
+    bases.insert(printable(cpp ? cpp->base() : symbol));
   }
-  const std::set<std::string>& names = pattern.starts_with("_Z") ? symbols : bases;
-  const std::vector<std::string> near = near_names(pattern, {names.begin(), names.end()}, 5);
+  const std::vector<std::string> names =
+      pattern.starts_with("_Z") ? symbols : std::vector(bases.begin(), bases.end());
+  const std::vector<std::string> near = near_names(pattern, names, 5);
   std::string hint = "there are no kernels here";
   if (!near.empty()) {
     hint = fmt::format("did you mean '{}'?", join(near, "', '"));
@@ -88,13 +91,13 @@ Error kernel_not_found(const std::string& file, const std::string& pattern,
 }
 
 Error ambiguous_kernel(const std::string& file, const std::string& pattern,
-                       const std::vector<Kernel>& candidates) {
+                       const std::vector<std::string>& candidates) {
   std::set<std::string> symbols;
   std::vector<std::string> lines;
-  for (const Kernel& kernel : candidates) {
-    if (!symbols.insert(kernel.name).second) continue;
-    lines.push_back(printable(
-        kernel.demangled.empty() ? kernel.name : fmt::format("{}  {}", kernel.name, kernel.demangled)));
+  for (const std::string& symbol : candidates) {
+    if (!symbols.insert(symbol).second) continue;
+    const std::optional<CppName> cpp = demangle(symbol);
+    lines.push_back(printable(cpp ? fmt::format("{}  {}", symbol, cpp->full) : symbol));
   }
   return Error(ErrorCode::AmbiguousKernel, {file}, "'{}' is ambiguous; name one of these {} kernels:\n  {}",
                printable(pattern), symbols.size(), first_few(lines, "\n  "));

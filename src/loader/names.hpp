@@ -28,12 +28,14 @@ enum class NameMatch : uint8_t { None, Glob, BaseName, Demangled, Symbol };
 
 NameMatch match_name(const std::string& pattern, const std::string& symbol, const CppName* cpp);
 
-// Suggests the near names among `kernels`.
-Error kernel_not_found(const std::string& file, const std::string& pattern,
-                       const std::vector<Kernel>& kernels);
+bool is_glob(const std::string& pattern);
 
-// Lists `candidates`, each name once.
+// Suggests the near names among `symbols`.
+Error kernel_not_found(const std::string& file, const std::string& pattern,
+                       const std::vector<std::string>& symbols);
+
+// Lists `candidates`, each symbol once.
 Error ambiguous_kernel(const std::string& file, const std::string& pattern,
-                       const std::vector<Kernel>& candidates);
+                       const std::vector<std::string>& candidates);
 
 }  // namespace kernspect

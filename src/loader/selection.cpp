@@ -39,6 +39,20 @@ bool is_doubtful(const Image& image, uint32_t gpu) {
   return image.kind == ImageKind::Cubin && number != gpu && (is_tegra(number) || is_tegra(gpu));
 }
 
+// NVIDIA's drivers load a cubin only from their own major release of CUDA, or an earlier one.
+std::optional<uint32_t> newer_toolkit_of(const Image& image, const Gpu& gpu, const Toolkits& toolkits) {
+  const auto found = toolkits.find(image.index);
+  const bool is_newer = found != toolkits.end() && gpu.driver_major && found->second > *gpu.driver_major;
+  return is_newer ? std::optional(found->second) : std::nullopt;
+}
+
+Selection explain_newer_toolkit(const Image& image, uint32_t toolkit, uint32_t driver) {
+  return {
+      .reason = fmt::format("its {} is from CUDA {}, but the driver is for CUDA {}", describe(image), toolkit,
+                            driver),
+      .fix = fmt::format("use a driver for CUDA {}.0 or newer, or rebuild with CUDA {}", toolkit, driver)};
+}
+
 Selection explain_too_new(const Image& image, PtxVersion newest) {
   const PtxVersion version = image.ptx_version.value_or(PtxVersion{});
   const std::optional<std::string> driver = oldest_driver_for(version);
@@ -81,15 +95,18 @@ bool runs_on(ImageKind kind, const Target& target, uint32_t gpu) {
   return kind == ImageKind::Ptx || target.major() == Target{gpu}.major();
 }
 
-Selection select_image(std::span<const Image* const> images, const Gpu& gpu) {
+Selection select_image(std::span<const Image* const> images, const Gpu& gpu, const Toolkits& toolkits) {
   const auto rank = [&gpu](const Image& image) {
     return std::tuple(!is_doubtful(image, gpu.number), image.kind == ImageKind::Cubin, target_of(image));
   };
   const Image* best = nullptr;
   const Image* too_new = nullptr;
+  std::optional<Selection> needs_newer_driver;
   for (const Image* image : images) {
     if (!is_loadable(*image) || !runs_on(image->kind, target_of(*image), gpu.number)) continue;
-    if (is_too_new(*image, gpu.max_ptx_version)) {
+    if (const std::optional<uint32_t> toolkit = newer_toolkit_of(*image, gpu, toolkits)) {
+      needs_newer_driver = explain_newer_toolkit(*image, *toolkit, *gpu.driver_major);
+    } else if (is_too_new(*image, gpu.max_ptx_version)) {
       if (too_new == nullptr || image->ptx_version < too_new->ptx_version) too_new = image;
     } else if (best == nullptr || rank(*image) > rank(*best)) {
       best = image;
@@ -103,9 +120,12 @@ Selection select_image(std::span<const Image* const> images, const Gpu& gpu) {
             .fix = gencode};
   }
   if (best != nullptr) return {best};
+  if (needs_newer_driver) return *needs_newer_driver;
   if (too_new == nullptr) return {.reason = explain_mismatch(images, gpu.number), .fix = gencode};
   Selection refusal = explain_too_new(*too_new, gpu.max_ptx_version.value_or(PtxVersion{}));
-  refusal.fix += ", or " + gencode;
+  // A cubin from the same toolkit helps only within that toolkit's major release.
+  const std::optional<PtxVersion> same_release = newest_ptx_for_driver(gpu.driver_major.value_or(0), 99);
+  if (!same_release || too_new->ptx_version <= same_release) refusal.fix += ", or " + gencode;
   return refusal;
 }
 

@@ -1,17 +1,17 @@
 // Which of a fatbin's images a GPU would run, and why not the others.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "base/error.hpp"
+#include "model/gpu.hpp"
 #include "model/image.hpp"
 
 namespace kernspect {
 
-struct Gpu {
-  uint32_t number = 0;                             // 86 for sm_86
-  std::optional<PtxVersion> max_ptx_version = {};  // that its driver compiles
-};
+// The major release of CUDA that made each cubin, by the image's index.
+using Toolkits = std::map<uint32_t, uint32_t>;
 
 struct Selection {
   const Image* image = nullptr;
@@ -29,7 +29,7 @@ std::string describe_all(std::span<const Image* const> images);
 bool runs_on(ImageKind kind, const Target& target, uint32_t gpu);
 
 // A cubin comes before PTX, then the nearest architecture, then `a` before `f` before plain.
-Selection select_image(std::span<const Image* const> images, const Gpu& gpu);
+Selection select_image(std::span<const Image* const> images, const Gpu& gpu, const Toolkits& toolkits);
 
 // For one of AMD's GPUs. Code for that very processor comes before generic code.
 Selection select_amd_image(std::span<const Image* const> images, const std::string& gpu);

@@ -29,7 +29,7 @@ void add_compiler_facts(const std::vector<Kernel>& embedded, Kernel& kernel) {
     parameter.host_layout = same->parameters[parameter.index].host_layout;
 }
 
-std::vector<Kernel> read_elf(const ElfFile& elf, const Sidecar* sidecar, const SymbolFilter& filter,
+std::vector<Kernel> read_elf(const ElfFile& elf, const SidecarFile* sidecar, const SymbolFilter& filter,
                              bool is_named, Diagnostics& diagnostics) {
   const std::string file = elf.reader().place(0).file;
   const ElfSection* section = elf.find_section(kMetadataSection);
@@ -50,22 +50,21 @@ std::vector<Kernel> read_elf(const ElfFile& elf, const Sidecar* sidecar, const S
                 kKernelSection);
   }
   const auto is_in_sidecar = [sidecar](const std::string& symbol) {
-    const Kernel named = describe_named_kernel(symbol, {});
-    return std::ranges::any_of(sidecar->kernels, [&named](const SidecarKernel& entry) {
-      return entry.name && names_kernel(*entry.name, named);
-    });
+    const std::vector<std::string> names = names_of_kernel(symbol);
+    return !sidecar->entries_named({names.begin(), names.end()}).empty();
   };
   return read_riscv_kernels(elf, is_in_sidecar, diagnostics);
 }
 
-std::vector<Kernel> read_image(const ByteReader& in, const Sidecar* sidecar, Diagnostics& diagnostics) {
+std::vector<Kernel> read_image(const ByteReader& in, const SidecarFile* sidecar, Diagnostics& diagnostics) {
   const std::string file = in.place(0).file;
   const Vxbin vxbin = read_vxbin(in);
   const Target target = riscv_target(vxbin.pointer_size);
   if (!vxbin.metadata.empty()) return read_embedded(vxbin.metadata, target, file);
+  const Sidecar entries = sidecar != nullptr ? sidecar->read_all() : Sidecar{};
   std::vector<Kernel> kernels;
-  if (sidecar != nullptr && first_error(sidecar->diagnostics) == nullptr)
-    kernels = read_described_kernels(*sidecar, Source::Sidecar);
+  if (sidecar != nullptr && first_error(entries.diagnostics) == nullptr)
+    kernels = read_described_kernels(entries, Source::Sidecar);
   const size_t described = kernels.size();
   for (const VxbinEntry& entry : vxbin.entries) {
     if (std::ranges::count(std::span(kernels).first(described), entry.name, &Kernel::name) == 0)
@@ -84,7 +83,7 @@ std::vector<Kernel> read_image(const ByteReader& in, const Sidecar* sidecar, Dia
 
 }  // namespace
 
-std::vector<Kernel> read_vortex_kernels(const ByteReader& content, const Sidecar* sidecar,
+std::vector<Kernel> read_vortex_kernels(const ByteReader& content, const SidecarFile* sidecar,
                                         const SymbolFilter& filter, bool is_named, Diagnostics& diagnostics) {
   try {
     if (!content.starts_with(kElfMagic)) return read_image(content, sidecar, diagnostics);

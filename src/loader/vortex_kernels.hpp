@@ -2,13 +2,13 @@
 #pragma once
 
 #include "formats/riscv_elf.hpp"
-#include "sidecar/sidecar.hpp"
+#include "sidecar/sidecar_file.hpp"
 
 namespace kernspect {
 
 // `content` is a RISC-V ELF file or a vxbin. `sidecar` may be null. `is_named` says that the user
 // named the kernels that `filter` passes.
-std::vector<Kernel> read_vortex_kernels(const ByteReader& content, const Sidecar* sidecar,
+std::vector<Kernel> read_vortex_kernels(const ByteReader& content, const SidecarFile* sidecar,
                                         const SymbolFilter& filter, bool is_named, Diagnostics& diagnostics);
 
 }  // namespace kernspect

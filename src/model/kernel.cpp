@@ -1,5 +1,7 @@
 #include "model/kernel.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/enum_names.hpp"
@@ -67,6 +69,18 @@ std::string signature_of(const Kernel& kernel) {
   }
   const std::optional<CppName> cpp = demangle(kernel.name);
   return fmt::format("{}({})", cpp ? cpp->qualified : kernel.name, join(parameters, ", "));
+}
+
+std::vector<std::string> names_of_kernel(const std::string& symbol) {
+  std::vector<std::string> names = {symbol};
+  const std::optional<CppName> cpp = demangle(symbol);
+  if (!cpp) return names;
+  for (const std::string_view name :
+       {std::string_view(cpp->full), cpp->without_return_type(), std::string_view(cpp->qualified),
+        cpp->without_template_arguments(), cpp->base()}) {
+    if (std::ranges::count(names, name) == 0) names.emplace_back(name);
+  }
+  return names;
 }
 
 const Parameter* find_parameter(const Kernel& kernel, std::string_view key) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cassert>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -31,7 +32,10 @@ class Fact {
   bool is(const T& value) const { return is_known_ && value_ == value; }
 
   // Requires: the fact is known.
-  const T& operator*() const { return value_; }
+  const T& operator*() const {
+    assert(is_known_);
+    return value_;
+  }
   Source source() const { return source_; }
 
   std::optional<T> value() const { return is_known_ ? std::optional<T>(value_) : std::nullopt; }
@@ -89,6 +93,13 @@ struct PointerField {
 
 inline constexpr std::string_view kElementCount = "element_count";
 
+// How far the code proves an element type that was inferred. A launch is refused only on proof.
+enum class ElementProof : uint8_t {
+  None,   // some accesses may mean the bytes otherwise
+  Width,  // single values of that type are copied, which any type of its width would survive
+  Type,   // the values are computed with
+};
+
 struct Parameter {
   uint32_t index = 0;
   uint32_t size = 0;
@@ -106,12 +117,16 @@ struct Parameter {
 
   Fact<bool> is_pointer;
   Fact<ScalarType> element_type;
-  Fact<uint32_t> alignment;  // that a pointer's buffer needs
+  ElementProof element_proof = ElementProof::None;
+  bool is_element_signless = false;  // whoever declared the element type records no sign
+  Fact<bool> is_shared_offset;       // it points into shared or local memory, where no buffer can be
+  Fact<uint32_t> alignment;          // that a pointer's buffer needs
   Fact<Direction> direction;
   std::vector<PointerField> pointer_fields;  // those that we found; there may be more
   bool is_elementwise = false;               // every access is indexed by the global x index
 
-  Fact<std::string> semantic;  // kElementCount, or any other hint
+  Fact<std::string> semantic;   // kElementCount, or any other hint
+  bool supplies_count = false;  // a sidecar calls it the element count, so launches take defaults from it
   std::string description;
   std::string shape_rule;
   uint32_t multiple_of = 1;    // what the compiler was promised of an integer
@@ -143,6 +158,7 @@ struct Kernel {
   Target layout_target;                 // the GPU that the offsets hold for
   std::optional<Target> source_target;  // of the PTX that a cubin was compiled from
   std::optional<PtxVersion> ptx_version;
+  std::optional<uint32_t> toolkit_major;  // of the CUDA release that made a cubin
   uint32_t pointer_size = 8;
 
   bool has_signature = true;  // false where only the name is known
@@ -168,13 +184,21 @@ struct Kernel {
   std::optional<Dim3> cluster_dims;
   std::optional<uint32_t> max_cluster_rank;
   bool explicit_cluster = false;
+  // Whether the grid that the driver is given counts clusters. Only an old saved inspection does not know.
+  std::optional<bool> blocks_are_clusters = false;
 
   // From a sidecar.
   std::optional<Dim3> block;
   std::vector<std::string> grid_rule;  // one expression for each axis
   std::optional<uint64_t> shared_memory_dynamic;
   std::optional<uint32_t> shared_memory_carveout;  // percent
+  std::optional<Dim3> blocks_per_program;          // Triton's grid counts programs, and each is a cluster
+  bool is_cooperative = false;                     // all of its blocks must be resident at once
+  bool needs_all_shared = false;                   // shared_memory_dynamic is a need, and not only a default
+  bool has_unknown_promises = false;               // Triton made it, and what it assumed was not found
   std::string metadata;                            // a JSON object of its other keys, or empty
+
+  std::optional<uint64_t> shared_memory_limit;  // that the loader's configuration sets for every launch
 
   bool is_provisional = false;   // from -rdc code: linking may change the resources
   std::optional<bool> is_valid;  // unknown when validation is off
@@ -184,6 +208,9 @@ struct Kernel {
 
 // "saxpy(u32 n, f32 a, f32* x, f32* y)".
 std::string signature_of(const Kernel& kernel);
+
+// Every name by which a sidecar may mean the kernel with this symbol.
+std::vector<std::string> names_of_kernel(const std::string& symbol);
 
 // AMD's hidden arguments are the runtime's business, and no sidecar describes them.
 inline bool is_filled_by_runtime(const Kernel& kernel, const Parameter& parameter) {

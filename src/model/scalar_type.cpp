@@ -31,6 +31,8 @@ constexpr auto kTypes = std::to_array<Row>({
     {"bf16", 2, {"bfloat16", "__nv_bfloat16", "__bf16"}},
     {"f32", 4, {"fp32", "float32", "float"}},
     {"f64", 8, {"fp64", "float64", "double"}},
+    {"e4m3", 1, {"fp8e4nv", "float8_e4m3fn", "f8e4m3fn"}},
+    {"e5m2", 1, {"fp8e5", "float8_e5m2", "f8e5m2"}},
 });
 
 }  // namespace
@@ -47,6 +49,12 @@ std::optional<ScalarType> parse_scalar_type(std::string_view text) {
     if (row.name == word || std::ranges::count(row.aliases, word) != 0) return static_cast<ScalarType>(i);
   }
   return std::nullopt;
+}
+
+std::string_view to_string(OtherElement element) {
+  constexpr std::array kNames = {"complex numbers of f32", "complex numbers of f64", "records",
+                                 "numbers of another format", "8-bit floats"};
+  return kNames[static_cast<size_t>(element)];
 }
 
 uint32_t size_of(ScalarType type) {

@@ -22,7 +22,9 @@ enum class ScalarType : uint8_t {
   F16,
   BF16,
   F32,
-  F64
+  F64,
+  E4M3,
+  E5M2
 };
 
 std::string_view to_string(ScalarType type);
@@ -42,5 +44,17 @@ constexpr bool is_signed_integer(ScalarType type) {
 
 // Whether the two differ in nothing but sign. A bool counts as an 8-bit integer.
 bool same_but_for_sign(ScalarType a, ScalarType b);
+
+// What an array holds, where that is known and is no ScalarType. Such an array is not untyped bytes.
+enum class OtherElement : uint8_t {
+  ComplexF32,
+  ComplexF64,
+  Record,
+  Number,  // of a format that has no name here
+  Float8,  // of which an .npy file does not record the format
+};
+
+// "complex numbers of f32", for messages.
+std::string_view to_string(OtherElement element);
 
 }  // namespace kernspect

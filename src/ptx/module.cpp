@@ -37,6 +37,15 @@ std::vector<uint32_t> Module::reachable_from(uint32_t function) const {
   return {seen.begin(), seen.end()};
 }
 
+uint64_t Module::footprint() const {
+  constexpr uint64_t kBytesPerSymbol = 64;
+  uint64_t bytes = sizeof(Module) + text.size() + kBytesPerSymbol * symbols.size() +
+                   sizeof(Function) * functions.capacity() + sizeof(Variable) * variables.capacity();
+  for (const Variable& variable : variables) bytes += variable.initial_bytes.size();
+  for (const Function& function : functions) bytes += sizeof(Variable) * function.parameters.capacity();
+  return bytes;
+}
+
 Diagnostic Module::diagnose(Position position, std::string message, ErrorCode code, Severity severity) const {
   // A line too long to show is left out.
   constexpr size_t kLongestShown = 4096;

@@ -50,6 +50,13 @@ struct Variable {
   std::string initial_bytes;  // those beyond it are zero
   std::vector<Relocation> relocations;
 
+  // Whether it is a __device__ or __constant__ variable that this module defines.
+  bool is_device_memory() const {
+    return (space == Space::Global || space == Space::Const) && class_of(type) != TypeClass::Opaque &&
+           !is_extern;
+  }
+
+  bool is_scalar() const { return !is_array && vector_size == 1; }
   bool is_dynamic_shared() const { return space == Space::Shared && is_extern && size == 0; }
 };
 
@@ -67,6 +74,7 @@ struct LaunchDirectives {
   std::optional<uint32_t> min_blocks_per_sm;
   std::optional<uint32_t> max_cluster_rank;
   bool explicit_cluster = false;
+  bool blocks_are_clusters = false;
 };
 
 struct SharedDeclaration {
@@ -108,6 +116,7 @@ struct Module {
   std::vector<Variable> variables;
   std::vector<Function> functions;  // in order of first declaration
   std::unordered_map<std::string_view, Symbol> symbols;
+  bool has_inner_variables = false;  // some function declares device memory of its own
   bool has_percent_symbols = false;  // named like registers or labels
   std::map<uint32_t, std::string_view> source_files;
   std::vector<uint32_t> address_taken_functions;  // what an indirect call may reach
@@ -123,6 +132,9 @@ struct Module {
 
   // `function` and all that it may call, in order of index.
   std::vector<uint32_t> reachable_from(uint32_t function) const;
+
+  // Roughly how much memory this holds, with its text.
+  uint64_t footprint() const;
 
   // A message about one place in the text, with its column and source line.
   Diagnostic diagnose(Position position, std::string message, ErrorCode code = ErrorCode::PtxSyntax,

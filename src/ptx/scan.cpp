@@ -245,11 +245,12 @@ class Scanner {
       directives.max_cluster_rank = parse_count(in_, "a number of blocks");
     } else if (word.text == ".explicitcluster") {
       directives.explicit_cluster = true;
+    } else if (word.text == ".blocksareclusters") {
+      directives.blocks_are_clusters = true;
     } else if (word.text == ".pragma") {
       in_.skip_statement();
     } else {
-      const bool is_known = word.text == ".noreturn" || word.text == ".blocksareclusters" ||
-                            word.text.starts_with(".abi_preserve");
+      const bool is_known = word.text == ".noreturn" || word.text.starts_with(".abi_preserve");
       if (!is_known && module_.diagnostics.size() < limits::kPtxDiagnostics)
         module_.diagnostics.push_back(unknown_directive(module_, word));
       while (in_.accept(TokenKind::Integer) || in_.accept(',')) {

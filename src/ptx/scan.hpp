@@ -1,4 +1,16 @@
 // The signature scan: reads a module's declarations, and only skims its function bodies.
+//
+// A library's PTX comes to hundreds of megabytes, nearly all of it instructions, so there are two passes and
+// each has shortcuts that read the text without making tokens:
+//
+//   Pass        Runs for                    Shortcut          What the shortcut passes over
+//   scan        every module                skim              a body, noting only the symbols that it names
+//                                           plain_statements  within skim, statements that name no symbol
+//   parse_body  a body that is validated,   register_run      operands that are numbered registers
+//               analysed or run             valid_shapes      in check_body alone, an instruction of a shape
+//                                                             that has been found valid before
+//
+// The shortcuts within a pass give up at anything unusual, and the ordinary parser then reads it.
 #pragma once
 
 #include "ptx/module.hpp"

@@ -142,7 +142,9 @@ Operand Scopes::resolve(const Token& name) {
     return {.kind = symbol->is_function ? OperandKind::Function : OperandKind::Global, .id = symbol->index};
   }
   if (const std::optional<Special> special = find_special(name.text)) {
-    return {.kind = OperandKind::Special, .id = static_cast<uint32_t>(*special)};
+    Operand operand{.kind = OperandKind::Special, .id = static_cast<uint32_t>(*special)};
+    if (*special == Special::Environment) operand.value = environment_number(name.text);
+    return operand;
   }
   return refer_to_label(name, false);
 }

@@ -22,9 +22,10 @@ Parameter describe_parameter(const Variable& variable, uint32_t index, uint32_t 
   parameter.ptx_type = declared_type(variable);
   if (!is_generated_name(variable.name, index)) parameter.name = {std::string(variable.name), Source::Ptx};
 
-  const bool is_scalar = !variable.is_array && variable.vector_size == 1;
   if (variable.is_pointer) {
     parameter.is_pointer = {true, Source::Ptx};
+    if (variable.pointer_space == Space::Shared || variable.pointer_space == Space::Local)
+      parameter.is_shared_offset = {true, Source::Ptx};
     // Compilers write `.align 1` when they promise nothing.
     if (variable.pointer_alignment > 1) parameter.alignment = {variable.pointer_alignment, Source::Ptx};
     return parameter;
@@ -33,7 +34,7 @@ Parameter describe_parameter(const Variable& variable, uint32_t index, uint32_t 
       class_of(variable.type) == TypeClass::Opaque) {
     parameter.is_pointer = {false, Source::Ptx};
   }
-  if (const std::optional<ScalarType> type = scalar_type_of(variable.type); type && is_scalar) {
+  if (const std::optional<ScalarType> type = scalar_type_of(variable.type); type && variable.is_scalar()) {
     parameter.type = {*type, Source::Ptx};
   }
   return parameter;
@@ -110,8 +111,23 @@ SharedLayout lay_out_shared(const Module& module, uint32_t kernel) {
   return layout;
 }
 
+ModuleVariable describe_variable(const Variable& variable) {
+  ModuleVariable described{.name = std::string(variable.name),
+                           .size = variable.size,
+                           .type = scalar_type_of(variable.type),
+                           .is_scalar = variable.is_scalar()};
+  described.set_initial_bytes(variable.initial_bytes);
+  for (const Relocation& relocation : variable.relocations) {
+    const uint32_t size = std::min<uint32_t>(relocation.size, sizeof(uint64_t));
+    if (relocation.offset + size <= variable.size)
+      described.add_pointer({relocation.offset, size}, relocation.symbol, relocation.addend);
+  }
+  return described;
+}
+
 Kernel describe_kernel(const Module& module, uint32_t function, const Target& layout_target) {
   const Function& source = module.functions[function];
+  assert(source.is_kernel);
   Kernel kernel;
   kernel.name = source.name;
   kernel.linkage = source.linkage;
@@ -137,6 +153,7 @@ Kernel describe_kernel(const Module& module, uint32_t function, const Target& la
   kernel.min_blocks_per_sm = source.directives.min_blocks_per_sm;
   kernel.max_cluster_rank = source.directives.max_cluster_rank;
   kernel.explicit_cluster = source.directives.explicit_cluster;
+  kernel.blocks_are_clusters = source.directives.blocks_are_clusters;
   return kernel;
 }
 

@@ -1,6 +1,7 @@
 // What a PTX kernel's declarations say about it.
 #pragma once
 
+#include "model/variable.hpp"
 #include "ptx/module.hpp"
 
 namespace kernspect::ptx {
@@ -19,5 +20,7 @@ SharedLayout lay_out_shared(const Module& module, uint32_t kernel);
 
 // ".u64", or ".b8[24]".
 std::string declared_type(const Variable& variable);
+
+ModuleVariable describe_variable(const Variable& variable);
 
 }  // namespace kernspect::ptx

@@ -104,6 +104,7 @@ class Skimmer {
   }
 
   void declare(const Variable& variable) {
+    module_.has_inner_variables |= variable.is_device_memory();
     if (variable.space == Space::Shared) {
       add_local(variable.name, function_.shared_variables.size());
       function_.shared_variables.push_back({variable});

@@ -101,6 +101,10 @@ std::string_view to_string(Space space) {
   return kSpaces.name(space);
 }
 
+uint32_t environment_number(std::string_view name) {
+  return static_cast<uint32_t>(parse_unsigned(name.substr(name.find_first_of("0123456789"))).value_or(0));
+}
+
 std::optional<Special> find_special(std::string_view name) {
   if (!name.starts_with('%')) return std::nullopt;
   if (const std::optional<Special> special = kSpecials.find(name)) return special;

@@ -106,6 +106,9 @@ enum class Special : uint8_t {
 
 std::optional<Special> find_special(std::string_view name);
 
+// The 6 of `%envreg6`. Requires: `name` is such a register.
+uint32_t environment_number(std::string_view name);
+
 constexpr bool has_axes(Special special) {
   return special <= Special::ClusterVector;
 }

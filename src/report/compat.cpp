@@ -1,9 +1,11 @@
 #include "report/compat.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "base/enum_names.hpp"
+#include "base/text.hpp"
 
 namespace kernspect {
 namespace {
@@ -15,7 +17,11 @@ struct Fatbin {
 
 class CompatChecker {
  public:
-  CompatChecker(const NamedGpu& gpu, const Inspection& listing) : result_{gpu}, listing_(listing) {}
+  CompatChecker(const NamedGpu& gpu, const Inspection& listing) : result_{gpu}, listing_(listing) {
+    for (const Kernel& kernel : listing.kernels) {
+      if (kernel.toolkit_major) toolkits_[kernel.image] = *kernel.toolkit_major;
+    }
+  }
 
   void add(uint32_t index, const Fatbin& fatbin) {
     const Selection selection = select(fatbin);
@@ -55,7 +61,7 @@ class CompatChecker {
 
  private:
   Selection select(const Fatbin& fatbin) const {
-    if (result_.gpu.gpu) return select_image(fatbin.images, *result_.gpu.gpu);
+    if (result_.gpu.gpu) return select_image(fatbin.images, *result_.gpu.gpu, toolkits_);
     return select_amd_image(fatbin.images, result_.gpu.name);
   }
 
@@ -93,6 +99,7 @@ class CompatChecker {
 
   Compatibility result_;
   const Inspection& listing_;
+  Toolkits toolkits_;
 };
 
 std::string find_caveat(const NamedGpu& named) {
@@ -103,6 +110,52 @@ std::string find_caveat(const NamedGpu& named) {
   if (!named.gpu->max_ptx_version || architecture->since <= *named.gpu->max_ptx_version) return "";
   return fmt::format("that driver is older than {}, which needs CUDA {} or newer", named.name,
                      oldest_driver_for(architecture->since).value_or("?"));
+}
+
+// If `listing` was narrowed to some kernels, only their fatbins count.
+Compatibility check_compatibility(const Binary& binary, const Inspection& listing, bool is_narrowed,
+                                  const NamedGpu& gpu) {
+  std::map<uint32_t, Fatbin> fatbins;
+  for (const Image* image : binary.images()) fatbins[image->fatbin].images.push_back(image);
+  for (const Kernel& kernel : listing.kernels)
+    fatbins[binary.catalog().images[kernel.image].fatbin].kernels.push_back(&kernel);
+  CompatChecker checker(gpu, listing);
+  for (const auto& [index, fatbin] : fatbins) {
+    // The driver is given only the linked form of relocatable code.
+    const bool is_superseded = std::ranges::any_of(fatbin.images, &Image::is_superseded);
+    if (!is_superseded && !(is_narrowed && fatbin.kernels.empty())) checker.add(index, fatbin);
+  }
+  Compatibility result = checker.finish();
+  result.caveat = find_caveat(gpu);
+  return result;
+}
+
+// AMD's code is tied to its processor, so of those the matrix has the ones that the file is for.
+std::vector<NamedGpu> all_gpus_for(const Binary& binary) {
+  std::set<std::string> names;
+  bool has_others = false;
+  for (const Image* image : binary.images()) {
+    const bool is_amd = image->target && image->target->is_amd();
+    if (is_amd) names.insert(image->target->name);
+    has_others |= !is_amd;
+  }
+  std::vector<NamedGpu> gpus = has_others ? known_gpus() : std::vector<NamedGpu>();
+  for (const std::string& name : names) gpus.push_back({name, std::nullopt});
+  return gpus;
+}
+
+std::vector<NamedGpu> choose_gpus(const Binary& binary, const CompatQuestion& question) {
+  std::vector<NamedGpu> gpus;
+  for (const std::string& list : question.gpus) {
+    for (const std::string_view name : split(list, ',')) gpus.push_back(parse_gpu(name));
+  }
+  if (question.gpus.empty()) gpus = all_gpus_for(binary);
+  for (NamedGpu& named : gpus) {
+    if (!named.gpu) continue;
+    named.gpu->max_ptx_version = binary.config().max_ptx_version;
+    if (!question.driver.empty()) named.gpu->set_driver(parse_driver(question.driver));
+  }
+  return gpus;
 }
 
 }  // namespace
@@ -124,21 +177,24 @@ size_t Compatibility::kernel_count(Support support) const {
   return count;
 }
 
-Compatibility check_compatibility(const Binary& binary, const Inspection& listing, bool is_narrowed,
-                                  const NamedGpu& gpu) {
-  std::map<uint32_t, Fatbin> fatbins;
-  for (const Image* image : binary.images()) fatbins[image->fatbin].images.push_back(image);
-  for (const Kernel& kernel : listing.kernels)
-    fatbins[binary.catalog().images[kernel.image].fatbin].kernels.push_back(&kernel);
-  CompatChecker checker(gpu, listing);
-  for (const auto& [index, fatbin] : fatbins) {
-    // The driver is given only the linked form of relocatable code.
-    const bool is_superseded = std::ranges::any_of(fatbin.images, &Image::is_superseded);
-    if (!is_superseded && !(is_narrowed && fatbin.kernels.empty())) checker.add(index, fatbin);
+CompatReport::CompatReport(const Binary& binary, const CompatQuestion& question)
+    : names_gpus(!question.gpus.empty()) {
+  const std::vector<NamedGpu> gpus = choose_gpus(binary, question);
+  // Newer PTX is part of the answer here, and no error.
+  listing = binary.inspect({.depth = Depth::Listing, .pattern = question.pattern, .ignores_ptx_limit = true});
+  if (listing.images_read == 0) {
+    const Diagnostic* cause = first_error(listing.diagnostics);
+    throw Error(ErrorCode::ExtractionFailed, {binary.name()},
+                "no image could be read, so there is no answer{}",
+                cause != nullptr ? "\n" + to_string(*cause) : "");
   }
-  Compatibility result = checker.finish();
-  result.caveat = find_caveat(gpu);
-  return result;
+  for (const NamedGpu& gpu : gpus)
+    results.push_back(check_compatibility(binary, listing, !question.pattern.empty(), gpu));
+}
+
+bool CompatReport::is_refusal() const {
+  const auto lacks_image = [](const Compatibility& result) { return result.kernel_count(Support::None) > 0; };
+  return names_gpus && std::ranges::any_of(results, lacks_image);
 }
 
 }  // namespace kernspect

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "loader/binary.hpp"
-#include "report/gpu_names.hpp"
+#include "model/gpu.hpp"
 
 namespace kernspect {
 
 enum class Support : uint8_t { Native, Jit, None, Unknown };
+
+inline constexpr std::array kSupports = {Support::Native, Support::Jit, Support::None, Support::Unknown};
 
 std::string_view to_string(Support support);
 
@@ -30,8 +32,25 @@ struct Compatibility {
   size_t kernel_count(Support support) const;
 };
 
-// `listing` is of `binary`. If it was narrowed to some kernels, only their fatbins count.
-Compatibility check_compatibility(const Binary& binary, const Inspection& listing, bool is_narrowed,
-                                  const NamedGpu& gpu);
+struct CompatQuestion {
+  std::string pattern;            // empty for every kernel
+  std::vector<std::string> gpus;  // each a name or a list with commas; none for all that are known
+  std::string driver;             // as nvidia-smi shows it, or empty for any
+};
+
+// It refers to its own listing, and so cannot be copied.
+struct CompatReport {
+  // Throws if no image can be read.
+  CompatReport(const Binary& binary, const CompatQuestion& question);
+  CompatReport(const CompatReport&) = delete;
+  CompatReport& operator=(const CompatReport&) = delete;
+
+  // Whether some kernel has no image for a GPU that was asked about.
+  bool is_refusal() const;
+
+  bool names_gpus;
+  Inspection listing;
+  std::vector<Compatibility> results;
+};
 
 }  // namespace kernspect

@@ -39,6 +39,12 @@ void compare_limits(const Kernel& old, const Kernel& now, std::vector<Change>& c
                now.max_threads && now.max_threads->volume() < allowed, changes);
   compare_dims("the required block", old.req_threads, now.req_threads, now.req_threads.has_value(), changes);
   compare_dims("the cluster", old.cluster_dims, now.cluster_dims, true, changes);
+  if (old.blocks_are_clusters && now.blocks_are_clusters &&
+      old.blocks_are_clusters != now.blocks_are_clusters) {
+    changes.push_back(
+        {"launch_limit_changed", true,
+         fmt::format("its grid now counts {}", *now.blocks_are_clusters ? "clusters" : "blocks")});
+  }
   if (old.uses_dynamic_shared == false && now.uses_dynamic_shared == true) {
     changes.push_back({"launch_limit_changed", true, "it now uses dynamic shared memory"});
   }

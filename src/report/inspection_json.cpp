@@ -78,6 +78,7 @@ void add_limits(const Kernel& kernel, Json& entry) {
   entry["cluster_dims"] = dims_or_null(kernel.cluster_dims);
   entry["max_cluster_rank"] = or_null(kernel.max_cluster_rank);
   entry["explicit_cluster"] = kernel.explicit_cluster;
+  entry["blocks_are_clusters"] = or_null(kernel.blocks_are_clusters);
 }
 
 void add_sidecar_facts(const Kernel& kernel, Json& entry) {
@@ -85,6 +86,8 @@ void add_sidecar_facts(const Kernel& kernel, Json& entry) {
   if (!kernel.grid_rule.empty()) entry["grid"] = kernel.grid_rule;
   if (kernel.shared_memory_dynamic) entry["shared_memory_dynamic"] = *kernel.shared_memory_dynamic;
   if (kernel.shared_memory_carveout) entry["shared_memory_carveout"] = *kernel.shared_memory_carveout;
+  if (kernel.blocks_per_program) entry["blocks_per_program"] = kernel.blocks_per_program->axes();
+  if (kernel.is_cooperative) entry["cooperative_launch"] = true;
   if (!kernel.metadata.empty()) entry["metadata"] = Json::parse(kernel.metadata);
 }
 
@@ -112,8 +115,28 @@ Json start_document(std::string_view kind, const Diagnostics& diagnostics) {
   return document;
 }
 
+void add_finding(const Finding& finding, Json& document) {
+  Json places = Json::array();
+  for (const ThreadPlace& place : finding.places) {
+    places.push_back({{"file", text_unless_empty(place.file)},
+                      {"line", place.line != 0 ? Json(place.line) : Json()},
+                      {"ptx_line", place.ptx_line != 0 ? Json(place.ptx_line) : Json()},
+                      {"block", place.block.axes()},
+                      {"thread", place.thread.axes()}});
+  }
+  document["errors"].back().update({{"kernel", finding.kernel}, {"places", places}});
+  Json& findings = document["findings"] = Json::array();
+  if (!finding.kind) return;
+  // A fault ends its launch, so it is met only once.
+  findings.push_back({{"kind", to_string(*finding.kind)},
+                      {"kernel", finding.kernel},
+                      {"count", 1},
+                      {"message", finding.message},
+                      {"places", places}});
+}
+
 Json describe_as_json(const Kernel& kernel, bool with_parameters) {
-  constexpr size_t kMostKeys = 36;
+  constexpr size_t kMostKeys = 40;
   Json entry = Json::object();
   entry.get_ref<Json::object_t&>().reserve(kMostKeys);  // growing would copy every member
   entry["name"] = kernel.name;
@@ -168,8 +191,7 @@ Json describe_as_json(const Statistics& statistics) {
 }
 
 void write_with_list(const Json& document, std::string_view key, size_t count,
-                     const std::function<Json(size_t)>& item,
-                     const std::function<void(std::string_view)>& write) {
+                     const std::function<Json(size_t)>& item, const TextSink& write) {
   constexpr size_t kMostIndented = 100;  // a longer list is for programs, and has one item on each line
   const std::string head = format_json(document);
   write(fmt::format("{},\n  \"{}\": [", head.substr(0, head.size() - 2), key));

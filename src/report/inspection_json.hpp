@@ -3,13 +3,19 @@
 
 #include "base/json.hpp"
 #include "loader/binary.hpp"
+#include "model/finding.hpp"
 
 namespace kernspect {
 
 inline constexpr uint32_t kDocumentFormat = 1;
 
+using TextSink = std::function<void(std::string_view)>;
+
 // {"document": kind, "format": 1, "errors": [...], "warnings": [...]}
 Json start_document(std::string_view kind, const Diagnostics& diagnostics = {});
+
+// Adds `finding`, which the last of the document's errors is about, to that error and to "findings".
+void add_finding(const Finding& finding, Json& document);
 
 Json describe_as_json(const Diagnostic& diagnostic);
 Json describe_as_json(const Kernel& kernel, bool with_parameters);
@@ -19,7 +25,6 @@ Json describe_as_json(const Statistics& statistics);
 // Writes `document` with one more key, a list. The items are made one by one, since those of a large
 // library would not fit in memory together.
 void write_with_list(const Json& document, std::string_view key, size_t count,
-                     const std::function<Json(size_t)>& item,
-                     const std::function<void(std::string_view)>& write);
+                     const std::function<Json(size_t)>& item, const TextSink& write);
 
 }  // namespace kernspect

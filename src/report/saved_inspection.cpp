@@ -79,7 +79,7 @@ Kernel read_kernel(const Saved& entry, const std::string& name) {
   const std::optional<Target> target = parse_target(text_of(entry, "target"));
   if (!kind || !target || !entry.contains("parameters")) {
     throw Error(ErrorCode::InvalidFormat, {name},
-                "'{}' lacks its kind, target or parameters; save the output of `inspect --json`",
+                "'{}' lacks its kind, target or parameters; save the JSON that `kernspect inspect` gives",
                 kernel.name);
   }
   kernel.demangled = text_of(entry, "demangled");
@@ -96,6 +96,7 @@ Kernel read_kernel(const Saved& entry, const std::string& name) {
   kernel.req_threads = read_dims(entry, "req_threads");
   kernel.cluster_dims = read_dims(entry, "cluster_dims");
   kernel.max_cluster_rank = read<uint32_t>(entry, "max_cluster_rank");
+  kernel.blocks_are_clusters = read<bool>(entry, "blocks_are_clusters");
   kernel.has_signature = !entry["parameters"].is_null();
   kernel.parameters.reserve(entry["parameters"].size());
   for (const Saved& parameter : entry["parameters"])
@@ -116,7 +117,7 @@ void check_header(const Saved& document, const std::string& name) {
 }  // namespace
 
 bool looks_like_json(const Blob& content) {
-  return trim(decode_text(content.share(content.bytes().first(std::min<size_t>(content.size(), 256)))).text())
+  return trim(peek_text(content.share(content.bytes().first(std::min<size_t>(content.size(), 256)))).text())
       .starts_with('{');
 }
 
@@ -140,7 +141,7 @@ std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::strin
     return false;
   };
   try {
-    check_header(Saved::parse(decode_text(content).text(), take_kernel), name);
+    check_header(Saved::parse(decode_text(content, name).text(), take_kernel), name);
   } catch (const Saved::exception& error) {
     const std::string_view what = error.what();
     throw Error(ErrorCode::JsonSyntax, {name}, "{}", what.substr(what.find("] ") + 2, 300));

@@ -14,6 +14,8 @@ namespace {
 FloatFormat format_of(ScalarType type) {
   if (type == ScalarType::F16) return kF16;
   if (type == ScalarType::BF16) return kBF16;
+  if (type == ScalarType::E4M3) return kE4M3;
+  if (type == ScalarType::E5M2) return kE5M2;
   return type == ScalarType::F32 ? kF32 : kF64;
 }
 
@@ -42,6 +44,8 @@ std::optional<Argument> convert_number(const Argument& number, ScalarType type, 
   const uint64_t bits = format_of(type).encode(value);
   const double rounded = decode_float(type, bits);
   // Rounding is expected, but not all the way to infinity or zero.
+  const FloatFormat format = format_of(type);
+  if (!format.has_infinity && std::abs(value) > format.decode(format.largest())) return std::nullopt;
   if (std::isinf(rounded) != std::isinf(value) || (rounded == 0) != (value == 0)) return std::nullopt;
   scalar.integer = bits;
   return scalar;
@@ -60,7 +64,8 @@ double decode_float(ScalarType type, uint64_t bits) {
 }
 
 std::string describe(const Argument& argument) {
-  const std::string_view type = argument.type ? to_string(*argument.type) : "bytes";
+  std::string_view type = argument.other ? to_string(*argument.other) : "bytes";
+  if (argument.type) type = to_string(*argument.type);
   switch (argument.kind) {
     case ArgumentKind::Integer: return fmt::format("the number {}", argument.integer);
     case ArgumentKind::Real: return fmt::format("the fraction {}", argument.real);

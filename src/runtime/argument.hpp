@@ -19,19 +19,31 @@ enum class ArgumentKind : uint8_t {
   Buffer,
 };
 
+class Buffer;
+
+// Where the memory of a Buffer argument is.
+enum class Storage : uint8_t {
+  OnDevice,  // in `buffer`, or with none at `address`
+  Borrowed,  // it is the caller's own, at `address`
+  Fresh,     // the launch allocates it, and fills it with `bytes` or else with zeros
+};
+
 // It owns nothing, so that checking a launch allocates nothing.
 struct Argument {
   static constexpr uint64_t kUnknownSize = UINT64_MAX;
 
   ArgumentKind kind = ArgumentKind::Missing;
-  std::string_view name = {};           // of its parameter, or empty to go by position
-  std::optional<ScalarType> type = {};  // of a Scalar, or of a Buffer's elements
+  std::string_view name = {};              // of its parameter, or empty to go by position
+  std::optional<ScalarType> type = {};     // of a Scalar, or of a Buffer's elements
+  std::optional<OtherElement> other = {};  // a Buffer with neither this nor a type is untyped bytes
 
   __int128 integer = 0;  // for a Scalar of a float type, its bits
   double real = 0;
   Bytes bytes = {};
 
-  uint64_t address = 0;       // on the device
+  Storage storage = Storage::OnDevice;
+  const Buffer* buffer = nullptr;
+  uint64_t address = 0;
   uint64_t misalignment = 0;  // the low bits of a borrowed buffer's real address
   uint64_t size = kUnknownSize;
   std::span<const uint64_t> shape = {};  // empty if the buffer is flat

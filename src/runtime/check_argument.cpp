@@ -1,8 +1,10 @@
 #include "runtime/check_argument.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.hpp"
+#include "runtime/check_elements.hpp"
 
 namespace kernspect {
 namespace {
@@ -16,28 +18,42 @@ std::optional<ScalarType> integer_type_of_size(uint32_t size) {
 
 class ArgumentChecker {
  public:
-  ArgumentChecker(const Kernel& kernel, const Parameter& parameter, Argument& argument,
-                  std::vector<std::string>& warnings)
+  ArgumentChecker(const Kernel& kernel, const Parameter& parameter, Argument& argument, Diagnostics& warnings)
       : kernel_(kernel), parameter_(parameter), argument_(argument), warnings_(warnings) {}
 
   void check() {
     const bool is_address = argument_.kind == ArgumentKind::Buffer || argument_.kind == ArgumentKind::Null;
+    const bool takes_offset =
+        parameter_.is_shared_offset && parameter_.is_shared_offset.source() != Source::Inferred;
+    if (parameter_.is_shared_offset && (takes_offset ? is_address : argument_.kind == ArgumentKind::Buffer))
+      refuse_shared();
     if (is_address) return check_address();
-    if (parameter_.is_pointer.is(true)) mismatch("; pass a buffer, or null");
+    if (parameter_.is_pointer.is(true) && !parameter_.is_shared_offset) mismatch("; pass a buffer, or null");
     if (argument_.kind == ArgumentKind::Raw) {
       if (argument_.bytes.size() != parameter_.size) mismatch();
     } else if (argument_.kind == ArgumentKind::Scalar) {
       check_typed_scalar();
+    } else if (parameter_.type) {
+      convert(*parameter_.type, !parameter_.knows_sign());
     } else {
-      parameter_.type ? convert(*parameter_.type, !parameter_.knows_sign()) : convert_untyped();
+      convert_untyped();
     }
-    if (argument_.integer % parameter_.multiple_of != 0) {
-      refuse(kernel_, fmt::format("{} must be a multiple of {}, but is {}", label_of(parameter_),
-                                  parameter_.multiple_of, argument_.integer));
-    }
+    check_multiple();
   }
 
  private:
+  void check_multiple() const {
+    const std::optional<ScalarType> integer = integer_type_of_size(parameter_.size);
+    const bool is_raw = argument_.kind == ArgumentKind::Raw && integer;
+    const __int128 value = is_raw
+                               ? read_bits(argument_.bytes.data(), parameter_.type.value().value_or(*integer))
+                               : argument_.integer;
+    if (value % parameter_.multiple_of != 0) {
+      refuse(kernel_, fmt::format("{} must be a multiple of {}, but is {}", label_of(parameter_),
+                                  parameter_.multiple_of, value));
+    }
+  }
+
   std::string wanted() const {
     const std::string type = describe_type(parameter_);
     if (parameter_.is_pointer.is(true))
@@ -47,9 +63,23 @@ class ArgumentChecker {
                                        : fmt::format("a {} ({})", type, count_of(parameter_.size, "byte"));
   }
 
-  [[noreturn]] void mismatch(std::string_view hint = "") const {
-    refuse(kernel_, fmt::format("{} must be {}, but is {}{}", label_of(parameter_), wanted(),
-                                describe(argument_), hint));
+  [[noreturn]] void mismatch(std::string_view hint = "", std::optional<Cure> cure = {}) const {
+    refuse(
+        kernel_,
+        fmt::format("{} must be {}, but is {}{}", label_of(parameter_), wanted(), describe(argument_), hint),
+        std::move(cure));
+  }
+
+  // Every buffer would lead to the same bytes there, since a shared address has only 32 bits.
+  [[noreturn]] void refuse_shared() const {
+    const Cure cure = Cure::setting("shared");
+    refuse(
+        kernel_,
+        fmt::format(
+            "{} points into shared or local memory, so it cannot be {}; pass its offset there as a number, "
+            "and reserve the bytes with {}",
+            label_of(parameter_), describe(argument_), cure.text()),
+        cure);
   }
 
   void convert(ScalarType type, bool either_sign) {
@@ -63,23 +93,42 @@ class ArgumentChecker {
     argument_ = *scalar;
   }
 
+  // As a float, the integer 2 is 2.8e-45, so a number goes only where its type makes no difference or is
+  // implied.
   void convert_untyped() {
     const std::optional<ScalarType> integer = integer_type_of_size(parameter_.size);
-    if (!integer) mismatch("; pass its bytes, as hex:...");
+    const Cure raw{Cure::Kind::RawValue};
+    if (!integer) mismatch("; pass " + raw.text(), raw);
     if (!parameter_.pointer_fields.empty()) mismatch("; it holds a pointer");
     const bool is_real = argument_.kind == ArgumentKind::Real;
-    if (is_real && parameter_.size < 4)
-      mismatch(parameter_.size == 2 ? "; say which kind of float it is, as f16:... or bf16:..." : "");
-    const ScalarType real = parameter_.size == 4 ? ScalarType::F32 : ScalarType::F64;
-    const bool is_negative = argument_.integer < 0;
-    const std::string value =
-        is_real ? fmt::format("{}", argument_.real) : fmt::format("{}", argument_.integer);
-    convert(is_real ? real : *integer, true);
-    const std::string type = is_real ? std::string(to_string(real))
-                                     : fmt::format("{}{}", is_negative ? 's' : 'u', parameter_.size * 8);
-    warnings_.push_back(fmt::format("the type of {} is unknown, so {} goes as {}; write {}:{} to say so",
-                                    label_of(parameter_), value, is_real ? "a float" : "an integer", type,
-                                    value));
+    if (is_real ? argument_.real == 0 && !std::signbit(argument_.real) : argument_.integer == 0) {
+      argument_.kind = ArgumentKind::Integer;
+      return convert(*integer, true);
+    }
+    const bool counts =
+        parameter_.supplies_count || parameter_.multiple_of > 1 || parameter_.is_shared_offset;
+    if (counts) return convert(*integer, true);
+    const Cure cure = ways_to_type();
+    refuse(kernel_,
+           fmt::format("the type of {} is unknown, and its bytes depend on it; pass {}, or give its \"type\" "
+                       "in a sidecar",
+                       label_of(parameter_), cure.text()),
+           cure);
+  }
+
+  Cure ways_to_type() const {
+    const bool is_real = argument_.kind == ArgumentKind::Real;
+    Cure cure{Cure::Kind::TypedScalar,
+              {},
+              is_real ? fmt::format("{}", argument_.real) : fmt::format("{}", argument_.integer)};
+    using enum ScalarType;
+    for (const ScalarType type : {F64, F32, F16, BF16, E4M3, E5M2}) {
+      if (size_of(type) == parameter_.size && (is_real || parameter_.size > 1))
+        cure.names.emplace_back(to_string(type));
+    }
+    if (!is_real)
+      cure.names.push_back(fmt::format("{}{}", argument_.integer < 0 ? 's' : 'u', parameter_.size * 8));
+    return cure;
   }
 
   void check_typed_scalar() {
@@ -107,41 +156,39 @@ class ArgumentChecker {
       refuse(kernel_, fmt::format("{} is read-only, but the kernel writes to it", label_of(parameter_)));
   }
 
-  // What was only inferred is a warning.
-  void object(Source source, std::string problem) {
-    if (source != Source::Inferred) refuse(kernel_, problem);
-    warnings_.push_back(std::move(problem));
-  }
-
   void check_element_type() {
-    const Fact<ScalarType>& wanted = parameter_.element_type;
-    if (!wanted || !argument_.type || *wanted == *argument_.type) return;
-    const bool is_inferred = wanted.source() == Source::Inferred;
-    const bool differs_in_sign = same_but_for_sign(*wanted, *argument_.type);
-    // NumPy has no bf16, so its bits travel as 16-bit integers.
-    const bool carries_bits =
-        *wanted == ScalarType::BF16 && same_but_for_sign(*argument_.type, ScalarType::U16);
-    if (carries_bits || (differs_in_sign &&
-                         (is_inferred || *wanted == ScalarType::Bool || *argument_.type == ScalarType::Bool)))
-      return;
-    object(wanted.source(),
-           fmt::format("{} holds {}, but the kernel {} {}", label_of(parameter_), to_string(*argument_.type),
-                       is_inferred ? "seems to use it as" : "takes", to_string(*wanted)));
+    const ElementFit fit = fit_of_elements(parameter_, argument_);
+    if (fit == ElementFit::Fits) return;
+    const std::string holds =
+        fmt::format("{} holds {}", label_of(parameter_),
+                    argument_.type ? to_string(*argument_.type) : to_string(*argument_.other));
+    const std::string_view wanted = to_string(*parameter_.element_type);
+    if (parameter_.element_type.source() != Source::Inferred)
+      refuse(kernel_, fmt::format("{}, but the kernel takes {}; convert it to {}", holds, wanted, wanted));
+    if (fit == ElementFit::Doubtful)
+      return warn(warnings_, fmt::format("{}, but the kernel seems to use it as {}", holds, wanted));
+    refuse(
+        kernel_,
+        fmt::format("{}, but the kernel uses it only as {}; convert it to {}, or if this is meant, pass it "
+                    "as untyped bytes (u8) or give its \"element_type\" in a sidecar",
+                    holds, wanted, wanted));
   }
 
   void check_alignment() {
     const Fact<uint32_t>& wanted = parameter_.alignment;
     const uint64_t address = argument_.address + argument_.misalignment;
-    if (wanted && address % *wanted != 0) {
-      object(wanted.source(), fmt::format("{} must be aligned to {} bytes, but is {} past that",
-                                          label_of(parameter_), *wanted, address % *wanted));
-    }
+    if (!wanted || address % *wanted == 0) return;
+    std::string problem = fmt::format("{} must be aligned to {} bytes, but is {} past that",
+                                      label_of(parameter_), *wanted, address % *wanted);
+    // The access that the alignment was inferred from may never run.
+    if (wanted.source() != Source::Inferred) refuse(kernel_, problem);
+    warn(warnings_, std::move(problem));
   }
 
   const Kernel& kernel_;
   const Parameter& parameter_;
   Argument& argument_;
-  std::vector<std::string>& warnings_;
+  Diagnostics& warnings_;
 };
 
 void bind_named(const Kernel& kernel, const Argument& argument, std::vector<Argument>& bound) {
@@ -162,8 +209,16 @@ void bind_named(const Kernel& kernel, const Argument& argument, std::vector<Argu
 
 }  // namespace
 
-void refuse(const Kernel& kernel, const std::string& problem) {
-  throw Error(ErrorCode::ParameterMismatch, {}, "{}\n  {}", problem, printable(signature_of(kernel)));
+void refuse(const Kernel& kernel, const std::string& problem, std::optional<Cure> cure) {
+  const Error error(ErrorCode::ParameterMismatch, {}, "{}\n  {}", problem, printable(signature_of(kernel)));
+  throw cure ? error.with(std::move(*cure)) : error;
+}
+
+void warn(Diagnostics& warnings, std::string problem, std::optional<Cure> cure) {
+  warnings.push_back({.severity = Severity::Warning,
+                      .code = ErrorCode::ParameterMismatch,
+                      .message = std::move(problem),
+                      .cure = cure ? std::make_shared<const Cure>(std::move(*cure)) : nullptr});
 }
 
 std::string label_of(const Parameter& parameter) {
@@ -171,20 +226,22 @@ std::string label_of(const Parameter& parameter) {
 }
 
 bool is_optional(const Parameter& parameter) {
-  const bool is_count = parameter.semantic && parameter.semantic.source() == Source::Sidecar &&
-                        *parameter.semantic == kElementCount;
   // Zeros are no stand-in for a buffer that the kernel reads, unless it is said to be an output.
   const bool accumulates = parameter.semantic && *parameter.semantic == "output_buffer";
   const bool is_output =
       !parameter.direction.is(Direction::In) && (accumulates || !parameter.direction.is(Direction::InOut));
-  return is_count || (!parameter.shape_rule.empty() && is_output);
+  return parameter.supplies_count || (!parameter.shape_rule.empty() && is_output);
 }
 
 void bind_arguments(const Kernel& kernel, std::span<const Argument> given, std::vector<Argument>& bound) {
   bound.assign(kernel.parameters.size(), {});
   size_t positional = 0;
   for (const Argument& argument : given) {
-    argument.name.empty() ? void(++positional) : bind_named(kernel, argument, bound);
+    if (argument.name.empty()) {
+      ++positional;
+    } else {
+      bind_named(kernel, argument, bound);
+    }
   }
   size_t open = 0;
   size_t required = 0;
@@ -212,7 +269,7 @@ void bind_arguments(const Kernel& kernel, std::span<const Argument> given, std::
 }
 
 void check_argument(const Kernel& kernel, const Parameter& parameter, Argument& argument,
-                    std::vector<std::string>& warnings) {
+                    Diagnostics& warnings) {
   ArgumentChecker(kernel, parameter, argument, warnings).check();
 }
 

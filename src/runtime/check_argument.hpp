@@ -6,7 +6,10 @@
 namespace kernspect {
 
 // Throws ParameterMismatch with `problem`, and the signature under it.
-[[noreturn]] void refuse(const Kernel& kernel, const std::string& problem);
+[[noreturn]] void refuse(const Kernel& kernel, const std::string& problem, std::optional<Cure> cure = {});
+
+// Adds a likely mistake that does not stop the launch.
+void warn(Diagnostics& warnings, std::string problem, std::optional<Cure> cure = {});
 
 // "argument 2 (x)".
 std::string label_of(const Parameter& parameter);
@@ -19,6 +22,6 @@ bool is_optional(const Parameter& parameter);
 
 // Refuses an argument that does not suit `parameter`, and turns a number into a Scalar.
 void check_argument(const Kernel& kernel, const Parameter& parameter, Argument& argument,
-                    std::vector<std::string>& warnings);
+                    Diagnostics& warnings);
 
 }  // namespace kernspect

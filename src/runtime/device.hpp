@@ -1,31 +1,26 @@
 // What every device offers. All members are safe to call from many threads.
+//
+// An image reaches a device in two steps, because its parts have different owners. DeviceCode never changes,
+// so a cache may share it among all who open the same bytes. A DeviceModule is that code with variables of
+// its own, and belongs to whoever opened the file.
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 
-#include "loader/selection.hpp"
-#include "model/kernel.hpp"
+#include "model/gpu.hpp"
+#include "model/variable.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/launch_shape.hpp"
+#include "runtime/unreported_faults.hpp"
 
 namespace kernspect {
 
-// The defaults are those of every GPU since sm_50, with the largest shared memory of any.
-struct DeviceLimits {
-  uint32_t threads_per_block = 1024;
-  Dim3 block = {1024, 1024, 64};
-  Dim3 grid = {2147483647, 65535, 65535};
-  uint64_t shared_memory = 232448;  // static and dynamic together
-  uint32_t registers_per_block = 65536;
-};
+namespace ptx {
+struct Module;
+}
 
-struct LaunchShape {
-  Dim3 grid;
-  Dim3 block;
-  uint64_t dynamic_shared = 0;
-  std::optional<Dim3> cluster = {};
-};
+class Queue;
 
 // How a buffer was really used by one launch.
 struct BufferUse {
@@ -33,17 +28,16 @@ struct BufferUse {
   bool was_written = false;
 };
 
-// All but `stream` concern the CPU device alone.
+// A device that does not run kernels on the host ignores all of this. The functions may be called from any
+// thread.
 struct LaunchControl {
-  void* stream = nullptr;
   unsigned threads = 0;        // 0 for one on each core
   double timeout_seconds = 0;  // 0 for none
   Engine engine = Engine::Auto;
-  const std::atomic<bool>* interrupt = nullptr;
-  std::function<void(std::string_view)> print =
-      {};  // takes the kernel's printf; by default, standard output does
-  std::map<uint64_t, BufferUse>* uses = nullptr;  // if given, filled in by each buffer's address
-  JitActivity* jit = nullptr;                     // if given, set by a launch that succeeds
+  std::function<bool()> should_stop = {};
+  std::function<void(std::string_view)> print = {};  // takes the kernel's printf, in place of standard output
+  std::map<uint64_t, BufferUse>* uses = nullptr;     // if given, filled in by each buffer's address
+  JitActivity* jit = nullptr;                        // if given, set by a launch that succeeds
 };
 
 struct DeviceRange {
@@ -51,15 +45,20 @@ struct DeviceRange {
   uint64_t size = 0;
 };
 
-struct ModuleCode {
+struct DeviceVariable {
+  DeviceRange range;
+  std::optional<ScalarType> type = {};  // as in ModuleVariable
+  bool is_scalar = false;
+};
+
+struct ImageToLoad {
   Blob content;
-  ImageKind kind = ImageKind::Ptx;
+  std::shared_ptr<const ptx::Module> module;  // the scan of `content`, or null for a cubin
   std::string name;
   bool optimize = true;
   std::optional<uint32_t> max_registers = {};
 };
 
-// One image on one device, with its own copy of the image's variables.
 class DeviceModule {
  public:
   virtual ~DeviceModule() = default;
@@ -72,7 +71,32 @@ class DeviceModule {
   virtual void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
                       const LaunchControl& control) = 0;
 
-  virtual std::optional<DeviceRange> find_variable(const std::string& name) = 0;
+  virtual std::optional<DeviceVariable> find_variable(const std::string& name) = 0;
+
+  // Gives each variable its initial value again, perhaps at a new address. Requires: no launch is running.
+  virtual void reset_variables() = 0;
+
+  // The last step of a reload: variables that keep their value take it from `predecessor`.
+  // Requires: this module was instantiated with that predecessor.
+  virtual void take_over(DeviceModule& predecessor) = 0;
+};
+
+class DeviceCode {
+ public:
+  virtual ~DeviceCode() = default;
+
+  // `name` is for messages. `predecessor` is the module that a reload replaces, or null. It stays as it is.
+  // Requires: this code outlives the result.
+  virtual std::unique_ptr<DeviceModule> instantiate(const std::string& name, DeviceModule* predecessor) = 0;
+
+  // Roughly how much memory it holds. That grows as its kernels are compiled.
+  virtual uint64_t footprint() const = 0;
+};
+
+// What callers must know of how a device works. None of it follows from which GPU the device is or imitates.
+struct DeviceTraits {
+  bool runs_on_host = false;      // so it honours LaunchControl
+  bool copies_variables = false;  // in take_over, so no launch may start meanwhile
 };
 
 class Device {
@@ -81,61 +105,34 @@ class Device {
 
   virtual std::string name() const = 0;
   virtual DeviceLimits limits() const = 0;
-
-  // Nothing for a device that runs PTX of any architecture.
-  virtual std::optional<Gpu> gpu() const = 0;
+  virtual ImageDemand demand() const = 0;
+  virtual DeviceTraits traits() const = 0;
 
   // Zeroed, and aligned to 256 bytes.
   virtual uint64_t allocate(uint64_t size) = 0;
-
-  // The address by which kernels reach memory that the caller owns.
-  virtual uint64_t borrow(void* memory, uint64_t size, bool is_read_only) = 0;
-
-  // Ends an allocation or a loan.
   virtual void release(uint64_t address) noexcept = 0;
+
+  // Returns the address by which kernels reach memory that the caller owns. Throws ParameterMismatch if the
+  // device needs the size and has none.
+  virtual uint64_t borrow(void* memory, std::optional<uint64_t> size, bool is_read_only) = 0;
+  virtual void end_loan(uint64_t address) noexcept = 0;
 
   virtual void write(uint64_t address, Bytes bytes) = 0;
   virtual void read(uint64_t address, std::span<uint8_t> bytes) = 0;
 
-  virtual std::shared_ptr<DeviceModule> load(const ModuleCode& code) = 0;
+  // Frees all that kernels have taken with malloc, if the device can. Requires: no launch is running.
+  virtual void empty_heap() = 0;
 
-  // Null for a device whose launches return only when they are done.
-  virtual void* create_stream() = 0;
-  virtual void destroy_stream(void* stream) noexcept = 0;
+  virtual std::unique_ptr<DeviceCode> load(const ImageToLoad& image) = 0;
 
-  // Waits for the launches on `stream`, and throws if one of them failed.
-  virtual void synchronize(void* stream) = 0;
-};
+  // `native` is the caller's own CUstream, which may be null for the default one.
+  // Requires: this device outlives the result.
+  virtual std::unique_ptr<Queue> create_queue(std::optional<void*> native) = 0;
 
-// Memory on a device, until this is destroyed.
-class DeviceBuffer {
- public:
-  DeviceBuffer(std::shared_ptr<Device> device, DeviceRange range)
-      : device_(std::move(device)), range_(range) {}
-  DeviceBuffer(const std::shared_ptr<Device>& device, uint64_t size)
-      : DeviceBuffer(device, {device->allocate(size), size}) {}
-  DeviceBuffer(DeviceBuffer&&) noexcept = default;
-  DeviceBuffer& operator=(DeviceBuffer&&) = delete;
+  // Waits for the launches that were given no queue, and throws if one of them failed.
+  virtual void synchronize() = 0;
 
-  ~DeviceBuffer() {
-    if (device_ && is_owner_) device_->release(range_.address);
-  }
-
-  // Of memory that something else releases.
-  static DeviceBuffer view(std::shared_ptr<Device> device, DeviceRange range) {
-    DeviceBuffer buffer(std::move(device), range);
-    buffer.is_owner_ = false;
-    return buffer;
-  }
-
-  uint64_t address() const { return range_.address; }
-  uint64_t size() const { return range_.size; }
-  Device& device() const { return *device_; }
-
- private:
-  std::shared_ptr<Device> device_;
-  DeviceRange range_;
-  bool is_owner_ = true;
+  virtual UnreportedFaults& unreported_faults() = 0;
 };
 
 }  // namespace kernspect

@@ -7,14 +7,37 @@
 #include "base/text.hpp"
 #include "model/layout.hpp"
 #include "runtime/check_argument.hpp"
+#include "runtime/check_shape.hpp"
 
 namespace kernspect {
 namespace {
 
-constexpr uint32_t kDefaultThreads = 256;
-
 bool is_declared_count(const Parameter& parameter) {
-  return is_optional(parameter) && parameter.shape_rule.empty();
+  return parameter.supplies_count && parameter.shape_rule.empty();
+}
+
+bool is_guessed_count(const Parameter& parameter) {
+  return parameter.semantic && parameter.semantic.source() == Source::Inferred &&
+         *parameter.semantic == kElementCount;
+}
+
+void require_layout(const Kernel& kernel) {
+  if (kernel.param_bytes) return;
+  if (kernel.kind == ImageKind::Riscv)
+    throw Error(ErrorCode::ValidationFailed, {}, "where the parameters of '{}' lie is unknown", kernel.name);
+  throw Error(ErrorCode::UnsupportedArchitecture, {},
+              "where {} puts the over-aligned parameters of '{}' is unknown", to_string(kernel.layout_target),
+              kernel.name);
+}
+
+// What one parameter's bytes in a packed block stand for.
+Argument unpack(const Parameter& parameter, Bytes packed) {
+  const Bytes bytes = packed.subspan(parameter.offset.value_or(0), parameter.size);
+  if (!parameter.is_pointer.is(true) || parameter.is_shared_offset)
+    return {.kind = ArgumentKind::Raw, .bytes = bytes};
+  uint64_t address = 0;
+  std::memcpy(&address, bytes.data(), std::min(bytes.size(), sizeof address));
+  return {.kind = address == 0 ? ArgumentKind::Null : ArgumentKind::Buffer, .address = address};
 }
 
 class LaunchChecker : private RuleValues {
@@ -26,25 +49,25 @@ class LaunchChecker : private RuleValues {
   void check(std::span<const Argument> given) {
     plan_.needed.clear();
     plan_.warnings.clear();
-    if (!kernel_.param_bytes && kernel_.kind == ImageKind::Riscv)
-      throw Error(ErrorCode::ValidationFailed, {}, "where the parameters of '{}' lie is unknown",
-                  kernel_.name);
-    if (!kernel_.param_bytes) {
-      throw Error(ErrorCode::UnsupportedArchitecture, {},
-                  "where {} puts the over-aligned parameters of '{}' is unknown",
-                  to_string(kernel_.layout_target), kernel_.name);
-    }
+    require_layout(kernel_);
     bind_arguments(kernel_, given, plan_.arguments);
     refuse_missing(given.size());
     for (const Parameter& parameter : kernel_.parameters) {
       if (!is_missing(parameter)) check_argument(kernel_, parameter, argument(parameter), plan_.warnings);
     }
-    choose_block();
+    plan_.shape = {.block = choose_block(kernel_, request_, limits_),
+                   .is_cooperative = kernel_.is_cooperative};
     fill_counts();
     fill_outputs();
     for (const Parameter& parameter : kernel_.parameters) check_size(parameter);
-    choose_grid();
-    choose_shared();
+    if (request_.grid) {
+      set_grid(kernel_, *request_.grid, request_, limits_, plan_.shape);
+    } else {
+      plan_.shape.grid = kernel_.grid_rule.empty() ? grid_by_count() : grid_by_rule();
+      if (!plan_.is_empty()) set_grid(kernel_, plan_.shape.grid, request_, limits_, plan_.shape);
+    }
+    plan_.shape.dynamic_shared = choose_shared(kernel_, request_, limits_, plan_.warnings);
+    if (kernel_.has_unknown_promises) doubt_unknown_promises();
     fill_hidden();
   }
 
@@ -69,14 +92,17 @@ class LaunchChecker : private RuleValues {
 
   // The type that the kernel counts a buffer's elements in.
   std::optional<ScalarType> element_type(const Parameter& parameter) const {
-    const bool is_declared = parameter.element_type && parameter.element_type.source() != Source::Inferred;
-    return is_declared || !argument(parameter).type ? parameter.element_type.value()
-                                                    : argument(parameter).type;
+    const Fact<ScalarType>& own = parameter.element_type;
+    const std::optional<ScalarType> given = argument(parameter).type;
+    // Code that reads f32 may count complex numbers or records, or their parts, so the count is unknown.
+    const bool is_untyped = (!given && !argument(parameter).other) || given == ScalarType::U8;
+    return own && (own.source() != Source::Inferred || is_untyped) ? own.value() : given;
   }
 
   std::optional<uint64_t> element_count(const Parameter& parameter) const {
     const Argument& buffer = argument(parameter);
     const std::optional<ScalarType> type = element_type(parameter);
+    if (buffer.kind == ArgumentKind::Buffer && buffer.size == 0) return 0;
     if (buffer.kind != ArgumentKind::Buffer || buffer.size == Argument::kUnknownSize || !type)
       return std::nullopt;
     return buffer.size / size_of(*type);
@@ -111,7 +137,11 @@ class LaunchChecker : private RuleValues {
       if (needed.parameter == parameter.index) return needed.shape;
     }
     const std::span<const uint64_t> extents = argument(parameter).shape;
-    if (!extents.empty()) return Shape(extents.begin(), extents.end());
+    // The shape of bytes that stand for wider elements is not in those elements.
+    const std::optional<ScalarType> given = argument(parameter).type;
+    const bool is_reinterpreted =
+        given && size_of(*given) != size_of(element_type(parameter).value_or(*given));
+    if (!extents.empty() && !is_reinterpreted) return Shape(extents.begin(), extents.end());
     const std::optional<uint64_t> count = element_count(parameter);
     return count ? std::optional(Shape{*count}) : std::nullopt;
   }
@@ -141,9 +171,12 @@ class LaunchChecker : private RuleValues {
         refuse(kernel_, fmt::format("{} is missing, and there is no input buffer of a known type to count",
                                     label_of(parameter)));
       argument(parameter) = Argument::of_integer(*count);
-      const size_t warnings = plan_.warnings.size();
       check_argument(kernel_, parameter, argument(parameter), plan_.warnings);
-      plan_.warnings.resize(warnings);  // a count is an integer, even where the code does not say so
+      if (!is_guessed_count(parameter)) continue;
+      warn(plan_.warnings,
+           fmt::format("{} is missing, and is taken to be {}, since it seems to count the elements of {}; "
+                       "set \"needs_review\" to false in the sidecar if that is so",
+                       label_of(parameter), *count, label_of(*input)));
     }
   }
 
@@ -151,7 +184,8 @@ class LaunchChecker : private RuleValues {
     uint64_t size = 0;
     if (__builtin_mul_overflow(kernspect::element_count(shape), type ? size_of(*type) : 1, &size))
       size = UINT64_MAX - 1;
-    argument(parameter) = {.kind = ArgumentKind::Buffer, .type = type, .size = size};
+    argument(parameter) = {
+        .kind = ArgumentKind::Buffer, .type = type, .storage = Storage::Fresh, .size = size};
     plan_.needed.push_back({parameter.index, size, std::move(shape)});
   }
 
@@ -167,7 +201,11 @@ class LaunchChecker : private RuleValues {
           refuse(kernel_, fmt::format("{} is missing, and cannot be allocated without an element_type",
                                       label_of(parameter)));
         std::optional<Shape> shape = evaluate(parameter.shape_rule, &parameter);
-        shape ? need(parameter, std::move(*shape), *parameter.element_type) : void(stuck = &parameter);
+        if (shape) {
+          need(parameter, std::move(*shape), *parameter.element_type);
+        } else {
+          stuck = &parameter;
+        }
       }
     }
     if (stuck == nullptr) return;
@@ -176,8 +214,8 @@ class LaunchChecker : private RuleValues {
                        label_of(*stuck), stuck->shape_rule));
   }
 
-  const Parameter* declared_count() const {
-    const auto found = std::ranges::find_if(kernel_.parameters, is_declared_count);
+  const Parameter* find_count(bool (*is_count)(const Parameter&)) const {
+    const auto found = std::ranges::find_if(kernel_.parameters, is_count);
     return found == kernel_.parameters.end() ? nullptr : &*found;
   }
 
@@ -192,48 +230,17 @@ class LaunchChecker : private RuleValues {
                                   label_of(parameter), count_of(*held, "element"), parameter.shape_rule,
                                   kernspect::element_count(*wanted), to_string(*wanted)));
     }
-    const Parameter* count = declared_count();
-    if (count == nullptr || !(parameter.is_elementwise || &parameter == first_input())) return;
+    const Parameter* count = find_count(is_declared_count);
+    if (count == nullptr) count = find_count(is_guessed_count);
+    if (count == nullptr) return;
+    const bool is_guess = is_guessed_count(*count);
+    if (!parameter.is_elementwise && (is_guess || &parameter != first_input())) return;
     const int64_t wanted = integer(*count).value_or(0);
     if (wanted <= 0 || *held >= static_cast<uint64_t>(wanted)) return;
-    refuse(kernel_, fmt::format("{} has {}, but {} is {}", label_of(parameter), count_of(*held, "element"),
-                                name_of(*count), wanted));
-  }
-
-  template <class... Args>
-  [[noreturn]] void exceed(fmt::format_string<Args...> format, Args&&... args) const {
-    throw Error(ErrorCode::LimitExceeded, {}, format, std::forward<Args>(args)...);
-  }
-
-  void check_axes(std::string_view what, Dim3 dims, Dim3 most) const {
-    for (size_t axis = 0; axis < 3; ++axis) {
-      if (dims.axes()[axis] >= 1 && dims.axes()[axis] <= most.axes()[axis]) continue;
-      exceed("the {} is {}, but its {} must be from 1 to {}", what, to_string(dims), "xyz"[axis],
-             most.axes()[axis]);
-    }
-  }
-
-  void choose_block() {
-    const uint64_t most = kernel_.max_threads ? kernel_.max_threads->volume() : UINT32_MAX;
-    const Dim3 fallback{static_cast<uint32_t>(std::min<uint64_t>(most, kDefaultThreads))};
-    const Dim3 block = plan_.shape.block =
-        request_.block.value_or(kernel_.req_threads.value_or(kernel_.block.value_or(fallback)));
-    if (kernel_.req_threads && block != *kernel_.req_threads) {
-      exceed("the block is {}, but '{}' requires exactly {}", to_string(block), kernel_.name,
-             to_string(*kernel_.req_threads));
-    }
-    if (block.volume() > most)
-      exceed("the block has {} threads, but '{}' allows at most {}", block.volume(), kernel_.name, most);
-    if (block.volume() > limits_.threads_per_block) {
-      exceed("the block has {} threads, but the device allows at most {}", block.volume(),
-             limits_.threads_per_block);
-    }
-    check_axes("block", block, limits_.block);
-    const uint64_t registers = align_up(kernel_.registers.value_or(0), 8) * align_up(block.volume(), 32);
-    if (kernel_.target.is_nvidia() && registers > limits_.registers_per_block) {
-      exceed("{} threads of '{}' need {} registers, but a block has {}", block.volume(), kernel_.name,
-             registers, limits_.registers_per_block);
-    }
+    const std::string problem = fmt::format("{} has {}, but {} is {}", label_of(parameter),
+                                            count_of(*held, "element"), name_of(*count), wanted);
+    if (!is_guess) refuse(kernel_, problem);
+    warn(plan_.warnings, problem + ", and seems to count them");
   }
 
   // A size too large for an axis stays too large.
@@ -245,10 +252,13 @@ class LaunchChecker : private RuleValues {
     Shape axes;
     for (const std::string& rule : kernel_.grid_rule) {
       const std::optional<Shape> extents = evaluate(rule, nullptr);
-      if (!extents)
+      if (!extents) {
+        const Cure cure = Cure::setting("grid");
         refuse(kernel_,
-               fmt::format("the grid's rule \"{}\" needs a shape or a value that is not known; give --grid",
-                           rule));
+               fmt::format("the grid's rule \"{}\" needs a shape or a value that is not known; give {}", rule,
+                           cure.text()),
+               cure);
+      }
       axes.insert(axes.end(), extents->begin(), extents->end());
     }
     if (axes.size() > 3)
@@ -258,65 +268,43 @@ class LaunchChecker : private RuleValues {
   }
 
   Dim3 grid_by_count() const {
-    const Parameter* count = declared_count();
+    const Parameter* count = find_count(is_declared_count);
     const std::optional<int64_t> elements = count != nullptr ? integer(*count) : std::nullopt;
     if (!elements) {
+      const Cure cure = Cure::setting("grid");
       throw Error(ErrorCode::InvalidArgument, {},
-                  "the grid is unknown: give --grid, or a \"grid\" rule or an element_count in a sidecar");
+                  "the grid is unknown: give {}, or a \"grid\" rule or an element_count in a sidecar",
+                  cure.text())
+          .with(cure);
     }
     if (*elements < 0)
       refuse(kernel_, fmt::format("{} counts elements, but is {}", label_of(*count), *elements));
-    const uint64_t threads = plan_.shape.block.volume();
+    if (is_guessed_count(*count)) {
+      const Cure cure = Cure::setting("grid");
+      warn(plan_.warnings,
+           fmt::format("the grid gives one thread to each of {}, which seems to count elements; give {}, or "
+                       "set \"needs_review\" to false in the sidecar if that is so",
+                       label_of(*count), cure.text()),
+           cure);
+    }
+    const uint64_t threads = plan_.shape.block.volume() * blocks_per_grid_step(kernel_);
     return {to_axis((static_cast<uint64_t>(*elements) + threads - 1) / threads)};
   }
 
-  void choose_grid() {
-    Dim3& grid = plan_.shape.grid;
-    if (request_.grid) {
-      grid = *request_.grid;
-    } else {
-      grid = kernel_.grid_rule.empty() ? grid_by_count() : grid_by_rule();
-      if (plan_.is_empty()) return;
-    }
-    check_axes("grid", grid, limits_.grid);
-    choose_cluster();
-  }
-
-  void choose_cluster() {
-    const Dim3 grid = plan_.shape.grid;
-    plan_.shape.cluster = request_.cluster ? request_.cluster : kernel_.cluster_dims;
-    if (!plan_.shape.cluster && kernel_.explicit_cluster)
-      exceed("'{}' must be launched in clusters; give --cluster", kernel_.name);
-    const Dim3 cluster = plan_.shape.cluster.value_or(Dim3{});
-    if (kernel_.cluster_dims && cluster != *kernel_.cluster_dims) {
-      exceed("the cluster is {}, but '{}' requires exactly {}", to_string(cluster), kernel_.name,
-             to_string(*kernel_.cluster_dims));
-    }
-    if (cluster.volume() == 0 || cluster.volume() > kernel_.max_cluster_rank.value_or(UINT32_MAX)) {
-      exceed("'{}' does not allow clusters of {} blocks", kernel_.name, cluster.volume());
-    }
-    for (size_t axis = 0; axis < 3; ++axis) {
-      if (grid.axes()[axis] % cluster.axes()[axis] == 0) continue;
-      exceed("the grid is {}, but must be a multiple of the cluster, {}", to_string(grid),
-             to_string(cluster));
-    }
-  }
-
-  void choose_shared() {
-    const uint64_t declared = kernel_.shared_memory_dynamic.value_or(0);
-    const uint64_t dynamic = plan_.shape.dynamic_shared = request_.dynamic_shared.value_or(declared);
-    const uint64_t fixed = kernel_.shared_memory_static.value_or(0);
-    if (dynamic > limits_.shared_memory || fixed + dynamic > limits_.shared_memory) {
-      exceed("the launch needs {} bytes of static and {} of dynamic shared memory, but the limit is {}",
-             fixed, dynamic, limits_.shared_memory);
-    }
-    if (dynamic < declared) {
-      plan_.warnings.push_back(fmt::format(
-          "the sidecar asks for {} bytes of dynamic shared memory, but {} are given", declared, dynamic));
-    } else if (kernel_.uses_dynamic_shared == true && !request_.dynamic_shared &&
-               !kernel_.shared_memory_dynamic) {
-      plan_.warnings.emplace_back("the kernel uses dynamic shared memory, but is given none; see --shared");
-    }
+  // Triton assumes a multiple of 16 wherever it has seen one, so any other value may break a promise.
+  void doubt_unknown_promises() const {
+    constexpr int64_t kPromised = 16;
+    const auto may_break = [this](const Parameter& parameter) {
+      const Argument& given = argument(parameter);
+      if (given.kind == ArgumentKind::Buffer) return (given.address + given.misalignment) % kPromised != 0;
+      return parameter.size >= sizeof(int32_t) && integer(parameter).value_or(0) % kPromised != 0;
+    };
+    const auto found = std::ranges::find_if(kernel_.parameters, may_break);
+    if (found == kernel_.parameters.end()) return;
+    warn(plan_.warnings,
+         fmt::format("Triton may have assumed that {} is a multiple of 16, which it is not; keep Triton's "
+                     ".ttir file beside the PTX to have that checked",
+                     label_of(*found)));
   }
 
   void fill_hidden() {
@@ -324,7 +312,8 @@ class LaunchChecker : private RuleValues {
       if (!parameter.is_hidden) continue;
       argument(parameter) = {.kind = ArgumentKind::Null};
       if (parameter.scratch_bytes != 0)
-        need(parameter, {plan_.shape.grid.volume(), parameter.scratch_bytes}, std::nullopt);
+        need(parameter, {grid_in_blocks(kernel_, plan_.shape).volume(), parameter.scratch_bytes},
+             std::nullopt);
     }
   }
 
@@ -339,6 +328,28 @@ class LaunchChecker : private RuleValues {
 void check_launch(const Kernel& kernel, std::span<const Argument> arguments, const LaunchRequest& request,
                   const DeviceLimits& limits, LaunchPlan& plan) {
   LaunchChecker(kernel, request, limits, plan).check(arguments);
+}
+
+void check_packed_launch(const Kernel& kernel, Bytes packed, const LaunchRequest& request,
+                         const DeviceLimits& limits, LaunchPlan& plan) {
+  require_layout(kernel);
+  // A C struct of the parameters ends in padding, up to the alignment of its members.
+  uint32_t alignment = sizeof(uint64_t);
+  for (const Parameter& parameter : kernel.parameters)
+    alignment = std::max(alignment, parameter.value_alignment.value().value_or(1));
+  if (packed.size() < *kernel.param_bytes || packed.size() > align_up(*kernel.param_bytes, alignment)) {
+    refuse(kernel, fmt::format("the packed arguments have {}, but '{}' takes {}",
+                               count_of(packed.size(), "byte"), printable(kernel.name), *kernel.param_bytes));
+  }
+  std::vector<Argument> arguments;
+  for (const Parameter& parameter : kernel.parameters) {
+    if (!parameter.is_hidden) arguments.push_back(unpack(parameter, packed));
+  }
+  check_launch(kernel, arguments, request, limits, plan);
+  plan.needed.clear();
+  for (const Parameter& parameter : kernel.parameters) {
+    if (parameter.is_hidden) plan.arguments[parameter.index] = unpack(parameter, packed);
+  }
 }
 
 void pack_arguments(const Kernel& kernel, const LaunchPlan& plan, std::vector<uint8_t>& packed) {

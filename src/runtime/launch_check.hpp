@@ -2,8 +2,9 @@
 // known to be wrong, and allocate only for messages and rules.
 #pragma once
 
+#include "base/error.hpp"
 #include "runtime/argument.hpp"
-#include "runtime/device.hpp"
+#include "runtime/launch_shape.hpp"
 #include "sidecar/rule.hpp"
 
 namespace kernspect {
@@ -14,6 +15,7 @@ struct LaunchRequest {
   std::optional<Dim3> block = {};
   std::optional<uint64_t> dynamic_shared = {};
   std::optional<Dim3> cluster = {};
+  bool grid_counts_blocks = false;  // even for a kernel whose grid counts Triton's programs
 };
 
 // A buffer that the launch needs, and that the caller did not give.
@@ -27,8 +29,8 @@ struct NeededBuffer {
 struct LaunchPlan {
   LaunchShape shape;
   std::vector<Argument> arguments;   // one for each parameter; each is Scalar, Raw, Null or Buffer
-  std::vector<NeededBuffer> needed;  // the caller allocates these, and sets their arguments' addresses
-  std::vector<std::string> warnings;
+  std::vector<NeededBuffer> needed;  // their arguments are Fresh, and have no address yet
+  Diagnostics warnings;
 
   bool is_empty() const { return shape.grid.volume() == 0; }  // a rule found nothing to do
 };
@@ -36,6 +38,11 @@ struct LaunchPlan {
 // Throws ParameterMismatch or LimitExceeded, with the signature where that helps.
 void check_launch(const Kernel& kernel, std::span<const Argument> arguments, const LaunchRequest& request,
                   const DeviceLimits& limits, LaunchPlan& plan);
+
+// The same for a block of arguments that is packed already, as the CUDA driver takes one. Hidden parameters
+// are among them, so `plan.needed` stays empty.
+void check_packed_launch(const Kernel& kernel, Bytes packed, const LaunchRequest& request,
+                         const DeviceLimits& limits, LaunchPlan& plan);
 
 // The argument block, with zeroed padding and no tail.
 void pack_arguments(const Kernel& kernel, const LaunchPlan& plan, std::vector<uint8_t>& packed);

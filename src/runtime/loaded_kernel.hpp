@@ -1,37 +1,83 @@
-// A kernel that is ready to launch on one device.
+// Modules and kernels that are ready on one device, and the slots through which handles follow a reload.
+//
+// A loaded module or kernel is one version, and never changes. A slot holds the newest good version. A launch
+// takes the version that is in the slot and keeps it until it is done, so a reload never waits for a kernel.
 #pragma once
 
 #include <mutex>
 
+#include "base/error.hpp"
 #include "runtime/device.hpp"
 
 namespace kernspect {
 
-struct LoadedKernel {
-  Kernel kernel;
+struct LoadedModule {
   std::shared_ptr<Device> device;
-  std::shared_ptr<DeviceModule> module;
-  Diagnostics warnings;
+  Digest digest;  // of its image and options
+  std::shared_ptr<DeviceCode> code;
+  std::unique_ptr<DeviceModule> module;
 };
 
-// The newest good version of a kernel. A launch takes one version and keeps it until it is done.
+// Guards all the slots of one binary on one device, so that a reload changes them together.
+using ReloadGate = std::shared_ptr<std::mutex>;
+
+struct ModuleSlot {
+  const ReloadGate gate;
+  std::shared_ptr<const LoadedModule> current;  // null once a reload has left no such module
+};
+
+struct LoadedKernel {
+  Kernel kernel;
+  std::shared_ptr<const LoadedModule> module;
+  std::shared_ptr<const ModuleSlot> module_slot;
+  Diagnostics warnings;
+
+  Device& device() const { return *module->device; }
+};
+
 class KernelSlot {
  public:
-  explicit KernelSlot(std::shared_ptr<const LoadedKernel> first) : current_(std::move(first)) {}
+  KernelSlot(ReloadGate gate, std::shared_ptr<const LoadedKernel> first)
+      : gate_(std::move(gate)), device_(first->module->device), current_(std::move(first)) {}
 
-  std::shared_ptr<const LoadedKernel> current() const {
-    const std::lock_guard lock(mutex_);
+  const std::shared_ptr<Device>& device() const { return device_; }
+
+  // No reload ends while the result is held.
+  std::unique_lock<std::mutex> hold() const { return std::unique_lock(*gate_); }
+
+  std::shared_ptr<const LoadedKernel> current() const { return current(hold()); }
+
+  std::shared_ptr<const LoadedKernel> current(
+      [[maybe_unused]] const std::unique_lock<std::mutex>& held) const {
+    assert(held.mutex() == gate_.get() && held.owns_lock());
     return current_;
   }
 
-  void replace(std::shared_ptr<const LoadedKernel> next) {
-    const std::lock_guard lock(mutex_);
-    current_.swap(next);
+  // Leaves the old version in `other`. Requires: the gate is held.
+  void swap(std::shared_ptr<const LoadedKernel>& other) { current_.swap(other); }
+
+  // For the C API, whose handle is the slot itself so that handing one out allocates nothing. A slot stays
+  // alive from each `pin` until a matching `unpin`.
+  static KernelSlot* pin(const std::shared_ptr<KernelSlot>& slot) {
+    const std::lock_guard lock(slot->pin_mutex_);
+    if (slot->pins_++ == 0) slot->self_ = slot;
+    return slot.get();
+  }
+
+  void unpin() {
+    std::shared_ptr<KernelSlot> last;
+    const std::lock_guard lock(pin_mutex_);
+    if (--pins_ == 0) last = std::move(self_);
   }
 
  private:
-  mutable std::mutex mutex_;
+  ReloadGate gate_;
+  std::shared_ptr<Device> device_;
   std::shared_ptr<const LoadedKernel> current_;
+
+  std::mutex pin_mutex_;
+  size_t pins_ = 0;
+  std::shared_ptr<KernelSlot> self_;
 };
 
 }  // namespace kernspect

@@ -1,121 +1,128 @@
+// Unloading may wait for a GPU, so each function here moves what it drops to a list of its own, which is
+// destroyed only after the lock is released.
 #include "runtime/module_cache.hpp"
 
-#include <algorithm>
 #include <filesystem>
+
+#include "base/file.hpp"
 
 namespace kernspect {
 namespace {
 
 std::string normal_path(const std::string& path) {
   std::error_code failure;
-  const std::filesystem::path resolved =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
+  const std::filesystem::path resolved = std::filesystem::weakly_canonical(absolute_path(path), failure);
   return failure ? path : resolved.string();
-}
-
-Digest digest_of_code(const Image& image, const Config& config) {
-  const Digest options{config.optimize ? 1U : 0U, config.max_registers.value_or(0)};
-  return combine(digest_of(image.stored.text()), options);
 }
 
 }  // namespace
 
-std::shared_ptr<const LoadedKernel> ModuleCache::load(const Binary& binary, std::string_view pattern,
-                                                      const std::shared_ptr<Device>& device) {
-  const Key request{combine(binary.digest(), digest_of(pattern)), device.get()};
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto known = kernels_.find(request); known != kernels_.end()) {
-      known->second.module->last_use = ++clock_;
-      ++statistics_.hits;
-      return known->second.kernel;
+// The code grows while it is in use, but only afterwards is the cache the reason for its memory. So the
+// pointer that is handed out tells the cache when it goes.
+std::shared_ptr<DeviceCode> ModuleCache::acquire(const std::shared_ptr<Device>& device,
+                                                 const Request& request) {
+  std::shared_ptr<DeviceCode> code = find_or_load(device, request);
+  measure_again(*device, request.digest);
+  DeviceCode* const pointer = code.get();
+  const auto give_back = [code, cache = weak_from_this(), device, digest = request.digest,
+                          is_transient = request.is_transient](DeviceCode*) {
+    const std::shared_ptr<ModuleCache> self = cache.lock();
+    if (!self) return;
+    if (is_transient) {
+      self->drop_key({digest, device.get()});
+    } else {
+      self->measure_again(*device, digest);
     }
-  }
-  ChosenKernel chosen = binary.choose_kernel(std::string(pattern), device->gpu());
-  const Key code{digest_of_code(*chosen.image, binary.config()), device.get()};
-  const std::shared_ptr<ModuleEntry> entry = load_module(code, binary, *chosen.image, device);
-  const std::shared_ptr<DeviceModule> module = entry->module.get();
-  module->prepare(chosen.kernel);
-  auto kernel = std::make_shared<const LoadedKernel>(
-      LoadedKernel{std::move(chosen.kernel), device, module, std::move(chosen.warnings)});
-  remember(request, combine(digest_of(binary.name()), digest_of(pattern)), code, {kernel, entry});
-  return kernel;
+  };
+  return {pointer, give_back};
 }
 
 // The first to ask does the loading, outside the lock, and the others wait for its result.
-std::shared_ptr<ModuleCache::ModuleEntry> ModuleCache::load_module(const Key& key, const Binary& binary,
-                                                                   const Image& image,
-                                                                   const std::shared_ptr<Device>& device) {
-  std::string path = normal_path(binary.name());
-  std::promise<std::shared_ptr<DeviceModule>> promise;
+std::shared_ptr<DeviceCode> ModuleCache::find_or_load(const std::shared_ptr<Device>& device,
+                                                      const Request& request) {
+  const Key key{request.digest, device.get()};
+  std::string path = normal_path(request.path);
+  std::promise<std::shared_ptr<DeviceCode>> promise;
   std::unique_lock lock(mutex_);
-  const auto [place, is_new] = modules_.try_emplace(key);
-  if (is_new)
-    place->second =
-        std::make_shared<ModuleEntry>(ModuleEntry{device, promise.get_future().share(), image.size});
-  std::shared_ptr<ModuleEntry> entry = place->second;
-  entry->paths.insert(std::move(path));
-  entry->last_use = ++clock_;
-  ++(is_new ? statistics_.misses : statistics_.hits);
-  if (!is_new) return entry;
-  statistics_.bytes += entry->bytes;
+  const auto known = by_key_.find(key);
+  const bool is_new = known == by_key_.end();
+  if (is_new) {
+    entries_.push_front({key, device, promise.get_future().share()});
+    by_key_.emplace(key, entries_.begin());
+    ++statistics_.misses;
+  } else {
+    entries_.splice(entries_.begin(), entries_, known->second);
+    count_hit();
+  }
+  entries_.front().paths.insert(std::move(path));
+  const std::shared_future<std::shared_ptr<DeviceCode>> code = entries_.front().code;
   lock.unlock();
+  if (!is_new) return code.get();
 
   try {
-    // A copy, so that the module does not depend on a mapping of the file.
-    const Blob code = Blob::from_string(std::string(binary.content_of(image).text()));
-    promise.set_value(device->load({code, image.kind, image_name(image, binary.name()),
-                                    binary.config().optimize, binary.config().max_registers}));
+    promise.set_value(device->load(request.read()));
   } catch (...) {
-    drop_if([&entry](const ModuleEntry& each) { return &each == entry.get(); });
+    drop_key(key);
     promise.set_exception(std::current_exception());
   }
-  return entry;
+  return code.get();
 }
 
-void ModuleCache::remember(const Key& request, Digest name, const Key& module, const KernelEntry& entry) {
-  Dropped dropped;
+void ModuleCache::measure_again(const Device& device, Digest digest) {
+  constexpr uint64_t kEntryBytes = 512;  // of our own records
+  Entries dropped;
   const std::lock_guard lock(mutex_);
-  const auto place = modules_.find(module);
-  if (place == modules_.end() || place->second != entry.module) return;  // it was dropped meanwhile
-  // Each edit of a sidecar makes a new request, which takes the place of the last.
-  kernels_.erase(std::exchange(entry.module->kernels[name], request));
-  kernels_[request] = entry;
-  while (statistics_.bytes > most_bytes_) {
-    drop(std::ranges::min_element(modules_, {}, [](const auto& each) { return each.second->last_use; }),
-         dropped);
-    ++statistics_.evictions;
-  }
+  const auto known = by_key_.find({digest, &device});
+  if (known == by_key_.end()) return;
+  Entry& entry = *known->second;
+  if (entry.code.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+  statistics_.bytes -= entry.bytes;
+  entry.bytes = kEntryBytes + entry.code.get()->footprint();
+  statistics_.bytes += entry.bytes;
+  // One that is too large by itself would push all the others out, and then go too.
+  if (entry.bytes > most_bytes_) drop(known->second, dropped);
+  while (statistics_.bytes > most_bytes_) drop(std::prev(entries_.end()), dropped);
+  statistics_.evictions += dropped.size();
 }
 
-void ModuleCache::drop(Modules::iterator entry, Dropped& dropped) {
-  for (const auto& [name, request] : entry->second->kernels) kernels_.erase(request);
-  statistics_.bytes -= entry->second->bytes;
-  dropped.push_back(std::move(entry->second));
-  modules_.erase(entry);
+void ModuleCache::drop(Entries::iterator entry, Entries& dropped) {
+  statistics_.bytes -= entry->bytes;
+  by_key_.erase(entry->key);
+  dropped.splice(dropped.end(), entries_, entry);
 }
 
-void ModuleCache::drop_if(const std::function<bool(const ModuleEntry&)>& condition) {
-  Dropped dropped;
+void ModuleCache::drop_key(const Key& key) {
+  Entries dropped;
   const std::lock_guard lock(mutex_);
-  for (auto next = modules_.begin(); next != modules_.end();) {
+  if (const auto known = by_key_.find(key); known != by_key_.end()) drop(known->second, dropped);
+}
+
+void ModuleCache::drop_if(const std::function<bool(const Entry&)>& condition) {
+  Entries dropped;
+  const std::lock_guard lock(mutex_);
+  for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
-    if (condition(*entry->second)) drop(entry, dropped);
+    if (condition(*entry)) drop(entry, dropped);
   }
 }
 
 void ModuleCache::invalidate(const std::string& path) {
-  drop_if([wanted = normal_path(path)](const ModuleEntry& entry) { return entry.paths.contains(wanted); });
+  drop_if([wanted = normal_path(path)](const Entry& entry) { return entry.paths.contains(wanted); });
 }
 
 void ModuleCache::clear() {
-  drop_if([](const ModuleEntry&) { return true; });
+  drop_if([](const Entry&) { return true; });
+}
+
+void ModuleCache::forget(const Device& device) {
+  drop_if([&device](const Entry& entry) { return entry.device.get() == &device; });
 }
 
 CacheStatistics ModuleCache::statistics() const {
   const std::lock_guard lock(mutex_);
   CacheStatistics result = statistics_;
-  result.modules = modules_.size();
+  result.hits = hits_;
+  result.modules = entries_.size();
   return result;
 }
 

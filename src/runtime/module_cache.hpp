@@ -1,11 +1,12 @@
-// Loads each image once for each device and set of options, whatever file it came from.
+// Loads each image's code once for each device and set of options, whatever file it came from.
+//
+// It holds code and never variables, so nothing that it keeps or drops can change a result.
 #pragma once
 
 #include <future>
-#include <set>
+#include <list>
 
-#include "loader/binary.hpp"
-#include "runtime/loaded_kernel.hpp"
+#include "runtime/device_hold.hpp"
 
 namespace kernspect {
 
@@ -17,58 +18,62 @@ struct CacheStatistics {
   uint64_t bytes = 0;
 };
 
-// Safe to share between threads. A kernel that has been handed out outlives its eviction.
-class ModuleCache {
+// Safe to share between threads. Code that has been handed out outlives its eviction.
+// Requires: a shared_ptr owns it.
+class ModuleCache : public DeviceKeeper, public std::enable_shared_from_this<ModuleCache> {
  public:
   static constexpr uint64_t kDefaultBytes = uint64_t{256} << 20;
 
-  // The bound is on the images' uncompressed sizes. The least recently used go first.
+  // The bound is on the memory that the code takes, compiled forms included. The least recently used go
+  // first.
   explicit ModuleCache(uint64_t most_bytes = kDefaultBytes) : most_bytes_(most_bytes) {}
 
-  // A repeated request allocates nothing.
-  std::shared_ptr<const LoadedKernel> load(const Binary& binary, std::string_view pattern,
-                                           const std::shared_ptr<Device>& device);
+  struct Request {
+    Digest digest;              // of the image and the options
+    std::string path;           // that the image is from
+    bool is_transient = false;  // it is one version of a watched file, so it is kept only while it is in use
+    std::function<ImageToLoad()> read;
+  };
+
+  std::shared_ptr<DeviceCode> acquire(const std::shared_ptr<Device>& device, const Request& request);
+
+  // Counts what the code has grown by, as it does when a kernel is prepared.
+  void measure_again(const Device& device, Digest digest);
+
+  // For a request that its owner could serve from a module that it had already.
+  void count_hit() { ++hits_; }
 
   // Forgets the modules that were loaded from exactly `path`.
   void invalidate(const std::string& path);
   void clear();
+  void forget(const Device& device) override;
 
   CacheStatistics statistics() const;
 
  private:
   using Key = std::pair<Digest, const Device*>;
 
-  struct ModuleEntry {
+  struct Entry {
+    Key key;
     std::shared_ptr<Device> device;  // so that its address is not reused while it is in a key
-    std::shared_future<std::shared_ptr<DeviceModule>> module;
-    uint64_t bytes = 0;
-    uint64_t last_use = 0;
+    std::shared_future<std::shared_ptr<DeviceCode>> code;
+    uint64_t bytes = 0;  // 0 until the code is loaded
     std::set<std::string> paths = {};
-    std::map<Digest, Key> kernels = {};  // the newest request for each name, into kernels_
   };
 
-  struct KernelEntry {
-    std::shared_ptr<const LoadedKernel> kernel;
-    std::shared_ptr<ModuleEntry> module;
-  };
+  using Entries = std::list<Entry>;
 
-  using Modules = std::map<Key, std::shared_ptr<ModuleEntry>>;
-
-  // Unloading may wait for a GPU, so what is dropped is destroyed only after the lock is released.
-  using Dropped = std::vector<std::shared_ptr<const void>>;
-
-  std::shared_ptr<ModuleEntry> load_module(const Key& key, const Binary& binary, const Image& image,
-                                           const std::shared_ptr<Device>& device);
-  void remember(const Key& request, Digest name, const Key& module, const KernelEntry& entry);
-  void drop(Modules::iterator entry, Dropped& dropped);
-  void drop_if(const std::function<bool(const ModuleEntry&)>& condition);
+  std::shared_ptr<DeviceCode> find_or_load(const std::shared_ptr<Device>& device, const Request& request);
+  void drop(Entries::iterator entry, Entries& dropped);
+  void drop_key(const Key& key);
+  void drop_if(const std::function<bool(const Entry&)>& condition);
 
   uint64_t most_bytes_;
   mutable std::mutex mutex_;
-  Modules modules_;
-  std::map<Key, KernelEntry> kernels_;
+  Entries entries_;  // the most recently used first
+  std::map<Key, Entries::iterator> by_key_;
   CacheStatistics statistics_;
-  uint64_t clock_ = 0;
+  std::atomic<uint64_t> hits_ = 0;
 };
 
 }  // namespace kernspect

@@ -1,11 +1,6 @@
 // Launches that run in order, while the caller goes on.
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <thread>
-
-#include "runtime/launch_check.hpp"
 #include "runtime/loaded_kernel.hpp"
 
 namespace kernspect {
@@ -16,42 +11,37 @@ struct Submission {
   LaunchShape shape;
   std::vector<uint8_t> arguments;
   LaunchControl control;
-  std::vector<std::shared_ptr<const DeviceBuffer>> buffers;
-  bool has_scratch = false;  // a buffer that nothing else owns
+  std::vector<std::shared_ptr<const void>> memory;
+  bool owns_memory = false;  // that nothing else does, such as scratch
 
-  void launch() const;
+  DeviceModule& module() const { return *kernel->module->module; }
 };
 
-// On a GPU this is the driver's stream. The CPU device has none, so a thread of ours stands in.
-// Safe to share between threads.
+// A device's side of a stream. Destroying one waits for it, unless the caller lent it, and leaves any fault
+// with the device's unreported ones. Safe to share between threads.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  virtual void submit(Submission submission) = 0;
+
+  // Throws the first failure since the last call. The launches after a failed one are skipped.
+  virtual void wait() = 0;
+};
+
 class Stream {
  public:
-  // `native` is the caller's own CUstream, which may be null for the default one.
-  Stream(std::shared_ptr<Device> device, std::optional<void*> native);
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-
-  // Waits for what has been submitted.
-  ~Stream();
+  Stream(std::shared_ptr<Device> device, std::optional<void*> native)
+      : device_(std::move(device)), queue_(device_->create_queue(native)) {}
 
   void submit(Submission submission);
 
-  // Throws the first failure since the last call. The launches after a failed one are skipped.
+  // Waits, and throws the first failure of this stream, or else of one that was released without a wait.
   void synchronize();
 
  private:
-  void work();
-
   std::shared_ptr<Device> device_;
-  void* native_;
-  bool owns_native_;
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Submission> pending_;
-  std::exception_ptr failure_;
-  bool is_closing_ = false;
-  std::thread worker_;
+  std::unique_ptr<Queue> queue_;
 };
 
 }  // namespace kernspect

@@ -16,7 +16,7 @@ std::string stamp_of(const std::string& path) {
   constexpr time_t kCoarsestClock = 3;
   const SidecarPaths sidecars = sidecar_paths(path);
   std::string stamp;
-  for (const std::string& each : {path, sidecars.shared, sidecars.own}) {
+  for (const std::string& each : {path, sidecars.shared, sidecars.own, sidecars.triton_ir}) {
     struct stat status{};
     if (::stat(each.c_str(), &status) == 0 && ::time(nullptr) - status.st_ctim.tv_sec < kCoarsestClock)
       return "";
@@ -28,7 +28,7 @@ std::string stamp_of(const std::string& path) {
 
 Digest read_digest(const std::string& path, Blob& content) {
   try {
-    content = file_exists(path) ? copy_file(path) : Blob();
+    content = file_exists(path) ? read_file(path) : Blob();
   } catch (const Error&) {
     content = {};  // it went away after all
   }
@@ -43,10 +43,11 @@ bool is_kernel_file(const fs::path& path) {
 
 }  // namespace
 
-Watcher::Watcher(std::string path, Config config, std::shared_ptr<Device> device,
+Watcher::Watcher(std::string path, Config config, std::shared_ptr<DeviceHold> device,
                  std::shared_ptr<ModuleCache> cache, WatchTimes times,
                  std::shared_ptr<StatisticsCounter> statistics)
     : path_(std::move(path)),
+      location_(absolute_path(path_)),
       is_folder_(is_folder(path_)),
       config_(std::move(config)),
       device_(std::move(device)),
@@ -62,22 +63,37 @@ Watcher::Version Watcher::read_version(const std::string& path, Blob& content) {
   const SidecarPaths sidecars = sidecar_paths(path);
   Blob ignored;
   return {read_digest(path, content),
-          {read_digest(sidecars.shared, ignored), read_digest(sidecars.own, ignored)}};
+          {read_digest(sidecars.shared, ignored), read_digest(sidecars.own, ignored),
+           read_digest(sidecars.triton_ir, ignored)}};
+}
+
+std::string Watcher::location_of(const std::string& name) const {
+  return is_folder_ ? (fs::path(location_) / name).string() : location_;
+}
+
+std::string Watcher::spelling_of(const std::string& name) const {
+  return is_folder_ ? (fs::path(path_) / name).string() : path_;
+}
+
+std::shared_ptr<const Binary> Watcher::open(const std::string& name, const Blob& content) const {
+  return std::make_shared<const Binary>(
+      Binary::from_snapshot(content, location_of(name), config_, statistics_));
 }
 
 // What is there at the start is no news.
 void Watcher::find_new_files(bool is_first) {
-  const auto add = [&](const std::string& path) {
-    const auto [entry, is_new] = files_.try_emplace(path);
+  const auto add = [&](const std::string& name) {
+    const auto [entry, is_new] = files_.try_emplace(name);
     Blob content;
     if (is_new && is_first)
-      entry->second.loaded = entry->second.handled = entry->second.seen = read_version(path, content);
+      entry->second.loaded = entry->second.handled = entry->second.seen =
+          read_version(location_of(name), content);
   };
-  if (!is_folder_) return add(path_);
+  if (!is_folder_) return add("");
   std::error_code failure;
-  for (fs::directory_iterator each(path_, failure); !failure && each != fs::directory_iterator();
+  for (fs::directory_iterator each(location_, failure); !failure && each != fs::directory_iterator();
        each.increment(failure)) {
-    if (is_kernel_file(each->path())) add(each->path());
+    if (is_kernel_file(each->path())) add(each->path().filename());
   }
 }
 
@@ -87,46 +103,35 @@ std::shared_ptr<KernelSlot> Watcher::kernel(const std::string& file, const std::
                 is_folder_ ? "this is a folder, so a file in it must be named"
                            : "this is one file, so no other can be named");
   }
-  const std::string path = is_folder_ ? (fs::path(path_) / file).string() : path_;
+  const std::string name = fs::path(file).lexically_normal();
   const std::lock_guard lock(mutex_);
-  File& entry = files_[path];
-  if (const auto known = entry.slots.find(pattern); known != entry.slots.end()) return known->second;
+  File& entry = files_[name];
   // All kernels of a file come from one version, so that they share its variables.
-  if (!entry.good || entry.slots.empty()) {
-    Blob content;
-    entry.loaded = entry.handled = entry.seen = read_version(path, content);
-    entry.good = Binary::from_snapshot(entry.seen.code == Digest{} ? copy_file(path) : content, path, config_,
-                                       statistics_);
-  }
-  auto slot = std::make_shared<KernelSlot>(cache_->load(*entry.good, pattern, device_));
-  entry.slots.emplace(pattern, slot);
+  if (entry.binary) return entry.binary->kernel(pattern);
+  Blob content;
+  entry.loaded = entry.handled = entry.seen = read_version(location_of(name), content);
+  if (entry.seen.code == Digest{})
+    content = read_file(location_of(name));  // which says why it cannot be read
+  auto binary = std::make_unique<LoadedBinary>(open(name, content), *device_, cache_, true);
+  std::shared_ptr<KernelSlot> slot = binary->kernel(pattern);
+  entry.binary = std::move(binary);
   return slot;
 }
 
-ReloadEvent Watcher::reload(const std::string& path, File& file, const Blob& content) {
+ReloadEvent Watcher::reload(const std::string& name, File& file, const Blob& content) {
   if (file.seen.code == Digest{})
-    throw Error(ErrorCode::FileNotFound, {path}, "the file is gone, or cannot be read");
-  Binary binary = Binary::from_snapshot(content, path, config_, statistics_);
-  if (file.slots.empty()) {
-    const Inspection inspection = binary.inspect({Depth::Validation});
-    if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
-  }
-  ReloadEvent event{
-      file.seen.code == file.loaded.code ? ReloadEvent::Kind::Metadata : ReloadEvent::Kind::Code, path};
-  std::vector<std::shared_ptr<const LoadedKernel>> versions;
-  for (const auto& [pattern, slot] : file.slots) {
-    versions.push_back(cache_->load(binary, pattern, device_));
-    std::ranges::move(compare_versions({slot->current()->kernel}, {versions.back()->kernel}),
-                      std::back_inserter(event.changes));
-  }
-  auto next = versions.begin();
-  for (const auto& [pattern, slot] : file.slots) slot->replace(std::move(*next++));
-  file.good = std::move(binary);
-  file.loaded = file.seen;
-  return event;
+    throw Error(ErrorCode::FileNotFound, {spelling_of(name)}, "the file is gone, or cannot be read");
+  const std::shared_ptr<const Binary> next = open(name, content);
+  // A file that no kernel has been taken from is only checked.
+  Reloaded reloaded =
+      file.binary ? file.binary->replace(next) : LoadedBinary(next, *device_, cache_, true).replace(next);
+  const bool is_same_code = std::exchange(file.loaded, file.seen).code == file.seen.code;
+  return {is_same_code ? ReloadEvent::Kind::Metadata : ReloadEvent::Kind::Code, spelling_of(name),
+          std::nullopt, std::move(reloaded.changes), std::move(reloaded.warnings)};
 }
 
-std::optional<ReloadEvent> Watcher::poll_file(const std::string& path, File& file) {
+std::optional<ReloadEvent> Watcher::poll_file(const std::string& name, File& file) {
+  const std::string path = location_of(name);
   std::string stamp = stamp_of(path);
   if (!stamp.empty() && stamp == file.stamp && file.seen == file.handled) return std::nullopt;
   file.stamp = std::move(stamp);
@@ -140,16 +145,17 @@ std::optional<ReloadEvent> Watcher::poll_file(const std::string& path, File& fil
   const auto has_vanished = [&file](size_t i) {
     return file.seen.sidecars[i] == Digest{} && file.loaded.sidecars[i] != Digest{};
   };
-  if (now - file.seen_since < (has_vanished(0) || has_vanished(1) ? times_.grace : times_.settle))
+  if (now - file.seen_since <
+      (has_vanished(0) || has_vanished(1) || has_vanished(2) ? times_.grace : times_.settle))
     return std::nullopt;
   try {
-    ReloadEvent event = reload(path, file, content);
+    ReloadEvent event = reload(name, file, content);
     file.handled = file.seen;
     return event;
   } catch (const Error& error) {
     if (now - file.seen_since < times_.grace) return std::nullopt;
     file.handled = file.seen;
-    return ReloadEvent{ReloadEvent::Kind::Failed, path, error.diagnostic()};
+    return ReloadEvent{ReloadEvent::Kind::Failed, spelling_of(name), error.diagnostic()};
   }
 }
 
@@ -157,9 +163,14 @@ std::vector<ReloadEvent> Watcher::poll() {
   const std::lock_guard lock(mutex_);
   find_new_files(false);
   std::vector<ReloadEvent> events;
-  for (auto& [path, file] : files_) {
-    if (std::optional<ReloadEvent> event = poll_file(path, file)) events.push_back(std::move(*event));
+  for (auto& [name, file] : files_) {
+    if (std::optional<ReloadEvent> event = poll_file(name, file)) events.push_back(std::move(*event));
   }
+  // A folder may see any number of files come and go.
+  std::erase_if(files_, [this](const auto& each) {
+    const File& file = each.second;
+    return is_folder_ && !file.binary && file.seen == file.handled && file.seen.code == Digest{};
+  });
   return events;
 }
 

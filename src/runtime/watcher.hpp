@@ -4,8 +4,7 @@
 
 #include <chrono>
 
-#include "report/diff.hpp"
-#include "runtime/module_cache.hpp"
+#include "runtime/loaded_binary.hpp"
 
 namespace kernspect {
 
@@ -13,9 +12,10 @@ struct ReloadEvent {
   enum class Kind : uint8_t { Code, Metadata, Failed };
 
   Kind kind = Kind::Failed;
-  std::string path;
+  std::string path;  // as the user spelled it
   std::optional<Diagnostic> error = {};
   std::vector<Change> changes = {};
+  Diagnostics warnings = {};
 };
 
 struct WatchTimes {
@@ -27,9 +27,11 @@ struct WatchTimes {
 // Safe to share between threads.
 class Watcher {
  public:
-  // `path` is a file, or a folder whose own files are watched.
-  Watcher(std::string path, Config config, std::shared_ptr<Device> device, std::shared_ptr<ModuleCache> cache,
-          WatchTimes times = {}, std::shared_ptr<StatisticsCounter> statistics = nullptr);
+  // `path` is a file, or a folder whose own files are watched. It keeps its meaning if the program changes
+  // its folder.
+  Watcher(std::string path, Config config, std::shared_ptr<DeviceHold> device,
+          std::shared_ptr<ModuleCache> cache, WatchTimes times = {},
+          std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
   // `file` is a name within the folder, and is empty when a file is watched.
   std::shared_ptr<KernelSlot> kernel(const std::string& file, const std::string& pattern);
@@ -40,17 +42,16 @@ class Watcher {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // The content of a binary and of its two possible sidecars. One that is missing has a zero digest.
+  // The content of a binary and of the files that may describe it. One that is missing has a zero digest.
   struct Version {
     Digest code;
-    std::array<Digest, 2> sidecars;
+    std::array<Digest, 3> sidecars;
 
     bool operator==(const Version&) const = default;
   };
 
   struct File {
-    std::map<std::string, std::shared_ptr<KernelSlot>> slots;
-    std::optional<Binary> good;  // that the slots were loaded from
+    std::unique_ptr<LoadedBinary> binary;  // null until a kernel has been taken from it
     Version loaded;
     Version handled;  // loaded, or reported as broken
     Version seen;
@@ -59,19 +60,23 @@ class Watcher {
   };
 
   static Version read_version(const std::string& path, Blob& content);
+  std::string location_of(const std::string& name) const;
+  std::string spelling_of(const std::string& name) const;
+  std::shared_ptr<const Binary> open(const std::string& name, const Blob& content) const;
   void find_new_files(bool is_first);
-  std::optional<ReloadEvent> poll_file(const std::string& path, File& file);
-  ReloadEvent reload(const std::string& path, File& file, const Blob& content);
+  std::optional<ReloadEvent> poll_file(const std::string& name, File& file);
+  ReloadEvent reload(const std::string& name, File& file, const Blob& content);
 
   std::string path_;
+  std::string location_;  // the same, as an absolute path
   bool is_folder_;
   Config config_;
-  std::shared_ptr<Device> device_;
+  std::shared_ptr<DeviceHold> device_;
   std::shared_ptr<ModuleCache> cache_;
   WatchTimes times_;
   std::shared_ptr<StatisticsCounter> statistics_;
   std::mutex mutex_;
-  std::map<std::string, File> files_;
+  std::map<std::string, File> files_;  // by name within the folder
 };
 
 // The event in words, on one or more lines.

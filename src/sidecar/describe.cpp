@@ -35,6 +35,7 @@ Json describe_parameter(const Parameter& parameter) {
     entry["direction"] = to_string(parameter.direction.value().value_or(Direction::Unknown));
     entry["shape_rule"] = nullptr;
   }
+  if (parameter.multiple_of > 1) entry["multiple_of"] = parameter.multiple_of;
   entry["semantic"] = semantic_of(parameter);
   if (parameter.is_hidden) {
     entry["hidden"] = true;
@@ -61,6 +62,8 @@ Json describe_for_sidecar(const Kernel& kernel) {
   entry["shared_memory_static"] = or_null(kernel.shared_memory_static);
   entry["uses_dynamic_shared"] = or_null(kernel.uses_dynamic_shared);
   if (kernel.shared_memory_dynamic) entry["shared_memory_dynamic"] = *kernel.shared_memory_dynamic;
+  if (kernel.blocks_per_program) entry["blocks_per_program"] = kernel.blocks_per_program->axes();
+  if (kernel.is_cooperative) entry["cooperative_launch"] = true;
   if (!kernel.has_signature) return entry;
   entry["parameters"] = Json::array();
   for (const Parameter& parameter : kernel.parameters) {

@@ -15,10 +15,48 @@ constexpr size_t kMostKeys = 1024;  // in one object, since the library finds a 
 
 // Requires: a string starts at `at`.
 size_t end_of_string(std::string_view text, size_t at) {
+  assert(text[at] == '"');
   for (++at; at < text.size() && text[at] != '"'; ++at) {
     if (text[at] == '\\') ++at;
   }
   return std::min(at + 1, text.size());
+}
+
+size_t skip_separators(std::string_view plain, size_t at) {
+  return plain.find_first_not_of(" \t\r\n,:", at);
+}
+
+// Requires: `plain` is valid JSON, and a value starts at `at`.
+size_t end_of_value(std::string_view plain, size_t at) {
+  if (plain[at] == '"') return end_of_string(plain, at);
+  if (plain[at] != '{' && plain[at] != '[')
+    return std::min(plain.find_first_of(" \t\r\n,]}", at), plain.size());
+  size_t depth = 0;
+  do {
+    const char c = plain[at];
+    if (c == '{' || c == '[') ++depth;
+    if (c == '}' || c == ']') --depth;
+    at = c == '"' ? end_of_string(plain, at) : at + 1;
+  } while (depth > 0);
+  return at;
+}
+
+std::string unquoted(std::string_view quoted) {
+  if (quoted.find('\\') == std::string_view::npos) return std::string(quoted.substr(1, quoted.size() - 2));
+  return Json::parse(quoted).get<std::string>();
+}
+
+// Where the value of `key` starts. Requires: `plain` is valid JSON.
+std::optional<size_t> find_member(std::string_view plain, std::string_view key) {
+  size_t at = skip_separators(plain, 0);
+  if (plain[at] != '{') return std::nullopt;
+  for (at = skip_separators(plain, at + 1); plain[at] != '}';) {
+    const size_t key_end = end_of_string(plain, at);
+    const size_t value = skip_separators(plain, key_end);
+    if (unquoted(plain.substr(at, key_end - at)) == key) return value;
+    at = skip_separators(plain, end_of_value(plain, value));
+  }
+  return std::nullopt;
 }
 
 // The library's messages start with a code and a place of their own.
@@ -101,23 +139,70 @@ class Rewriter {
 
 }  // namespace
 
-JsonFile::JsonFile(const Blob& content, std::string name) : name_(std::move(name)) {
+JsonFile::JsonFile(const Blob& content, std::string name, std::string_view deferred_key)
+    : name_(std::move(name)) {
   if (content.size() > value_of(Limit::SidecarBytes)) {
     throw Error(ErrorCode::LimitExceeded, {name_}, "this file is {} bytes; {}", content.size(),
                 explain(Limit::SidecarBytes));
   }
-  text_ = decode_text(content).text();
-  const std::string plain = without_extensions();
+  content_ = decode_text(content, name_);
+  text_ = content_.text();
+  std::string plain = without_extensions({0, text_.size()});
   if (trim(plain).empty()) fail(0, "the file is empty; expected a JSON object");
-  try {
-    root_ = Json::parse(plain);
-  } catch (const Json::parse_error& error) {
-    fail(std::min(error.byte, text_.size()) - 1, reason_of(error.what()));
-  } catch (const Json::exception& error) {
-    fail(0, reason_of(error.what()));
-  }
+  if (!deferred_key.empty()) defer_list(plain, deferred_key);
+  parse(plain, nullptr);
   size_t at = 0;
   span_ = find_spans(plain, at);
+}
+
+JsonFile::JsonFile(const JsonFile& whole, Range part)
+    : name_(whole.name_),
+      content_(whole.content_),
+      text_(whole.text_),
+      start_(part.begin),
+      lines_(whole.lines_) {
+  const std::string plain = without_extensions(part);
+  parse(plain, nullptr);
+  size_t at = 0;
+  span_ = find_spans(plain, at);
+}
+
+void JsonFile::parse(const std::string& plain, const Json::parser_callback_t& filter) {
+  try {
+    root_ = Json::parse(plain, filter);
+  } catch (const Json::parse_error& error) {
+    fail(start_ + std::min(error.byte, plain.size()) - 1, reason_of(error.what()));
+  } catch (const Json::exception& error) {
+    fail(start_, reason_of(error.what()));
+  }
+}
+
+// The items become spaces in `plain`, so that every offset stays.
+void JsonFile::defer_list(std::string& plain, std::string_view key) {
+  // Parsing tells what is wrong, and keeps nothing on the way there.
+  if (!Json::accept(plain)) parse(plain, [](int, Json::parse_event_t, Json&) { return false; });
+  const std::optional<size_t> list = find_member(plain, key);
+  if (!list || plain[*list] != '[') return;
+  size_t at = skip_separators(plain, *list + 1);
+  for (; plain[at] == '{'; at = skip_separators(plain, deferred_.back().end))
+    deferred_.push_back({at, end_of_value(plain, at)});
+  if (plain[at] != ']') return deferred_.clear();
+  std::fill(&plain[*list + 1], &plain[at], ' ');
+}
+
+JsonFile JsonFile::parse_deferred(size_t index) const {
+  return {*this, deferred_.at(index)};
+}
+
+std::optional<std::string> JsonFile::peek_deferred(size_t index, std::string_view key) const {
+  const Range item = deferred_.at(index);
+  std::string_view plain = text_.substr(item.begin, item.end - item.begin);
+  // Trailing commas do not disturb the search, so only an item that may have a comment needs cleaning.
+  const std::string cleaned = plain.find('/') != std::string_view::npos ? without_extensions(item) : "";
+  if (!cleaned.empty()) plain = cleaned;
+  const std::optional<size_t> value = find_member(plain, key);
+  if (!value || plain[*value] != '"') return std::nullopt;
+  return unquoted(plain.substr(*value, end_of_string(plain, *value) - *value));
 }
 
 void JsonFile::check_counts(size_t at, std::vector<size_t>& key_counts) const {
@@ -131,22 +216,26 @@ void JsonFile::check_counts(size_t at, std::vector<size_t>& key_counts) const {
 }
 
 // Comments and trailing commas become spaces, so that every offset stays.
-std::string JsonFile::without_extensions() const {
-  std::string plain = text_;
+std::string JsonFile::without_extensions(Range range) const {
+  std::string plain(text_.substr(range.begin, range.end - range.begin));
   size_t last = 0;  // the last two characters that were not blank
   size_t before_last = 0;
   std::vector<size_t> key_counts;  // of the objects and lists that are open
   for (size_t at = 0; at < plain.size();) {
+    if (plain[at] == ' ') {  // most of an indented file
+      ++at;
+      continue;
+    }
     const std::string_view rest = std::string_view(plain).substr(at);
     if (rest.starts_with("//") || rest.starts_with("/*")) {
       const size_t length = rest[1] == '/' ? std::min(rest.find('\n'), rest.size()) : rest.find("*/", 2);
-      if (length == std::string_view::npos) fail(at, "this comment never ends");
+      if (length == std::string_view::npos) fail(range.begin + at, "this comment never ends");
       const size_t blanks = length + (rest[1] == '*' ? 2 : 0);
       plain.replace(at, blanks, blanks, ' ');
       continue;
     }
-    if (rest[0] == '\0') fail(at, "a NUL byte cannot be part of JSON");
-    check_counts(at, key_counts);
+    if (rest[0] == '\0') fail(range.begin + at, "a NUL byte cannot be part of JSON");
+    check_counts(range.begin + at, key_counts);
     const bool closes = rest[0] == '}' || rest[0] == ']';
     if (closes && plain[last] == ',' && plain[before_last] != '[' && plain[before_last] != '{')
       plain[last] = ' ';
@@ -158,36 +247,35 @@ std::string JsonFile::without_extensions() const {
 
 // Requires: `plain` is valid JSON.
 JsonSpan JsonFile::find_spans(std::string_view plain, size_t& at) const {
-  const auto skip_separators = [&] { at = plain.find_first_not_of(" \t\r\n,:", at); };
-  skip_separators();
-  JsonSpan span{.key = at, .begin = at};
+  at = skip_separators(plain, at);
+  JsonSpan span{.key = start_ + at, .begin = start_ + at};
   const char opening = plain[at];
   if (opening != '{' && opening != '[') {
-    span.end = at = opening == '"' ? end_of_string(plain, at)
-                                   : std::min(plain.find_first_of(" \t\r\n,]}", at), plain.size());
+    at = end_of_value(plain, at);
+    span.end = start_ + at;
     return span;
   }
   std::set<std::string> keys;
-  ++at;
-  for (skip_separators(); plain[at] != '}' && plain[at] != ']'; skip_separators()) {
+  for (at = skip_separators(plain, at + 1); plain[at] != '}' && plain[at] != ']';
+       at = skip_separators(plain, at)) {
     const size_t key = at;
     if (opening == '{') {
       at = end_of_string(plain, at);
       const std::string_view quoted = plain.substr(key, at - key);
-      if (!keys.insert(Json::parse(quoted).get<std::string>()).second)
-        fail(key, fmt::format("the key {} appears twice", quoted));
+      if (!keys.insert(unquoted(quoted)).second)
+        fail(start_ + key, fmt::format("the key {} appears twice", quoted));
     }
     span.children.push_back(find_spans(plain, at));
-    span.children.back().key = key;
+    span.children.back().key = start_ + key;
   }
-  span.end = ++at;
+  span.end = start_ + ++at;
   return span;
 }
 
 Diagnostic JsonFile::at(size_t offset) const {
   constexpr size_t kLongestShown = 400;
   const size_t start = lines_.line_start(text_, offset);
-  std::string_view line = std::string_view(text_).substr(start, kLongestShown + 1);
+  std::string_view line = text_.substr(start, kLongestShown + 1);
   line = line.substr(0, std::min(line.find('\r'), line.find('\n')));
   return {.code = ErrorCode::ParameterMismatch,
           .place = {name_, lines_.line_number(text_, offset), static_cast<uint32_t>(offset - start + 1)},

@@ -28,6 +28,7 @@ class KernelMerger {
     if (first_error(diagnostics_) == nullptr) merge_rules(stated);
     merge_threads();
     merge_shared();
+    merge_launch();
     check_target();
     if (!sidecar_.metadata.empty()) kernel_.metadata = sidecar_.metadata;
     return std::move(diagnostics_);
@@ -47,7 +48,6 @@ class KernelMerger {
   }
 
   void merge_scratch() {
-    if (sidecar_.default_block && !kernel_.req_threads) kernel_.block = sidecar_.default_block;
     const std::span<Parameter> last =
         std::span(kernel_.parameters).last(std::min(sidecar_.scratch.size(), kernel_.parameters.size()));
     const auto is_scalar = [](const Parameter& parameter) { return parameter.is_pointer.is(false); };
@@ -176,6 +176,7 @@ class KernelMerger {
   }
 
   void merge_threads() {
+    if (!kernel_.req_threads) kernel_.req_threads = sidecar_.triton_block;
     if (const Stated<Dim3>& most = sidecar_.max_threads) {
       if (kernel_.max_threads && (*most).volume() > kernel_.max_threads->volume()) {
         differ(most.where, "max_threads", to_string(*most), to_string(*kernel_.max_threads));
@@ -206,6 +207,21 @@ class KernelMerger {
     if (uses && !kernel_.uses_dynamic_shared) kernel_.uses_dynamic_shared = *uses;
     if (sidecar_.shared_memory_dynamic) kernel_.shared_memory_dynamic = *sidecar_.shared_memory_dynamic;
     if (sidecar_.shared_memory_carveout) kernel_.shared_memory_carveout = *sidecar_.shared_memory_carveout;
+  }
+
+  void merge_launch() {
+    if (sidecar_.cooperative_launch) kernel_.is_cooperative = *sidecar_.cooperative_launch;
+    kernel_.needs_all_shared |= sidecar_.is_for_triton;
+    kernel_.has_unknown_promises |= sidecar_.lacks_triton_ir;
+    const Stated<Dim3>& blocks = sidecar_.blocks_per_program;
+    if (blocks && kernel_.cluster_dims && *blocks != *kernel_.cluster_dims) {
+      differ(blocks.where, "blocks_per_program", to_string(*blocks),
+             fmt::format("the cluster is {}", to_string(*kernel_.cluster_dims)));
+    }
+    // Every cluster of a Triton kernel is one program, whether or not its sidecar says so.
+    std::optional<Dim3> program = sidecar_.is_for_triton ? kernel_.cluster_dims : std::nullopt;
+    if (blocks) program = *blocks;
+    if (program && program->volume() > 1) kernel_.blocks_per_program = program;
   }
 
   void check_target() {

@@ -142,18 +142,30 @@ class ParameterMerger {
     if (!type) return;
     const Fact<ScalarType>& actual = parameter_.element_type;
     const bool is_inferred = actual && actual.source() == Source::Inferred;
-    if (actual && !same_but_for_sign(*actual, *type)) {
+    if (only_repeats_a_guess(actual, *type)) return;
+    if (actual && !same_but_for_sign(*actual, *type) && !(is_inferred && stated_.is_from_triton)) {
       differ(type.where, fmt::format("a buffer of {}", to_string(*type)),
              fmt::format("{} {}", is_inferred ? "accessed as" : "of", to_string(*actual)),
              is_inferred ? Severity::Warning : Severity::Error);
     }
-    if (!actual || is_inferred) parameter_.element_type = {*type, Source::Sidecar};
+    // Triton's IR gives way to a sidecar that also knows the sign.
+    const bool adds_sign = parameter_.is_element_signless && !stated_.is_unreviewed;
+    if (actual && !is_inferred && !adds_sign) return;
+    parameter_.element_type = {*type, Source::Sidecar};
+    parameter_.is_element_signless = stated_.is_from_triton;
   }
 
   void merge_alignment() {
-    if (stated_.alignment && (!parameter_.alignment || *stated_.alignment >= *parameter_.alignment)) {
-      parameter_.alignment = {*stated_.alignment, Source::Sidecar};
-    }
+    const Stated<uint32_t>& alignment = stated_.alignment;
+    if (!alignment || only_repeats_a_guess(parameter_.alignment, *alignment)) return;
+    if (!parameter_.alignment || *alignment >= *parameter_.alignment)
+      parameter_.alignment = {*alignment, Source::Sidecar};
+  }
+
+  // An inferred fact does not become a declared one by being written to a sidecar and read back.
+  template <class T>
+  bool only_repeats_a_guess(const Fact<T>& actual, const T& stated) const {
+    return stated_.is_unreviewed && actual.is(stated) && actual.source() == Source::Inferred;
   }
 
   void merge_direction() {
@@ -179,7 +191,12 @@ class ParameterMerger {
         *stated_.name != fmt::format("param_{}", parameter_.index)) {
       parameter_.name = {*stated_.name, Source::Sidecar};
     }
-    if (stated_.semantic) parameter_.semantic = {to_lower(*stated_.semantic), Source::Sidecar};
+    if (stated_.semantic) {
+      const std::string semantic = to_lower(*stated_.semantic);
+      if (!only_repeats_a_guess(parameter_.semantic, semantic))
+        parameter_.semantic = {semantic, Source::Sidecar};
+      parameter_.supplies_count = semantic == kElementCount;
+    }
     const bool is_float_or_pointer =
         parameter_.is_pointer.is(true) || (parameter_.type && is_float(*parameter_.type));
     if (parameter_.semantic.is(std::string(kElementCount)) && stated_.semantic && is_float_or_pointer) {

@@ -8,6 +8,7 @@
 #include "sidecar/dialect.hpp"
 #include "sidecar/field_json.hpp"
 #include "sidecar/merge.hpp"
+#include "sidecar/sidecar_file.hpp"
 
 namespace kernspect {
 namespace {
@@ -35,6 +36,19 @@ bool agrees(const Json& entry, const std::string& key, const Parameter& paramete
   const SidecarKernel stated = parse_entry({{"parameters", Json::array({alone})}});
   Parameter copy = parameter;
   return first_error(merge_parameter((*stated.parameters).front(), copy, kernel, "")) == nullptr;
+}
+
+// Leaves out the inferred facts that would refuse launches if they were declared.
+Kernel without_guesses(Kernel kernel) {
+  const auto forget = []<class T>(Fact<T>& fact) {
+    if (fact && fact.source() == Source::Inferred) fact = {};
+  };
+  for (Parameter& parameter : kernel.parameters) {
+    forget(parameter.element_type);
+    forget(parameter.alignment);
+    forget(parameter.semantic);
+  }
+  return kernel;
 }
 
 class Refresher {
@@ -123,7 +137,7 @@ class Refresher {
     if (has_value(entry, "name") && !names_kernel(entry["name"].get<std::string>(), kernel))
       correct(entry, "name", fresh, kernel.name);
     for (const char* key : {"ptx_version", "target_sm", "target_arch", "max_threads", "req_threads", "block",
-                            "shared_memory_static", "uses_dynamic_shared"}) {
+                            "shared_memory_static", "uses_dynamic_shared", "blocks_per_program"}) {
       if (!has_value(entry, key)) continue;
       Kernel copy = kernel;
       if (!merge_sidecar(parse_entry({{key, entry[key]}}), copy, "").empty())
@@ -132,7 +146,13 @@ class Refresher {
     add_missing(entry, fresh,
                 {"name", "ptx_version", "target_sm", "target_arch", "max_threads", "req_threads",
                  "shared_memory_static", "uses_dynamic_shared", "shared_memory_dynamic"});
-    if (kernel.has_signature) refresh_parameters(entry, fresh["parameters"], kernel);
+    // Only an entry that is marked as unreviewed may hold guesses. In any other they would pass for declared.
+    const bool takes_guesses =
+        entry.value("generated", Json()) == true && entry.value("needs_review", Json()) == true;
+    if (kernel.has_signature)
+      refresh_parameters(
+          entry, (takes_guesses ? fresh : describe_for_sidecar(without_guesses(kernel)))["parameters"],
+          kernel);
     if (changes_.size() > changes_before) entry["needs_review"] = true;
   }
 
@@ -219,7 +239,7 @@ std::string choose_path(const std::string& binary) {
   const SidecarPaths paths = sidecar_paths(binary);
   if (file_exists(paths.own)) return paths.own;
   const bool is_taken = file_exists(paths.shared) &&
-                        parse_sidecar(read_file(paths.shared), paths.shared).owner != SidecarOwner::Ours;
+                        SidecarFile(read_file(paths.shared), paths.shared).owner() != SidecarOwner::Ours;
   return is_taken ? paths.own : paths.shared;
 }
 
@@ -240,14 +260,14 @@ RefreshResult refresh_sidecar(const std::string& binary, const std::vector<Kerne
     return result;
   }
 
-  const Blob content = Blob::from_string(std::string(read_file(result.path).text()));
+  const Blob content = read_file(result.path);
   const Sidecar old = parse_sidecar(content, result.path);
   if (const Diagnostic* error = first_error(old.diagnostics)) throw Error(*error);
   if (old.owner != SidecarOwner::Ours)
     throw Error(ErrorCode::WriteFailed, {result.path}, "this is not a sidecar, so it is left alone");
   const JsonFile file(content, result.path);
   const std::string text = file.rewritten(refresher.refresh(file.root()));
-  if (text == decode_text(content).text()) return result;
+  if (text == decode_text(content, result.path).text()) return result;
 
   result.changes = refresher.take_changes();
   if (!result.changes.empty()) {

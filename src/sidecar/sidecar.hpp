@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "model/kernel.hpp"
 
@@ -44,6 +43,9 @@ struct SidecarParameter {
   Stated<uint32_t> scratch_bytes;
   Stated<Field> layout;
   Stated<Field> host_layout;
+
+  bool is_unreviewed = false;   // `kernspect sidecar` wrote it, and nobody has said that they checked it
+  bool is_from_triton = false;  // Triton's IR, which is right about types but records no signs
 };
 
 struct SidecarKernel {
@@ -58,38 +60,39 @@ struct SidecarKernel {
   Stated<bool> uses_dynamic_shared;
   Stated<uint32_t> shared_memory_dynamic;
   Stated<uint32_t> shared_memory_carveout;
+  Stated<Dim3> blocks_per_program;
+  Stated<bool> cooperative_launch;
   Stated<std::string> ptx_version;
   Stated<std::string> target;
   std::string metadata;  // a JSON object
 
   // Triton's own file has no parameter list. It tells of these trailing pointers, by name and size.
   std::vector<std::pair<std::string, uint32_t>> scratch;
-  std::optional<Dim3> default_block;  // for a kernel with no .reqntid
+  std::optional<Dim3> triton_block;  // which its code needs, though old versions write no .reqntid
+  bool is_for_triton = false;        // Triton's own file, or one that `export` wrote
+  bool lacks_triton_ir = false;      // and so the promises that Triton compiled in
 };
 
 enum class SidecarOwner : uint8_t { Ours, Triton, Other };
 
 struct Sidecar {
   std::string path;
-  Digest digest;
   SidecarOwner owner = SidecarOwner::Ours;
   std::vector<SidecarKernel> kernels;
   Diagnostics diagnostics;
 };
 
-// Throws if it is not JSON. All other problems are in the result's `diagnostics`.
+// Reads every entry. Throws if it is not JSON. All other problems are in the result's `diagnostics`.
 Sidecar parse_sidecar(const Blob& content, const std::string& path);
 
-// NAME.json and NAME.kernspect.json, for the binary NAME.ptx.
+// The files that may describe the binary NAME.ptx.
 struct SidecarPaths {
-  std::string shared;
-  std::string own;
+  std::string shared;     // NAME.json, which is ours or Triton's
+  std::string own;        // NAME.kernspect.json
+  std::string triton_ir;  // NAME.ttir
 };
 
 SidecarPaths sidecar_paths(const std::string& binary);
-
-// Those that apply to `binary`, the one that wins last: Triton's, then ours.
-std::vector<Sidecar> find_sidecars(const std::string& binary);
 
 // Whether a sidecar that says `name` means `kernel`.
 bool names_kernel(std::string_view name, const Kernel& kernel);

@@ -135,7 +135,37 @@ uint64_t load(const uint8_t* bytes, uint32_t size, bool is_signed) {
   return is_signed ? static_cast<uint64_t>(static_cast<int64_t>(value << spare) >> spare) : value;
 }
 
+bool has_long_double(const Field& field) {
+  return field.problem == kLongDouble || std::ranges::any_of(field.fields, has_long_double);
+}
+
+std::string explain_differing_elements(const std::string& path, const Field& host, const Field& device) {
+  const char* cure = has_long_double(host) ? "use double in place of long double"
+                                           : "use fixed-width types such as int64_t, and indices in place of "
+                                             "pointers, or compile with --arch rv64";
+  return fmt::format(
+      "'{}' points to {}, whose layout differs between the host ({}) and the device ({}); buffers are copied "
+      "as they are, so {}",
+      path, host.cpp_type, count_of(host.size, "byte"), count_of(device.size, "byte"), cure);
+}
+
 }  // namespace
+
+std::vector<std::string> find_differing_buffers(const Field& host, const Field& device,
+                                                const std::string& name) {
+  std::vector<std::string> found;
+  for (size_t i = 0; i < std::min(host.fields.size(), device.fields.size()); ++i) {
+    const Field& ours = host.fields[i];
+    const Field& theirs = device.fields[i];
+    if (host.kind != FieldKind::Pointer) {
+      const std::string path = host.is_sequence() ? name + "[]" : member_path(name, ours);
+      std::ranges::move(find_differing_buffers(ours, theirs, path), std::back_inserter(found));
+    } else if (!have_same_layout(ours, theirs) || has_long_double(ours)) {
+      found.push_back(explain_differing_elements(name, ours, theirs));
+    }
+  }
+  return found;
+}
 
 std::vector<Move> plan_moves(const Field& host, const Field& device, const std::string& name) {
   for (const Field* side : {&device, &host}) {

@@ -22,6 +22,11 @@ struct Move {
 // `name` is the value's. Throws ValidationFailed, with no place, if it cannot cross.
 std::vector<Move> plan_moves(const Field& host, const Field& device, const std::string& name);
 
+// Buffers are copied as they are, so the two sides must agree on their elements. Returns a sentence for each
+// pointer within the value whose elements differ. Requires: plan_moves accepts the two.
+std::vector<std::string> find_differing_buffers(const Field& host, const Field& device,
+                                                const std::string& name);
+
 // Whether copying the first bytes of the host's value, as Vortex's older runtime does, keeps its meaning.
 bool is_prefix_copy(std::span<const Move> moves);
 

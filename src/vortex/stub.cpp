@@ -252,7 +252,11 @@ class StubWriter {
       count *= host->count;
     std::vector<std::string> moves;
     try {
-      add_move_rows(0, plan_moves(*host, *device, variable.name + (count > 1 ? "[]" : "")), moves);
+      const std::string name = variable.name + (count > 1 ? "[]" : "");
+      const std::vector<Move> plan = plan_moves(*host, *device, name);
+      const std::vector<std::string> buffers = find_differing_buffers(*host, *device, name);
+      if (!buffers.empty()) throw Error(ErrorCode::ValidationFailed, {}, "{}", buffers.front());
+      add_move_rows(0, plan, moves);
     } catch (const Error& error) {
       add_move_rows(0, {{.kind = MoveKind::Unknown, .name = error.diagnostic().message}}, moves);
     }

@@ -8,16 +8,11 @@ namespace {
 
 class Conformance : public testing::Test {
  protected:
-  static std::string device_name() {
-    const char* name = std::getenv("KERNSPECT_TEST_DEVICE");
-    return name != nullptr ? name : "cpu";
-  }
-
   Kernel load(const std::string& text, const std::string& name) const {
     return Binary(bytes_of(text), loader).load(device, name);
   }
 
-  Device device{device_name()};
+  Device device{tested_device()};
   Loader loader{ks_config{}};
   Kernel saxpy = Binary(in_root("examples/saxpy.ptx"), loader).load(device, "saxpy");
   Buffer<float> x{device, std::vector<float>{1, 2, 3}};

@@ -96,9 +96,15 @@ class Cache : public testing::Test {
     return Binary(folder.path(name), loader).load(device, "fill");
   }
 
+  uint64_t bytes_of_one_module() const {
+    const Loader unbounded(ks_config{});
+    Binary(bytes_of(fill_module(1)), unbounded).load(device, "fill");
+    return unbounded.stats().cache_bytes;
+  }
+
   Folder folder;
   Device device{"cpu"};
-  Loader loader{ks_config{.cache_bytes = 2 * fill_module(1).size()}};
+  Loader loader{ks_config{.cache_bytes = 5 * bytes_of_one_module() / 2}};
 };
 
 TEST_F(Cache, IsKeyedByContentAndDevice) {
@@ -140,6 +146,11 @@ TEST_F(Cache, EvictsTheLeastRecentlyUsedAndLeavesItsKernelsWorking) {
   const Buffer<int> out(device, 1);
   second.launch({1, 1}, out);
   EXPECT_THAT(out.read(), ElementsAre(2));
+}
+
+TEST_F(Cache, KeepsNothingOfAReleasedDevice) {
+  for (int i = 0; i < 10; ++i) Binary(bytes_of(fill_module(i)), loader).load(Device("cpu"), "fill");
+  EXPECT_EQ(std::pair(loader.stats().cache_modules, loader.stats().cache_bytes), std::pair(0UL, 0UL));
 }
 
 TEST_F(Cache, InvalidatesExactlyOnePath) {

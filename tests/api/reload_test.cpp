@@ -9,17 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Waits for the next report, however slow the machine is.
-std::string next_report(const Watcher& watcher) {
-  std::string report;
-  for (const auto end = std::chrono::steady_clock::now() + 60s;
-       report.empty() && std::chrono::steady_clock::now() < end;) {
-    watcher.poll([&](const ks_reload& reload) { report += reload.message; });
-    std::this_thread::sleep_for(200us);
-  }
-  return report;
-}
-
 // Polls for longer than a change needs to settle.
 std::string any_report(const Watcher& watcher) {
   std::string report;
@@ -104,6 +93,35 @@ TEST_F(Reload, SurvivesTheTruncationOfALargeFile) {
   const Binary binary(folder.write("large.ptx", std::string(8 << 20, '\n') + fill_module(5)), loader);
   folder.write("large.ptx", "");
   EXPECT_EQ(result_of(binary.load(device, "fill")), 5);
+}
+
+TEST_F(Reload, SurvivesTheTruncationOfALargeFileInAFolder) {
+  const Folder other;
+  other.write("large.ptx", std::string(8 << 20, '\n') + fill_module(5));
+  const Binary binary(other.path(), loader);
+  other.write("large.ptx", "");
+  EXPECT_EQ(result_of(binary.load(device, "fill")), 5);
+}
+
+TEST_F(Reload, KeepsToItsFileWhenTheProgramChangesFolder) {
+  const std::filesystem::path start = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+  const Watcher relative(device, "k.ptx", {1, 1}, loader);
+  std::filesystem::current_path(start);
+  const Kernel kernel = relative.kernel("fill");
+  folder.write("k.ptx", fill_module(2));
+  next_report(relative);
+  EXPECT_EQ(result_of(kernel), 2);
+}
+
+TEST_F(Reload, LetsAReleasedKernelBeDeleted) {
+  folder.write("k.ptx", fill_module(1) + ".entry old() { ret; }");
+  next_report(watcher);
+  watcher.kernel("old");
+  folder.write("k.ptx", fill_module(2));
+  EXPECT_THAT(next_report(watcher), HasSubstr("reloaded"));
+  EXPECT_EQ(result_of(fill), 2);
+  EXPECT_THAT(failure_of([&] { watcher.kernel("old"); }), HasSubstr("kernel_not_found"));
 }
 
 TEST_F(Reload, LeavesEveryLaunchWhollyOldOrWhollyNew) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <kernspect/kernspect.hpp>
+#include <thread>
 
 namespace kernspect::test {
 
@@ -16,6 +17,12 @@ using testing::HasSubstr;
 
 inline std::string in_root(const std::string& path) {
   return KERNSPECT_ROOT "/" + path;
+}
+
+// The tests of the CUDA device run some of these again, on a double of the driver.
+inline std::string tested_device() {
+  const char* name = std::getenv("KERNSPECT_TEST_DEVICE");
+  return name != nullptr ? name : "cpu";
 }
 
 inline std::span<const std::byte> bytes_of(const std::string& text) {
@@ -44,6 +51,24 @@ std::string failure_of(const Work& work) {
   } catch (const Error& error) {
     return std::string(ks_status_name(error.status())) + ": " + error.what();
   }
+}
+
+// Waits for the next report, however slow the machine is.
+inline std::string next_report(const Watcher& watcher) {
+  std::string report;
+  for (const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+       report.empty() && std::chrono::steady_clock::now() < end;) {
+    watcher.poll([&](const ks_reload& reload) { report += reload.message; });
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  return report;
+}
+
+// What a kernel stores through its only parameter.
+inline uint32_t stored_by(const Kernel& kernel) {
+  uint32_t value = 0;
+  kernel.launch({1, 1}, std::span(&value, 1));
+  return value;
 }
 
 class Folder {

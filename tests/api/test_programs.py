@@ -53,7 +53,7 @@ def test_watch_outlasts_a_broken_edit(tmp_path):
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer has its own operator new")
-def test_a_warm_launch_allocates_nothing():
+def test_finding_a_loaded_kernel_and_packing_its_arguments_allocate_nothing():
     subprocess.run([BUILD / "bin" / "bench_launch", FIXTURES / "race.ptx"], check=True)
 
 

@@ -52,7 +52,18 @@ static_assert(ours::kUnsupportedPtxVersion == CUDA_ERROR_UNSUPPORTED_PTX_VERSION
 static_assert(ours::kNotFound == CUDA_ERROR_NOT_FOUND);
 static_assert(ours::kIllegalAddress == CUDA_ERROR_ILLEGAL_ADDRESS);
 static_assert(ours::kLaunchOutOfResources == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
-static_assert(ours::kLaunchFailed == CUDA_ERROR_LAUNCH_FAILED);
+static_assert(ours::kCooperativeLaunchTooLarge == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+static_assert(ours::kInvalidClusterSize == CUDA_ERROR_INVALID_CLUSTER_SIZE);
+static_assert(ours::kFatalErrors ==
+              std::array<ours::Result, 13>{
+                  CUDA_ERROR_CONTAINED, CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT,
+                  CUDA_ERROR_ASSERT, CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                  CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,
+                  CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_TENSOR_MEMORY_LEAK, CUDA_ERROR_MPS_CLIENT_TERMINATED,
+                  CUDA_ERROR_EXTERNAL_DEVICE});
+static_assert(ours::kAllowsLargeClusters == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+static_assert(ours::kDeviceOrdinal == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+static_assert(ours::kCooperative == CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
 static_assert(ours::kMaxThreadsPerBlock == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 static_assert(ours::kMaxBlockX + 2 == CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
 static_assert(ours::kMaxGridX + 2 == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);

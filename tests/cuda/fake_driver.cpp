@@ -2,14 +2,20 @@
 // CPU device. Launches wait until something synchronises, as late as a GPU could run them.
 //
 // FAKE_CUDA_ARCH and FAKE_CUDA_VERSION choose the GPU and the driver. FAKE_CUDA_MODE is "stub",
-// "bad-jit" or "moved-parameter". FAKE_CUDA_LOG makes it describe each load and launch.
+// "bad-jit" or "moved-parameter". FAKE_CUDA_LOG makes it describe each load, launch and wait.
+// FAKE_CUDA_FAULT is the error that a faulting kernel gives, and FAKE_CUDA_POINTER_DEVICE the GPU of all
+// memory.
+#include <elf.h>
+
 #include <cstdio>
 #include <cstring>
 #include <mutex>
 
 #include "devices/cpu/cpu_device.hpp"
 #include "devices/cuda/driver_api.hpp"
+#include "formats/elf.hpp"
 #include "loader/binary.hpp"
+#include "ptx/scan.hpp"
 
 namespace kernspect::cuda {
 namespace {
@@ -25,11 +31,14 @@ struct Function {
   Kernel kernel;
   std::optional<int> dynamic_shared = {};
   int carveout = -1;
+  bool allows_large_clusters = false;
 };
 
 struct Module {
+  std::unique_ptr<DeviceCode> loaded;
   std::shared_ptr<DeviceModule> code;  // null for a cubin, which is accepted and not run
-  std::map<std::string, Function> functions;
+  std::map<std::string, Function> functions = {};
+  std::map<std::string, DeviceRange> cubin_variables = {};
 };
 
 struct Pending {
@@ -95,7 +104,7 @@ Result finish(std::optional<Handle> stream) {
       if (code && state().sticky == kSuccess)
         code->launch(launch.function->kernel, launch.shape, launch.arguments, {});
     } catch (const Error&) {
-      state().sticky = kIllegalAddress;
+      state().sticky = std::stoi(setting("FAKE_CUDA_FAULT", "700"));
     }
     return true;
   });
@@ -120,7 +129,7 @@ Result cuGetErrorString(Result, const char** text) {
 
 Result cuDeviceGetCount(int* count) {
   require(state().is_initialized, "cuInit comes first");
-  *count = 1;
+  *count = 2;
   return kSuccess;
 }
 
@@ -190,7 +199,14 @@ Result cuStreamDestroy(Handle stream) {
   return in_context([] { return kSuccess; });
 }
 
+Result cuPointerGetAttribute(void* value, int which, uint64_t) {
+  require(which == 9, "only a pointer's device is asked for");
+  *static_cast<int*>(value) = std::stoi(setting("FAKE_CUDA_POINTER_DEVICE", "0"));
+  return kSuccess;
+}
+
 Result cuStreamSynchronize(Handle stream) {
+  if (stream != nullptr) log(fmt::format("wait for stream {}", reinterpret_cast<uintptr_t>(stream)));
   return in_context([&] { return finish(stream); });
 }
 
@@ -255,7 +271,18 @@ Result cuModuleLoadDataEx(Handle* handle, const void* image, unsigned count, int
     if (!runs_on(found.kind, found.target.value_or(Target{}), architecture())) return kNoBinaryForGpu;
     log(fmt::format("load {}, optimisation {}, registers {}", describe(found), given[7], given[0]));
     const bool is_ptx = found.kind == ImageKind::Ptx;
-    auto* module = new Module{is_ptx ? state().cpu->load({content}) : nullptr};
+    auto* module = new Module;
+    if (is_ptx) {
+      module->loaded = state().cpu->load(
+          {content, std::make_shared<const ptx::Module>(ptx::scan_module(content, "image"))});
+      module->code = module->loaded->instantiate("image", nullptr);
+    } else {
+      for (const ElfSymbol& symbol : ElfFile(ByteReader(content.bytes(), "image")).read_symbols()) {
+        if (symbol.type == STT_OBJECT)
+          module->cubin_variables[std::string(symbol.name)] = {state().cpu->allocate(symbol.size),
+                                                               symbol.size};
+      }
+    }
     const Config config{.arch = is_ptx ? std::optional(Target{architecture()}) : std::nullopt};
     for (const Kernel& kernel : Binary::from_memory(content, "image", config).inspect({}).kernels)
       module->functions.emplace(kernel.name, Function{module, kernel});
@@ -280,9 +307,19 @@ Result cuModuleGetFunction(Handle* function, Handle module, const char* name) {
   });
 }
 
+// A cubin's variables are plain memory that starts as zeros, since its code never runs.
+std::optional<DeviceRange> find_variable(const Module& module, const std::string& name) {
+  if (module.code) {
+    const std::optional<DeviceVariable> found = module.code->find_variable(name);
+    return found ? std::optional(found->range) : std::nullopt;
+  }
+  const auto found = module.cubin_variables.find(name);
+  return found != module.cubin_variables.end() ? std::optional(found->second) : std::nullopt;
+}
+
 Result cuModuleGetGlobal(uint64_t* address, size_t* size, Handle module, const char* name) {
   return in_context([&] {
-    const std::optional<DeviceRange> range = static_cast<Module*>(module)->code->find_variable(name);
+    const std::optional<DeviceRange> range = find_variable(*static_cast<Module*>(module), name);
     if (range) std::tie(*address, *size) = std::pair(range->address, range->size);
     return range ? kSuccess : kNotFound;
   });
@@ -291,7 +328,9 @@ Result cuModuleGetGlobal(uint64_t* address, size_t* size, Handle module, const c
 Result cuFuncSetAttribute(Handle handle, int which, int value) {
   return in_context([&] {
     Function& function = *static_cast<Function*>(handle);
-    which == 8 ? void(function.dynamic_shared = value) : void(function.carveout = value);
+    if (which == 8) function.dynamic_shared = value;
+    if (which == 9) function.carveout = value;
+    if (which == 14) function.allows_large_clusters = value != 0;
     return function.kernel.shared_memory_static.value_or(0) + function.dynamic_shared.value_or(0) <=
                    kOptInShared
                ? kSuccess
@@ -316,14 +355,23 @@ Result cuLaunchKernelEx(const LaunchConfig* config, Handle handle, void**, void*
     const uint64_t fixed = function.kernel.shared_memory_static.value_or(0);
     require(int64_t{config->dynamic_shared} <= function.dynamic_shared.value_or(kDefaultShared - fixed),
             "large shared memory needs opting in");
-    const Dim3 cluster = config->attribute_count == 0 ? Dim3{} : dims(config->attributes[0].value);
-    require(config->grid[0] % cluster.x == 0 && config->grid[1] % cluster.y == 0,
+    Dim3 cluster;
+    bool is_cooperative = false;
+    for (const LaunchAttribute& attribute : std::span(config->attributes, config->attribute_count)) {
+      if (attribute.id == 2) is_cooperative = attribute.value[0] != 0;
+      if (attribute.id == 4) cluster = dims(attribute.value);
+    }
+    require(function.kernel.blocks_are_clusters == true ||
+                (config->grid[0] % cluster.x == 0 && config->grid[1] % cluster.y == 0),
             "the cluster divides the grid");
-    log(fmt::format("launch {}, cluster {}, carveout {}", function.kernel.name, to_string(cluster),
-                    function.carveout));
+    require(cluster.volume() <= 8 || function.allows_large_clusters,
+            "a cluster of over 8 blocks needs opting in");
+    log(fmt::format("launch {}, cluster {}, carveout {}, grid {}, stream {}{}", function.kernel.name,
+                    to_string(cluster), function.carveout, to_string(dims(config->grid)),
+                    reinterpret_cast<uintptr_t>(config->stream), is_cooperative ? ", cooperative" : ""));
     state().pending.push_back({config->stream,
                                &function,
-                               {dims(config->grid), dims(config->block), config->dynamic_shared},
+                               {dims(config->grid), dims(config->block), config->dynamic_shared, cluster},
                                {arguments.begin(), arguments.end()}});
     return state().sticky;
   });

@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from support import BUILD, EXAMPLES, kernel, tool
-from support.hip import hipcc, require_hipcc, run, write
+from support import BUILD, CASES, EXAMPLES, kernel, tool
+from support.hip import PROGRAMS, hipcc, require_hipcc, run, write
 
 SCALED = "2.5 5 7.5 10\n"
 
@@ -110,18 +110,40 @@ def test_kernels_in_a_shared_library(tmp_path):
     assert run(tmp_path / "a.out").stdout == SCALED
 
 
-def test_a_buffer_with_two_layouts_warns(tmp_path):
-    source = write(
-        tmp_path / "k.hip", "struct Row { long n; };\n__global__ void k(Row* rows, int* fine) {}\n"
-    )
-    warning = hipcc("--arch", "rv32", "-c", source, cwd=tmp_path).stderr
-    assert "k.hip:2:" in warning
-    assert (
-        "'rows' points to Row, whose layout differs between the host (8 bytes) and the device (4 bytes)"
-        in warning
-    )
-    assert "'fine'" not in warning
+@pytest.mark.parametrize(
+    ("parameter", "path", "element"),
+    [
+        ("long* values", "values", "long"),
+        ("Rows rows", "rows.starts", "const size_t"),
+        ("Row* rows", "rows", "Row"),
+        ("float** lists", "lists", "float *"),
+    ],
+)
+def test_a_buffer_with_two_layouts_does_not_compile(parameter, path, element, tmp_path):
+    types = "struct Row { long n; }; struct Rows { const size_t* starts; };"
+    source = write(tmp_path / "k.hip", f"{types}\n__global__ void k({parameter}, long long* fine) {{}}\n")
+    error = hipcc("--arch", "rv32", "-c", source, cwd=tmp_path, code=1).stderr
+    assert "k.hip:2:" in error
+    assert f"'{path}' points to {element}, whose layout differs between the host (8 bytes) and the device (4 bytes)" in error
+    assert "--arch rv64" in error
+    assert "'fine'" not in error
+    assert not (tmp_path / "k.o").exists()
     assert hipcc("--arch", "rv64", "-c", source, cwd=tmp_path).stderr == ""
+
+
+def test_the_host_cannot_hand_such_a_buffer_over_through_a_variable(tmp_path):
+    body = "void* p; hipMalloc(&p, 64); return hipMemcpyToSymbol(values, &p, sizeof p) != hipSuccess;"
+    hipcc(write(tmp_path / "k.hip", f"__device__ long* values;\nint main() {{ {body} }}"), cwd=tmp_path)
+    assert "'values' points to long, whose layout differs" in run(tmp_path / "a.out", code=1).stderr
+
+
+def test_copies_keep_to_the_whole_blocks_of_an_fpga_driver(tmp_path):
+    run(tool("cc"), "-shared", "-fPIC", CASES / "mismatches" / "strict_vortex.c", "-o", tmp_path / "libvortex.so")
+    hipcc(PROGRAMS / "short_copies.hip", cwd=tmp_path)
+    result = run(tmp_path / "a.out", env={"VORTEX_DRIVER": "opae", "LD_LIBRARY_PATH": str(tmp_path)})
+    assert result.stdout == "0 copies were wrong\n"
+    assert "driver: start" in result.stderr
+    assert "past a multiple of 64" not in result.stderr
 
 
 @pytest.fixture(scope="module")

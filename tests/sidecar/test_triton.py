@@ -2,11 +2,12 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import jsonschema
 import numpy as np
 import pytest
-from support import CASES, EXAMPLES, ROOT, column, kernel, kernspect, python_with, report
+from support import BUILD, CASES, EXAMPLES, ROOT, column, kernel, kernspect, ptxas, python_with, report
 
 MATMUL = """
 import sys, triton, triton.language as tl
@@ -65,6 +66,55 @@ def test_promises_and_types_that_ptx_lacks_are_checked(tmp_path):
         "argument 4 (k) must be a multiple of 16, but is 40"
         in kernspect(*words, 40, cwd=tmp_path, code=1).stderr
     )
+
+
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    """Runs the tests of exports.py, and gives the folder of the kernels that it leaves."""
+    folder = tmp_path_factory.mktemp("exports")
+    export(Path(__file__).with_name("exports.py"), folder)
+    shutil.rmtree(folder / "cache")
+    return folder
+
+
+def values_after(exports, name, *arguments, saved="out"):
+    kernspect("run", f"{name}.ptx", name, *arguments, "--save", f"{saved}=saved.npy", cwd=exports)
+    return np.load(exports / "saved.npy").tolist()
+
+
+def test_variants_lie_side_by_side_under_their_own_names(exports):
+    assert report("check", exports)["warnings"] == []
+    schema = json.loads((ROOT / "docs" / "sidecar.schema.json").read_text())
+    for path in exports.glob("*.json"):
+        jsonschema.validate(json.loads(path.read_text()), schema)
+    assert values_after(exports, "add_64", "f32[1000]") == values_after(exports, "add_256", "f32[1000]") == [1] * 1000
+    assert ptxas(exports / "add_64.ptx").returncode == 0
+
+
+def test_every_program_of_several_blocks_runs(exports):
+    driver = {"LD_LIBRARY_PATH": str(BUILD / "fake-cuda"), "FAKE_CUDA_LOG": "1", "FAKE_CUDA_ARCH": "90"}
+
+    def log_of(name, *words):
+        return kernspect("run", exports / f"{name}.ptx", name, "f32[1024]", *words, env=driver, code=None).stderr
+
+    assert "cluster 2,1,1, carveout -1, grid 8,1,1, stream 0\n" in log_of("pairs")
+    assert "grid 8,1,1" in log_of("pairs", "--grid", 4)
+    assert "grid 4,1,1, stream 0, cooperative\n" in log_of("cooperative")
+
+
+def test_tuples_and_descriptors_become_several_parameters(exports):
+    np.save(exports / "ones.npy", np.full(32, 0x3C, "u1"))  # 1.0 in e5m2
+    assert values_after(exports, "scale", "ones.npy", "f32[32]", 2.5, 3, saved="pair_1") == [5.5] * 32
+    scale = kernel(exports / "scale.ptx")
+    assert column(scale, "name")[:4] == ["pair_0", "pair_1", "factors_0", "factors_1_0"]
+    assert (column(scale, "element_type")[0], column(scale, "alignment")[1]) == ("e5m2", 16)
+    assert "holds f16" in kernspect("run", exports / "scale.ptx", "scale", "f16[32]", "f32[32]", 1, 1, code=1).stderr
+
+    tile = np.arange(256, dtype="f4")
+    np.save(exports / "tile.npy", tile)
+    axes = [16, 16, 16, 1]
+    assert values_after(exports, "tile_80", "tile.npy", *axes, 0, *axes, "f32[256]") == tile.tolist()
+    assert column(kernel(exports / "tile_90.ptx"), "size")[:6] == [128, 4, 4, 8, 8, 8]
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ def launch(path, name, *arguments, grid=1, block=1, flags=(), levels=("none",)):
     Every launch also checks that the static directions cover what really happened, and that the
     optimiser, the vector instructions and the JIT change nothing.
     """
-    flags = [*flags, "--threads", 1] if levels else list(flags)
+    flags = list(flags) if "--threads" in flags else [*flags, "--threads", 1]
     flags += ["--grid", grid] * (grid is not None) + ["--block", block] * (block is not None)
     outcome, results = run_once(path, name, arguments, [*flags, "--engine", "interpreter"])
     if not IS_SANITIZED:  # where each process is slow to start, and the launch has run the same analysis
@@ -60,7 +60,7 @@ def launch(path, name, *arguments, grid=1, block=1, flags=(), levels=("none",)):
         assert_same_bits(
             results, run_once(path, name, arguments, plain_flags, {"KERNSPECT_SIMD": level})[1], level
         )
-    if levels and JIT_MODULE.exists():
+    if JIT_MODULE.exists():
         compiled_outcome, compiled = run_once(path, name, arguments, [*flags, "--engine", "jit"])
         assert_same_bits(results, compiled, "jit")
         assert compiled_outcome["printed"] == outcome["printed"]
@@ -90,10 +90,11 @@ def per_thread(folder, body, threads=32, before="", **options):
 
 
 def fault(folder, body, *arguments, block=1, **parts):
-    """The message of a launch that must fail, which is the same in both tiers."""
+    """The message of a launch that must fail, which is the same in both tiers and with no optimiser."""
     path = write_ptx(folder, entry(body, **parts))
     words = ["run", path, "k", "--device", "cpu", "--grid", 1, "--block", block, *(arguments or ["u32[4]"])]
     message = kernspect(*words, "--engine", "interpreter", code=1).stderr
+    assert kernspect(*words, "--engine", "interpreter", "--no-optimize", code=1).stderr == message
     if JIT_MODULE.exists():
         assert kernspect(*words, "--engine", "jit", code=1).stderr == message
     return message

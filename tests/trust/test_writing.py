@@ -79,3 +79,40 @@ def test_lost_output(flags):
         os.close(output)
         assert result.returncode == 2
         assert cause in result.stderr
+
+
+SAXPY = ["run", "k.ptx", "saxpy", "--grid", 1, 0, 1, "f32[1]", "f32[2]"]
+
+
+@pytest.mark.parametrize("other", ["./old", "soft", "hard", "sub/../old"])
+def test_two_saves_to_one_file_are_refused(other, folder):
+    (folder / "soft").symlink_to("old")
+    (folder / "hard").hardlink_to(folder / "old")
+    (folder / "sub").mkdir()
+    kernspect(*SAXPY, "--save", "2=old", "--save", f"3={other}", cwd=folder, code=2)
+    assert (folder / "old").read_text() == "precious"
+
+
+def test_two_saves_to_one_new_file_are_refused(folder):
+    (folder / "soft").symlink_to("new")
+    kernspect(*SAXPY, "--save", "2=new", "--save", "3=soft", cwd=folder, code=2)
+    assert not (folder / "new").exists()
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1"])
+def test_saving_to_standard_output_appends_only_the_bytes(name, folder):
+    command = [KERNSPECT, *map(str, SAXPY), "--save", f"3={name}"]
+    piped = subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    assert (piped.stdout, b"saved" in piped.stderr) == (bytes(8), True)
+    with (folder / "old").open("ab") as file:
+        subprocess.run(command, cwd=folder, stdout=file, stderr=subprocess.DEVNULL, check=True)
+    assert (folder / "old").read_bytes() == b"precious" + bytes(8)
+
+
+@pytest.mark.parametrize("command", ["size", "run", "stub", "vxbin"])
+def test_a_read_only_file_stays(command, folder):
+    (folder / "old").chmod(0o444)
+    if subprocess.run(["test", "-w", folder / "old"], preexec_fn=obey_permissions, check=False).returncode == 0:
+        pytest.skip("this user may write anywhere")
+    assert "Permission denied" in kernspect(*COMMANDS[command], cwd=folder, preexec_fn=obey_permissions, code=2).stderr
+    assert (folder / "old").read_text() == "precious"

@@ -121,6 +121,12 @@ uint64_t AddressSpace::allocate_on_heap(uint64_t size) {
   return address;
 }
 
+void AddressSpace::empty_heap() {
+  for (uint32_t number = kFirstNumber; heap_bytes_ != 0 && number < count_; ++number)
+    release(uint64_t{number} << kOffsetBits, true);
+  spare_heap_blocks_.clear();  // a block that is used again would not start as zeros, as a first launch's do
+}
+
 void AddressSpace::collect() {
   while (!retired_.empty() && (pins_.empty() || *pins_.begin() >= retired_.front().first)) {
     entry_of(retired_.front().second).owned.reset();

@@ -21,6 +21,7 @@ inline constexpr uint64_t kSharedWindow = uint64_t{1} << kOffsetBits;
 inline constexpr uint64_t kLocalWindow = uint64_t{2} << kOffsetBits;
 inline constexpr uint64_t kParameterWindow = uint64_t{3} << kOffsetBits;
 inline constexpr uint64_t kFunctionWindow = uint64_t{4} << kOffsetBits;
+inline constexpr uint64_t kFunctionWindowBytes = uint64_t{11} << kOffsetBits;
 
 // The start of the allocation that `address` is in, or just before.
 constexpr uint64_t nearest_start(uint64_t address) {
@@ -63,6 +64,9 @@ class AddressSpace {
 
   // A kernel's malloc(): 0 once the heap is full.
   uint64_t allocate_on_heap(uint64_t size);
+
+  // Frees every block that kernels have taken. Requires: no launch is running.
+  void empty_heap();
 
   struct Entry {
     Allocation allocation;

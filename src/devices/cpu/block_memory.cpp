@@ -74,6 +74,7 @@ Window BlockMemory::find(Space space, uint64_t address, Access access, uint32_t 
   // A function's parameters are in its frame, and the kernel's have a window of their own.
   if (space == Space::Local || (is_generic && start == kLocalWindow) ||
       (space == Space::Param && start == 0)) {
+    if (access == Access::Modify) return {};
     return {start, registers_.read(launch_.program.stack_top, lane), local(lane)};
   }
   if (start == kParameterWindow && (is_generic || space == Space::Param) && access == Access::Read) {
@@ -89,7 +90,7 @@ uint8_t* BlockMemory::resolve(Space space, uint64_t address, uint64_t size, uint
       (has_short_addresses(space) ? static_cast<uint32_t>(address) : address) - window.start;
   const bool is_inside = window.host != nullptr && offset <= window.size && size <= window.size - offset;
   if (is_inside && (offset & (alignment - 1)) == 0) return window.host + offset;
-  throw Fault{lane, explain(space, address, size, alignment, access, lane)};
+  throw explain(space, address, size, alignment, access, lane);
 }
 
 std::string BlockMemory::describe_place(Space space, uint64_t start) const {
@@ -104,8 +105,8 @@ std::string BlockMemory::describe_place(Space space, uint64_t start) const {
                                                           : "a buffer that is no argument";
 }
 
-std::string BlockMemory::explain(Space space, uint64_t address, uint64_t size, uint64_t alignment,
-                                 Access access, uint32_t lane) {
+Fault BlockMemory::explain(Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
+                           uint32_t lane) {
   constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
   const std::string what =
       fmt::format("{} of {}", kVerbs[static_cast<size_t>(access)], count_of(size, "byte"));
@@ -114,33 +115,45 @@ std::string BlockMemory::explain(Space space, uint64_t address, uint64_t size, u
   const std::string place = describe_place(space, start);
   if (place.empty() && start == 0) {
     const std::string culprit = find_argument(launch_, 0);
-    return fmt::format("{} at {}, through a null pointer{}", what, offset,
-                       culprit.empty() ? "" : fmt::format(" ({} is null)", culprit));
+    return {FindingKind::BadAccess, lane,
+            fmt::format("{} at {}, through a null pointer{}", what, offset,
+                        culprit.empty() ? "" : fmt::format(" ({} is null)", culprit))};
   }
-  if (place.empty()) return fmt::format("{} at {:#x}, which is not the address of any buffer", what, address);
+  if (place.empty())
+    return {FindingKind::BadAccess, lane,
+            fmt::format("{} at {:#x}, which is not the address of any buffer", what, address)};
 
   const AddressSpace::Entry* entry = launch_.memory.find(start);
   if (entry != nullptr && !entry->is_live)
-    return fmt::format("{} at {} in {}, which has been freed", what, offset, place);
+    return {FindingKind::UseAfterFree, lane,
+            fmt::format("{} at {} in {}, which has been freed", what, offset, place)};
   const Window window = find(space, address, Access::Read, lane);
   if (window.host == nullptr && (start != kParameterWindow || space == Space::Global)) {
-    return fmt::format("{} at {} in {}, which is not in the {} state space", what, offset, place,
-                       ptx::to_string(space));
+    return {FindingKind::BadAccess, lane,
+            fmt::format("{} at {} in {}, which is not in the {} state space", what, offset, place,
+                        ptx::to_string(space))};
   }
+  if (access == Access::Modify && start == kLocalWindow)
+    return {FindingKind::BadAccess, lane,
+            fmt::format("{} at {} in {}; only global and shared memory allow that", what, offset, place)};
   if (offset < 0)
-    return fmt::format("{} at {}, before the start of {} ({})", what, offset, place,
-                       count_of(window.size, "byte"));
+    return {FindingKind::OutOfBounds, lane,
+            fmt::format("{} at {}, before the start of {} ({})", what, offset, place,
+                        count_of(window.size, "byte"))};
   if (static_cast<uint64_t>(offset) + size > window.size) {
     const std::string hint =
         start == kSharedWindow ? fmt::format(", of which {} are dynamic", launch_.shape.dynamic_shared) : "";
-    return fmt::format("{} at {}, past the end of {} ({}{})", what, offset, place,
-                       count_of(window.size, "byte"), hint);
+    return {FindingKind::OutOfBounds, lane,
+            fmt::format("{} at {}, past the end of {} ({}{})", what, offset, place,
+                        count_of(window.size, "byte"), hint)};
   }
   if (static_cast<uint64_t>(offset) % alignment != 0) {
-    return fmt::format("misaligned {} at {} in {}; it needs a multiple of {}", what, offset, place,
-                       alignment);
+    return {
+        FindingKind::Misaligned, lane,
+        fmt::format("misaligned {} at {} in {}; it needs a multiple of {}", what, offset, place, alignment)};
   }
-  return fmt::format("{} at {} in {}, which is read-only", what, offset, place);
+  return {FindingKind::BadAccess, lane,
+          fmt::format("{} at {} in {}, which is read-only", what, offset, place)};
 }
 
 }  // namespace kernspect::cpu

@@ -54,8 +54,8 @@ class BlockMemory {
 
  private:
   Window find_allocation(ptx::Space space, uint64_t start, Access access);
-  std::string explain(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
-                      uint32_t lane);
+  Fault explain(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
+                uint32_t lane);
   std::string describe_place(ptx::Space space, uint64_t start) const;
 
   Launch& launch_;

@@ -142,7 +142,7 @@ class FunctionCompiler {
       std::string message = fmt::format("the CPU device does not support '{}'", printable(instruction.text));
       if (!unsupported.reason.empty()) message += ": " + unsupported.reason;
       Decoder(context_, instruction, ops_).emit([message](const Op&, Machine& machine) {
-        throw Fault{machine.active().first(), message, ErrorCode::UnsupportedInstruction};
+        throw Fault{std::nullopt, machine.active().first(), message, ErrorCode::UnsupportedInstruction};
       });
     }
   }
@@ -199,10 +199,23 @@ ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool op
   body.diagnostics.clear();
   validate_instructions(module, body);
   if (const Diagnostic* error = first_error(body.diagnostics)) {
+    const Cure cure = Cure::setting("no_optimize");
     throw Error(ErrorCode::OptimizationFailed, error->place,
-                "optimising made this invalid, which is a bug; try --no-optimize: {}", error->message);
+                "optimising made this invalid, which is a bug; try {}: {}", cure.text(), error->message)
+        .with(cure);
   }
   return body;
+}
+
+void give_addresses(Program& program) {
+  for (const auto& [index, routine] : program.routines) {
+    if (&routine == program.kernel) continue;
+    const auto [entry, is_new] = program.by_address.emplace(function_address(routine.name), &routine);
+    if (is_new) continue;
+    throw Error(ErrorCode::LimitExceeded, {},
+                "by rare chance, '{}' and '{}' get one address on the CPU device; rename either",
+                routine.name, entry->second->name);
+  }
 }
 
 }  // namespace
@@ -216,6 +229,7 @@ std::unique_ptr<Program> compile(const ptx::Module& module, uint32_t function, c
                                 .body = parse_valid_body(module, index, optimize)};
   }
   program->kernel = &program->routines.at(function);
+  give_addresses(*program);
   const ptx::SharedLayout shared = lay_out_shared(module, function);
   program->static_shared = shared.static_size;
 

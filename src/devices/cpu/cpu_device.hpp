@@ -4,7 +4,7 @@
 
 namespace kernspect {
 
-// Runs PTX in an interpreter. A launch returns when the kernel has finished, and throws if it faulted.
-std::shared_ptr<Device> make_cpu_device();
+// With a GPU to imitate, it takes the PTX that this GPU would, and lays parameters out as it does.
+std::shared_ptr<Device> make_cpu_device(std::optional<Gpu> imitated = {});
 
 }  // namespace kernspect

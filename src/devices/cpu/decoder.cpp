@@ -89,6 +89,11 @@ Slot Decoder::special(const Operand& value) {
   const auto which = static_cast<Special>(value.id);
   if (which == Special::ClusterVector || which == Special::Other)
     throw Unsupported{"it reads a special register that is not supported"};
+  // NVIDIA does not document these. Its OpenCL compiler reads offsets from the first six, which are 0 in our
+  // launches, and the size of the launch from later ones, for which 0 would be wrong.
+  constexpr int64_t kEnvironmentOffsets = 6;
+  if (which == Special::Environment && value.value >= kEnvironmentOffsets)
+    throw Unsupported{fmt::format("it reads %envreg{}, whose value only NVIDIA's driver knows", value.value)};
   if (which < Special::Clock || which > Special::GlobalTimerHi)
     return context.rows.special(which, static_cast<uint32_t>(value.value));
   const uint32_t shift = which == Special::ClockHi || which == Special::GlobalTimerHi ? 32 : 0;
@@ -116,7 +121,9 @@ Address Decoder::place_of(const Operand& variable) {
   const auto shared = context.shared.offsets.find(declared.position.offset);
   if (shared != context.shared.offsets.end() && !declared.range) return at(Width::Word, shared->second);
   const std::optional<uint64_t> address =
-      declared.range ? std::nullopt : context.variables.address_of(declared);
+      declared.range ? std::nullopt
+                     : context.variables.address_of(declared, is_own ? context.routine.name : "");
+  context.program.uses_variables |= address.has_value();
   if (address) return at(Width::Long, *address);
   throw Unsupported{
       fmt::format("'{}' is {}", declared.name,
@@ -139,7 +146,8 @@ Slot Decoder::source(const Operand& value, Type type) {
       return context.rows.constant(type == Type::None ? Width::Long : width, constant.bits_as(type));
     }
     case OperandKind::Special: return special(value);
-    case OperandKind::Function: return context.rows.constant(Width::Long, function_address(value.id));
+    case OperandKind::Function:
+      return context.rows.constant(Width::Long, function_address(context.module.functions[value.id].name));
     case OperandKind::Local:
     case OperandKind::Global: {
       const Address place = place_of(value);

@@ -4,6 +4,7 @@
 #include "base/stopwatch.hpp"
 #include "devices/cpu/address_space.hpp"
 #include "devices/cpu/program.hpp"
+#include "model/finding.hpp"
 #include "runtime/device.hpp"
 
 namespace kernspect::jit {
@@ -14,16 +15,19 @@ namespace kernspect::cpu {
 
 // Thrown by an operation. The machine adds the kernel, the block and the line.
 struct Fault {
+  std::optional<FindingKind> kind;  // as in Finding
   uint32_t lane = 0;
   std::string message;
   ErrorCode code = ErrorCode::KernelFault;
+  std::vector<std::pair<uint32_t, const Op*>> others = {};  // lanes that took part, each at its operation
 };
 
 struct Launch {
   const ptx::Module& module;
+  const std::string& file;  // for messages, since files with equal bytes share one `module`
   const Program& program;
   const Kernel& kernel;
-  LaunchShape shape;
+  LaunchShape shape;  // whose grid counts blocks
   std::vector<uint8_t> arguments;
   const LaunchControl& control;
   AddressSpace& memory;

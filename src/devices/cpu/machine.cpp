@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "base/text.hpp"
+#include "model/layout.hpp"
 
 namespace kernspect::cpu {
 namespace {
@@ -19,8 +19,14 @@ uint32_t axis_of(Dim3 dims, uint32_t axis) {
   return axis < 3 ? dims.axes()[axis] : 0;
 }
 
-// A function's return does read values, but the call came first.
-bool reads_no_value(const Op& op) {
+// A GPU hands out shared memory in these units, and %total_smem_size tells what it has handed out.
+uint64_t shared_granule(const Target& gpu) {
+  return gpu.major() >= 3 && gpu.major() <= 7 ? 256 : 128;
+}
+
+// Returns true if `op` may run before spread_index() has given every lane the block's index. A return reads
+// registers, but it is safe too, because the call that led to it has already spread the index.
+bool may_run_without_index(const Op& op) {
   if (op.returns || op.source == nullptr) return true;
   if (op.barrier) return op.barrier->has_constant_id && !op.barrier->threads;
   return !op.targets.empty() && op.in.empty() && op.source->opcode != ptx::Opcode::Call;
@@ -68,7 +74,9 @@ uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const
     case Special::LanemaskGe: return ~(own_bit - 1);
     case Special::LanemaskGt: return ~(own_bit | (own_bit - 1));
     case Special::DynamicSmemSize: return launch.shape.dynamic_shared;
-    case Special::TotalSmemSize: return program.static_shared + launch.shape.dynamic_shared;
+    case Special::TotalSmemSize:
+      return align_up(program.static_shared + launch.shape.dynamic_shared,
+                      shared_granule(launch.kernel.layout_target));
     case Special::ReservedSmemBegin: return kReservedSharedStart;
     case Special::ReservedSmemSecond: return kReservedSharedStart + kReservedSharedBytes / 4;
     case Special::ReservedSmemEnd: return kReservedSharedStart + kReservedSharedBytes;
@@ -78,7 +86,11 @@ uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const
 
 void Machine::start_block(uint64_t index) {
   const bool is_next_in_row = index == block_number_ + 1 && block_index_.x + 1 < launch.shape.grid.x;
-  is_next_in_row ? void(++block_index_.x) : void(block_index_ = position_in(launch.shape.grid, index));
+  if (is_next_in_row) {
+    ++block_index_.x;  // This saves the divisions in position_in.
+  } else {
+    block_index_ = position_in(launch.shape.grid, index);
+  }
   block_number_ = index;
   for (const SpecialSlot& special : index_rows_)
     registers.write(special.slot, 0, axis_of(block_index_, special.axis));
@@ -163,7 +175,7 @@ inline uint32_t Machine::select(const Mask& lanes, Slot predicate, Mask& chosen)
 }
 
 inline void Machine::execute(const Op& op, const Mask& lanes, uint32_t warp_count) {
-  if (!is_index_spread_ && !reads_no_value(op)) spread_index();
+  if (!is_index_spread_ && !may_run_without_index(op)) spread_index();
   active_warps_ = op.guard ? select(lanes, *op.guard, guarded_) : warp_count;
   if (active_warps_ == 0) return;
   op_ = &op;
@@ -206,13 +218,13 @@ bool Machine::may_go_on() {
   if (turns_++ % kTurnsPerCheck != 0) return true;
   if (launch.is_stopping) return false;
   const LaunchControl& control = launch.control;
-  if (control.interrupt != nullptr && *control.interrupt)
-    throw Fault{scheduler.running().first(), "interrupted", ErrorCode::Interrupted};
+  if (control.should_stop && control.should_stop())
+    throw Fault{std::nullopt, scheduler.running().first(), "interrupted", ErrorCode::Interrupted};
   jit_.review();
   if (control.timeout_seconds <= 0) return true;
   const double elapsed_ms = launch.stopwatch.milliseconds();
   if (launch.is_compiling || elapsed_ms - launch.compile_ms < control.timeout_seconds * 1000) return true;
-  throw Fault{scheduler.running().first(),
+  throw Fault{std::nullopt, scheduler.running().first(),
               fmt::format("timeout: still running after {} s", control.timeout_seconds), ErrorCode::Timeout};
 }
 
@@ -220,16 +232,24 @@ std::string Machine::describe_thread(uint32_t lane) const {
   return fmt::format("({})", to_string(position_in(launch.shape.block, lane)));
 }
 
-Error Machine::report(const Fault& fault) const {
-  std::string message = fmt::format("kernel '{}', block ({}), thread {}: {}", printable(launch.kernel.name),
-                                    to_string(block_index_), describe_thread(fault.lane), fault.message);
-  if (op_->source == nullptr) return Error(fault.code, {launch.module.name}, "{}", message);
-  const ptx::SourceLine source = op_->source->source;
-  if (const auto file = launch.module.source_files.find(source.file);
-      source.line != 0 && file != launch.module.source_files.end()) {
-    message += fmt::format(" (from {}:{})", printable(file->second), source.line);
-  }
-  return Error(launch.module.diagnose(op_->source->position, std::move(message), fault.code));
+ThreadPlace Machine::place_of(uint32_t lane, const Op& op) const {
+  ThreadPlace place{block_index_, position_in(launch.shape.block, lane)};
+  if (op.source == nullptr) return place;
+  place.ptx_line = op.source->position.line;
+  const auto file = launch.module.source_files.find(op.source->source.file);
+  if (op.source->source.line == 0 || file == launch.module.source_files.end()) return place;
+  place.file = file->second;
+  place.line = op.source->source.line;
+  return place;
+}
+
+KernelError Machine::report(const Fault& fault) const {
+  Finding finding{fault.kind, launch.kernel.name, fault.message, {place_of(fault.lane, *op_)}};
+  for (const auto& [lane, op] : fault.others) finding.places.push_back(place_of(lane, *op));
+  Diagnostic where = op_->source != nullptr ? launch.module.diagnose(op_->source->position, "", fault.code)
+                                            : Diagnostic{.code = fault.code};
+  where.place.file = launch.file;
+  return {std::move(where), std::move(finding)};
 }
 
 }  // namespace kernspect::cpu

@@ -66,7 +66,8 @@ class Machine {
   void interpret(const jit::Segment& segment, const Mask& lanes, uint32_t warp_count);
   uint32_t execute_unless_skipped(uint32_t at);
   bool may_go_on();
-  Error report(const Fault& fault) const;
+  ThreadPlace place_of(uint32_t lane, const Op& op) const;
+  KernelError report(const Fault& fault) const;
 
   jit::Runner jit_;
   Mask all_lanes_;

@@ -109,7 +109,8 @@ struct SpecialSlot {
 };
 
 struct Program {
-  std::map<uint32_t, Routine> routines;  // by function
+  std::map<uint32_t, Routine> routines;           // by function
+  std::map<uint64_t, const Routine*> by_address;  // those that can be called
   const Routine* kernel = nullptr;
   std::vector<CallSite> calls;
 
@@ -131,7 +132,8 @@ struct Program {
   Slot carry;
 
   uint64_t static_shared = 0;
-  uint64_t local_size = 0;  // for each lane
+  uint64_t local_size = 0;      // for each lane
+  bool uses_variables = false;  // and so has addresses in it that belong to one module
   bool moves_stack = false;
   bool has_unbounded_stack = false;  // through recursion or alloca
 };

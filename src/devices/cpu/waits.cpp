@@ -14,7 +14,8 @@ const Op& Waits::op_of(const Group& group) const {
 uint32_t Waits::barrier_id(const Op& op, uint32_t lane) const {
   const auto id = static_cast<uint32_t>(machine_.registers.read(op.barrier->id, lane));
   if (id >= kBarriers)
-    throw Fault{lane, fmt::format("there is no barrier {}; they go from 0 to {}", id, kBarriers - 1)};
+    throw Fault{FindingKind::Sync, lane,
+                fmt::format("there is no barrier {}; they go from 0 to {}", id, kBarriers - 1)};
   return id;
 }
 
@@ -33,7 +34,8 @@ void Waits::arrive_at_barrier(const Op& op) {
     const auto threads =
         static_cast<uint32_t>(barrier.threads ? machine_.registers.read(*barrier.threads, lane) : 0);
     if (threads % kWarpSize != 0)
-      throw Fault{lane, fmt::format("a barrier's count must be a multiple of 32, but is {}", threads)};
+      throw Fault{FindingKind::Sync, lane,
+                  fmt::format("a barrier's count must be a multiple of 32, but is {}", threads)};
   });
   machine_.scheduler.wait(lanes);
 }
@@ -208,10 +210,12 @@ bool Waits::release() {
 }
 
 Fault Waits::deadlock() const {
+  Fault fault{FindingKind::Deadlock, machine_.scheduler.waiting().front().lanes.first()};
   std::vector<std::string> parts;
   for (const Group& group : machine_.scheduler.waiting()) {
     const Op& op = op_of(group);
     const uint32_t lane = group.lanes.first();
+    if (!parts.empty()) fault.others.emplace_back(lane, &op);
     std::string what = fmt::format("'{}'", op.source->text);
     if (op.barrier) what = fmt::format("barrier {}", barrier_id(op, lane));
     if (op.barrier && op.barrier->threads)
@@ -219,8 +223,8 @@ Fault Waits::deadlock() const {
     parts.push_back(fmt::format("{} from {} at {} on line {}", count_of(group.lanes.count(), "thread"),
                                 machine_.describe_thread(lane), what, op.source->position.line));
   }
-  return {machine_.scheduler.waiting().front().lanes.first(),
-          "deadlock: all threads are waiting: " + join(parts, "; ")};
+  fault.message = "deadlock: all threads are waiting: " + join(parts, "; ");
+  return fault;
 }
 
 }  // namespace kernspect::cpu

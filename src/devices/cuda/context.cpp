@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <atomic>
+
 #include "devices/cuda/context.hpp"
 
 #include <dlfcn.h>
@@ -54,12 +57,17 @@ const LoadedDriver& loaded_driver() {
 }
 
 bool spoils_the_process(Result result) {
-  return result >= kIllegalAddress && result <= kLaunchFailed && result != kLaunchOutOfResources;
+  return std::ranges::count(kFatalErrors, result) > 0;
 }
+
+// Every call fails once the process is spoiled, and the user needs to hear of that only once.
+std::atomic<bool> has_told_of_fatal_error = false;
 
 ErrorCode code_for(Result result) {
   switch (result) {
     case kOutOfMemory:
+    case kCooperativeLaunchTooLarge:
+    case kInvalidClusterSize:
     case kLaunchOutOfResources: return ErrorCode::LimitExceeded;
     case kNoBinaryForGpu: return ErrorCode::UnsupportedArchitecture;
     case kInvalidPtx: return ErrorCode::ValidationFailed;
@@ -79,6 +87,7 @@ const Driver& driver() {
 
 void check(Result result, std::string_view doing, const Place& place, std::string_view details) {
   if (result == kSuccess) return;
+  if (spoils_the_process(result)) has_told_of_fatal_error = true;
   const std::string_view advice =
       spoils_the_process(result)
           ? "; this process can no longer use the GPU, and the CPU device can say where a kernel faults"
@@ -109,6 +118,15 @@ uint32_t Context::attribute(int which) const {
   int value = 0;
   check(api().cuDeviceGetAttribute(&value, which, device_), "ask about the GPU");
   return static_cast<uint32_t>(value);
+}
+
+void Context::keep_failure(Result result) const noexcept {
+  if (spoils_the_process(result) && has_told_of_fatal_error) return;
+  try {
+    check(result, "finish the GPU's work");
+  } catch (...) {
+    unreported_.add(std::current_exception());
+  }
 }
 
 Context::Scope::~Scope() {

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "devices/cuda/driver_api.hpp"
+#include "runtime/unreported_faults.hpp"
 
 namespace kernspect::cuda {
 
@@ -23,6 +24,10 @@ class Context {
 
   int device() const { return device_; }
   uint32_t attribute(int which) const;
+
+  // For the result of a wait in a place that cannot throw, such as a release.
+  void keep_failure(Result result) const noexcept;
+  UnreportedFaults& unreported_faults() const { return unreported_; }
 
   // Retaining a context does not make it current. This does, and then restores the caller's own.
   class Scope {
@@ -43,6 +48,7 @@ class Context {
  private:
   int device_ = 0;
   Handle handle_ = nullptr;
+  mutable UnreportedFaults unreported_;
 };
 
 }  // namespace kernspect::cuda

@@ -1,13 +1,62 @@
 #include "devices/cuda/cuda_device.hpp"
 
+#include <deque>
 #include <mutex>
-#include <set>
 
 #include "base/text.hpp"
 #include "devices/cuda/cuda_module.hpp"
+#include "runtime/stream.hpp"
 
 namespace kernspect::cuda {
 namespace {
+
+class CudaQueue : public Queue {
+ public:
+  CudaQueue(std::shared_ptr<const Context> context, std::optional<void*> native)
+      : context_(std::move(context)), stream_(native.value_or(nullptr)), is_ours_(!native) {
+    const Context::Scope scope(*context_);
+    if (is_ours_) check(api_.cuStreamCreate(&stream_, 0), "create a stream");
+  }
+
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+
+  ~CudaQueue() override {
+    if (!is_ours_) return;
+    const Context::Scope scope(*context_);
+    context_->keep_failure(api_.cuStreamSynchronize(stream_));
+    api_.cuStreamDestroy(stream_);
+  }
+
+  void submit(Submission submission) override {
+    constexpr size_t kMostHeld = 64;
+    launch_on_stream(submission.module(), stream_, submission.kernel->kernel, submission.shape,
+                     submission.arguments);
+    // A GPU's buffers and modules wait for it before they go, so only scratch is held, to put that wait off.
+    if (!submission.owns_memory) return;
+    std::unique_lock lock(mutex_);
+    held_.push_back(std::move(submission));
+    const bool holds_too_much = held_.size() > kMostHeld;
+    lock.unlock();
+    if (holds_too_much) wait();
+  }
+
+  void wait() override {
+    std::unique_lock lock(mutex_);
+    const std::deque<Submission> finished = std::exchange(held_, {});
+    lock.unlock();
+    const Context::Scope scope(*context_);
+    check(api_.cuStreamSynchronize(stream_), "finish the GPU's work");
+  }
+
+ private:
+  const Driver& api_ = Context::api();
+  std::shared_ptr<const Context> context_;
+  Handle stream_;
+  bool is_ours_;
+  std::mutex mutex_;
+  std::deque<Submission> held_;
+};
 
 class CudaDevice : public Device {
  public:
@@ -15,18 +64,22 @@ class CudaDevice : public Device {
     std::array<char, 256> product = {};
     check(api_.cuDeviceGetName(product.data(), product.size() - 1, context_->device()), "ask about the GPU");
     gpu_.number = 10 * context_->attribute(kCapabilityMajor) + context_->attribute(kCapabilityMinor);
-    gpu_.max_ptx_version = newest_ptx_for_driver(api_.version / 1000, api_.version % 1000 / 10);
+    const auto version = static_cast<uint32_t>(api_.version);
+    gpu_.set_driver({version / 1000, version % 1000 / 10});
     name_ = fmt::format("cuda:{} ({}, sm_{})", ordinal, product.data(), gpu_.number);
     const auto axes = [this](int x) {
       return Dim3{context_->attribute(x), context_->attribute(x + 1), context_->attribute(x + 2)};
     };
     limits_ = {context_->attribute(kMaxThreadsPerBlock), axes(kMaxBlockX), axes(kMaxGridX),
                context_->attribute(kMaxSharedOptIn), context_->attribute(kMaxRegistersPerBlock)};
+    limits_.architecture = gpu_.number;
+    if (gpu_.number < 90) limits_.blocks_per_cluster = 1;
   }
 
   std::string name() const override { return name_; }
   DeviceLimits limits() const override { return limits_; }
-  std::optional<Gpu> gpu() const override { return gpu_; }
+  ImageDemand demand() const override { return {.gpu = gpu_, .runs_cubins = true}; }
+  DeviceTraits traits() const override { return {.copies_variables = true}; }
 
   uint64_t allocate(uint64_t size) override {
     const Context::Scope scope(*context_);
@@ -37,34 +90,24 @@ class CudaDevice : public Device {
     if (result == kSuccess) result = api_.cuStreamSynchronize(nullptr);
     if (result != kSuccess) api_.cuMemFree(address);
     check(result, "clear a buffer");
-    const std::lock_guard lock(mutex_);
-    owned_.insert(address);
     return address;
   }
 
-  // A loan may start where one of our own buffers does, and its end must not free that.
-  uint64_t borrow(void* memory, uint64_t, bool) override {
-    const std::lock_guard lock(mutex_);
-    return *loans_.insert(reinterpret_cast<uintptr_t>(memory));
-  }
-
   void release(uint64_t address) noexcept override {
-    std::unique_lock lock(mutex_);
-    if (const auto loan = loans_.find(address); loan != loans_.end()) {
-      loans_.erase(loan);
-      return;
-    }
-    if (owned_.erase(address) == 0) return;
-    lock.unlock();
     const Context::Scope scope(*context_);
-    api_.cuCtxSynchronize();
+    context_->keep_failure(api_.cuCtxSynchronize());
     api_.cuMemFree(address);
   }
+
+  uint64_t borrow(void* memory, std::optional<uint64_t>, bool) override {
+    return reinterpret_cast<uintptr_t>(memory);
+  }
+  void end_loan(uint64_t) noexcept override {}
 
   void write(uint64_t address, Bytes bytes) override {
     const Context::Scope scope(*context_);
     if (!bytes.empty()) check(api_.cuMemcpyHtoD(address, bytes.data(), bytes.size()), "copy to the GPU");
-    synchronize(nullptr);  // a copy from ordinary memory may return before it has arrived
+    synchronize();  // a copy from ordinary memory may return before it has arrived
   }
 
   void read(uint64_t address, std::span<uint8_t> bytes) override {
@@ -72,25 +115,21 @@ class CudaDevice : public Device {
     if (!bytes.empty()) check(api_.cuMemcpyDtoH(bytes.data(), address, bytes.size()), "copy from the GPU");
   }
 
-  std::shared_ptr<DeviceModule> load(const ModuleCode& code) override { return load_module(context_, code); }
+  // The driver empties its heap only with the whole context, which other libraries of the process share.
+  void empty_heap() override {}
 
-  void* create_stream() override {
-    const Context::Scope scope(*context_);
-    Handle stream = nullptr;
-    check(api_.cuStreamCreate(&stream, 0), "create a stream");
-    return stream;
+  std::unique_ptr<DeviceCode> load(const ImageToLoad& image) override { return load_code(context_, image); }
+
+  std::unique_ptr<Queue> create_queue(std::optional<void*> native) override {
+    return std::make_unique<CudaQueue>(context_, native);
   }
 
-  void destroy_stream(void* stream) noexcept override {
+  void synchronize() override {
     const Context::Scope scope(*context_);
-    api_.cuStreamSynchronize(stream);
-    api_.cuStreamDestroy(stream);
+    check(api_.cuStreamSynchronize(nullptr), "finish the GPU's work");
   }
 
-  void synchronize(void* stream) override {
-    const Context::Scope scope(*context_);
-    check(api_.cuStreamSynchronize(stream), "finish the GPU's work");
-  }
+  UnreportedFaults& unreported_faults() override { return context_->unreported_faults(); }
 
  private:
   const Driver& api_ = driver();
@@ -98,9 +137,6 @@ class CudaDevice : public Device {
   std::string name_;
   Gpu gpu_;
   DeviceLimits limits_;
-  std::mutex mutex_;
-  std::set<uint64_t> owned_;
-  std::multiset<uint64_t> loans_;
 };
 
 }  // namespace
@@ -108,4 +144,12 @@ class CudaDevice : public Device {
 
 std::shared_ptr<kernspect::Device> kernspect::make_cuda_device(int ordinal) {
   return std::make_shared<cuda::CudaDevice>(ordinal);
+}
+
+int kernspect::cuda_device_of(const void* memory) {
+  int ordinal = 0;
+  cuda::check(cuda::driver().cuPointerGetAttribute(&ordinal, cuda::kDeviceOrdinal,
+                                                   reinterpret_cast<uintptr_t>(memory)),
+              fmt::format("find the GPU that has the memory at {}", memory));
+  return ordinal;
 }

@@ -1,147 +1,152 @@
 #include "devices/cuda/cuda_module.hpp"
 
-#include <mutex>
+#include <atomic>
+#include <cstring>
 
-#include "base/text.hpp"
+#include "devices/cuda/driver_module.hpp"
+#include "formats/cubin_variables.hpp"
+#include "ptx/signature.hpp"
 
 namespace kernspect::cuda {
 namespace {
 
-constexpr uint64_t kSharedWithoutOptIn = uint64_t{48} << 10;
-constexpr int kDefaultCarveout = -1;
+using VariablesByName = std::map<std::string, ModuleVariable>;
 
-// The driver takes small numbers in the place of pointers.
-void* as_pointer(uintptr_t value) {
-  return reinterpret_cast<void*>(value);
+VariablesByName variables_in(const ImageToLoad& image) {
+  std::vector<ModuleVariable> list;
+  if (image.module) {
+    for (const ptx::Variable& variable : image.module->variables) {
+      if (variable.is_device_memory()) list.push_back(ptx::describe_variable(variable));
+    }
+  } else {
+    list = read_cubin_variables(ByteReader(image.content.bytes(), image.name));
+  }
+  VariablesByName variables;
+  for (const ModuleVariable& variable : list) variables.emplace(variable.name, variable);
+  return variables;
 }
+
+struct CudaCode : DeviceCode {
+  CudaCode(std::shared_ptr<const Context> own_context, const ImageToLoad& loaded)
+      : context(std::move(own_context)),
+        image{loaded.content, nullptr, loaded.name, loaded.optimize, loaded.max_registers},
+        variables(variables_in(loaded)) {
+    if (variables.empty() && !(loaded.module && loaded.module->has_inner_variables))
+      shared = std::make_shared<DriverModule>(context, image, image.name);
+  }
+
+  std::unique_ptr<DeviceModule> instantiate(const std::string& name, DeviceModule* predecessor) override;
+
+  // The driver does not tell what it holds. That is taken to be as much again as the image.
+  uint64_t footprint() const override {
+    return sizeof(CudaCode) + image.content.size() * (shared ? 2 : 1) +
+           sizeof(ModuleVariable) * variables.size();
+  }
+
+  std::shared_ptr<const Context> context;
+  ImageToLoad image;
+  VariablesByName variables;
+  std::shared_ptr<DriverModule> shared;  // null if there are variables
+};
 
 class CudaModule : public DeviceModule {
  public:
-  CudaModule(std::shared_ptr<const Context> context, const ModuleCode& code)
-      : context_(std::move(context)), name_(code.name) {
-    constexpr size_t kLogBytes = 16384;
-    constexpr uintptr_t kFullOptimization = 4;
-    std::string log(kLogBytes, '\0');
-    std::vector<int> options = {kJitErrorLog, kJitErrorLogSize, kJitOptimizationLevel};
-    std::vector<void*> values = {log.data(), as_pointer(kLogBytes),
-                                 as_pointer(code.optimize ? kFullOptimization : 0)};
-    if (code.max_registers) {
-      options.push_back(kJitMaxRegisters);
-      values.push_back(as_pointer(*code.max_registers));
-    }
-    const std::string image(code.content.text());  // the driver takes no length, so PTX must end in a NUL
-    const Context::Scope scope(*context_);
-    const Result result = api_.cuModuleLoadDataEx(
-        &module_, image.c_str(), static_cast<unsigned>(options.size()), options.data(), values.data());
-    check(result, "load it", {name_}, trim(log.c_str()));
-  }
+  CudaModule(const CudaCode& code, std::string name) : code_(code), name_(std::move(name)) { load(); }
 
-  CudaModule(const CudaModule&) = delete;
-  CudaModule& operator=(const CudaModule&) = delete;
-
-  // Unloading promises nothing about launches that are still running.
-  ~CudaModule() override {
-    const Context::Scope scope(*context_);
-    api_.cuCtxSynchronize();
-    api_.cuModuleUnload(module_);
-  }
-
-  void prepare(const Kernel& kernel) override {
-    const Context::Scope scope(*context_);
-    const std::lock_guard lock(mutex_);
-    compare_layouts(kernel, find_function(kernel).handle);
-  }
+  void prepare(const Kernel& kernel) override { loaded_->prepare(kernel, name_); }
 
   void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
-              const LaunchControl& control) override {
-    LaunchAttribute cluster{kClusterDimension};
-    if (shape.cluster) cluster.value = {shape.cluster->x, shape.cluster->y, shape.cluster->z};
-    const LaunchConfig config{
-        shape.grid.axes(), shape.block.axes(), static_cast<unsigned>(shape.dynamic_shared),
-        control.stream,    &cluster,           shape.cluster ? 1U : 0U};
-    size_t size = arguments.size();
-    std::array<void*, 5> extra = {as_pointer(kArgumentBuffer), const_cast<uint8_t*>(arguments.data()),
-                                  as_pointer(kArgumentBufferSize), &size, nullptr};
-
-    // A function's attributes are shared, so they must not change between being set and being used.
-    const Context::Scope scope(*context_);
-    const std::lock_guard lock(mutex_);
-    Function& function = find_function(kernel);
-    configure(function, kernel, shape);
-    const Result result =
-        api_.cuLaunchKernelEx(&config, function.handle, nullptr, size == 0 ? nullptr : extra.data());
-    if (result != kSuccess) check(result, fmt::format("launch '{}'", kernel.name), {name_});
+              const LaunchControl&) override {
+    launch_on(nullptr, kernel, shape, arguments);
   }
 
-  std::optional<DeviceRange> find_variable(const std::string& name) override {
-    const Context::Scope scope(*context_);
-    uint64_t address = 0;
-    size_t size = 0;
-    const Result result = api_.cuModuleGetGlobal(&address, &size, module_, name.c_str());
-    if (result == kNotFound) return std::nullopt;
-    check(result, "find a variable", {name_});
-    return DeviceRange{address, size};
+  void launch_on(Handle stream, const Kernel& kernel, const LaunchShape& shape, Bytes arguments) {
+    is_as_loaded_ = false;
+    loaded_->launch(stream, kernel, shape, arguments, name_);
+  }
+
+  std::optional<DeviceVariable> find_variable(const std::string& name) override {
+    const std::optional<DeviceRange> range = loaded_->find_variable(name);
+    if (!range) return std::nullopt;
+    is_as_loaded_ = false;
+    const auto declared = code_.variables.find(name);
+    if (declared == code_.variables.end()) return DeviceVariable{*range};
+    return DeviceVariable{*range, declared->second.type, declared->second.is_scalar};
+  }
+
+  void reset_variables() override {
+    if (!is_as_loaded_.exchange(true)) load();
+  }
+
+  void take_over(DeviceModule& predecessor) override {
+    const auto& old = static_cast<const CudaModule&>(predecessor);
+    const Context::Scope scope(*code_.context);
+    bool has_waited = false;
+    for (const auto& [name, variable] : code_.variables) {
+      const auto before = old.code_.variables.find(name);
+      if (before == old.code_.variables.end() || !keeps_value(before->second, variable)) continue;
+      // Launches of the old version may still be writing.
+      if (!std::exchange(has_waited, true)) check(api_.cuCtxSynchronize(), "finish the GPU's work");
+      copy_value(variable, old);
+    }
+    if (has_waited) check(api_.cuStreamSynchronize(nullptr), "copy variables");
+    is_as_loaded_ = false;
   }
 
  private:
-  struct Function {
-    Handle handle = nullptr;
-    uint64_t dynamic_shared = 0;  // that it has opted in to
-    int carveout = kDefaultCarveout;
-  };
-
-  Function& find_function(const Kernel& kernel) {
-    Function& function = functions_[kernel.name];
-    if (function.handle == nullptr)
-      check(api_.cuModuleGetFunction(&function.handle, module_, kernel.name.c_str()), "find the kernel",
-            {name_});
-    return function;
-  }
-
-  void compare_layouts(const Kernel& kernel, Handle function) const {
-    for (size_t index = 0; api_.cuFuncGetParamInfo != nullptr && index < kernel.parameters.size(); ++index) {
-      const Parameter& ours = kernel.parameters[index];
-      size_t offset = 0;
-      size_t size = 0;
-      if (api_.cuFuncGetParamInfo(function, index, &offset, &size) != kSuccess || !ours.offset ||
-          (*ours.offset == offset && ours.size == size))
-        continue;
-      throw Error(ErrorCode::ParameterMismatch, {name_},
-                  "the driver has parameter {} of '{}' as {} bytes at {}, but it was read as {} at {}; "
-                  "please report this",
-                  index, kernel.name, size, offset, ours.size, *ours.offset);
+  void load() {
+    loaded_ = code_.shared ? code_.shared : std::make_shared<DriverModule>(code_.context, code_.image, name_);
+    for (const auto& [name, variable] : code_.variables) {
+      if (!variable.pointers.empty()) initial_values_[name] = value_of(variable);
     }
   }
 
-  void configure(Function& function, const Kernel& kernel, const LaunchShape& shape) const {
-    const bool is_large =
-        kernel.shared_memory_static.value_or(0) + shape.dynamic_shared > kSharedWithoutOptIn;
-    if (is_large && shape.dynamic_shared > function.dynamic_shared) {
-      check(
-          api_.cuFuncSetAttribute(function.handle, kMaxDynamicShared, static_cast<int>(shape.dynamic_shared)),
-          "ask for that much shared memory", {name_});
-      function.dynamic_shared = shape.dynamic_shared;
+  // Empty if the driver has dropped the variable, as it may one that nothing uses.
+  std::vector<uint8_t> value_of(const ModuleVariable& variable) const {
+    const std::optional<DeviceRange> range = loaded_->find_variable(variable.name);
+    if (!range || range->size != variable.size || range->size == 0) return {};
+    std::vector<uint8_t> bytes(range->size);
+    const Context::Scope scope(*code_.context);
+    check(api_.cuMemcpyDtoH(bytes.data(), range->address, bytes.size()), "read a variable", {name_});
+    return bytes;
+  }
+
+  void copy_value(const ModuleVariable& variable, const CudaModule& old) {
+    std::vector<uint8_t> value = old.value_of(variable);
+    const std::optional<DeviceRange> range = loaded_->find_variable(variable.name);
+    if (value.empty() || !range || range->size != value.size()) return;
+    // A pointer that is still as the initialiser set it leads into the old module, so it gets the new initial
+    // value.
+    for (const ModuleVariable::Pointer& pointer : variable.pointers) {
+      const uint8_t* was = &old.initial_values_.at(variable.name)[pointer.offset];
+      if (std::memcmp(&value[pointer.offset], was, pointer.size) == 0)
+        std::memcpy(&value[pointer.offset], &initial_values_.at(variable.name)[pointer.offset], pointer.size);
     }
-    const int carveout =
-        kernel.shared_memory_carveout ? static_cast<int>(*kernel.shared_memory_carveout) : kDefaultCarveout;
-    if (carveout == function.carveout) return;
-    check(api_.cuFuncSetAttribute(function.handle, kSharedCarveout, carveout),
-          "set the shared memory carveout", {name_});
-    function.carveout = carveout;
+    check(api_.cuMemcpyHtoD(range->address, value.data(), value.size()), "write a variable", {name_});
   }
 
   const Driver& api_ = Context::api();
-  std::shared_ptr<const Context> context_;
+  const CudaCode& code_;
   std::string name_;
-  Handle module_ = nullptr;
-  std::mutex mutex_;
-  std::map<std::string, Function> functions_;
+  std::shared_ptr<DriverModule> loaded_;
+  std::map<std::string, std::vector<uint8_t>>
+      initial_values_;  // of the variables whose initialisers hold pointers
+  std::atomic<bool> is_as_loaded_ = true;
 };
+
+std::unique_ptr<DeviceModule> CudaCode::instantiate(const std::string& name, DeviceModule*) {
+  return std::make_unique<CudaModule>(*this, name);
+}
 
 }  // namespace
 
-std::shared_ptr<DeviceModule> load_module(std::shared_ptr<const Context> context, const ModuleCode& code) {
-  return std::make_shared<CudaModule>(std::move(context), code);
+std::unique_ptr<DeviceCode> load_code(std::shared_ptr<const Context> context, const ImageToLoad& image) {
+  return std::make_unique<CudaCode>(std::move(context), image);
+}
+
+void launch_on_stream(DeviceModule& module, Handle stream, const Kernel& kernel, const LaunchShape& shape,
+                      Bytes arguments) {
+  static_cast<CudaModule&>(module).launch_on(stream, kernel, shape, arguments);
 }
 
 }  // namespace kernspect::cuda

@@ -1,3 +1,8 @@
+// The CUDA device's code and modules.
+//
+// The driver loads code and variables as one thing. So an image with no variables is loaded once and shared,
+// and any other is loaded again for each owner. On a reload, the variables that keep their value are copied
+// over.
 #pragma once
 
 #include "devices/cuda/context.hpp"
@@ -5,6 +10,10 @@
 
 namespace kernspect::cuda {
 
-std::shared_ptr<DeviceModule> load_module(std::shared_ptr<const Context> context, const ModuleCode& code);
+std::unique_ptr<DeviceCode> load_code(std::shared_ptr<const Context> context, const ImageToLoad& image);
+
+// DeviceModule::launch, on any stream. Requires: `module` is from such code.
+void launch_on_stream(DeviceModule& module, Handle stream, const Kernel& kernel, const LaunchShape& shape,
+                      Bytes arguments);
 
 }  // namespace kernspect::cuda

@@ -24,7 +24,12 @@ inline constexpr Result kUnsupportedPtxVersion = 222;
 inline constexpr Result kNotFound = 500;
 inline constexpr Result kIllegalAddress = 700;
 inline constexpr Result kLaunchOutOfResources = 701;
-inline constexpr Result kLaunchFailed = 719;
+inline constexpr Result kCooperativeLaunchTooLarge = 720;
+inline constexpr Result kInvalidClusterSize = 912;
+
+// After any of these, cuda.h says that the process or its context can do no more work.
+inline constexpr std::array<Result, 13> kFatalErrors = {226, 700, 702, 710, 714, 715, 716,
+                                                        717, 718, 719, 721, 810, 911};
 
 // Device attributes. Those for y and z follow that for x.
 inline constexpr int kMaxThreadsPerBlock = 1;
@@ -38,6 +43,10 @@ inline constexpr int kMaxSharedOptIn = 97;
 // Function attributes.
 inline constexpr int kMaxDynamicShared = 8;
 inline constexpr int kSharedCarveout = 9;
+inline constexpr int kAllowsLargeClusters = 14;
+
+// Pointer attributes.
+inline constexpr int kDeviceOrdinal = 9;
 
 // JIT options.
 inline constexpr int kJitMaxRegisters = 0;
@@ -49,6 +58,8 @@ inline constexpr int kJitOptimizationLevel = 7;
 inline constexpr uintptr_t kArgumentBuffer = 1;
 inline constexpr uintptr_t kArgumentBufferSize = 2;
 
+// Launch attributes.
+inline constexpr int kCooperative = 2;
 inline constexpr int kClusterDimension = 4;
 
 struct LaunchAttribute {

@@ -52,9 +52,16 @@ std::string header_for(Digest key, std::string_view object) {
 
 }  // namespace
 
-CodeCache::CodeCache()
-    : capacity_(parse_unsigned(variable("KERNSPECT_CACHE_BYTES")).value_or(kDefaultCapacity)),
-      folder_(chosen_folder()) {
+uint64_t CodeCache::capacity_from_environment() {
+  const std::string text = variable("KERNSPECT_CACHE_BYTES");
+  if (text.empty()) return kDefaultCapacity;
+  if (const std::optional<uint64_t> bytes = parse_amount(text)) return *bytes;
+  throw Error(ErrorCode::InvalidArgument, {},
+              "KERNSPECT_CACHE_BYTES must be a number of bytes, with K, M, G or T if you like, but is '{}'",
+              printable(text));
+}
+
+CodeCache::CodeCache() : capacity_(capacity_from_environment()), folder_(chosen_folder()) {
   if (capacity_ == 0 || folder_.empty() || !make_private_folder(folder_)) folder_.clear();
 }
 
@@ -68,7 +75,7 @@ std::optional<std::string> CodeCache::find(Digest key) const {
   // The size of anything but a regular file is the largest number.
   if (folder_.empty() || fs::file_size(path, ignored) > capacity_) return std::nullopt;
   try {
-    const Blob entry = copy_file(path.string());
+    const Blob entry = read_file(path.string());
     const size_t header_size = entry.text().find('\n') + 1;
     const std::string_view object = entry.text().substr(header_size);
     if (entry.text().substr(0, header_size) != header_for(key, object)) return std::nullopt;

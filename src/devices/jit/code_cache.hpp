@@ -15,6 +15,9 @@ class CodeCache {
   // The one that the environment names.
   CodeCache();
 
+  // Throws if KERNSPECT_CACHE_BYTES is no amount.
+  static uint64_t capacity_from_environment();
+
   std::optional<std::string> find(Digest key) const;
 
   // Makes room by removing the entries that were used longest ago.

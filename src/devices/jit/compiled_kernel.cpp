@@ -10,6 +10,9 @@ constexpr uint64_t kWorkToLoadLlvm = 4'000'000;
 constexpr uint64_t kWorkToPlanAnOp = 10'000;
 constexpr uint64_t kWorkToCompileAnOp = 100'000;
 
+// What LLVM holds for each object that it has loaded, besides the code.
+constexpr uint64_t kBytesPerObject = 48 << 10;
+
 std::string function_name(uint32_t number) {
   return fmt::format("segment{}", number);
 }
@@ -50,8 +53,10 @@ void CompiledKernel::attempt(cpu::Launch& launch, const std::function<void()>& s
   } catch (const std::runtime_error& error) {
     has_failed_ = true;
     if (!is_forced) return;
-    throw Error(ErrorCode::OptimizationFailed, {launch.module.name},
-                "the JIT failed; try --engine interpreter: {}", error.what());
+    const Cure cure = Cure::setting("engine");
+    throw Error(ErrorCode::OptimizationFailed, {launch.file},
+                "the JIT failed; try the interpreter as the {}: {}", cure.text(), error.what())
+        .with(cure);
   }
 }
 
@@ -87,8 +92,9 @@ void CompiledKernel::build(uint32_t first, uint32_t end, bool may_guess, cpu::La
     writer.add(std::span(program_.ops).subspan(segment.first, segment.end - segment.first));
     source += writer.finish(function_name(index - first));
   }
-  LoadedObject& object =
-      *objects_.emplace_back(backend().load(object_for(source, plan_.layout.vectors, launch)));
+  const std::string file = object_for(source, plan_.layout.vectors, launch);
+  LoadedObject& object = *objects_.emplace_back(backend().load(file));
+  if (footprint_ != nullptr) *footprint_ += kBytesPerObject + file.size();
   for (uint32_t index = first; index < end; ++index) {
     const auto function = reinterpret_cast<SegmentCode>(object.find(function_name(index - first)));
     code_[index].store(function, std::memory_order_release);

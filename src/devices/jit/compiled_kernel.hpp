@@ -13,7 +13,9 @@ namespace kernspect::jit {
 // Safe to share between threads.
 class CompiledKernel {
  public:
-  CompiledKernel(const cpu::Program& program, Dim3 block) : program_(program), block_(block) {}
+  // `footprint` counts the memory that the machine code takes, unless it is null.
+  CompiledKernel(const cpu::Program& program, Dim3 block, std::atomic<uint64_t>* footprint)
+      : program_(program), block_(block), footprint_(footprint) {}
 
   // Null until there is one.
   const Plan* plan() const { return ready_plan_.load(std::memory_order_acquire); }
@@ -41,6 +43,7 @@ class CompiledKernel {
 
   const cpu::Program& program_;
   const Dim3 block_;
+  std::atomic<uint64_t>* footprint_;
   std::atomic<uint64_t> work_ = 0;
   std::atomic<bool> has_failed_ = false;
   std::atomic<const Plan*> ready_plan_ = nullptr;

@@ -49,7 +49,7 @@ void Runner::review() {
 }
 
 bool Runner::is_interrupted() const {
-  return launch_.is_stopping || (launch_.control.interrupt != nullptr && *launch_.control.interrupt);
+  return launch_.is_stopping || (launch_.control.should_stop && launch_.control.should_stop());
 }
 
 SegmentCode Runner::warm_up(uint32_t index, uint32_t warps) {

@@ -22,13 +22,27 @@ struct Usage {
   bool is_inspected = false;
   bool has_other_index = false;  // than the global x index
 
+  bool is_shared_base = false;  // it was the sure base of a shared or local address
+
   std::optional<Type> element;
+  ElementProof element_proof = ElementProof::None;  // the strongest of any access
+  std::set<uint32_t> untyped_widths;                // of the accesses that show no type
   uint32_t smallest_access = UINT32_MAX;
   uint32_t alignment = 0;
 
   Direction direction() const {
     const bool is_in_doubt = has_escaped || (may_be_read && !is_read) || (may_be_written && !is_written);
     return is_in_doubt ? Direction::Unknown : direction_of(is_read, is_written);
+  }
+
+  // One access proves nothing of the buffer if others, which we may not even see, treat it differently.
+  ElementProof proof() const {
+    const auto is_other_width = [this](uint32_t width) {
+      return width != bytes_of(element.value_or(Type::None));
+    };
+    const bool is_in_doubt =
+        has_escaped || may_be_read || may_be_written || std::ranges::any_of(untyped_widths, is_other_width);
+    return is_in_doubt ? ElementProof::None : element_proof;
   }
 };
 
@@ -106,6 +120,10 @@ class Verdicts {
 
   void find_pointers(const AddressUse& use) {
     const Value& address = use.address;
+    if (use.is_shared_or_local && is_access(use.role)) {
+      for (const Origin& base : origins_.members(address.bases))
+        usages_[base].is_shared_base |= !is_doubtful(address, base);
+    }
     if (!use.may_be_global) return;
     mark(address.bases != 0 ? address.bases : address.influences, &Usage::may_be_pointer);
     if (address.is_partial) return;
@@ -117,8 +135,13 @@ class Verdicts {
   }
 
   static void add_access(const AddressUse& use, Usage& usage) {
-    if (use.element != Type::None)
-      usage.element = usage.element ? agree(*usage.element, use.element) : use.element;
+    const Type type = use.element.type;
+    if (type == Type::None) {
+      usage.untyped_widths.insert(use.element.width);
+    } else {
+      usage.element = usage.element ? agree(*usage.element, type) : type;
+      usage.element_proof = std::max(usage.element_proof, use.element.proof);
+    }
     usage.has_other_index |= use.address.axes != kGlobalX;
     if (use.size == 0) return;
     usage.smallest_access = std::min(usage.smallest_access, use.size);
@@ -149,6 +172,8 @@ void judge_word(const Usage& usage, Parameter& parameter) {
   } else if (usage.is_number && !usage.may_be_pointer) {
     parameter.is_pointer.fill_from({false, Source::Inferred});
   }
+  if (usage.is_shared_base && !usage.is_pointer && !usage.may_be_pointer)
+    parameter.is_shared_offset.fill_from({true, Source::Inferred});
   if (parameter.is_pointer.is(false)) return;
 
   const PointerField facts = describe_pointer(usage, 0);
@@ -157,8 +182,10 @@ void judge_word(const Usage& usage, Parameter& parameter) {
   parameter.direction = {is_settled ? facts.direction : Direction::Unknown, Source::Inferred};
   parameter.is_elementwise = usage.alignment != 0 && !usage.has_other_index;
   if (parameter.is_pointer.is(true)) parameter.type = {};
-  if (facts.element_type && parameter.cpp_type.empty())
+  if (facts.element_type && parameter.cpp_type.empty()) {
     parameter.element_type.fill_from({*facts.element_type, Source::Inferred});
+    parameter.element_proof = usage.proof();
+  }
   if (facts.alignment) parameter.alignment.fill_from({*facts.alignment, Source::Inferred});
 }
 

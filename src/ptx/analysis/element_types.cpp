@@ -1,5 +1,7 @@
 #include "ptx/analysis/element_types.hpp"
 
+#include <algorithm>
+
 namespace kernspect::ptx {
 namespace {
 
@@ -22,6 +24,31 @@ bool computes(const Instruction& instruction) {
   }
 }
 
+// Whether operands of `type` would give garbage if they held another type's bits. Integer instructions that
+// only compare, or that work on packed values, are applied to other types on purpose.
+bool proves(const Instruction& instruction, Type type) {
+  using enum Opcode;
+  if (is_float(type)) return true;
+  constexpr std::array kArithmetic = {Add, Sub, Mul, Mad, Div, Rem, Neg, Abs, Cvt};
+  return std::ranges::count(kArithmetic, instruction.opcode) > 0;
+}
+
+// A float argument or a float constant is surely a float, even if the code only stores it.
+bool makes_float(const Instruction& instruction) {
+  if (!is_float(instruction.type()) || instruction.operands.size() < 2) return false;
+  if (instruction.opcode == Opcode::Ld) return instruction.space() == Space::Param;
+  return instruction.opcode == Opcode::Mov && instruction.operands[1].is(OperandKind::Constant);
+}
+
+bool is_plain_access(const Instruction& instruction) {
+  return instruction.opcode == Opcode::Ld || instruction.opcode == Opcode::Ldu ||
+         instruction.opcode == Opcode::St;
+}
+
+std::span<const Operand> moved_values(const Instruction& access) {
+  return access.operands[access.opcode == Opcode::St ? 1 : 0].parts();
+}
+
 Type unpacked(Type type) {
   if (type == Type::F16x2) return Type::F16;
   if (type == Type::BF16x2) return Type::BF16;
@@ -40,19 +67,46 @@ Type agree(Type a, Type b) {
   return Type::None;
 }
 
-ElementTypes::ElementTypes(const Body& body) : computed_as_(body.registers.size()) {
+ElementTypes::ElementTypes(const Body& body) : registers_(body.registers.size()) {
   for (const Instruction& instruction : body.instructions) {
-    if (!computes(instruction)) continue;
+    const bool is_computation = computes(instruction);
+    const bool moves_bits = instruction.opcode == Opcode::Mov && !is_float(instruction.type());
     for (size_t i = 0; i < instruction.operands.size(); ++i) {
+      if (!instruction.operands[i].is(OperandKind::Register)) continue;
+      RegisterUse& use = registers_[instruction.operands[i].id];
+      use.is_taken_apart |= moves_bits;
+      use.is_proven |= i == 0 && makes_float(instruction);
+      if (!is_computation) continue;
       const Type type = instruction.operand_type(i);
-      const Operand& operand = instruction.operands[i];
-      if (operand.is(OperandKind::Register) && scalar_type_of(unpacked(type)))
-        include(computed_as_[operand.id], type);
+      if (!scalar_type_of(unpacked(type))) continue;
+      include(use.computed_as, type);
+      use.is_proven |= proves(instruction, type);
     }
   }
 }
 
-Type ElementTypes::of_access(const Instruction& instruction) const {
+AccessedElement ElementTypes::of_access(const Instruction& instruction) const {
+  const Type type = type_of(instruction);
+  return {type, type == Type::None ? ElementProof::None : proof_of(instruction),
+          is_plain_access(instruction) ? bytes_of(instruction.type()) : 0};
+}
+
+ElementProof ElementTypes::proof_of(const Instruction& instruction) const {
+  if (!is_plain_access(instruction)) {
+    const bool is_arithmetic = is_float(instruction.type()) || instruction.has(Modifier::Add);
+    return is_arithmetic ? ElementProof::Type : ElementProof::None;
+  }
+  // Vectors of floats are the usual way to copy anything quickly.
+  bool is_only_copied = is_float(instruction.type()) && instruction.vector_size == 1;
+  for (const Operand& part : moved_values(instruction)) {
+    if (!part.is(OperandKind::Register)) continue;
+    if (registers_[part.id].is_proven) return ElementProof::Type;
+    is_only_copied &= !registers_[part.id].is_taken_apart;
+  }
+  return is_only_copied ? ElementProof::Width : ElementProof::None;
+}
+
+Type ElementTypes::type_of(const Instruction& instruction) const {
   const Type declared = instruction.type();
   switch (instruction.opcode) {
     case Opcode::Atom:
@@ -64,9 +118,9 @@ Type ElementTypes::of_access(const Instruction& instruction) const {
   }
   if (is_float(declared)) return unpacked(declared);
   std::optional<Type> computed;
-  for (const Operand& part : instruction.operands[instruction.opcode == Opcode::St ? 1 : 0].parts()) {
+  for (const Operand& part : moved_values(instruction)) {
     if (!part.is(OperandKind::Register)) continue;
-    if (const std::optional<Type>& type = computed_as_[part.id]) include(computed, *type);
+    if (const std::optional<Type>& type = registers_[part.id].computed_as) include(computed, *type);
   }
   const Type type = computed.value_or(Type::None);
   if (is_integer(type) && is_integer(declared) && bits_of(declared) < bits_of(type)) return declared;

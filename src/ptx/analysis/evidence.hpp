@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "ptx/analysis/element_types.hpp"
 #include "ptx/analysis/value.hpp"
 #include "ptx/ir.hpp"
 
@@ -13,8 +14,9 @@ struct AddressUse {
   Value address = Value::unset();  // joined over all the ways to get there
   Role role = Role::Address;       // Address when nothing is accessed, as in cvta and prefetch
   bool may_be_global = true;
+  bool is_shared_or_local = false;
   uint32_t size = 0;  // of the access, if the instruction says
-  Type element = Type::None;
+  AccessedElement element;
 };
 
 struct Evidence {

@@ -223,7 +223,8 @@ class Activation {
       use.role = role;
       use.may_be_global = space == Space::Global || space == Space::Generic;
       use.size = access_size(instruction);
-      use.element = is_access(role) ? plan_.elements.of_access(instruction) : Type::None;
+      use.is_shared_or_local = space == Space::Shared || space == Space::Local;
+      if (is_access(role)) use.element = plan_.elements.of_access(instruction);
     }
     widen(origins_, use.address, address);
     return address;

@@ -78,7 +78,8 @@ void run_atomic(const Op& op, Machine& machine, const Update& update) {
     const bool is_shared = op.space == Space::Shared || nearest_start(address) == kSharedWindow;
     uint8_t* host = machine.memory.resolve(op.space, address, sizeof(T) * count, Access::Modify, lane);
     if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0)
-      throw Fault{lane, "misaligned atomic update: the borrowed buffer is not aligned"};
+      throw Fault{FindingKind::Misaligned, lane,
+                  "misaligned atomic update: the borrowed buffer is not aligned"};
     for (size_t i = 0; i < count; ++i) {
       const uint64_t old = apply<T>(host + i * sizeof(T), update, registers.read(op.in[1 + i], lane),
                                     registers.read(op.in.back(), lane), is_shared);

@@ -8,19 +8,25 @@ uint32_t word(uint64_t value) {
   return static_cast<uint32_t>(value);
 }
 
+// The ISA says that only the low 8 bits of a field's position and length count. That holds for the 32-bit
+// forms, but the code that ptxas makes of the 64-bit forms uses all 32.
+uint32_t field_operand(IntegerType type, uint64_t value) {
+  return type.bits == 64 ? word(value) : value & 0xff;
+}
+
 // Bits beyond the top of the source repeat its sign, or are zero.
 uint64_t extract_field(IntegerType type, const Lane& x) {
-  const uint32_t position = x.b & 0xff;
-  const uint32_t length = std::min<uint32_t>(x.c & 0xff, type.bits);
+  const uint32_t position = field_operand(type, x.b);
+  const uint32_t length = std::min(field_operand(type, x.c), type.bits);
   if (length == 0) return 0;
   const auto shifted = static_cast<uint64_t>(type.value(x.a) >> std::min(position, type.bits));
   return static_cast<uint64_t>(IntegerType{length, type.is_signed}.value(shifted));
 }
 
-uint64_t insert_field(const Lane& x) {
-  const uint32_t position = x.c & 0xff;
+uint64_t insert_field(IntegerType type, const Lane& x) {
+  const uint32_t position = field_operand(type, x.c);
   if (position >= 64) return x.b;
-  const uint64_t mask = low_bits(x.d & 0xff) << position;
+  const uint64_t mask = low_bits(field_operand(type, x.d)) << position;
   return (x.b & ~mask) | (x.a << position & mask);
 }
 
@@ -126,7 +132,7 @@ Op& choose_bit_op(Decoder& in) {
     case Opcode::Clz: return in.emit_lanes([=](Lane& x) { return type.bits - std::bit_width(x.a & mask); });
     case Opcode::Brev: return in.emit_lanes([type](Lane& x) { return reverse(x.a, type.bits); });
     case Opcode::Bfe: return in.emit_lanes([type](Lane& x) { return extract_field(type, x); });
-    case Opcode::Bfi: return in.emit_lanes(insert_field);
+    case Opcode::Bfi: return in.emit_lanes([type](Lane& x) { return insert_field(type, x); });
     case Opcode::Fns: return in.emit_lanes(find_nth_set);
     case Opcode::Bfind: return decode_find(in, type);
     case Opcode::Lop3: return decode_lop3(in);

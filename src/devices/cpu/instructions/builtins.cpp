@@ -76,14 +76,15 @@ uint64_t allocate(Machine& machine, uint32_t, std::span<const uint64_t> argument
 
 uint64_t release(Machine& machine, uint32_t lane, std::span<const uint64_t> arguments) {
   if (arguments[0] == 0 || machine.launch.memory.release(arguments[0], true)) return 0;
-  throw Fault{lane,
+  throw Fault{FindingKind::BadAccess, lane,
               fmt::format("free of {:#x}, which has been freed already or is not from malloc", arguments[0])};
 }
 
 uint64_t fail_assertion(Machine& machine, uint32_t lane, std::span<const uint64_t> arguments) {
   const auto text = [&](size_t index) { return printable(read_string(machine, lane, arguments[index])); };
-  throw Fault{lane, fmt::format("assertion `{}` failed at {}:{}, in {}", text(0), text(1),
-                                static_cast<uint32_t>(arguments[2]), text(3))};
+  throw Fault{FindingKind::Trap, lane,
+              fmt::format("assertion `{}` failed at {}:{}, in {}", text(0), text(1),
+                          static_cast<uint32_t>(arguments[2]), text(3))};
 }
 
 }  // namespace

@@ -83,8 +83,9 @@ uint64_t grow_stack(Machine& machine, uint32_t lane, uint64_t size, uint64_t ali
   const Program& program = machine.program;
   const uint64_t start = align_up(machine.registers.read(program.stack_top, lane), alignment);
   if (size > program.local_size || start + size > program.local_size) {
-    throw Fault{lane, fmt::format("stack overflow: the thread needs more than its {} of local memory",
-                                  human_size(program.local_size))};
+    throw Fault{FindingKind::OutOfBounds, lane,
+                fmt::format("stack overflow: the thread needs more than its {} of local memory",
+                            human_size(program.local_size))};
   }
   machine.registers.write(program.stack_top, lane, start + size);
   return start;
@@ -94,7 +95,7 @@ void push_frame(Machine& machine, uint32_t lane, size_t site, const Routine& cal
   const Program& program = machine.program;
   std::vector<uint64_t>& stack = machine.call_stacks[lane];
   if (stack.size() > kMostStackWords)
-    throw Fault{lane,
+    throw Fault{FindingKind::OutOfBounds, lane,
                 fmt::format("stack overflow: calls to '{}' are nested too deeply", printable(callee.name))};
   for (const Slot slot : program.calls[site].caller->saved)
     stack.push_back(machine.registers.read(slot, lane));
@@ -122,17 +123,17 @@ const CallSite& pop_frame(Machine& machine, uint32_t lane) {
 
 const Routine& find_callee(const Machine& machine, uint64_t address, const CallSite& site, uint32_t lane) {
   const Program& program = machine.program;
-  const uint64_t index = address - kFunctionWindow;
-  const auto found =
-      index <= UINT32_MAX ? program.routines.find(static_cast<uint32_t>(index)) : program.routines.end();
-  if (found == program.routines.end() || &found->second == program.kernel) {
-    throw Fault{lane, fmt::format("call through {}, which is no function that this kernel can reach",
-                                  address == 0 ? "a null pointer" : fmt::format("{:#x}", address))};
+  const auto found = program.by_address.find(address);
+  if (found == program.by_address.end()) {
+    throw Fault{FindingKind::BadAccess, lane,
+                fmt::format("call through {}, which is no function that this kernel can reach",
+                            address == 0 ? "a null pointer" : fmt::format("{:#x}", address))};
   }
-  const Routine& callee = found->second;
+  const Routine& callee = *found->second;
   if (callee.parameters.size() != site.arguments.size()) {
-    throw Fault{lane, fmt::format("call to '{}' with {}, but it takes {}", printable(callee.name),
-                                  count_of(site.arguments.size(), "argument"), callee.parameters.size())};
+    throw Fault{FindingKind::BadAccess, lane,
+                fmt::format("call to '{}' with {}, but it takes {}", printable(callee.name),
+                            count_of(site.arguments.size(), "argument"), callee.parameters.size())};
   }
   return callee;
 }
@@ -221,7 +222,7 @@ void decode_stack_restore(Decoder& in) {
     machine.active().for_each([&](uint32_t lane) {
       const uint64_t top = machine.registers.read(saved, lane);
       if (top > machine.program.local_size)
-        throw Fault{lane, fmt::format("{:#x} is not a saved stack pointer", top)};
+        throw Fault{FindingKind::BadAccess, lane, fmt::format("{:#x} is not a saved stack pointer", top)};
       machine.registers.write(machine.program.stack_top, lane, top);
     });
   });

@@ -13,7 +13,8 @@ void jump_by_index(const Op& op, Machine& machine) {
   lanes.for_each([&](uint32_t lane) {
     const uint64_t index = machine.registers.read(op.in[0], lane);
     if (index >= op.targets.size())
-      throw Fault{lane, fmt::format("branch to target {} of {}", index, op.targets.size())};
+      throw Fault{FindingKind::OutOfBounds, lane,
+                  fmt::format("branch to target {} of {}", index, op.targets.size())};
     machine.scheduler.jump(Mask::of_lane(lane), op.targets[index]);
   });
 }
@@ -50,7 +51,8 @@ void decode_control(Decoder& in) {
       break;
     default:
       in.emit([](const Op& op, Machine& machine) {
-        throw Fault{machine.active().first(), fmt::format("the kernel ran '{}'", op.source->text)};
+        throw Fault{FindingKind::Trap, machine.active().first(),
+                    fmt::format("the kernel ran '{}'", op.source->text)};
       });
   }
 }

@@ -19,10 +19,8 @@ double round_to_integer(double value, Rounding rounding) {
   }
 }
 
-// In a conversion, .ftz concerns only f32 values.
 FloatType converted_type(const Instruction& instruction, size_t index) {
-  const Type type = instruction.types[index];
-  return FloatType::of(type, type == Type::F32 && instruction.has(Modifier::Ftz));
+  return FloatType::of(instruction.types[index], conversion_flushes(instruction, index));
 }
 
 // Rounds and clamps a value for a floating-point destination.
@@ -59,7 +57,7 @@ class FloatEncoder {
     if (saturates_) value = std::min(value, 1.0L);
     if (std::isnan(value) && type_.bits == 64) return std::bit_cast<uint64_t>(static_cast<double>(value));
     const FloatFormat& format = type_.format;
-    uint64_t bits = type_.flush(format.encode(value, rounding_));
+    uint64_t bits = type_.flush_result(format.encode(value, rounding_), value, rounding_);
     if (stays_finite_ && !std::isnan(value) && (bits & format.nan()) > format.largest())
       bits = (bits & format.sign_bit()) | format.largest();
     return is_tf32_ ? bits << kTf32Padding : bits;

@@ -42,15 +42,27 @@ Op& emit_each_value(Decoder& in, Compute compute, Rounding rounding = Rounding::
 
 // `compute` is generic, and runs in the precision of the instruction. A double has over twice the
 // digits of a 16-bit type, so for those a second rounding changes nothing.
+// `compute` also takes a factor for its result, which it applies before it rounds. With a factor of 2, a
+// result just below the smallest normal number keeps its full precision, and that tells whether .ftz flushes
+// it.
 template <class Compute>
 Op& emit_rounded(Decoder& in, Compute compute) {
   const Rounding rounding = in.take_rounding().value_or(Rounding::NearestEven);
   const uint32_t bits = FloatType::of(in.instruction.type()).bits;
   if (bits < 32 && rounding != Rounding::NearestEven)
     throw Unsupported{"16-bit arithmetic rounds only to nearest"};
-  if (bits != 32) return emit_each_value(in, compute, rounding);
-  const auto in_single = [compute](double a, double b, double c) -> double {
-    return compute(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c));
+  if (bits != 32)
+    return emit_each_value(
+        in, [compute](double a, double b, double c) { return compute(a, b, c, 1.0); }, rounding);
+  const auto in_single = [compute, flushes = in.instruction.has(Modifier::Ftz)](double a, double b,
+                                                                                double c) -> double {
+    constexpr float kSmallest = std::numeric_limits<float>::min();
+    const auto times = [&](float factor) {
+      return compute(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c), factor);
+    };
+    const float result = times(1);
+    const bool underflows = flushes && std::abs(result) == kSmallest && std::abs(times(2)) < 2 * kSmallest;
+    return underflows ? std::copysign(0.0F, result) : result;
   };
   return emit_each_value(in, in_single, rounding);
 }
@@ -63,7 +75,7 @@ Op& emit_approximate(Decoder& in, Compute compute) {
 
 Op& decode_fma(Decoder& in) {
   if (FloatType::of(in.instruction.type()).bits >= 32)
-    return emit_rounded(in, [](auto a, auto b, auto c) { return std::fma(a, b, c); });
+    return emit_rounded(in, [](auto a, auto b, auto c, auto k) { return std::fma(k * a, b, k * c); });
   in.take(Modifier::Rn);
   return emit_each_value(in, fma_to_odd);
 }
@@ -76,7 +88,7 @@ Op& decode_divide(Decoder& in) {
     });
   }
   in.take(Modifier::Full);
-  return emit_rounded(in, [](auto a, auto b, auto) { return a / b; });
+  return emit_rounded(in, [](auto a, auto b, auto, auto k) { return k * a / b; });
 }
 
 Op& decode_extreme(Decoder& in) {
@@ -146,9 +158,9 @@ Op& choose_float_op(Decoder& in) {
   const bool is_coarse =
       instruction.type() == Type::F64 && instruction.has(Modifier::Approx) && instruction.has(Modifier::Ftz);
   switch (instruction.opcode) {
-    case Opcode::Add: return emit_rounded(in, [](auto a, auto b, auto) { return a + b; });
-    case Opcode::Sub: return emit_rounded(in, [](auto a, auto b, auto) { return a - b; });
-    case Opcode::Mul: return emit_rounded(in, [](auto a, auto b, auto) { return a * b; });
+    case Opcode::Add: return emit_rounded(in, [](auto a, auto b, auto, auto k) { return k * a + k * b; });
+    case Opcode::Sub: return emit_rounded(in, [](auto a, auto b, auto, auto k) { return k * a - k * b; });
+    case Opcode::Mul: return emit_rounded(in, [](auto a, auto b, auto, auto k) { return k * a * b; });
     case Opcode::Fma:
     case Opcode::Mad: return decode_fma(in);
     case Opcode::Div: return decode_divide(in);
@@ -157,11 +169,11 @@ Op& choose_float_op(Decoder& in) {
     case Opcode::Testp: return decode_test(in);
     case Opcode::Sqrt:
       in.take(Modifier::Approx);
-      return emit_rounded(in, [](auto a, auto, auto) { return std::sqrt(a); });
+      return emit_rounded(in, [](auto a, auto, auto, auto k) { return k * std::sqrt(a); });
     case Opcode::Rcp:
       if (is_coarse) return decode_coarse_double(in);
       in.take(Modifier::Approx);
-      return emit_rounded(in, [](auto a, auto, auto) { return 1 / a; });
+      return emit_rounded(in, [](auto a, auto, auto, auto k) { return k / a; });
     case Opcode::Rsqrt:
       return is_coarse ? decode_coarse_double(in)
                        : emit_approximate(in, [](double a) { return 1 / std::sqrt(a); });

@@ -31,7 +31,16 @@ struct FloatType {
   uint64_t encode(double value) const {
     if (bits == 64) return flush(std::bit_cast<uint64_t>(value));
     if (std::isnan(value)) return format.nan();
-    return flush(bits == 32 ? std::bit_cast<uint32_t>(static_cast<float>(value)) : format.encode(value));
+    return flush_result(
+        bits == 32 ? std::bit_cast<uint32_t>(static_cast<float>(value)) : format.encode(value), value);
+  }
+
+  // `rounded` is what `exact` encodes as.
+  uint64_t flush_result(uint64_t rounded, long double exact,
+                        Rounding rounding = Rounding::NearestEven) const {
+    const bool may_have_rounded_up = flushes && (rounded & format.nan()) == format.smallest_normal();
+    return may_have_rounded_up && format.underflows(exact, rounding) ? rounded & format.sign_bit()
+                                                                     : flush(rounded);
   }
 };
 
@@ -50,6 +59,13 @@ inline FloatType FloatType::of(Type type, bool flushes) {
     case Type::E5M2x2: return {kE5M2, 8, 2, flushes};
     default: throw Unsupported{"one of its types is not supported"};
   }
+}
+
+// In a conversion, .ftz concerns only f32 values, and ptxas drops it where the result is f16. `index` is 0
+// for the result and 1 for the source.
+inline bool conversion_flushes(const Instruction& instruction, size_t index) {
+  return instruction.has(Modifier::Ftz) && instruction.types[index] == Type::F32 &&
+         instruction.types[0] != Type::F16;
 }
 
 // .sat: NaN and -0 become +0.

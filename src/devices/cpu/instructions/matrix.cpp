@@ -16,7 +16,7 @@ Op& emit_for_warp(Decoder& in, const Run& run) {
   return in.emit_collective({.finish = [run](const Op& op, Machine& machine, uint32_t warp, uint32_t lanes,
                                              uint32_t, const Collective::Values&) {
     if (lanes == kWholeWarp) return run(op, machine, warp);
-    throw Fault{warp * kWarpSize + std::countr_zero(lanes),
+    throw Fault{FindingKind::Sync, warp * kWarpSize + std::countr_zero(lanes),
                 fmt::format("'{}' needs all 32 threads of a warp, but only {} are running", op.source->text,
                             std::popcount(lanes))};
   }});
@@ -109,12 +109,26 @@ struct FragmentTransfer {
   bool is_row_major;
   bool stores;
 
+  // The ISA asks that each row start at a multiple of the fragment's size in a thread. But CUDA's guide
+  // allows a stride of any multiple of 16 bytes, and real kernels pad their rows by that, so no more is asked
+  // here.
+  void check_alignment(Machine& machine, uint64_t base, uint64_t step, uint32_t lane) const {
+    constexpr uint64_t kEnough = 16;
+    const uint64_t alignment =
+        std::min<uint64_t>(fragment.slots().size() * std::max(fragment.bits() / 8, 4U), kEnough);
+    // If the first two rows are aligned, then so are all.
+    for (const uint64_t start : {base, base + step * fragment.bits() / 8})
+      machine.memory.resolve(address.space, start, std::max(fragment.bits() / 8, 1U), alignment,
+                             stores ? Access::Write : Access::Read, lane);
+  }
+
   void run(Machine& machine, uint32_t warp) const {
     const Registers& registers = machine.registers;
     const uint32_t first = warp * kWarpSize;
     const uint64_t base = registers.read(address.base, first) + static_cast<uint64_t>(address.offset);
     const uint64_t step = registers.read(stride, first);
     const uint32_t size = std::max(fragment.bits() / 8, 1U);
+    check_alignment(machine, base, step, first);
     for (const Fragment::Element& element : fragment.elements()) {
       const uint64_t index =
           is_row_major ? element.row * step + element.column : element.column * step + element.row;

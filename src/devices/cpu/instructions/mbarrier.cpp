@@ -26,8 +26,9 @@ using Action = std::function<uint64_t(MemoryBarrier& barrier, uint64_t operand, 
 
 uint64_t arrive(MemoryBarrier& barrier, uint64_t count, uint32_t lane) {
   if (count > barrier.pending) {
-    throw Fault{lane, fmt::format("{} arrive at an mbarrier that waits for {}; has it been initialised?",
-                                  count, barrier.pending)};
+    throw Fault{FindingKind::Sync, lane,
+                fmt::format("{} arrive at an mbarrier that waits for {}; has it been initialised?", count,
+                            barrier.pending)};
   }
   const uint64_t before = barrier.pack();
   barrier.pending -= count;
@@ -41,7 +42,7 @@ Action take_action(Decoder& in) {
     case Opcode::MbarrierInit:
       return [](MemoryBarrier& barrier, uint64_t count, uint32_t lane) {
         if (count == 0 || count > low_bits(MemoryBarrier::kCountBits))
-          throw Fault{lane, fmt::format("an mbarrier cannot count to {}", count)};
+          throw Fault{FindingKind::Sync, lane, fmt::format("an mbarrier cannot count to {}", count)};
         return (barrier = {count, count}).pack();
       };
     case Opcode::MbarrierInval:
@@ -79,8 +80,11 @@ void decode_mbarrier(Decoder& in) {
   const auto run = [=, action = take_action(in)](const Op& op, Machine& machine) {
     machine.scheduler.note_poll();
     machine.active().for_each([&](uint32_t lane) {
-      uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), sizeof(uint64_t),
-                                             Access::Modify, lane);
+      const uint64_t address = machine.address_of(op, lane);
+      uint8_t* host = machine.memory.resolve(op.space, address, sizeof(uint64_t), Access::Modify, lane);
+      if (op.space != Space::Shared && nearest_start(address) != kSharedWindow)
+        throw Fault{FindingKind::BadAccess, lane,
+                    "an mbarrier must be in shared memory, but this one is not"};
       uint64_t bits = 0;
       std::memcpy(&bits, host, sizeof bits);
       MemoryBarrier barrier = MemoryBarrier::unpack(bits);

@@ -89,7 +89,8 @@ void decode_copy(Decoder& in) {
       uint64_t wanted = machine.registers.read(limit, lane);
       if (limit.width == Width::Predicate) wanted = wanted != 0 ? 0 : size;
       if (wanted > size)
-        throw Fault{lane, fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
+        throw Fault{FindingKind::BadAccess, lane,
+                    fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
       uint8_t* target = targets.resolve(machine.address_of(op, lane), size, size, lane);
       const uint64_t address = machine.registers.read(from.base, lane) + static_cast<uint64_t>(from.offset);
       // A constant size is one instruction.

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/enum_names.hpp"
+#include "base/text.hpp"
 
 namespace kernspect::cpu {
 namespace {
@@ -21,7 +22,10 @@ SimdLevel best_level() {
 SimdLevel allowed_level() {
   constexpr EnumNames<SimdLevel, 4> kNames = {{"none", "baseline", "avx2", "avx512"}};
   const char* wanted = std::getenv("KERNSPECT_SIMD");
-  return kNames.find(wanted != nullptr ? wanted : "").value_or(SimdLevel::Avx512);
+  if (wanted == nullptr || *wanted == '\0') return SimdLevel::Avx512;
+  if (const std::optional<SimdLevel> level = kNames.find(to_lower(wanted))) return *level;
+  throw Error(ErrorCode::InvalidArgument, {},
+              "KERNSPECT_SIMD must be avx512, avx2, baseline or none, but is '{}'", printable(wanted));
 }
 
 }  // namespace

@@ -13,8 +13,11 @@ Value shift(std::string_view instruction, const Value& a, const Value& count) {
   return instruction == "ashr" ? shifted : select(fits, shifted, a.integer(0));
 }
 
-Value low_byte(const Value& a) {
-  return a.constant ? a.integer(*a.constant & 0xff) : a & 0xff;
+// A bit field's position or length. Only the 32-bit forms cut it to 8 bits, as in the interpreter.
+Value field_operand(Step& step, size_t index) {
+  Value whole = step.source(index, 32);
+  if (bits_of(step.instruction.type()) == 64) return whole;
+  return whole.constant ? whole.integer(*whole.constant & 0xff) : whole & 0xff;
 }
 
 Value mask_of_length(const Value& like, const Value& length) {
@@ -23,8 +26,8 @@ Value mask_of_length(const Value& like, const Value& length) {
 
 Value extract_field(Step& step, bool is_signed) {
   const Value a = step.source(0);
-  const Value shifted = shift(is_signed ? "ashr" : "lshr", a, low_byte(step.source(1, 32)));
-  const Value mask = mask_of_length(a, low_byte(step.source(2, 32)));
+  const Value shifted = shift(is_signed ? "ashr" : "lshr", a, field_operand(step, 1));
+  const Value mask = mask_of_length(a, field_operand(step, 2));
   if (!is_signed) return shifted & mask;
   const Value sign = mask ^ (mask >> 1);
   return ((shifted & mask) ^ sign) - sign;
@@ -33,8 +36,8 @@ Value extract_field(Step& step, bool is_signed) {
 Value insert_field(Step& step) {
   const Value a = step.source(0);
   const Value b = step.source(1);
-  const Value position = low_byte(step.source(2, 32));
-  const Value mask = shift("shl", mask_of_length(a, low_byte(step.source(3, 32))), position);
+  const Value position = field_operand(step, 2);
+  const Value mask = shift("shl", mask_of_length(a, field_operand(step, 3)), position);
   return b ^ ((b ^ shift("shl", a, position)) & mask);
 }
 

@@ -1,6 +1,7 @@
 // cvt.
 #include <cmath>
 
+#include "devices/cpu/instructions/float_type.hpp"
 #include "devices/jit/lower/real.hpp"
 
 namespace kernspect::jit {
@@ -8,10 +9,8 @@ namespace {
 
 using cpu::IntegerType;
 
-// In a conversion, .ftz concerns only f32 values.
 RealType real_type(Step& step, size_t index) {
-  const Type type = step.instruction.types[index];
-  return {step, type, type == Type::F32 && step.instruction.has(Modifier::Ftz)};
+  return {step, step.instruction.types[index], cpu::conversion_flushes(step.instruction, index)};
 }
 
 Value round_to_whole(Step& step, const Value& number) {

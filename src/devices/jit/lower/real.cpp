@@ -23,13 +23,25 @@ RealType::RealType(Step& step, Type type, bool flushes)
     throw Unsupported{};
 }
 
+const FloatFormat& RealType::format() const {
+  if (bits_ == 16) return is_brain_ ? kBF16 : kF16;
+  return bits_ == 32 ? kF32 : kF64;
+}
+
+// A result that is exactly the smallest normal number may have been rounded up to it, and .ftz may then flush
+// it after all. That is rare, so it is left to the interpreter. Sums are exact there, and need no such care.
+void RealType::avoid_rounding_up(const Value& bits) const {
+  using enum ptx::Opcode;
+  const Opcode opcode = step_.instruction.opcode;
+  if (opcode == Add || opcode == Sub || opcode == Min || opcode == Max) return;
+  const Value is_smallest = compare("eq", bits & format().nan(), bits.integer(format().smallest_normal()));
+  step_.writer.avoid(step_.guard ? is_smallest & *step_.guard : is_smallest);
+}
+
 Value RealType::flush(const Value& bits) const {
   if (!flushes_) return bits;
-  const FloatFormat& half = is_brain_ ? kBF16 : kF16;
-  const FloatFormat& whole = bits_ == 32 ? kF32 : kF64;
-  const FloatFormat& format = bits_ == 16 ? half : whole;
-  const Value is_subnormal = compare("eq", bits & format.infinity(), bits.integer(0));
-  return select(is_subnormal, bits & format.sign_bit(), bits);
+  const Value is_subnormal = compare("eq", bits & format().infinity(), bits.integer(0));
+  return select(is_subnormal, bits & format().sign_bit(), bits);
 }
 
 Value RealType::read(size_t source, uint32_t part) const {
@@ -49,6 +61,7 @@ Value RealType::encode(const Value& number) const {
   const Value rounded =
       number.type.bits == bits_ || is_brain_ ? number : convert("fptrunc", number, {bits_, true});
   const Value bits = flush(is_brain_ ? round_to_brain(rounded) : as_bits(rounded));
+  if (flushes_) avoid_rounding_up(bits);
   Value canonical = select(is_nan(number), bits.integer(cpu::low_bits(bits_ - 1)), bits);
   if (bits_ == 32) canonical.any_nan = bits.name;
   return canonical;

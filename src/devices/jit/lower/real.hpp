@@ -27,6 +27,9 @@ class RealType {
   uint32_t count() const { return count_; }  // of values in a register
 
  private:
+  const FloatFormat& format() const;
+  void avoid_rounding_up(const Value& bits) const;
+
   Step& step_;
   bool is_brain_;  // bf16
   uint32_t count_;

@@ -1,4 +1,4 @@
-#include "runtime/python_literal.hpp"
+#include "cli/python_literal.hpp"
 
 #include <cctype>
 

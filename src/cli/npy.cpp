@@ -1,6 +1,6 @@
 // A magic string, a version, the length of the header, and a header that is a Python dict:
 // {'descr': '<f4', 'fortran_order': False, 'shape': (64, 16), }. The elements follow.
-#include "runtime/npy.hpp"
+#include "cli/npy.hpp"
 
 #include <fmt/ranges.h>
 
@@ -8,8 +8,8 @@
 
 #include "base/byte_reader.hpp"
 #include "base/text.hpp"
+#include "cli/python_literal.hpp"
 #include "model/layout.hpp"
-#include "runtime/python_literal.hpp"
 
 namespace kernspect {
 namespace {
@@ -33,6 +33,9 @@ constexpr auto kTypes = std::to_array<NamedType>({
     {"f4", ScalarType::F32},
     {"f8", ScalarType::F64},
     {"u2", ScalarType::BF16},  // NumPy has none, so its bits are saved
+    {"u1", ScalarType::E4M3},
+    {"u1", ScalarType::E5M2},
+    {"V2", ScalarType::BF16},  // which is how NumPy saves the bfloat16 of ml_dtypes
 });
 
 // The layout of one element, or of one field of a record.
@@ -63,9 +66,10 @@ class Header {
     array.descriptor = descr.text;
     ElementLayout layout = to_layout(descr, array.descriptor, descr.text);
     if (layout.size == 0) fail(descr, "this array cannot be passed to a kernel; save numbers, not");
-    if (descr.kind != Kind::String) return layout;
-    const auto known = std::ranges::find(kTypes, without_order(descr.unquoted()), &NamedType::first);
+    const std::string_view code = descr.kind == Kind::String ? descr.unquoted() : "";
+    const auto known = std::ranges::find(kTypes, without_order(code), &NamedType::first);
     if (known != kTypes.end()) array.type = known->second;
+    if (known == kTypes.end()) array.other = other_element(code);
     return layout;
   }
 
@@ -99,6 +103,17 @@ class Header {
 
   static std::string_view without_order(std::string_view code) {
     return code.substr(code.find_first_of("<>=|") == 0 ? 1 : 0);
+  }
+
+  // `code` is empty for a list of fields. NumPy's own untyped bytes are '|V1', and the 8-bit floats of
+  // ml_dtypes are '<V1' or '<f1'.
+  static std::optional<OtherElement> other_element(std::string_view code) {
+    const std::string_view bare = without_order(code);
+    if (code == "<V1" || bare == "f1") return OtherElement::Float8;
+    if (bare == "V1") return std::nullopt;
+    if (bare == "c8") return OtherElement::ComplexF32;
+    if (bare == "c16") return OtherElement::ComplexF64;
+    return bare.empty() || bare.starts_with('V') ? OtherElement::Record : OtherElement::Number;
   }
 
   // `descr` is like '<f4', or a list of fields. `copy` is of `whole`, and is made little-endian.

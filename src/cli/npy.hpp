@@ -9,9 +9,10 @@ namespace kernspect {
 struct HostArray {
   std::optional<ScalarType> type;  // unknown for raw bytes, records and complex numbers
   Shape shape;
-  Blob data;                        // little-endian, in C order
-  std::string descriptor = {};      // NumPy's own words for the type, if it came from there
-  bool is_descriptor_utf8 = false;  // rather than Latin-1
+  Blob data;                               // little-endian, in C order
+  std::string descriptor = {};             // NumPy's own words for the type, if it came from there
+  bool is_descriptor_utf8 = false;         // rather than Latin-1
+  std::optional<OtherElement> other = {};  // what it holds, if it has no `type` and is not raw bytes
 };
 
 bool is_npy(const Blob& content);

@@ -1,8 +1,9 @@
-#include "report/gpu_names.hpp"
+#include "model/gpu.hpp"
 
 #include <algorithm>
 #include <array>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace kernspect {
@@ -88,15 +89,20 @@ std::string products_with(uint32_t number) {
               ", ");
 }
 
-PtxVersion parse_driver(std::string_view version) {
+void Gpu::set_driver(CudaVersion driver) {
+  max_ptx_version = newest_ptx_for_driver(driver.major, driver.minor);
+  driver_major = driver.major;
+}
+
+CudaVersion parse_driver(std::string_view version) {
   const std::optional<PtxVersion> cuda =
       parse_ptx_version(version.find('.') == std::string_view::npos ? fmt::format("{}.0", version) : version);
-  const std::optional<PtxVersion> newest =
-      cuda ? newest_ptx_for_driver(cuda->major, cuda->minor) : std::nullopt;
-  if (newest) return *newest;
+  if (cuda && newest_ptx_for_driver(cuda->major, cuda->minor)) return {cuda->major, cuda->minor};
+  const Cure cure = Cure::setting("driver");
   throw Error(ErrorCode::InvalidArgument, {},
-              "--driver must be the CUDA version that nvidia-smi shows, from 11.0 to 13.x, but is '{}'",
-              printable(version));
+              "{} must be the CUDA version that nvidia-smi shows, from 11.0 to 13.x, but is '{}'",
+              cure.text(), printable(version))
+      .with(cure);
 }
 
 }  // namespace kernspect

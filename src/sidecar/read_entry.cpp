@@ -1,3 +1,5 @@
+#include "sidecar/read_entry.hpp"
+
 #include <bit>
 
 #include "base/text.hpp"
@@ -58,7 +60,9 @@ SidecarParameter read_parameter(ObjectReader& in) {
   return parameter;
 }
 
-SidecarKernel read_kernel(ObjectReader& in) {
+}  // namespace
+
+SidecarKernel read_entry(ObjectReader& in) {
   constexpr uint32_t kWhole = 100;
   SidecarKernel kernel;
   kernel.where = in.where();
@@ -76,6 +80,9 @@ SidecarKernel read_kernel(ObjectReader& in) {
   in.read("shared_memory_carveout", kernel.shared_memory_carveout);
   if (*kernel.shared_memory_carveout > kWhole)
     in.report(kernel.shared_memory_carveout.where, "the carveout is a percentage, from 0 to 100");
+  in.read("blocks_per_program", kernel.blocks_per_program);
+  in.read("cooperative_launch", kernel.cooperative_launch);
+  kernel.is_for_triton = in.has("triton_constants");
   in.read("ptx_version", kernel.ptx_version);
   in.read("target_sm", kernel.target);
   in.read("target_arch", kernel.target);
@@ -86,72 +93,11 @@ SidecarKernel read_kernel(ObjectReader& in) {
   for (ObjectReader& item : list.value) kernel.parameters.value.push_back(read_parameter(item));
   const Json rest = in.finish({"version", "category", "summary", "tags", "generated", "needs_review",
                                "$schema", "removed_parameters"});
+  const bool is_unreviewed =
+      rest.value("generated", Json()) == true && rest.value("needs_review", Json()) == true;
+  for (SidecarParameter& parameter : kernel.parameters.value) parameter.is_unreviewed = is_unreviewed;
   if (!rest.empty()) kernel.metadata = rest.dump();
   return kernel;
-}
-
-SidecarKernel read_triton(ObjectReader& in) {
-  constexpr uint32_t kWarpSize = 32;
-  SidecarKernel kernel;
-  kernel.where = in.where();
-  in.read("name", kernel.name);
-  in.read("shared", kernel.shared_memory_dynamic);
-  Stated<uint32_t> warps;
-  in.read("num_warps", warps);
-  if (*warps > 0 && *warps <= kWarpSize) kernel.default_block = Dim3{*warps * kWarpSize};
-  // A version of Triton appends each of these pointers exactly if it writes that key.
-  for (const std::string name : {"global_scratch", "profile_scratch"}) {
-    Stated<uint32_t> size;
-    in.read(name + "_size", size);
-    if (size) kernel.scratch.emplace_back(name, *size);
-  }
-  return kernel;
-}
-
-SidecarOwner owner_of(const Json& root) {
-  if (root.contains("document"))
-    return root["document"] == "sidecar" ? SidecarOwner::Ours : SidecarOwner::Other;
-  const bool has_arguments = root.contains("parameters") || root.contains("kernels");
-  const bool is_triton =
-      root.contains("num_warps") && (root.contains("triton_version") || root.contains("hash"));
-  return is_triton && !has_arguments ? SidecarOwner::Triton : SidecarOwner::Ours;
-}
-
-void read_ours(ObjectReader& in, Sidecar& sidecar) {
-  Stated<std::string> document;
-  Stated<uint32_t> format;
-  Stated<std::vector<ObjectReader>> list;
-  in.read("document", document);
-  in.read("format", format);
-  if (*format > kSidecarFormat) {
-    return in.report(format.where,
-                     fmt::format("this sidecar has format {}, but the newest known is {}; upgrade kernspect",
-                                 *format, kSidecarFormat));
-  }
-  in.read_objects("kernels", list);
-  if (!list) return sidecar.kernels.push_back(read_kernel(in));
-  for (ObjectReader& item : list.value) sidecar.kernels.push_back(read_kernel(item));
-  if (in.has("parameters"))
-    in.report(list.where, "a sidecar with \"kernels\" cannot have \"parameters\" of its own");
-}
-
-}  // namespace
-
-Sidecar parse_sidecar(const Blob& content, const std::string& path) {
-  const JsonFile file(content, path);
-  if (!file.root().is_object()) {
-    throw Error(ErrorCode::JsonSyntax, file.at(file.root_span().begin).place,
-                "a sidecar must be a JSON object, but this is {} {}", file.root().is_array() ? "an" : "a",
-                file.root().type_name());
-  }
-  Sidecar sidecar;
-  sidecar.path = path;
-  sidecar.digest = digest_of(content.text());
-  sidecar.owner = owner_of(file.root());
-  ObjectReader in(file, file.root(), file.root_span(), sidecar.diagnostics);
-  if (sidecar.owner == SidecarOwner::Triton) sidecar.kernels.push_back(read_triton(in));
-  if (sidecar.owner == SidecarOwner::Ours) read_ours(in, sidecar);
-  return sidecar;
 }
 
 }  // namespace kernspect

@@ -1,0 +1,120 @@
+"""Says which parameters of the PTX each of a Triton kernel's arguments becomes.
+
+Most arguments are one parameter. A tuple is one for each member, so `p` gives `p_0` and `p_1`. A tensor
+descriptor is a tensor map, or on older GPUs a pointer, followed by its shape and strides. After all of
+these come Triton's hidden pointers to scratch memory.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ._errors import BadValueError
+
+# A type as `export` takes it: a text such as "*fp32:16", or a tuple of types.
+Written = str | tuple[Any, ...]
+Entry = dict[str, Any]
+
+_SCRATCH_NAMES = ("global_scratch", "profile_scratch")
+_TENSOR_MAP_BYTES = 128
+_TYPES = {
+    **{f"i{bits}": f"s{bits}" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    **{f"fp{bits}": f"f{bits}" for bits in (16, 32, 64)},
+    **dict.fromkeys(("i1", "u1", "B"), "bool"),
+    "bf16": "bf16",
+    "fp8e4nv": "e4m3",
+    "fp8e5": "e5m2",
+    # No array library has these formats, so their bits travel as bytes.
+    **dict.fromkeys(("fp8e4b8", "fp8e4b15", "fp8e5b16"), "u8"),
+}
+
+
+def _split_promise(written: str) -> tuple[str, int]:
+    triton_type, _, promise = written.partition(":")
+    if promise not in ("", "16"):
+        raise BadValueError(f"in '{written}': the only promise that Triton takes is ':16'")
+    if triton_type.lstrip("*k") not in _TYPES and not triton_type.startswith("tensordesc<"):
+        raise BadValueError(f"'{triton_type}' is no type of an argument; they are {', '.join(_TYPES)}, pointers to them such as *fp32, and tensordesc<...>")
+    return triton_type, int(promise or 1)
+
+
+def without_promises(written: Written) -> Written:
+    if isinstance(written, str):
+        return _split_promise(written)[0]
+    members = [without_promises(each) for each in written]
+    return type(written)(*members) if hasattr(written, "_fields") else tuple(members)
+
+
+def promises_of(written: Written, place: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], int]]:
+    """Triton finds a tuple's member by the indices that lead to it."""
+    if not isinstance(written, str):
+        for index, member in enumerate(written):
+            yield from promises_of(member, (*place, index))
+    elif (promise := _split_promise(written)[1]) > 1:
+        yield place, promise
+
+
+def _plain_parameter(name: str, written: str) -> Entry:
+    triton_type, promise = _split_promise(written)
+    is_pointer = triton_type.startswith("*")
+    entry: Entry = {"name": name, "is_pointer": is_pointer}
+    entry["element_type" if is_pointer else "type"] = _TYPES[triton_type.lstrip("*k")]  # "*k" points to const
+    if promise > 1:
+        entry["alignment" if is_pointer else "multiple_of"] = promise
+    return entry
+
+
+def _descriptor_parameters(name: str, written: str, is_tensor_map: bool) -> list[Entry]:
+    element, _, block = written.removeprefix("tensordesc<").partition("[")
+    rank = block.partition("]")[0].count(",") + 1
+
+    def axes(what: str, triton_type: str) -> list[Entry]:
+        return [_plain_parameter(f"{name}_{what}_{axis}", triton_type) for axis in range(rank)]
+
+    if is_tensor_map:
+        start = [{"name": name, "is_pointer": False, "size": _TENSOR_MAP_BYTES}]
+    else:
+        start = [
+            _plain_parameter(name, f"*{element}"),
+            *axes("base_shape", "i64"),
+            *axes("base_stride", "i64"),
+            _plain_parameter(f"{name}_pads_with_nan", "i1"),
+        ]
+    return [*start, *axes("shape", "i32"), *axes("stride", "i64")]
+
+
+def _expand(name: str, written: Written, has_tensor_maps: bool) -> Iterator[Entry]:
+    if not isinstance(written, str):
+        for label, member in zip(getattr(written, "_fields", range(len(written))), written, strict=True):
+            yield from _expand(f"{name}_{label}", member, has_tensor_maps)
+    elif written.startswith("tensordesc<"):
+        yield from _descriptor_parameters(name, written, has_tensor_maps)
+    else:
+        yield _plain_parameter(name, written)
+
+
+def _scratch(metadata: Any) -> list[Entry]:
+    sizes = {name: getattr(metadata, f"{name}_size", None) for name in _SCRATCH_NAMES}
+    return [
+        {"name": name, "is_pointer": True, "hidden": True, "scratch_bytes": size}
+        for name, size in sizes.items()
+        if size is not None
+    ]
+
+
+def describe_parameters(signature: Mapping[str, Written], metadata: Any, shapes: Mapping[str, str], count: str | None) -> list[Entry]:
+    """The sidecar's `parameters`. `signature` is in the order of the kernel's arguments."""
+    has_tensor_maps = bool(getattr(metadata, "tensordesc_meta", None))
+    entries = [entry for name, written in signature.items() for entry in _expand(name, written, has_tensor_maps)]
+    by_name: dict[str, Entry] = {}
+    for entry in entries:
+        if by_name.setdefault(entry["name"], entry) is not entry:
+            raise BadValueError(f"two parameters would be called '{entry['name']}'; rename that argument of the kernel")
+    for name in [*shapes, *([count] if count else [])]:
+        if name not in by_name:
+            raise BadValueError(f"'{name}' is not in `signature`, which gives {', '.join(by_name)}")
+    for name, rule in shapes.items():
+        by_name[name]["shape_rule"] = rule
+    if count:
+        by_name[count]["semantic"] = "element_count"
+    return [{"index": index, **each} for index, each in enumerate(entries + _scratch(metadata))]

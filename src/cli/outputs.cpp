@@ -1,0 +1,46 @@
+#include "cli/outputs.hpp"
+
+#include <algorithm>
+#include "base/file.hpp"
+#include "cli/terminal.hpp"
+#include "cli/values.hpp"
+#include "sidecar/sidecar.hpp"
+
+namespace kernspect::cli {
+namespace {
+
+std::vector<std::string> output_files(const Options& options) {
+  std::vector<std::string> paths;
+  for (const std::string& text : options.run.saves) paths.push_back(split_save(text).path);
+  // The output of `extract` is a folder.
+  if (!options.output.empty() && options.output != "-" && options.command != extract_command)
+    paths.push_back(options.output);
+  return paths;
+}
+
+void require_no_input(const std::string& path, const std::string& binary) {
+  const SidecarPaths sidecars = sidecar_paths(binary);
+  for (const std::string& input : {binary, sidecars.shared, sidecars.own, sidecars.triton_ir}) {
+    if (file_exists(input) && is_same_file(path, input))
+      throw Error(ErrorCode::InvalidArgument, {path},
+                  "writing this would destroy the command's own input, {}", input);
+  }
+}
+
+}  // namespace
+
+void check_outputs(const Options& options) {
+  const std::vector<std::string> paths = output_files(options);
+  if (std::ranges::any_of(paths, is_standard_output)) move_results_to_standard_error();
+  for (size_t i = 0; i < paths.size(); ++i) {
+    require_writable(paths[i]);
+    require_no_input(paths[i], options.file);
+    for (size_t earlier = 0; earlier < i; ++earlier) {
+      if (!is_same_file(paths[i], paths[earlier])) continue;
+      throw Error(ErrorCode::InvalidArgument, {paths[i]}, "--save names this file twice{}",
+                  paths[i] == paths[earlier] ? "" : ", the first time as " + paths[earlier]);
+    }
+  }
+}
+
+}  // namespace kernspect::cli

@@ -1,0 +1,179 @@
+#include "devices/cpu/cpu_module.hpp"
+
+#include "devices/cpu/compile.hpp"
+#include "devices/cpu/launch.hpp"
+#include "devices/jit/compiled_kernel.hpp"
+
+namespace kernspect::cpu {
+namespace {
+
+// One kernel in both tiers.
+class Executable {
+ public:
+  // `footprint` counts the machine code that is made for it, unless it is null.
+  Executable(std::unique_ptr<Program> program, std::atomic<uint64_t>* footprint)
+      : program_(std::move(program)), footprint_(footprint) {}
+
+  const Program& program() const { return *program_; }
+
+  jit::CompiledKernel& compiled_for(Dim3 block) {
+    const std::lock_guard lock(mutex_);
+    return compiled_.try_emplace(block.axes(), *program_, block, footprint_).first->second;
+  }
+
+ private:
+  std::unique_ptr<Program> program_;
+  std::atomic<uint64_t>* footprint_;
+  std::mutex mutex_;
+  std::map<std::array<uint32_t, 3>, jit::CompiledKernel> compiled_;
+};
+
+// Over-aligned parameters move with the architecture that the caller laid them out for.
+using KernelKey = std::pair<uint32_t, Target>;
+using Executables = std::map<KernelKey, std::shared_ptr<Executable>>;
+
+uint64_t footprint_of(const Program& program) {
+  // An operation also has its handler and its lists of slots on the heap.
+  constexpr uint64_t kBytesPerOp = sizeof(Op) + 192;
+  constexpr uint64_t kBytesPerKernel = 2048;
+  uint64_t bytes = kBytesPerKernel + kBytesPerOp * (program.ops.capacity() + program.prologue.capacity() +
+                                                    program.index_ops.capacity());
+  for (const auto& [function, routine] : program.routines) {
+    bytes += sizeof(Routine) + sizeof(ptx::Instruction) * routine.body.instructions.capacity() +
+             sizeof(ptx::Variable) * routine.body.variables.capacity();
+    for (const ptx::Instruction& instruction : routine.body.instructions)
+      bytes += sizeof(ptx::Operand) * instruction.operands.capacity();
+  }
+  return bytes;
+}
+
+void require_runnable(const ImageToLoad& image) {
+  constexpr uint32_t kOldestArchitecture = 20;
+  const auto refuse = [&image](const std::string& reason) {
+    throw Error(ErrorCode::UnsupportedArchitecture, {image.name}, "{}", reason);
+  };
+  if (!image.module) refuse("the CPU device runs PTX, but this is machine code");
+  if (const Diagnostic* error = first_error(image.module->diagnostics)) throw Error(*error);
+  if (image.module->address_bits != 64) refuse("the CPU device runs only PTX with 64-bit addresses");
+  if (image.module->target.number < kOldestArchitecture) {
+    refuse(fmt::format(
+        "the CPU device does not run PTX for {}, whose arithmetic on f32 differs from that of later GPUs; "
+        "build it for sm_20 or newer",
+        to_string(image.module->target)));
+  }
+}
+
+class CpuCode : public DeviceCode {
+ public:
+  CpuCode(std::shared_ptr<AddressSpace> memory, const ImageToLoad& image)
+      : memory_(std::move(memory)),
+        module_(image.module),
+        optimize_(image.optimize),
+        footprint_(module_->footprint()) {}
+
+  std::unique_ptr<DeviceModule> instantiate(const std::string& name, DeviceModule* predecessor) override;
+  uint64_t footprint() const override { return footprint_; }
+
+  const ptx::Module& module() const { return *module_; }
+  const std::shared_ptr<AddressSpace>& memory() const { return memory_; }
+
+  std::shared_ptr<Executable> executable_for(const KernelKey& key, const Kernel& kernel,
+                                             Variables& variables) {
+    const std::lock_guard lock(mutex_);
+    if (const auto known = shared_.find(key); known != shared_.end()) return known->second;
+    std::unique_ptr<Program> program = compile(*module_, key.first, kernel, variables, optimize_);
+    if (program->uses_variables) return std::make_shared<Executable>(std::move(program), nullptr);
+    footprint_ += footprint_of(*program);
+    return shared_[key] = std::make_shared<Executable>(std::move(program), &footprint_);
+  }
+
+ private:
+  std::shared_ptr<AddressSpace> memory_;
+  std::shared_ptr<const ptx::Module> module_;
+  bool optimize_;
+  std::atomic<uint64_t> footprint_;
+  std::mutex mutex_;
+  Executables shared_;
+};
+
+class CpuModule : public DeviceModule {
+ public:
+  CpuModule(CpuCode& code, std::string name, const CpuModule* predecessor)
+      : code_(code),
+        name_(std::move(name)),
+        variables_(code.module(), code.memory(),
+                   predecessor != nullptr ? &predecessor->variables_ : nullptr) {}
+
+  void prepare(const Kernel& kernel) override { executable_for(kernel); }
+
+  void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
+              const LaunchControl& control) override {
+    Executable& executable = executable_for(kernel);
+    LaunchShape in_blocks = shape;
+    in_blocks.grid = grid_in_blocks(kernel, shape);
+    Launch launch{code_.module(),
+                  name_,
+                  executable.program(),
+                  kernel,
+                  in_blocks,
+                  {arguments.begin(), arguments.end()},
+                  control,
+                  *code_.memory(),
+                  control.engine == Engine::Interpreter ? nullptr : &executable.compiled_for(shape.block)};
+    has_run_ = true;
+    run_grid(launch);
+  }
+
+  std::optional<DeviceVariable> find_variable(const std::string& name) override {
+    has_run_ = true;  // the host may write to it
+    return variables_.find(name);
+  }
+
+  void reset_variables() override {
+    if (has_run_.exchange(false)) variables_.reset();
+  }
+
+  void take_over(DeviceModule&) override {
+    has_run_ = true;
+    variables_.finish_reload();
+  }
+
+ private:
+  Executable& executable_for(const Kernel& kernel) {
+    const ptx::Symbol* symbol = code_.module().find(kernel.name);
+    if (symbol == nullptr || !symbol->is_function || !code_.module().functions[symbol->index].body)
+      throw Error(ErrorCode::KernelNotFound, {name_}, "there is no kernel '{}'", kernel.name);
+    const KernelKey key{symbol->index, kernel.layout_target};
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Executable>& executable = executables_[key];
+    try {
+      if (!executable) executable = code_.executable_for(key, kernel, variables_);
+    } catch (const Error& error) {
+      // The code is named after whichever file had these bytes first.
+      Diagnostic renamed = error.diagnostic();
+      if (renamed.place.file == code_.module().name) renamed.place.file = name_;
+      throw Error(std::move(renamed));
+    }
+    return *executable;
+  }
+
+  CpuCode& code_;
+  std::string name_;
+  Variables variables_;
+  std::atomic<bool> has_run_ = false;
+  std::mutex mutex_;
+  Executables executables_;
+};
+
+std::unique_ptr<DeviceModule> CpuCode::instantiate(const std::string& name, DeviceModule* predecessor) {
+  return std::make_unique<CpuModule>(*this, name, static_cast<const CpuModule*>(predecessor));
+}
+
+}  // namespace
+
+std::unique_ptr<DeviceCode> load_code(std::shared_ptr<AddressSpace> memory, const ImageToLoad& image) {
+  require_runnable(image);
+  return std::make_unique<CpuCode>(std::move(memory), image);
+}
+
+}  // namespace kernspect::cpu

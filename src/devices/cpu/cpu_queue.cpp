@@ -1,0 +1,83 @@
+#include "devices/cpu/cpu_queue.hpp"
+
+#include <condition_variable>
+#include <deque>
+#include <thread>
+
+namespace kernspect::cpu {
+namespace {
+
+class CpuQueue : public Queue {
+ public:
+  explicit CpuQueue(UnreportedFaults& heir) : heir_(heir), worker_([this] { work(); }) {}
+  CpuQueue(const CpuQueue&) = delete;
+  CpuQueue& operator=(const CpuQueue&) = delete;
+
+  ~CpuQueue() override {
+    {
+      const std::lock_guard lock(mutex_);
+      is_closing_ = true;
+    }
+    changed_.notify_all();
+    worker_.join();
+    faults_.move_to(heir_);
+  }
+
+  void submit(Submission submission) override {
+    const std::lock_guard lock(mutex_);
+    pending_.push_back(std::move(submission));
+    changed_.notify_all();
+  }
+
+  void wait() override {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return pending_.empty() && !is_running_; });
+    faults_.throw_next();
+  }
+
+ private:
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [this] { return is_closing_ || !pending_.empty(); });
+      if (pending_.empty()) return;
+      std::optional<Submission> next = std::move(pending_.front());
+      pending_.pop_front();
+      is_running_ = true;
+      lock.unlock();
+      if (faults_.empty()) run(*next);
+      next.reset();  // so that what it held is free by the time a wait returns
+      lock.lock();
+      is_running_ = false;
+      changed_.notify_all();
+    }
+  }
+
+  void run(const Submission& submission) {
+    std::exception_ptr fault;
+    try {
+      submission.module().launch(submission.kernel->kernel, submission.shape, submission.arguments,
+                                 submission.control);
+    } catch (...) {
+      fault = std::current_exception();
+    }
+    if (fault) faults_.add(std::move(fault));
+  }
+
+  UnreportedFaults& heir_;
+  UnreportedFaults faults_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Submission> pending_;
+  bool is_running_ = false;
+  bool is_closing_ = false;
+  std::thread worker_;  // last, since it starts at once
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_queue(UnreportedFaults& heir) {
+  return std::make_unique<CpuQueue>(heir);
+}
+
+}  // namespace kernspect::cpu

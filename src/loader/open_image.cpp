@@ -1,0 +1,58 @@
+#include "loader/open_image.hpp"
+
+#include <algorithm>
+
+#include "formats/cubin.hpp"
+#include "formats/decompress.hpp"
+#include "ptx/scan.hpp"
+#include "ptx/validate.hpp"
+
+namespace kernspect {
+namespace {
+
+// Beyond both of these, the image that was used longest ago goes. A cubin needs the PTX beside it too.
+constexpr uint64_t kKeptBytes = uint64_t{128} << 20;
+constexpr size_t kAlwaysKept = 4;
+
+OpenImage scan_image(const Image& image, const Blob& content, const std::string& file) {
+  OpenImage open{content};
+  if (image.kind != ImageKind::Ptx) return open;
+  open.module = std::make_shared<const ptx::Module>(ptx::scan_module(content, image_name(image, file)));
+  open.declaration_problems = ptx::validate_declarations(*open.module);
+  return open;
+}
+
+OpenImage open_to_keep(const Image& image, const std::string& file) {
+  Blob content = read_image(image, file);
+  if (image.compression == Compression::None) content = Blob::from_string(std::string(content.text()));
+  OpenImage open = scan_image(image, content, file);
+  if (image.kind != ImageKind::Cubin) return open;
+  const std::string name = image_name(image, file);
+  for (Kernel& kernel : read_cubin_kernels(ByteReader(content.bytes(), name), {})) {
+    std::string symbol = kernel.name;
+    open.kernels.emplace(std::move(symbol), std::move(kernel));
+  }
+  return open;
+}
+
+}  // namespace
+
+OpenImage open_image(const Image& image, const std::string& file) {
+  return scan_image(image, read_image(image, file), file);
+}
+
+std::shared_ptr<const OpenImage> KeptImages::get(const Image& image, const std::string& file) {
+  const std::lock_guard lock(mutex_);
+  const auto known = std::ranges::find(recent_, image.index, [](const auto& each) { return each.first; });
+  if (known != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, known);
+    return recent_.front().second;
+  }
+  recent_.emplace_front(image.index, std::make_shared<const OpenImage>(open_to_keep(image, file)));
+  bytes_ += recent_.front().second->content.size();
+  for (; bytes_ > kKeptBytes && recent_.size() > kAlwaysKept; recent_.pop_back())
+    bytes_ -= recent_.back().second->content.size();
+  return recent_.front().second;
+}
+
+}  // namespace kernspect

@@ -1,0 +1,29 @@
+// What a caller wants to know of a binary.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace kernspect {
+
+class SidecarFile;
+
+enum class Depth : uint8_t {
+  Listing,     // resources and the number of parameters; PTX bodies are not parsed
+  Validation,  // also parameters; bodies are validated
+  Analysis,    // also what the code does with each parameter
+};
+
+struct Query {
+  Depth depth = Depth::Analysis;
+  std::string pattern = {};        // empty for every kernel
+  bool ignores_ptx_limit = false;  // PTX that is newer than the configuration allows is read too
+
+  // The loader sets the rest.
+  bool demangles = true;
+  std::optional<uint32_t> image = {};    // only this image, in which `pattern` is a symbol
+  const SidecarFile* sidecar = nullptr;  // describes the kernels of an image that does not itself
+};
+
+}  // namespace kernspect

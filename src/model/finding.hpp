@@ -1,0 +1,48 @@
+// What went wrong in a running kernel, as data. A front end decides how to show it.
+#pragma once
+
+#include "base/error.hpp"
+#include "model/kernel.hpp"
+
+namespace kernspect {
+
+// Append only: the names reach users through JSON.
+enum class FindingKind : uint8_t { OutOfBounds, Misaligned, UseAfterFree, BadAccess, Sync, Deadlock, Trap };
+
+// The snake_case name that JSON uses.
+std::string_view to_string(FindingKind kind);
+
+// One thread at one instruction.
+struct ThreadPlace {
+  Dim3 block;
+  Dim3 thread;
+  uint32_t ptx_line = 0;  // 0 if it is unknown, as is `line`
+  std::string file = {};  // of the source, if the PTX has line information
+  uint32_t line = 0;
+};
+
+struct Finding {
+  // Nothing where the launch ended with no bug found: at a timeout, an interruption or an instruction that
+  // the device lacks.
+  std::optional<FindingKind> kind;
+  std::string kernel;
+  std::string message;              // what happened, without where
+  std::vector<ThreadPlace> places;  // the first is where it happened, and the others took part
+};
+
+// An error that ends a launch. Its message is the finding in words.
+class KernelError : public Error {
+ public:
+  // `where` has the error's code and its place in the PTX. Requires: the finding has a place.
+  KernelError(Diagnostic where, Finding finding);
+
+  const Finding& finding() const { return finding_; }
+
+ private:
+  Finding finding_;
+};
+
+// Null unless `error` is a KernelError.
+const Finding* finding_of(const Error& error);
+
+}  // namespace kernspect

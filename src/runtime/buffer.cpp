@@ -1,0 +1,64 @@
+#include "runtime/buffer.hpp"
+
+#include "base/error.hpp"
+
+namespace kernspect {
+namespace {
+
+uint64_t address_within(DeviceRange range, uint64_t offset, uint64_t size) {
+  if (offset <= range.size && size <= range.size - offset) return range.address + offset;
+  throw Error(ErrorCode::InvalidArgument, {}, "{} bytes at {} do not fit a buffer of {}", size, offset,
+              range.size);
+}
+
+class FixedBuffer : public Buffer, public std::enable_shared_from_this<FixedBuffer> {
+ public:
+  FixedBuffer(std::shared_ptr<Device> device, uint64_t size)
+      : device_(std::move(device)), range_{device_->allocate(size), size} {}
+
+  FixedBuffer(std::shared_ptr<Device> device, void* memory, std::optional<uint64_t> size, bool is_read_only)
+      : device_(std::move(device)),
+        range_{device_->borrow(memory, size, is_read_only), size.value_or(UINT64_MAX)},
+        misalignment_(reinterpret_cast<uintptr_t>(memory) - range_.address),
+        is_borrowed_(true) {}
+
+  FixedBuffer(const FixedBuffer&) = delete;
+  FixedBuffer& operator=(const FixedBuffer&) = delete;
+
+  ~FixedBuffer() override {
+    if (is_borrowed_) {
+      device_->end_loan(range_.address);
+    } else {
+      device_->release(range_.address);
+    }
+  }
+
+  BufferPlace locate() const override { return {shared_from_this(), device_.get(), range_, misalignment_}; }
+
+ private:
+  std::shared_ptr<Device> device_;
+  DeviceRange range_;
+  uint64_t misalignment_ = 0;
+  bool is_borrowed_ = false;
+};
+
+}  // namespace
+
+void BufferPlace::write(uint64_t offset, Bytes bytes) const {
+  device->write(address_within(range, offset, bytes.size()), bytes);
+}
+
+void BufferPlace::read(uint64_t offset, std::span<uint8_t> bytes) const {
+  device->read(address_within(range, offset, bytes.size()), bytes);
+}
+
+std::shared_ptr<const Buffer> allocate_buffer(const std::shared_ptr<Device>& device, uint64_t size) {
+  return std::make_shared<FixedBuffer>(device, size);
+}
+
+std::shared_ptr<const Buffer> borrow_buffer(const std::shared_ptr<Device>& device, void* memory,
+                                            std::optional<uint64_t> size, bool is_read_only) {
+  return std::make_shared<FixedBuffer>(device, memory, size, is_read_only);
+}
+
+}  // namespace kernspect

@@ -1,0 +1,68 @@
+// The one way from a caller's arguments to a running kernel, which every front end takes:
+//
+//   1. Find where each buffer is now.
+//   2. Check the launch (launch_check.hpp).
+//   3. Allocate what is missing, borrow the caller's memory, and pack the arguments.
+//   4. Run it and wait, or submit it to a stream.
+//
+// A front end only turns its own kind of values into Arguments, and shows what comes back.
+#pragma once
+
+#include "runtime/buffer.hpp"
+#include "runtime/launch_check.hpp"
+#include "runtime/stream.hpp"
+
+namespace kernspect {
+
+// What to do about an output that the caller left out, and that has a shape rule.
+enum class MissingOutputs : uint8_t { Refuse, Allocate };
+
+class CheckedLaunch {
+ public:
+  // Both add to `warnings`, even if they then throw. The bytes of a Fresh argument must outlive this object.
+  CheckedLaunch(const KernelSlot& kernel, std::span<Argument> arguments, const LaunchRequest& request,
+                MissingOutputs outputs, Diagnostics& warnings);
+
+  // From arguments that are packed already. Their pointers are addresses on the device.
+  CheckedLaunch(const KernelSlot& kernel, Bytes packed, const LaunchRequest& request, Diagnostics& warnings);
+
+  const LoadedKernel& kernel() const { return *submission_.kernel; }
+  const LaunchPlan& plan() const { return plan_; }
+
+  // The memory that this launch allocated for a parameter, or null.
+  const Buffer* fresh_buffer(uint32_t parameter) const;
+
+  // Launches, and waits. A fault that no wait has reported yet is thrown first, and then nothing is launched.
+  void run(const LaunchControl& control);
+
+  void submit(Stream& stream, LaunchControl control) &&;
+
+  // Puts the fresh buffers, the module's variables and the device's heap back as they are before any launch.
+  // Requires: nothing else uses the device.
+  void start_afresh();
+
+ private:
+  const Kernel& take_version(const KernelSlot& slot);
+  void place_buffer(const Parameter& parameter, Argument& argument);
+  void finish_packing();
+
+  std::unique_lock<std::mutex> gate_;
+  Submission submission_;
+  LaunchPlan plan_;
+  std::map<uint32_t, std::shared_ptr<const Buffer>> fresh_;
+  bool has_run_ = false;
+};
+
+// Steps 1 and 2 alone, which allocate nothing unless a rule or a warning is involved. With a null `device`,
+// the limits are those of any GPU.
+void plan_launch(const Kernel& kernel, const Device* device, std::span<Argument> arguments,
+                 const LaunchRequest& request, LaunchPlan& plan, Diagnostics& warnings);
+
+// A shape that the kernel allows, for a caller who wants only the arguments checked.
+LaunchRequest request_of_any_shape(const Kernel& kernel);
+
+// For a caller who launches by other means: checks and packs, and refuses a launch that needs a buffer made.
+void pack_launch(const Kernel& kernel, std::span<Argument> arguments, const LaunchRequest& request,
+                 LaunchPlan& plan, std::vector<uint8_t>& packed, Diagnostics& warnings);
+
+}  // namespace kernspect

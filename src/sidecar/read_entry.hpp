@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sidecar/object_reader.hpp"
+
+namespace kernspect {
+
+// One kernel's entry in a sidecar of ours, or of VL.CudaGraph's.
+SidecarKernel read_entry(ObjectReader& in);
+
+}  // namespace kernspect

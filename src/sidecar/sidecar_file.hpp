@@ -1,0 +1,42 @@
+// A sidecar whose entries are read when they are asked for, so that one launch pays for one entry.
+#pragma once
+
+#include <memory>
+
+#include "sidecar/sidecar.hpp"
+
+namespace kernspect {
+
+// Cheap to copy, and safe to share between threads.
+class SidecarFile {
+ public:
+  // Throws if it is not JSON. `triton_ir` is the path of the NAME.ttir that goes with a file of Triton's.
+  SidecarFile(const Blob& content, const std::string& path, const std::string& triton_ir = "");
+
+  const std::string& path() const;
+  SidecarOwner owner() const;
+
+  // Those that concern no one entry of a list.
+  const Diagnostics& diagnostics() const;
+
+  size_t entry_count() const;
+  const std::optional<std::string>& name_of(size_t entry) const;
+
+  // The entries that have one of these names, in order.
+  std::vector<size_t> entries_named(const std::vector<std::optional<std::string>>& names) const;
+
+  // Adds the entry's own problems to `diagnostics`.
+  SidecarKernel read(size_t entry, Diagnostics& diagnostics) const;
+
+  Sidecar read_all() const;
+
+ private:
+  struct Content;
+
+  std::shared_ptr<const Content> content_;
+};
+
+// Those that apply to `binary`, the one that wins last: Triton's, then ours.
+std::vector<SidecarFile> find_sidecars(const std::string& binary);
+
+}  // namespace kernspect
