@@ -31,7 +31,9 @@ def layout_agrees(name: str) -> bool:
 def main() -> int:
     settings = {**os.environ, "KERNSPECT_TEST_DEVICE": "cuda"}
     suite = subprocess.run(
-        [PROGRAMS / "api_tests", "--gtest_filter=Conformance.*:Variables.*", "--gtest_brief=1"], env=settings, check=False
+        [PROGRAMS / "api_tests", "--gtest_filter=Conformance.*:Variables.*", "--gtest_brief=1"],
+        env=settings,
+        check=False,
     )
     if suite.returncode != 0:
         return 1

@@ -71,7 +71,9 @@ def _choose_device(wanted: str | None, arguments: Sequence[Converted]) -> str:
     if any(place.startswith("cuda:") for place in places):
         places.discard("cuda")  # which means any GPU
     if len(places) > 1:
-        raise BadValueError(f"the arrays and the device must be in one place, but are on {' and '.join(sorted(places))}")
+        raise BadValueError(
+            f"the arrays and the device must be in one place, but are on {' and '.join(sorted(places))}"
+        )
     return next(iter(places), "auto")
 
 
@@ -82,7 +84,9 @@ def _wait_for_producers(device: _native.Device, arguments: Sequence[Converted], 
         _native.Stream(device, writer).synchronize()
 
 
-def _allocate_outputs(kernel: _native.Kernel, device: _native.Device, shape: Shape, arguments: list[Converted]) -> list[Any]:
+def _allocate_outputs(
+    kernel: _native.Kernel, device: _native.Device, shape: Shape, arguments: list[Converted]
+) -> list[Any]:
     """Returns the outputs that were left out, and adds them to `arguments`."""
     outputs = []
     for index, element, extents in kernel.outputs(shape, [each.arg for each in arguments]):
@@ -129,7 +133,17 @@ class Kernel:
         its engines are "auto", "interpreter" and "jit".
         """
         self._refuse_double_meanings(
-            len(args), named, grid=grid, block=block, cluster=cluster, shared=shared, device=device, stream=stream, threads=threads, timeout=timeout, engine=engine
+            len(args),
+            named,
+            grid=grid,
+            block=block,
+            cluster=cluster,
+            shared=shared,
+            device=device,
+            stream=stream,
+            threads=threads,
+            timeout=timeout,
+            engine=engine,
         )
         shape = Shape(
             to_axes("grid", grid),
@@ -163,13 +177,23 @@ class Kernel:
             warnings.warn(doubt, stacklevel=2)
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
 
-    def _refuse_double_meanings(self, positional_count: int, named: Mapping[str, Any], /, **options: object) -> None:
+    def _refuse_double_meanings(
+        self, positional_count: int, named: Mapping[str, Any], /, **options: object
+    ) -> None:
         """A keyword can only be the option if the parameter of its name has been given by position."""
-        unnamed = [each for each in self.signature.facts["parameters"] if not each["hidden"] and each["name"] not in named]
+        unnamed = [
+            each
+            for each in self.signature.facts["parameters"]
+            if not each["hidden"] and each["name"] not in named
+        ]
         if positional_count >= len(unnamed):
             return
         for position, parameter in enumerate(unnamed):
-            may_be_left_out = position >= positional_count or parameter["shape_rule"] or parameter["semantic"] == "element_count"
+            may_be_left_out = (
+                position >= positional_count
+                or parameter["shape_rule"]
+                or parameter["semantic"] == "element_count"
+            )
             if may_be_left_out and options.get(parameter["name"]) is not None:
                 raise BadTypeError(
                     f"'{parameter['name']}' is both a launch option and a parameter of {self.signature}; "
@@ -276,7 +300,9 @@ def open(
     """Opens a file by its path, or its content given as bytes. The options are the command line's."""
     limits = to_count("max_registers", max_registers), to_count("max_shared", max_shared, 64)
     chosen = None if image is None else to_count("image", image)
-    loader = _loader(arch, kind, max_ptx_version, *limits, bool(validate), bool(optimize), bool(sidecar), chosen)
+    loader = _loader(
+        arch, kind, max_ptx_version, *limits, bool(validate), bool(optimize), bool(sidecar), chosen
+    )
     if isinstance(source, bytes):
         return Binary(_native.Binary.from_bytes(source, loader), "<memory>")
     return Binary(_native.Binary(os.fspath(source), loader), os.fspath(source))

@@ -68,7 +68,9 @@ def to_axes(what: str, given: Any) -> Axes:
     if given is None:
         return (0, 0, 0)
     axes = np.atleast_1d(np.asarray(given, dtype=object)).tolist()
-    if not 1 <= len(axes) <= 3 or not all(isinstance(each, numbers.Real) and 0 < float(each) < 2**32 and each % 1 == 0 for each in axes):
+    if not 1 <= len(axes) <= 3 or not all(
+        isinstance(each, numbers.Real) and 0 < float(each) < 2**32 and each % 1 == 0 for each in axes
+    ):
         raise BadValueError(f"the {what} must be one to three whole numbers above 0, but is {given!r}")
     x, y, z = [*map(int, axes), 1, 1][:3]
     return (x, y, z)

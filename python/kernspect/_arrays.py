@@ -72,7 +72,9 @@ def _from_cuda_interface(array: Any) -> Array:
     interface = array.__cuda_array_interface__
     # The type string cannot tell one 8-bit float from another, but an array that has a NumPy type can.
     dtype = getattr(array, "dtype", None)
-    found = _from_interface(interface, dtype if isinstance(dtype, np.dtype) else np.dtype(interface["typestr"]), "cuda", array)
+    found = _from_interface(
+        interface, dtype if isinstance(dtype, np.dtype) else np.dtype(interface["typestr"]), "cuda", array
+    )
     if found.size:
         found = found._replace(device=f"cuda:{_native.cuda_device_of(found.address)}")
     stream = interface.get("stream")

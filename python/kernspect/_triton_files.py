@@ -55,12 +55,16 @@ def _read_text(path: Path) -> str:
 def _sidecar_path(ptx: Path) -> Path:
     """NAME.json, unless Triton or someone else has it."""
     shared, own = ptx.with_suffix(".json"), ptx.with_suffix(".kernspect.json")
-    is_taken = shared.exists() and not re.search(r'"triton_constants"|"document"\s*:\s*"sidecar"', _read_text(shared))
+    is_taken = shared.exists() and not re.search(
+        r'"triton_constants"|"document"\s*:\s*"sidecar"', _read_text(shared)
+    )
     return own if own.exists() or is_taken else shared
 
 
 def _refuse(path: Path, problem: str) -> WouldOverwriteError:
-    return WouldOverwriteError(f"{path} {problem}; give this export another name=, or pass overwrite=True to replace it")
+    return WouldOverwriteError(
+        f"{path} {problem}; give this export another name=, or pass overwrite=True to replace it"
+    )
 
 
 def _parse(path: Path, text: str) -> Document:
@@ -81,7 +85,11 @@ def _differences(old: Document, new: Document, variant: Mapping[str, Any]) -> li
     # Without the checksums, what the sidecar itself says of the variant is all that can be compared.
     def shown(sidecar: Document) -> Document:
         types = [[each.get(key) for key in _TYPE_KEYS] for each in sidecar["parameters"]]
-        return {"signature": types, "constants": sidecar.get("triton_constants"), "options": sidecar.get("block")}
+        return {
+            "signature": types,
+            "constants": sidecar.get("triton_constants"),
+            "options": sidecar.get("block"),
+        }
 
     return [part for part, value in shown(new).items() if shown(old)[part] != value]
 
@@ -98,7 +106,10 @@ def _merge(path: Path, old: Document, new: Document) -> bool:
         if last == _checksum(value) or owner.get(key) == value:
             continue
         if last != _checksum(owner.get(key)):
-            raise _refuse(path, f"has {json.dumps(owner.get(key))} for {label}, which this export would change to {json.dumps(value)}")
+            raise _refuse(
+                path,
+                f"has {json.dumps(owner.get(key))} for {label}, which this export would change to {json.dumps(value)}",
+            )
         owner[key] = value
         has_changed = True
     return has_changed
@@ -131,11 +142,15 @@ def _write(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-def write_export(path: Path, ptx: str, sidecar: Document, variant: Mapping[str, Any], overwrite: bool) -> None:
+def write_export(
+    path: Path, ptx: str, sidecar: Document, variant: Mapping[str, Any], overwrite: bool
+) -> None:
     """`variant` is what was compiled, apart from the kernel's source, which is expected to change."""
     sidecar_path = _sidecar_path(path)
     fresh = {**sidecar, _RECORD: _make_record(sidecar, variant)}
-    document = fresh if overwrite or not sidecar_path.exists() else _updated_sidecar(sidecar_path, fresh, variant)
+    document = (
+        fresh if overwrite or not sidecar_path.exists() else _updated_sidecar(sidecar_path, fresh, variant)
+    )
     if not overwrite and path.exists() and (old_ptx := _read_text(path)) != ptx:
         if not sidecar_path.exists():
             raise _refuse(path, "holds other code, and has no sidecar from export")

@@ -34,7 +34,9 @@ def _split_promise(written: str) -> tuple[str, int]:
     if promise not in ("", "16"):
         raise BadValueError(f"in '{written}': the only promise that Triton takes is ':16'")
     if triton_type.lstrip("*k") not in _TYPES and not triton_type.startswith("tensordesc<"):
-        raise BadValueError(f"'{triton_type}' is no type of an argument; they are {', '.join(_TYPES)}, pointers to them such as *fp32, and tensordesc<...>")
+        raise BadValueError(
+            f"'{triton_type}' is no type of an argument; they are {', '.join(_TYPES)}, pointers to them such as *fp32, and tensordesc<...>"
+        )
     return triton_type, int(promise or 1)
 
 
@@ -102,14 +104,20 @@ def _scratch(metadata: Any) -> list[Entry]:
     ]
 
 
-def describe_parameters(signature: Mapping[str, Written], metadata: Any, shapes: Mapping[str, str], count: str | None) -> list[Entry]:
+def describe_parameters(
+    signature: Mapping[str, Written], metadata: Any, shapes: Mapping[str, str], count: str | None
+) -> list[Entry]:
     """The sidecar's `parameters`. `signature` is in the order of the kernel's arguments."""
     has_tensor_maps = bool(getattr(metadata, "tensordesc_meta", None))
-    entries = [entry for name, written in signature.items() for entry in _expand(name, written, has_tensor_maps)]
+    entries = [
+        entry for name, written in signature.items() for entry in _expand(name, written, has_tensor_maps)
+    ]
     by_name: dict[str, Entry] = {}
     for entry in entries:
         if by_name.setdefault(entry["name"], entry) is not entry:
-            raise BadValueError(f"two parameters would be called '{entry['name']}'; rename that argument of the kernel")
+            raise BadValueError(
+                f"two parameters would be called '{entry['name']}'; rename that argument of the kernel"
+            )
     for name in [*shapes, *([count] if count else [])]:
         if name not in by_name:
             raise BadValueError(f"'{name}' is not in `signature`, which gives {', '.join(by_name)}")

@@ -47,7 +47,9 @@ def export(
     constants = {**defaults, **(constants or {})}
     _check_names(kernel.arg_names, signature, constants)
     if name is not None and not re.fullmatch(r"[A-Za-z]\w*|_\w+", name, re.ASCII):
-        raise BadValueError(f"name must be letters, digits and underscores, as a kernel's is, but is {name!r}")
+        raise BadValueError(
+            f"name must be letters, digits and underscores, as a kernel's is, but is {name!r}"
+        )
     signature = {each: signature[each] for each in kernel.arg_names if each in signature}
     compiled = _compile(kernel, signature, constants, arch, options)
 
@@ -79,7 +81,9 @@ def export(
     return path
 
 
-def _check_names(arguments: Sequence[str], signature: Mapping[str, Written], constants: Mapping[str, Any]) -> None:
+def _check_names(
+    arguments: Sequence[str], signature: Mapping[str, Written], constants: Mapping[str, Any]
+) -> None:
     for name in [*signature, *constants]:
         if name not in arguments:
             raise BadValueError(f"the kernel has no argument '{name}'; it has {', '.join(arguments)}")
@@ -105,7 +109,9 @@ def _compile(
     known = [each.name for each in dataclasses.fields(CUDAOptions)]
     for option in options:
         if option not in known:
-            raise BadTypeError(f"'{option}' is no option of export or of Triton's compiler, which has {', '.join(known)}")
+            raise BadTypeError(
+                f"'{option}' is no option of export or of Triton's compiler, which has {', '.join(known)}"
+            )
 
     types, promises = {}, {}
     for index, name in enumerate(kernel.arg_names):

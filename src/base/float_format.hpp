@@ -1,6 +1,7 @@
 // Binary floating-point formats of any width up to a double's, with every rounding mode.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 
 namespace kernspect {
@@ -18,7 +19,10 @@ struct FloatFormat {
   uint64_t nan() const { return sign_bit() - 1; }
 
   // Requires: has_infinity.
-  uint64_t infinity() const { return sign_bit() - (uint64_t{1} << fraction_bits); }
+  uint64_t infinity() const {
+    assert(has_infinity);
+    return sign_bit() - (uint64_t{1} << fraction_bits);
+  }
 
   uint64_t largest() const { return (has_infinity ? infinity() : nan()) - 1; }
 

@@ -3,6 +3,7 @@
 #include "cli/npy.hpp"
 
 #include <fmt/ranges.h>
+#include <cassert>
 
 #include <algorithm>
 
@@ -156,6 +157,7 @@ bool is_big_endian(const ElementLayout& layout) {
 
 // Requires: `data` is a whole number of the words or records that `layout` has.
 void swap_bytes(std::span<char> data, const ElementLayout& layout) {
+  assert(layout.swapped_word == 0 || data.size() % layout.swapped_word == 0);
   for (size_t at = 0; layout.swapped_word != 0 && at < data.size(); at += layout.swapped_word)
     std::ranges::reverse(data.subspan(at, layout.swapped_word));
   for (size_t at = 0; !layout.fields.empty() && at < data.size();) {

@@ -39,8 +39,8 @@ void watch(const Options& options, const std::shared_ptr<DeviceHold>& device) {
   constexpr std::chrono::milliseconds kInterval{25};
   const auto statistics = std::make_shared<StatisticsCounter>();
   Watcher watcher(options.file, options.config, device, std::make_shared<ModuleCache>(), {}, statistics);
-  std::shared_ptr<KernelSlot>
-      kernel;  // while this is held, an edit that deletes the kernel counts as a bad one
+  // While this is held, an edit that deletes the kernel counts as a bad one.
+  std::shared_ptr<KernelSlot> kernel;
   catch_interrupt();
   for (bool has_changed = true; !interrupted; std::this_thread::sleep_for(kInterval)) {
     for (const ReloadEvent& event : watcher.poll()) {
@@ -73,8 +73,10 @@ ExitCode run_command(const Options& options) {
     watch(options, device);
     return kSuccess;
   }
-  const auto binary =
-      std::make_shared<OpenBinary>(open_binary(options, options.file), std::make_shared<ModuleCache>());
+  // A launch may last long enough for its file to be built again, which truncates it.
+  Config config = config_for(options);
+  config.map_files = false;
+  const auto binary = std::make_shared<OpenBinary>(Binary::open(options.file, config), std::make_shared<ModuleCache>());
   const std::shared_ptr<KernelSlot> kernel = binary->kernel(*device, options.kernel);
   Diagnostics warnings;
   try {

@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <cassert>
 
 #include <algorithm>
 #include <array>
@@ -80,6 +81,7 @@ class ZlibDecoder : public StreamDecoder {
 }  // namespace
 
 std::unique_ptr<StreamDecoder> StreamDecoder::create(Compression compression, const ByteReader& in) {
+  assert(compression == Compression::Zlib || compression == Compression::Zstd);
   if (compression == Compression::Zlib) return std::make_unique<ZlibDecoder>(in);
   return std::make_unique<ZstdDecoder>(in);
 }

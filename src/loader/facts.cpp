@@ -1,6 +1,7 @@
 #include "loader/facts.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "base/error.hpp"
 
@@ -136,6 +137,7 @@ bool is_compiled_from(const Kernel& cubin, const Kernel& ptx) {
 }
 
 void borrow_from_ptx(const Kernel& ptx, Kernel& cubin) {
+  assert(ptx.parameters.size() == cubin.parameters.size());
   const bool is_its_source = is_compiled_from(cubin, ptx);
   for (Parameter& parameter : cubin.parameters) {
     borrow_declaration(ptx.parameters[parameter.index], parameter);

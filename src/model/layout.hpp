@@ -1,6 +1,7 @@
 // Where parameters lie in a kernel's argument block.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 
 #include "model/kernel.hpp"
@@ -9,6 +10,7 @@ namespace kernspect {
 
 // Requires: `alignment` is not 0.
 constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
+  assert(alignment != 0);
   return (value + alignment - 1) / alignment * alignment;
 }
 

@@ -1,6 +1,7 @@
 #include "ptx/control_flow.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace kernspect::ptx {
 namespace {
@@ -124,6 +125,7 @@ void for_each_in(const std::vector<Operand>& operands, const Visit& visit) {
 }  // namespace
 
 ControlFlow find_control_flow(const Body& body) {
+  assert(first_error(body.diagnostics) == nullptr);
   ControlFlow flow;
   split_into_blocks(body, flow);
   link_blocks(body, flow);

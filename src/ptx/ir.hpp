@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cassert>
 #include <list>
 
 #include "ptx/constant.hpp"
@@ -134,6 +135,7 @@ struct Body {
 
 // Requires: `operand` is a Local or a Global.
 inline const Variable& variable_of(const Module& module, const Body& body, const Operand& operand) {
+  assert(operand.is(OperandKind::Local) || operand.is(OperandKind::Global));
   return operand.is(OperandKind::Local) ? body.variables[operand.id] : module.variables[operand.id];
 }
 

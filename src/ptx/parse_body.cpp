@@ -1,5 +1,7 @@
 #include "ptx/parse_body.hpp"
 
+#include <cassert>
+
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "ptx/characters.hpp"
@@ -401,6 +403,7 @@ class BodyParser {
 }  // namespace
 
 Body parse_body(const Module& module, uint32_t function) {
+  assert(module.functions[function].body);
   Body body;
   body.function = function;
   BodyParser(module, body, Keep::All).parse();

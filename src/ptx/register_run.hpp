@@ -2,6 +2,8 @@
 // straight from the text, in a third of the time that tokens would take.
 #pragma once
 
+#include <cassert>
+
 #include "ptx/characters.hpp"
 #include "ptx/scopes.hpp"
 
@@ -9,6 +11,7 @@ namespace kernspect::ptx {
 
 // Requires: `count` is from 1 to 8, and 8 characters may be read.
 inline uint32_t value_of_digits(const char* digits, uint32_t count) {
+  assert(count >= 1 && count <= 8);
   uint64_t bytes = 0;
   std::memcpy(&bytes, digits, sizeof bytes);
   bytes = (bytes & 0x0f0f0f0f0f0f0f0f) << (64 - 8 * count);

@@ -1,6 +1,7 @@
 #include "vortex/image_metadata.hpp"
 
 #include <elf.h>
+#include <cassert>
 
 #include <algorithm>
 #include <cstring>
@@ -72,6 +73,7 @@ LoadingFacts read_loading_facts(const Vxbin& vxbin) {
 }
 
 std::string relocate(const Vxbin& vxbin, const LoadingFacts& facts, uint64_t shift) {
+  assert(shift % 4096 == 0);
   std::string memory(as_text(vxbin.program));
   memory.resize(vxbin.end - vxbin.address);
   const ByteReader in(as_bytes(memory), "the image");

@@ -128,9 +128,7 @@ def test_an_asynchronous_copy_fills_what_it_does_not_read_with_zeros(tmp_path):
 
 def test_blocks_on_many_threads_share_atomics(tmp_path):
     path = write_ptx(tmp_path, entry("red.global.add.u32 [%rd0], 1; red.global.add.f32 [%rd0+4], 1.0;"))
-    (result,) = launch(
-        path, "k", np.zeros(2, "u4"), grid="20,5,3", block="7,9,2", flags=["--threads", 4]
-    )
+    (result,) = launch(path, "k", np.zeros(2, "u4"), grid="20,5,3", block="7,9,2", flags=["--threads", 4])
     assert (result[0], result.view("f4")[1]) == (300 * 126, 300 * 126)
 
 

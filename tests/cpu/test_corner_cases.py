@@ -15,7 +15,9 @@ def bits(*values, dtype="u4"):
 
 def test_a_64_bit_field_uses_its_whole_position_and_length():
     # ptxas folds both to 0, and the 32-bit forms use only the low 8 bits, as the ISA says.
-    (result, _, _) = launch(CASES / "launch-faults" / "bit_fields.ptx", "bit_fields", np.ones(2, "u8"), 260, 8)
+    (result, _, _) = launch(
+        CASES / "launch-faults" / "bit_fields.ptx", "bit_fields", np.ones(2, "u8"), 260, 8
+    )
     assert result.tolist() == [0, 0]
 
 
@@ -31,14 +33,18 @@ def test_a_result_is_flushed_even_if_it_would_round_up_as_a_subnormal(tmp_path):
 
 def test_a_conversion_to_f16_does_not_flush_its_input():
     # ptxas drops .ftz from this conversion.
-    result, _ = launch(CASES / "launch-faults" / "half_conversion.ptx", "half_conversion", np.zeros(1, "u2"), "u32:1")
+    result, _ = launch(
+        CASES / "launch-faults" / "half_conversion.ptx", "half_conversion", np.zeros(1, "u2"), "u32:1"
+    )
     assert result.tolist() == [1]
 
 
 @pytest.mark.parametrize(("dynamic", "total"), [(0, 0), (100, 128), (128, 128), (129, 256)])
 def test_the_total_of_shared_memory_is_rounded_up(dynamic, total):
     # ISA 10.30.
-    (result,) = launch(CASES / "mismatches" / "total_shared.ptx", "k", np.ones(1, "u4"), flags=["--shared", dynamic])
+    (result,) = launch(
+        CASES / "mismatches" / "total_shared.ptx", "k", np.ones(1, "u4"), flags=["--shared", dynamic]
+    )
     assert result.tolist() == [total]
 
 
@@ -58,5 +64,7 @@ def test_what_has_no_known_result_gives_none(path, words, message, engine):
 
 
 def test_the_offsets_of_opencl_read_as_zero(tmp_path):
-    path = write_ptx(tmp_path, entry("mov.b32 %r1, %envreg0; mov.b32 %r2, %envreg3; st.global.v2.u32 [%rd0], {%r1, %r2};"))
+    path = write_ptx(
+        tmp_path, entry("mov.b32 %r1, %envreg0; mov.b32 %r2, %envreg3; st.global.v2.u32 [%rd0], {%r1, %r2};")
+    )
     assert launch(path, "k", np.ones(2, "u4"))[0].tolist() == [0, 0]

@@ -48,7 +48,9 @@ def test_our_declarations_agree_with_cuda_h():
 @pytest.mark.parametrize("arch", ["86", "90"])
 def test_it_passes_the_conformance_suite(arch):
     settings = {**os.environ, **DOUBLE, "KERNSPECT_TEST_DEVICE": "cuda", "FAKE_CUDA_ARCH": arch}
-    subprocess.run([BUILD / "bin" / "api_tests", "--gtest_filter=Conformance.*:Variables.*"], env=settings, check=True)
+    subprocess.run(
+        [BUILD / "bin" / "api_tests", "--gtest_filter=Conformance.*:Variables.*"], env=settings, check=True
+    )
 
 
 @pytest.mark.parametrize(("arch", "image"), [(86, "sm_80 cubin"), (90, "sm_90 cubin"), (120, "sm_80 ptx")])

@@ -124,7 +124,10 @@ def test_a_buffer_with_two_layouts_does_not_compile(parameter, path, element, tm
     source = write(tmp_path / "k.hip", f"{types}\n__global__ void k({parameter}, long long* fine) {{}}\n")
     error = hipcc("--arch", "rv32", "-c", source, cwd=tmp_path, code=1).stderr
     assert "k.hip:2:" in error
-    assert f"'{path}' points to {element}, whose layout differs between the host (8 bytes) and the device (4 bytes)" in error
+    assert (
+        f"'{path}' points to {element}, whose layout differs between the host (8 bytes) and the device (4 bytes)"
+        in error
+    )
     assert "--arch rv64" in error
     assert "'fine'" not in error
     assert not (tmp_path / "k.o").exists()
@@ -138,7 +141,14 @@ def test_the_host_cannot_hand_such_a_buffer_over_through_a_variable(tmp_path):
 
 
 def test_copies_keep_to_the_whole_blocks_of_an_fpga_driver(tmp_path):
-    run(tool("cc"), "-shared", "-fPIC", CASES / "mismatches" / "strict_vortex.c", "-o", tmp_path / "libvortex.so")
+    run(
+        tool("cc"),
+        "-shared",
+        "-fPIC",
+        CASES / "mismatches" / "strict_vortex.c",
+        "-o",
+        tmp_path / "libvortex.so",
+    )
     hipcc(PROGRAMS / "short_copies.hip", cwd=tmp_path)
     result = run(tmp_path / "a.out", env={"VORTEX_DRIVER": "opae", "LD_LIBRARY_PATH": str(tmp_path)})
     assert result.stdout == "0 copies were wrong\n"

@@ -16,7 +16,9 @@ BUILD = Path(os.environ.get("KERNSPECT_BUILD", ROOT / "build"))
 SAXPY = kernspect.open(ROOT / "examples" / "saxpy.ptx")["saxpy"]  # its code reads f32
 ADD = kernspect.open(ROOT / "examples" / "vector_add.ptx")["vector_add"]  # its sidecar declares f32
 X = np.ones(4, "f4")
-POINTER_OF = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+POINTER_OF = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 class Tensor:
@@ -34,7 +36,9 @@ class Tensor:
         tensor = POINTER_OF(capsule, b"dltensor")
         ctypes.c_int32.from_address(tensor + 8).value = self.device
         if self.dtype:
-            ctypes.c_uint32.from_address(tensor + 20).value = self.dtype[0] | self.dtype[1] << 8 | self.dtype[2] << 16
+            ctypes.c_uint32.from_address(tensor + 20).value = (
+                self.dtype[0] | self.dtype[1] << 8 | self.dtype[2] << 16
+            )
         if self.address is not None:
             ctypes.c_void_p.from_address(tensor).value = self.address
         return capsule
@@ -48,7 +52,13 @@ class WithInterface:
 
 class OnGpu:
     def __init__(self, **changes):
-        self.__cuda_array_interface__ = {"shape": (4,), "typestr": "<f4", "data": (1 << 50, False), "version": 3, **changes}
+        self.__cuda_array_interface__ = {
+            "shape": (4,),
+            "typestr": "<f4",
+            "data": (1 << 50, False),
+            "version": 3,
+            **changes,
+        }
 
 
 @pytest.mark.parametrize(
@@ -106,7 +116,9 @@ def test_records_and_complex_numbers_fit_only_where_no_type_is_declared():
 
 
 def test_two_plain_bytes_fit_bf16(tmp_path):
-    (tmp_path / "k.ptx").write_text(".version 8.0\n.target sm_80\n.address_size 64\n.entry k(.param .u64 p) {}")
+    (tmp_path / "k.ptx").write_text(
+        ".version 8.0\n.target sm_80\n.address_size 64\n.entry k(.param .u64 p) {}"
+    )
     (tmp_path / "k.json").write_text('{"parameters": [{"is_pointer": true, "element_type": "bf16"}]}')
     kernel = kernspect.open(tmp_path / "k.ptx")["k"]
     kernel(np.zeros(2, "V2"), grid=1)
@@ -118,7 +130,9 @@ def test_an_empty_array_may_have_no_address():
     assert ADD(Tensor(X[:0], address=0), Tensor(X[:0], address=0)).tolist() == []
 
 
-@pytest.mark.parametrize("values", [np.ma.array(X, mask=[0, 1, 0, 0]), WithInterface(X, mask=X), OnGpu(mask=X)])
+@pytest.mark.parametrize(
+    "values", [np.ma.array(X, mask=[0, 1, 0, 0]), WithInterface(X, mask=X), OnGpu(mask=X)]
+)
 def test_a_mask_is_refused(values):
     with pytest.raises(kernspect.Error, match="argument 0: it has a mask"):
         ADD(values, X)
@@ -128,7 +142,9 @@ def on_the_double(statements, **settings):
     """Returns what the driver logs. It must be on the library path when the process starts."""
     script = f"import runpy; globals().update(runpy.run_path({__file__!r}))\n{statements}"
     env = {**os.environ, "LD_LIBRARY_PATH": str(BUILD / "fake-cuda"), "FAKE_CUDA_LOG": "1", **settings}
-    result = subprocess.run([sys.executable, "-B", "-c", script], env=env, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [sys.executable, "-B", "-c", script], env=env, capture_output=True, text=True, check=False
+    )
     assert result.returncode == 0, result.stderr
     return [line.removeprefix("driver: ") for line in result.stderr.splitlines() if "stream" in line]
 

@@ -50,7 +50,9 @@ def test_a_cubin_needs_a_driver_of_its_toolkits_major_release(fill_cubin):
 
 @pytest.mark.parametrize("element", ["f64", "s32", "f16", "bf16", "e4m3"])
 def test_an_array_that_the_code_would_misread_is_refused(element):
-    assert f"holds {element}" in refusal(EXAMPLES / "saxpy.ptx", "saxpy", *ONE, 1, 2, f"{element}[4]", "f32[1]")
+    assert f"holds {element}" in refusal(
+        EXAMPLES / "saxpy.ptx", "saxpy", *ONE, 1, 2, f"{element}[4]", "f32[1]"
+    )
 
 
 def test_bytes_or_a_sidecar_say_that_it_is_meant(tmp_path):
@@ -114,14 +116,30 @@ def test_a_grid_of_clusters_is_multiplied_only_on_the_cpu():
 
 
 def test_a_large_cluster_is_opted_into_and_a_larger_one_refused():
-    words = [CASES / "mismatches" / "total_shared.ptx", "k", "u32[1]", "--grid", 64, "--block", 1, "--cluster"]
+    words = [
+        CASES / "mismatches" / "total_shared.ptx",
+        "k",
+        "u32[1]",
+        "--grid",
+        64,
+        "--block",
+        1,
+        "--cluster",
+    ]
     assert "cluster 16,1,1" in kernspect("run", *words, 16, env=DRIVER).stderr
     assert "cluster" in refusal(*words, 64, "--device", "cpu")
 
 
 def test_warps_are_given_registers_in_fours(tmp_path):
     source = (CASES / "mismatches" / "many_registers.cu").read_text()
-    words = [nvcc(tmp_path, source, "-cubin", "-arch=sm_90", name="k.cubin"), "k", "s32[160]", "--grid", 1, "--block"]
+    words = [
+        nvcc(tmp_path, source, "-cubin", "-arch=sm_90", name="k.cubin"),
+        "k",
+        "s32[160]",
+        "--grid",
+        1,
+        "--block",
+    ]
     assert "registers" in refusal(*words, 416, env=DRIVER)
     kernspect("run", *words, 384, env=DRIVER)
 

@@ -51,7 +51,9 @@ class ExportingAgain(unittest.TestCase):
             export_add(self.folder, **changes)
         except error as refusal:
             problem = str(refusal)
-        return re.search(message, problem) and before == {path: path.read_bytes() for path in self.folder.iterdir()}
+        return re.search(message, problem) and before == {
+            path: path.read_bytes() for path in self.folder.iterdir()
+        }
 
     def test_another_variant_is_refused_until_it_may_overwrite(self):
         assert self.is_refused("its constants; give this export another name=", constants={"BLOCK": 512})
@@ -104,7 +106,14 @@ def export_for_launching(folder):
     export_add(folder, name="pairs", arch=90, num_ctas=2)
     export_add(folder, name="cooperative", arch=90, launch_cooperative_grid=True)
     for arch in (80, 90):
-        export(copy_tile, folder, signature={"tile": "tensordesc<fp32[16,16]>", "out": "*fp32"}, grid="1", arch=arch, name=f"tile_{arch}")
+        export(
+            copy_tile,
+            folder,
+            signature={"tile": "tensordesc<fp32[16,16]>", "out": "*fp32"},
+            grid="1",
+            arch=arch,
+            name=f"tile_{arch}",
+        )
     export(scale, folder, signature={"pair": ("*fp8e5", "*fp32:16"), "factors": ("fp32", ("i32",))}, grid="1")
 
 

@@ -87,7 +87,11 @@ def test_variants_lie_side_by_side_under_their_own_names(exports):
     schema = json.loads((ROOT / "docs" / "sidecar.schema.json").read_text())
     for path in exports.glob("*.json"):
         jsonschema.validate(json.loads(path.read_text()), schema)
-    assert values_after(exports, "add_64", "f32[1000]") == values_after(exports, "add_256", "f32[1000]") == [1] * 1000
+    assert (
+        values_after(exports, "add_64", "f32[1000]")
+        == values_after(exports, "add_256", "f32[1000]")
+        == [1] * 1000
+    )
     assert ptxas(exports / "add_64.ptx").returncode == 0
 
 
@@ -95,7 +99,9 @@ def test_every_program_of_several_blocks_runs(exports):
     driver = {"LD_LIBRARY_PATH": str(BUILD / "fake-cuda"), "FAKE_CUDA_LOG": "1", "FAKE_CUDA_ARCH": "90"}
 
     def log_of(name, *words):
-        return kernspect("run", exports / f"{name}.ptx", name, "f32[1024]", *words, env=driver, code=None).stderr
+        return kernspect(
+            "run", exports / f"{name}.ptx", name, "f32[1024]", *words, env=driver, code=None
+        ).stderr
 
     assert "cluster 2,1,1, carveout -1, grid 8,1,1, stream 0\n" in log_of("pairs")
     assert "grid 8,1,1" in log_of("pairs", "--grid", 4)
@@ -108,7 +114,10 @@ def test_tuples_and_descriptors_become_several_parameters(exports):
     scale = kernel(exports / "scale.ptx")
     assert column(scale, "name")[:4] == ["pair_0", "pair_1", "factors_0", "factors_1_0"]
     assert (column(scale, "element_type")[0], column(scale, "alignment")[1]) == ("e5m2", 16)
-    assert "holds f16" in kernspect("run", exports / "scale.ptx", "scale", "f16[32]", "f32[32]", 1, 1, code=1).stderr
+    assert (
+        "holds f16"
+        in kernspect("run", exports / "scale.ptx", "scale", "f16[32]", "f32[32]", 1, 1, code=1).stderr
+    )
 
     tile = np.arange(256, dtype="f4")
     np.save(exports / "tile.npy", tile)

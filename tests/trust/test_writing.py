@@ -112,7 +112,13 @@ def test_saving_to_standard_output_appends_only_the_bytes(name, folder):
 @pytest.mark.parametrize("command", ["size", "run", "stub", "vxbin"])
 def test_a_read_only_file_stays(command, folder):
     (folder / "old").chmod(0o444)
-    if subprocess.run(["test", "-w", folder / "old"], preexec_fn=obey_permissions, check=False).returncode == 0:
+    if (
+        subprocess.run(["test", "-w", folder / "old"], preexec_fn=obey_permissions, check=False).returncode
+        == 0
+    ):
         pytest.skip("this user may write anywhere")
-    assert "Permission denied" in kernspect(*COMMANDS[command], cwd=folder, preexec_fn=obey_permissions, code=2).stderr
+    assert (
+        "Permission denied"
+        in kernspect(*COMMANDS[command], cwd=folder, preexec_fn=obey_permissions, code=2).stderr
+    )
     assert (folder / "old").read_text() == "precious"
