@@ -8,6 +8,9 @@ add_executable(api_tests ${api_sources})
 target_compile_definitions(api_tests PRIVATE KERNSPECT_ROOT="${PROJECT_SOURCE_DIR}")
 target_link_libraries(api_tests PRIVATE kernspect GTest::gmock_main)
 
+add_executable(core_tests runtime/core_test.cpp)
+target_link_libraries(core_tests PRIVATE kernspect_devices GTest::gmock_main)
+
 # Found as libcuda.so.1 by the tests that put its folder on LD_LIBRARY_PATH.
 add_library(fake_cuda SHARED cuda/fake_driver.cpp)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake-cuda)
@@ -27,6 +30,7 @@ add_executable(bench_read EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/read.cpp)
 target_link_libraries(bench_read PRIVATE kernspect_loader)
 
 add_test(NAME api COMMAND api_tests --gtest_brief=1)
+add_test(NAME core COMMAND core_tests --gtest_brief=1)
 add_test(NAME programs COMMAND ${KERNSPECT_TEST_PYTHON} -B -m pytest -q -n auto --dist loadfile --durations 8
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(programs PROPERTIES ENVIRONMENT KERNSPECT_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 3600)

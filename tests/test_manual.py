@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import EXAMPLES, FIXTURES, KERNSPECT, kernspect
+from support import EXAMPLES, FIXTURES, KERNSPECT, ROOT, kernspect
 from support.hip import require_hipcc
 from support.manual import PAGES, blocks
 
@@ -67,7 +67,7 @@ def test_links_lead_somewhere_and_blocks_name_their_language(page):
 
 
 def test_every_page_and_flag_is_in_the_manual():
-    assert all(f"docs/{page.name}" in PAGES[0].read_text() for page in PAGES[1:])
+    assert all(f"({page.relative_to(ROOT)}" in PAGES[0].read_text() for page in PAGES[1:])
     manual = "".join(page.read_text() for page in PAGES)
     for command in kernspect("__complete", "").stdout.split():
         assert [
