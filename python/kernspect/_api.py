@@ -191,7 +191,7 @@ class Kernel:
         for position, parameter in enumerate(unnamed):
             may_be_left_out = (
                 position >= positional_count
-                or parameter["shape_rule"]
+                or "shape_rule" in parameter
                 or parameter["semantic"] == "element_count"
             )
             if may_be_left_out and options.get(parameter["name"]) is not None:

@@ -288,7 +288,8 @@ TEST(Model, EveryKernelSeesWhatThePlainModelSays) {
   constexpr uint32_t kThreads = 3;
   const char* chosen = std::getenv("KERNSPECT_TEST_SEED");
   const uint32_t seed = chosen != nullptr ? std::stoul(chosen) : 1;
-  const Loader loader({.cache_bytes = 200'000});
+  constexpr uint64_t kCacheBytes = 10'000;  // for about four modules
+  const Loader loader({.cache_bytes = kCacheBytes});
   const std::shared_ptr<ks_device> common = own(ks_device_release, ks_device_open, "cpu");
   const auto use = [&](uint32_t own_seed) {
     RandomUser user(loader.get(), common, own_seed);
@@ -303,7 +304,7 @@ TEST(Model, EveryKernelSeesWhatThePlainModelSays) {
   for (uint32_t i = 0; i < kThreads; ++i) threads.emplace_back(use, seed * kThreads + i);
   threads.clear();
   EXPECT_GT(loader.stats().cache_evictions, 0U);
-  EXPECT_LE(loader.stats().cache_bytes, 200'000U);
+  EXPECT_LE(loader.stats().cache_bytes, kCacheBytes);
 }
 
 size_t heap_in_use() {
@@ -330,6 +331,8 @@ TEST(Model, MemoryDoesNotGrowWithTheNumberOfReloads) {
   const Kernel report = watcher.kernel("report");
   const Buffer<uint32_t> gain = report.variable<uint32_t>("gain");
   const Buffer<uint32_t> seen(device, 3);
+  // The device remembers its last few thousand released addresses, so that record is filled beforehand.
+  for (int i = 0; i < 5000; ++i) Buffer<uint32_t>(device, 1).size();
   size_t heap = 0;
   size_t mappings = 0;
   for (uint32_t version = 1; version <= kWarmUp + kMeasured; ++version) {

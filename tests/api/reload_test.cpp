@@ -97,7 +97,7 @@ TEST_F(Reload, SurvivesTheTruncationOfALargeFile) {
 
 TEST_F(Reload, SurvivesTheTruncationOfALargeFileInAFolder) {
   const Folder other;
-  other.write("large.ptx", std::string(8 << 20, '\n') + fill_module(5));
+  other.write("large.ptx", fill_module(5) + std::string(8 << 20, '\n'));
   const Binary binary(other.path(), loader);
   other.write("large.ptx", "");
   EXPECT_EQ(result_of(binary.load(device, "fill")), 5);

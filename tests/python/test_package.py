@@ -185,8 +185,8 @@ def test_questions_about_a_release():
     path = ROOT / "tests" / "fixtures" / "saxpy.o"
     binary = kernspect.open(path)
     assert (len(binary), "open" in dir(kernspect)) == (1, True)
-    assert '"native"' in json.dumps(binary.compat("H100"))
-    assert '"native"' not in json.dumps(binary.compat("H100", driver="12.2"))
+    assert binary.compat("H100")["gpus"][0]["kernels"]["native"] == 1
+    assert binary.compat("H100", driver="12.2")["gpus"][0]["kernels"]["none"] == 1
     assert binary.size()["document"] == "size"
     assert kernspect.diff(path, path)["changes"] == []
     assert [len(kernspect.open(path, image=image).signatures) for image in (0, None)] == [1, 3]

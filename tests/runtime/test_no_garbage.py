@@ -24,7 +24,7 @@ def refusal(*words, **options):
 
 def shown(*words, **options):
     """The values of the last buffer that `run` prints."""
-    return kernspect("run", *words, **options).stdout.splitlines()[-1].split("  ")[-1].strip()
+    return kernspect("run", *words, **options).stdout.splitlines()[-1].partition(": ")[2]
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_the_promises_in_tritons_cache_are_checked():
 def test_tritons_warps_are_a_requirement():
     words = [CASES / "wrong-answers" / "triton_3_1.ptx", "ones", "--grid", 1, "f32[128]"]
     assert "128" in refusal(*words, "--block", 32)
-    assert shown(*words).endswith("1")
+    assert "min 1, max 1" in shown(*words)
 
 
 def test_a_pointer_into_shared_memory_is_an_offset_and_no_buffer():
@@ -94,19 +94,27 @@ def test_every_repeat_starts_with_fresh_variables_and_an_empty_heap(tmp_path):
     assert shown(nvcc(tmp_path, source, "-ptx", "-arch=sm_80"), "k", *ONE, "u32[1]", "--repeat", 100) == "1"
 
 
-def test_a_watched_run_keeps_its_input_and_starts_afresh(tmp_path):
+def test_a_watched_run_starts_with_fresh_variables(tmp_path):
     path = shutil.copy(FAULTS / "counter.ptx", tmp_path)
-    data = tmp_path / "x.bin"
-    data.write_bytes(bytes(8 << 20))
-    command = [KERNSPECT, "run", path, "counter", *map(str, ONE), data, "--watch"]
+    command = [KERNSPECT, "run", path, "counter", *map(str, ONE), "u32[1]", "--watch"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         first = process.stdout.readline()
-        os.truncate(data, 0)
         (tmp_path / "counter.json").write_text("{}")
         second = process.stdout.readline()
         process.kill()
-    assert " 1, 0" in first
-    assert second == first
+    assert first == second == "out = u32[1]: 1\n"
+
+
+def test_an_input_may_be_truncated_once_it_has_been_read(tmp_path):
+    x, y = tmp_path / "x.bin", tmp_path / "y.bin"
+    x.write_bytes(struct.pack("<f", 3) * (2 << 20))
+    os.mkfifo(y)
+    words = [EXAMPLES / "saxpy.ptx", "saxpy", *ONE, 1, 2, x, y, "--repeat", 2]
+    with subprocess.Popen([KERNSPECT, "run", *map(str, words)], stdout=subprocess.PIPE, text=True) as process:
+        with y.open("wb") as pipe:  # Arguments are read in order, so x has been read when this opens.
+            os.truncate(x, 0)
+            pipe.write(struct.pack("<f", 1))
+        assert process.stdout.read().endswith(": 7\n")
 
 
 def test_a_grid_of_clusters_is_multiplied_only_on_the_cpu():
@@ -155,4 +163,4 @@ def test_a_changed_bit_in_a_compressed_bundle_is_noticed(tmp_path):
     content = bytearray((FIXTURES / "hip" / "zstd.hipfb").read_bytes())
     content[348] ^= 1
     (tmp_path / "changed.hipfb").write_bytes(content)
-    assert "hash" in kernspect("check", tmp_path / "changed.hipfb", code=1).stderr
+    assert "hash" in kernspect("check", tmp_path / "changed.hipfb", code=2).stderr

@@ -114,4 +114,6 @@ def apply(folder, instruction, result, *sources, **options):
     path = write_ptx(
         folder, entry("\n".join(lines), parameters), header=".version 8.7\n.target sm_90\n.address_size 64\n"
     )
-    return launch(path, "k", "null", *arrays, grid=(count + 95) // 96, block=96, **options)[1]
+    # Tests give floats by their bits, which the launch check allows only as untyped bytes.
+    untyped = [np.ascontiguousarray(array).view("u1") for array in arrays]
+    return launch(path, "k", "null", *untyped, grid=(count + 95) // 96, block=96, **options)[1].view(result)

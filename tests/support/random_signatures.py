@@ -9,7 +9,7 @@ SCALARS = [
     *("Small", "Large", "Plain"),
 ]
 WORDS = ["long", "unsigned long", "__SIZE_TYPE__", "__PTRDIFF_TYPE__"]
-POINTERS = ["int*", "const float*", "void*", "double* __restrict__", "const char* const*"]
+POINTERS = ["int*", "const float*", "void*", "double* __restrict__", "const char* const"]
 VECTORS = ["Float2", "Float4", "Char4", "Double3"]
 
 PREAMBLE = """

@@ -10,8 +10,8 @@ constexpr uint64_t kWorkToLoadLlvm = 4'000'000;
 constexpr uint64_t kWorkToPlanAnOp = 10'000;
 constexpr uint64_t kWorkToCompileAnOp = 100'000;
 
-// What LLVM holds for each object that it has loaded, besides the code.
-constexpr uint64_t kBytesPerObject = 48 << 10;
+// What LLVM holds for each object that it has loaded, besides the code. This was measured with LLVM 19.
+constexpr uint64_t kBytesPerObject = 128 << 10;
 
 std::string function_name(uint32_t number) {
   return fmt::format("segment{}", number);
