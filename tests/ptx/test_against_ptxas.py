@@ -272,7 +272,42 @@ ODDITIES = {
 }
 
 
+# The oddities that both refuse, each with the cause that we give.
+REFUSED = {
+    "a range whose prefix ends in a digit": "'%r12' is not declared",
+    "a name beside a range that holds it": "'%r2' is already defined",
+    "two ranges with one prefix": "'%r' is already defined",
+    "a register named like a parameter": "'n' is already defined",
+    "a label in an inner scope": "label 'inner' is not defined",
+    "a call before the declaration": "'f' is used before it is declared",
+    "a variable before its declaration": "'g' is used before it is declared",
+    "a variable declared twice": "'g' is already defined",
+    "a semicolon after a body": "but found ';'",
+    "an empty array": "needs a size or an initial value",
+    "too many initial values": "too many values for 'g'",
+    "a flat list for two dimensions": "expected '{'",
+    "a bf16 register": "'.bf16' is a type for instructions only",
+    "a load from the wrong space": "'g' is in .global",
+    "both thread limits": "cannot have both .maxntid and .reqntid",
+    "large parameters before PTX 8.1": "PTX 8.0 allows 4352",
+    "a quote within a string": "but found 'b'",
+}
+
+# The oddities that only ptxas refuses.
+OVERLOOKED = {
+    "a range beside a name that it holds",
+    "a label named like a register",
+    "an initialiser before its target",
+    "an empty statement",
+    "alignment after the type",
+    "a sampler",
+    "a result without parentheses",
+    "a negated float",
+}
+
+
 @pytest.mark.parametrize("name", ODDITIES)
-def test_an_oddity_that_ptxas_accepts_is_no_error(name, tmp_path):
+def test_an_oddity_gets_the_recorded_answer_from_both(name, tmp_path):
     path = write_ptx(tmp_path, ODDITIES[name])
-    kernspect("check", path, code=0 if ptxas(path).returncode == 0 else None)
+    assert (ptxas(path).returncode != 0) == (name in REFUSED or name in OVERLOOKED)
+    assert REFUSED.get(name, "") in kernspect("check", path, code=int(name in REFUSED)).stderr
