@@ -6,6 +6,7 @@
 #include "runtime/launch_check.hpp"
 #include "sidecar/json_file.hpp"
 #include "sidecar/merge.hpp"
+#include "sidecar/triton.hpp"
 #include "targets.hpp"
 
 namespace kernspect::fuzz {
@@ -49,6 +50,13 @@ void read_sidecar(const Blob& input) {
     Kernel kernel = sample_kernel();
     if (first_error(merge_sidecar(entry, kernel, "sample")) == nullptr) plan_launch(kernel);
   }
+}
+
+void read_ttir(const Blob& input) {
+  SidecarKernel entry{.is_for_triton = true};
+  read_triton_ir(input, "input", entry);
+  Kernel kernel = sample_kernel();
+  if (first_error(merge_sidecar(entry, kernel, "sample")) == nullptr) plan_launch(kernel);
 }
 
 void read_saved_inspection(const Blob& input) {

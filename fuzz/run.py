@@ -32,6 +32,7 @@ TARGETS = {
     "bundle": Target(40_000),
     "vxbin": Target(20_000),
     "sidecar": Target(2048, ".sidecar.json"),
+    "ttir": Target(1024, ".ttir"),
     "inspection": Target(10_000, ".inspection.1.json"),
     "rule": Target(256, ".rule"),
     "npy": Target(512, ".npy"),

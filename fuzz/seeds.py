@@ -97,6 +97,7 @@ def one_of_every_format() -> dict[str, bytes]:
         **{f"{index}.rule": rule.encode() for index, rule in enumerate(RULES)},
         "full.sidecar.json": sidecar.encode(),
         "short.sidecar.json": (ROOT / "examples" / "vector_add.json").read_bytes(),
+        "fill.ttir": (ROOT / "tests/cases/launch-faults/triton_cache/fill.ttir").read_bytes(),
         "triton.sidecar.json": (ROOT / "tests" / "cases" / "triton" / "softmax.triton.json").read_bytes(),
     }
 

@@ -44,6 +44,7 @@ constexpr auto kTargets = std::to_array<FuzzTarget>({
     {"bundle", starts_with<kBundleMagic, kCompressedBundleMagic>, read_binary},
     {"vxbin", is_vxbin, read_binary},
     {"sidecar", is_anything, read_sidecar},
+    {"ttir", is_anything, read_ttir},
     {"inspection", is_anything, read_saved_inspection},
     {"rule", is_anything, read_rule},
     {"npy", is_anything, read_npy},

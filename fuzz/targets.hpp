@@ -33,6 +33,7 @@ void require(bool holds, const char* promise);
 void read_binary(const Blob& input);
 void run_ptx(const Blob& input);
 void read_sidecar(const Blob& input);
+void read_ttir(const Blob& input);
 void read_saved_inspection(const Blob& input);
 void read_rule(const Blob& input);
 void read_npy(const Blob& input);

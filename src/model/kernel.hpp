@@ -97,6 +97,7 @@ inline constexpr std::string_view kElementCount = "element_count";
 enum class ElementProof : uint8_t {
   None,   // some accesses may mean the bytes otherwise
   Width,  // single values of that type are copied, which any type of its width would survive
+  Bits,   // floats are computed with, but are moved as integers, so an array of their bits may be meant
   Type,   // the values are computed with
 };
 

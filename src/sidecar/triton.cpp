@@ -91,8 +91,21 @@ class ArgumentReader {
   const Diagnostic& where_;
 };
 
-void read_triton_ir(const std::string& path, SidecarKernel& kernel) {
-  const Blob content = decode_text(read_file(path), path);
+// Up to Triton 3.5 a cluster may have any shape. Since then it lies along x.
+void read_cluster(ObjectReader& in, SidecarKernel& kernel) {
+  Stated<uint32_t> blocks;
+  Stated<Dim3> shape;
+  in.read("num_ctas", blocks);
+  if (*blocks <= 1) return;
+  in.read("cluster_dims", shape);
+  kernel.blocks_per_program = {true, shape && (*shape).volume() == *blocks ? *shape : Dim3{*blocks},
+                               blocks.where};
+}
+
+}  // namespace
+
+void read_triton_ir(const Blob& stored, const std::string& path, SidecarKernel& kernel) {
+  const Blob content = decode_text(stored, path);
   const std::string_view text = content.text();
   const size_t function = text.find("tt.func public @");
   const size_t opening = text.find('(', function);
@@ -108,19 +121,6 @@ void read_triton_ir(const std::string& path, SidecarKernel& kernel) {
   for (const std::string_view argument : *arguments)
     kernel.parameters.value.push_back(ArgumentReader(argument, where).read());
 }
-
-// Up to Triton 3.5 a cluster may have any shape. Since then it lies along x.
-void read_cluster(ObjectReader& in, SidecarKernel& kernel) {
-  Stated<uint32_t> blocks;
-  Stated<Dim3> shape;
-  in.read("num_ctas", blocks);
-  if (*blocks <= 1) return;
-  in.read("cluster_dims", shape);
-  kernel.blocks_per_program = {true, shape && (*shape).volume() == *blocks ? *shape : Dim3{*blocks},
-                               blocks.where};
-}
-
-}  // namespace
 
 SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path) {
   constexpr uint32_t kWarpSize = 32;
@@ -140,7 +140,7 @@ SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path) {
   }
   kernel.lacks_triton_ir = !file_exists(ir_path);
   try {
-    if (!kernel.lacks_triton_ir) read_triton_ir(ir_path, kernel);
+    if (!kernel.lacks_triton_ir) read_triton_ir(read_file(ir_path), ir_path, kernel);
   } catch (const Error& error) {
     in.report(error.diagnostic(), error.diagnostic().message);
   }

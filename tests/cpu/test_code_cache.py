@@ -1,7 +1,7 @@
 """When the JIT is used, and what it keeps on disk."""
 
 import pytest
-from support import FIXTURES, report
+from support import EXAMPLES, FIXTURES, report
 from support.cpu import require_jit
 
 
@@ -84,6 +84,19 @@ def test_the_cache_is_bounded_and_drops_the_oldest(launch, tmp_path):
     launch(block=64, KERNSPECT_CACHE_BYTES=str(first.stat().st_size * 3 // 2))
     assert len(entries(tmp_path)) == 1
     assert not first.exists()
+
+
+def test_the_bound_may_have_a_suffix(launch, tmp_path):
+    launch(KERNSPECT_CACHE_BYTES="1K")
+    assert list(entries(tmp_path)) == []
+    launch(KERNSPECT_CACHE_BYTES="1M")
+    assert len(entries(tmp_path)) == 1
+
+
+@pytest.mark.parametrize("name", ["KERNSPECT_CACHE_BYTES", "KERNSPECT_SIMD"])
+def test_a_bad_setting_is_refused(name):
+    words = ["run", EXAMPLES / "squares.ptx", "squares", "--grid", 1, 1, 1, "f32[1]", "--device", "cpu"]
+    assert f"{name} must be" in report(*words, env={name: "lots"}, code=2)["errors"][0]["message"]
 
 
 def test_a_folder_that_others_can_write_is_not_trusted(launch, tmp_path):

@@ -41,7 +41,7 @@ def test_an_overrun_names_everything_and_saves_nothing(tmp_path):
         ("ld.global.u32 %r1, [%rd0+-4];", "", "read of 4 bytes at -4, before the start of `out` (16 bytes)"),
         ("ld.global.v2.u32 {%r1, %r2}, [%rd0+4];", "", "misaligned read of 8 bytes at 4 in `out`"),
         (
-            "atom.global.add.u64 %rd1, [%rd0+16], 1;",
+            "atom.global.exch.b64 %rd1, [%rd0+16], 1;",
             "",
             "atomic update of 8 bytes at 16, past the end of `out`",
         ),

@@ -55,7 +55,7 @@ def values_of(name, bits):
         ).astype("f8")
 
 
-def rounded(name, mode, compute, *sources):
+def rounded(name, mode, compute, *sources, has_subnormals=True):
     exponent_bits, fraction_bits, _ = FORMATS[name]
     top = 2 ** (exponent_bits - 1)
     exact = [[gmpy2.mpfr(value, 64) for value in source.tolist()] for source in sources]
@@ -63,7 +63,7 @@ def rounded(name, mode, compute, *sources):
         precision=fraction_bits + 1,
         emax=top,
         emin=3 - top - fraction_bits,
-        subnormalize=True,
+        subnormalize=has_subnormals,
         round=MODES[mode],
     )
     with gmpy2.local_context(context):
@@ -109,11 +109,10 @@ def test_arithmetic_rounds_once(operation, mode, name, tmp_path):
     wanted = rounded(name, mode, compute, *values)
     assert_same(run(""), wanted, *values)
     if name in ("f16", "f32"):
-        assert_same(
-            run(".ftz"),
-            flushed(name, rounded(name, mode, compute, *(flushed(name, each) for each in values))),
-            *values,
-        )
+        # A result that is flushed has first been rounded to full precision. See test_corner_cases.py.
+        inputs = [flushed(name, each) for each in values]
+        unflushed = rounded(name, mode, compute, *inputs, has_subnormals=False)
+        assert_same(run(".ftz"), flushed(name, unflushed), *values)
     if name in ("f16", "f32") and count > 1 and operation != "div":
         assert_same(run(".sat"), np.where(wanted > 0, np.minimum(wanted, 1), 0), *values)
 

@@ -97,15 +97,7 @@ def test_what_is_known_to_be_wrong_is_refused(words, message):
     assert message in kernspect("run", *words, code=1).stderr
 
 
-def test_what_is_not_known_warns(tmp_path):
-    assert (
-        "write f32:2.5 to say so"
-        in kernspect("run", echo(tmp_path, ".b32 v", 4), "k", "--grid", 1, 2.5, "u8[4]").stderr
-    )
-    assert (
-        "holds f64, but the kernel seems to use it as f32"
-        in kernspect("run", *SAXPY, 4, 1, "f64[4]", "f32[4]").stderr
-    )
+def test_a_word_that_is_only_copied_may_be_a_number_or_a_buffer(tmp_path):
     for either in (7, "u8[1]"):
         kernspect("run", echo(tmp_path, ".u64 v", 8), "k", "--grid", 1, either, "u8[8]")
 

@@ -69,6 +69,14 @@ def test_code_that_only_moves_its_elements_takes_any_type_of_their_width(tmp_pat
     assert shown(path, "k", *ONE, tmp_path / "x.npy") == "7, 7"
 
 
+def test_code_that_moves_floats_as_integers_may_be_given_their_bits(tmp_path):
+    body = "ld.global.u32 %r1, [%rd0]; add.f32 %r1, %r1, %r1; st.global.u32 [%rd0], %r1;"
+    words = [write_ptx(tmp_path, entry(body)), "k", *ONE]
+    assert "holds u32, but the kernel seems to use it as f32" in kernspect("run", *words, "u32[1]").stderr
+    for other in ("f64", "s64", "f16"):
+        assert f"holds {other}" in refusal(*words, f"{other}[2]")
+
+
 def test_the_promises_in_tritons_cache_are_checked():
     words = [FAULTS / "triton_cache" / "fill.ptx", "fill", "--grid", 1]
     assert "(n) must be a multiple of 16, but is 5" in refusal(*words, "f32[8]", 5)
@@ -80,6 +88,13 @@ def test_tritons_warps_are_a_requirement():
     words = [CASES / "wrong-answers" / "triton_3_1.ptx", "ones", "--grid", 1, "f32[128]"]
     assert "128" in refusal(*words, "--block", 32)
     assert "min 1, max 1" in shown(*words)
+
+
+def test_an_export_that_records_no_blocks_per_program_still_counts_programs(tmp_path):
+    header = ".version 8.0\n.target sm_90\n.address_size 64\n"
+    path = write_ptx(tmp_path, ".entry k() .explicitcluster .reqnctapercluster 2 { ret; }", header=header)
+    path.with_suffix(".json").write_text(json.dumps({"name": "k", "grid": "4", "triton_constants": {}}))
+    assert report("run", path, "k", env=DRIVER)["grid"] == [8, 1, 1]
 
 
 def test_a_pointer_into_shared_memory_is_an_offset_and_no_buffer():
@@ -114,7 +129,7 @@ def test_an_input_may_be_truncated_once_it_has_been_read(tmp_path):
         with y.open("wb") as pipe:  # Arguments are read in order, so x has been read when this opens.
             os.truncate(x, 0)
             pipe.write(struct.pack("<f", 1))
-        assert process.stdout.read().endswith(": 7\n")
+        assert process.stdout.read().endswith(": 0, 0, 224, 64\n")  # These are the bytes of 7.0.
 
 
 def test_a_grid_of_clusters_is_multiplied_only_on_the_cpu():

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 from seeds import archive_member
-from support import EXAMPLES, FIXTURES, HEADER, IS_SANITIZED, kernspect, write_ptx
+from support import EXAMPLES, FIXTURES, HEADER, IS_SANITIZED, kernspect, report, write_ptx
 
 FATBIN = (FIXTURES / "saxpy.zstd.fatbin").read_bytes()
 
@@ -92,6 +92,11 @@ def test_a_limit_can_be_raised(tmp_path):
 )
 def test_a_bad_setting_is_bad_usage(setting, message):
     assert message in kernspect("list", FIXTURES / "saxpy.o", "--limit", setting, code=2).stderr
+    for document in (
+        report("list", FIXTURES / "saxpy.o", "--limit", setting, code=2),
+        report("list", FIXTURES / "saxpy.o", env={"KERNSPECT_LIMITS": setting}, code=2),
+    ):
+        assert message in document["errors"][0]["message"]
 
 
 def test_an_endless_stream_and_a_zip_of_zeros(tmp_path):

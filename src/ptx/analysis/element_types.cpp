@@ -87,11 +87,11 @@ ElementTypes::ElementTypes(const Body& body) : registers_(body.registers.size())
 
 AccessedElement ElementTypes::of_access(const Instruction& instruction) const {
   const Type type = type_of(instruction);
-  return {type, type == Type::None ? ElementProof::None : proof_of(instruction),
+  return {type, type == Type::None ? ElementProof::None : proof_of(instruction, type),
           is_plain_access(instruction) ? bytes_of(instruction.type()) : 0};
 }
 
-ElementProof ElementTypes::proof_of(const Instruction& instruction) const {
+ElementProof ElementTypes::proof_of(const Instruction& instruction, Type element) const {
   if (!is_plain_access(instruction)) {
     const bool is_arithmetic = is_float(instruction.type()) || instruction.has(Modifier::Add);
     return is_arithmetic ? ElementProof::Type : ElementProof::None;
@@ -100,8 +100,11 @@ ElementProof ElementTypes::proof_of(const Instruction& instruction) const {
   bool is_only_copied = is_float(instruction.type()) && instruction.vector_size == 1;
   for (const Operand& part : moved_values(instruction)) {
     if (!part.is(OperandKind::Register)) continue;
-    if (registers_[part.id].is_proven) return ElementProof::Type;
-    is_only_copied &= !registers_[part.id].is_taken_apart;
+    const RegisterUse& use = registers_[part.id];
+    const bool is_reinterpreted = use.computed_as && is_float(element) && unpacked(*use.computed_as) != element;
+    if (use.is_proven && !is_reinterpreted)
+      return is_float(element) && is_integer(instruction.type()) ? ElementProof::Bits : ElementProof::Type;
+    is_only_copied &= !use.is_taken_apart && !is_reinterpreted;
   }
   return is_only_copied ? ElementProof::Width : ElementProof::None;
 }

@@ -30,7 +30,7 @@ class ElementTypes {
   };
 
   Type type_of(const Instruction& instruction) const;
-  ElementProof proof_of(const Instruction& instruction) const;
+  ElementProof proof_of(const Instruction& instruction, Type element) const;
 
   std::vector<RegisterUse> registers_;
 };
