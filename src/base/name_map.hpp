@@ -1,5 +1,6 @@
 // A hash table from names to values, for the parser's inner loop. It allocates only to grow, and
-// tells names of up to 8 bytes apart without comparing their text.
+// tells names of up to 8 bytes apart without comparing their text. With tsl::robin_map and XXH3 in its
+// place, validating a large file takes about a tenth longer.
 #pragma once
 
 #include <algorithm>

@@ -76,7 +76,8 @@ ExitCode run_command(const Options& options) {
   // A launch may last long enough for its file to be built again, which truncates it.
   Config config = config_for(options);
   config.map_files = false;
-  const auto binary = std::make_shared<OpenBinary>(Binary::open(options.file, config), std::make_shared<ModuleCache>());
+  const auto binary =
+      std::make_shared<OpenBinary>(Binary::open(options.file, config), std::make_shared<ModuleCache>());
   const std::shared_ptr<KernelSlot> kernel = binary->kernel(*device, options.kernel);
   Diagnostics warnings;
   try {

@@ -59,8 +59,10 @@ ElementFit fit_of_inferred(const Parameter& parameter, ScalarType given) {
   // Programs that have no half type keep halves in 16-bit integers.
   if (wanted == ScalarType::F16 && same_but_for_sign(given, ScalarType::U16)) return ElementFit::Doubtful;
   // A word may hold two halves.
-  const bool fills_word = size_of(given) == size_of(wanted) || size_of(given) == std::max(size_of(wanted), 4U);
-  if (parameter.element_proof == ElementProof::Bits && !is_float(given) && fills_word) return ElementFit::Doubtful;
+  const bool fills_word =
+      size_of(given) == size_of(wanted) || size_of(given) == std::max(size_of(wanted), 4U);
+  if (parameter.element_proof == ElementProof::Bits && !is_float(given) && fills_word)
+    return ElementFit::Doubtful;
   return weigh_proof(parameter, size_of(given));
 }
 

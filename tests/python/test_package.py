@@ -1,6 +1,5 @@
 """The Python package, from the build tree or as installed from its wheel."""
 
-import json
 import os
 import pickle
 import re

@@ -98,7 +98,10 @@ def test_a_rebuild_or_a_saved_inspection_is_no_difference(tmp_path):
         (tmp_path / "saved").write_text(kernspect("inspect", path, "--json").stdout)
         assert changes(tmp_path / "saved", path, 0) == changes(path, tmp_path / "saved", 0) == []
     (tmp_path / "saved").write_text(kernspect("list", old, "--json").stdout)
-    assert "save the JSON that `kernspect inspect` gives" in kernspect("diff", tmp_path / "saved", old, code=2).stderr
+    assert (
+        "save the JSON that `kernspect inspect` gives"
+        in kernspect("diff", tmp_path / "saved", old, code=2).stderr
+    )
 
 
 def test_a_cpp_kernel_is_paired_with_its_old_self(tmp_path):

@@ -60,7 +60,8 @@ TEST_F(PackedLaunch, IsCheckedAsAnyOtherLaunchIs) {
 TEST(ImitatedGpu, LaysParametersOutAsThatGpuDoes) {
   for (const auto& [number, offset] : {std::pair(80U, 32U), std::pair(90U, 48U)}) {
     DeviceHold device(make_cpu_device(Gpu{number}));
-    const auto slot = load_on(device, "sm_75", ".entry k(.param .u32 n, .param .align 64 .b8 map[64]) { ret; }");
+    const auto slot =
+        load_on(device, "sm_75", ".entry k(.param .u32 n, .param .align 64 .b8 map[64]) { ret; }");
     EXPECT_EQ(slot->current(slot->hold())->kernel.parameters[1].offset, offset);
     EXPECT_TRUE(device.device()->traits().runs_on_host);
     EXPECT_FALSE(device.device()->demand().runs_cubins);
@@ -69,7 +70,8 @@ TEST(ImitatedGpu, LaysParametersOutAsThatGpuDoes) {
 
 TEST(ImitatedGpu, RefusesPtxForANewerGpu) {
   DeviceHold device(make_cpu_device(Gpu{80}));
-  EXPECT_THAT([&] { load_on(device, "sm_90", ".entry k() { ret; }"); }, ThrowsMessage<Error>(HasSubstr("sm_80")));
+  EXPECT_THAT([&] { load_on(device, "sm_90", ".entry k() { ret; }"); },
+              ThrowsMessage<Error>(HasSubstr("sm_80")));
 }
 
 }  // namespace

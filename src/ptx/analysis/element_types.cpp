@@ -101,7 +101,8 @@ ElementProof ElementTypes::proof_of(const Instruction& instruction, Type element
   for (const Operand& part : moved_values(instruction)) {
     if (!part.is(OperandKind::Register)) continue;
     const RegisterUse& use = registers_[part.id];
-    const bool is_reinterpreted = use.computed_as && is_float(element) && unpacked(*use.computed_as) != element;
+    const bool is_reinterpreted =
+        use.computed_as && is_float(element) && unpacked(*use.computed_as) != element;
     if (use.is_proven && !is_reinterpreted)
       return is_float(element) && is_integer(instruction.type()) ? ElementProof::Bits : ElementProof::Type;
     is_only_copied &= !use.is_taken_apart && !is_reinterpreted;
