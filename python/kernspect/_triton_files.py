@@ -108,7 +108,8 @@ def _merge(path: Path, old: Document, new: Document) -> bool:
         if last != _checksum(owner.get(key)):
             raise _refuse(
                 path,
-                f"has {json.dumps(owner.get(key))} for {label}, which this export would change to {json.dumps(value)}",
+                f"has {json.dumps(owner.get(key))} for {label}, "
+                f"which this export would change to {json.dumps(value)}",
             )
         owner[key] = value
         has_changed = True

@@ -35,7 +35,8 @@ def _split_promise(written: str) -> tuple[str, int]:
         raise BadValueError(f"in '{written}': the only promise that Triton takes is ':16'")
     if triton_type.lstrip("*k") not in _TYPES and not triton_type.startswith("tensordesc<"):
         raise BadValueError(
-            f"'{triton_type}' is no type of an argument; they are {', '.join(_TYPES)}, pointers to them such as *fp32, and tensordesc<...>"
+            f"'{triton_type}' is no type of an argument; they are {', '.join(_TYPES)}, "
+            f"pointers to them such as *fp32, and tensordesc<...>"
         )
     return triton_type, int(promise or 1)
 

@@ -125,8 +125,8 @@ def test_a_buffer_with_two_layouts_does_not_compile(parameter, path, element, tm
     error = hipcc("--arch", "rv32", "-c", source, cwd=tmp_path, code=1).stderr
     assert "k.hip:2:" in error
     assert (
-        f"'{path}' points to {element}, whose layout differs between the host (8 bytes) and the device (4 bytes)"
-        in error
+        f"'{path}' points to {element}, whose layout differs "
+        "between the host (8 bytes) and the device (4 bytes)" in error
     )
     assert "--arch rv64" in error
     assert "'fine'" not in error

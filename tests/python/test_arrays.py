@@ -111,7 +111,7 @@ def test_records_and_complex_numbers_fit_only_where_no_type_is_declared():
     SAXPY(4, 2, X, records, grid=1)
     assert records.view("f4").tolist() == [3] * 4
     for values in (records, np.ones(2, "c8")):
-        with pytest.raises(kernspect.Error, match="holds (records|complex)"):
+        with pytest.raises(kernspect.Error, match=r"holds (records|complex)"):
             ADD(values, X)
 
 

@@ -65,7 +65,7 @@ def test_wrong_scalars_are_refused_and_doubts_warn():
     with pytest.raises(ValueError, match="the grid must be"):
         SAXPY(6, 2, X, X.copy(), grid=1.5)
     for wrong in ("i4", "f8"):
-        with pytest.raises(kernspect.Error, match="holds (s32|f64)"):
+        with pytest.raises(kernspect.Error, match=r"holds (s32|f64)"):
             SAXPY(6, 2, X.astype(wrong), X.copy(), grid=1)
     with pytest.warns(UserWarning, match="complex numbers"):
         SAXPY(6, 2, X.astype("c8"), X.copy(), grid=1)

@@ -105,7 +105,9 @@ def test_a_pointer_into_shared_memory_is_an_offset_and_no_buffer():
 
 def test_every_repeat_starts_with_fresh_variables_and_an_empty_heap(tmp_path):
     assert shown(FAULTS / "counter.ptx", "counter", *ONE, "u32[1]", "--repeat", 3) == "1"
-    source = 'extern "C" __global__ void k(unsigned* out) { if (auto* p = (volatile char*)malloc(1 << 20)) *out = *p = 1; }'
+    source = """extern "C" __global__ void k(unsigned* out) {
+      if (auto* p = (volatile char*)malloc(1 << 20)) *out = *p = 1;
+    }"""
     assert shown(nvcc(tmp_path, source, "-ptx", "-arch=sm_80"), "k", *ONE, "u32[1]", "--repeat", 100) == "1"
 
 

@@ -1,4 +1,4 @@
-"""Tests of `export` that need Triton itself. test_triton.py runs this file with an interpreter that has it."""
+"""Tests of `export` that need Triton itself. test_triton.py runs this file with a Python that has it."""
 
 import json
 import re
