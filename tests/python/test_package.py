@@ -44,9 +44,11 @@ def test_arrays_are_used_in_place_and_checked(wrap):
     with pytest.raises(kernspect.Error, match=r"argument 0 \(A\) holds f64"):
         ADD(wrap(np.zeros(6)), X)
     y.flags.writeable = False
-    SAXPY(6, 2, y, X.copy(), grid=1)  # NumPy 1 does not export a read-only array through DLPack.
+    # NumPy 1 does not export a read-only array through DLPack.
+    read_only = wrap(y) if np.lib.NumpyVersion(np.__version__) >= "2.1.0" else y
+    SAXPY(6, 2, read_only, X.copy(), grid=1)
     with pytest.raises(kernspect.Error, match=r"argument 3 \(param_3\) is read-only"):
-        SAXPY(6, 2, X, y, grid=1)
+        SAXPY(6, 2, X, read_only, grid=1)
 
 
 def test_an_output_with_a_rule_is_returned():
