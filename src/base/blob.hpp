@@ -43,6 +43,9 @@ class Blob {
     return {owner_, part};
   }
 
+  // Requires: `whole` lies in the same storage as bytes().
+  Blob widen(Bytes whole) const { return {owner_, whole}; }
+
  private:
   std::shared_ptr<const void> owner_;
   Bytes bytes_;

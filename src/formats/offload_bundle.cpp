@@ -130,7 +130,7 @@ void add_compressed_entries(std::vector<BundleEntry> entries, Compression compre
     image.compression = compression;
     image.size = entry.size;
     image.offset = stream.base();
-    image.shared_stream = SharedStream{image.stored.share(stream.bytes()), entry.offset};
+    image.shared_stream = SharedStream{image.stored.widen(stream.bytes()), entry.offset};
   }
 }
 
