@@ -4,7 +4,7 @@
 #include "ptx/scan.hpp"
 #include "ptx/validate.hpp"
 #include "report/compat.hpp"
-#include "report/diff.hpp"
+#include "report/diff_files.hpp"
 #include "report/inspection_json.hpp"
 #include "report/size.hpp"
 #include "targets.hpp"
@@ -15,6 +15,7 @@ namespace {
 void check_layout(const Kernel& kernel) {
   uint64_t end = 0;
   for (const Parameter& parameter : kernel.parameters) {
+    if (parameter.size == 0) continue;
     if (!parameter.offset) return;
     require(*parameter.offset >= end, "parameters do not overlap");
     end = uint64_t{*parameter.offset} + parameter.size;

@@ -1,7 +1,7 @@
 // What comes beside a kernel: sidecars, their rules, saved inspections and arrays.
 #include "cli/npy.hpp"
 #include "loader/binary.hpp"
-#include "report/diff.hpp"
+#include "report/diff_files.hpp"
 #include "report/saved_inspection.hpp"
 #include "runtime/launch_check.hpp"
 #include "sidecar/json_file.hpp"

@@ -109,7 +109,7 @@ nb::tuple describe_dlpack(const nb::capsule& capsule) {
 
 Loader make_loader(const std::string& arch, const std::string& kind, const std::string& max_ptx_version,
                    uint32_t max_registers, uint64_t max_shared, bool validate, bool optimize, bool sidecar,
-                   std::optional<uint32_t> image) {
+                   std::optional<uint32_t> image, const std::string& file) {
   return Loader({.arch = detail::or_null(arch),
                  .kind = detail::or_null(kind),
                  .max_ptx_version = detail::or_null(max_ptx_version),
@@ -119,7 +119,8 @@ Loader make_loader(const std::string& arch, const std::string& kind, const std::
                  .no_optimize = optimize ? 0 : 1,
                  .no_sidecar = sidecar ? 0 : 1,
                  .has_image = image ? 1 : 0,
-                 .image = image.value_or(0)});
+                 .image = image.value_or(0),
+                 .file = detail::or_null(file)});
 }
 
 void translate_error(const std::exception_ptr& failure, void*) {
@@ -141,6 +142,11 @@ void bind_binary(nb::module_& module) {
       .def_static("from_bytes",
                   [](const nb::bytes& data, const Loader& loader) {
                     return Binary({static_cast<const std::byte*>(data.data()), data.size()}, loader);
+                  })
+      .def_static("from_bytes_with_sidecar",
+                  [](const nb::bytes& data, const nb::bytes& sidecar, const Loader& loader) {
+                    return Binary({static_cast<const std::byte*>(data.data()), data.size()},
+                                  {sidecar.c_str(), sidecar.size()}, loader);
                   })
       .def("check", &Binary::check, unlocked)
       .def("ptx", &Binary::ptx, unlocked)
@@ -174,7 +180,7 @@ NB_MODULE(_native, module) {
     return detail::get<int>(ks_cuda_device_of, reinterpret_cast<const void*>(address));
   });
   module.def("make_loader", make_loader, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg().none());
+             nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("diff", diff, nb::call_guard<nb::gil_scoped_release>());
   nb::class_<Loader>(module, "Loader").def(nb::init<>());
   nb::class_<Device>(module, "Device").def(nb::init<const std::string&>()).def("name", &Device::name);

@@ -5,7 +5,7 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev
            libzstd-dev liblz4-dev libiberty-dev libzip-dev libxxhash-dev zlib1g-dev libdw-dev libmd-dev
-           libutf8proc-dev"
+           libutf8proc-dev libarchive-dev"
   [jit]="llvm-19-dev"
   [hip]="clang-19 lld-19 llvm-19-dev libclang-19-dev qemu-user gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf"
   [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2 abigail-tools

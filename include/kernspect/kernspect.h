@@ -168,6 +168,7 @@ typedef struct ks_config {
   void* log_user;
   int has_image; /* if set, only the image whose index follows is used */
   uint32_t image;
+  const char* file; /* a glob: only the files of a wheel or a folder that match it are used */
 } ks_config;
 
 typedef struct ks_stats {
@@ -214,6 +215,13 @@ KS_API ks_status ks_binary_open(ks_loader* loader, const char* path, ks_binary**
 /* Copies `data`. `name` is for messages, and may be null. */
 KS_API ks_status ks_binary_open_memory(ks_loader* loader, const void* data, size_t size, const char* name,
                                        ks_binary** out_binary);
+
+/* Opens a binary from memory as ks_binary_open_memory does, together with the text of its sidecar, which is
+ * copied too. A wheel needs no such call, since its sidecars are within it. This fails with
+ * KS_INVALID_ARGUMENT for a wheel, and with KS_JSON_SYNTAX if the sidecar is no JSON. */
+KS_API ks_status ks_binary_open_memory_with_sidecar(ks_loader* loader, const void* data, size_t size,
+                                                    const char* name, const char* sidecar,
+                                                    size_t sidecar_size, ks_binary** out_binary);
 KS_API void ks_binary_release(ks_binary* binary);
 
 KS_API ks_status ks_binary_image_count(ks_binary* binary, size_t* out_count);

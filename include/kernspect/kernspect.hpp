@@ -414,6 +414,9 @@ class Binary : public detail::Handle<ks_binary, ks_binary_release> {
   explicit Binary(std::span<const std::byte> data, const Loader& loader = {})
       : Handle(detail::get<ks_binary*>(ks_binary_open_memory, loader.get(), data.data(), data.size(),
                                        nullptr)) {}
+  Binary(std::span<const std::byte> data, std::string_view sidecar, const Loader& loader = {})
+      : Handle(detail::get<ks_binary*>(ks_binary_open_memory_with_sidecar, loader.get(), data.data(),
+                                       data.size(), nullptr, sidecar.data(), sidecar.size())) {}
 
   void check() const { detail::check(ks_binary_check(get())); }
 

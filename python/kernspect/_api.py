@@ -290,19 +290,37 @@ def open(
     arch: str = "",
     kind: str = "",
     image: int | None = None,
+    file: str = "",
     max_ptx_version: str = "",
     max_registers: int = 0,
     max_shared: int = 0,
     validate: bool = True,
     optimize: bool = True,
-    sidecar: bool = True,
+    sidecar: bool | bytes = True,
 ) -> Binary:
-    """Opens a file by its path, or its content given as bytes. The options are the command line's."""
+    """Opens a file by its path, or its content given as bytes. The options are the command line's.
+
+    Content that is given as bytes may bring the content of its sidecar, as `sidecar`.
+    """
     limits = to_count("max_registers", max_registers), to_count("max_shared", max_shared, 64)
     chosen = None if image is None else to_count("image", image)
     loader = _loader(
-        arch, kind, max_ptx_version, *limits, bool(validate), bool(optimize), bool(sidecar), chosen
+        arch,
+        kind,
+        max_ptx_version,
+        *limits,
+        bool(validate),
+        bool(optimize),
+        sidecar == b"" or bool(sidecar),
+        chosen,
+        file,
     )
+    if isinstance(sidecar, bytes):
+        if not isinstance(source, bytes):
+            raise TypeError(
+                "a sidecar's content goes with a binary's content; a file has its sidecar beside it"
+            )
+        return Binary(_native.Binary.from_bytes_with_sidecar(source, sidecar, loader), "<memory>")
     if isinstance(source, bytes):
         return Binary(_native.Binary.from_bytes(source, loader), "<memory>")
     return Binary(_native.Binary(os.fspath(source), loader), os.fspath(source))

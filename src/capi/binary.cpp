@@ -54,6 +54,15 @@ ks_binary* make_binary(const LoaderState& state, Binary binary) {
   return new ks_binary{std::make_shared<OpenBinary>(std::move(binary), state.cache)};
 }
 
+Blob copy_of(const void* data, size_t size, const char* name) {
+  return Blob::from_string({size == 0 ? "" : require_text(static_cast<const char*>(data), name), size});
+}
+
+Binary open_copy(const LoaderState& state, const void* data, size_t size, const char* name) {
+  return Binary::from_memory(copy_of(data, size, "data"), name != nullptr ? name : "<memory>", state.config,
+                             state.statistics);
+}
+
 template <class Report>
 ks_report* make_report(const Json& head, const Report& report) {
   std::string json;
@@ -74,10 +83,18 @@ ks_status ks_binary_open_memory(ks_loader* loader, const void* data, size_t size
                                 ks_binary** out_binary) {
   return create(out_binary, [&] {
     const LoaderState& state = state_of(loader);
-    const Blob copy =
-        Blob::from_string({size == 0 ? "" : require_text(static_cast<const char*>(data), "data"), size});
-    return make_binary(state, Binary::from_memory(copy, name != nullptr ? name : "<memory>", state.config,
-                                                  state.statistics));
+    return make_binary(state, open_copy(state, data, size, name));
+  });
+}
+
+ks_status ks_binary_open_memory_with_sidecar(ks_loader* loader, const void* data, size_t size,
+                                             const char* name, const char* sidecar, size_t sidecar_size,
+                                             ks_binary** out_binary) {
+  return create(out_binary, [&] {
+    const LoaderState& state = state_of(loader);
+    Binary binary = open_copy(state, data, size, name);
+    binary.use_sidecar(copy_of(sidecar, sidecar_size, "sidecar"));
+    return make_binary(state, std::move(binary));
   });
 }
 
@@ -181,9 +198,9 @@ ks_status ks_binary_size(ks_binary* binary, ks_report** out_report) {
 ks_status ks_diff(ks_loader* loader, const char* old_path, const char* new_path, ks_report** out_report) {
   return create(out_report, [&] {
     const LoaderState& state = state_of(loader);
-    return make_report(start_document("diff"),
-                       compare_files(require_text(old_path, "old_path"), require_text(new_path, "new_path"),
-                                     state.config, state.statistics));
+    const Diff diff = compare_files(require_text(old_path, "old_path"), require_text(new_path, "new_path"),
+                                    state.config, state.statistics);
+    return make_report(start_document("diff", diff.warnings), diff);
   });
 }
 

@@ -21,6 +21,7 @@ Config to_config(const ks_config& given) {
   if (given.max_registers != 0) config.max_registers = given.max_registers;
   if (given.max_shared != 0) config.max_shared = given.max_shared;
   if (given.has_image != 0) config.image = given.image;
+  if (given.file != nullptr) config.file = given.file;
   config.validate = given.no_validate == 0;
   config.optimize = given.no_optimize == 0;
   config.read_sidecar = given.no_sidecar == 0;

@@ -68,6 +68,8 @@ void add_loader_options(CLI::App& app, Options& options) {
                  "Only images of kind K: ptx, cubin, ltoir, amdgpu or riscv"}),
       add_value(app, "--image", config.image, parse_count,
                 {"N", "an index", "Only image N, as `list --images` numbers them"}),
+      app.add_option("--file", config.file, "Only the files of a wheel or folder that match")
+          ->type_name("GLOB"),
       add_value(app, "--max-registers", config.max_registers, parse_count,
                 {"N", "a whole number", "A kernel with more registers is invalid"}),
       add_value(app, "--max-shared", config.max_shared, parse_unsigned,
@@ -205,14 +207,17 @@ class CommandLine {
         ->allow_extra_args(false)
         ->type_name("GPU");
     compat.add_option("--driver", options_.driver, "The CUDA version that nvidia-smi shows")->type_name("V");
+    compat.add_flag("--all", options_.shows_all, "List every file of a large package");
     CLI::App& size = add("size", size_command, "Show where the bytes go",
                          "  kernspect size libcublas.so --html size.html");
     size.add_option("--html", options_.output, "Also write a treemap page")->type_name("FILE");
     add_value(size, "--top", options_.top, parse_positive,
-              {"N", "a number above 0", "Rows in each table; 10 by default"});
-    add("diff", diff_command, "Show what changed, and fail if a caller would break",
-        "  kernspect diff old.so new.so\n  kernspect diff saved-inspection.json new.so")
-        .add_option("NEW", options_.other_file, "The newer version. Either may be a saved `inspect --json`")
+              {"N", "a number above 0", "Rows in each table; by default 10, and fewer for a package"});
+    size.add_flag("--all", options_.shows_all, "Show every row of every table");
+    CLI::App& diff = add("diff", diff_command, "Show what changed, and fail if a caller would break",
+                         "  kernspect diff old.so new.so\n  kernspect diff saved-inspection.json new.so");
+    diff.add_flag("--all", options_.shows_all, "List each change, however many there are");
+    diff.add_option("NEW", options_.other_file, "The newer version. Either may be a saved `inspect --json`")
         ->required()
         ->type_name("");
   }

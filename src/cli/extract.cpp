@@ -30,7 +30,7 @@ std::string path_for(const Options& options, const Image& image) {
 std::vector<const Image*> choose_images(const Options& options, const Binary& binary,
                                         Diagnostics& diagnostics) {
   std::vector<const Image*> images = binary.images();
-  diagnostics = binary.catalog().errors;
+  diagnostics = binary.problems();
   if (!options.kernel.empty()) {
     const Inspection inspection = binary.inspect({Depth::Listing, options.kernel});
     diagnostics = inspection.diagnostics;

@@ -17,8 +17,8 @@ std::string notes_on(const Image& image) {
 
 ExitCode list_images(const Options& options, const Binary& binary) {
   const std::vector<const Image*> images = binary.images();
-  const ExitCode code = report_diagnostics({.diagnostics = binary.catalog().errors, .images_read = 1});
-  Json document = start_document("inspection", binary.catalog().errors);
+  const ExitCode code = report_diagnostics({.diagnostics = binary.problems(), .images_read = 1});
+  Json document = start_document("inspection", binary.problems());
   report_statistics(options, binary.statistics(), document);
   if (options.json) {
     write_with_list(

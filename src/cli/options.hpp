@@ -38,7 +38,8 @@ struct Options {
   std::vector<std::string> gpus;
   std::string driver;
   std::string shell;
-  uint32_t top = 10;
+  std::optional<uint32_t> top;
+  bool shows_all = false;
   RunOptions run;
 };
 

@@ -31,11 +31,14 @@ void print_section(const Section& section, const SizeReport& report, size_t most
   std::vector<SizeRow> rows = *section.rows;
   const bool shows_savings = section.rows == &report.by_architecture;
   if (rows.empty()) return;
-  if (rows.size() > most + 1 && !shows_savings) {
+  if (rows.size() > most + 1) {
     SizeRow rest{fmt::format("({} more)", rows.size() - most)};
     for (const SizeRow& row : std::span(rows).subspan(most)) {
       rest.bytes.add(row.bytes);
       rest.count += row.count;
+      rest.overhead += row.overhead;
+      if (row.download_savings)
+        rest.download_savings = rest.download_savings.value_or(0) + *row.download_savings;
     }
     rows.resize(most);
     rows.push_back(std::move(rest));
@@ -45,7 +48,8 @@ void print_section(const Section& section, const SizeReport& report, size_t most
                {"", Align::Left, Style::Cyan},
                {"UNCOMPRESSED", Align::Right},
                {section.counted, Align::Right},
-               {"DROPPING IT SAVES", Align::Right},
+               {report.download ? "SAVES UNPACKED" : "DROPPING IT SAVES", Align::Right},
+               {"SAVES IN DOWNLOAD", Align::Right},
                {section.title}});
   for (const SizeRow& row : rows) {
     const double share = 100.0 * static_cast<double>(row.bytes.stored) /
@@ -53,10 +57,26 @@ void print_section(const Section& section, const SizeReport& report, size_t most
     table.add({human_size(row.bytes.stored), fmt::format("{:.1f}%", share),
                bar(row.bytes.stored, report.images.stored), human_size(row.bytes.size),
                std::to_string(row.count), shows_savings ? human_size(row.bytes.stored + row.overhead) : "",
-               row.name});
+               row.download_savings ? human_size(*row.download_savings) : "", row.name});
   }
   print_line("");
   table.print();
+}
+
+void print_summary(const Binary& binary, const SizeReport& report) {
+  const std::string name = styled(printable(binary.name()), Style::Bold);
+  const std::string sum = fmt::format("{} = {} of GPU images + {} of their headers + {} of everything else",
+                                      human_size(report.total), human_size(report.images.stored),
+                                      human_size(report.overhead), human_size(report.other));
+  if (report.download) {
+    print_line(fmt::format("{}: {} to download", name, human_size(*report.download)));
+    print_line("Its files with GPU code unpack to " + sum);
+  } else {
+    print_line(fmt::format("{}: {}", name, sum));
+  }
+  for (const SizeCause& cause : report.causes)
+    print_line(fmt::format("  {:>9}  {}; {} {}", human_size(cause.stored), cause.description, cause.cure,
+                           cause.flag));
 }
 
 }  // namespace
@@ -69,25 +89,24 @@ ExitCode size_command(const Options& options) {
   if (!options.output.empty())
     write_file(options.output, {as_bytes(make_treemap_page(report, binary.catalog()))});
 
-  const std::array<Section, 6> sections = {{{"ARCHITECTURE", "IMAGES", &report.by_architecture},
-                                            {"KIND", "IMAGES", &report.by_kind},
-                                            {"FILE", "IMAGES", &report.by_file},
-                                            {"TEMPLATE", "BUILDS", &report.by_template},
-                                            {"KERNEL", "BUILDS", &report.by_kernel},
-                                            {"DUPLICATED KERNEL", "EXTRA COPIES", &report.duplicates}}};
   Json document = start_document("size", listing.diagnostics);
   report_statistics(options, binary.statistics(), document);
   if (options.json) {
     write_document(document, report, print);
     return code;
   }
-  print_line(fmt::format("{}: {} = {} of GPU images + {} of their headers + {} of everything else",
-                         styled(printable(binary.name()), Style::Bold), human_size(report.total),
-                         human_size(report.images.stored), human_size(report.overhead),
-                         human_size(report.other)));
-  if (binary.catalog().format == FileFormat::Zip)
-    print_line("These are the unzipped sizes of the files that have GPU code.");
-  for (const Section& section : sections) print_section(section, report, options.top);
+  print_summary(binary, report);
+  // A package's overview must fit one screen, so its tables are short, and some wait for --top or --all.
+  const bool is_overview = binary.catalog().is_package() && !options.top && !options.shows_all;
+  const size_t top = options.shows_all ? SIZE_MAX - 1 : options.top.value_or(is_overview ? 4 : 10);
+  print_section({"ARCHITECTURE", "IMAGES", &report.by_architecture}, report, is_overview ? 14 : SIZE_MAX - 1);
+  if (!is_overview) print_section({"KIND", "IMAGES", &report.by_kind}, report, top);
+  if (!is_overview || report.by_file.size() > 1)
+    print_section({"FILE", "IMAGES", &report.by_file}, report, top);
+  print_section({"TEMPLATE", "BUILDS", &report.by_template}, report, top);
+  if (!is_overview) print_section({"KERNEL", "BUILDS", &report.by_kernel}, report, top);
+  print_section({"OUTSIDE KERNELS", "IMAGES", &report.outside_kernels}, report, top);
+  if (!is_overview) print_section({"DUPLICATED KERNEL", "EXTRA COPIES", &report.duplicates}, report, top);
   return code;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "model/amd_target.hpp"
 #include "model/layout.hpp"
 
 namespace kernspect {
@@ -63,6 +64,10 @@ class MetadataEntry {
     if (!value) fail(key, "present");
     return *value;
   }
+
+  bool has(const char* key) const { return map_.contains(key); }
+
+  bool is_set(const char* key) const { return has(key) && map_[key] != false && map_[key] != 0; }
 
   std::string text(const char* key) const {
     const Metadata* value = find(key, Metadata::value_t::string, "text");
@@ -176,10 +181,13 @@ Kernel read_kernel(const MetadataEntry& entry, const Target& target) {
     end = uint64_t{parameter.offset.value_or(0)} + parameter.size;
     if (end > segment_size) entry.fail(".args", "within .kernarg_segment_size");
   }
-  kernel.param_bytes = static_cast<uint32_t>(end);
+  // Hand-written code may give only the size of its arguments.
+  kernel.has_signature = !kernel.parameters.empty() || segment_size == 0;
+  kernel.param_bytes = kernel.has_signature ? static_cast<uint32_t>(end) : segment_size;
   kernel.registers = entry.count(".vgpr_count");
   kernel.shared_memory_static = entry.count(".group_segment_fixed_size");
-  kernel.local_memory = entry.count(".private_segment_fixed_size");
+  // With recursion the fixed size is only a part, and the runtime adds the rest.
+  if (!entry.is_set(".uses_dynamic_stack")) kernel.local_memory = entry.count(".private_segment_fixed_size");
   if (const std::optional<uint32_t> most = entry.count(".max_flat_workgroup_size"))
     kernel.max_threads = Dim3{*most};
   kernel.req_threads = entry.dims(".reqd_workgroup_size");
@@ -217,6 +225,9 @@ std::optional<Target> find_amd_target(std::string_view name) {
 
 std::optional<Target> read_amdgpu_target(const ElfFile& elf) {
   check_version(elf);
+  // The loader goes by the header. Hand-written metadata often names no target at all.
+  if (const std::optional<std::string> name = amd_target_in_flags(elf.header().flags))
+    return Target{.name = *name};
   const std::vector<ByteReader> notes = find_metadata_notes(elf);
   if (notes.empty()) return std::nullopt;
   return find_amd_target(MetadataEntry(parse_note(notes.front()), notes.front()).text("amdhsa.target"));
@@ -226,15 +237,15 @@ std::vector<Kernel> read_amdgpu_kernels(const ByteReader& in) {
   const ElfFile elf(in);
   if (elf.header().machine != EM_AMDGPU)
     in.fail(0, "expected an AMD code object, but this is other ELF code");
-  check_version(elf);
+  const std::optional<Target> target = read_amdgpu_target(elf);
   const std::vector<ByteReader> notes = find_metadata_notes(elf);
   if (notes.empty()) in.fail(0, "this AMD code object has no metadata note, so its kernels are unknown");
+  if (!target)
+    in.fail(0, "this AMD code object is for the unknown processor {:#x}", elf.header().flags & 0xff);
   std::vector<Kernel> kernels;
   for (const ByteReader& note : notes) {
     const Metadata metadata = parse_note(note);
     const MetadataEntry root(metadata, note);
-    const std::optional<Target> target = find_amd_target(root.required_text("amdhsa.target"));
-    if (!target) root.fail("amdhsa.target", "a target such as amdgcn-amd-amdhsa--gfx90a");
     for (const MetadataEntry& entry : root.entries("amdhsa.kernels"))
       kernels.push_back(read_kernel(entry, *target));
   }

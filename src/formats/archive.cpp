@@ -19,7 +19,7 @@ std::optional<ArchiveMember> ArchiveReader::next() {
     ArchiveMember member = read_member();
     if (member.name == "//") {
       long_names_ = as_text(member.content.bytes());
-    } else if (member.name != "/" && member.name != "/SYM64/") {
+    } else if (member.name != "/" && member.name != "/SYM64/" && !member.name.starts_with("/<")) {
       resolve_name(member, header_offset);
       return member;
     }
@@ -52,7 +52,7 @@ void ArchiveReader::resolve_name(ArchiveMember& member, uint64_t header_offset) 
       in_.fail(header_offset, "archive member's name '{}' is not in the table of long names", name);
     }
     name = long_names_.substr(*offset, limits::kPathBytes);
-    name = name.substr(0, name.find('\n'));
+    name = name.substr(0, name.find_first_of(std::string_view("\n\0", 2)));  // Windows ends it with a NUL.
   }
   if (name.ends_with('/')) name.remove_suffix(1);
   member.name = std::string(name);

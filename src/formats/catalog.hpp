@@ -1,6 +1,8 @@
-// The images of one file, as the container readers find them.
+// The images of one file or package, as the container readers find them.
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,45 +27,66 @@ enum class FileFormat : uint8_t {
   Bundle,
   RiscvElf,
   Vxbin,
+  Packed,  // a tar file, or anything that gzip, xz and their like have compressed
 };
 
 std::string_view to_string(FileFormat format);
 
-struct CatalogFile {
-  std::string name;
+// How a zip stores one of its files.
+struct Zipped {
   uint64_t size = 0;
+  bool is_deflated = false;
+};
+
+struct CatalogFile {
+  std::string name;  // This is its path within a package, or else the catalog's own name.
+  Blob content;
+  bool is_in_package = false;
+  std::optional<Zipped> zipped = {};
+  std::string cuda_runtime = {};  // It is "libcudart.so.13" for a host file that is linked with that.
+  uint64_t header_bytes = 0;      // of its fatbins and bundles
+  Diagnostics problems = {};      // Each names a part of the file that could not be read.
 };
 
 struct Catalog {
   std::string name;
   FileFormat format = FileFormat::Ptx;
+  uint64_t size = 0;  // of the file that was opened, or 0 for a folder
   std::vector<Image> images;
   uint32_t fatbin_count = 0;
-  uint64_t fatbin_header_bytes = 0;
-  std::vector<CatalogFile> files;  // the file itself, or those of a zip or folder that have GPU code
-  Diagnostics errors;              // parts of the file that could not be read
+  std::vector<CatalogFile> files;  // only those that have GPU code, or may have it where we could not read
+
+  // The files of a package that may be sidecars of those above, by their paths.
+  std::map<std::string, Blob> companions;
+
+  bool is_package() const { return std::ranges::any_of(files, &CatalogFile::is_in_package); }
 };
 
 // The builds of one piece of code, which lie together.
 std::span<const Image> images_of_fatbin(const Catalog& catalog, uint32_t fatbin);
 
-// Throws LimitExceeded if it has too many images, or they decompress to too much.
-void require_within_limits(const Catalog& catalog);
+// A file that is being read. It enters the catalog with its first image or problem.
+struct OpenFile {
+  CatalogFile facts;
+  std::optional<uint32_t> index = {};
+};
 
-// Where in the file a reader is, for the images that it finds there.
+// Where a reader is, for the images that it finds there.
 struct Origin {
-  std::string member = {};
+  OpenFile* file = nullptr;
+  std::string member = {};  // of an archive that is this file
   std::string section = {};
   bool is_relocatable = false;
   uint32_t depth = 0;
 };
 
+// The origin of what a container holds. Throws LimitExceeded if that is nested too deeply.
+Origin one_level_down(Origin origin, const Place& container);
+
 // Collects images while the readers walk a file.
 class CatalogBuilder {
  public:
-  CatalogBuilder(Blob file, std::string name);
-
-  ByteReader reader() const { return {file_.bytes(), catalog_.name}; }
+  explicit CatalogBuilder(std::string name) : catalog_{.name = std::move(name)} {}
 
   // Images added from now on are alternative builds of one piece of code.
   void begin_fatbin() { starts_fatbin_ = true; }
@@ -72,17 +95,31 @@ class CatalogBuilder {
   Image& add_image(ImageKind kind, const ByteReader& payload, const Origin& origin);
 
   // One damaged part must not hide the others, so readers record the damage and go on. It counts as an
-  // image, and past their limit this throws too, which ends the walk.
+  // image. Past a limit this throws instead, which ends the walk.
   void add_error(const Error& error, const Origin& origin);
+
+  // Records GPU code that is sound, but that we cannot read.
+  void add_unread(const Place& place, std::string message, const Origin& origin);
+
+  void add_header_bytes(uint64_t bytes, const Origin& origin);
+
+  // Counts bytes that a reader has to decompress. Throws LimitExceeded once they are too many.
+  void count_unpacked(uint64_t bytes, const Place& place);
 
   Catalog& catalog() { return catalog_; }
 
-  uint64_t unpacked_bytes = 0;  // that the readers have had to decompress so far
+  // Throws LimitExceeded if the images decompress to too much.
+  Catalog finish();
 
  private:
-  Blob file_;
+  uint32_t enter(OpenFile& file);
+  void add_problem(Diagnostic diagnostic, const Origin& origin);
+  void require_room();
+
   Catalog catalog_;
   bool starts_fatbin_ = true;
+  uint64_t entry_count_ = 0;
+  uint64_t unpacked_bytes_ = 0;
 };
 
 }  // namespace kernspect

@@ -111,6 +111,9 @@ struct ParameterRecord {
   uint16_t size = 0;
   uint8_t space = 0;  // 0 unless the PTX said `.ptr`
   uint8_t log2_alignment = 0;
+
+  // A texture, a surface or a sampler does not.
+  bool takes_room() const { return size != 0 || offset != UINT16_MAX; }
 };
 
 ParameterRecord read_parameter(NvRecord& record) {
@@ -129,9 +132,9 @@ ParameterRecord read_parameter(NvRecord& record) {
 void add_parameter(const ParameterRecord& record, Kernel& kernel) {
   Parameter& parameter = kernel.parameters.emplace_back();
   parameter.index = record.index;
-  parameter.offset = record.offset;
+  if (record.takes_room()) parameter.offset = record.offset;
   parameter.size = record.size;
-  if (record.space != 0) {
+  if (record.space != 0 && record.takes_room()) {
     parameter.is_pointer = {true, Source::Binary};
     if (record.space == kLocalSpace || record.space == kSharedSpace)
       parameter.is_shared_offset = {true, Source::Binary};
@@ -152,6 +155,7 @@ void order_parameters(std::vector<ParameterRecord>& parameters, uint32_t declare
   for (uint32_t i = 0; i < parameters.size(); ++i) {
     const ParameterRecord& parameter = parameters[i];
     if (parameter.index != i) records.fail(0, "kernel '{}' lacks or repeats parameter {}", kernel.name, i);
+    if (!parameter.takes_room()) continue;
     if (parameter.offset < end)
       records.fail(0, "parameter {} of kernel '{}' overlaps the one before it", i, kernel.name);
     end = uint32_t{parameter.offset} + parameter.size;

@@ -90,8 +90,10 @@ CubinTarget read_cubin_target(const ElfFile& elf) {
   if (header.machine != kElfMachineCuda) {
     elf.reader().fail(18, "ELF machine is {}; a cubin has {}", header.machine, kElfMachineCuda);
   }
-  if (header.os_abi == kOsAbi7 && header.abi_version == 7) return read_abi7_target(elf);
-  if (header.os_abi == kOsAbi8 && header.abi_version == 8) return read_abi8_target(elf);
+  // Code that was compiled without the usual calling convention differs only in this version.
+  const bool has_no_abi = header.abi_version == 2;
+  if (header.os_abi == kOsAbi7 && (header.abi_version == 7 || has_no_abi)) return read_abi7_target(elf);
+  if (header.os_abi == kOsAbi8 && (header.abi_version == 8 || has_no_abi)) return read_abi8_target(elf);
   elf.reader().fail(7, "cubin has OS/ABI {:#x} version {}; only versions 7 (0x33) and 8 (0x41) are known",
                     header.os_abi, header.abi_version);
 }

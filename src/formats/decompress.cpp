@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "formats/offload_bundle.hpp"
+#include "formats/stream_decoder.hpp"
 
 namespace kernspect {
 namespace {
@@ -32,13 +32,41 @@ std::string decode_zstd(Bytes in, std::span<char> out) {
   return size == out.size() ? "" : fmt::format("it gives {} bytes", size);
 }
 
+// A block of LZ4 cannot be decoded piece by piece, so all that comes before the image is decoded too.
+Blob read_from_block(const Image& image, const SharedStream& shared, const Place& place) {
+  const uint64_t end = shared.offset + image.size;
+  if (end > value_of(Limit::ImageBytes) || shared.stream.size() > INT_MAX) {
+    throw Error(ErrorCode::LimitExceeded, place, "image {} ({}) ends at byte {} of its stream; {}",
+                image.index, describe(image), end, explain(Limit::ImageBytes));
+  }
+  const std::unique_ptr<char[]> all = std::make_unique_for_overwrite<char[]>(end);
+  const auto wanted = static_cast<int>(end);
+  if (LZ4_decompress_safe_partial(shared.stream.text().data(), all.get(),
+                                  static_cast<int>(shared.stream.size()), wanted, wanted) != wanted)
+    throw Error(ErrorCode::ExtractionFailed, place, "the stream of image {} ({}) is corrupt", image.index,
+                describe(image));
+  return Blob::from_string({all.get() + shared.offset, image.size});
+}
+
+Blob read_from_stream(const Image& image, const SharedStream& shared, std::string_view file) {
+  const std::unique_ptr<StreamDecoder> decoder =
+      StreamDecoder::create(image.compression, ByteReader(shared.stream.bytes(), file, image.offset));
+  decoder->skip(shared.offset);
+  const std::shared_ptr<char[]> owner = std::make_unique_for_overwrite<char[]>(image.size);
+  decoder->read({owner.get(), image.size});
+  return {owner, as_bytes({owner.get(), image.size})};
+}
+
 Blob decompress(const Image& image, std::string_view file) {
   const Place place{.file = std::string(file), .offset = image.offset};
   if (image.size > value_of(Limit::ImageBytes)) {
     throw Error(ErrorCode::LimitExceeded, place, "image {} ({}) would decompress to {} bytes; {}",
                 image.index, describe(image), image.size, explain(Limit::ImageBytes));
   }
-  if (image.shared_stream) return read_bundled_image(image, file);
+  if (image.shared_stream) {
+    return image.compression == Compression::Lz4 ? read_from_block(image, *image.shared_stream, place)
+                                                 : read_from_stream(image, *image.shared_stream, file);
+  }
   const std::shared_ptr<char[]> owner = std::make_unique_for_overwrite<char[]>(image.size);
   const std::span<char> out(owner.get(), image.size);
   const Bytes in = image.stored.bytes();
@@ -53,6 +81,21 @@ Blob decompress(const Image& image, std::string_view file) {
 }
 
 }  // namespace
+
+ByteReader share_of_stream(const ByteReader& stream, uint64_t start, uint64_t end, uint64_t total) {
+  const auto scaled = [&](uint64_t at) {
+    return static_cast<uint64_t>(__int128{at} * stream.size() / total);
+  };
+  return stream.slice(scaled(start), scaled(end) - scaled(start), "a compressed stream");
+}
+
+void place_in_stream(Image& image, Compression compression, const ByteReader& stream, uint64_t offset,
+                     uint64_t size) {
+  image.compression = compression;
+  image.size = size;
+  image.offset = stream.base();
+  image.shared_stream = SharedStream{image.stored.widen(stream.bytes()), offset};
+}
 
 Blob read_image(const Image& image, std::string_view file) {
   const Blob content = image.compression == Compression::None ? image.stored : decompress(image, file);

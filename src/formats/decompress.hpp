@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/byte_reader.hpp"
 #include "model/image.hpp"
 
 namespace kernspect {
@@ -7,5 +8,13 @@ namespace kernspect {
 // The content of `image`: decompressed, and for PTX as clean UTF-8. `file` names it in errors.
 // Requires: the image is not obfuscated.
 Blob read_image(const Image& image, std::string_view file);
+
+// Images that are compressed together are each credited with a part of the stream in proportion to their
+// size, so that sizes add up. This is the part for the bytes from `start` to `end` of `total`.
+ByteReader share_of_stream(const ByteReader& stream, uint64_t start, uint64_t end, uint64_t total);
+
+// Makes `image` the `size` bytes at `offset` in what `stream` decompresses to.
+void place_in_stream(Image& image, Compression compression, const ByteReader& stream, uint64_t offset,
+                     uint64_t size);
 
 }  // namespace kernspect

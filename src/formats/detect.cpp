@@ -13,7 +13,9 @@
 #include "formats/archive.hpp"
 #include "formats/cubin_target.hpp"
 #include "formats/fatbin.hpp"
-#include "formats/host_elf.hpp"
+#include "formats/host_file.hpp"
+#include "formats/loose_code.hpp"
+#include "formats/offload_binary.hpp"
 #include "formats/offload_bundle.hpp"
 #include "formats/package.hpp"
 #include "formats/ptx_vm.hpp"
@@ -24,28 +26,13 @@
 namespace kernspect {
 namespace {
 
-std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
-
-Origin one_level_down(Origin origin, const ByteReader& in) {
-  if (++origin.depth > value_of(Limit::ContainerDepth)) {
-    throw Error(ErrorCode::LimitExceeded, in.place(0), "containers are nested too deeply; {}",
-                explain(Limit::ContainerDepth));
-  }
-  return origin;
-}
+constexpr std::string_view kBitcodeMagic = "BC\xc0\xde";
+constexpr std::string_view kLtoIrMagic = "\xed\x43\x4e\x7f";
+constexpr std::string_view kThinArchiveMagic = "!<thin>\n";
+constexpr std::string_view kMachOMagic = "\xcf\xfa\xed\xfe";
 
 Blob decoded_text(const ByteReader& in) {
   return peek_text(Blob(nullptr, in.bytes()));
-}
-
-void add_ptx(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
-  Image& image = out.add_image(ImageKind::Ptx, in, origin);
-  // A bad header is reported when the image is read, with its line and column.
-  if (const std::optional<ptx::Header> header = ptx::peek_header(decoded_text(in))) {
-    image.target = header->target;
-    image.ptx_version = header->version;
-    image.has_debug_info = header->is_debug;
-  }
 }
 
 void add_elf_image(ImageKind kind, const std::optional<Target>& target, const ElfFile& elf,
@@ -66,20 +53,14 @@ bool is_for_vortex(const ElfFile& elf, const Origin& origin) {
 
 FileFormat read_elf(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
   const ElfFile elf(in);
-  if (elf.header().machine == kElfMachineCuda) {
-    add_elf_image(ImageKind::Cubin, read_cubin_target(elf).target, elf, origin, out);
-    return FileFormat::Cubin;
-  }
-  if (elf.header().machine == EM_AMDGPU) {
-    add_elf_image(ImageKind::Amdgpu, read_amdgpu_target(elf), elf, origin, out);
-    return FileFormat::Amdgpu;
-  }
+  if (const std::optional<FileFormat> format = add_gpu_elf(elf, origin, out)) return *format;
   if (is_for_vortex(elf, origin)) {
     add_elf_image(ImageKind::Riscv, riscv_target(elf.header().is_64_bit ? 8 : 4), elf, origin, out);
     return FileFormat::RiscvElf;
   }
-  read_host_elf(elf, origin, out);
-  return host_format(elf);
+  const HostFile host = describe_host_elf(elf);
+  read_host_file(in, host, origin, out);
+  return host.format;
 }
 
 struct MemberImages {
@@ -93,7 +74,8 @@ MemberImages read_member(const ArchiveMember& member, Origin origin, CatalogBuil
   MemberImages result{.first = out.catalog().images.size()};
   try {
     out.begin_fatbin();
-    if (read_any(member.content, origin, out) == FileFormat::Object) {
+    if (read_any(member.content, origin, out) == FileFormat::Object &&
+        member.content.starts_with(kElfMagic)) {
       result.links = read_device_links(ElfFile(member.content));
     }
   } catch (const Error& error) {
@@ -104,7 +86,7 @@ MemberImages read_member(const ArchiveMember& member, Origin origin, CatalogBuil
 }
 
 void read_archive(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
-  const Origin inner = one_level_down(origin, in);
+  const Origin inner = one_level_down(origin, in.place(0));
   std::vector<MemberImages> members;
   try {
     ArchiveReader archive(in);
@@ -123,7 +105,7 @@ void read_archive(const ByteReader& in, const Origin& origin, CatalogBuilder& ou
     if (modules.empty() ||
         !std::ranges::all_of(modules, [&](const std::string& id) { return linked.contains(id); }))
       continue;
-    supersede_relocatable(std::span(out.catalog().images).subspan(member.first, member.count));
+    mark_as_linked(std::span(out.catalog().images).subspan(member.first, member.count));
   }
 }
 
@@ -141,7 +123,7 @@ void read_ptx_vm_part(const ByteReader& in, const PtxVmPart& part, const Origin&
 }
 
 void read_ptx_vm(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
-  const Origin inner = one_level_down(origin, in);
+  const Origin inner = one_level_down(origin, in.place(0));
   uint64_t total = 0;
   for (const PtxVmPart& part : read_ptx_vm_parts(in)) {
     try {
@@ -156,9 +138,7 @@ void read_ptx_vm(const ByteReader& in, const Origin& origin, CatalogBuilder& out
   }
 }
 
-// Nothing if the content is in no format that we know.
-std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
-  if (in.starts_with(kElfMagic)) return read_elf(in, origin, out);
+std::optional<FileFormat> read_container(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
   if (in.starts_with(kFatbinMagic)) {
     read_fatbins(in, origin, out);
     return FileFormat::Fatbin;
@@ -175,26 +155,43 @@ std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, C
     read_bundles(in, origin, out);
     return FileFormat::Bundle;
   }
-  // Among many files, any might happen to start with two plausible addresses.
-  if (origin.depth == 0 ? looks_like_vxbin(in) : is_marked_vxbin(in)) {
-    add_vxbin(in, origin, out);
-    return FileFormat::Vxbin;
+  if (in.starts_with(kOffloadBinaryMagic)) {
+    read_offload_binaries(in, origin, out);
+    return FileFormat::Bundle;
   }
-  if (ptx::looks_like_ptx(decoded_text(in).text())) {
-    add_ptx(in, origin, out);
-    return FileFormat::Ptx;
+  const bool is_zip = in.starts_with(kZipMagic);
+  if (!is_zip && !is_packed(as_text(in.bytes()))) return std::nullopt;
+  const std::string name = in.place(0).file + (origin.member.empty() ? "" : "/" + origin.member);
+  const ByteReader named(in.bytes(), name);
+  const auto walk = is_zip ? walk_zip : walk_packed;
+  try {
+    read_package([&](const VisitMember& visit) { walk(named, out, visit); }, name, origin, out);
+  } catch (const Error& error) {
+    out.add_error(error, origin);
   }
-  return std::nullopt;
+  return is_zip ? FileFormat::Zip : FileFormat::Packed;
+}
+
+// Among many files, GPU code that we cannot read must still be named.
+void name_unreadable(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  const std::string_view content = as_text(in.bytes());
+  const auto mentions = [content](std::string_view text) { return content.find(text) != content.npos; };
+  if (in.starts_with(kLtoIrMagic)) {
+    out.add_image(ImageKind::LtoIr, in, origin);
+  } else if (in.starts_with(kThinArchiveMagic)) {
+    out.add_unread(in.place(0), "this is a thin archive, whose members were not followed", origin);
+  } else if (in.starts_with(kBitcodeMagic) && (mentions("nvptx") || mentions("amdgcn") ||
+                                               mentions("RegisterFatBinary") || mentions("__tgt_"))) {
+    out.add_unread(in.place(0), "this is LLVM bitcode with GPU code, which cannot be read", origin);
+  }
 }
 
 // Says what an unreadable file seems to be, because that is usually the fix.
 std::string explain_unknown(std::string_view content) {
   constexpr auto kKnown = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"!<thin>\n", "this is a thin archive, which only names its members; open those instead"},
-      {"\x1f\x8b", "this is gzip data; decompress it first"},
-      {"MZ", "this is a Windows program or DLL, and only ELF host files can be read"},
-      {"BC\xc0\xde", "this is LLVM bitcode; compile it to PTX first"},
-      {"\xed\x43\x4e\x7f", "this is bare LTO-IR, which only NVIDIA's linker can read"},
+      {kThinArchiveMagic, "this is a thin archive, which only names its members; open those instead"},
+      {kBitcodeMagic, "this is LLVM bitcode; compile it to PTX first"},
+      {kLtoIrMagic, "this is bare LTO-IR, which only NVIDIA's linker can read"},
       {"version https://git-lfs", "this is a Git LFS pointer; fetch the real file with `git lfs pull`"},
   });
   if (content.empty()) return "the file is empty";
@@ -210,45 +207,99 @@ std::string explain_unknown(std::string_view content) {
     return "this looks like PTX in UTF-16 without a byte order mark; save it as UTF-8";
   }
   return fmt::format(
-      "expected PTX, a cubin, a fatbin, a bundle, a vxbin, an ELF file or an archive, but the file starts "
+      "expected PTX, a cubin, a fatbin, a bundle, a vxbin, a host file or an archive, but the file starts "
       "with \"{}\"",
       printable(content.substr(0, 16)));
 }
 
-}  // namespace
-
-bool may_have_images(std::string_view start) {
-  for (const std::string_view magic : {kElfMagic, kFatbinMagic, kArchiveMagic, kFatbMagic, kCubfMagic,
-                                       kBundleMagic, kCompressedBundleMagic}) {
-    if (start.starts_with(magic)) return true;
-  }
-  return has_vxbin_header(as_bytes(start)) ||
-         ptx::looks_like_ptx(peek_text(Blob(nullptr, as_bytes(start))).text());
-}
-
-Catalog scan_for_images(const Blob& file, std::string name) {
-  CatalogBuilder builder(file, std::move(name));
-  try {
-    read_any(builder.reader(), {.depth = 1}, builder);
-  } catch (const Error& error) {
-    builder.add_error(error, {});
-  }
-  return std::move(builder.catalog());
-}
-
-Catalog read_catalog(const Blob& file, std::string name) {
-  if (file.text().starts_with(kZipMagic)) return read_zip(file, name);
-  CatalogBuilder builder(file, std::move(name));
-  const std::optional<FileFormat> format = read_any(builder.reader(), {}, builder);
-  Catalog catalog = std::move(builder.catalog());
-  if (!format) throw Error(ErrorCode::InvalidFormat, {catalog.name}, "{}", explain_unknown(file.text()));
-  catalog.format = *format;
-  require_within_limits(catalog);
+Catalog finish(CatalogBuilder& builder, FileFormat format) {
+  Catalog catalog = builder.finish();
+  catalog.format = format;
   if (!catalog.images.empty()) return catalog;
-  if (!catalog.errors.empty()) throw Error(catalog.errors.front());
-  std::string kind(to_string(*format));
+  if (!catalog.files.empty()) {
+    Diagnostic problem = catalog.files.front().problems.front();
+    problem.severity = Severity::Error;
+    throw Error(problem);
+  }
+  std::string kind(format == FileFormat::Folder ? "directory" : to_string(format));
   std::ranges::replace(kind, '_', ' ');
   throw Error(ErrorCode::InvalidFormat, {catalog.name}, "no GPU code was found in this {}", kind);
+}
+
+}  // namespace
+
+void add_ptx(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  Image& image = out.add_image(ImageKind::Ptx, in, origin);
+  // A bad header is reported when the image is read, with its line and column.
+  if (const std::optional<ptx::Header> header = ptx::peek_header(decoded_text(in))) {
+    image.target = header->target;
+    image.ptx_version = header->version;
+    image.has_debug_info = header->is_debug;
+  }
+}
+
+std::optional<FileFormat> add_gpu_elf(const ElfFile& elf, const Origin& origin, CatalogBuilder& out) {
+  if (elf.header().machine == kElfMachineCuda) {
+    add_elf_image(ImageKind::Cubin, read_cubin_target(elf).target, elf, origin, out);
+    return FileFormat::Cubin;
+  }
+  if (elf.header().machine != EM_AMDGPU) return std::nullopt;
+  add_elf_image(ImageKind::Amdgpu, read_amdgpu_target(elf), elf, origin, out);
+  return FileFormat::Amdgpu;
+}
+
+std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  if (in.starts_with(kElfMagic)) return read_elf(in, origin, out);
+  if (const std::optional<FileFormat> format = read_container(in, origin, out)) return format;
+  // Among many files, any might happen to start with two plausible addresses.
+  if (origin.depth == 0 ? looks_like_vxbin(in) : is_marked_vxbin(in)) {
+    add_vxbin(in, origin, out);
+    return FileFormat::Vxbin;
+  }
+  if (is_windows_file(as_text(in.bytes()))) {
+    const HostFile host = describe_windows_file(in);
+    read_host_file(in, host, origin, out);
+    return host.format;
+  }
+  if (in.starts_with(kMachOMagic)) {
+    find_loose_code(in, origin, out);
+    return FileFormat::SharedLibrary;
+  }
+  if (ptx::looks_like_ptx(decoded_text(in).text())) {
+    add_ptx(in, origin, out);
+    return FileFormat::Ptx;
+  }
+  if (origin.depth > 0) name_unreadable(in, origin, out);
+  return std::nullopt;
+}
+
+bool may_have_images(std::string_view start) {
+  for (const std::string_view magic :
+       {kElfMagic, kFatbinMagic, kArchiveMagic, kFatbMagic, kCubfMagic, kBundleMagic, kCompressedBundleMagic,
+        kOffloadBinaryMagic, kZipMagic, kMachOMagic, kBitcodeMagic, kLtoIrMagic, kThinArchiveMagic}) {
+    if (start.starts_with(magic)) return true;
+  }
+  return has_vxbin_header(as_bytes(start)) || is_windows_file(start) || is_packed(start) ||
+         ptx::may_start_ptx(peek_text(Blob(nullptr, as_bytes(start))).text());
+}
+
+Catalog read_catalog(const Blob& content, std::string name) {
+  OpenFile file{{.name = name, .content = content}};
+  CatalogBuilder builder(std::move(name));
+  builder.catalog().size = content.size();
+  const std::optional<FileFormat> format =
+      read_any(ByteReader(content.bytes(), file.facts.name), {&file}, builder);
+  if (!format)
+    throw Error(ErrorCode::InvalidFormat, {file.facts.name}, "{}", explain_unknown(content.text()));
+  return finish(builder, *format);
+}
+
+Catalog read_catalog_of_folder(const std::string& path, bool may_map) {
+  OpenFile folder{{.name = path}};
+  CatalogBuilder builder(path);
+  read_package([&](const VisitMember& visit) { walk_folder(path, may_map, visit); }, path, {&folder},
+               builder);
+  return finish(builder, FileFormat::Folder);
 }
 
 }  // namespace kernspect

@@ -1,17 +1,26 @@
 #pragma once
 
 #include "formats/catalog.hpp"
+#include "formats/elf.hpp"
 
 namespace kernspect {
 
 // Finds the images in `file` from their headers. The content decides the format, never the name.
-// Throws unless there is at least one image.
+// Both throw unless there is at least one image.
 Catalog read_catalog(const Blob& file, std::string name);
+Catalog read_catalog_of_folder(const std::string& path, bool may_map);
 
-// The same for one file among many, which may well have no images.
-Catalog scan_for_images(const Blob& file, std::string name);
+// The rest is for the readers of containers.
+
+// Adds the images of whatever `in` holds. Returns nothing if it is in no format that we know.
+std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
 // Whether a file that starts with `start` is worth reading whole.
 bool may_have_images(std::string_view start);
+
+// Adds a cubin or an AMD code object. Returns nothing for any other ELF file.
+std::optional<FileFormat> add_gpu_elf(const ElfFile& elf, const Origin& origin, CatalogBuilder& out);
+
+void add_ptx(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
 }  // namespace kernspect

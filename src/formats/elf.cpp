@@ -136,6 +136,24 @@ const ElfSection& ElfFile::section_at(uint64_t index, const char* role) const {
   return sections_[index];
 }
 
+uint64_t ElfFile::end() const {
+  uint64_t end = header_.is_64_bit ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+  const auto include = [this, &end](uint64_t offset, uint64_t size) {
+    if (offset <= in_.size() && size <= in_.size() - offset) end = std::max(end, offset + size);
+  };
+  include(header_.section_table, sections_.size() * header_.section_entry_size);
+  include(header_.segment_table,
+          header_.segment_count * (header_.is_64_bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)));
+  for (const ElfSection& section : sections_) {
+    // A cubin's memory with no initial value may have a type of its own, and like .bss takes no room.
+    const bool is_memory = section.type >= SHT_LOPROC && (section.flags & SHF_WRITE) != 0;
+    if (section.type != SHT_NOBITS && !is_memory) include(section.offset, section.size);
+  }
+  for (const ElfSegment& segment : sections_.empty() ? read_segments() : std::vector<ElfSegment>())
+    include(segment.offset, segment.file_size);
+  return end;
+}
+
 const ElfSection* ElfFile::find_section(std::string_view name) const {
   const auto found = std::ranges::find(sections_, name, &ElfSection::name);
   return found == sections_.end() ? nullptr : &*found;

@@ -79,6 +79,9 @@ class ElfFile {
   const std::vector<ElfSection>& sections() const { return sections_; }
   const ByteReader& reader() const { return in_; }
 
+  // Where the last of its headers, sections and segments ends.
+  uint64_t end() const;
+
   // The first section called `name`, or null.
   const ElfSection* find_section(std::string_view name) const;
 

@@ -10,19 +10,21 @@
 // damage, and one wrong bit could change a target or a layout, so the hash is checked before anything is
 // believed.
 //
-// The magic may also occur within compressed data, so the next bundle is never searched for.
+// The magic may also occur within compressed data, so within a section of bundles the next is never searched
+// for.
 #include "formats/offload_bundle.hpp"
 
 #include <md5.h>
 
 #include <algorithm>
-#include <cassert>
 #include <cstring>
 
-#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "formats/amdgpu.hpp"
+#include "formats/decompress.hpp"
+#include "formats/fatbin.hpp"
 #include "formats/stream_decoder.hpp"
+#include "ptx/scan.hpp"
 
 namespace kernspect {
 namespace {
@@ -34,6 +36,7 @@ struct BundleEntry {
   uint64_t offset = 0;
   uint64_t size = 0;
   std::string id;
+  std::string start = {};  // of its content, in a compressed bundle
 };
 
 // Those that are not empty. `bundle_size` may be more than `in` has, which need only hold the table.
@@ -59,15 +62,13 @@ std::vector<BundleEntry> read_table(ByteReader& in, uint64_t bundle_size) {
   return entries;
 }
 
-// Bitcode and SPIR-V have ids of the same form, but are listed and never decoded.
-Image* add_entry(std::string_view id, bool is_elf, const ByteReader& stored, const Origin& origin,
-                 CatalogBuilder& out) {
-  if (id.starts_with("host-")) return nullptr;
-  const std::optional<Target> target = find_amd_target(id);
-  Image& image = out.add_image(target && is_elf ? ImageKind::Amdgpu : ImageKind::Opaque, stored, origin);
-  image.target = target;
-  image.is_whole_file = false;
-  return &image;
+bool is_for_host(std::string_view id) {
+  return id.starts_with("host-");
+}
+
+std::optional<Target> target_in(std::string_view id) {
+  const size_t nvidia = id.find("-sm_");
+  return nvidia != id.npos ? parse_target(id.substr(nvidia + 1)) : find_amd_target(id);
 }
 
 // Returns the bundle's size.
@@ -77,12 +78,13 @@ uint64_t read_plain(ByteReader in, const Origin& origin, CatalogBuilder& out) {
   uint64_t in_images = 0;
   for (const BundleEntry& entry : entries) {
     const ByteReader content = in.slice(entry.offset, entry.size, "a bundle entry");
-    // What claims to be a code object is read as one, so that damage is reported.
-    const bool is_other = content.starts_with("BC\xc0\xde") || content.starts_with("\t.");
-    if (add_entry(entry.id, !is_other, content, origin, out) != nullptr) in_images += entry.size;
+    if (!is_for_host(entry.id)) {
+      add_offloaded_image(target_in(entry.id), as_text(content.bytes()), content, origin, out);
+      in_images += entry.size;
+    }
     end = std::max(end, entry.offset + entry.size);
   }
-  out.catalog().fatbin_header_bytes += end - std::min(end, in_images);
+  out.add_header_bytes(end - std::min(end, in_images), origin);
   return end;
 }
 
@@ -93,7 +95,7 @@ struct CompressedHeader {
   uint64_t hash = 0;  // 0 if its writer gave none
 };
 
-CompressedHeader read_compressed_header(ByteReader& in, uint64_t unpacked_before) {
+CompressedHeader read_compressed_header(ByteReader& in) {
   in.skip(kCompressedBundleMagic.size(), "bundle magic");
   const uint16_t version = in.u16("compressed bundle version");
   const uint16_t method = in.u16("bundle compression method");
@@ -107,42 +109,43 @@ CompressedHeader read_compressed_header(ByteReader& in, uint64_t unpacked_before
   header.hash = in.u64("bundle hash");
   if (header.total_size && *header.total_size < in.position())
     in.fail(8, "the compressed bundle is said to be {} bytes, less than its header", *header.total_size);
-  if (header.size > value_of(Limit::UnpackedBytes) - unpacked_before) {
-    throw Error(ErrorCode::LimitExceeded, in.place(0), "the bundle would decompress to {} bytes; {}",
-                header.size, explain(Limit::UnpackedBytes));
-  }
   return header;
 }
 
-// Each image is credited with a part of the stream in proportion to its size, so that sizes add up.
-void add_compressed_entries(std::vector<BundleEntry> entries, Compression compression,
+void add_compressed_entries(const std::vector<BundleEntry>& entries, Compression compression,
                             const ByteReader& stream, const Origin& origin, CatalogBuilder& out) {
-  std::erase_if(entries, [](const BundleEntry& entry) { return entry.id.starts_with("host-"); });
   uint64_t total = 0;
   for (const BundleEntry& entry : entries) total += entry.size;
   uint64_t passed = 0;
-  const auto position = [&] { return static_cast<uint64_t>(__int128{passed} * stream.size() / total); };
   for (const BundleEntry& entry : entries) {
-    const uint64_t begin = position();
+    const ByteReader share = share_of_stream(stream, passed, passed + entry.size, total);
     passed += entry.size;
-    Image& image =
-        *add_entry(entry.id, true, stream.slice(begin, position() - begin, "a bundle"), origin, out);
-    image.compression = compression;
-    image.size = entry.size;
-    image.offset = stream.base();
-    image.shared_stream = SharedStream{image.stored.widen(stream.bytes()), entry.offset};
+    Image& image = add_offloaded_image(target_in(entry.id), entry.start, share, origin, out);
+    place_in_stream(image, compression, stream, entry.offset, entry.size);
   }
 }
 
-// Hashes `start`, which has been decoded already, and the `rest` bytes that follow it.
-uint64_t hash_of_stream(std::string_view start, StreamDecoder& decoder, uint64_t rest) {
+// `piece` is the part of the plain bundle at `position`.
+void keep_starts(std::string_view piece, uint64_t position, std::vector<BundleEntry>& entries) {
+  constexpr uint64_t kStartBytes = 1024;
+  for (BundleEntry& entry : entries) {
+    const uint64_t next = entry.offset + entry.start.size();
+    const uint64_t wanted = std::min(entry.size, kStartBytes) - entry.start.size();
+    if (next >= position && next - position < piece.size())
+      entry.start += piece.substr(next - position, wanted);
+  }
+}
+
+// Hashes `piece`, which has been decoded already, and what follows it up to `size` bytes.
+uint64_t hash_of_stream(std::string piece, StreamDecoder& decoder, uint64_t size,
+                        std::vector<BundleEntry>& entries) {
   MD5_CTX context;
   MD5Init(&context);
-  MD5Update(&context, as_bytes(start).data(), start.size());
-  for (std::string piece; rest > 0; rest -= piece.size()) {
-    piece.resize(std::min(rest, kLargestTable));
-    decoder.read(piece);
+  for (uint64_t position = 0; !piece.empty(); decoder.read(piece)) {
     MD5Update(&context, as_bytes(piece).data(), piece.size());
+    keep_starts(piece, position, entries);
+    position += piece.size();
+    piece.resize(std::min(size - position, kLargestTable));
   }
   std::array<uint8_t, MD5_DIGEST_LENGTH> digest{};
   MD5Final(digest.data(), &context);
@@ -153,56 +156,89 @@ uint64_t hash_of_stream(std::string_view start, StreamDecoder& decoder, uint64_t
 
 // Returns the bundle's size.
 uint64_t read_compressed(ByteReader in, const Origin& origin, CatalogBuilder& out) {
-  const CompressedHeader header = read_compressed_header(in, out.unpacked_bytes);
-  out.unpacked_bytes += header.size;
+  const CompressedHeader header = read_compressed_header(in);
+  out.count_unpacked(header.size, in.place(0));
   const uint64_t start = in.position();
   ByteReader stream = in.slice(start, header.total_size.value_or(in.size()) - start, "the compressed bundle");
   const std::unique_ptr<StreamDecoder> decoder = StreamDecoder::create(header.compression, stream);
   std::string table(std::min(header.size, kLargestTable), '\0');
   decoder->read(table);
-  const uint64_t hash = hash_of_stream(table, *decoder, header.size - table.size());
+  const std::string name = fmt::format("{}[bundle at {:#x}, decompressed]", in.place(0).file, in.base());
+  ByteReader table_reader(as_bytes(table), name);
+  std::vector<BundleEntry> entries = read_table(table_reader, header.size);
+  std::erase_if(entries, [](const BundleEntry& entry) { return is_for_host(entry.id); });
+  const uint64_t hash = hash_of_stream(table, *decoder, header.size, entries);
   if (header.hash != 0 && hash != header.hash) {
     in.fail(start - sizeof hash,
             "the compressed bundle is damaged: its hash is {:#x}, but its content gives {:#x}", header.hash,
             hash);
   }
   if (!header.total_size) stream = stream.slice(0, decoder->finish(), "the compressed bundle");
-  const std::string name = fmt::format("{}[bundle at {:#x}, decompressed]", in.place(0).file, in.base());
-  ByteReader table_reader(as_bytes(table), name);
-  add_compressed_entries(read_table(table_reader, header.size), header.compression, stream, origin, out);
-  out.catalog().fatbin_header_bytes += start;
+  add_compressed_entries(entries, header.compression, stream, origin, out);
+  out.add_header_bytes(start, origin);
   return start + stream.size();
 }
 
 }  // namespace
 
+bool is_plausible_bundle(std::string_view data) {
+  constexpr size_t kShortest = 64;
+  if (data.size() < kShortest) return false;
+  ByteReader in(as_bytes(data), "");
+  if (data.starts_with(kBundleMagic)) {
+    in.skip(kBundleMagic.size(), "bundle magic");
+    const uint64_t count = in.u64("bundle entry count");
+    in.skip(16, "bundle entry");
+    const uint64_t id_size = in.u64("bundle entry id size");
+    return count > 0 && count < kLargestTable && id_size > 0 && id_size < kLargestTable &&
+           is_plain_ascii(data.substr(in.position(), id_size));
+  }
+  if (!data.starts_with(kCompressedBundleMagic)) return false;
+  in.skip(kCompressedBundleMagic.size(), "bundle magic");
+  const uint16_t version = in.u16("compressed bundle version");
+  const uint16_t method = in.u16("bundle compression method");
+  constexpr std::array<size_t, 4> kHeaderSizes = {0, 20, 24, 32};
+  return version >= 1 && version < kHeaderSizes.size() && method <= 1 &&
+         data.substr(kHeaderSizes[version]).starts_with(method == 0 ? "\x78" : "\x28\xb5\x2f\xfd");
+}
+
+uint64_t read_one_bundle(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
+  out.begin_fatbin();
+  return in.starts_with(kCompressedBundleMagic) ? read_compressed(in, origin, out)
+                                                : read_plain(in, origin, out);
+}
+
 void read_bundles(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
   const std::string_view text = as_text(in.bytes());
   try {
-    for (size_t at = text.find_first_not_of('\0'); at != text.npos; at = text.find_first_not_of('\0', at)) {
-      const ByteReader rest = in.tail(at, "a bundle");
-      out.begin_fatbin();
-      at += rest.starts_with(kCompressedBundleMagic) ? read_compressed(rest, origin, out)
-                                                     : read_plain(rest, origin, out);
-    }
+    for (size_t at = text.find_first_not_of('\0'); at != text.npos; at = text.find_first_not_of('\0', at))
+      at += read_one_bundle(in.tail(at, "a bundle"), origin, out);
   } catch (const Error& error) {
     out.add_error(error, origin);
   }
 }
 
 void read_bundle_section(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
-  add_entry(origin.section.substr(kBundleMagic.size()), in.starts_with(kElfMagic), in, origin, out);
+  const std::string_view id = std::string_view(origin.section).substr(kBundleMagic.size());
+  if (!is_for_host(id)) add_offloaded_image(target_in(id), as_text(in.bytes()), in, origin, out);
 }
 
-Blob read_bundled_image(const Image& image, std::string_view file) {
-  assert(image.shared_stream);
-  const SharedStream& shared = *image.shared_stream;
-  const std::unique_ptr<StreamDecoder> decoder =
-      StreamDecoder::create(image.compression, ByteReader(shared.stream.bytes(), file, image.offset));
-  decoder->skip(shared.offset);
-  const std::shared_ptr<char[]> owner = std::make_unique_for_overwrite<char[]>(image.size);
-  decoder->read({owner.get(), image.size});
-  return {owner, as_bytes({owner.get(), image.size})};
+Image& add_offloaded_image(const std::optional<Target>& target, std::string_view start,
+                           const ByteReader& stored, const Origin& origin, CatalogBuilder& out) {
+  const bool is_nvidia = target && target->is_nvidia();
+  const std::optional<ptx::Header> header =
+      is_nvidia ? ptx::peek_header(Blob(nullptr, as_bytes(start))) : std::nullopt;
+  // What is not plainly something else is read as machine code, so that damage is reported.
+  const bool is_other = !target || start.starts_with("BC\xc0\xde") || start.starts_with("\t.") ||
+                        start.starts_with("; ModuleID") || start.starts_with(kFatbinMagic);
+  ImageKind kind = is_nvidia ? ImageKind::Cubin : ImageKind::Amdgpu;
+  if (header || is_other) kind = header ? ImageKind::Ptx : ImageKind::Opaque;
+  Image& image = out.add_image(kind, stored, origin);
+  image.container = Container::Bundle;
+  image.target = header ? header->target : target;
+  if (header) image.ptx_version = header->version;
+  image.is_whole_file = false;
+  return image;
 }
 
 }  // namespace kernspect

@@ -14,7 +14,15 @@ void read_bundles(const ByteReader& in, const Origin& origin, CatalogBuilder& ou
 // An object compiled with -fgpu-rdc has each entry in a section named kBundleMagic and the entry's id.
 void read_bundle_section(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
-// The content of an image that was compressed together with others. Requires: it has a `shared_stream`.
-Blob read_bundled_image(const Image& image, std::string_view file);
+// Whether `data` starts with a bundle's header, and not only with its magic.
+bool is_plausible_bundle(std::string_view data);
+
+// Reads the bundle that `in` starts with, and returns its size.
+uint64_t read_one_bundle(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
+
+// Adds an image that Clang made for `target`. Its first bytes, `start`, tell its kind. Bitcode, assembly
+// and SPIR-V are listed as opaque.
+Image& add_offloaded_image(const std::optional<Target>& target, std::string_view start,
+                           const ByteReader& stored, const Origin& origin, CatalogBuilder& out);
 
 }  // namespace kernspect

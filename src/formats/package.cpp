@@ -1,7 +1,5 @@
 #include "formats/package.hpp"
 
-#include <zip.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -14,97 +12,80 @@
 namespace kernspect {
 namespace {
 
-constexpr size_t kChunkBytes = size_t{1} << 16;
+namespace fs = std::filesystem;
 
-void add_file(const Blob& content, const std::string& member, Catalog& package) {
-  Catalog own = scan_for_images(content, fmt::format("{}/{}", package.name, member));
-  append(package.errors, own.errors);
-  if (own.images.empty()) return;
-  for (Image& image : own.images) {
-    image.index = static_cast<uint32_t>(package.images.size());
-    image.fatbin += package.fatbin_count;
-    image.file = static_cast<uint32_t>(package.files.size());
-    image.member = image.member.empty() ? member : fmt::format("{}/{}", member, image.member);
-    package.images.push_back(std::move(image));
+constexpr size_t kPieceBytes = size_t{1} << 16;
+
+// The path of the binary that `path` could be a sidecar of, without its extension.
+std::optional<std::string> owner_of(std::string_view path) {
+  const std::string lower = to_lower(path);
+  for (const std::string_view ending : {".kernspect.json", ".json", ".ttir"}) {
+    if (lower.ends_with(ending)) return std::string(path.substr(0, path.size() - ending.size()));
   }
-  package.fatbin_count += own.fatbin_count;
-  package.fatbin_header_bytes += own.fatbin_header_bytes;
-  package.files.push_back({member, content.size()});
-  if (package.images.size() > value_of(Limit::Images)) require_within_limits(package);
+  return std::nullopt;
 }
 
-Catalog finish(Catalog package) {
-  require_within_limits(package);
-  if (!package.images.empty()) return package;
-  if (!package.errors.empty()) throw Error(package.errors.front());
-  throw Error(ErrorCode::InvalidFormat, {package.name}, "no GPU code was found in this {}",
-              package.format == FileFormat::Zip ? "zip" : "directory");
-}
-
-class ZipReader {
+class PackageReader {
  public:
-  ZipReader(const Blob& content, const std::string& name)
-      : archive_(nullptr, zip_discard), package_{.name = name, .format = FileFormat::Zip} {
-    zip_error_t error;
-    zip_error_init(&error);
-    zip_source_t* source = zip_source_buffer_create(content.bytes().data(), content.size(), 0, &error);
-    if (source != nullptr) archive_.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
-    const std::string reason = zip_error_strerror(&error);
-    zip_error_fini(&error);
-    if (archive_) return;
-    zip_source_free(source);
-    throw Error(ErrorCode::InvalidFormat, {name}, "this zip is damaged or cut short: {}", reason);
+  PackageReader(const std::string& name, const Origin& origin, CatalogBuilder& out)
+      : name_(name), inner_(one_level_down(origin, {name})), out_(out) {
+    const CatalogFile& container = origin.file->facts;
+    if (container.is_in_package) prefix_ = container.name + "/";
+    if (!origin.member.empty()) prefix_ += origin.member + "/";
   }
 
-  Catalog read() {
-    for (zip_int64_t index = 0; index < zip_get_num_entries(archive_.get(), 0); ++index) {
-      try {
-        read_member(static_cast<zip_uint64_t>(index));
-      } catch (const Error& error) {
-        if (error.code() == ErrorCode::LimitExceeded) throw;
-        package_.errors.push_back(error.diagnostic());
-      }
-    }
-    return finish(std::move(package_));
+  // A sidecar may come before its binary, and a package may have countless other JSON files. So the sidecars
+  // are taken in a second walk, which most packages do not need.
+  void read(const Walk& walk) {
+    walk([this](Member& member) { read_member(member); });
+    if (std::ranges::none_of(stems_, [this](const std::string& stem) { return owners_.contains(stem); }))
+      return;
+    walk([this](Member& member) {
+      if (stems_.contains(owner_of(member.path).value_or("/")))
+        out_.catalog().companions.emplace(prefix_ + member.path, member.content());
+    });
   }
 
  private:
-  void read_member(zip_uint64_t index) {
-    const char* stored_name = zip_get_name(archive_.get(), index, 0);
-    const std::string member = stored_name != nullptr ? stored_name : "";
-    const std::string name = fmt::format("{}/{}", package_.name, member);
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive_.get(), index, 0),
-                                                                 zip_fclose);
-    if (!file)
-      throw Error(ErrorCode::ExtractionFailed, {name}, "cannot unzip it: {}", zip_strerror(archive_.get()));
-    std::vector<uint8_t> buffer(kChunkBytes);
-    const auto next = [&] {
-      const zip_int64_t count = zip_fread(file.get(), buffer.data(), buffer.size());
-      if (count < 0)
-        throw Error(ErrorCode::ExtractionFailed, {name}, "cannot unzip it: {}",
-                    zip_file_strerror(file.get()));
-      if ((unzipped_ += static_cast<uint64_t>(count)) > value_of(Limit::UnpackedBytes)) {
-        throw Error(ErrorCode::LimitExceeded, {name}, "the zip unpacks to too much; {}",
-                    explain(Limit::UnpackedBytes));
-      }
-      return Bytes(buffer.data(), static_cast<size_t>(count));
-    };
-    Bytes chunk = next();
-    if (!may_have_images(as_text(chunk))) return;
-    const Blob content = spool(name, [&](const std::function<void(Bytes)>& write) {
-      for (; !chunk.empty(); chunk = next()) write(chunk);
-    });
-    add_file(content, member, package_);
+  void read_member(Member& member) {
+    if (std::optional<std::string> owner = owner_of(member.path)) owners_.insert(std::move(*owner));
+    OpenFile file{{.name = prefix_ + member.path, .is_in_package = true, .zipped = member.zipped}};
+    const Origin origin{.file = &file, .depth = inner_.depth};
+    const std::string name = fmt::format("{}{}", name_.ends_with('/') ? name_ : name_ + "/", member.path);
+    try {
+      if (!may_have_images(member.start())) return;
+      file.facts.content = member.content();
+      out_.begin_fatbin();
+      read_any(ByteReader(file.facts.content.bytes(), name), origin, out_);
+    } catch (const Error& error) {
+      out_.add_error(error, origin);
+    }
+    if (file.index) stems_.insert(fs::path(member.path).replace_extension());
   }
 
-  std::unique_ptr<zip_t, void (*)(zip_t*)> archive_;
-  Catalog package_;
-  uint64_t unzipped_ = 0;
+  std::string name_;
+  Origin inner_;
+  CatalogBuilder& out_;
+  std::string prefix_;
+  std::set<std::string> stems_;   // of the files that have GPU code
+  std::set<std::string> owners_;  // of the files that could be sidecars
+};
+
+class FolderMember : public Member {
+ public:
+  FolderMember(fs::path file, bool may_map) : file_(std::move(file)), may_map_(may_map) {}
+
+  std::string_view start() override { return start_ = read_start(file_, kPieceBytes); }
+  Blob content() override { return read_file(file_, may_map_); }
+
+ private:
+  fs::path file_;
+  bool may_map_;
+  std::string start_;
 };
 
 // In name order. A link counts only if it leads to a file that is not there under another name.
-std::vector<std::filesystem::path> files_under(const std::string& folder) {
-  namespace fs = std::filesystem;
+std::vector<fs::path> files_under(const std::string& folder) {
   std::vector<std::pair<bool, fs::path>> found;
   std::vector<fs::path> files;
   try {
@@ -115,7 +96,8 @@ std::vector<std::filesystem::path> files_under(const std::string& folder) {
     std::ranges::sort(found);
     std::set<fs::path> seen;
     for (const auto& [is_link, path] : found) {
-      if (seen.insert(fs::canonical(path)).second) files.push_back(path);
+      // Several binaries may share one sidecar through links.
+      if (seen.insert(fs::canonical(path)).second || owner_of(path.native())) files.push_back(path);
     }
   } catch (const fs::filesystem_error& error) {
     throw Error(ErrorCode::FileUnreadable, {folder}, "cannot list it: {}", error.code().message());
@@ -125,22 +107,39 @@ std::vector<std::filesystem::path> files_under(const std::string& folder) {
 
 }  // namespace
 
-Catalog read_zip(const Blob& content, const std::string& name) {
-  return ZipReader(content, name).read();
+std::string UnpackedMember::next_piece() {
+  std::string piece(kPieceBytes, '\0');
+  size_t size = 0;
+  for (size_t more = 1; more != 0 && size < piece.size(); size += more)
+    more = read(std::span(piece).subspan(size));
+  out_.count_unpacked(size, place());
+  piece.resize(size);
+  return piece;
 }
 
-Catalog read_folder(const std::string& path, bool may_map) {
-  Catalog package{.name = path, .format = FileFormat::Folder};
-  for (const std::filesystem::path& file : files_under(path)) {
-    try {
-      if (may_have_images(read_start(file, kChunkBytes)))
-        add_file(read_file(file, may_map), file.lexically_relative(path), package);
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::LimitExceeded) throw;
-      package.errors.push_back(error.diagnostic());
-    }
+std::string_view UnpackedMember::start() {
+  if (!start_) start_ = next_piece();
+  return *start_;
+}
+
+Blob UnpackedMember::content() {
+  // A process can have only so many mappings, and a cache may have many thousands of small kernels.
+  if (start().size() < kPieceBytes) return Blob::from_string(std::string(start()));
+  return spool(place().file, [this](const std::function<void(Bytes)>& write) {
+    for (std::string piece(start()); !piece.empty(); piece = next_piece()) write(as_bytes(piece));
+  });
+}
+
+void read_package(const Walk& walk, const std::string& name, const Origin& origin, CatalogBuilder& out) {
+  PackageReader(name, origin, out).read(walk);
+}
+
+void walk_folder(const std::string& path, bool may_map, const VisitMember& visit) {
+  for (const fs::path& file : files_under(path)) {
+    FolderMember member(file, may_map);
+    member.path = file.lexically_relative(path);
+    visit(member);
   }
-  return finish(std::move(package));
 }
 
 }  // namespace kernspect

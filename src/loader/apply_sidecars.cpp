@@ -75,44 +75,66 @@ std::vector<size_t> entries_to_read(const SidecarFile& sidecar, const Query& que
   return all;
 }
 
-KernelList list_of(const Inspection& inspection) {
-  KernelList list{.is_whole = inspection.failed_images.empty()};
-  std::ranges::transform(inspection.kernels, std::back_inserter(list.kernels), to_indexed);
+KernelList list_of(std::span<const Kernel> kernels, bool is_whole) {
+  KernelList list{.is_whole = is_whole};
+  std::ranges::transform(kernels, std::back_inserter(list.kernels), to_indexed);
   return list;
 }
 
 }  // namespace
 
 void Binary::apply_sidecars(const Query& query, Inspection& inspection) const {
-  if (sidecars_.empty()) return append(inspection.diagnostics, sidecar_errors_);
+  if (sidecars_.empty()) return;
+  const auto file_of = [this](const Kernel& kernel) { return catalog_.images[kernel.image].file; };
+  if (!std::ranges::is_sorted(inspection.kernels, {}, file_of))
+    std::ranges::stable_sort(inspection.kernels, {}, file_of);
+  std::set<uint32_t> failed;
+  for (const uint32_t image : inspection.failed_images) failed.insert(catalog_.images[image].file);
+  // A launch is not held up by the sidecars of other files.
+  std::vector<uint32_t> files;
+  if (query.image) {
+    files.push_back(catalog_.images[*query.image].file);
+  } else {
+    for (const auto& [file, sidecars] : sidecars_) files.push_back(file);
+  }
+  for (const uint32_t file : files) {
+    if (!has_sidecars(file)) continue;
+    const auto kernels = std::ranges::equal_range(inspection.kernels, file, {}, file_of);
+    append(inspection.diagnostics, apply_sidecars_of(file, query, kernels, !failed.contains(file)));
+  }
+}
+
+Diagnostics Binary::apply_sidecars_of(uint32_t index, const Query& query, std::span<Kernel> kernels,
+                                      bool is_whole) const {
+  const FileSidecars& sidecars = sidecars_.at(index);
+  if (sidecars.files.empty()) return sidecars.errors;
   // An inspection of everything has the names already, which saves reading the images again.
   std::optional<KernelIndex> own_index;
-  if (query.pattern.empty() && !config_.has_filters()) own_index.emplace(list_of(inspection));
-  const KernelIndex& all = own_index ? *own_index : unfiltered_index();
-  const std::string file = file_name(name());
-  const KernelsByName asked(inspection.kernels);
+  if (query.pattern.empty() && !config_.has_filters()) own_index.emplace(list_of(kernels, is_whole));
+  const KernelIndex& all = own_index ? *own_index : unfiltered_index(index);
+  const std::string file = file_name(catalog_.files[index].name);
+  const KernelsByName asked(kernels);
 
   Diagnostics found;
-  for (const SidecarFile& sidecar : sidecars_) {
+  for (const SidecarFile& sidecar : sidecars.files) {
     append(found, sidecar.diagnostics());
     for (const size_t position : entries_to_read(sidecar, query)) {
       Diagnostics own;
       const SidecarKernel entry = sidecar.read(position, own);
       const bool is_sound = first_error(sidecar.diagnostics()) == nullptr && first_error(own) == nullptr;
       append(found, own);
-      for (const size_t index :
+      for (const size_t each :
            asked.find(sidecar.name_of(position).value_or(all.only_symbol().value_or("")))) {
-        Kernel& kernel = inspection.kernels[index];
-        const Diagnostics problems = merge_sidecar(entry, kernel, file);
-        if (!is_sound || first_error(problems) != nullptr) kernel.is_valid = false;
+        const Diagnostics problems = merge_sidecar(entry, kernels[each], file);
+        if (!is_sound || first_error(problems) != nullptr) kernels[each].is_valid = false;
         append(found, problems);
       }
     }
   }
-  const auto unmatched = [&] { return find_unmatched(sidecars_, all, file); };
-  append(found, own_index ? unmatched() : memo_->unmatched_entries.get(unmatched));
+  const auto unmatched = [&] { return find_unmatched(sidecars.files, all, file); };
+  append(found, own_index ? unmatched() : memo_->of_file(catalog_, index).unmatched_entries.get(unmatched));
   remove_repeats(found);
-  append(inspection.diagnostics, found);
+  return found;
 }
 
 }  // namespace kernspect

@@ -7,11 +7,26 @@
 #include "base/text.hpp"
 #include "formats/decompress.hpp"
 #include "formats/detect.hpp"
-#include "formats/package.hpp"
 #include "loader/binary_memo.hpp"
 #include "loader/facts.hpp"
 
 namespace kernspect {
+namespace {
+
+Error no_such_file(const Catalog& catalog, const std::string& pattern) {
+  constexpr size_t kMostListed = 16;
+  std::vector<std::string> names;
+  for (const CatalogFile& file : std::span(catalog.files).first(std::min(catalog.files.size(), kMostListed)))
+    names.push_back(printable(file.name));
+  return {ErrorCode::InvalidArgument,
+          {catalog.name},
+          "no file with GPU code matches '{}'; among its {} are {}",
+          printable(pattern),
+          count_of(catalog.files.size(), "file"),
+          join(names, ", ")};
+}
+
+}  // namespace
 
 Binary::Binary(Catalog catalog, Config config, std::shared_ptr<StatisticsCounter> statistics, double open_ms)
     : catalog_(std::move(catalog)),
@@ -22,6 +37,10 @@ Binary::Binary(Catalog catalog, Config config, std::shared_ptr<StatisticsCounter
   statistics_->add({.files = {{catalog_.format, 1}}, .load_ms = open_ms});
   log(fmt::format("{}: {}, with {} in {}", name(), to_string(catalog_.format),
                   count_of(catalog_.images.size(), "image"), count_of(catalog_.fatbin_count, "group")));
+  for (uint32_t file = 0; file < catalog_.files.size(); ++file) {
+    if (is_chosen(file)) append(problems_, catalog_.files[file].problems);
+  }
+  load_packaged_sidecars();
 }
 
 Binary Binary::from_memory(const Blob& content, std::string name, Config config,
@@ -34,7 +53,7 @@ Binary Binary::from_memory(const Blob& content, std::string name, Config config,
 Binary Binary::from_snapshot(const Blob& content, const std::string& path, Config config,
                              std::shared_ptr<StatisticsCounter> statistics) {
   Binary binary = from_memory(content, path, std::move(config), std::move(statistics));
-  if (binary.config_.read_sidecar && binary.catalog_.format != FileFormat::Zip) binary.load_sidecars();
+  binary.load_sidecars_from_disk();
   return binary;
 }
 
@@ -45,25 +64,8 @@ Binary Binary::open(const std::string& path, Config config, std::shared_ptr<Stat
     return from_snapshot(content, path, std::move(config), std::move(statistics));
   }
   const Stopwatch stopwatch;
-  Catalog catalog = read_folder(path, config.map_files);
+  Catalog catalog = read_catalog_of_folder(path, config.map_files);
   return {std::move(catalog), std::move(config), std::move(statistics), stopwatch.milliseconds()};
-}
-
-void Binary::load_sidecars() {
-  const auto load = [this] {
-    try {
-      sidecars_ = find_sidecars(name());
-    } catch (const Error& error) {
-      sidecar_errors_.push_back(error.diagnostic());
-    }
-  };
-  load();
-  const bool has_ours = !sidecars_.empty() && sidecars_.back().owner() == SidecarOwner::Ours;
-  if (config_.write_missing_sidecar && !has_ours && sidecar_errors_.empty()) {
-    log(fmt::format("wrote {}", refresh_sidecar().path));
-    load();
-  }
-  for (const SidecarFile& sidecar : sidecars_) log(fmt::format("using the sidecar {}", sidecar.path()));
 }
 
 void Binary::log(const std::string& line) const {
@@ -71,8 +73,12 @@ void Binary::log(const std::string& line) const {
 }
 
 std::vector<const Image*> Binary::images() const {
+  std::vector<bool> chosen(catalog_.files.size());
+  for (uint32_t file = 0; file < chosen.size(); ++file) chosen[file] = is_chosen(file);
+  if (std::ranges::count(chosen, true) == 0) throw no_such_file(catalog_, config_.file);
   std::vector<const Image*> selected;
   for (const Image& image : catalog_.images) {
+    if (!chosen[image.file]) continue;
     const bool is_bare_ptx = image.is_whole_file && image.kind == ImageKind::Ptx;
     if (config_.arch && !is_bare_ptx && !(image.target && matches_filter(*image.target, *config_.arch)))
       continue;
@@ -86,7 +92,10 @@ std::vector<const Image*> Binary::images() const {
   if (config_.arch) wanted.push_back(to_string(*config_.arch));
   if (config_.kind) wanted.emplace_back(to_string(*config_.kind));
   if (config_.image) wanted.push_back(fmt::format("index {}", *config_.image));
-  for (const Image& image : catalog_.images) selected.push_back(&image);
+  for (const Image& image : catalog_.images) {
+    if (chosen[image.file]) selected.push_back(&image);
+  }
+  if (selected.empty()) throw Error(problems_.front());
   throw Error(ErrorCode::UnsupportedArchitecture, {name()}, "no image matches {}; among its {} are {}",
               join(wanted, " "), count_of(selected.size(), "image"), describe_all(selected));
 }
@@ -104,14 +113,15 @@ std::shared_ptr<const OpenImage> Binary::open_for_loading(const Image& image) co
 }
 
 RefreshResult Binary::refresh_sidecar() const {
-  if (catalog_.format == FileFormat::Zip || catalog_.format == FileFormat::Folder) {
+  if (catalog_.is_package()) {
     throw Error(ErrorCode::InvalidArgument, {name()}, "a sidecar belongs to one binary, and this is a {}",
                 to_string(catalog_.format));
   }
   Binary bare = *this;
-  std::erase_if(bare.sidecars_,
+  FileSidecars& own = bare.sidecars_[0];
+  std::erase_if(own.files,
                 [](const SidecarFile& sidecar) { return sidecar.owner() != SidecarOwner::Triton; });
-  bare.sidecar_errors_.clear();
+  own.errors.clear();
   bare.memo_ = std::make_shared<Memo>();
   Inspection inspection = bare.inspect({});
   if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);

@@ -34,13 +34,17 @@ class Binary {
   static Binary open(const std::string& path, Config config,
                      std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
-  // `name` is for messages. No sidecar is looked for.
+  // `name` is for messages. A package has its sidecars within it, and any other binary gets one from
+  // use_sidecar.
   static Binary from_memory(const Blob& content, std::string name, Config config,
                             std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
   // `content` is what `path` held when the caller read it. Its sidecars are read now.
   static Binary from_snapshot(const Blob& content, const std::string& path, Config config,
                               std::shared_ptr<StatisticsCounter> statistics = nullptr);
+
+  // Gives a binary from memory the text of its sidecar. Requires: nothing has been asked of it yet.
+  void use_sidecar(const Blob& content);
 
   const Catalog& catalog() const { return catalog_; }
   const std::string& name() const { return catalog_.name; }
@@ -50,6 +54,12 @@ class Binary {
 
   // Those that pass the configuration's filters. Throws, saying what there is, if none do.
   std::vector<const Image*> images() const;
+
+  // Whether the configuration's pattern chooses that one of the catalog's files.
+  bool is_chosen(uint32_t file) const { return config_.chooses_file(catalog_.files[file].name); }
+
+  // What could not be read of the chosen files, as far as their headers show.
+  const Diagnostics& problems() const { return problems_; }
 
   // Throws if there is a pattern, and every image was read, and nothing matches it.
   Inspection inspect(const Query& query) const;
@@ -80,17 +90,28 @@ class Binary {
   // What is worked out on first use. binary_memo.hpp defines it.
   struct Memo;
 
-  void load_sidecars();
-  const SidecarFile* winning_sidecar() const { return sidecars_.empty() ? nullptr : &sidecars_.back(); }
+  struct FileSidecars {
+    std::vector<SidecarFile> files;  // The one that wins is last.
+    Diagnostics errors;              // of a file that is no JSON
+  };
+
+  void load_sidecars_from_disk();
+  void load_packaged_sidecars();
+  void load_sidecars_of(uint32_t file, const SidecarSource& source);
+  bool has_sidecars(uint32_t file) const { return sidecars_.contains(file); }
+  const SidecarFile* winning_sidecar(uint32_t file) const;
+  Query query_for(const Image& image, Query query) const;
   std::vector<const Image*> readable_among(const std::vector<const Image*>& images) const;
   void read_in_parallel(const std::vector<const Image*>& images,
                         const std::function<size_t(size_t)>& read) const;
   KernelList list_images(const std::vector<const Image*>& images) const;
   const KernelIndex& index() const;
-  const KernelIndex& unfiltered_index() const;
-  Inspection read_images(Query query) const;
+  const KernelIndex& unfiltered_index(uint32_t file) const;
+  Inspection read_images(const Query& query) const;
   Inspection read_one_build(const Query& query) const;
   void apply_sidecars(const Query& query, Inspection& inspection) const;
+  Diagnostics apply_sidecars_of(uint32_t file, const Query& query, std::span<Kernel> kernels,
+                                bool is_whole) const;
   void check_total_shared(Inspection& inspection) const;
   Selection select_for(std::span<const Image* const> builds, const ImageDemand& demand) const;
   std::vector<const IndexedKernel*> builds_of(const std::string& pattern) const;
@@ -102,8 +123,8 @@ class Binary {
   std::string location_;
   Config config_;
   std::shared_ptr<StatisticsCounter> statistics_;
-  std::vector<SidecarFile> sidecars_;
-  Diagnostics sidecar_errors_;  // of a file that is no JSON
+  Diagnostics problems_;
+  std::map<uint32_t, FileSidecars> sidecars_;  // for each file that has any
   std::shared_ptr<Memo> memo_;
 };
 

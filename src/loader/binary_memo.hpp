@@ -1,6 +1,8 @@
 // What a Binary works out once, and then keeps for its later questions.
 #pragma once
 
+#include <deque>
+
 #include "loader/binary.hpp"
 #include "loader/open_image.hpp"
 
@@ -25,8 +27,21 @@ class Lazy {
 struct Binary::Memo {
   KeptImages images;
   Lazy<KernelIndex> index;
-  Lazy<KernelIndex> unfiltered_index;
-  Lazy<Diagnostics> unmatched_entries;  // of the sidecars
+
+  struct OfFile {
+    std::vector<uint32_t> images;
+    mutable Lazy<KernelIndex> unfiltered_index;
+    mutable Lazy<Diagnostics> unmatched_entries;  // of its sidecars
+  };
+  Lazy<std::deque<OfFile>> files;
+
+  const OfFile& of_file(const Catalog& catalog, uint32_t file) {
+    return files.get([&catalog] {
+      std::deque<OfFile> all(catalog.files.size());
+      for (const Image& image : catalog.images) all[image.file].images.push_back(image.index);
+      return all;
+    })[file];
+  }
 };
 
 }  // namespace kernspect

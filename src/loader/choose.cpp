@@ -98,7 +98,8 @@ Selection Binary::select_for(std::span<const Image* const> builds, const ImageDe
 
 const Image* Binary::choose_image(uint32_t fatbin, const ImageDemand& demand) const {
   std::vector<const Image*> builds = images();
-  std::erase_if(builds, [fatbin](const Image* image) { return image->fatbin != fatbin; });
+  std::erase_if(builds,
+                [fatbin](const Image* image) { return image->fatbin != fatbin || image->is_superseded; });
   return select_for(builds, demand).image;
 }
 

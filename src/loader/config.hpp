@@ -13,6 +13,7 @@ struct Config {
   std::optional<Target> arch;
   std::optional<ImageKind> kind;
   std::optional<uint32_t> image;
+  std::string file;  // a glob for the files of a package, by their paths or their names alone
 
   std::optional<PtxVersion> max_ptx_version;
   std::optional<uint32_t> max_registers;
@@ -29,7 +30,10 @@ struct Config {
   std::function<void(const std::string& line)> log;
   std::function<void(uint64_t done, uint64_t total)> progress;
 
-  bool has_filters() const { return arch || kind || image; }
+  bool has_filters() const { return arch || kind || image || !file.empty(); }
+
+  // Whether the pattern `file` chooses the file with that path.
+  bool chooses_file(const std::string& path) const;
 };
 
 }  // namespace kernspect

@@ -40,6 +40,37 @@ CppType parse_cpp_type(std::string_view text) {
   return {false, builtin_type(type)};
 }
 
+// `long` has 4 bytes on Windows and 8 elsewhere, and a mangled name is the same on both.
+bool is_long(std::string_view text) {
+  std::string_view type = without_qualifiers(text);
+  if (type.ends_with('*') || type.ends_with('&')) type = without_qualifiers(type.substr(0, type.size() - 1));
+  return type == "long" || type == "unsigned long";
+}
+
+// CUDA.jl's names list Julia's arguments. Its code has one more in front, and none for those of no size.
+bool is_from_julia(const CppName& name) {
+  constexpr auto kTypes = std::to_array<std::string_view>(
+      {"CuDeviceArray", "ROCDeviceArray", "CuKernelContext", "CompilerMetadata", "CuDeviceTexture", "LLVMPtr",
+       "CuPtr", "Float16", "Float32", "Float64", "Int32", "Int64", "UInt32", "UInt64", "Bool"});
+  const std::vector<std::string_view> types =
+      name.parameter_types().value_or(std::vector<std::string_view>());
+  return std::ranges::any_of(types, [&](std::string_view type) {
+    return std::ranges::count(kTypes, type.substr(0, type.find('<'))) > 0;
+  });
+}
+
+CppType with_long_of(CppType type, std::string_view text, uint32_t bytes) {
+  if (!is_long(text) || bytes == 8) return type;
+  const bool is_unsigned = text.starts_with("unsigned");
+  type.scalar = bytes == 4 ? std::optional(is_unsigned ? ScalarType::U32 : ScalarType::S32) : std::nullopt;
+  return type;
+}
+
+CppType type_of(std::string_view text, const Parameter& parameter, const Kernel& kernel) {
+  const CppType type = parse_cpp_type(text);
+  return with_long_of(type, text, type.is_pointer ? kernel.long_size : parameter.size == 4 ? 4 : 8);
+}
+
 bool fits(const CppType& type, const Parameter& parameter, uint32_t pointer_size) {
   if (type.is_pointer) return parameter.size == pointer_size && !parameter.is_pointer.is(false);
   if (!type.scalar) return true;
@@ -47,8 +78,7 @@ bool fits(const CppType& type, const Parameter& parameter, uint32_t pointer_size
          (!parameter.type || same_but_for_sign(*parameter.type, *type.scalar));
 }
 
-void apply_type(std::string_view text, bool is_template, Parameter& parameter) {
-  const CppType type = parse_cpp_type(text);
+void apply_type(std::string_view text, const CppType& type, bool is_template, Parameter& parameter) {
   parameter.cpp_type = text;
   if (type.is_pointer) {
     parameter.is_pointer.fill_from({true, Source::MangledName});
@@ -109,14 +139,20 @@ void apply_mangled_name(const CppName& name, Kernel& kernel) {
   const std::optional<std::vector<std::string_view>> types = name.parameter_types();
   const auto hidden = std::ranges::find(kernel.parameters, true, &Parameter::is_hidden);
   const std::span<Parameter> declared(kernel.parameters.begin(), hidden);
-  if (!types || types->size() != declared.size()) return;
+  if (!types || types->size() != declared.size() || is_from_julia(name)) return;
   for (const Parameter& parameter : declared) {
-    if (!fits(parse_cpp_type((*types)[parameter.index]), parameter, kernel.pointer_size)) return;
+    if (!fits(type_of((*types)[parameter.index], parameter, kernel), parameter, kernel.pointer_size)) return;
+  }
+  // A `long` that is passed by value shows how wide all of them are.
+  for (const Parameter& parameter : declared) {
+    const std::string_view text = (*types)[parameter.index];
+    if (is_long(text) && !parse_cpp_type(text).is_pointer) kernel.long_size = parameter.size;
   }
   for (Parameter& parameter : declared) {
     if (kernel.kind == ImageKind::Amdgpu)
       unwrap_pointer((*types)[parameter.index], name.is_template(), parameter);
-    apply_type((*types)[parameter.index], name.is_template(), parameter);
+    apply_type((*types)[parameter.index], type_of((*types)[parameter.index], parameter, kernel),
+               name.is_template(), parameter);
   }
 }
 

@@ -58,6 +58,7 @@ class ImageReader {
 
   Kernel& add(Kernel kernel) {
     kernel.image = image_.index;
+    kernel.long_size = image_.long_size;
     const CppName* cpp = query_.demangles ? names_.demangled(kernel.name) : nullptr;
     if (cpp != nullptr) kernel.demangled = cpp->full;
     if (query_.depth == Depth::Listing) {

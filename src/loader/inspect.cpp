@@ -105,10 +105,10 @@ KernelList Binary::list_images(const std::vector<const Image*>& images) const {
   KeptImages* kept = readable.size() == 1 ? &memo_->images : nullptr;
   std::vector<KernelList> lists(readable.size());
   read_in_parallel(readable, [&](size_t i) {
-    lists[i] = list_kernels(*readable[i], name(), winning_sidecar(), kept);
+    lists[i] = list_kernels(*readable[i], name(), winning_sidecar(readable[i]->file), kept);
     return lists[i].kernels.size();
   });
-  KernelList all{.diagnostics = catalog_.errors};
+  KernelList all{.diagnostics = problems_};
   for (KernelList& list : lists) {
     std::ranges::move(list.kernels, std::back_inserter(all.kernels));
     append(all.diagnostics, list.diagnostics);
@@ -123,13 +123,22 @@ const KernelIndex& Binary::index() const {
   return memo_->index.get([this] { return list_images(images()); });
 }
 
-const KernelIndex& Binary::unfiltered_index() const {
-  if (!config_.has_filters()) return index();
-  return memo_->unfiltered_index.get([this] {
+const KernelIndex& Binary::unfiltered_index(uint32_t file) const {
+  if (!config_.has_filters() && catalog_.files.size() == 1) return index();
+  const Memo::OfFile& memo = memo_->of_file(catalog_, file);
+  return memo.unfiltered_index.get([&] {
     std::vector<const Image*> all;
-    for (const Image& image : catalog_.images) all.push_back(&image);
+    for (const uint32_t image : memo.images) all.push_back(&catalog_.images[image]);
     return list_images(all);
   });
+}
+
+Query Binary::query_for(const Image& image, Query query) const {
+  query.sidecar = winning_sidecar(image.file);
+  // A sidecar's directions can be checked only against the analysis.
+  if (query.sidecar != nullptr && (query.depth != Depth::Listing || query.applies_sidecars))
+    query.depth = Depth::Analysis;
+  return query;
 }
 
 // `read` is given a position in `images`, and returns how many kernels it found there.
@@ -159,35 +168,35 @@ Inspection Binary::read_one_build(const Query& query) const {
   const Image& image = catalog_.images.at(query.image.value());
   NameCache names;
   std::vector<ImageContent> group;
-  group.push_back(read_kernels(image, name(), query, config_, names, &memo_->images));
+  group.push_back(read_kernels(image, name(), query_for(image, query), config_, names, &memo_->images));
   // The PTX of a cubin's fatbin only lends facts here, so its own faults and the caller's limits do not
   // count.
   if (image.kind == ImageKind::Cubin && !config_.kind) {
     for (const Image& other : images_of_fatbin(catalog_, image.fatbin)) {
       if (other.kind == ImageKind::Ptx && other.is_readable())
-        group.push_back(read_kernels(other, name(), query, {.validate = false}, names, &memo_->images));
+        group.push_back(
+            read_kernels(other, name(), query_for(other, query), {.validate = false}, names, &memo_->images));
     }
     borrow_within_fatbin(group);
   }
-  Inspection inspection{.diagnostics = catalog_.errors};
+  Inspection inspection{.diagnostics = problems_};
   add_image(std::move(group.front()), image, inspection);
   return inspection;
 }
 
-Inspection Binary::read_images(Query query) const {
-  query.sidecar = winning_sidecar();
+Inspection Binary::read_images(const Query& query) const {
   if (query.image) return read_one_build(query);
   const std::vector<const Image*> selected = images();
   const std::vector<const Image*> readable = readable_among(selected);
   NameCache names;
   std::vector<ImageContent> contents(readable.size());
   read_in_parallel(readable, [&](size_t i) {
-    contents[i] = read_kernels(*readable[i], name(), query, config_, names);
+    contents[i] = read_kernels(*readable[i], name(), query_for(*readable[i], query), config_, names);
     return contents[i].kernels.size();
   });
   if (query.depth != Depth::Listing) borrow_from_own_fatbins(readable, contents);
 
-  Inspection inspection{.diagnostics = catalog_.errors};
+  Inspection inspection{.diagnostics = problems_};
   size_t kernel_count = 0;
   for (const ImageContent& content : contents) kernel_count += content.kernels.size();
   inspection.kernels.reserve(kernel_count);
@@ -199,16 +208,17 @@ Inspection Binary::read_images(Query query) const {
 
 Inspection Binary::inspect(const Query& query) const {
   const Stopwatch stopwatch;
-  Query deepened = query;
-  // A sidecar's directions can be checked only against the analysis.
-  if (query.depth == Depth::Validation && !sidecars_.empty()) deepened.depth = Depth::Analysis;
-  Inspection inspection = read_images(deepened);
+  Inspection inspection = read_images(query);
+  for (Kernel& kernel : inspection.kernels) {
+    const CatalogFile& file = catalog_.files[catalog_.images[kernel.image].file];
+    if (file.is_in_package) kernel.file = file.name;
+  }
   if (!query.pattern.empty() && inspection.kernels.empty() && inspection.images_read > 0 &&
       inspection.failed_images.empty()) {
     throw kernel_not_found(name(), query.pattern, index().symbols());
   }
+  if (query.depth != Depth::Listing || query.applies_sidecars) apply_sidecars(query, inspection);
   if (query.depth != Depth::Listing) {
-    apply_sidecars(query, inspection);
     check_total_shared(inspection);
     warn_of_unknown_offsets(name(), inspection);
   }

@@ -19,6 +19,7 @@ struct Query {
   Depth depth = Depth::Analysis;
   std::string pattern = {};        // empty for every kernel
   bool ignores_ptx_limit = false;  // PTX that is newer than the configuration allows is read too
+  bool applies_sidecars = false;   // even in a listing, whose files with sidecars are then analysed
 
   // The loader sets the rest.
   bool demangles = true;

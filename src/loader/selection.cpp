@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "loader/advice.hpp"
 #include "model/amd_target.hpp"
 
 namespace kernspect {
@@ -19,19 +20,12 @@ bool is_tegra(uint32_t number) {
   return architecture != nullptr && architecture->is_tegra;
 }
 
-bool are_one_family(uint32_t a, uint32_t b) {
-  const Architecture* first = find_architecture(a);
-  const Architecture* second = find_architecture(b);
-  return a == b ||
-         (first != nullptr && second != nullptr && first->family != 0 && first->family == second->family);
-}
-
 bool is_too_new(const Image& image, std::optional<PtxVersion> newest) {
   return image.kind == ImageKind::Ptx && newest && image.ptx_version > newest;
 }
 
 bool is_loadable(const Image& image) {
-  return image.is_readable() && image.target && !image.is_superseded;
+  return image.is_readable() && image.target;
 }
 
 bool is_doubtful(const Image& image, uint32_t gpu) {
@@ -39,18 +33,30 @@ bool is_doubtful(const Image& image, uint32_t gpu) {
   return image.kind == ImageKind::Cubin && number != gpu && (is_tegra(number) || is_tegra(gpu));
 }
 
-// NVIDIA's drivers load a cubin only from their own major release of CUDA, or an earlier one.
-std::optional<uint32_t> newer_toolkit_of(const Image& image, const Gpu& gpu, const Toolkits& toolkits) {
-  const auto found = toolkits.find(image.index);
-  const bool is_newer = found != toolkits.end() && gpu.driver_major && found->second > *gpu.driver_major;
-  return is_newer ? std::optional(found->second) : std::nullopt;
+// nvcc's manual ties --compress-mode, with which zstd came, to drivers from this one on.
+constexpr CudaVersion kFirstWithZstd = {12, 4};
+
+bool needs_zstd(const Image& image) {
+  return image.container == Container::Fatbin && image.compression == Compression::Zstd;
 }
 
-Selection explain_newer_toolkit(const Image& image, uint32_t toolkit, uint32_t driver) {
-  return {
-      .reason = fmt::format("its {} is from CUDA {}, but the driver is for CUDA {}", describe(image), toolkit,
-                            driver),
-      .fix = fmt::format("use a driver for CUDA {}.0 or newer, or rebuild with CUDA {}", toolkit, driver)};
+// Why the driver cannot load an image that fits the GPU. It loads a cubin only from its own major release of
+// CUDA, or an earlier one.
+std::optional<Selection> explain_old_driver(const Image& image, const Gpu& gpu, const Toolkits& toolkits) {
+  if (!gpu.driver) return std::nullopt;
+  const auto toolkit = toolkits.find(image.index);
+  if (toolkit != toolkits.end() && toolkit->second > gpu.driver->major) {
+    return Selection{.reason = fmt::format("its {} is from CUDA {}, but the driver is for CUDA {}",
+                                           describe(image), toolkit->second, gpu.driver->major),
+                     .fix = fmt::format("use a driver for CUDA {}.0 or newer, or rebuild with CUDA {}",
+                                        toolkit->second, gpu.driver->major)};
+  }
+  if (!needs_zstd(image) || *gpu.driver >= kFirstWithZstd || is_too_new(image, gpu.max_ptx_version))
+    return std::nullopt;
+  return Selection{
+      .reason = fmt::format("its {} is compressed with zstd, which needs a driver for CUDA 12.4 or newer",
+                            describe(image)),
+      .fix = "use such a driver, or build with --compress-mode=speed"};
 }
 
 Selection explain_too_new(const Image& image, PtxVersion newest) {
@@ -87,8 +93,16 @@ std::string describe_all(std::span<const Image* const> images) {
   return descriptions.empty() ? "nothing" : join(descriptions, ", ");
 }
 
+std::optional<std::string> oldest_driver_for(const Image& ptx) {
+  const PtxVersion version = ptx.ptx_version.value_or(PtxVersion{});
+  constexpr PtxVersion kOfFirstWithZstd = {8, 4};
+  return oldest_driver_for(needs_zstd(ptx) ? std::max(version, kOfFirstWithZstd) : version);
+}
+
 bool runs_on(ImageKind kind, const Target& target, uint32_t gpu) {
   if (!target.is_nvidia()) return false;
+  // PTX for sm_101 is known to compile for that GPU under its newer name. Its cubins are not known to run.
+  if (kind == ImageKind::Ptx && target.number != gpu && newer_name_of(target.number) == gpu) return true;
   if (target.suffix == TargetSuffix::Exact) return target.number == gpu;
   if (target.number > gpu) return false;
   if (target.suffix == TargetSuffix::Family && !are_one_family(target.number, gpu)) return false;
@@ -104,28 +118,29 @@ Selection select_image(std::span<const Image* const> images, const Gpu& gpu, con
   std::optional<Selection> needs_newer_driver;
   for (const Image* image : images) {
     if (!is_loadable(*image) || !runs_on(image->kind, target_of(*image), gpu.number)) continue;
-    if (const std::optional<uint32_t> toolkit = newer_toolkit_of(*image, gpu, toolkits)) {
-      needs_newer_driver = explain_newer_toolkit(*image, *toolkit, *gpu.driver_major);
+    if (std::optional<Selection> refusal = explain_old_driver(*image, gpu, toolkits)) {
+      needs_newer_driver = std::move(refusal);
     } else if (is_too_new(*image, gpu.max_ptx_version)) {
       if (too_new == nullptr || image->ptx_version < too_new->ptx_version) too_new = image;
     } else if (best == nullptr || rank(*image) > rank(*best)) {
       best = image;
     }
   }
-  const std::string gencode = fmt::format("add -gencode arch=compute_{0},code=sm_{0}", gpu.number);
-  if (best != nullptr && is_doubtful(*best, gpu.number)) {
+  if (best != nullptr && !is_doubtful(*best, gpu.number)) return {best};
+  const std::string advice = advise_target(images, gpu.number, toolkit_of(images, toolkits));
+  if (best != nullptr) {
     return {.image = best,
             .reason = fmt::format("NVIDIA does not promise that an {} runs on sm_{}, since one is a Tegra",
                                   describe(*best), gpu.number),
-            .fix = gencode};
+            .fix = advice};
   }
-  if (best != nullptr) return {best};
   if (needs_newer_driver) return *needs_newer_driver;
-  if (too_new == nullptr) return {.reason = explain_mismatch(images, gpu.number), .fix = gencode};
+  if (too_new == nullptr) return {.reason = explain_mismatch(images, gpu.number), .fix = advice};
   Selection refusal = explain_too_new(*too_new, gpu.max_ptx_version.value_or(PtxVersion{}));
   // A cubin from the same toolkit helps only within that toolkit's major release.
-  const std::optional<PtxVersion> same_release = newest_ptx_for_driver(gpu.driver_major.value_or(0), 99);
-  if (!same_release || too_new->ptx_version <= same_release) refusal.fix += ", or " + gencode;
+  const std::optional<PtxVersion> same_release =
+      newest_ptx_for_driver(gpu.driver.value_or(CudaVersion{}).major, 99);
+  if (!same_release || too_new->ptx_version <= same_release) refusal.fix += ", or " + advice;
   return refusal;
 }
 
@@ -136,7 +151,9 @@ Selection select_amd_image(std::span<const Image* const> images, const std::stri
         image->kind == ImageKind::Amdgpu && image->target ? match_amd_target(code, gpu) : AmdMatch::No;
     return std::pair(match, amd_processor(code) == amd_processor(gpu));
   };
-  const std::string fix = "add --offload-arch=" + gpu;
+  const bool has_amd_code =
+      std::ranges::any_of(images, [](const Image* image) { return target_of(*image).is_amd(); });
+  const std::string fix = has_amd_code ? "add --offload-arch=" + gpu : "use a build for AMD's GPUs";
   const auto best = std::ranges::max_element(images, {}, rank);
   if (best == images.end() || rank(*best).first == AmdMatch::No)
     return {.reason = fmt::format("it has only {}", describe_all(images)), .fix = fix};

@@ -25,6 +25,9 @@ struct Selection {
 // "sm_80 cubin, sm_80 ptx", with each kind and target once.
 std::string describe_all(std::span<const Image* const> images);
 
+// The oldest CUDA driver that loads this PTX, as "12.4", if we know it.
+std::optional<std::string> oldest_driver_for(const Image& ptx);
+
 // Whether code for `target` in this form runs on that GPU, the driver's version aside.
 bool runs_on(ImageKind kind, const Target& target, uint32_t gpu);
 

@@ -10,6 +10,7 @@
 namespace kernspect {
 
 enum class ImageKind : uint8_t { Ptx, Cubin, LtoIr, Amdgpu, Riscv, Opaque };
+enum class Container : uint8_t { None, Fatbin, Bundle };
 enum class Compression : uint8_t { None, Lz4, Zstd, Zlib };
 
 std::string_view to_string(ImageKind kind);
@@ -29,6 +30,7 @@ struct Image {
   std::optional<Target> target;
   std::optional<PtxVersion> ptx_version;
 
+  Container container = Container::None;
   Blob stored;  // with a shared stream, this image's share of it, which cannot be decoded alone
   std::optional<SharedStream> shared_stream;
   Compression compression = Compression::None;
@@ -37,15 +39,17 @@ struct Image {
   uint64_t overhead = 0;  // its header and padding in a fatbin
   uint32_t file = 0;      // into Catalog::files
 
-  std::string member;   // of an archive
-  std::string section;  // of a host ELF file
+  std::string member;   // its path in a package or an archive
+  std::string section;  // of a host file
   std::string source_name;
 
+  uint8_t long_size = 0;  // of `long` on the system that its host file is for, or 0 if it has no host file
   bool is_whole_file = false;
   bool has_debug_info = false;
   bool is_obfuscated = false;
   bool is_relocatable = false;  // -rdc code before device linking
-  bool is_superseded = false;   // a relocatable cubin whose linked form is in the same file
+  bool is_linked = false;       // relocatable code whose linked form is in the same file
+  bool is_superseded = false;   // such a cubin, which only a driver that links again would use
 
   // Whether we can find kernels in it.
   bool is_readable() const { return kind != ImageKind::LtoIr && kind != ImageKind::Opaque && !is_obfuscated; }

@@ -104,7 +104,7 @@ enum class ElementProof : uint8_t {
 struct Parameter {
   uint32_t index = 0;
   uint32_t size = 0;
-  std::optional<uint32_t> offset;  // unknown only where an alignment, or its effect, is
+  std::optional<uint32_t> offset;  // A texture has none. Otherwise it is unknown only where an alignment is.
   Fact<uint32_t> value_alignment;
   Fact<std::string> name;
 
@@ -153,6 +153,7 @@ struct Kernel {
   std::string demangled;  // empty unless `name` is a C++ name
   Linkage linkage = Linkage::Global;
 
+  std::string file;  // its path, if it is in a package
   uint32_t image = 0;
   ImageKind kind = ImageKind::Ptx;
   Target target;
@@ -161,6 +162,7 @@ struct Kernel {
   std::optional<PtxVersion> ptx_version;
   std::optional<uint32_t> toolkit_major;  // of the CUDA release that made a cubin
   uint32_t pointer_size = 8;
+  uint32_t long_size = 0;  // of the host's `long`, or 0 if nothing shows it
 
   bool has_signature = true;  // false where only the name is known
   std::vector<Parameter> parameters;
@@ -189,6 +191,7 @@ struct Kernel {
   std::optional<bool> blocks_are_clusters = false;
 
   // From a sidecar.
+  bool has_sidecar = false;
   std::optional<Dim3> block;
   std::vector<std::string> grid_rule;  // one expression for each axis
   std::optional<uint64_t> shared_memory_dynamic;

@@ -22,6 +22,7 @@ void place_from(std::optional<uint32_t> start, Kernel& kernel) {
   uint64_t end = 0;
   bool is_known = true;
   for (Parameter& parameter : kernel.parameters) {
+    if (parameter.size == 0) continue;  // A texture has no place in the block.
     if (!start && *parameter.value_alignment > kPortableAlignment) is_known = false;
     const uint64_t offset = align_up(base + end, *parameter.value_alignment) - base;
     parameter.offset = is_known ? std::optional<uint32_t>(offset) : std::nullopt;

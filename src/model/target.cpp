@@ -12,14 +12,17 @@ namespace kernspect {
 namespace {
 
 constexpr auto kArchitectures = std::to_array<Architecture>({
-    {10, {1, 0}, 0, false},   {11, {1, 0}, 0, false},    {12, {1, 2}, 0, false},    {13, {1, 2}, 0, false},
-    {20, {2, 0}, 0, false},   {21, {2, 0}, 0, false},    {30, {3, 0}, 0, false},    {32, {4, 0}, 0, true},
-    {35, {3, 1}, 0, false},   {37, {4, 1}, 0, false},    {50, {4, 0}, 0, false},    {52, {4, 1}, 0, false},
-    {53, {4, 2}, 0, true},    {60, {5, 0}, 0, false},    {61, {5, 0}, 0, false},    {62, {5, 0}, 0, true},
-    {70, {5, 1}, 0, false},   {72, {6, 1}, 0, true},     {75, {6, 3}, 0, false},    {80, {7, 0}, 0, false},
-    {86, {7, 1}, 0, false},   {87, {7, 4}, 0, true},     {88, {7, 3}, 0, true},     {89, {7, 8}, 0, false},
-    {90, {7, 8}, 0, false},   {100, {8, 6}, 100, false}, {101, {8, 6}, 110, true},  {103, {8, 8}, 100, false},
-    {110, {9, 0}, 110, true}, {120, {8, 7}, 120, false}, {121, {8, 8}, 120, false},
+    {10, {1, 0}, 0, false, 0},      {11, {1, 0}, 0, false, 0},      {12, {1, 2}, 0, false, 0},
+    {13, {1, 2}, 0, false, 0},      {20, {2, 0}, 0, false, 48},     {21, {2, 0}, 0, false, 48},
+    {30, {3, 0}, 0, false, 48},     {32, {4, 0}, 0, true, 48},      {35, {3, 1}, 0, false, 48},
+    {37, {4, 1}, 0, false, 48},     {50, {4, 0}, 0, false, 48},     {52, {4, 1}, 0, false, 48},
+    {53, {4, 2}, 0, true, 48},      {60, {5, 0}, 0, false, 48},     {61, {5, 0}, 0, false, 48},
+    {62, {5, 0}, 0, true, 48},      {70, {5, 1}, 0, false, 96},     {72, {6, 1}, 0, true, 96},
+    {75, {6, 3}, 0, false, 64},     {80, {7, 0}, 0, false, 163},    {86, {7, 1}, 0, false, 99},
+    {87, {7, 4}, 0, true, 163},     {88, {7, 3}, 0, true, 0},       {89, {7, 8}, 0, false, 99},
+    {90, {7, 8}, 0, false, 227},    {100, {8, 6}, 100, false, 227}, {101, {8, 6}, 110, true, 227},
+    {103, {8, 8}, 100, false, 227}, {107, {9, 4}, 100, false, 0},   {110, {9, 0}, 110, true, 227},
+    {120, {8, 7}, 120, false, 99},  {121, {8, 8}, 120, false, 99},
 });
 
 std::optional<uint32_t> parse_small(std::string_view text) {
@@ -88,9 +91,19 @@ const Architecture* find_architecture(uint32_t number) {
   return found == kArchitectures.end() ? nullptr : found;
 }
 
+bool are_one_family(uint32_t a, uint32_t b) {
+  const Architecture* first = find_architecture(a);
+  const Architecture* second = find_architecture(b);
+  return a == b ||
+         (first != nullptr && second != nullptr && first->family != 0 && first->family == second->family);
+}
+
 std::optional<PtxVersion> first_ptx_version(const Target& target) {
   const Architecture* architecture = find_architecture(target.number);
   if (architecture == nullptr) return std::nullopt;
+  if (target.suffix != TargetSuffix::None &&
+      target.number < (target.suffix == TargetSuffix::Exact ? 90 : 100))
+    return std::nullopt;
   if (target.suffix == TargetSuffix::Exact) return std::max(architecture->since, PtxVersion{8, 0});
   if (target.suffix == TargetSuffix::Family) return std::max(architecture->since, PtxVersion{8, 8});
   return architecture->since;
@@ -112,7 +125,7 @@ std::optional<std::string> oldest_driver_for(PtxVersion version) {
   if (version.major == 7 && version.minor <= 8) return fmt::format("11.{}", version.minor);
   if (version.major == 8 && version.minor <= 5) return fmt::format("12.{}", version.minor);
   if (version.major == 8 && version.minor <= 8) return fmt::format("12.{}", version.minor + 1);
-  if (version.major == 9 && version.minor <= 1) return fmt::format("13.{}", version.minor);
+  if (version.major == 9 && version.minor <= 5) return fmt::format("13.{}", version.minor);
   return std::nullopt;
 }
 

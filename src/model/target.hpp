@@ -49,15 +49,24 @@ bool matches_filter(const Target& target, const Target& filter);
 // What we know of one architecture.
 struct Architecture {
   uint32_t number;
-  PtxVersion since;  // the first PTX version that can name it
-  uint32_t family;   // GPUs with one value share `f` code; 0 before families existed
-  bool is_tegra;     // NVIDIA does not promise that these run another GPU's cubins
+  PtxVersion since;          // the first PTX version that can name it
+  uint32_t family;           // GPUs with one value share `f` code; 0 before families existed
+  bool is_tegra;             // NVIDIA does not promise that these run another GPU's cubins
+  uint32_t most_shared_kib;  // that one block can have, or 0 if we do not know
 };
 
 // Null for an architecture newer than we are.
 const Architecture* find_architecture(uint32_t number);
 
-// The first PTX version that can name `target` with its suffix, if we know it.
+// sm_101 was renamed to sm_110. Any other number stays as it is.
+constexpr uint32_t newer_name_of(uint32_t number) {
+  return number == 101 ? 110 : number;
+}
+
+// Whether two GPUs share `f` code.
+bool are_one_family(uint32_t a, uint32_t b);
+
+// The first PTX version that can name `target` with its suffix, if we know of such a target.
 std::optional<PtxVersion> first_ptx_version(const Target& target);
 
 std::span<const Architecture> known_architectures();

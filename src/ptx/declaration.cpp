@@ -19,6 +19,12 @@ uint32_t parse_alignment(TokenStream& in) {
 }
 
 void parse_pointer_attribute(TokenStream& in, Variable& variable) {
+  // The handle of a texture is written like a pointer to one, but is no address.
+  if (const std::optional<Type> type = find_type(in.peek().text);
+      type && class_of(*type) == TypeClass::Opaque) {
+    in.take();
+    return;
+  }
   variable.is_pointer = true;
   if (const std::optional<Space> space = find_space(in.peek().text)) {
     variable.pointer_space = *space;
@@ -43,6 +49,7 @@ void parse_specifier(TokenStream& in, Variable& variable) {
   } else if (word.text == ".ptr") {
     parse_pointer_attribute(in, variable);
   } else if (word.text == ".attribute") {
+    variable.is_managed |= in.peek_second().text == ".managed";
     skip_parentheses(in);
   } else if (const std::optional<Type> type = find_type(word.text); type && variable.type == Type::None) {
     if (!is_storable(*type))
@@ -144,7 +151,11 @@ class InitializerParser {
     } else if (at_address()) {
       parse_address(0);
     } else {
-      bits = parse_constant(in_).bits_as(variable_.type);
+      const Constant constant = parse_constant(in_);
+      bits = constant.bits_as(variable_.type);
+      const bool is_typed = class_of(variable_.type) != TypeClass::Bits;
+      variable_.has_mistyped_value |=
+          is_typed && (constant.is_float() != is_float(variable_.type) || variable_.type == Type::F16);
     }
     for (uint32_t i = 0; i < element_size_; ++i)
       variable_.initial_bytes += static_cast<char>(i < 8 ? bits >> (8 * i) : 0);
@@ -209,7 +220,8 @@ LinkageDirectives parse_linkage(TokenStream& in) {
 bool starts_declaration(const Token& token) {
   if (token.kind != TokenKind::Directive) return false;
   const std::string_view word = token.text;
-  return find_space(word) || word == ".extern" || word == ".visible" || word == ".weak" || word == ".align";
+  return find_space(word) || word == ".extern" || word == ".visible" || word == ".weak" ||
+         word == ".common" || word == ".align";
 }
 
 std::vector<Variable> parse_variables(TokenStream& in, LinkageDirectives linkage) {

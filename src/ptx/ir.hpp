@@ -9,13 +9,14 @@
 #include "ptx/modifiers.hpp"
 #include "ptx/module.hpp"
 #include "ptx/opcodes.hpp"
+#include "ptx/special_registers.hpp"
 
 namespace kernspect::ptx {
 
 enum class OperandKind : uint8_t {
   Sink,      // `_`
   Register,  // id: into Body::registers
-  Special,   // id: a Special; value: the axis
+  Special,   // id: a Special; value: the axis, or the number in its name
   Constant,  // value: its bits
   Local,     // id: into Body::variables
   Global,    // id: into Module::variables
@@ -28,14 +29,23 @@ enum class OperandKind : uint8_t {
   Indexed,   // `array[r]`; elements: both
 };
 
-// The part of a register that a video instruction names, as in `%r1.b2`.
-enum class Selector : uint8_t { Whole, B0, B1, B2, B3, H0, H1, Other };
+// The parts of a register that a video instruction names, as in `%r1.b2` and `%r1.h10`.
+struct Selector {
+  uint8_t bits = 0;  // of each part: 8 or 16
+  uint8_t count = 0;
+  std::array<uint8_t, 4> parts = {};
+
+  bool is_whole() const { return count == 0; }
+};
 
 struct Operand {
   OperandKind kind = OperandKind::Sink;
   Constant::Kind constant_kind = Constant::Kind::Signed;
-  Selector selector = Selector::Whole;
+  Selector selector = {};
   bool is_negated = false;
+  bool has_minus = false;   // It is negated by `-`, and not by `!`.
+  bool is_element = false;  // It is written `array[3]`, and `value` is that element's offset.
+  bool has_addend = false;  // It is written `name+4`, or even `name+0`.
   uint32_t id = 0;
   int64_t value = 0;  // for registers and variables, what is added to them
   Position position = {};
@@ -45,7 +55,7 @@ struct Operand {
   Constant constant() const { return {constant_kind, static_cast<uint64_t>(value)}; }
   bool is_integer() const { return is(OperandKind::Constant) && !constant().is_float(); }
   bool is_plain_register() const {
-    return is(OperandKind::Register) && value == 0 && !is_negated && selector == Selector::Whole;
+    return is(OperandKind::Register) && value == 0 && !is_negated && selector.is_whole();
   }
 
   // The elements of a vector or pair, or else this operand alone.
@@ -58,6 +68,14 @@ struct Operand {
 struct SourceLine {
   uint32_t file = 0;
   uint32_t line = 0;
+  uint32_t column = 0;
+  std::optional<uint32_t> inlined = {};  // into Body::inlined_calls, if this line is of an inlined function
+};
+
+// A call that the compiler has replaced by its function's code.
+struct InlinedCall {
+  std::string_view function_label;  // of the function's name, in .debug_str
+  SourceLine caller;                // which may have been inlined in turn
 };
 
 struct Guard {
@@ -129,6 +147,10 @@ struct Body {
   std::vector<Operand> returns;
   std::vector<Label> labels;
   std::vector<Instruction> instructions;
+  std::vector<InlinedCall> inlined_calls;
+  // Registers of the module are among `registers` as if they were this body's own. That is true to their
+  // meaning only while no other function uses them.
+  bool uses_module_registers = false;
   std::list<std::string> spellings;  // of register names that are not in the text
   Diagnostics diagnostics;
 };

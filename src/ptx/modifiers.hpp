@@ -8,25 +8,21 @@
 
 namespace kernspect::ptx {
 
-// clang-format off
-enum class Modifier : uint8_t {
-  Rn, Rz, Rm, Rp, Rna, Rni, Rzi, Rmi, Rpi, Ftz, Sat, Satfinite, Relu, Approx, Full, NaN, Xorsign, Abs, Noftz,
-  Eq, Ne, Lt, Le, Gt, Ge, Lo, Ls, Hi, Hs, Equ, Neu, Ltu, Leu, Gtu, Geu, Num, Nan,
-  And, Or, Xor, Add, Min, Max, Inc, Dec, Exch, Cas, Popc,
-  Wide, Cc, L, R, Clamp, Wrap, Shiftamt, To, Po, Shr7, Shr15,
-  F4e, B4e, Rc8, Ecl, Ecr, Rc16,
-  Finite, Infinite, Number, Notanumber, Normal, Subnormal,
-  Sync, Aligned, Uni, Up, Down, Bfly, Idx, All, Any, Ballot,
-  Row, Col, X1, X2, X4, Trans, NoComplete, Noinc, Parity,
-  // Each of the rest stands for several words.
-  SecondRow, SecondCol,  // a layout that follows another
-  Ordered,               // volatile, or a memory order: another thread may be watching
-  Hint,                  // scopes and cache operators, which never change a result
-  CacheHint,             // a hint that brings an operand with it
-  Other,                 // known to the ISA, but of no use to us
+enum class Modifier : uint16_t {
+#define MODIFIER(id, ...) id,
+#include "ptx/modifiers.def"
+#undef MODIFIER
+  // A matrix instruction's second layout, which is spelled like its first.
+  SecondRow,
+  SecondCol,
   Unknown,
 };
-// clang-format on
+
+enum class ModifierGroup : uint8_t {
+  Plain,
+  Order,  // Another thread may be watching this access.
+  Hint,   // It never changes what one thread computes.
+};
 
 class Modifiers {
  public:
@@ -40,6 +36,9 @@ class Modifiers {
     bits_[static_cast<size_t>(modifier)] = false;
     return had;
   }
+
+  // Removes all of the group, and says whether any was there.
+  bool take(ModifierGroup group);
 
  private:
   std::bitset<static_cast<size_t>(Modifier::Unknown) + 1> bits_;

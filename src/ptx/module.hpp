@@ -16,7 +16,14 @@
 
 namespace kernspect::ptx {
 
-inline constexpr PtxVersion kNewestVersion = {9, 2};
+inline constexpr PtxVersion kNewestVersion = {9, 5};
+
+// Up to this version, the forms of instructions are those of the PTX ISA, and ptxas agrees with them.
+inline constexpr PtxVersion kNewestTabulatedVersion = {9, 1};
+
+inline bool is_optix_function(std::string_view name) {
+  return name.starts_with("_optix_") || name.starts_with("_rt_");
+}
 
 // An address within an initialiser.
 struct Relocation {
@@ -42,6 +49,7 @@ struct Variable {
 
   Linkage linkage = Linkage::Local;
   bool is_extern = false;
+  bool is_managed = false;
 
   bool is_pointer = false;  // a parameter's `.ptr`
   Space pointer_space = Space::Generic;
@@ -49,6 +57,7 @@ struct Variable {
 
   std::string initial_bytes;  // those beyond it are zero
   std::vector<Relocation> relocations;
+  bool has_mistyped_value = false;
 
   // Whether it is a __device__ or __constant__ variable that this module defines.
   bool is_device_memory() const {
@@ -75,6 +84,8 @@ struct LaunchDirectives {
   std::optional<uint32_t> max_cluster_rank;
   bool explicit_cluster = false;
   bool blocks_are_clusters = false;
+
+  bool operator==(const LaunchDirectives&) const = default;
 };
 
 struct SharedDeclaration {
@@ -111,12 +122,16 @@ struct Module {
   Target target;
   Position target_position;
   bool is_debug = false;
+  bool has_independent_samplers = false;
   uint32_t address_bits = 64;
+  std::map<std::string_view, Position> directives;  // the first use of each that some target or version lacks
 
   std::vector<Variable> variables;
   std::vector<Function> functions;  // in order of first declaration
   std::unordered_map<std::string_view, Symbol> symbols;
   bool has_inner_variables = false;  // some function declares device memory of its own
+  bool has_registers = false;        // outside any function, as PTX before 3.0 allows
+  bool is_for_optix = false;         // it calls functions that OptiX supplies, and does not declare them
   bool has_percent_symbols = false;  // named like registers or labels
   std::map<uint32_t, std::string_view> source_files;
   std::vector<uint32_t> address_taken_functions;  // what an indirect call may reach
@@ -126,6 +141,9 @@ struct Module {
   Diagnostics diagnostics;
 
   const Symbol* find(std::string_view symbol) const;
+
+  // Up to PTX 1.3, a kernel declares its parameters within its body.
+  bool has_parameters_in_bodies() const { return version < PtxVersion{1, 4}; }
 
   // The defined kernels, in order of definition.
   std::vector<uint32_t> kernels() const;

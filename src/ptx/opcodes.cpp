@@ -13,17 +13,11 @@ void read_operand_rules(std::string_view signature, OpcodeInfo& info) {
   for (const std::string_view word : split(signature, ' ')) {
     if (word == "*") info.takes_more = true;
     if (word.size() < 2) continue;
-    info.operands.push_back({.role = static_cast<Role>(kRoleLetters.find(word[0])),
-                             .type = word[1],
-                             .may_be_wider = word.find('+') != std::string_view::npos});
-    if (!word.ends_with('?')) ++info.required_operands;
-    if (word[1] >= '0' && word[1] <= '3')
-      info.required_types = std::max<uint32_t>(info.required_types, word[1] - '0' + 1);
+    info.operands.push_back({.role = static_cast<Role>(kRoleLetters.find(word[0])), .type = word[1]});
   }
 }
 
 OpcodeInfo complete(OpcodeInfo info, std::string_view signature) {
-  info.required_types = info.type_classes.empty() ? 0 : 1;
   read_operand_rules(signature, info);
   for (size_t dot = info.name.find('.'); dot != std::string_view::npos;) {
     const size_t next = info.name.find('.', dot + 1);
@@ -50,8 +44,7 @@ OpcodeIndex index_by_first_word() {
 
 std::span<const OpcodeInfo> opcode_table() {
   static const std::vector<OpcodeInfo> kTable = {
-#define OPCODE(id, name, operands, types, effect, cpu) \
-  complete({Opcode::id, name, types, Effect::effect, cpu}, operands),
+#define OPCODE(id, name, operands, effect, cpu) complete({Opcode::id, name, Effect::effect, cpu}, operands),
 #include "ptx/opcodes.def"
 #undef OPCODE
   };
@@ -71,6 +64,12 @@ Opcode match_opcode(std::string_view first, std::vector<std::string_view>& words
     return info->opcode;
   }
   return Opcode::Unknown;
+}
+
+bool is_in_some_name(std::string_view word) {
+  return std::ranges::any_of(opcode_table(), [word](const OpcodeInfo& info) {
+    return info.name.substr(0, info.name.find('.')) == word || std::ranges::count(info.words, word) > 0;
+  });
 }
 
 }  // namespace kernspect::ptx

@@ -30,20 +30,16 @@ constexpr bool is_access(Role role) {
 struct OperandRule {
   Role role = Role::Any;
   char type = 'x';  // as opcodes.def explains
-  bool may_be_wider = false;
 };
 
 struct OpcodeInfo {
   Opcode opcode = Opcode::Unknown;
   std::string_view name;
-  std::string_view type_classes;
   Effect effect = Effect::Opaque;
   bool runs_on_cpu = false;
 
   std::vector<std::string_view> words = {};  // of the name after the first, each with its dot
   std::vector<OperandRule> operands = {};
-  uint32_t required_operands = 0;
-  uint32_t required_types = 0;
   bool takes_more = false;
 
   OperandRule rule(size_t index) const { return index < operands.size() ? operands[index] : OperandRule{}; }
@@ -58,5 +54,8 @@ inline const OpcodeInfo& info_of(Opcode opcode) {
 
 // The opcode that `first` and the dotted `words` after it spell. Those of its name are removed.
 Opcode match_opcode(std::string_view first, std::vector<std::string_view>& words);
+
+// Whether `word` is in the name of some opcode: first as `cp` is, or with its dot later, as `.async` is.
+bool is_in_some_name(std::string_view word);
 
 }  // namespace kernspect::ptx

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ptx/control_flow.hpp"
+#include "ptx/validate.hpp"
 
 namespace kernspect::ptx {
 namespace {
@@ -36,6 +37,7 @@ void fold_to_move(Instruction& instruction) {
   const std::optional<uint64_t> value = fold(instruction);
   if (!value) return;
   instruction.opcode = Opcode::Mov;
+  instruction.text = bits_of(instruction.type()) == 64 ? "mov.b64" : "mov.b32";
   instruction.modifiers = {};
   instruction.operands[1].value = static_cast<int64_t>(*value);
   instruction.operands.pop_back();
@@ -44,7 +46,8 @@ void fold_to_move(Instruction& instruction) {
 // Within one block, replaces a register by the constant or register that it was last set to.
 class CopyPropagator {
  public:
-  explicit CopyPropagator(Body& body) : body_(body), versions_(body.registers.size()) {}
+  CopyPropagator(const Module& module, Body& body)
+      : module_(module), body_(body), versions_(body.registers.size()) {}
 
   void run(const BasicBlock& block) {
     copies_.clear();
@@ -87,7 +90,12 @@ class CopyPropagator {
       const Operand* source = operand.is_plain_register() ? find(operand.id) : nullptr;
       const Type type = instruction.operand_type(i);
       if (source == nullptr || !source->is_integer() || !is_plain_integer_type(type)) continue;
-      if (bits_of(type) == bits_of(body_.registers[operand.id].type)) operand = *source;
+      if (bits_of(type) != bits_of(body_.registers[operand.id].type)) continue;
+      // Some operands must be registers, and a constant may have a narrower range than a register.
+      const Operand original = std::exchange(operand, *source);
+      if (judge_instruction(module_, body_, instruction) == Verdict::Invalid ||
+          is_slip(module_, body_, instruction))
+        operand = original;
     }
   }
 
@@ -111,6 +119,7 @@ class CopyPropagator {
     }
   }
 
+  const Module& module_;
   Body& body_;
   std::vector<uint32_t> versions_;  // how often each register has been written
   std::unordered_map<uint32_t, Copy> copies_;
@@ -157,8 +166,8 @@ void remove_dead_code(Body& body) {
 
 }  // namespace
 
-void optimize(Body& body) {
-  CopyPropagator propagator(body);
+void optimize(const Module& module, Body& body) {
+  CopyPropagator propagator(module, body);
   for (const BasicBlock& block : find_control_flow(body).blocks) propagator.run(block);
   remove_dead_code(body);
 }

@@ -7,6 +7,6 @@ namespace kernspect::ptx {
 
 // Folds integer constants, propagates copies and removes dead code.
 // Requires: the body has no errors.
-void optimize(Body& body);
+void optimize(const Module& module, Body& body);
 
 }  // namespace kernspect::ptx

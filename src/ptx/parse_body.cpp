@@ -8,6 +8,7 @@
 #include "ptx/declaration.hpp"
 #include "ptx/parse_operand.hpp"
 #include "ptx/register_run.hpp"
+#include "ptx/source_lines.hpp"
 #include "ptx/valid_shapes.hpp"
 #include "ptx/validate.hpp"
 
@@ -25,18 +26,19 @@ void add_modifier(Instruction& instruction, Modifier modifier) {
 // False for a word that we do not know.
 bool apply_word(Instruction& instruction, std::string_view word) {
   if (const std::optional<Type> type = find_type(word)) {
-    if (instruction.type_count == instruction.types.size()) return false;
-    instruction.types[instruction.type_count++] = *type;
+    if (instruction.type_count < instruction.types.size())
+      instruction.types[instruction.type_count++] = *type;
   } else if (const std::optional<Space> space = find_space(word)) {
     instruction.spaces[instruction.space() == Space::Generic ? 0 : 1] = *space;
+    if (const Modifier part = find_modifier(word); part != Modifier::Unknown) instruction.modifiers.add(part);
   } else if (word == ".v2" || word == ".v4" || word == ".v8") {
     instruction.vector_size = word[2] - '0';
   } else if (const std::optional<MatrixShape> shape = parse_matrix_shape(word)) {
     instruction.shape = *shape;
   } else {
     const Modifier modifier = find_modifier(word);
+    if (modifier == Modifier::Unknown) return is_in_some_name(word);
     add_modifier(instruction, modifier);
-    return modifier != Modifier::Unknown;
   }
   return true;
 }
@@ -45,8 +47,7 @@ bool apply_word(Instruction& instruction, std::string_view word) {
 void bracket_addresses(Instruction& instruction) {
   for (size_t i = 0; i < instruction.operands.size(); ++i) {
     Operand& operand = instruction.operands[i];
-    const bool names_memory =
-        operand.is(OperandKind::Local) || operand.is(OperandKind::Global) || operand.is(OperandKind::Indexed);
+    const bool names_memory = operand.is_element || operand.is(OperandKind::Indexed);
     if (!names_memory || !is_access(instruction.info().rule(i).role)) continue;
     Operand address{.kind = OperandKind::Address, .position = operand.position};
     address.elements.push_back(std::move(operand));
@@ -74,7 +75,8 @@ class BodyParser {
         body_(body),
         keep_(keep),
         in_(tokens_of(module, module.functions[body.function])),
-        scopes_(module, body) {}
+        scopes_(module, body),
+        lines_(body, keep == Keep::All) {}
 
   void parse() {
     try {
@@ -159,14 +161,14 @@ class BodyParser {
       const Guard guard = parse_guard();
       if (in_.at(TokenKind::Identifier) && parse_familiar_instruction(guard)) return;
       parse_instruction(in_.expect(TokenKind::Identifier, "an instruction"), guard);
-    } else if (!in_.accept(';')) {
+    } else {
       const Token name = in_.expect(TokenKind::Identifier, "an instruction, a label or a declaration");
       in_.accept(':') ? parse_label(name) : parse_instruction(name, std::nullopt);
     }
   }
 
   void parse_directive() {
-    if (in_.accept(".loc")) return parse_location();
+    if (in_.accept(".loc")) return lines_.parse_location(in_);
     if (in_.accept(".pragma")) return in_.skip_statement();
     if (in_.at(".file") || in_.at(".target")) {
       const uint32_t line = in_.take().position.line;
@@ -178,8 +180,19 @@ class BodyParser {
       body_.diagnostics.push_back(unknown_directive(module_, in_.peek()));
       return in_.skip_statement();
     }
+    // The scan has read these as the kernel's parameters.
+    if (in_.at(".param") && module_.has_parameters_in_bodies() && module_.functions[body_.function].is_kernel)
+      return in_.skip_statement();
     const LinkageDirectives linkage = parse_linkage(in_);
-    for (Variable& variable : parse_variables(in_, linkage)) scopes_.declare(std::move(variable));
+    for (Variable& variable : parse_variables(in_, linkage)) {
+      report(check_variable(module_, variable, Home::Body));
+      scopes_.declare(std::move(variable));
+    }
+  }
+
+  void report(std::optional<Diagnostic> problem) {
+    if (problem && body_.diagnostics.size() < limits::kPtxDiagnostics)
+      body_.diagnostics.push_back(std::move(*problem));
   }
 
   // A function that only this body declares is one whose address we do not know.
@@ -194,25 +207,10 @@ class BodyParser {
         {.name = name.text, .position = name.position, .space = Space::Global, .is_extern = true});
   }
 
-  // .loc 1 20 5, function_name $L__info_string0, inlined_at 1 30 3
-  void parse_location() {
-    source_.file = static_cast<uint32_t>(parse_integer_literal(in_, "a file number"));
-    source_.line = static_cast<uint32_t>(parse_integer_literal(in_, "a line number"));
-    parse_integer_literal(in_, "a column number");
-    while (in_.accept(',')) {
-      if (in_.accept("function_name")) {
-        in_.take();
-        parse_addend(in_);
-        continue;
-      }
-      in_.expect(TokenKind::Identifier, "'function_name' or 'inlined_at'");
-      while (in_.accept(TokenKind::Integer)) {
-      }
-    }
-  }
-
   void parse_label(const Token& name) {
     Label label{.instruction = static_cast<uint32_t>(body_.instructions.size())};
+    if (in_.at(".callprototype") || in_.at(".branchtargets") || in_.at(".calltargets"))
+      report(check_directive(module_, in_.peek().text, in_.peek().position));
     if (in_.accept(".callprototype")) {
       label.kind = Label::Kind::Prototype;
       in_.skip_statement();
@@ -269,6 +267,8 @@ class BodyParser {
     instruction.text = {first.text.data(), last.data() + last.size()};
     instruction.opcode = match_opcode(first.text, words_);
     if (instruction.opcode == Opcode::Unknown) {
+      if (lacks_part_of_name(first.text))
+        in_.fail(first.position, "'{}' lacks a part of its name", printable(instruction.text));
       warn(first.position, fmt::format("unknown instruction '{}'", printable(instruction.text)));
       return;
     }
@@ -277,6 +277,14 @@ class BodyParser {
       instruction.modifiers.add(Modifier::Unknown);
       warn(first.position, fmt::format("unknown modifier '{}' in '{}'", word, printable(instruction.text)));
     }
+  }
+
+  // As in `mbarrier.shared.b64`, where we know every word, and they name no instruction.
+  bool lacks_part_of_name(std::string_view first) const {
+    Instruction scratch;
+    return module_.version <= kNewestTabulatedVersion && is_in_some_name(first) &&
+           std::ranges::all_of(words_,
+                               [&scratch](std::string_view word) { return apply_word(scratch, word); });
   }
 
   void warn(Position position, std::string message) {
@@ -328,7 +336,7 @@ class BodyParser {
     current_.text = {in_.text().data() + position.offset, opcode.text.size()};
     current_.guard = guard;
     current_.position = position;
-    current_.source = source_;
+    current_.source = lines_.current();
     labels_before_ = body_.labels.size();
   }
 
@@ -337,10 +345,11 @@ class BodyParser {
     bracket_addresses(current_);
     count_instructions(1, current_.position);
     // What names a label can be judged only once the labels are known.
-    const bool is_settled = keep_ == Keep::Doubtful && body_.labels.size() == labels_before_ &&
-                            is_valid_instruction(module_, body_, current_);
-    if (is_settled && complaints() == complaints_before_) valid_shapes_.learn(in_.previous().position.offset);
-    if (!is_settled) body_.instructions.push_back(std::move(current_));
+    const bool can_be_judged = keep_ == Keep::Doubtful && body_.labels.size() == labels_before_;
+    const Verdict verdict = can_be_judged ? judge_instruction(module_, body_, current_) : Verdict::Invalid;
+    if (verdict == Verdict::Valid && complaints() == complaints_before_)
+      valid_shapes_.learn(in_.previous().position.offset);
+    if (verdict == Verdict::Invalid) body_.instructions.push_back(std::move(current_));
   }
 
   void parse_operands() {
@@ -388,7 +397,7 @@ class BodyParser {
   TokenStream in_;
   Scopes scopes_;
   Position statement_start_;
-  SourceLine source_;
+  SourceLines lines_;
   std::vector<std::string_view> words_;
   NameMap<Instruction> familiar_;
   ValidShapes valid_shapes_;

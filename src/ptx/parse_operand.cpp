@@ -1,12 +1,20 @@
 #include "ptx/parse_operand.hpp"
 
-#include "base/enum_names.hpp"
+#include "ptx/characters.hpp"
 #include "ptx/register_run.hpp"
 
 namespace kernspect::ptx {
 namespace {
 
-constexpr EnumNames<Selector, 7> kSelectors = {{"", ".b0", ".b1", ".b2", ".b3", ".h0", ".h1"}};
+std::optional<Selector> parse_selector(std::string_view word) {
+  Selector selector{.bits = static_cast<uint8_t>(word.starts_with(".h") ? 16 : 8)};
+  if (!word.starts_with(".h") && !word.starts_with(".b")) return std::nullopt;
+  for (const char digit : word.substr(2)) {
+    if (!is_digit(digit) || selector.count == selector.parts.size()) return std::nullopt;
+    selector.parts[selector.count++] = static_cast<uint8_t>(digit - '0');
+  }
+  return selector.is_whole() ? std::nullopt : std::optional(selector);
+}
 
 std::optional<size_t> component_of(std::string_view word) {
   const size_t at = word.size() == 2 ? std::string_view("xyzwrgba").find(word[1]) : std::string_view::npos;
@@ -60,8 +68,9 @@ class OperandParser {
       return address;
     }
     if ((in_.at('!') || in_.at('-')) && is_name(in_.peek_second())) {
-      in_.take();
+      const bool has_minus = in_.take().is('-');
       Operand operand = parse_name(depth);
+      operand.has_minus = has_minus;
       operand.is_negated = true;
       return operand;
     }
@@ -83,8 +92,10 @@ class OperandParser {
     } else if (is_special && has_axes(static_cast<Special>(operand.id))) {
       operand = all_axes(operand, name.position);
     }
+    operand.position = name.position;
     if (in_.at('[')) return parse_index(std::move(operand), depth);
-    if (!is_special) operand.value = parse_addend(in_);
+    operand.has_addend = !is_special && (in_.at('+') || in_.at('-'));
+    if (operand.has_addend) operand.value = parse_addend(in_);
     return operand;
   }
 
@@ -98,13 +109,13 @@ class OperandParser {
   void select_part(const Token& name, Operand& operand) {
     const Token word = in_.take();
     const std::optional<size_t> component = component_of(word.text);
+    const std::optional<Selector> selector = parse_selector(word.text);
     if (component && *component < operand.elements.size()) {
       operand = Operand(operand.elements[*component]);
     } else if (component && operand.is(OperandKind::Special) && has_axes(static_cast<Special>(operand.id))) {
       operand.value = static_cast<int64_t>(*component);
-    } else if (operand.is(OperandKind::Register) && word.text.size() > 2 &&
-               (word.text[1] == 'b' || word.text[1] == 'h')) {
-      operand.selector = kSelectors.find(word.text).value_or(Selector::Other);
+    } else if (selector && operand.is(OperandKind::Register)) {
+      operand.selector = *selector;
     } else if (!operand.is(OperandKind::Label)) {  // an undeclared name has its own error
       in_.fail(word.position, "'{}' has no part '{}'", name.text, word.text);
     }
@@ -121,6 +132,7 @@ class OperandParser {
     const Variable& variable = variable_of(in_.module(), body_, array);
     const uint64_t stride = uint64_t{bytes_of(variable.type)} * variable.vector_size;
     array.value = static_cast<int64_t>(indexed.elements[0].constant().bits * stride);
+    array.is_element = true;
     return array;
   }
 

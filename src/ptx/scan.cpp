@@ -8,6 +8,7 @@
 #include "model/layout.hpp"
 #include "ptx/constant.hpp"
 #include "ptx/declaration.hpp"
+#include "ptx/form.hpp"
 #include "ptx/plain_statements.hpp"
 #include "ptx/skim.hpp"
 
@@ -35,11 +36,14 @@ void parse_target_list(TokenStream& in, Module& module) {
     const Token word = in.expect(TokenKind::Identifier, "a target such as sm_80");
     const bool is_architecture = word.text.starts_with("sm_") || word.text.starts_with("compute_");
     if (const std::optional<Target> target = parse_target(word.text); target && is_architecture) {
+      if (*target < module.target) continue;  // The highest of several counts.
       module.target = *target;
       module.target_position = word.position;
+    } else if (word.text == "texmode_independent") {
+      module.has_independent_samplers = true;
     } else if (word.text == "debug") {
       module.is_debug = true;
-    } else if (!word.text.starts_with("texmode_") && word.text != "map_f64_to_f32") {
+    } else if (word.text != "texmode_unified" && word.text != "map_f64_to_f32") {
       in.fail(word.position, "expected a target such as sm_80, but found '{}'", word.text);
     }
   } while (in.accept(','));
@@ -103,6 +107,7 @@ class Scanner {
 
   void parse_statement() {
     if (in_.at(".target")) return parse_target_list(in_, module_);
+    note_directive();
     if (in_.accept(".address_size")) return parse_address_size();
     if (in_.accept(".file")) return parse_file();
     if (in_.accept(".section")) return skip_section();
@@ -122,6 +127,13 @@ class Scanner {
     module_.diagnostics.push_back(unknown_directive(module_, in_.peek()));
     is_in_function_ = module_.diagnostics.back().severity == Severity::Error;
     is_in_function_ ? recover(in_.peek().position.offset) : skip_line();
+  }
+
+  void note_directive() {
+    const Token& word = in_.peek();
+    if (word.kind != TokenKind::Directive || module_.directives.contains(word.text)) return;
+    if (needs_of_directive(word.text.substr(1)) != nullptr)
+      module_.directives.emplace(word.text, word.position);
   }
 
   void skip_line() {
@@ -191,6 +203,7 @@ class Scanner {
 
   void add_variable(Variable variable) {
     const auto index = static_cast<uint32_t>(module_.variables.size());
+    module_.has_registers |= variable.space == Space::Reg;
     const Symbol* earlier = add_symbol(variable.name, {false, index, variable.position.offset});
     if (earlier == nullptr) {
       module_.variables.push_back(std::move(variable));
@@ -217,6 +230,7 @@ class Scanner {
     }
     if (in_.at('{')) {
       function.body = in_.peek().position;
+      if (function.is_kernel && module_.has_parameters_in_bodies()) read_parameters_in_body(function);
       skim_body(in_, module_, add_function(std::move(function)));
     } else {
       // ptxas lets a prototype go without its semicolon when another declaration follows.
@@ -227,9 +241,30 @@ class Scanner {
     is_in_function_ = false;
   }
 
+  void read_parameters_in_body(Function& kernel) {
+    if (!kernel.parameters.empty())
+      in_.fail(kernel.position,
+               "a list of parameters needs PTX 1.4 or newer, but the module's .version is {}",
+               to_string(module_.version));
+    TokenStream ahead = in_;
+    for (size_t depth = 0; !ahead.at(TokenKind::End);) {
+      if (ahead.at(".param") && (ahead.previous().is(';') || ahead.previous().is('{'))) {
+        for (Variable& variable : parse_variables(ahead, {}))
+          kernel.parameters.push_back(std::move(variable));
+        continue;
+      }
+      const Token token = ahead.take();
+      if (token.is('{')) ++depth;
+      if (token.is('}') && --depth == 0) return;
+    }
+  }
+
   // False at the start of the next declaration.
   bool parse_function_directive(LaunchDirectives& directives) {
-    if (starts_declaration(in_.peek()) || in_.at(".entry") || in_.at(".func")) return false;
+    constexpr auto kOuter =
+        std::to_array<std::string_view>({".entry", ".func", ".file", ".section", ".alias", ".loc"});
+    if (starts_declaration(in_.peek()) || std::ranges::count(kOuter, in_.peek().text) > 0) return false;
+    note_directive();
     const Token word = in_.take();
     if (word.text == ".maxntid") {
       directives.max_threads = parse_dims(in_);
@@ -297,9 +332,12 @@ class Scanner {
         const Symbol* symbol = module_.find(relocation.symbol);
         if (symbol != nullptr && symbol->is_function)
           module_.functions[symbol->index].is_address_taken = true;
-        if (symbol != nullptr || module_.diagnostics.size() >= limits::kPtxDiagnostics) continue;
+        const bool is_declared = symbol != nullptr && symbol->declared_at <= relocation.position.offset;
+        if (is_declared || module_.diagnostics.size() >= limits::kPtxDiagnostics) continue;
         module_.diagnostics.push_back(
-            module_.diagnose(relocation.position, fmt::format("'{}' is not declared", relocation.symbol)));
+            module_.diagnose(relocation.position,
+                             fmt::format("'{}' is {}", relocation.symbol,
+                                         symbol == nullptr ? "not declared" : "used before it is declared")));
       }
     }
   }
@@ -349,6 +387,12 @@ std::optional<Header> peek_header(const Blob& text) {
     return std::nullopt;
   }
   return Header{module.target, module.version, module.is_debug};
+}
+
+bool may_start_ptx(std::string_view start) {
+  const Token first = Lexer(start, {}).next();
+  const bool is_all_comment = first.kind == TokenKind::End || first.text.starts_with("/*");
+  return (is_all_comment && !start.empty()) || looks_like_ptx(start);
 }
 
 bool looks_like_ptx(std::string_view text) {

@@ -33,4 +33,7 @@ std::optional<Header> peek_header(const Blob& text);
 // Whether `text` was meant as PTX, even if it is broken.
 bool looks_like_ptx(std::string_view text);
 
+// The same for the start of a file, where comments may fill all that we have.
+bool may_start_ptx(std::string_view start);
+
 }  // namespace kernspect::ptx

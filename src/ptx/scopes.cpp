@@ -110,6 +110,8 @@ void Scopes::declare(Variable variable) {
 }
 
 void Scopes::define_label(const Token& name, Label label) {
+  if (const Name* earlier = scopes_.back().names.find(name.text))
+    report_duplicate(name.text, name.position, earlier->line);
   const auto [entry, is_new] = scopes_.back().labels.add(name.text, {std::move(label), name.position.line});
   if (!is_new) report_duplicate(name.text, name.position, entry->second);
 }
@@ -131,9 +133,27 @@ std::optional<Operand> Scopes::find_in_scopes(std::string_view name) {
   return std::nullopt;
 }
 
+const Variable* Scopes::find_module_register(std::string_view name) const {
+  if (!module_.has_registers) return nullptr;
+  const auto [prefix, digits] = split_number(name);
+  for (const bool is_of_range : {false, true}) {
+    const Symbol* symbol = module_.find(is_of_range ? prefix : name);
+    if (symbol == nullptr || symbol->is_function) continue;
+    const Variable& variable = module_.variables[symbol->index];
+    const bool holds =
+        is_of_range ? parse_unsigned(digits).value_or(UINT64_MAX) < variable.range : !variable.range;
+    if (variable.space == Space::Reg && holds) return &variable;
+  }
+  return nullptr;
+}
+
 Operand Scopes::resolve(const Token& name) {
   if (std::optional<Operand> local = find_in_scopes(name.text)) return std::move(*local);
   if (name.text == "_") return {};
+  if (const Variable* variable = find_module_register(name.text)) {
+    body_.uses_module_registers = true;
+    return add_name(scopes_.front(), name.text, {instantiate(*variable, name.text), variable->position.line});
+  }
   if (const Symbol* symbol = module_.find(name.text)) {
     if (symbol->declared_at > name.position.offset && body_.diagnostics.size() < limits::kPtxDiagnostics) {
       body_.diagnostics.push_back(
@@ -141,10 +161,12 @@ Operand Scopes::resolve(const Token& name) {
     }
     return {.kind = symbol->is_function ? OperandKind::Function : OperandKind::Global, .id = symbol->index};
   }
-  if (const std::optional<Special> special = find_special(name.text)) {
-    Operand operand{.kind = OperandKind::Special, .id = static_cast<uint32_t>(*special)};
-    if (*special == Special::Environment) operand.value = environment_number(name.text);
-    return operand;
+  if (const std::optional<NamedSpecial> found = find_special(name.text))
+    return {
+        .kind = OperandKind::Special, .id = static_cast<uint32_t>(found->special), .value = found->number};
+  if (module_.is_for_optix && is_optix_function(name.text)) {
+    const Variable function{.position = name.position, .space = Space::Global, .is_extern = true};
+    return add_name(scopes_.front(), name.text, {instantiate(function, name.text), name.position.line});
   }
   return refer_to_label(name, false);
 }

@@ -104,6 +104,7 @@ class Scopes {
   void count_registers(const Variable& variable);
   Operand instantiate(Variable variable, std::string_view name);
   std::optional<Operand> find_in_scopes(std::string_view name);
+  const Variable* find_module_register(std::string_view name) const;
   void report_undeclared(const LabelUse& use);
   void report_duplicate(std::string_view name, Position position, uint32_t earlier_line);
 

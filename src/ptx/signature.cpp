@@ -17,8 +17,10 @@ bool is_generated_name(std::string_view name, uint32_t index) {
 Parameter describe_parameter(const Variable& variable, uint32_t index, uint32_t pointer_size) {
   Parameter parameter;
   parameter.index = index;
-  parameter.size = static_cast<uint32_t>(variable.size);
-  parameter.value_alignment = {variable.alignment, Source::Ptx};
+  // The driver binds a texture, a surface or a sampler apart from the other arguments.
+  const bool takes_room = class_of(variable.type) != TypeClass::Opaque;
+  parameter.size = takes_room ? static_cast<uint32_t>(variable.size) : 0;
+  parameter.value_alignment = {takes_room ? variable.alignment : 1, Source::Ptx};
   parameter.ptx_type = declared_type(variable);
   if (!is_generated_name(variable.name, index)) parameter.name = {std::string(variable.name), Source::Ptx};
 

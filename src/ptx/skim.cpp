@@ -139,6 +139,7 @@ class Skimmer {
       return;
     }
     const Symbol* symbol = module_.find(name);
+    module_.is_for_optix |= symbol == nullptr && is_in_call_ && is_optix_function(name);
     if (symbol == nullptr) return;
     if (!symbol->is_function) {
       function_.used_variables.push_back(symbol->index);

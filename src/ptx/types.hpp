@@ -1,4 +1,4 @@
-// PTX's types, state spaces and special registers.
+// PTX's types and state spaces.
 #pragma once
 
 #include <array>
@@ -18,7 +18,8 @@ enum class Type : uint8_t {
   S2, S4, S8, S16, S32, S64, S16x2, S8x4,
   F16, F16x2, BF16, BF16x2, TF32, F32, F32x2, F64,
   E4M3, E5M2, E4M3x2, E5M2x2,
-  Exotic,  // the other narrow and packed formats, which we parse but do not compute with
+  E4M3x4, E5M2x4, E2M1, E2M1x2, E2M1x4, E2M3, E2M3x2, E2M3x4, E3M2, E3M2x2, E3M2x4,
+  UE8M0, UE8M0x2, UE4M3, S2F6x2, B8x16, B6x16P32, B4x16P64, B1024,
   Texref, Samplerref, Surfref,
 };
 // clang-format on
@@ -46,7 +47,12 @@ inline constexpr auto kTypeInfos = [] {
     {".f16", 16, Float}, {".f16x2", 32, Float}, {".bf16", 16, Float}, {".bf16x2", 32, Float},
     {".tf32", 32, Float}, {".f32", 32, Float}, {".f32x2", 64, Float}, {".f64", 64, Float},
     {".e4m3", 8, Float}, {".e5m2", 8, Float}, {".e4m3x2", 16, Float}, {".e5m2x2", 16, Float},
-    {"(narrow format)", 0, Float},
+    {".e4m3x4", 32, Float}, {".e5m2x4", 32, Float},
+    {".e2m1", 4, Float}, {".e2m1x2", 8, Float}, {".e2m1x4", 16, Float},
+    {".e2m3", 8, Float}, {".e2m3x2", 16, Float}, {".e2m3x4", 32, Float},
+    {".e3m2", 8, Float}, {".e3m2x2", 16, Float}, {".e3m2x4", 32, Float},
+    {".ue8m0", 8, Float}, {".ue8m0x2", 16, Float}, {".ue4m3", 8, Float}, {".s2f6x2", 16, Float},
+    {".b8x16", 128, None}, {".b6x16_p32", 128, None}, {".b4x16_p64", 128, None}, {".b1024", 1024, None},
     {".texref", 64, Opaque}, {".samplerref", 64, Opaque}, {".surfref", 64, Opaque},
   });
 }();
@@ -91,26 +97,5 @@ enum class Space : uint8_t { Generic, Reg, Param, Global, Shared, Local, Const, 
 
 std::optional<Space> find_space(std::string_view name);
 std::string_view to_string(Space space);
-
-// clang-format off
-enum class Special : uint8_t {
-  // Those with .x, .y and .z come first.
-  Tid, Ntid, Ctaid, Nctaid, ClusterVector,
-  LaneId, WarpId, NwarpId, SmId, NsmId, GridId,
-  LanemaskEq, LanemaskLe, LanemaskLt, LanemaskGe, LanemaskGt,
-  Clock, ClockHi, Clock64, GlobalTimer, GlobalTimerLo, GlobalTimerHi,
-  DynamicSmemSize, TotalSmemSize, ReservedSmemBegin, ReservedSmemSecond, ReservedSmemEnd,
-  Environment, Other,
-};
-// clang-format on
-
-std::optional<Special> find_special(std::string_view name);
-
-// The 6 of `%envreg6`. Requires: `name` is such a register.
-uint32_t environment_number(std::string_view name);
-
-constexpr bool has_axes(Special special) {
-  return special <= Special::ClusterVector;
-}
 
 }  // namespace kernspect::ptx

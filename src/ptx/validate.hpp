@@ -1,4 +1,4 @@
-// Checks beyond the grammar. Each follows ptxas, and errs on the side of accepting.
+// Checks beyond the grammar. Each follows ptxas, and where we are not sure what ptxas says, we accept.
 #pragma once
 
 #include "ptx/ir.hpp"
@@ -11,7 +11,21 @@ Diagnostics validate_declarations(const Module& module);
 // Adds the problems of each instruction to `body.diagnostics`, and sorts them by place.
 void validate_instructions(const Module& module, Body& body);
 
-// Whether that would find no problem with `instruction`. Requires: it names no label.
-bool is_valid_instruction(const Module& module, const Body& body, const Instruction& instruction);
+enum class Verdict : uint8_t { Invalid, ValidWithTheseNumbers, Valid };
+
+// Whether that would find a problem with `instruction`. Requires: its labels are known.
+Verdict judge_instruction(const Module& module, const Body& body, const Instruction& instruction);
+
+// Whether ptxas accepts `instruction` though the ISA does not have it, so that nothing says what it does.
+// Requires: its opcode and its modifiers are known.
+bool is_slip(const Module& module, const Body& body, const Instruction& instruction);
+
+// Where a variable is declared.
+enum class Home : uint8_t { Module, KernelParameters, FunctionParameters, Body };
+
+std::optional<Diagnostic> check_variable(const Module& module, const Variable& variable, Home home);
+
+// The error for a directive, or a word of a declaration, that the module's target or version lacks.
+std::optional<Diagnostic> check_directive(const Module& module, std::string_view word, Position position);
 
 }  // namespace kernspect::ptx

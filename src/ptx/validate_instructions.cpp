@@ -2,294 +2,280 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "ptx/operand_check.hpp"
+#include "ptx/signature.hpp"
 #include "ptx/validate.hpp"
 
 namespace kernspect::ptx {
 namespace {
 
-char letter_of(TypeClass type_class) {
-  switch (type_class) {
-    case TypeClass::Predicate: return 'p';
-    case TypeClass::Bits: return 'b';
-    case TypeClass::Float: return 'f';
-    case TypeClass::Signed:
-    case TypeClass::Unsigned: return 'i';
-    default: return '?';
-  }
-}
-
-// The ISA's rule: sizes agree, and integers and floats do not mix, but bits go with either.
-inline bool fits(Type held, Type wanted, bool may_be_wider) {
-  if (held == wanted) return true;
-  if (held == Type::Pred || wanted == Type::Pred) return held == wanted || held == Type::F16x2;
-  if (bits_of(wanted) == 0) return true;
-  if (may_be_wider ? bits_of(held) < bits_of(wanted) : bits_of(held) != bits_of(wanted)) return false;
-  if (held == Type::F16x2) return true;  // ptxas lets it stand for any 32-bit value
-  const bool is_basic_float = wanted == Type::F32 || wanted == Type::F64 || wanted == Type::F16;
-  return !(is_integer(held) && is_basic_float) && !(is_float(held) && is_integer(wanted));
-}
-
+// Finds the first thing that is wrong with one instruction.
 class InstructionValidator {
  public:
   InstructionValidator(const Module& module, const Body& body, const Instruction& instruction,
-                       Diagnostics* out)
-      : module_(module), body_(body), instruction_(instruction), info_(instruction.info()), out_(out) {}
+                       Problem* problem)
+      : module_(module),
+        body_(body),
+        instruction_(instruction),
+        problem_(problem),
+        operands_(module, body, instruction, nullptr) {}
 
-  bool is_valid() const { return is_valid_; }
-
-  void validate() {
-    if (instruction_.opcode == Opcode::Call) return check_call();
-    if (instruction_.is_opaque() || !check_types() || !check_count()) return;
-    for (size_t i = 0; i < std::min(instruction_.operands.size(), info_.operands.size()); ++i) {
-      if (!is_fitting_register(i)) check_operand(i);
+  bool is_valid() {
+    if (instruction_.opcode == Opcode::Unknown || instruction_.has(Modifier::Unknown)) return true;
+    const Spelling& spelling = spelling_of(instruction_);
+    if (!spelling.problem.empty()) return refuse(instruction_.position, "{}", spelling.problem);
+    if (instruction_.opcode == Opcode::Call) return is_valid_call();
+    if (!has_fitting_list(spelling)) return false;
+    for (const WordNeeds& each : spelling.needs) {
+      if (!is_met(*each.needs)) return refuse_for_header(instruction_.position, each.subject, *each.needs);
     }
+    return std::ranges::all_of(instruction_.operands,
+                               [this](const Operand& each) { return has_specials_for(each); }) &&
+           has_texture_features() && converts_full_address() && uses_parameters_rightly();
   }
+
+  bool is_slip() {
+    const std::vector<OperandList>& lists = spelling_of(instruction_).lists;
+    const auto fits_properly = [this](const OperandList& list) { return !list.is_slip && fits(list); };
+    return std::ranges::any_of(lists, &OperandList::is_slip) && std::ranges::none_of(lists, fits_properly);
+  }
+
+  bool has_read_numbers() const { return operands_.has_read_numbers(); }
 
  private:
   template <class... Args>
-  [[gnu::cold]] void report(Position position, fmt::format_string<Args...> format, Args&&... args) {
-    is_valid_ = false;
-    if (out_ == nullptr || out_->size() >= limits::kPtxDiagnostics) return;
-    out_->push_back(module_.diagnose(position, fmt::format(format, std::forward<Args>(args)...),
-                                     ErrorCode::ValidationFailed));
+  [[gnu::cold]] bool refuse(Position position, fmt::format_string<Args...> format, Args&&... args) {
+    if (problem_ != nullptr) *problem_ = {position, fmt::format(format, std::forward<Args>(args)...)};
+    return false;
   }
 
-  bool check_types() {
-    if (instruction_.type_count < info_.required_types) {
-      report(instruction_.position, "'{}' needs {}, such as .u32 or .f32", instruction_.text,
-             count_of(info_.required_types, "type"));
-      return false;
+  bool is_met(const Needs& needs) const { return needs.is_met(module_.target, module_.version); }
+
+  [[gnu::cold]] bool refuse_for_header(Position position, std::string_view subject, const Needs& needs) {
+    if (problem_ == nullptr) return false;
+    *problem_ = {position, fmt::format("{} {}", subject, needs.explain(module_.target, module_.version)),
+                 true};
+    return false;
+  }
+
+  // Whether `list` is one that the instruction could have been meant to fit.
+  bool is_candidate(const OperandList& list) const {
+    return list.operands.size() == instruction_.operands.size() || list.takes_anything();
+  }
+
+  bool fits(const OperandList& list) {
+    return is_candidate(list) && is_met(*list.needs) &&
+           (list.takes_anything() || operands_.count_fitting(list) == list.operands.size());
+  }
+
+  bool has_fitting_list(const Spelling& spelling) {
+    if (std::ranges::any_of(spelling.lists, [this](const OperandList& list) { return fits(list); }))
+      return true;
+    return problem_ != nullptr && refuse_operands(spelling);
+  }
+
+  // The message is about the list that fits longest. A slip serves for that only if there is nothing else.
+  [[gnu::cold]] bool refuse_operands(const Spelling& spelling) {
+    const size_t count = instruction_.operands.size();
+    const bool has_only_slips = std::ranges::all_of(spelling.lists, &OperandList::is_slip);
+    const OperandList* nearest = nullptr;
+    size_t most_fitting = 0;
+    std::vector<size_t> counts;
+    for (const OperandList& list : spelling.lists) {
+      if (list.is_slip && !has_only_slips) continue;
+      counts.push_back(list.operands.size());
+      if (!is_candidate(list)) continue;
+      const size_t fitting = list.takes_anything() ? count : operands_.count_fitting(list);
+      if (nearest != nullptr && fitting <= most_fitting) continue;
+      nearest = &list;
+      most_fitting = fitting;
     }
-    const char letter = letter_of(class_of(instruction_.type()));
-    if (!info_.type_classes.empty() &&
-        std::ranges::find(info_.type_classes, letter) == info_.type_classes.end()) {
-      report(instruction_.position, "'{}' does not take the type {}", info_.name,
-             to_string(instruction_.type()));
-      return false;
+    if (!spelling.advice.empty() && (nearest == nullptr || !is_met(*nearest->needs)))
+      return refuse(instruction_.position, "{}", spelling.advice);
+    if (nearest == nullptr) return refuse_count(counts);
+    if (most_fitting == count)
+      return refuse_for_header(instruction_.position, fmt::format("'{}'", instruction_.text),
+                               *nearest->needs);
+    OperandCheck(module_, body_, instruction_, problem_).count_fitting(*nearest);
+    return false;
+  }
+
+  bool refuse_count(const std::vector<size_t>& counts) {
+    const auto [fewest, most] = std::ranges::minmax(counts);
+    const size_t count = instruction_.operands.size();
+    std::string wanted = count_of(count < fewest ? fewest : most, "operand");
+    if (count > fewest && count < most) {
+      wanted = fmt::format("{} or {}", fewest, wanted);
+    } else if (fewest != most) {
+      wanted = (count < fewest ? "at least " : "at most ") + wanted;
+    }
+    return refuse(instruction_.position, "'{}' takes {}, but has {}", instruction_.text, wanted, count);
+  }
+
+  // Whether the target and the version have the special registers that `operand` names.
+  bool has_specials_for(const Operand& operand) {
+    if (!operand.is(OperandKind::Special))
+      return std::ranges::all_of(operand.elements,
+                                 [this](const Operand& each) { return has_specials_for(each); });
+    const SpecialInfo& info = info_of(static_cast<Special>(operand.id));
+    return is_met(info.needs) || refuse_for_header(operand.position, info.name, info.needs);
+  }
+
+  bool has_texture_features() {
+    const bool is_fetch = instruction_.opcode == Opcode::Tex || instruction_.opcode == Opcode::Tld4;
+    if (!is_fetch || instruction_.operands.empty()) return true;
+    static const Needs kNeeds = parse_needs("@60/7.1");
+    const Operand& result = instruction_.operands.front();
+    return !result.is(OperandKind::Pair) || is_met(kNeeds) ||
+           refuse_for_header(result.position, "a texture's predicate result", kNeeds);
+  }
+
+  bool converts_full_address() {
+    const bool is_short = instruction_.opcode == Opcode::Cvta && instruction_.type() == Type::U32;
+    return !is_short || module_.address_bits != 64 ||
+           refuse(instruction_.position, "'{}' needs .u64, since addresses have 64 bits", instruction_.text);
+  }
+
+  static bool is_among(const Operand& variable, const std::vector<Operand>& list) {
+    return std::ranges::any_of(list, [&variable](const Operand& each) {
+      return each.is(OperandKind::Local) && each.id == variable.id;
+    });
+  }
+
+  bool uses_parameters_rightly() {
+    const bool is_store = instruction_.opcode == Opcode::St;
+    if ((!is_store && instruction_.opcode != Opcode::Ld) || instruction_.space() != Space::Param) return true;
+    const Operand& address = instruction_.operands[is_store ? 0 : 1];
+    if (address.elements.empty() || !address.elements[0].is(OperandKind::Local)) return true;
+    const Operand& base = address.elements[0];
+    const std::string_view name = body_.variables[base.id].name;
+    if (is_among(base, is_store ? body_.parameters : body_.returns)) {
+      return refuse(base.position, "'{}' is a {} of this function, and cannot be {}", name,
+                    is_store ? "parameter" : "result", is_store ? "written" : "read");
+    }
+    const bool is_of_call = !is_among(base, body_.parameters) && !is_among(base, body_.returns);
+    return !instruction_.guard || !is_of_call ||
+           refuse(instruction_.position, "'{}' belongs to a call, so this access cannot have a guard", name);
+  }
+
+  [[gnu::noinline]] bool is_valid_call() {
+    const CallParts call = split_call(instruction_);
+    if (call.callee == nullptr)
+      return refuse(instruction_.position, "expected 'call (results), function, (arguments);'");
+    const Operand& named = *call.callee;
+    const bool is_undeclared =
+        named.is(OperandKind::Label) && body_.labels[named.id].kind == Label::Kind::Undefined;
+    const bool is_declared_here =
+        named.is(OperandKind::Local) && body_.variables[named.id].type == Type::None;
+    if (is_undeclared || is_declared_here) return true;
+    if (named.is(OperandKind::Register)) {
+      return (call.prototype != nullptr && !call.prototype->is(OperandKind::Function)) ||
+             refuse(named.position, "an indirect call needs a prototype or a list of targets");
+    }
+    if (!named.is(OperandKind::Function)) return refuse(named.position, "this is not a function");
+    const Function& callee = module_.functions[named.id];
+    if (callee.is_kernel)
+      return refuse(named.position, "'{}' is a kernel, and cannot be called", callee.name);
+    if (call.prototype != nullptr)
+      return refuse(call.prototype->position, "expected 'call (results), function, (arguments);'");
+    return are_passed(call.arguments, callee.parameters, callee, "argument") &&
+           are_passed(call.results, callee.returns, callee, "result");
+  }
+
+  bool are_passed(std::span<const Operand> passed, const std::vector<Variable>& declared,
+                  const Function& callee, std::string_view noun) {
+    const bool is_variadic = !declared.empty() && declared.back().size == 0;
+    if (passed.size() != declared.size() && !(is_variadic && passed.size() + 1 == declared.size())) {
+      return refuse(instruction_.position, "'{}' has {}, but this call has {}", callee.name,
+                    count_of(declared.size(), noun), passed.size());
+    }
+    for (size_t i = 0; i < passed.size(); ++i) {
+      if (declared[i].size != 0 && !is_passed(passed[i], declared[i], i, callee, noun)) return false;
     }
     return true;
   }
 
-  // The table's optional operands, where a modifier decides whether they are there.
-  std::optional<size_t> exact_count() const {
-    const size_t hint = instruction_.has(Modifier::CacheHint) ? 1 : 0;
-    const bool combines =
-        instruction_.has(Modifier::And) || instruction_.has(Modifier::Or) || instruction_.has(Modifier::Xor);
-    switch (instruction_.opcode) {
-      case Opcode::Ld:
-      case Opcode::St:
-      case Opcode::Red: return 2 + hint;
-      case Opcode::Atom: return (instruction_.has(Modifier::Cas) ? 4 : 3) + hint;
-      case Opcode::Set:
-      case Opcode::Setp: return combines ? 4 : 3;
-      case Opcode::Lop3: return combines ? 6 : 5;
-      case Opcode::Shfl: return instruction_.has(Modifier::Sync) ? 5 : 4;
-      case Opcode::Vote: return instruction_.has(Modifier::Sync) ? 3 : 2;
-      case Opcode::Min:
-      case Opcode::Max: return instruction_.type() == Type::F32 ? std::nullopt : std::optional<size_t>(3);
-      case Opcode::Cvt:
-        return scalar_type_of(instruction_.type()) && !instruction_.has(Modifier::Other)
-                   ? std::optional<size_t>(2)
-                   : std::nullopt;
-      default: return std::nullopt;
-    }
-  }
-
-  bool check_count() {
-    const std::optional<size_t> exact = exact_count();
-    const size_t fewest = exact.value_or(info_.required_operands);
-    const size_t most = exact.value_or(info_.takes_more ? SIZE_MAX : info_.operands.size());
-    const size_t count = instruction_.operands.size();
-    if (count >= fewest && count <= most) return true;
-    std::string wanted = count_of(count < fewest ? fewest : most, "operand");
-    if (fewest != most) wanted = (count < fewest ? "at least " : "at most ") + wanted;
-    report(instruction_.position, "'{}' takes {}, but has {}", instruction_.text, wanted, count);
-    return false;
-  }
-
-  bool is_undeclared(const Operand& operand) const {
-    return operand.is(OperandKind::Label) && body_.labels[operand.id].kind == Label::Kind::Undefined;
-  }
-
-  // By far the commonest case, which would pass all of check_value.
-  bool is_fitting_register(size_t index) const {
-    const Operand& operand = instruction_.operands[index];
-    const OperandRule rule = info_.operands[index];
-    const bool is_value = rule.role == Role::Write || rule.role == Role::Read;
-    return is_value && operand.is(OperandKind::Register) && instruction_.vector_size == 1 &&
-           fits(body_.registers[operand.id].type, instruction_.operand_type(index), rule.may_be_wider);
-  }
-
-  [[gnu::noinline]] void check_operand(size_t index) {
-    const Operand& operand = instruction_.operands[index];
-    const Role role = info_.operands[index].role;
-    if (is_undeclared(operand)) return;
-    if (role == Role::Label) return check_label(operand);
-    if (role == Role::Write || role == Role::Read) return check_value(index);
-    if (operand.is(OperandKind::Address)) return check_address(operand.elements[0], role);
-    if (is_access(role)) {
-      report(operand.position, "operand {} of '{}' must be an address in brackets", index + 1,
-             instruction_.text);
-    }
-  }
-
-  void check_label(const Operand& operand) {
-    const bool is_indexed = instruction_.opcode == Opcode::Brx;
-    if (body_.labels[operand.id].kind == (is_indexed ? Label::Kind::BranchTargets : Label::Kind::Code))
-      return;
-    report(operand.position, "'{}' needs {}", instruction_.text,
-           is_indexed ? "a .branchtargets list" : "the label of an instruction");
-  }
-
-  void check_address(const Operand& base, Role role) {
-    if (base.is(OperandKind::Register)) {
-      const Register& held = body_.registers[base.id];
-      if (held.type == Type::Pred || held.type == Type::F32 || held.type == Type::F64) {
-        report(base.position, "'{}' is {}, so it cannot be an address", held.name, to_string(held.type));
-      }
-      return;
-    }
-    if (base.is(OperandKind::Constant) && !base.is_integer())
-      return report(base.position, "a float cannot be an address");
-    const bool is_plain = instruction_.opcode == Opcode::Ld || instruction_.opcode == Opcode::St;
-    if (!is_plain || (!base.is(OperandKind::Local) && !base.is(OperandKind::Global))) return;
-    const Variable& variable = variable_of(module_, body_, base);
-    const Space space = instruction_.space() == Space::ClusterShared ? Space::Shared : instruction_.space();
-    if (space != Space::Generic && space != variable.space) {
-      report(base.position, "'{}' is in {}, but '{}' accesses {}", variable.name, to_string(variable.space),
-             instruction_.text, to_string(space));
-    } else if (role == Role::Store && space == Space::Const) {
-      report(base.position, "'{}' is constant, and cannot be written", variable.name);
-    }
-  }
-
-  void check_value(size_t index) {
-    const Operand& operand = instruction_.operands[index];
-    const OperandRule rule = info_.operands[index];
-    const Type wanted = instruction_.operand_type(index);
-    if (operand.is(OperandKind::Address)) {
-      if (wanted != Type::None)
-        report(operand.position, "operand {} of '{}' cannot be an address", index + 1, instruction_.text);
-      return;
-    }
-    if (rule.role == Role::Write) check_destination(operand);
-    if (wanted == Type::None) return;
-    if (operand.is(OperandKind::Pair)) {
-      check_scalar(operand.elements[0], wanted, rule);
-      check_scalar(operand.elements[1], Type::Pred, rule);
-    } else if (operand.is(OperandKind::Vector) || (instruction_.vector_size > 1 && rule.type == '0')) {
-      check_vector(operand, wanted, rule);
+  bool is_passed(const Operand& passed, const Variable& declared, size_t index, const Function& callee,
+                 std::string_view noun) {
+    Variable held;
+    if (passed.is(OperandKind::Local)) {
+      held = body_.variables[passed.id];
+    } else if (passed.is_plain_register()) {
+      const Register& named = body_.registers[passed.id];
+      held = {.name = named.name, .type = named.type, .size = bytes_of(named.type)};
     } else {
-      check_scalar(operand, wanted, rule);
+      return true;
     }
-  }
-
-  void check_destination(const Operand& operand) {
-    for (const Operand& part : operand.parts()) {
-      const bool is_writable =
-          part.is(OperandKind::Register) || part.is(OperandKind::Sink) || part.is(OperandKind::Vector);
-      if (!is_writable && !is_undeclared(part))
-        report(part.position, "the result of '{}' must go to a register", instruction_.text);
+    const auto differs = [&](const auto& own, const auto& wanted, std::string_view unit) {
+      return refuse(passed.position, "'{}' is {}{}, but {} {} of '{}' is {}", held.name, own, unit, noun,
+                    index + 1, callee.name, wanted);
+    };
+    if (held.space != Space::Param && held.space != Space::Reg)
+      return refuse(passed.position, "'{}' is in {}, so it cannot be passed", held.name,
+                    to_string(held.space));
+    if (held.size != declared.size) return differs(held.size, declared.size, " bytes");
+    if (held.is_array && declared.is_array) {
+      return held.alignment == declared.alignment ||
+             differs(fmt::format("aligned to {}", held.alignment), declared.alignment, "");
     }
-  }
-
-  // ptxas is lenient about the types within a vector, so only their number and sizes are checked.
-  void check_vector(const Operand& operand, Type wanted, OperandRule rule) {
-    const size_t count = operand.parts().size();
-    const bool packs = instruction_.vector_size == 1 && count > 1;
-    if (packs && instruction_.opcode != Opcode::Mov && instruction_.opcode != Opcode::Cvt) {
-      return report(operand.position, "'{}' takes no vector", instruction_.text);
-    }
-    if (!packs && count != instruction_.vector_size && !operand.is(OperandKind::Sink)) {
-      return report(operand.position, "'{}' takes a vector of {}, but this has {}", instruction_.text,
-                    instruction_.vector_size, count_of(count, "element"));
-    }
-    if (instruction_.opcode == Opcode::Cvt) return;
-    const size_t bits = packs ? bits_of(wanted) / count : bits_of(wanted);
-    for (const Operand& part : operand.parts()) {
-      if (!part.is(OperandKind::Register)) continue;
-      const Register& held = body_.registers[part.id];
-      const bool is_too_wide = bits_of(held.type) > bits && !rule.may_be_wider;
-      if (held.type == Type::Pred || (bits_of(held.type) >= bits && !is_too_wide)) continue;
-      report(part.position, "'{}' is {}, but '{}' needs {} bits here", held.name, to_string(held.type),
-             instruction_.text, bits);
-    }
-  }
-
-  void check_scalar(const Operand& operand, Type wanted, OperandRule rule) {
-    const bool is_real = operand.is(OperandKind::Constant) && operand.constant().is_float();
-    const bool is_double = is_real && operand.constant_kind == Constant::Kind::Double;
-    if ((is_real && (is_integer(wanted) || wanted == Type::Pred)) || (is_double && wanted == Type::B32)) {
-      report(operand.position, "'{}' needs an integer here, not a float", instruction_.text);
-    } else if (operand.is_integer() && (wanted == Type::F32 || wanted == Type::F64)) {
-      report(operand.position, "'{}' needs a float here, such as {}.0", instruction_.text, operand.value);
-    }
-    if (!operand.is(OperandKind::Register) || operand.value != 0) return;
-    const Register& held = body_.registers[operand.id];
-    if (fits(held.type, wanted, rule.may_be_wider)) return;
-    report(operand.position, "'{}' is {}, but '{}' needs {} here", held.name, to_string(held.type),
-           instruction_.text, to_string(wanted));
-  }
-
-  [[gnu::noinline]] void check_call() {
-    const CallParts call = split_call(instruction_);
-    if (call.callee == nullptr)
-      return report(instruction_.position, "expected 'call (results), function, (arguments);'");
-    const bool is_declared_here =
-        call.callee->is(OperandKind::Local) && body_.variables[call.callee->id].type == Type::None;
-    if (is_undeclared(*call.callee) || is_declared_here) return;
-    if (call.callee->is(OperandKind::Register)) {
-      if (call.prototype == nullptr)
-        report(call.callee->position, "an indirect call needs a prototype or a list of targets");
-      return;
-    }
-    if (!call.callee->is(OperandKind::Function))
-      return report(call.callee->position, "this is not a function");
-    const Function& callee = module_.functions[call.callee->id];
-    if (callee.is_kernel)
-      return report(call.callee->position, "'{}' is a kernel, and cannot be called", callee.name);
-    check_passed(call.arguments, callee.parameters, callee, "argument");
-    check_passed(call.results, callee.returns, callee, "result");
-  }
-
-  void check_passed(std::span<const Operand> passed, const std::vector<Variable>& declared,
-                    const Function& callee, std::string_view noun) {
-    const bool is_variadic = !declared.empty() && declared.back().size == 0;
-    if (passed.size() != declared.size() && !(is_variadic && passed.size() + 1 == declared.size())) {
-      return report(instruction_.position, "'{}' has {}, but this call has {}", callee.name,
-                    count_of(declared.size(), noun), passed.size());
-    }
-    for (size_t i = 0; i < passed.size(); ++i) {
-      if (!passed[i].is(OperandKind::Local) || declared[i].size == 0) continue;
-      const Variable& variable = body_.variables[passed[i].id];
-      if (variable.size == declared[i].size) continue;
-      report(passed[i].position, "'{}' is {} bytes, but {} {} of '{}' is {}", variable.name, variable.size,
-             noun, i + 1, callee.name, declared[i].size);
-    }
+    return (held.is_array == declared.is_array && type_fits(held.type, declared.type, {.own_type = '0'})) ||
+           differs(declared_type(held), declared_type(declared), "");
   }
 
   const Module& module_;
   const Body& body_;
   const Instruction& instruction_;
-  const OpcodeInfo& info_;
-  Diagnostics* out_;  // null if only the verdict is wanted
-  bool is_valid_ = true;
+  Problem* problem_;  // It is null if only the verdict is wanted.
+  OperandCheck operands_;
 };
+
+// Each release of PTX adds forms, above all to young instructions and for narrow types. In a version newer
+// than the one that the forms were written from, such a misfit may be a form that we have not heard of.
+bool may_be_newer_form(const Module& module, const Instruction& instruction, const Problem& problem) {
+  if (module.version <= kNewestTabulatedVersion) return false;
+  if (module.version > kNewestVersion) return true;
+  if (problem.is_of_header)
+    return false;  // What each form needs was compared with ptxas in those versions too.
+  const auto is_narrow = [](Type type) {
+    return type == Type::U8x4 || type == Type::S8x4 || (type >= Type::E4M3 && type <= Type::B1024);
+  };
+  const auto is_young = [](const Form& form) { return form.needs.oldest_version >= PtxVersion{7, 0}; };
+  const auto is_all_young = [](const WordRule& rule) {
+    return rule.slots.empty() && rule.needs && rule.needs->oldest_version >= PtxVersion{7, 0};
+  };
+  const OpcodeForms& table = forms_of(instruction.opcode);
+  return std::ranges::any_of(instruction.types, is_narrow) || std::ranges::all_of(table.forms, is_young) ||
+         std::ranges::any_of(table.rules, is_all_young);
+}
 
 }  // namespace
 
 void validate_instructions(const Module& module, Body& body) {
+  size_t warnings = 0;
   for (const Instruction& instruction : body.instructions) {
     if (body.diagnostics.size() >= limits::kPtxDiagnostics) break;
-    InstructionValidator(module, body, instruction, &body.diagnostics).validate();
+    Problem problem;
+    if (InstructionValidator(module, body, instruction, &problem).is_valid()) continue;
+    const bool is_sure = !may_be_newer_form(module, instruction, problem);
+    // Warnings must never use up the room for errors.
+    if (!is_sure && ++warnings > limits::kPtxDiagnostics / 10) continue;
+    if (!is_sure)
+      problem.message += fmt::format(", unless PTX {} has changed that", to_string(module.version));
+    body.diagnostics.push_back(module.diagnose(problem.position, std::move(problem.message),
+                                               ErrorCode::ValidationFailed,
+                                               is_sure ? Severity::Error : Severity::Warning));
   }
   sort_by_place(body.diagnostics);
 }
 
-bool is_valid_instruction(const Module& module, const Body& body, const Instruction& instruction) {
+bool is_slip(const Module& module, const Body& body, const Instruction& instruction) {
+  return InstructionValidator(module, body, instruction, nullptr).is_slip();
+}
+
+Verdict judge_instruction(const Module& module, const Body& body, const Instruction& instruction) {
   InstructionValidator validator(module, body, instruction, nullptr);
-  validator.validate();
-  return validator.is_valid();
+  if (!validator.is_valid()) return Verdict::Invalid;
+  return validator.has_read_numbers() ? Verdict::ValidWithTheseNumbers : Verdict::Valid;
 }
 
 }  // namespace kernspect::ptx

@@ -2,105 +2,14 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_set>
 
 #include "base/enum_names.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "report/file_compat.hpp"
 
 namespace kernspect {
 namespace {
-
-struct Fatbin {
-  std::vector<const Image*> images;
-  std::vector<const Kernel*> kernels;
-};
-
-class CompatChecker {
- public:
-  CompatChecker(const NamedGpu& gpu, const Inspection& listing) : result_{gpu}, listing_(listing) {
-    for (const Kernel& kernel : listing.kernels) {
-      if (kernel.toolkit_major) toolkits_[kernel.image] = *kernel.toolkit_major;
-    }
-  }
-
-  void add(uint32_t index, const Fatbin& fatbin) {
-    const Selection selection = select(fatbin);
-    const bool is_unread = selection.image != nullptr &&
-                           std::ranges::binary_search(listing_.failed_images, selection.image->index);
-    CompatGroup& own = is_unread ? group(Support::Unknown, "the image that it would use cannot be read", "")
-                                 : group_for(selection, fatbin);
-    own.fatbins.push_back(index);
-    if (selection.image != nullptr) own.images.push_back(selection.image->index);
-    const size_t position = static_cast<size_t>(&own - result_.groups.data());
-
-    std::unordered_set<std::string_view> seen;
-    for (const Kernel* kernel : fatbin.kernels) {
-      const bool is_chosen =
-          selection.image == nullptr || is_unread || kernel->image == selection.image->index;
-      if (is_chosen && seen.insert(kernel->name).second) result_.groups[position].kernels.push_back(kernel);
-    }
-    for (const Kernel* kernel : fatbin.kernels) {
-      if (selection.image == nullptr || !seen.insert(kernel->name).second) continue;
-      group(Support::None, fmt::format("the {} that it would use lacks them", describe(*selection.image)),
-            "compile them for this architecture too")
-          .kernels.push_back(kernel);
-    }
-  }
-
-  Compatibility finish() {
-    std::ranges::stable_sort(result_.groups, {}, &CompatGroup::support);
-    std::unordered_set<std::string_view> running;
-    for (const CompatGroup& each : result_.groups) {
-      for (const Kernel* kernel : each.kernels) {
-        if (each.support < Support::None) running.insert(kernel->name);
-        if (each.support == Support::None && running.contains(kernel->name)) ++result_.covered_elsewhere;
-      }
-    }
-    return std::move(result_);
-  }
-
- private:
-  Selection select(const Fatbin& fatbin) const {
-    if (result_.gpu.gpu) return select_image(fatbin.images, *result_.gpu.gpu, toolkits_);
-    return select_amd_image(fatbin.images, result_.gpu.name);
-  }
-
-  CompatGroup& group(Support support, const std::string& reason, const std::string& fix) {
-    const auto found = std::ranges::find_if(result_.groups, [&](const CompatGroup& each) {
-      return each.support == support && each.reason == reason;
-    });
-    return found != result_.groups.end() ? *found
-                                         : result_.groups.emplace_back(CompatGroup{support, reason, fix});
-  }
-
-  CompatGroup& group_for(const Selection& selection, const Fatbin& fatbin) {
-    if (selection.image == nullptr) {
-      // LTO-IR is linked by the program itself, and we cannot see into it.
-      const auto may_serve = [this](const Image* image) {
-        if (image->is_readable()) return false;
-        const Target target = image->target.value_or(Target{});
-        if (!result_.gpu.gpu) return image->kind == ImageKind::Opaque && target.number == 0;
-        return target.is_nvidia() && target.number <= result_.gpu.gpu->number;
-      };
-      if (std::ranges::none_of(fatbin.images, may_serve))
-        return group(Support::None, selection.reason, selection.fix);
-      return group(Support::Unknown, "it has LTO-IR or other code that cannot be read", "");
-    }
-    if (!selection.reason.empty()) return group(Support::Unknown, selection.reason, selection.fix);
-    const Image& image = *selection.image;
-    if (image.kind != ImageKind::Ptx) return group(Support::Native, "from the " + describe(image), "");
-    const std::optional<std::string> driver = oldest_driver_for(image.ptx_version.value_or(PtxVersion{}));
-    return group(Support::Jit,
-                 fmt::format("from the {}{}", describe(image),
-                             driver ? ", with a driver for CUDA " + *driver + " or newer" : ""),
-                 fmt::format("to spare the compilation, add -gencode arch=compute_{0},code=sm_{0}",
-                             result_.gpu.gpu.value_or(Gpu{}).number));
-  }
-
-  Compatibility result_;
-  const Inspection& listing_;
-  Toolkits toolkits_;
-};
 
 std::string find_caveat(const NamedGpu& named) {
   if (!named.gpu) return "";
@@ -112,21 +21,65 @@ std::string find_caveat(const NamedGpu& named) {
                      oldest_driver_for(architecture->since).value_or("?"));
 }
 
-// If `listing` was narrowed to some kernels, only their fatbins count.
-Compatibility check_compatibility(const Binary& binary, const Inspection& listing, bool is_narrowed,
-                                  const NamedGpu& gpu) {
-  std::map<uint32_t, Fatbin> fatbins;
+std::vector<FileContent> sort_into_files(const Binary& binary, const Inspection& listing) {
+  const Catalog& catalog = binary.catalog();
+  std::map<uint32_t, FatbinContent> fatbins;
   for (const Image* image : binary.images()) fatbins[image->fatbin].images.push_back(image);
   for (const Kernel& kernel : listing.kernels)
-    fatbins[binary.catalog().images[kernel.image].fatbin].kernels.push_back(&kernel);
-  CompatChecker checker(gpu, listing);
-  for (const auto& [index, fatbin] : fatbins) {
-    // The driver is given only the linked form of relocatable code.
-    const bool is_superseded = std::ranges::any_of(fatbin.images, &Image::is_superseded);
-    if (!is_superseded && !(is_narrowed && fatbin.kernels.empty())) checker.add(index, fatbin);
+    fatbins[catalog.images[kernel.image].fatbin].kernels.push_back(&kernel);
+  std::vector<FileContent> files(catalog.files.size());
+  for (auto& [index, fatbin] : fatbins) {
+    fatbin.index = index;
+    files[fatbin.images.front()->file].fatbins.push_back(std::move(fatbin));
   }
-  Compatibility result = checker.finish();
-  result.caveat = find_caveat(gpu);
+  for (uint32_t i = 0; i < files.size(); ++i) {
+    const bool counts =
+        !files[i].fatbins.empty() || (binary.is_chosen(i) && !catalog.files[i].problems.empty());
+    if (counts) files[i].file = &catalog.files[i];
+  }
+  std::erase_if(files, [](const FileContent& content) { return content.file == nullptr; });
+  return files;
+}
+
+// Validating takes far longer than listing, so only the PTX that some GPU would use is judged.
+void judge_chosen_ptx(const Binary& binary, const std::vector<FileContent>& files,
+                      const std::vector<NamedGpu>& gpus, CompatFacts& facts) {
+  for (const FileContent& content : files) {
+    for (const FatbinContent& fatbin : content.fatbins) {
+      if (facts.is_narrowed && fatbin.kernels.empty() && !fatbin.is_linked()) continue;
+      for (const NamedGpu& gpu : gpus) {
+        const Image* image = gpu.gpu ? select_for_gpu(fatbin, gpu, facts.toolkits).image : nullptr;
+        if (image != nullptr && image->kind == ImageKind::Ptx) facts.loads.try_emplace(image->index);
+      }
+    }
+  }
+  std::vector<std::pair<const uint32_t, PtxLoad>*> pending;
+  for (auto& entry : facts.loads) pending.push_back(&entry);
+  parallel_for(pending.size(), thread_count(binary.config().threads), [&](size_t i) {
+    pending[i]->second = judge_ptx(binary, binary.catalog().images[pending[i]->first]);
+  });
+}
+
+Compatibility check_compatibility(const std::vector<FileContent>& files, const NamedGpu& gpu,
+                                  const CompatFacts& facts) {
+  const auto is_own = [&](const FatbinContent& fatbin) {
+    return is_for_maker(fatbin, gpu) && !(facts.is_narrowed && fatbin.kernels.empty());
+  };
+  const auto has_own = [&is_own](const FileContent& content) {
+    return std::ranges::any_of(content.fatbins, is_own);
+  };
+  // Where there is nothing but another maker's code, that is the answer.
+  const bool leaves_out_others = std::ranges::any_of(files, has_own);
+  Compatibility result{.gpu = gpu, .caveat = find_caveat(gpu)};
+  for (const FileContent& content : files) {
+    FileCompatibility own = check_file(content, gpu, facts, leaves_out_others);
+    const auto is_others = [&gpu](const FatbinContent& fatbin) { return !is_for_maker(fatbin, gpu); };
+    if (!own.groups.empty()) {
+      result.files.push_back(std::move(own));
+    } else if (std::ranges::all_of(content.fatbins, is_others)) {
+      result.left_out.push_back(content.file);
+    }
+  }
   return result;
 }
 
@@ -165,31 +118,62 @@ std::string_view to_string(Support support) {
   return kNames.name(support);
 }
 
-size_t Compatibility::fatbin_count(Support support) const {
+size_t FileCompatibility::fatbin_count(Support support) const {
   size_t count = 0;
   for (const CompatGroup& group : groups) count += group.support == support ? group.fatbins.size() : 0;
   return count;
 }
 
-size_t Compatibility::kernel_count(Support support) const {
+size_t FileCompatibility::kernel_count(Support support) const {
   size_t count = 0;
   for (const CompatGroup& group : groups) count += group.support == support ? group.kernels.size() : 0;
   return count;
+}
+
+Support FileCompatibility::answer() const {
+  if (kernel_count(Support::None) > 0) return Support::None;
+  if (std::ranges::count(groups, Support::Unknown, &CompatGroup::support) > 0) return Support::Unknown;
+  return kernel_count(Support::Jit) > 0 ? Support::Jit : Support::Native;
+}
+
+size_t Compatibility::fatbin_count(Support support) const {
+  size_t count = 0;
+  for (const FileCompatibility& file : files) count += file.fatbin_count(support);
+  return count;
+}
+
+size_t Compatibility::kernel_count(Support support) const {
+  size_t count = 0;
+  for (const FileCompatibility& file : files) count += file.kernel_count(support);
+  return count;
+}
+
+size_t Compatibility::file_count(Support answer) const {
+  return static_cast<size_t>(std::ranges::count(files, answer, &FileCompatibility::answer));
 }
 
 CompatReport::CompatReport(const Binary& binary, const CompatQuestion& question)
     : names_gpus(!question.gpus.empty()) {
   const std::vector<NamedGpu> gpus = choose_gpus(binary, question);
   // Newer PTX is part of the answer here, and no error.
-  listing = binary.inspect({.depth = Depth::Listing, .pattern = question.pattern, .ignores_ptx_limit = true});
+  listing = binary.inspect({.depth = Depth::Listing,
+                            .pattern = question.pattern,
+                            .ignores_ptx_limit = true,
+                            .applies_sidecars = true});
   if (listing.images_read == 0) {
     const Diagnostic* cause = first_error(listing.diagnostics);
     throw Error(ErrorCode::ExtractionFailed, {binary.name()},
                 "no image could be read, so there is no answer{}",
                 cause != nullptr ? "\n" + to_string(*cause) : "");
   }
-  for (const NamedGpu& gpu : gpus)
-    results.push_back(check_compatibility(binary, listing, !question.pattern.empty(), gpu));
+  CompatFacts facts{.listing = listing, .is_narrowed = !question.pattern.empty()};
+  for (const Kernel& kernel : listing.kernels) {
+    if (kernel.toolkit_major) facts.toolkits[kernel.image] = *kernel.toolkit_major;
+  }
+  const std::vector<FileContent> files = sort_into_files(binary, listing);
+  has_many_files = files.size() > 1;
+  judge_chosen_ptx(binary, files, gpus, facts);
+  for (const NamedGpu& gpu : gpus) results.push_back(check_compatibility(files, gpu, facts));
 }
 
 bool CompatReport::is_refusal() const {

@@ -1,4 +1,5 @@
-// Will it run there? The driver chooses one image from each fatbin, so that is the unit here too.
+// Will it run there? The driver chooses one image from each fatbin, so that is the unit here too. A package
+// often ships several files of which a program loads only one, so the answers are kept file by file.
 #pragma once
 
 #include "loader/binary.hpp"
@@ -12,7 +13,7 @@ inline constexpr std::array kSupports = {Support::Native, Support::Jit, Support:
 
 std::string_view to_string(Support support);
 
-// The fatbins and kernels that fare alike, for one reason.
+// The fatbins and kernels of one file that fare alike, for one reason.
 struct CompatGroup {
   Support support = Support::None;
   std::string reason;
@@ -22,14 +23,27 @@ struct CompatGroup {
   std::vector<const Kernel*> kernels = {};  // one build of each, for each fatbin that has it
 };
 
-struct Compatibility {
-  NamedGpu gpu;
+struct FileCompatibility {
+  const CatalogFile* file = nullptr;
   std::vector<CompatGroup> groups = {};
   size_t covered_elsewhere = 0;  // kernels with no image, whose name runs from another fatbin
+
+  size_t fatbin_count(Support support) const;
+  size_t kernel_count(Support support) const;
+
+  // None if some kernel has no image. Otherwise it is the worst of Unknown, Jit and Native that occurs.
+  Support answer() const;
+};
+
+struct Compatibility {
+  NamedGpu gpu;
+  std::vector<FileCompatibility> files = {};
+  std::vector<const CatalogFile*> left_out = {};  // since all their code is for another maker's GPUs
   std::string caveat = {};
 
   size_t fatbin_count(Support support) const;
   size_t kernel_count(Support support) const;
+  size_t file_count(Support answer) const;
 };
 
 struct CompatQuestion {
@@ -38,7 +52,7 @@ struct CompatQuestion {
   std::string driver;             // as nvidia-smi shows it, or empty for any
 };
 
-// It refers to its own listing, and so cannot be copied.
+// It refers to the binary and to its own listing, and so cannot be copied.
 struct CompatReport {
   // Throws if no image can be read.
   CompatReport(const Binary& binary, const CompatQuestion& question);
@@ -49,6 +63,7 @@ struct CompatReport {
   bool is_refusal() const;
 
   bool names_gpus;
+  bool has_many_files = false;
   Inspection listing;
   std::vector<Compatibility> results;
 };

@@ -11,7 +11,6 @@
 namespace kernspect {
 namespace {
 
-using Builds = std::vector<const Kernel*>;
 using Version = std::map<std::string_view, Builds>;  // by symbol
 
 std::string build_name(const Kernel& kernel) {
@@ -59,11 +58,72 @@ bool serves(const Builds& builds, uint32_t gpu) {
                              [gpu](const Kernel* build) { return runs_on(build->kind, build->target, gpu); });
 }
 
-std::vector<std::string> builds_only_in(const Builds& these, const Builds& others) {
-  std::set<std::string> names;
-  for (const Kernel* build : these) names.insert(build_name(*build));
-  for (const Kernel* build : others) names.erase(build_name(*build));
-  return {names.begin(), names.end()};
+// One build stands for all of its kind and target.
+Builds distinct(const Builds& builds) {
+  std::map<std::pair<Target, ImageKind>, const Kernel*> firsts;
+  for (const Kernel* build : builds) firsts.try_emplace({build->target, build->kind}, build);
+  Builds result;
+  for (const auto& [key, build] : firsts) result.push_back(build);
+  return result;
+}
+
+std::string without_spaces(std::string rule) {
+  std::erase(rule, ' ');
+  return rule;
+}
+
+// A launch takes from the sidecar what its caller leaves out, so a change there changes what that launch
+// does. What the new version lacks is a change only if it has a sidecar at all.
+void compare_rule(std::string_view what, const std::string& old, const std::string& now, bool has_sidecar,
+                  std::vector<Change>& changes) {
+  if (old.empty() || without_spaces(old) == without_spaces(now) || (now.empty() && !has_sidecar)) return;
+  changes.push_back({"launch_rule_changed", true,
+                     fmt::format("{} changed from {} to {}", what, old, now.empty() ? "none" : now)});
+}
+
+void compare_rules(const Kernel& old, const Kernel& now, std::vector<Change>& changes) {
+  if (!old.has_sidecar && !now.has_sidecar) return;
+  const auto text = [](const std::optional<Dim3>& dims) { return dims ? to_string(*dims) : ""; };
+  compare_rule("the grid rule", join(old.grid_rule, ", "), join(now.grid_rule, ", "), now.has_sidecar,
+               changes);
+  compare_rule("the block", text(old.block), text(now.block), now.has_sidecar, changes);
+  for (size_t i = 0; i < old.parameters.size() && old.parameters.size() == now.parameters.size(); ++i) {
+    const size_t before = changes.size();
+    const Parameter& parameter = old.parameters[i];
+    compare_rule(fmt::format("the shape rule of '{}'", name_of(parameter)), parameter.shape_rule,
+                 now.parameters[i].shape_rule, now.has_sidecar, changes);
+    if (changes.size() > before) changes.back().parameter = parameter.index;
+  }
+  if (!old.has_sidecar || !now.has_sidecar) return;
+  compare_rule("the blocks of a program", to_string(old.blocks_per_program.value_or(Dim3{})),
+               to_string(now.blocks_per_program.value_or(Dim3{})), true, changes);
+  if (now.is_cooperative && !old.is_cooperative)
+    changes.push_back({"launch_limit_changed", true, "it now needs a cooperative launch"});
+}
+
+// Compilers put a hash of the source file into the names of what is private to it. That changes with any
+// edit, and no caller can spell it. The length before the private part's name says where that ends.
+std::string without_hashes(std::string symbol) {
+  for (const std::string_view mark : {"_GLOBAL__N_", "_INTERNAL_", "__nv_static_"}) {
+    for (size_t at = symbol.find(mark); at != symbol.npos; at = symbol.find(mark, at + 1)) {
+      const size_t digits = at == 0 ? 0 : symbol.find_last_not_of("0123456789", at - 1) + 1;
+      const uint64_t length =
+          parse_unsigned(std::string_view(symbol).substr(digits, at - digits)).value_or(0);
+      const size_t end = length != 0 && length <= symbol.size() - at ? at + length : symbol.find("__Z", at);
+      std::string kept;
+      for (const std::string_view word : split(std::string_view(symbol).substr(at, end - at), '_')) {
+        if (word.find_first_not_of("0123456789abcdef") != word.npos) kept += fmt::format("_{}", word);
+      }
+      symbol.replace(digits, std::min(end, symbol.size()) - digits, kept);
+      at = digits + kept.size();
+    }
+  }
+  return symbol.substr(0, std::min(symbol.find(".intern."), symbol.find(".static.")));
+}
+
+bool is_same_but_for_hashes(const Kernel& old, const Kernel& now) {
+  return without_hashes(old.name) == without_hashes(now.name) ||
+         (old.demangled == now.demangled && old.demangled.find("(anonymous namespace)") != std::string::npos);
 }
 
 void compare_architectures(const Builds& old, const Builds& now, std::vector<Change>& changes) {
@@ -72,24 +132,7 @@ void compare_architectures(const Builds& old, const Builds& now, std::vector<Cha
   }
   const std::vector<std::string> removed = builds_only_in(old, now);
   if (removed.empty()) return;
-  std::set<uint32_t> gpus;
-  for (const Architecture& architecture : known_architectures()) gpus.insert(architecture.number);
-  for (const Kernel* build : old) gpus.insert(build->target.number);
-  std::vector<std::string> lost;
-  for (const uint32_t gpu : gpus) {
-    if (serves(old, gpu) && !serves(now, gpu)) lost.push_back(to_string(Target{gpu}));
-  }
-  for (const Kernel* build : old) {
-    const Target& target = build->target;
-    const auto takes_over = [&target](const Kernel* other) {
-      return target.is_amd() && other->target.is_amd()
-                 ? match_amd_target(other->target.name, target.name) == AmdMatch::Yes
-                 : other->target == target;
-    };
-    if (!target.is_nvidia() && std::ranges::none_of(now, takes_over) &&
-        std::ranges::count(lost, target.name) == 0)
-      lost.push_back(target.name);
-  }
+  const std::vector<std::string> lost = lost_gpus(old, now);
   changes.push_back({"architecture_removed", !lost.empty(),
                      fmt::format("it is no longer built as {}{}", join(removed, ", "),
                                  lost.empty() ? "" : ", so it does not run on " + join(lost, ", "))});
@@ -112,7 +155,7 @@ const Kernel& best_described(const Builds& builds) {
 
 std::vector<Change> compare_kernel(const Builds& old, Builds now) {
   std::vector<Change> changes;
-  if (old[0]->name != now[0]->name) {
+  if (old[0]->name != now[0]->name && !is_same_but_for_hashes(*old[0], *now[0])) {
     changes.push_back(
         {"kernel_renamed", true,
          fmt::format("its symbol is now {}, which is {}", now[0]->name, now[0]->display_name())});
@@ -131,29 +174,38 @@ std::vector<Change> compare_kernel(const Builds& old, Builds now) {
   if (now.size() == unpaired) {
     std::vector<Change> found = compare_parameters(best_described(old), fallback);
     compare_limits(best_described(old), fallback, found);
+    compare_rules(best_described(old), fallback, found);
     merge(std::move(found), fallback, changes);
   }
   return changes;
 }
 
-Version by_symbol(const std::vector<Kernel>& kernels) {
+Version by_symbol(const Builds& kernels) {
   Version version;
-  for (const Kernel& kernel : kernels) version[kernel.name].push_back(&kernel);
+  for (const Kernel* kernel : kernels) version[kernel->name].push_back(kernel);
   return version;
 }
 
+// How much of a symbol two versions of a kernel must share, from the most to the least.
+enum class Likeness : uint8_t { AllButHashes, WholeName, QualifiedName, Template };
+
+std::string name_for(const std::string& symbol, Likeness likeness) {
+  if (likeness == Likeness::AllButHashes) return without_hashes(symbol);
+  const std::optional<CppName> cpp = demangle(symbol);
+  if (!cpp) return symbol;
+  if (likeness == Likeness::WholeName) return cpp->full;
+  return likeness == Likeness::QualifiedName ? cpp->qualified
+                                             : std::string(cpp->without_template_arguments());
+}
+
 // Pairs a symbol that vanished with one that appeared, when they alone have one name.
-void pair_renamed(const Version& old, const Version& now, bool keeps_arguments,
+void pair_renamed(const Version& old, const Version& now, Likeness likeness,
                   std::map<std::string_view, std::string_view>& successors) {
   std::set<std::string_view> taken;
   for (const auto& [from, to] : successors) taken.insert(to);
   std::map<std::string, std::array<std::vector<std::string_view>, 2>> candidates;
   const auto add = [&](std::string_view symbol, size_t side) {
-    const std::optional<CppName> cpp = demangle(std::string(symbol));
-    candidates[std::string(!cpp ? symbol
-                                : (keeps_arguments ? std::string_view(cpp->qualified)
-                                                   : cpp->without_template_arguments()))][side]
-        .push_back(symbol);
+    candidates[name_for(std::string(symbol), likeness)][side].push_back(symbol);
   };
   for (const auto& [symbol, builds] : old) {
     if (!successors.contains(symbol)) add(symbol, 0);
@@ -168,9 +220,44 @@ void pair_renamed(const Version& old, const Version& now, bool keeps_arguments,
 
 }  // namespace
 
+std::vector<std::string> builds_only_in(const Builds& these, const Builds& others) {
+  std::set<std::string> known;
+  for (const Kernel* build : distinct(others)) known.insert(build_name(*build));
+  std::vector<std::string> names;
+  for (const Kernel* build : distinct(these)) {
+    if (!known.contains(build_name(*build))) names.push_back(build_name(*build));
+  }
+  return names;
+}
+
+std::vector<std::string> lost_gpus(const Builds& all_old, const Builds& all_now) {
+  const Builds old = distinct(all_old);
+  const Builds now = distinct(all_now);
+  std::set<uint32_t> gpus;
+  for (const Architecture& architecture : known_architectures()) gpus.insert(architecture.number);
+  for (const Kernel* build : old) gpus.insert(build->target.number);
+  std::vector<std::string> lost;
+  for (const uint32_t gpu : gpus) {
+    if (serves(old, gpu) && !serves(now, gpu)) lost.push_back(to_string(Target{gpu}));
+  }
+  for (const Kernel* build : old) {
+    const Target& target = build->target;
+    const auto takes_over = [&target](const Kernel* other) {
+      return target.is_amd() && other->target.is_amd()
+                 ? match_amd_target(other->target.name, target.name) == AmdMatch::Yes
+                 : other->target == target;
+    };
+    if (!target.is_nvidia() && std::ranges::none_of(now, takes_over) &&
+        std::ranges::count(lost, target.name) == 0)
+      lost.push_back(target.name);
+  }
+  return lost;
+}
+
 std::vector<Change> compare_builds(const Kernel& old, const Kernel& now) {
   std::vector<Change> changes = compare_parameters(old, now);
   compare_limits(old, now, changes);
+  compare_rules(old, now, changes);
   compare_amounts("registers_changed", "registers", old.registers, now.registers, changes);
   compare_amounts("shared_memory_changed", "static shared memory", old.shared_memory_static,
                   now.shared_memory_static, changes);
@@ -181,14 +268,16 @@ std::vector<Change> compare_builds(const Kernel& old, const Kernel& now) {
   return changes;
 }
 
-std::vector<Change> compare_versions(const std::vector<Kernel>& old, const std::vector<Kernel>& now) {
+std::vector<Change> compare_kernels(const Builds& old, const Builds& now) {
   const Version before = by_symbol(old);
   Version after = by_symbol(now);
   std::map<std::string_view, std::string_view> successors;
   for (const auto& [symbol, builds] : before) {
     if (after.contains(symbol)) successors[symbol] = symbol;
   }
-  for (const bool keeps_arguments : {true, false}) pair_renamed(before, after, keeps_arguments, successors);
+  for (const Likeness likeness :
+       {Likeness::AllButHashes, Likeness::WholeName, Likeness::QualifiedName, Likeness::Template})
+    pair_renamed(before, after, likeness, successors);
 
   std::vector<Change> changes;
   for (const auto& [symbol, builds] : before) {

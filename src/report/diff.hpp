@@ -12,6 +12,7 @@ struct Change {
   std::string message;
   std::optional<uint32_t> parameter = {};
   std::string kernel = {};
+  std::string file = {};                 // of a package
   std::vector<std::string> builds = {};  // "sm_80 cubin", for each that it was seen in
 };
 
@@ -19,6 +20,15 @@ struct Change {
 std::vector<Change> compare_parameters(const Kernel& old, const Kernel& now);
 std::vector<Change> compare_builds(const Kernel& old, const Kernel& now);
 
-std::vector<Change> compare_versions(const std::vector<Kernel>& old, const std::vector<Kernel>& now);
+using Builds = std::vector<const Kernel*>;
+
+// Of all the kernels in two versions of one file.
+std::vector<Change> compare_kernels(const Builds& old, const Builds& now);
+
+// The kinds and targets, such as "sm_80 cubin", that only `these` have.
+std::vector<std::string> builds_only_in(const Builds& these, const Builds& others);
+
+// The GPUs on which one of the old builds runs, and none of the new.
+std::vector<std::string> lost_gpus(const Builds& old, const Builds& now);
 
 }  // namespace kernspect

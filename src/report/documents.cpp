@@ -6,32 +6,72 @@
 namespace kernspect {
 namespace {
 
-Json describe_as_json(const Compatibility& result, bool with_names) {
-  Json entry = {{"gpu", result.gpu.name}, {"compatible", result.kernel_count(Support::None) == 0}};
+Json text_or_nothing(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+Json describe_as_json(const CompatGroup& group, const CatalogFile& file, bool with_names) {
+  Json item = {{"file", file.name},
+               {"support", to_string(group.support)},
+               {"reason", group.reason},
+               {"fix", text_or_nothing(group.fix)},
+               {"fatbins", group.fatbins},
+               {"images", group.images},
+               {"kernel_count", group.kernels.size()}};
+  if (with_names) item["kernels"] = Json::array();
+  for (size_t i = 0; with_names && i < group.kernels.size(); ++i)
+    item["kernels"].push_back(group.kernels[i]->name);
+  return item;
+}
+
+template <class Counted>
+void add_counts(const Counted& counted, bool is_unknown, Json& entry) {
+  const bool lacks_image = counted.kernel_count(Support::None) > 0;
+  entry["compatible"] = !lacks_image && is_unknown ? Json() : Json(!lacks_image);
   for (const Support support : kSupports) {
-    entry["fatbins"][std::string(to_string(support))] = result.fatbin_count(support);
-    entry["kernels"][std::string(to_string(support))] = result.kernel_count(support);
+    entry["fatbins"][std::string(to_string(support))] = counted.fatbin_count(support);
+    entry["kernels"][std::string(to_string(support))] = counted.kernel_count(support);
   }
-  entry["covered_elsewhere"] = result.covered_elsewhere;
-  entry["caveat"] = result.caveat.empty() ? Json() : Json(result.caveat);
-  entry["groups"] = Json::array();
-  for (const CompatGroup& group : result.groups) {
-    Json item = {{"support", to_string(group.support)},
-                 {"reason", group.reason},
-                 {"fix", group.fix.empty() ? Json() : Json(group.fix)},
-                 {"fatbins", group.fatbins},
-                 {"images", group.images},
-                 {"kernel_count", group.kernels.size()}};
-    if (with_names) item["kernels"] = Json::array();
-    for (size_t i = 0; with_names && i < group.kernels.size(); ++i)
-      item["kernels"].push_back(group.kernels[i]->name);
-    entry["groups"].push_back(std::move(item));
+}
+
+Json describe_as_json(const Compatibility& result, bool with_names) {
+  Json entry = {{"gpu", result.gpu.name}};
+  add_counts(result, result.file_count(Support::Unknown) > 0, entry);
+  size_t covered_elsewhere = 0;
+  Json files = Json::array();
+  Json groups = Json::array();
+  for (const FileCompatibility& file : result.files) {
+    covered_elsewhere += file.covered_elsewhere;
+    files.push_back({{"file", file.file->name}, {"support", to_string(file.answer())}});
+    add_counts(file, file.answer() == Support::Unknown, files.back());
+    for (const CompatGroup& group : file.groups)
+      groups.push_back(describe_as_json(group, *file.file, with_names));
   }
+  entry["covered_elsewhere"] = covered_elsewhere;
+  entry["caveat"] = text_or_nothing(result.caveat);
+  entry["files"] = std::move(files);
+  entry["left_out"] = Json::array();
+  for (const CatalogFile* file : result.left_out) entry["left_out"].push_back(file->name);
+  entry["groups"] = std::move(groups);
   return entry;
 }
 
+Json describe_as_json(const FileChange& file) {
+  return {{"old", text_or_nothing(file.old_name)},
+          {"new", text_or_nothing(file.new_name)},
+          {"status", file.status()},
+          {"old_kernels", file.old_kernels},
+          {"new_kernels", file.new_kernels},
+          {"added_builds", file.added_builds},
+          {"removed_builds", file.removed_builds},
+          {"lost_gpus", file.lost_gpus},
+          {"changes", file.changes},
+          {"breaking_changes", file.breaking}};
+}
+
 Json describe_as_json(const Change& change) {
-  return {{"kernel", change.kernel},
+  return {{"file", text_or_nothing(change.file)},
+          {"kernel", change.kernel},
           {"change", change.kind},
           {"breaking", change.is_breaking},
           {"message", change.message},
@@ -46,25 +86,30 @@ Json describe_as_json(const std::vector<SizeRow>& rows, bool with_savings) {
                     {"stored_size", row.bytes.stored},
                     {"size", row.bytes.size},
                     {"count", row.count}});
-    if (with_savings) list.back()["savings"] = row.bytes.stored + row.overhead;
+    if (!with_savings) continue;
+    list.back()["savings"] = row.bytes.stored + row.overhead;
+    list.back()["download_savings"] = or_null(row.download_savings);
   }
   return list;
 }
 
-std::vector<Kernel> kernels_of(const Binary& binary) {
+std::vector<Kernel> kernels_of(const Binary& binary, Diagnostics& warnings) {
   Inspection inspection = binary.inspect({});
   if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
+  append(warnings, binary.problems());
   return std::move(inspection.kernels);
 }
 
 std::vector<Kernel> read_side(const std::string& path, const Config& config,
-                              const std::shared_ptr<StatisticsCounter>& statistics) {
-  if (path == "-" || is_folder(path)) return kernels_of(Binary::open(path, config, statistics));
+                              const std::shared_ptr<StatisticsCounter>& statistics, Diagnostics& warnings) {
+  if (path == "-" || is_folder(path)) return kernels_of(Binary::open(path, config, statistics), warnings);
   const Blob content = read_file(path, config.map_files);
-  if (!looks_like_json(content)) return kernels_of(Binary::from_snapshot(content, path, config, statistics));
+  if (!looks_like_json(content))
+    return kernels_of(Binary::from_snapshot(content, path, config, statistics), warnings);
   std::vector<Kernel> kernels = parse_saved_inspection(content, path);
   std::erase_if(kernels, [&config](const Kernel& kernel) {
-    return (config.kind && kernel.kind != *config.kind) ||
+    return (!kernel.file.empty() && !config.chooses_file(kernel.file)) ||
+           (config.kind && kernel.kind != *config.kind) ||
            (config.arch && !matches_filter(kernel.layout_target, *config.arch));
   });
   return kernels;
@@ -84,27 +129,42 @@ void write_document(Json head, const SizeReport& report, const TextSink& write) 
                {"stored_size", report.images.stored},
                {"overhead_size", report.overhead},
                {"other_size", report.other},
-               {"size", report.images.size}});
+               {"size", report.images.size},
+               {"download_size", or_null(report.download)}});
+  head["causes"] = Json::array();
+  for (const SizeCause& cause : report.causes) {
+    head["causes"].push_back({{"cause", cause.name},
+                              {"stored_size", cause.stored},
+                              {"count", cause.count},
+                              {"flag", cause.flag},
+                              {"fix", fmt::format("{} {}", cause.cure, cause.flag)}});
+  }
   head["by_architecture"] = describe_as_json(report.by_architecture, true);
   head["by_kind"] = describe_as_json(report.by_kind, false);
   head["by_file"] = describe_as_json(report.by_file, false);
   head["by_template"] = describe_as_json(report.by_template, false);
   head["by_kernel"] = describe_as_json(report.by_kernel, false);
+  head["outside_kernels"] = describe_as_json(report.outside_kernels, false);
   head["duplicates"] = describe_as_json(report.duplicates, false);
   write(format_json(head) + "\n");
 }
 
-void write_document(Json head, const std::vector<Change>& changes, const TextSink& write) {
+void write_document(Json head, const Diff& diff, const TextSink& write) {
+  const std::vector<Change>& changes = diff.changes;
   head["breaking"] = std::ranges::any_of(changes, &Change::is_breaking);
+  head["files"] = Json::array();
+  for (const FileChange& file : diff.files) head["files"].push_back(describe_as_json(file));
   write_with_list(
       head, "changes", changes.size(), [&changes](size_t i) { return describe_as_json(changes[i]); }, write);
 }
 
-std::vector<Change> compare_files(const std::string& old_path, const std::string& new_path,
-                                  const Config& config,
-                                  const std::shared_ptr<StatisticsCounter>& statistics) {
-  const std::vector<Kernel> old = read_side(old_path, config, statistics);
-  return compare_versions(old, read_side(new_path, config, statistics));
+Diff compare_files(const std::string& old_path, const std::string& new_path, const Config& config,
+                   const std::shared_ptr<StatisticsCounter>& statistics) {
+  Diagnostics warnings;
+  const std::vector<Kernel> old = read_side(old_path, config, statistics, warnings);
+  Diff diff = compare_versions(old, read_side(new_path, config, statistics, warnings));
+  diff.warnings = std::move(warnings);
+  return diff;
 }
 
 }  // namespace kernspect

@@ -82,6 +82,7 @@ void add_limits(const Kernel& kernel, Json& entry) {
 }
 
 void add_sidecar_facts(const Kernel& kernel, Json& entry) {
+  if (kernel.has_sidecar) entry["has_sidecar"] = true;
   if (kernel.block) entry["block"] = kernel.block->axes();
   if (!kernel.grid_rule.empty()) entry["grid"] = kernel.grid_rule;
   if (kernel.shared_memory_dynamic) entry["shared_memory_dynamic"] = *kernel.shared_memory_dynamic;
@@ -141,6 +142,7 @@ Json describe_as_json(const Kernel& kernel, bool with_parameters) {
   entry.get_ref<Json::object_t&>().reserve(kMostKeys);  // growing would copy every member
   entry["name"] = kernel.name;
   entry["demangled"] = text_unless_empty(kernel.demangled);
+  if (!kernel.file.empty()) entry["file"] = kernel.file;
   entry["image"] = kernel.image;
   entry["kind"] = to_string(kernel.kind);
   entry["target"] = to_string(kernel.target);

@@ -53,6 +53,8 @@ Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& 
   parameter.element_type = fact("element_type", parse_scalar_type(text_of(entry, "element_type")));
   parameter.direction = fact("direction", parse_direction(text_of(entry, "direction")));
   parameter.alignment = fact("alignment", read<uint32_t>(entry, "alignment"));
+  parameter.semantic = fact("semantic", read<std::string>(entry, "semantic"));
+  parameter.shape_rule = text_of(entry, "shape_rule");
   parameter.cpp_type = text_of(entry, "cpp_type");
   parameter.is_hidden = read<bool>(entry, "hidden").value_or(false);
   parameter.multiple_of = std::max(read<uint32_t>(entry, "multiple_of").value_or(1), 1U);
@@ -97,6 +99,12 @@ Kernel read_kernel(const Saved& entry, const std::string& name) {
   kernel.cluster_dims = read_dims(entry, "cluster_dims");
   kernel.max_cluster_rank = read<uint32_t>(entry, "max_cluster_rank");
   kernel.blocks_are_clusters = read<bool>(entry, "blocks_are_clusters");
+  kernel.file = text_of(entry, "file");
+  kernel.block = read_dims(entry, "block");
+  kernel.grid_rule = read<std::vector<std::string>>(entry, "grid").value_or(std::vector<std::string>());
+  kernel.blocks_per_program = read_dims(entry, "blocks_per_program");
+  kernel.is_cooperative = read<bool>(entry, "cooperative_launch").value_or(false);
+  kernel.has_sidecar = read<bool>(entry, "has_sidecar").value_or(false);
   kernel.has_signature = !entry["parameters"].is_null();
   kernel.parameters.reserve(entry["parameters"].size());
   for (const Saved& parameter : entry["parameters"])

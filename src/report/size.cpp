@@ -3,29 +3,14 @@
 #include <algorithm>
 #include <set>
 
+#include "report/size_causes.hpp"
+
 namespace kernspect {
 namespace {
 
-class Tally {
- public:
-  void add(const std::string& name, const Sizes& bytes, uint64_t overhead = 0) {
-    SizeRow& row = rows_[name];
-    row.bytes.add(bytes);
-    row.overhead += overhead;
-    ++row.count;
-  }
-
-  std::vector<SizeRow> sorted() const {
-    std::vector<SizeRow> rows;
-    for (const auto& [name, row] : rows_) rows.push_back({name, row.bytes, row.count, row.overhead});
-    std::ranges::stable_sort(rows, std::greater(),
-                             [](const SizeRow& row) { return std::pair(row.bytes.stored, row.bytes.size); });
-    return rows;
-  }
-
- private:
-  std::map<std::string, SizeRow> rows_;
-};
+std::string architecture_of(const Image& image) {
+  return image.target ? to_string(*image.target) : "unknown";
+}
 
 void share_out(const Image& image, std::span<const Kernel> kernels, std::vector<SizePart>& parts) {
   Sizes rest{image.stored.size(), image.size};
@@ -40,14 +25,14 @@ void share_out(const Image& image, std::span<const Kernel> kernels, std::vector<
 }
 
 void tally_images(const std::vector<const Image*>& images, const Catalog& catalog, SizeReport& report) {
-  Tally architectures;
-  Tally kinds;
-  Tally files;
+  SizeTally architectures;
+  SizeTally kinds;
+  SizeTally files;
   for (const Image* image : images) {
     const Sizes bytes{image->stored.size(), image->size};
     report.images.add(bytes);
     report.overhead += image->overhead;
-    architectures.add(image->target ? to_string(*image->target) : "unknown", bytes, image->overhead);
+    architectures.add(architecture_of(*image), bytes, image->overhead);
     kinds.add(std::string(to_string(image->kind)), bytes, image->overhead);
     files.add(image->member.empty() ? catalog.name : image->member, bytes, image->overhead);
   }
@@ -57,9 +42,9 @@ void tally_images(const std::vector<const Image*>& images, const Catalog& catalo
 }
 
 void tally_kernels(SizeReport& report) {
-  Tally kernels;
-  Tally templates;
-  Tally duplicates;
+  SizeTally kernels;
+  SizeTally templates;
+  SizeTally duplicates;
   std::unordered_map<std::string_view, std::string> template_names;
   std::set<std::tuple<std::string_view, ImageKind, Target>> seen;
   for (const SizePart& part : report.parts) {
@@ -83,6 +68,21 @@ void tally_kernels(SizeReport& report) {
 
 }  // namespace
 
+void SizeTally::add(const std::string& name, const Sizes& bytes, uint64_t overhead) {
+  SizeRow& row = rows_[name];
+  row.bytes.add(bytes);
+  row.overhead += overhead;
+  ++row.count;
+}
+
+std::vector<SizeRow> SizeTally::sorted() const {
+  std::vector<SizeRow> rows;
+  for (const auto& [name, row] : rows_) rows.push_back({name, row.bytes, row.count, row.overhead});
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const SizeRow& row) { return std::pair(row.bytes.stored, row.bytes.size); });
+  return rows;
+}
+
 std::string template_of(const Kernel& kernel) {
   const std::optional<CppName> cpp = demangle(kernel.name);
   return cpp ? std::string(cpp->without_template_arguments()) : kernel.name;
@@ -92,8 +92,11 @@ SizeReport measure_sizes(const Binary& binary, const Inspection& listing) {
   const Catalog& catalog = binary.catalog();
   const std::vector<const Image*> images = binary.images();
   SizeReport report;
-  report.overhead = catalog.fatbin_header_bytes;
-  for (const CatalogFile& file : catalog.files) report.total += file.size;
+  for (uint32_t file = 0; file < catalog.files.size(); ++file) {
+    if (!binary.is_chosen(file)) continue;
+    report.total += catalog.files[file].content.size();
+    report.overhead += catalog.files[file].header_bytes;
+  }
   tally_images(images, catalog, report);
   if (report.images.stored + report.overhead > report.total)
     throw Error(ErrorCode::InvalidFormat, {catalog.name},
@@ -103,6 +106,13 @@ SizeReport measure_sizes(const Binary& binary, const Inspection& listing) {
     share_out(*image, std::ranges::equal_range(listing.kernels, image->index, {}, &Kernel::image),
               report.parts);
   tally_kernels(report);
+  report.outside_kernels = break_down_outside(binary, report);
+  report.causes = find_causes(binary, report);
+  if (catalog.format == FileFormat::Zip || catalog.format == FileFormat::Packed)
+    report.download = catalog.size;
+  for (SizeRow& row : report.by_architecture)
+    row.download_savings =
+        download_savings(binary, [&row](const Image& image) { return architecture_of(image) == row.name; });
   return report;
 }
 

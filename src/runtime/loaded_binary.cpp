@@ -148,7 +148,7 @@ Reloaded LoadedBinary::replace(std::shared_ptr<const Binary> next) {
     const OwnedModule& module =
         succession.module_for(*chosen.image, modules_.find(old->kernel.image)->second, chosen.kernel.name);
     versions.push_back(prepare(std::move(chosen), module));
-    std::ranges::move(compare_versions({old->kernel}, {versions.back()->kernel}),
+    std::ranges::move(compare_kernels({&old->kernel}, {&versions.back()->kernel}),
                       std::back_inserter(result.changes));
     add_new_warnings(versions.back()->warnings, result.warnings, seen_warnings);
   }

@@ -17,6 +17,7 @@ class KernelMerger {
       : sidecar_(sidecar), kernel_(kernel), binary_(binary) {}
 
   Diagnostics merge() {
+    kernel_.has_sidecar = true;
     merge_scratch();
     const std::vector<const SidecarParameter*> stated = match_parameters();
     merge_layouts(stated);

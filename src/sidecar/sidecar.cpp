@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "base/file.hpp"
 #include "base/text.hpp"
 #include "sidecar/sidecar_file.hpp"
 
@@ -10,17 +9,18 @@ namespace kernspect {
 namespace {
 
 // A file that came through Windows may have its extension in upper case.
-std::string json_path(const std::string& stem) {
-  return !file_exists(stem + ".json") && file_exists(stem + ".JSON") ? stem + ".JSON" : stem + ".json";
+std::string json_path(const std::string& stem, const SidecarSource& source) {
+  return !source.has(stem + ".json") && source.has(stem + ".JSON") ? stem + ".JSON" : stem + ".json";
 }
 
 }  // namespace
 
-SidecarPaths sidecar_paths(const std::string& binary) {
+SidecarPaths sidecar_paths(const std::string& binary, const SidecarSource& source) {
   std::filesystem::path stem = binary;
   // A binary that is itself called NAME.json is not its own sidecar.
   if (to_lower(stem.extension().string()) != ".json") stem.replace_extension();
-  return {json_path(stem.string()), json_path(stem.string() + ".kernspect"), stem.string() + ".ttir"};
+  return {json_path(stem.string(), source), json_path(stem.string() + ".kernspect", source),
+          stem.string() + ".ttir"};
 }
 
 Sidecar parse_sidecar(const Blob& content, const std::string& path) {

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "model/kernel.hpp"
+#include "sidecar/sidecar_source.hpp"
 
 namespace kernspect {
 
@@ -92,7 +93,7 @@ struct SidecarPaths {
   std::string triton_ir;  // NAME.ttir
 };
 
-SidecarPaths sidecar_paths(const std::string& binary);
+SidecarPaths sidecar_paths(const std::string& binary, const SidecarSource& source = {});
 
 // Whether a sidecar that says `name` means `kernel`.
 bool names_kernel(std::string_view name, const Kernel& kernel);

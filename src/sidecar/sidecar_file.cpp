@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/file.hpp"
 #include "sidecar/read_entry.hpp"
 #include "sidecar/triton.hpp"
 
@@ -56,7 +55,8 @@ struct SidecarFile::Content {
   }
 };
 
-SidecarFile::SidecarFile(const Blob& content, const std::string& path, const std::string& triton_ir) {
+SidecarFile::SidecarFile(const Blob& content, const std::string& path, const std::string& triton_ir,
+                         const SidecarSource& source) {
   const auto made = std::make_shared<Content>(Content{path, JsonFile(content, path, "kernels")});
   const JsonFile& file = made->file;
   if (!file.root().is_object()) {
@@ -66,7 +66,7 @@ SidecarFile::SidecarFile(const Blob& content, const std::string& path, const std
   }
   made->owner = owner_of(file.root());
   ObjectReader in(file, file.root(), file.root_span(), made->diagnostics);
-  if (made->owner == SidecarOwner::Triton) made->only_entry = read_triton_entry(in, triton_ir);
+  if (made->owner == SidecarOwner::Triton) made->only_entry = read_triton_entry(in, triton_ir, source);
   if (made->owner == SidecarOwner::Ours) made->read_ours(in);
   if (const std::optional<SidecarKernel>& only = made->only_entry)
     made->names.push_back(only->name ? std::optional(*only->name) : std::nullopt);
@@ -80,6 +80,13 @@ const std::string& SidecarFile::path() const {
 
 SidecarOwner SidecarFile::owner() const {
   return content_->owner;
+}
+
+bool SidecarFile::is_plainly_sidecar() const {
+  constexpr auto kKeys =
+      std::to_array<const char*>({"document", "kernels", "parameters", "num_warps", "entryPoint", "grid",
+                                  "block", "shared_memory_dynamic", "max_threads", "req_threads"});
+  return std::ranges::any_of(kKeys, [this](const char* key) { return content_->file.root().contains(key); });
 }
 
 const Diagnostics& SidecarFile::diagnostics() const {
@@ -123,20 +130,24 @@ Sidecar SidecarFile::read_all() const {
   return sidecar;
 }
 
-std::vector<SidecarFile> find_sidecars(const std::string& binary) {
-  const SidecarPaths paths = sidecar_paths(binary);
-  const bool has_own = file_exists(paths.own);
+std::vector<SidecarFile> find_sidecars(const std::string& binary, const SidecarSource& source, bool is_wary) {
+  const SidecarPaths paths = sidecar_paths(binary, source);
+  const bool has_own = source.has(paths.own);
   std::vector<SidecarFile> found;
-  if (file_exists(paths.shared)) {
+  if (source.has(paths.shared)) {
+    Blob content;
     try {
-      SidecarFile shared(read_file(paths.shared), paths.shared, paths.triton_ir);
-      if (shared.owner() == SidecarOwner::Triton || (shared.owner() == SidecarOwner::Ours && !has_own))
-        found.push_back(std::move(shared));
+      content = source.read(paths.shared);
+      SidecarFile shared(content, source.name_of(paths.shared), paths.triton_ir, source);
+      const bool is_ours =
+          shared.owner() == SidecarOwner::Ours && !has_own && (!is_wary || shared.is_plainly_sidecar());
+      if (shared.owner() == SidecarOwner::Triton || is_ours) found.push_back(std::move(shared));
     } catch (const Error&) {
-      if (!has_own) throw;  // otherwise the file belongs to someone else
+      // Otherwise the file belongs to someone else.
+      if (!has_own && !(is_wary && content.text().starts_with('['))) throw;
     }
   }
-  if (has_own) found.emplace_back(read_file(paths.own), paths.own);
+  if (has_own) found.emplace_back(source.read(paths.own), source.name_of(paths.own));
   return found;
 }
 

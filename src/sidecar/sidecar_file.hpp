@@ -11,10 +11,14 @@ namespace kernspect {
 class SidecarFile {
  public:
   // Throws if it is not JSON. `triton_ir` is the path of the NAME.ttir that goes with a file of Triton's.
-  SidecarFile(const Blob& content, const std::string& path, const std::string& triton_ir = "");
+  SidecarFile(const Blob& content, const std::string& path, const std::string& triton_ir = "",
+              const SidecarSource& source = {});
 
   const std::string& path() const;
   SidecarOwner owner() const;
+
+  // Whether it has a key that no other JSON file is likely to have.
+  bool is_plainly_sidecar() const;
 
   // Those that concern no one entry of a list.
   const Diagnostics& diagnostics() const;
@@ -36,7 +40,8 @@ class SidecarFile {
   std::shared_ptr<const Content> content_;
 };
 
-// Those that apply to `binary`, the one that wins last: Triton's, then ours.
-std::vector<SidecarFile> find_sidecars(const std::string& binary);
+// Those that apply to `binary`, the one that wins last: Triton's, then ours. In a package, a
+// NAME.json may be anybody's, so with `is_wary` it counts only if it is plainly a sidecar.
+std::vector<SidecarFile> find_sidecars(const std::string& binary, const SidecarSource& source, bool is_wary);
 
 }  // namespace kernspect

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/file.hpp"
 #include "base/text.hpp"
 
 namespace kernspect {
@@ -122,7 +121,7 @@ void read_triton_ir(const Blob& stored, const std::string& path, SidecarKernel& 
     kernel.parameters.value.push_back(ArgumentReader(argument, where).read());
 }
 
-SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path) {
+SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path, const SidecarSource& source) {
   constexpr uint32_t kWarpSize = 32;
   SidecarKernel kernel{.where = in.where(), .is_for_triton = true};
   in.read("name", kernel.name);
@@ -138,9 +137,9 @@ SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path) {
     in.read(name + "_size", size);
     if (size) kernel.scratch.emplace_back(name, *size);
   }
-  kernel.lacks_triton_ir = !file_exists(ir_path);
+  kernel.lacks_triton_ir = !source.has(ir_path);
   try {
-    if (!kernel.lacks_triton_ir) read_triton_ir(read_file(ir_path), ir_path, kernel);
+    if (!kernel.lacks_triton_ir) read_triton_ir(source.read(ir_path), source.name_of(ir_path), kernel);
   } catch (const Error& error) {
     in.report(error.diagnostic(), error.diagnostic().message);
   }

@@ -18,6 +18,6 @@ namespace kernspect {
 void read_triton_ir(const Blob& stored, const std::string& path, SidecarKernel& kernel);
 
 // `in` is the root of NAME.json, and `ir_path` is where NAME.ttir would be.
-SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path);
+SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path, const SidecarSource& source);
 
 }  // namespace kernspect

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support import kernspect, write_ptx
-from support.cpu import entry, launch, per_thread
+from support.cpu import HOPPER, entry, launch, per_thread
 
 ODD = "and.b32 %r9, %r0, 1; setp.eq.u32 %p1, %r9, 1;"
 
@@ -133,7 +133,11 @@ def test_blocks_on_many_threads_share_atomics(tmp_path):
 
 
 def test_an_unsupported_instruction_matters_only_when_it_is_reached(tmp_path):
-    path = write_ptx(tmp_path, entry("setp.eq.u32 %p1, %r0, 1;\n@%p1 wgmma.fence.sync.aligned;"))
+    path = write_ptx(
+        tmp_path,
+        entry("setp.eq.u32 %p1, %r0, 1;\n@%p1 wgmma.fence.sync.aligned;"),
+        header=HOPPER.replace("90", "90a"),
+    )
     kernspect("run", path, "k", "null", "--device", "cpu", "--grid", 1, "--block", 1)
     message = kernspect("run", path, "k", "null", "--device", "cpu", "--grid", 1, "--block", 2, code=1).stderr
     assert "k.ptx:10:6: error:" in message

@@ -85,15 +85,13 @@ def test_an_overrun_names_everything_and_saves_nothing(tmp_path):
         ("P: .callprototype _ (); call %rd0, P;", "", "which is no function"),
         ("call f;", ".extern .func f();", "'f' is not defined in this module"),
         ("trap;", "", "the kernel ran 'trap'"),
-        ("bar.sync 16;", "", "there is no barrier 16"),
+        ("mov.u32 %r1, 16; bar.sync %r1;", "", "there is no barrier 16"),
         ("T: .branchtargets A; brx.idx 3, T; A:", "", "branch to target 3 of 1"),
         (
             "tex.1d.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%rd1, {%r0}];",
             "",
             "does not support 'tex.1d.v4.f32.s32'",
         ),
-        ("barrier.cluster.arrive;", "", "does not support 'barrier.cluster.arrive'"),
-        ("tcgen05.fence::before_thread_sync;", "", "does not support 'tcgen05.fence::before_thread_sync'"),
         ("movmatrix.sync.aligned.m8n8.trans.b16 %r1, %r0;", "", "needs all 32 threads of a warp"),
     ],
 )

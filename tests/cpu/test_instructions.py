@@ -5,8 +5,9 @@ import re
 
 import numpy as np
 import pytest
-from support import ROOT, kernspect, write_ptx
-from support.cpu import apply, entry, per_thread
+from check_mutations import read_samples, write_module
+from support import ROOT, kernspect
+from support.cpu import HOPPER, apply, fault, per_thread
 
 TYPES = {f"{sign}{8 * size}": np.dtype(f"{kind}{size}") for sign, kind in ("uu", "si") for size in (2, 4, 8)}
 EVERY_LEVEL = ("none", "baseline", "avx2")
@@ -104,7 +105,8 @@ def test_integer_conversions_cut_or_saturate(to, source, tmp_path):
         == values.astype(TYPES[to]).tolist()
     )
     clamped = [min(max(value, limits.min), limits.max) for value in values.tolist()]
-    assert apply(tmp_path, f"cvt.sat.{to}.{source} d, a", TYPES[to], values).tolist() == clamped
+    if not np.can_cast(TYPES[source], TYPES[to]):  # ptxas refuses .sat where every value fits.
+        assert apply(tmp_path, f"cvt.sat.{to}.{source} d, a", TYPES[to], values).tolist() == clamped
 
 
 @pytest.mark.parametrize("size", [2, 4, 8])
@@ -134,6 +136,11 @@ def test_carry_chains_span_words(tmp_path):
         ),
     ]:
         assert apply(tmp_path, split + chain + join, "u8", a, b).tolist() == wanted.tolist()
+
+
+def on_registers(instruction, *values):
+    moves = "".join(f"mov.b32 %r{index}, {value}; " for index, value in enumerate(values, start=2))
+    return f"{moves}{instruction} %r1, %r2, %r3, %r4;"
 
 
 @pytest.mark.parametrize(
@@ -185,16 +192,17 @@ def test_carry_chains_span_words(tmp_path):
         ("testp.subnormal.f32 %p1, 0f00000001; selp.u32 %r1, 1, 0, %p1;", 1),
         ("setp.lt.xor.s32 %p1|%p2, 1, 2, 1; selp.u32 %r1, 1, 0, %p1; @%p2 add.u32 %r1, %r1, 2;", 2),
         ("mov.b32 %r2, 0x0000ff00; vadd.s32.s32.u32.sat %r1.b1, %r2.b1, %r2.h0, 0x11223344;", 0x11227F44),
-        ("vabsdiff4.u32.u32.u32.add %r1, 0x01ff0305, 0x02000503, 100;", 100 + 1 + 255 + 2 + 2),
-        ("vsub2.u32.u32.u32.sat %r1, 0x00050001, 0x00020002, 0;", 0x00030000),
-        ("vset4.s32.s32.lt %r1, 0xff000100, 0x00000001, 0;", 0x01000001),
+        (on_registers("vabsdiff4.u32.u32.u32.add", 0x01FF0305, 0x02000503, 100), 100 + 1 + 255 + 2 + 2),
+        (on_registers("vsub2.u32.u32.u32.sat", 0x00050001, 0x00020002, 0), 0x00030000),
+        (on_registers("vset4.s32.s32.lt", 0xFF000100, 0x00000001, 0), 0x01000001),
         ("mov.b32 %r2, 3; vmad.s32.s32.s32 %r1, -%r2, %r2, 10;", 1),
         (".reg .b128 q; mov.b128 q, {1, 2}; mov.b128 {%rd1, %rd2}, q; cvt.u32.u64 %r1, %rd2;", 2),
+        ("mov.u32 %r2, 264; bfe.u32 %r1, 0x1200, %r2, 8;", 0x12),
         ("mov.u32 %r1, %lanemask_ge;", 0xFFFFFFFF),
     ],
 )
 def test_an_instruction_gives_what_the_isa_describes(text, wanted, tmp_path):
-    assert hex(per_thread(tmp_path, text, threads=1)[0]) == hex(wanted)
+    assert hex(per_thread(tmp_path, text, threads=1, header=HOPPER)[0]) == hex(wanted)
 
 
 @pytest.mark.parametrize("space", ["global", "shared"])
@@ -240,22 +248,18 @@ def test_every_access_pattern_moves_the_right_bytes(index, size, tmp_path):
 
 
 def test_the_table_and_the_device_agree_on_what_is_refused(tmp_path):
-    rows = re.findall(
-        r'OPCODE\(\w+, "([\w.]+)", "([^"]*)", "(\w*)", \w+, (\w+)\)',
-        (ROOT / "src/ptx/opcodes.def").read_text(),
-    )
-    assert len(rows) > 150
-    for name, signature, classes, runs in rows:
-        if "l" in signature or name == "call":
-            continue
-        kind = {"f": ".f32", "i": ".u32"}.get(classes[:1], ".b32")
-        operands = [
-            {"p": "%p1"}.get(word[1], "%r1") if word[0] in "ds" else "[%rd1]"
-            for word in signature.split()
-            if word[-1] not in "?*"
-        ]
-        path = write_ptx(tmp_path, entry(f"{name}{kind}{kind} {', '.join(operands)};"))
-        message = kernspect(
-            "run", path, "k", "--device", "cpu", "--grid", 1, "u32[64]", "--block", 1, code=None
-        ).stderr
-        assert (f"does not support '{name}{kind}{kind}'\n" in message) == (runs == "false"), message
+    table = (ROOT / "src/ptx/opcodes.def").read_text()
+    runs = dict(re.findall(r'^OPCODE\(\w+, "([\w.]+)".*, (true|false)\)$', table, re.M))
+    samples = {sample.opcode(): sample for sample in reversed(read_samples())}
+    assert len(runs) > 150
+    for name in runs.keys() - {"bra", "brx.idx"}:  # Their samples are endless loops.
+        write_module(tmp_path / "k.ptx", {0: samples[name]})
+        words = ["run", tmp_path / "k.ptx", "k0", "--device", "cpu", "--grid", 1, "--block", 32, 0]
+        message = kernspect(*words, "--timeout", 5, code=None).stderr
+        is_refused = f"does not support '{'.'.join(samples[name].words)}'\n" in message
+        assert is_refused == (runs[name] == "false"), (name, message)
+
+
+def test_what_only_ptxas_tolerates_is_valid_but_does_not_run(tmp_path):
+    assert "the PTX ISA does not say what it does" in fault(tmp_path, "atom.and.b32 %r1, [%rd0], 1, 2;")
+    kernspect("check", tmp_path / "k.ptx")

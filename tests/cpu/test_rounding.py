@@ -123,7 +123,9 @@ def test_arithmetic_rounds_once(operation, mode, name, tmp_path):
 )
 def test_a_float_converts_to_a_float(to, source, mode, tmp_path):
     bits = awkward(source, 1)
-    found = apply(tmp_path, f"cvt.{mode}.{to}.{source} d, a", f"u{FORMATS[to][2]}", bits)
+    # ptxas takes no rounding where the result is exact, except from bf16.
+    rounding = "" if FORMATS[to][2] > FORMATS[source][2] and source != "bf16" else f".{mode}"
+    found = apply(tmp_path, f"cvt{rounding}.{to}.{source} d, a", f"u{FORMATS[to][2]}", bits)
     assert_same(
         values_of(to, found), rounded(to, mode, keep, values_of(source, bits)), values_of(source, bits)
     )

@@ -1,87 +1,24 @@
 """Seeded comparisons with ptxas itself."""
 
-import itertools
 import random
 import re
 
 import pytest
-from support import column, kernel, kernels, kernspect, ptxas, report, write_ptx
-
-TYPES = ["pred", "b16", "b32", "b64", "u16", "u32", "u64", "s32", "s64", "f16", "f16x2", "f32", "f64"]
-REGISTERS = "".join(f".reg .{name} %{name}_<4>;\n" for name in TYPES)
-SAMPLES = """
-add.s32 %s32_0, %s32_1, %s32_2
-add.f32 %f32_0, %f32_1, %f32_2
-add.f16 %b16_0, %b16_1, %b16_2
-add.f16x2 %b32_0, %b32_1, %b32_2
-fma.rn.f64 %f64_0, %f64_1, %f64_2, %f64_3
-mad.wide.u32 %u64_0, %u32_1, %u32_2, %u64_3
-mul.lo.u16 %u16_0, %u16_1, %u16_2
-and.b32 %b32_0, %b32_1, %b32_2
-and.pred %pred_0, %pred_1, %pred_2
-shl.b64 %b64_0, %b64_1, %u32_2
-shr.s32 %s32_0, %s32_1, %u32_2
-bfe.u64 %u64_0, %u64_1, %u32_2, %u32_3
-popc.b64 %u32_0, %b64_1
-prmt.b32 %b32_0, %b32_1, %b32_2, %b32_3
-dp4a.u32.s32 %s32_0, %u32_1, %s32_2, %s32_3
-setp.lt.and.f32 %pred_0, %f32_1, %f32_2, %pred_3
-set.lt.u32.f64 %u32_0, %f64_1, %f64_2
-selp.u64 %u64_0, %u64_1, %u64_2, %pred_0
-slct.f32.s32 %f32_0, %f32_1, %f32_2, %s32_3
-mov.u32 %u32_0, %u32_1
-mov.b64 %b64_0, {%b32_1, %b32_2}
-mov.b32 {%b16_0, %b16_1}, %b32_2
-cvt.u8.s32 %u16_0, %s32_1
-cvt.rn.f32.u16 %f32_0, %u16_1
-cvt.rn.f16x2.f32 %b32_0, %f32_1, %f32_2
-cvt.f32.bf16 %f32_0, %b16_1
-cvta.to.global.u64 %u64_0, %u64_1
-ld.global.u8 %u16_0, [%u64_1]
-ld.shared.v2.f32 {%f32_0, %f32_1}, [%u32_2]
-st.global.f32 [%u64_0], %f32_1
-st.global.v2.u32 [%u64_0], {%u32_1, %u32_2}
-atom.global.cas.b32 %b32_0, [%u64_1], %b32_2, %b32_3
-red.global.add.f32 [%u64_0], %f32_1
-shfl.sync.idx.b32 %b32_0|%pred_0, %b32_1, %b32_2, %b32_3, %u32_0
-vote.sync.ballot.b32 %b32_0, %pred_1, %u32_2
-bar.red.popc.u32 %u32_0, %u32_1, %pred_0
-vadd.s32.u32.s32 %s32_0, %u32_1, %s32_2
-""".strip().splitlines()
+from check_mutations import OPCODES, Mutator, judge, read_samples
+from support import column, kernel, kernels, kernspect, ptxas, tool, write_ptx
 
 
-def variants():
-    """Each sample, with each register in turn of every other type, or a constant."""
-    for sample in SAMPLES:
-        yield sample
-        yield sample + ", %u32_0"
-        for found, other in itertools.product(
-            re.finditer(r"%\w+", sample), [*(f"%{name}_1" for name in TYPES), "1", "1.0", "0f3f800000"]
-        ):
-            yield sample[: found.start()] + other + sample[found.end() :]
+def test_both_accept_an_instruction_for_every_row_of_the_opcode_table():
+    samples = read_samples()
+    assert {sample.opcode() for sample in samples} == set(OPCODES)
+    assert [each for each in judge(samples, tool("ptxas")) if each.ptxas or each.ours] == []
 
 
-def rejected_by_ptxas(folder, lines):
-    """ptxas stops at a fatal error, so it is asked again without that line."""
-    lines, rejected = list(lines), set()
-    while True:
-        output = ptxas(write_ptx(folder, ".entry k() {\n" + "\n".join(lines) + "\nret;\n}")).stderr
-        numbers = {int(number) for number in re.findall(r"line (\d+); (?:error|fatal)", output)} - {4}
-        if not numbers:
-            return rejected
-        rejected |= numbers
-        for number in numbers:
-            lines[number - 5] = ""
-
-
-@pytest.mark.parametrize("part", range(4))
-def test_no_instruction_that_ptxas_accepts_is_an_error(part, tmp_path):
-    lines = REGISTERS.splitlines() + [line + ";" for line in list(variants())[part::4]]
-    theirs = rejected_by_ptxas(tmp_path, lines)
-    path = write_ptx(tmp_path, ".entry k() {\n" + "\n".join(lines) + "\nret;\n}")
-    ours = {error["line"] for error in report("check", path, code=1)["errors"]}
-    assert [lines[number - 5] for number in sorted(ours - theirs)] == []
-    assert len(ours) > 0.8 * len(theirs)
+def test_check_refuses_the_mutations_that_ptxas_refuses_and_no_others():
+    verdicts = judge(Mutator(read_samples(), seed=7).make(5000), tool("ptxas"))
+    assert [each for each in verdicts if each.ours and not each.ptxas] == []
+    refused = [each for each in verdicts if each.ptxas]
+    assert sum(bool(each.ours) for each in refused) >= 0.99 * len(refused) > 2500
 
 
 @pytest.mark.parametrize(
@@ -278,6 +215,7 @@ REFUSED = {
     "a name beside a range that holds it": "'%r2' is already defined",
     "two ranges with one prefix": "'%r' is already defined",
     "a register named like a parameter": "'n' is already defined",
+    "a label named like a register": "'x' is already defined",
     "a label in an inner scope": "label 'inner' is not defined",
     "a call before the declaration": "'f' is used before it is declared",
     "a variable before its declaration": "'g' is used before it is declared",
@@ -291,19 +229,15 @@ REFUSED = {
     "both thread limits": "cannot have both .maxntid and .reqntid",
     "large parameters before PTX 8.1": "PTX 8.0 allows 4352",
     "a quote within a string": "but found 'b'",
+    "an initialiser before its target": "'g' is used before it is declared",
+    "an empty statement": "but found ';'",
+    "a sampler": "needs texmode_independent",
+    "a result without parentheses": "needs a prototype",
+    "a negated float": "cannot be negated",
 }
 
 # The oddities that only ptxas refuses.
-OVERLOOKED = {
-    "a range beside a name that it holds",
-    "a label named like a register",
-    "an initialiser before its target",
-    "an empty statement",
-    "alignment after the type",
-    "a sampler",
-    "a result without parentheses",
-    "a negated float",
-}
+OVERLOOKED = {"a range beside a name that it holds", "alignment after the type"}
 
 
 @pytest.mark.parametrize("name", ODDITIES)

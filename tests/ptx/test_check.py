@@ -17,7 +17,7 @@ PROLOGUE = (
         ("add.s32 %r1, %r2, %rd1;", 19, "'%rd1' is .b64, but 'add.s32' needs .s32 here"),
         ("add.s32 %r1, %f1, 1;", 14, "'%f1' is .f32"),
         ("add.s32 1, %r1, %r2;", 9, "must go to a register"),
-        ("add %r1, %r1, %r2;", 1, "needs 1 type"),
+        ("add %r1, %r1, %r2;", 1, "needs a type"),
         ("sqrt.rn.s32 %r1, %r1;", 1, "does not take the type .s32"),
         ("ld.global.u32 %r1, %rd1;", 20, "must be an address in brackets"),
         ("ld.global.v4.u32 {%r1, %r2}, [%rd1];", 18, "takes a vector of 4"),

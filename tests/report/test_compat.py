@@ -27,7 +27,7 @@ RULES = [
 def answer(path, *words):
     result = kernspect("compat", path, "--json", *words, code=None)
     (gpu,) = report("compat", path, *words, code=result.returncode)["gpus"]
-    assert (result.returncode == 0) == gpu["compatible"]
+    assert (result.returncode == 1) == (gpu["compatible"] is False)
     return gpu
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from support import BUILD, IS_SANITIZED, kernel, kernspect, missing, report, write_ptx
+from support import BUILD, HEADER, IS_SANITIZED, kernel, kernspect, missing, report, write_ptx
 
 COVERS = {"unused": {"unused"}, "in": {"unused", "in"}, "out": {"unused", "out"}}
-REGISTER_TYPES = {1: ".b16", 2: ".b16", 4: ".b32", 8: ".b64"}
+REGISTER_TYPES = {1: ".b8", 2: ".b16", 4: ".b32", 8: ".b64"}
+HOPPER = ".version 8.7\n.target sm_90\n.address_size 64\n"
 JIT_MODULE = BUILD / "lib" / "kernspect" / "kernspect-jit.so"
 
 
@@ -82,16 +83,16 @@ def entry(body, parameters=".param .u64 out", before=""):
 }}"""
 
 
-def per_thread(folder, body, threads=32, before="", **options):
+def per_thread(folder, body, threads=32, before="", header=HEADER, **options):
     """What each thread leaves in %r1."""
     store = "mad.wide.u32 %rd31, %r0, 4, %rd0; st.global.u32 [%rd31], %r1;"
-    path = write_ptx(folder, entry(body + "\n" + store, before=before))
+    path = write_ptx(folder, entry(body + "\n" + store, before=before), header=header)
     return launch(path, "k", np.zeros(threads, "u4"), block=threads, **options)[0].tolist()
 
 
-def fault(folder, body, *arguments, block=1, **parts):
+def fault(folder, body, *arguments, block=1, header=HEADER, **parts):
     """The message of a launch that must fail, which is the same in both tiers and with no optimiser."""
-    path = write_ptx(folder, entry(body, **parts))
+    path = write_ptx(folder, entry(body, **parts), header=header)
     words = ["run", path, "k", "--device", "cpu", "--grid", 1, "--block", block, *(arguments or ["u32[4]"])]
     message = kernspect(*words, "--engine", "interpreter", code=1).stderr
     assert kernspect(*words, "--engine", "interpreter", "--no-optimize", code=1).stderr == message
@@ -111,9 +112,7 @@ def apply(folder, instruction, result, *sources, **options):
         lines.append(f"ld.global.b{array.itemsize * 8} {name}, [%rd{index}];")
     lines += [instruction + ";", f"st.global.b{arrays[0].itemsize * 8} [%rd1], d;"]
     parameters = ", ".join([".param .u64 out"] + [f".param .u64 p{i + 1}" for i in range(len(arrays))])
-    path = write_ptx(
-        folder, entry("\n".join(lines), parameters), header=".version 8.7\n.target sm_90\n.address_size 64\n"
-    )
+    path = write_ptx(folder, entry("\n".join(lines), parameters), header=HOPPER)
     # Tests give floats by their bits, which the launch check allows only as untyped bytes.
     untyped = [np.ascontiguousarray(array).view("u1") for array in arrays]
     return launch(path, "k", "null", *untyped, grid=(count + 95) // 96, block=96, **options)[1].view(result)

@@ -132,6 +132,8 @@ class FunctionCompiler {
     std::vector<Op>& ops = list_for(frequency);
     const size_t before = ops.size();
     try {
+      if (context_.routine.body.uses_module_registers && !context_.is_kernel())
+        throw Unsupported{"its function shares registers with others"};
       Decoder decoder(context_, instruction, ops);
       decode_instruction(decoder);
       decoder.finish();
@@ -195,7 +197,7 @@ ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool op
   validate_instructions(module, body);
   if (const Diagnostic* error = first_error(body.diagnostics)) throw Error(*error);
   if (!optimize) return body;
-  ptx::optimize(body);
+  ptx::optimize(module, body);
   body.diagnostics.clear();
   validate_instructions(module, body);
   if (const Diagnostic* error = first_error(body.diagnostics)) {

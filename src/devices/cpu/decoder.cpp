@@ -10,7 +10,6 @@ namespace {
 using ptx::Modifier;
 using ptx::Operand;
 using ptx::OperandKind;
-using ptx::Selector;
 using ptx::Space;
 using ptx::Special;
 using ptx::Type;
@@ -47,8 +46,7 @@ void read_clock(const Op& op, Machine& machine, uint32_t shift) {
 
 Decoder::Decoder(FunctionContext& function, const ptx::Instruction& source, std::vector<Op>& ops)
     : context(function), instruction(source), ops_(ops), left_(source.modifiers) {
-  take(Modifier::Hint);
-  take(Modifier::CacheHint);
+  take(ptx::ModifierGroup::Hint);
 }
 
 std::optional<size_t> Decoder::take_one(std::initializer_list<Modifier> choices) {
@@ -87,7 +85,8 @@ Slot Decoder::sum(Slot base, int64_t offset, Width width) {
 
 Slot Decoder::special(const Operand& value) {
   const auto which = static_cast<Special>(value.id);
-  if (which == Special::ClusterVector || which == Special::Other)
+  const bool is_of_cluster = which >= Special::ClusterId && which <= Special::ClusterNctaid;
+  if (is_of_cluster || which > Special::Environment)
     throw Unsupported{"it reads a special register that is not supported"};
   // NVIDIA does not document these. Its OpenCL compiler reads offsets from the first six, which are 0 in our
   // launches, and the size of the launch from later ones, for which 0 would be wrong.
@@ -130,12 +129,29 @@ Address Decoder::place_of(const Operand& variable) {
                   declared.is_extern ? "defined in another module; link it first" : "not plain memory")};
 }
 
+// In `array[index]` the index counts elements.
+Address Decoder::place_of_element(const Operand& indexed) {
+  const Operand& array = indexed.elements.back();
+  if (indexed.elements.size() != 2 || !indexed.elements[0].is(OperandKind::Register))
+    throw Unsupported{"its index has a form that is not supported"};
+  const ptx::Variable& declared = variable_of(context.module, context.routine.body, array);
+  const uint64_t stride = uint64_t{bytes_of(declared.type)} * declared.vector_size;
+  const Type index_type = context.routine.body.registers[indexed.elements[0].id].type;
+  const Slot index = source(indexed.elements[0], index_type);
+  Address address = place_of(array);
+  const Slot start = std::exchange(address.base, context.rows.add(address.base.width));
+  emit_lanes({address.base}, {start, index}, [stride, type = IntegerType::of(index_type)](Lane& x) {
+    return x.a + static_cast<uint64_t>(type.value(x.b)) * stride;
+  });
+  return address;
+}
+
 Slot Decoder::source(const Operand& value, Type type) {
   const Width width = width_of(type);
   switch (value.kind) {
     case OperandKind::Register: {
       Slot slot = context.slots.slot_of(value.id);
-      if (value.selector != Selector::Whole || (value.is_negated && slot.width != Width::Predicate)) break;
+      if (!value.selector.is_whole() || (value.is_negated && slot.width != Width::Predicate)) break;
       slot.is_negated = value.is_negated;
       return sum(slot, value.value, slot.width);
     }
@@ -156,6 +172,12 @@ Slot Decoder::source(const Operand& value, Type type) {
       const Width wanted = type == Type::None ? Width::Long : width;
       if (place.base.row == context.program.frame.row) return sum(place.base, place.offset, wanted);
       return context.rows.constant(wanted, static_cast<uint64_t>(place.offset));
+    }
+    case OperandKind::Indexed: {
+      const Address place = place_of_element(value);
+      if (place.base.width == Width::Long && width != Width::Long)
+        throw Unsupported{"this address needs 64 bits"};
+      return sum(place.base, place.offset, width);
     }
     case OperandKind::Vector:
       if (value.elements.size() == 1) return source(value.elements[0], type);
@@ -193,6 +215,7 @@ Address Decoder::address(const Operand& brackets, Space space) {
   const Operand& base = brackets.elements[0];
   if (base.is(OperandKind::Register)) return {context.slots.slot_of(base.id), base.value, space};
   if (base.is(OperandKind::Local) || base.is(OperandKind::Global)) return place_of(base);
+  if (base.is(OperandKind::Indexed)) return place_of_element(base);
   return {source(base, Type::B64), 0, space};
 }
 

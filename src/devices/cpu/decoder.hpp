@@ -53,6 +53,7 @@ class Decoder {
   Decoder(FunctionContext& function, const ptx::Instruction& source, std::vector<Op>& ops);
 
   bool take(ptx::Modifier modifier) { return left_.take(modifier); }
+  bool take(ptx::ModifierGroup group) { return left_.take(group); }
 
   // The position in `choices` of the one that is present.
   std::optional<size_t> take_one(std::initializer_list<ptx::Modifier> choices);
@@ -94,6 +95,7 @@ class Decoder {
 
  private:
   Address place_of(const ptx::Operand& variable);
+  Address place_of_element(const ptx::Operand& indexed);
   Slot special(const ptx::Operand& value);
   Slot sum(Slot base, int64_t offset, Width width);
 

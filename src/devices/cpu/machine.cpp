@@ -77,8 +77,10 @@ uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const
     case Special::TotalSmemSize:
       return align_up(program.static_shared + launch.shape.dynamic_shared,
                       shared_granule(launch.kernel.layout_target));
+    case Special::ReservedSmemFirst:
     case Special::ReservedSmemBegin: return kReservedSharedStart;
     case Special::ReservedSmemSecond: return kReservedSharedStart + kReservedSharedBytes / 4;
+    case Special::ReservedSmemCap:
     case Special::ReservedSmemEnd: return kReservedSharedStart + kReservedSharedBytes;
     default: return 0;
   }

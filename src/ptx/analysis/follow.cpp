@@ -372,6 +372,9 @@ class Activation {
 }  // namespace
 
 std::optional<Evidence> follow_values(Bodies& bodies, uint32_t function, const Kernel& kernel) {
+  // Registers of the module would pass values between functions unseen.
+  if (bodies.module().has_registers && !bodies.module().functions[function].used_functions.empty())
+    return std::nullopt;
   Evidence evidence;
   Context context{bodies, evidence, MemoryModel(kernel, evidence)};
   try {

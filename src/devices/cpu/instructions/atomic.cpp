@@ -96,7 +96,7 @@ void decode_atomic(Decoder& in) {
   const size_t first = instruction.opcode == Opcode::Atom ? 1 : 0;
   const uint32_t size = bytes_of(instruction.type());
   if (size < 2) throw Unsupported{"one of its types is not supported"};
-  in.take(Modifier::Ordered);
+  in.take(ptx::ModifierGroup::Order);
   std::vector<Slot> values = in.sources(in.operand(first + 1), instruction.type());
   values.push_back(instruction.has(Modifier::Cas) ? in.source(in.operand(first + 2), instruction.type())
                                                   : values.back());

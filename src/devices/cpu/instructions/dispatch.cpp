@@ -1,4 +1,5 @@
 #include "devices/cpu/instructions/instructions.hpp"
+#include "ptx/validate.hpp"
 
 namespace kernspect::cpu {
 namespace {
@@ -63,7 +64,10 @@ void decode_instruction(Decoder& in) {
     throw Unsupported{"it is not a known instruction"};
   const Family family = instruction.info().runs_on_cpu ? family_of(instruction) : nullptr;
   if (family == nullptr) throw Unsupported{};
-  if (std::ranges::count(instruction.types, Type::Exotic) > 0)
+  if (ptx::is_slip(in.context.module, in.context.routine.body, instruction))
+    throw Unsupported{"ptxas accepts this form, but the PTX ISA does not say what it does"};
+  const auto is_narrow = [](Type type) { return type >= Type::E4M3x4 && type <= Type::B1024; };
+  if (std::ranges::any_of(instruction.types, is_narrow))
     throw Unsupported{"one of its types is not supported"};
   const bool moves_data = family == decode_memory || instruction.opcode == Opcode::Mov;
   if (instruction.type() == Type::B128 && !moves_data) throw Unsupported{"128-bit values can only be moved"};

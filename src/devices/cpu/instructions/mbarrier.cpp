@@ -72,7 +72,7 @@ void decode_mbarrier(Decoder& in) {
     in.emit_lanes([](Lane& x) { return MemoryBarrier::unpack(x.a).pending; });
     return;
   }
-  in.take(Modifier::Ordered);
+  in.take(ptx::ModifierGroup::Order);
   const size_t first = writes_operand(in.instruction, 0) ? 1 : 0;
   const Slot result = first == 1 ? in.destination(in.operand(0)) : in.context.rows.sink();
   const Slot operand =

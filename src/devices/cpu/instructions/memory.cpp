@@ -46,7 +46,7 @@ void fence() {
 }
 
 void decode_load(Decoder& in) {
-  const bool is_ordered = in.take(Modifier::Ordered);
+  const bool is_ordered = in.take(ptx::ModifierGroup::Order);
   const auto run = [is_ordered](const Op& op, Machine& machine) {
     for (uint32_t warp = 0; warp < machine.warps; ++warp)
       load_lanes(op, machine, warp, machine.active().warps[warp]);
@@ -60,7 +60,7 @@ void decode_load(Decoder& in) {
 }
 
 void decode_store(Decoder& in) {
-  const bool is_ordered = in.take(Modifier::Ordered);
+  const bool is_ordered = in.take(ptx::ModifierGroup::Order);
   const auto is_sink = [](const Operand& part) { return part.is(OperandKind::Sink); };
   if (std::ranges::any_of(in.operand(1).parts(), is_sink)) throw Unsupported{"a store cannot skip elements"};
   const std::vector<Slot> values =
@@ -138,8 +138,11 @@ void decode_memory(Decoder& in) {
     case Opcode::Fence:
     case Opcode::Membar:
       // The strongest fence serves for every order, scope and proxy.
-      in.take(Modifier::Ordered);
-      in.take(Modifier::Other);
+      in.take(ptx::ModifierGroup::Order);
+      for (const Modifier proxy :
+           {Modifier::Async, Modifier::AsyncGeneric, Modifier::Tensormap, Modifier::TensormapGeneric,
+            Modifier::MbarrierInit, Modifier::SyncRestrictSharedCta, Modifier::SyncRestrictSharedCluster})
+        in.take(proxy);
       in.take(Modifier::Sync);
       in.emit([](const Op&, Machine& machine) {
         fence();

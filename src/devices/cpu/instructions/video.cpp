@@ -14,12 +14,10 @@ struct Part {
   IntegerType type;
 
   static Part of(const Operand& operand, bool is_signed) {
-    const auto number = static_cast<uint32_t>(operand.selector);
-    if (operand.selector == Selector::Other) throw Unsupported{"its selectors are not supported"};
-    if (operand.selector == Selector::Whole) return {0, {32, is_signed}};
-    if (operand.selector >= Selector::H0)
-      return {16 * (number - static_cast<uint32_t>(Selector::H0)), {16, is_signed}};
-    return {8 * (number - static_cast<uint32_t>(Selector::B0)), {8, is_signed}};
+    const Selector& selector = operand.selector;
+    if (selector.is_whole()) return {0, {32, is_signed}};
+    if (selector.count > 1) throw Unsupported{"its selectors are not supported"};
+    return {uint32_t{selector.bits} * selector.parts[0], {selector.bits, is_signed}};
   }
 
   Wide read(uint64_t held) const { return type.value(held >> shift); }
@@ -108,7 +106,7 @@ class VideoDecoder {
   // The lane function applies the selectors and signs itself.
   Operand bare(size_t index) const {
     Operand operand = in_.operand(index);
-    operand.selector = Selector::Whole;
+    operand.selector = {};
     operand.is_negated = operand.is_negated && instruction_.opcode != Opcode::Vmad;
     return operand;
   }

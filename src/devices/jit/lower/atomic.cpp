@@ -45,7 +45,7 @@ void lower_atomic(Step& step) {
   const Type type = step.instruction.type();
   if (is_float(type) || bits_of(type) < 32 || step.op.in.size() != 3 || step.op.out.size() > 1)
     throw Unsupported{};
-  step.take(Modifier::Ordered);
+  step.take(ptx::ModifierGroup::Order);
   const std::string update = take_update(step);
   const Value operands = step.source(1);
   const std::string element = operands.type.name();

@@ -42,8 +42,7 @@ Step::Step(SegmentWriter& segment, std::span<const cpu::Op> ops)
       later(ops.subspan(1)),
       guard(op.guard ? std::optional(segment.read(*op.guard)) : std::nullopt),
       left_(instruction.modifiers) {
-  take(Modifier::Hint);
-  take(Modifier::CacheHint);
+  take(ptx::ModifierGroup::Hint);
 }
 
 std::optional<size_t> Step::take_one(std::initializer_list<Modifier> choices) {

@@ -21,6 +21,7 @@ class Step {
   Step(SegmentWriter& segment, std::span<const cpu::Op> ops);
 
   bool take(Modifier modifier) { return left_.take(modifier); }
+  bool take(ptx::ModifierGroup group) { return left_.take(group); }
   std::optional<size_t> take_one(std::initializer_list<Modifier> choices);
 
   // Throws Unsupported if a modifier is left over.
