@@ -29,6 +29,8 @@ TARGETS = {
     "fatbin": Target(10_000),
     "elf": Target(40_000),
     "archive": Target(40_000),
+    "windows": Target(20_000),
+    "packed": Target(4096),
     "bundle": Target(40_000),
     "vxbin": Target(20_000),
     "sidecar": Target(2048, ".sidecar.json"),

@@ -1,8 +1,11 @@
 """A sample of every format that kernspect reads, for the fuzzers and for the test that damages files."""
 
+import gzip
 import io
 import json
+import lzma
 import struct
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -10,6 +13,8 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
+
+SMALL_PTX = b".version 8.0\n.target sm_80\n.entry k(.param .u32 n) { ret;\n}\n"
 
 RULES = [
     "same",
@@ -71,9 +76,67 @@ def archive_member(name: str, content: bytes) -> bytes:
     return header + content + b"\n" * (len(content) % 2)
 
 
+def zip_of(files: dict[str, bytes]) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
+
+
+def tar_of(files: dict[str, bytes]) -> bytes:
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return stream.getvalue()
+
+
+def coff_object(section: str, content: bytes) -> bytes:
+    header = struct.pack("<HH3IHH", 0x8664, 1, 0, 0, 0, 0, 0)
+    return header + struct.pack("<8s4I16x", section.encode(), 0, 0, len(content), 60) + content
+
+
+def windows_library(content: bytes) -> bytes:
+    """It has one section, which starts with a table of imports that names CUDA's runtime."""
+    data = struct.pack("<12xI24x", 0x1028) + b"cudart64_13.dll\0" + content
+    header = struct.pack("<2s58xI4sHH3IHH", b"MZ", 64, b"PE", 0x8664, 1, 0, 0, 0, 128, 0x2000)
+    header += struct.pack("<H118xII", 0x20B, 0x1000, 40)
+    return header + struct.pack("<8s4I16x", b".rdata", len(data), 0x1000, len(data), len(header) + 40) + data
+
+
+def offload_binary(triple: str, arch: str, image: bytes) -> bytes:
+    texts = [text.encode() + b"\0" for text in ("triple", triple, "arch", arch)]
+    *starts, end = (104 + len(b"".join(texts[:count])) for count in range(5))
+    header = b"\x10\xff\x10\xad" + struct.pack("<I3Q", 1, end + len(image), 32, 40)
+    return header + struct.pack("<HHI8Q", 0, 1, 0, 72, 2, end, len(image), *starts) + b"".join(texts) + image
+
+
+def hosts() -> dict[str, bytes]:
+    """Host files and packages, with code in its proper sections and loose among their data."""
+    fatbin = (FIXTURES / "saxpy.zstd.fatbin").read_bytes()
+    offloaded = offload_binary("nvptx64-nvidia-cuda", "sm_80", SMALL_PTX)
+    bundle = (FIXTURES / "hip" / "zstd.hipfb").read_bytes()
+    loose = b"// a comment\n" + SMALL_PTX * 2 + b"text\0" + offloaded + fatbin
+    with_sidecar = {"p/k.ptx": SMALL_PTX, "p/k.json": b'{"name": "k", "grid": "n"}'}
+    return {
+        "fatbin.obj": coff_object(".nv_fatb", fatbin),
+        "bundle.obj": coff_object(".rdata", b"text" + bundle),
+        "cubin.obj": coff_object(".rdata", b"text" + (FIXTURES / "clusters.sm_90a.cubin").read_bytes()),
+        "loose.dll": windows_library(loose),
+        "offloaded.bin": offloaded + offload_binary("amdgcn-amd-amdhsa", "gfx90a", b"BC\xc0\xde"),
+        "small.tar": tar_of(with_sidecar)[:3072],
+        "small.tar.xz": lzma.compress(tar_of(with_sidecar)),
+        "small.ptx.gz": gzip.compress(SMALL_PTX, mtime=0),
+        "nested.zip": zip_of({"inner.zip": zip_of(with_sidecar), **with_sidecar}),
+    }
+
+
 def containers() -> dict[str, bytes]:
     """Small ones, in which most bytes belong to the container itself."""
-    ptx = b".version 8.0\n.target sm_80\n.entry k(.param .u32 n) { ret; }\n"
+    ptx = SMALL_PTX
     cubf = b"CUBF" + struct.pack("<6I", 1, 80, 1, 1, 28, len(ptx)) + ptx
     fatb = b"FATB" + struct.pack("<7I", 1, 2, 0, 0, 0, 0, 0)
     fatb += b"PTX " + struct.pack("<8I", 104, len(ptx), 80, 0, 0, 0, 0, 0)
@@ -93,6 +156,7 @@ def one_of_every_format() -> dict[str, bytes]:
     return {
         **files_under(FIXTURES),
         **containers(),
+        **hosts(),
         **arrays(),
         **{f"{index}.rule": rule.encode() for index, rule in enumerate(RULES)},
         "full.sidecar.json": sidecar.encode(),

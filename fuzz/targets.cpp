@@ -9,6 +9,8 @@
 #include "formats/archive.hpp"
 #include "formats/elf.hpp"
 #include "formats/fatbin.hpp"
+#include "formats/host_file.hpp"
+#include "formats/offload_binary.hpp"
 #include "formats/offload_bundle.hpp"
 #include "formats/package.hpp"
 #include "formats/ptx_vm.hpp"
@@ -41,7 +43,9 @@ constexpr auto kTargets = std::to_array<FuzzTarget>({
     {"fatbin", starts_with<kFatbinMagic>, read_binary},
     {"elf", starts_with<kElfMagic>, read_binary},
     {"archive", starts_with<kArchiveMagic, kFatbMagic, kCubfMagic, kZipMagic>, read_binary},
-    {"bundle", starts_with<kBundleMagic, kCompressedBundleMagic>, read_binary},
+    {"windows", is_windows_file, read_binary},
+    {"packed", is_packed, read_binary},
+    {"bundle", starts_with<kBundleMagic, kCompressedBundleMagic, kOffloadBinaryMagic>, read_binary},
     {"vxbin", is_vxbin, read_binary},
     {"sidecar", is_anything, read_sidecar},
     {"ttir", is_anything, read_ttir},

@@ -2,6 +2,7 @@
 # Rebuilds the committed binaries in tests/fixtures and examples from our own sources.
 # Needs nvcc 13. None of them links NVIDIA's libraries. OLD_PTXAS names a ptxas 12.4, as in the
 # nvidia-cuda-nvcc-cu12 wheel, for the cubins of the older ABI; without it they stay as they are.
+# concatenated.fatbin stays too. It needs nvcc 13.4, and tests/cases/mismatches/concatenated.cu says how it was made.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "model/amd_target.hpp"
 #include "report/documents.hpp"
 
 namespace kernspect::cli {
@@ -20,7 +21,7 @@ std::string word_for(Support support) {
   return styled(fmt::format("{:8}", kWords[index]), kStyles[index]);
 }
 
-void print_group(const CompatGroup& group) {
+void print_group(const CompatGroup& group, size_t most_named) {
   const std::string where = group.fatbins.empty() ? "" : " in " + count_of(group.fatbins.size(), "fatbin");
   const bool is_counted = !group.kernels.empty() || !group.fatbins.empty();
   const std::string count =
@@ -28,16 +29,15 @@ void print_group(const CompatGroup& group) {
   print_line(fmt::format("  {}  {}{}", word_for(group.support), count, printable(group.reason)));
   if (!group.fix.empty() && !group.kernels.empty()) print_line("            fix: " + printable(group.fix));
   if (group.support != Support::None) return;
-  constexpr size_t kMostNamed = 5;
-  for (size_t i = 0; i < std::min(group.kernels.size(), kMostNamed); ++i)
+  for (size_t i = 0; i < std::min(group.kernels.size(), most_named); ++i)
     print_line("            - " + fit_to_terminal(printable(group.kernels[i]->display_name()), 14));
-  if (group.kernels.size() > kMostNamed)
+  if (group.kernels.size() > most_named)
     print_line(
-        fmt::format("            - and {} more, which --json lists", group.kernels.size() - kMostNamed));
+        fmt::format("            - and {} more, which --json lists", group.kernels.size() - most_named));
 }
 
-void print_file(const FileCompatibility& file) {
-  for (const CompatGroup& group : file.groups) print_group(group);
+void print_file(const FileCompatibility& file, size_t most_named) {
+  for (const CompatGroup& group : file.groups) print_group(group, most_named);
   const size_t others = file.kernel_count(Support::Native) + file.kernel_count(Support::Jit) +
                         file.kernel_count(Support::Unknown);
   if (file.answer() == Support::None && others > 0)
@@ -100,7 +100,7 @@ void print_details(const Compatibility& result, bool shows_all) {
   if (result.files.size() <= kMostInFull) {
     for (const FileCompatibility& each : result.files) {
       if (each.file->is_in_package) print_line("  " + styled(printable(each.file->name), Style::Cyan));
-      print_file(each);
+      print_file(each, result.files.size() == 1 ? 5 : 2);
     }
   } else {
     print_files(result, shows_all);
@@ -143,7 +143,7 @@ class GpuList {
     std::vector<std::string> parts;
     for (const auto& [first, last] : ranges_)
       parts.push_back(first == last ? first : fmt::format("{}-{}", first, last.substr(last.find('_') + 1)));
-    return join(parts, " ");
+    return join_targets(parts);
   }
 
  private:

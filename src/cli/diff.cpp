@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "model/amd_target.hpp"
 #include "model/cpp_name.hpp"
 #include "report/documents.hpp"
 
@@ -41,6 +42,33 @@ std::string list_builds(std::vector<std::string> builds) {
   return join(builds, ", ");
 }
 
+// The generations that packagers drop as a whole go by their names.
+std::string_view generation_of(uint32_t number) {
+  switch (number / 10) {
+    case 3: return "Kepler";
+    case 5: return "Maxwell";
+    case 6: return "Pascal";
+    case 7: return number == 75 ? "Turing" : "Volta";
+    case 9: return "Hopper";
+    default: return "";
+  }
+}
+
+// "Maxwell (sm_50, sm_52), Pascal (sm_60)".
+std::string list_gpus(const std::vector<std::string>& gpus) {
+  std::vector<std::pair<std::string_view, std::vector<std::string>>> groups;
+  for (const std::string& gpu : gpus) {
+    const std::string_view generation = generation_of(parse_target(gpu).value_or(Target{}).number);
+    if (groups.empty() || groups.back().first != generation) groups.push_back({generation, {}});
+    groups.back().second.push_back(gpu);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [generation, names] : groups)
+    parts.push_back(generation.empty() ? join_targets(names)
+                                       : fmt::format("{} ({})", generation, join(names, ", ")));
+  return join(parts, ", ");
+}
+
 std::string describe(const FileChange& file) {
   if (file.status() == "added") return count_of(file.new_kernels, "kernel");
   if (file.status() == "removed") return count_of(file.old_kernels, "kernel");
@@ -50,7 +78,7 @@ std::string describe(const FileChange& file) {
     parts.push_back(fmt::format("{} to {}", file.old_kernels, count_of(file.new_kernels, "kernel")));
   if (!file.removed_builds.empty()) parts.push_back("dropped " + list_builds(file.removed_builds));
   if (!file.added_builds.empty()) parts.push_back("added " + list_builds(file.added_builds));
-  if (!file.lost_gpus.empty()) parts.push_back("no longer runs on " + join(file.lost_gpus, ", "));
+  if (!file.lost_gpus.empty()) parts.push_back("no longer runs on " + list_gpus(file.lost_gpus));
   return parts.empty() ? count_of(file.changes, "change") : join(parts, "; ");
 }
 

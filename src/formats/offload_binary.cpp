@@ -84,7 +84,9 @@ class RunReader {
       out_.begin_fatbin();
     }
     if (entry.image.starts_with(kFatbinMagic)) return read_fatbins(entry.image, origin_, out_);
-    add_offloaded_image(parse_target(entry.arch), as_text(entry.image.bytes()), entry.image, origin_, out_);
+    const std::optional<Target> target =
+        is_for_intel(entry.triple) ? Target{.name = "spirv"} : parse_target(entry.arch);
+    add_offloaded_image(target, as_text(entry.image.bytes()), entry.image, origin_, out_);
   }
 
   const Origin& origin_;

@@ -67,6 +67,7 @@ bool is_for_host(std::string_view id) {
 }
 
 std::optional<Target> target_in(std::string_view id) {
+  if (is_for_intel(id)) return Target{.name = "spirv"};
   const size_t nvidia = id.find("-sm_");
   return nvidia != id.npos ? parse_target(id.substr(nvidia + 1)) : find_amd_target(id);
 }
@@ -223,14 +224,19 @@ void read_bundle_section(const ByteReader& in, const Origin& origin, CatalogBuil
   if (!is_for_host(id)) add_offloaded_image(target_in(id), as_text(in.bytes()), in, origin, out);
 }
 
+bool is_for_intel(std::string_view triple) {
+  return triple.find("spir") != triple.npos && triple.find("amd") == triple.npos;
+}
+
 Image& add_offloaded_image(const std::optional<Target>& target, std::string_view start,
                            const ByteReader& stored, const Origin& origin, CatalogBuilder& out) {
   const bool is_nvidia = target && target->is_nvidia();
   const std::optional<ptx::Header> header =
       is_nvidia ? ptx::peek_header(Blob(nullptr, as_bytes(start))) : std::nullopt;
   // What is not plainly something else is read as machine code, so that damage is reported.
-  const bool is_other = !target || start.starts_with("BC\xc0\xde") || start.starts_with("\t.") ||
-                        start.starts_with("; ModuleID") || start.starts_with(kFatbinMagic);
+  const bool is_other = !target || !(is_nvidia || target->is_amd()) || start.starts_with("BC\xc0\xde") ||
+                        start.starts_with("\t.") || start.starts_with("; ModuleID") ||
+                        start.starts_with(kFatbinMagic);
   ImageKind kind = is_nvidia ? ImageKind::Cubin : ImageKind::Amdgpu;
   if (header || is_other) kind = header ? ImageKind::Ptx : ImageKind::Opaque;
   Image& image = out.add_image(kind, stored, origin);

@@ -25,4 +25,7 @@ uint64_t read_one_bundle(const ByteReader& in, const Origin& origin, CatalogBuil
 Image& add_offloaded_image(const std::optional<Target>& target, std::string_view start,
                            const ByteReader& stored, const Origin& origin, CatalogBuilder& out);
 
+// SPIR-V is for Intel's GPUs, unless the triple says that it is AMD's own kind.
+bool is_for_intel(std::string_view triple);
+
 }  // namespace kernspect

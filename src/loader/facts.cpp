@@ -66,9 +66,19 @@ CppType with_long_of(CppType type, std::string_view text, uint32_t bytes) {
   return type;
 }
 
+// Only where `long` has 8 bytes can a compiler access one as a whole of that size. It may load just the low
+// half of such a value, but it stores all of it, so a narrower access proves something only in a pure output.
+uint32_t long_size_in_code(const Parameter& pointer) {
+  if (pointer.alignment.source() != Source::Inferred) return 0;
+  const std::optional<ScalarType> element = pointer.element_type.value();
+  if (pointer.alignment.is(8) && (!element || size_of(*element) == 8)) return 8;
+  return pointer.alignment.is(4) && pointer.direction.is(Direction::Out) ? 4 : 0;
+}
+
 CppType type_of(std::string_view text, const Parameter& parameter, const Kernel& kernel) {
   const CppType type = parse_cpp_type(text);
-  return with_long_of(type, text, type.is_pointer ? kernel.long_size : parameter.size == 4 ? 4 : 8);
+  if (!type.is_pointer) return with_long_of(type, text, parameter.size == 4 ? 4 : 8);
+  return with_long_of(type, text, kernel.long_size);
 }
 
 bool fits(const CppType& type, const Parameter& parameter, uint32_t pointer_size) {
@@ -153,6 +163,19 @@ void apply_mangled_name(const CppName& name, Kernel& kernel) {
       unwrap_pointer((*types)[parameter.index], name.is_template(), parameter);
     apply_type((*types)[parameter.index], type_of((*types)[parameter.index], parameter, kernel),
                name.is_template(), parameter);
+  }
+}
+
+void infer_long_size(Kernel& kernel) {
+  if (kernel.long_size != 0) return;
+  const auto is_of_longs = [](const Parameter& parameter) { return is_long(parameter.cpp_type); };
+  for (const Parameter& parameter : kernel.parameters) {
+    if (is_of_longs(parameter)) kernel.long_size = std::max(kernel.long_size, long_size_in_code(parameter));
+  }
+  for (Parameter& parameter : kernel.parameters) {
+    if (!is_of_longs(parameter)) continue;
+    const CppType type = type_of(parameter.cpp_type, parameter, kernel);
+    if (type.is_pointer && type.scalar) parameter.element_type = {*type.scalar, Source::MangledName};
   }
 }
 

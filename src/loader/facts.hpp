@@ -9,6 +9,9 @@ namespace kernspect {
 // Takes the parameter types that a C++ name spells out, unless they contradict the code's layout.
 void apply_mangled_name(const CppName& name, Kernel& kernel);
 
+// Gives a `long*` its element type where only the analysed code shows how wide `long` is.
+void infer_long_size(Kernel& kernel);
+
 // Whether both have the same parameters, as far as their sizes show.
 bool have_same_parameters(const Kernel& a, const Kernel& b);
 

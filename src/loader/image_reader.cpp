@@ -186,7 +186,10 @@ class ImageReader {
         is_valid &= validate(bodies, reachable);
     }
     if (validates_bodies() || (config_.validate && !is_valid)) kernel.is_valid = is_valid;
-    if (query_.depth == Depth::Analysis) ptx::analyze_kernel(bodies, function, kernel);
+    if (query_.depth == Depth::Analysis) {
+      ptx::analyze_kernel(bodies, function, kernel);
+      infer_long_size(kernel);
+    }
     bodies.forget(function);
   }
 

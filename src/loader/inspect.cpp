@@ -79,6 +79,27 @@ Diagnostic nothing_readable(const std::string& file, const std::vector<const Ima
           .message = fmt::format("kernels cannot be read from what is here: {}", describe_all(images))};
 }
 
+// A fatbin with a readable image has the same kernels in its other images, so only the rest hide anything.
+void warn_of_unread_code(const Catalog& catalog, const std::vector<const Image*>& images, Diagnostics& out) {
+  std::map<uint32_t, std::vector<const Image*>> by_file;
+  std::map<uint32_t, bool> is_hidden;  // by fatbin
+  for (const Image* image : images) {
+    if (image->is_readable()) continue;
+    const auto [entry, is_new] = is_hidden.try_emplace(image->fatbin);
+    if (is_new)
+      entry->second = std::ranges::none_of(images_of_fatbin(catalog, image->fatbin), &Image::is_readable);
+    if (entry->second) by_file[image->file].push_back(image);
+  }
+  for (const auto& [index, unread] : by_file) {
+    const CatalogFile& file = catalog.files[index];
+    out.push_back({Severity::Warning,
+                   ErrorCode::ExtractionFailed,
+                   {file.is_in_package ? catalog.name + "/" + file.name : catalog.name},
+                   fmt::format("the kernels of {} cannot be read: {}", count_of(unread.size(), "image"),
+                               describe_all(unread))});
+  }
+}
+
 void warn_of_unknown_offsets(const std::string& file, Inspection& inspection) {
   for (const Kernel& kernel : inspection.kernels) {
     std::optional<std::string> doubt =
@@ -197,6 +218,8 @@ Inspection Binary::read_images(const Query& query) const {
   if (query.depth != Depth::Listing) borrow_from_own_fatbins(readable, contents);
 
   Inspection inspection{.diagnostics = problems_};
+  if (query.warns_of_unread && !readable.empty())
+    warn_of_unread_code(catalog_, selected, inspection.diagnostics);
   size_t kernel_count = 0;
   for (const ImageContent& content : contents) kernel_count += content.kernels.size();
   inspection.kernels.reserve(kernel_count);

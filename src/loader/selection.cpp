@@ -90,7 +90,14 @@ std::string describe_all(std::span<const Image* const> images) {
   for (const Image* image : images) {
     if (seen.emplace(image->kind, image->target).second) descriptions.push_back(describe(*image));
   }
-  return descriptions.empty() ? "nothing" : join(descriptions, ", ");
+  constexpr size_t kMostInFull = 4;
+  if (seen.size() <= kMostInFull) return descriptions.empty() ? "nothing" : join(descriptions, ", ");
+  std::map<ImageKind, std::vector<std::string>> targets;
+  for (const auto& [kind, target] : seen) targets[kind].push_back(target ? to_string(*target) : "unknown");
+  descriptions.clear();
+  for (const auto& [kind, names] : targets)
+    descriptions.push_back(fmt::format("{} for {}", to_string(kind), join_targets(names)));
+  return join(descriptions, ", and ");
 }
 
 std::optional<std::string> oldest_driver_for(const Image& ptx) {

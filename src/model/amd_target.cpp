@@ -117,4 +117,18 @@ bool matches_amd_filter(std::string_view code, std::string_view filter) {
          std::ranges::includes(features_of(code), features_of(filter));
 }
 
+std::string join_targets(std::span<const std::string> names) {
+  const auto number_at = [names](size_t i) {
+    return i < names.size() && names[i].starts_with("gfx") ? parse_unsigned(names[i].substr(3))
+                                                           : std::nullopt;
+  };
+  std::vector<std::string> parts;
+  for (size_t first = 0, last = 0; first < names.size(); first = ++last) {
+    const std::optional<uint64_t> start = number_at(first);
+    while (start && number_at(last + 1) == *start + (last + 1 - first)) ++last;
+    parts.push_back(last == first ? names[first] : names[first] + "-" + names[last].substr(3));
+  }
+  return join(parts, " ");
+}
+
 }  // namespace kernspect

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -28,5 +29,8 @@ bool matches_amd_filter(std::string_view code, std::string_view filter);
 
 // `code` with its feature flags left out.
 std::string_view amd_processor(std::string_view code);
+
+// Joins sorted names of targets with spaces, and writes a run of AMD's processors as "gfx1030-1036".
+std::string join_targets(std::span<const std::string> names);
 
 }  // namespace kernspect

@@ -382,7 +382,9 @@ std::optional<Header> peek_header(const Blob& text) {
   TokenStream in(module, {});
   try {
     parse_version(in, module);
-    parse_target_list(in, module);
+    do {
+      parse_target_list(in, module);
+    } while (in.at(".target"));
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -159,8 +159,11 @@ CompatReport::CompatReport(const Binary& binary, const CompatQuestion& question)
   listing = binary.inspect({.depth = Depth::Listing,
                             .pattern = question.pattern,
                             .ignores_ptx_limit = true,
-                            .applies_sidecars = true});
-  if (listing.images_read == 0) {
+                            .applies_sidecars = true,
+                            .warns_of_unread = false});
+  // LTO-IR and bitcode have targets, so for those there is an answer, which is "unknown".
+  const bool has_readable = std::ranges::any_of(binary.images(), &Image::is_readable);
+  if (listing.images_read == 0 && has_readable) {
     const Diagnostic* cause = first_error(listing.diagnostics);
     throw Error(ErrorCode::ExtractionFailed, {binary.name()},
                 "no image could be read, so there is no answer{}",

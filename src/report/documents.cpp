@@ -96,7 +96,10 @@ Json describe_as_json(const std::vector<SizeRow>& rows, bool with_savings) {
 std::vector<Kernel> kernels_of(const Binary& binary, Diagnostics& warnings) {
   Inspection inspection = binary.inspect({});
   if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
-  append(warnings, binary.problems());
+  const auto is_about_unread = [](const Diagnostic& each) {
+    return each.code == ErrorCode::ExtractionFailed;
+  };
+  std::ranges::copy_if(inspection.diagnostics, std::back_inserter(warnings), is_about_unread);
   return std::move(inspection.kernels);
 }
 

@@ -46,7 +46,10 @@ class FileChecker {
   void add(const FatbinContent& fatbin) {
     if ((facts_.is_narrowed && fatbin.kernels.empty()) || is_replaced(fatbin)) return;
     const Selection selection = select_for_gpu(fatbin, gpu_, facts_.toolkits);
-    const Answer answer = answer_for(fatbin, selection);
+    Answer answer = answer_for(fatbin, selection);
+    // A fatbin of one kernel, as Triton's are, shares that kernel's fate.
+    if (answer.support != Support::None && fatbin.kernels.size() == 1)
+      answer = lack_of_shared(*fatbin.kernels[0]).value_or(answer);
     group(answer).fatbins.push_back(fatbin.index);
     if (selection.image != nullptr) group(answer).images.push_back(selection.image->index);
 

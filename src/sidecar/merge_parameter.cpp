@@ -91,6 +91,8 @@ class ParameterMerger {
                     describe_type(parameter_));
     // ".b8" alone is how some tools write any aggregate.
     if (type->element == ptx::Type::B8 && type->size == 1 && parameter_.ptx_type.starts_with(".b8[")) return;
+    // A texture or a sampler may take no room at all, so its name says nothing of the size.
+    if (ptx::class_of(type->element) == ptx::TypeClass::Opaque && parameter_.size == 0) return;
     if (!check_size(stated_.ptx_type.where, type->size, written)) return;
     const std::optional<ScalarType> scalar = ptx::scalar_type_of(type->element);
     if (!scalar || type->size != size_of(*scalar)) return;

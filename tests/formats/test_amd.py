@@ -112,3 +112,16 @@ def test_compat_minds_the_features(gpu, code):
     assert report("compat", HIP / "zstd.hipfb", "--gpu", gpu, code=code)["gpus"][0]["compatible"] == (
         code == 0
     )
+
+
+def test_a_generic_target_serves_the_processors_that_llvm_lists(tmp_path):
+    clang(
+        "--offload-arch=gfx11-generic",
+        "-mcode-object-version=6",
+        "--cuda-device-only",
+        SOURCE,
+        "-o",
+        tmp_path / "k.o",
+    )
+    answers = report("compat", tmp_path / "k.o", "--gpu", "gfx1100,gfx1154,gfx1170,gfx1200", code=1)["gpus"]
+    assert [each["compatible"] for each in answers] == [True, True, False, False]

@@ -24,6 +24,14 @@ PROLOGUE = (
         ("@%r1 ret;", 2, "must be a .pred register"),
         ("mov.u32 %r1, 09;", 14, "'09' is not a number"),
         ("mov.u32 %r1, 1", 15, "expected ';'"),
+        ("div.f32 %f1, %f1, %f1;", 1, "'div.f32' needs .approx, .full, .rn"),
+        ("mov.u8 %r1, 1;", 1, "does not take the type .u8"),
+        ("shfl.idx.b32 %r1, %r1, 0, 31;", 1, "needs .sync"),
+        ("elect.sync %r1|%p, -1;", 1, "needs sm_90 or newer, but the module's .target is sm_80"),
+        ("ld.volatile.local.u32 %r1, [%rd1];", 1, "needs PTX 9.1 or newer, but the module's .version is 8.0"),
+        ("mov.u32 %r1, %cluster_ctarank;", 14, "%cluster_ctarank needs sm_90"),
+        ("ld.global.u32 %r1, [%r2];", 21, "needs a 64-bit address"),
+        ("ld.shared.u32 %r1, p[%r2];", 20, "'p' is in .param"),
         ("call k;", 6, "is a kernel, and cannot be called"),
     ],
 )
@@ -78,6 +86,19 @@ def test_what_may_be_newer_than_us_is_a_warning(tmp_path):
     result = report("check", write_ptx(tmp_path, text, header=HEADER.replace("8.0", "9.9")))
     assert [warning["line"] for warning in result["warnings"]] == [1, 6, 7]
     assert result["valid"]
+
+
+def test_a_version_beyond_the_forms_doubts_new_forms_but_not_targets(tmp_path):
+    header = HEADER.replace("8.0", "9.4")
+    young = write_ptx(tmp_path, PROLOGUE + "redux.sync.add.f32 %f1, %f1, -1;\n}", header=header)
+    assert "unless PTX 9.4 has changed that" in kernspect("check", young).stderr
+    too_new = write_ptx(tmp_path, PROLOGUE + "wgmma.fence.sync.aligned;\n}", header=header)
+    assert "needs sm_90a" in kernspect("check", too_new, code=1).stderr
+
+
+def test_run_refuses_what_ptxas_refuses_even_if_it_is_never_reached(tmp_path):
+    path = write_ptx(tmp_path, PROLOGUE + "ret; cvt.f32.s32 %f1, %r1;\n}")
+    assert "needs .rn" in kernspect("run", path, "k", 0, "--grid", 1, "--device", "cpu", code=1).stderr
 
 
 def test_limits_come_from_the_configuration(tmp_path):

@@ -1,11 +1,13 @@
 """The Python package, from the build tree or as installed from its wheel."""
 
+import io
 import os
 import pickle
 import re
 import signal
 import sys
 import threading
+import zipfile
 from pathlib import Path
 
 import kernspect
@@ -200,3 +202,15 @@ def test_the_manuals_python(monkeypatch):
     assert blocks
     for block in blocks:
         exec(block, {})
+
+
+def test_a_sidecar_comes_from_memory_alone_or_in_a_wheel():
+    code, sidecar = ((ROOT / "examples" / f"vector_add.{kind}").read_bytes() for kind in ("ptx", "json"))
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for name, content in {"new/k.ptx": code, "new/k.json": sidecar, "old/k.ptx": code}.items():
+            archive.writestr(name, content)
+    for binary in (kernspect.open(code, sidecar=sidecar), kernspect.open(wheel.getvalue(), file="new/*")):
+        assert binary["vector_add"](X, X).tolist() == (2 * X).tolist()
+    with pytest.raises(kernspect.Error, match="belongs to one binary"):
+        kernspect.open(wheel.getvalue(), sidecar=sidecar)

@@ -3,7 +3,7 @@
 import zipfile
 
 import pytest
-from support import EXAMPLES, FIXTURES, kernspect, nvcc, report
+from support import CASES, EXAMPLES, FIXTURES, kernspect, nvcc, report
 
 SOURCE = (EXAMPLES / "saxpy.cu").read_text()
 
@@ -54,6 +54,7 @@ def test_which_image_runs(codes, wanted, tmp_path):
         ("8.8", "12.8", "12.9"),
         ("9.0", "12.9", "13.0"),
         ("9.1", "13.0", "13.1"),
+        ("9.4", "13.3", "13.4"),
     ],
 )
 def test_ptx_needs_a_driver_as_new_as_itself(version, too_old, driver, tmp_path):
@@ -122,3 +123,44 @@ def test_other_names_for_a_gpu():
         "did you mean 'RTX 4090'"
         in kernspect("compat", FIXTURES / "saxpy.o", "--gpu", "RTX 4099", code=2).stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "gpu"),
+    [
+        ("NVIDIA RTX 6000 Ada Generation", "sm_89"),
+        ("NVIDIA RTX 4000 SFF Ada Generation", "sm_89"),
+        ("NVIDIA GeForce RTX 5070 Ti Laptop GPU", "sm_120"),
+        ("AMD Instinct MI300X", "gfx942"),
+        ("Radeon RX 7900 XTX", "gfx1100"),
+    ],
+)
+def test_a_name_may_be_pasted_from_the_driver(name, gpu):
+    assert answer(FIXTURES / "saxpy.o", "--gpu", name)["gpu"] == gpu
+
+
+# ptxas 13.0 and 13.5 compile the first two, and refuse the others.
+@pytest.mark.parametrize(
+    ("name", "gpu", "support", "reason"),
+    [
+        ("mismatches/family", "sm_107", "jit", "CUDA 13.4 or newer"),
+        ("mismatches/renamed", "Thor", "jit", "sm_101a"),
+        ("mismatches/large_shared", "A100", "none", "65536 bytes of shared memory"),
+        ("mismatches/large_constant", "A100", "none", "70000 bytes"),
+        ("mismatches/short_addresses", "A100", "none", "32-bit addresses"),
+        ("mismatches/two_targets", "A100", "none", "only sm_90 ptx"),
+        ("mismatches/wrong_target", "H100", "none", "needs sm_90a"),
+        ("wrong-answers/wrong_target", "A100", "none", "needs sm_70"),
+        ("wrong-answers/wrong_modifiers", "A100", "none", "does not take the type .f16"),
+        ("wrong-answers/unlinked", "A100", "unknown", "'__nv_cbrtf'"),
+    ],
+)
+def test_ptx_counts_only_if_a_driver_would_compile_it(name, gpu, support, reason):
+    (group,) = answer(CASES / f"{name}.ptx", "--gpu", gpu)["groups"]
+    assert (group["support"], reason in group["reason"]) == (support, True), group
+
+
+@pytest.mark.parametrize(("name", "enough"), [("zstd.fatbin", "12.4"), ("scale.cubin", "13.0")])
+def test_an_old_driver_loads_neither_zstd_nor_a_newer_toolkits_cubin(name, enough, produced):
+    assert answer(produced / name, "--gpu", "A100", "--driver", "12.2")["compatible"] is False
+    assert answer(produced / name, "--gpu", "A100", "--driver", enough)["compatible"]

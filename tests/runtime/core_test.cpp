@@ -1,8 +1,10 @@
 // The parts of `runtime` that a stand-in for the CUDA driver needs, and that no public API reaches: a launch
-// from packed bytes, and a CPU device that imitates a GPU.
+// from packed bytes, a CPU device that imitates a GPU, and the parsed form of an instruction.
 #include <gmock/gmock.h>
 
 #include "devices/cpu/cpu_device.hpp"
+#include "ptx/parse_body.hpp"
+#include "ptx/scan.hpp"
 #include "runtime/launch.hpp"
 #include "runtime/loaded_binary.hpp"
 
@@ -72,6 +74,31 @@ TEST(ImitatedGpu, RefusesPtxForANewerGpu) {
   DeviceHold device(make_cpu_device(Gpu{80}));
   EXPECT_THAT([&] { load_on(device, "sm_90", ".entry k() { ret; }"); },
               ThrowsMessage<Error>(HasSubstr("sm_80")));
+}
+
+TEST(ParsedInstruction, KeepsItsWordsAndTheCallsThatItWasInlinedAt) {
+  const ptx::Module module = ptx::scan_module(Blob::from_string(R"(.version 8.7
+    .target sm_90
+    .entry k() {
+      .reg .b32 %r; .reg .b64 %p;
+      .loc 1 30 3
+      .loc 2 20 5, function_name $outer, inlined_at 1 30 3
+      .loc 2 10 7, function_name $inner, inlined_at 2 20 5
+      ld.acquire.cluster.shared::cluster.u32 %r, [%p];
+    })"),
+                                              "k.ptx");
+  const ptx::Body body = ptx::parse_body(module, 0);
+  const ptx::Instruction& load = body.instructions.at(0);
+  EXPECT_TRUE(load.has(ptx::Modifier::Acquire) && load.has(ptx::Modifier::Cluster));
+  EXPECT_EQ(load.space(), ptx::Space::ClusterShared);
+
+  std::vector<std::pair<std::string_view, uint32_t>> calls;
+  for (ptx::SourceLine line = load.source; line.inlined;) {
+    const ptx::InlinedCall& call = body.inlined_calls.at(*line.inlined);
+    calls.emplace_back(call.function_label, call.caller.line);
+    line = call.caller;
+  }
+  EXPECT_THAT(calls, testing::ElementsAre(testing::Pair("$inner", 20), testing::Pair("$outer", 30)));
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
 """Past a limit there is a refusal that names it, within 512 MiB and ten seconds of CPU time."""
 
+import gzip
 import resource
 import struct
 import zipfile
 
 import pytest
-from seeds import archive_member
+from seeds import SMALL_PTX, archive_member, coff_object, tar_of, zip_of
 from support import EXAMPLES, FIXTURES, HEADER, IS_SANITIZED, kernspect, report, write_ptx
 
 FATBIN = (FIXTURES / "saxpy.zstd.fatbin").read_bytes()
@@ -28,10 +29,10 @@ def claiming(size):
     return FATBIN[: 16 + 56] + struct.pack("<Q", size) + FATBIN[16 + 64 :]
 
 
-def nested(depth):
+def nested(depth, wrap=lambda content: b"!<arch>\n" + archive_member("inner/", content)):
     content = (EXAMPLES / "saxpy.ptx").read_bytes()
     for _ in range(depth):
-        content = b"!<arch>\n" + archive_member("inner/", content)
+        content = wrap(content)
     return content
 
 
@@ -44,6 +45,8 @@ PAST_THE_DEFAULTS = {
     "many large images": ("unpacked-bytes", claiming(1 << 30) * 40),
     "large bundle": ("unpacked-bytes", b"CCOB" + struct.pack("<HHQQQ", 3, 1, 40, 1 << 50, 0) + bytes(8)),
     "archives": ("container-depth", nested(1000)),
+    "zips": ("container-depth", nested(100, lambda content: zip_of({"inner": content}))),
+    "tar files": ("container-depth", nested(30, lambda content: gzip.compress(tar_of({"inner": content})))),
     "braces": ("ptx-nesting", ptx("{" * 100_000 + "}" * 100_000)),
     "parentheses": (
         "ptx-nesting",
@@ -104,6 +107,24 @@ def test_an_endless_stream_and_a_zip_of_zeros(tmp_path):
     with zipfile.ZipFile(tmp_path / "z", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("k", FATBIN + bytes(20 << 20))
     assert "the limit unpacked-bytes is" in refusal("list", tmp_path / "z", "--limit", "unpacked-bytes=16M")
+
+
+def test_packages_within_packages_share_one_allowance(tmp_path):
+    (tmp_path / "z").write_bytes(
+        nested(6, lambda content: zip_of({str(index): content for index in range(30)}))
+    )
+    assert "the limit unpacked-bytes is" in refusal("list", tmp_path / "z", "--limit", "unpacked-bytes=16M")
+    (tmp_path / "t").write_bytes(gzip.compress(tar_of({"zeros": bytes(20 << 20), "k": FATBIN})))
+    assert "the limit unpacked-bytes is" in refusal("list", tmp_path / "t", "--limit", "unpacked-bytes=16M")
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [b".version 8.0 ", SMALL_PTX[:-2], FATBIN[:40], b"CCOB\2\0\1\0", b"\x7fELF\2\1" + bytes(12) + b"\xbe\0"],
+)
+def test_data_made_of_false_starts_is_searched_in_time(piece, tmp_path):
+    (tmp_path / "k").write_bytes(coff_object(".rdata", piece * ((4 << 20) // len(piece))))
+    assert refusal("list", tmp_path / "k").startswith(str(tmp_path / "k"))
 
 
 def test_device_memory(tmp_path):
