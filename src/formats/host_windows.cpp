@@ -12,13 +12,13 @@
 namespace kernspect {
 namespace {
 
-constexpr uint64_t kHeaderSize = 20;
+constexpr uint64_t kCoffHeaderSize = 20;
 constexpr uint64_t kSectionSize = 40;
 constexpr uint64_t kBigHeaderSize = 56;
 constexpr std::string_view kSpecialObject("\0\0\xff\xff", 4);
 constexpr std::string_view kBigObjectId = "\xc7\xa1\xba\xd1\xee\xba\xa9\x4b\xaf\x20\xfa\xf6\x6a\xa4\xdc\xb8";
 
-struct Header {
+struct CoffHeader {
   uint32_t section_count = 0;
   uint64_t section_table = 0;
   uint64_t strings = 0;
@@ -26,7 +26,7 @@ struct Header {
   bool is_library = false;
 };
 
-struct Section {
+struct CoffSection {
   HostSection stored;
   uint32_t address = 0;
 };
@@ -45,9 +45,9 @@ std::optional<uint64_t> find_image_header(std::string_view file) {
 bool is_plain_object(std::string_view file) {
   const bool has_machine =
       file.starts_with("\x64\x86") || file.starts_with("\x64\xaa") || file.starts_with("\x4c\x01");
-  if (!has_machine || file.size() < kHeaderSize + kSectionSize || file[16] != 0 || file[17] != 0)
+  if (!has_machine || file.size() < kCoffHeaderSize + kSectionSize || file[16] != 0 || file[17] != 0)
     return false;
-  const std::string_view name = file.substr(kHeaderSize, 8);
+  const std::string_view name = file.substr(kCoffHeaderSize, 8);
   return name[0] != 0 && is_plain_ascii(name.substr(0, name.find('\0')));
 }
 
@@ -56,9 +56,9 @@ bool is_big_object(std::string_view file) {
          file.substr(12).starts_with(kBigObjectId);
 }
 
-Header read_header(ByteReader in) {
+CoffHeader read_coff_header(ByteReader in) {
   const std::string_view file = as_text(in.bytes());
-  Header header;
+  CoffHeader header;
   if (is_big_object(file)) {
     in.seek(44, "COFF header");
     header.section_count = in.u32("COFF section count");
@@ -87,8 +87,8 @@ std::string_view short_text_at(const ByteReader& file, uint64_t offset, const ch
   return text.substr(0, text.find('\0'));
 }
 
-Section read_section_header(ByteReader& in, const ByteReader& file, const Header& header) {
-  Section section;
+CoffSection read_section_header(ByteReader& in, const ByteReader& file, const CoffHeader& header) {
+  CoffSection section;
   std::string_view name = as_text(in.take(8, "section name"));
   name = name.substr(0, name.find('\0'));
   if (const std::optional<uint64_t> offset =
@@ -105,16 +105,16 @@ Section read_section_header(ByteReader& in, const ByteReader& file, const Header
   return section;
 }
 
-std::optional<uint64_t> offset_of(uint32_t address, const std::vector<Section>& sections) {
-  for (const Section& section : sections) {
+std::optional<uint64_t> offset_of(uint32_t address, const std::vector<CoffSection>& sections) {
+  for (const CoffSection& section : sections) {
     if (address >= section.address && address - section.address < section.stored.size)
       return section.stored.offset + (address - section.address);
   }
   return std::nullopt;
 }
 
-std::vector<std::string_view> imported_libraries(const ByteReader& file, const Header& header,
-                                                 const std::vector<Section>& sections) {
+std::vector<std::string_view> imported_libraries(const ByteReader& file, const CoffHeader& header,
+                                                 const std::vector<CoffSection>& sections) {
   constexpr uint16_t kMagicOf64Bits = 0x20b;
   constexpr size_t kMostLibraries = 256;
   ByteReader optional = file.tail(header.optional_header, "the optional header");
@@ -143,9 +143,9 @@ HostFile describe_windows_file(const ByteReader& in) {
   // Such an object is an import or awaits link-time compilation. It has no sections, so all of it is
   // searched.
   if (in.starts_with(kSpecialObject) && !is_big_object(as_text(in.bytes()))) return host;
-  const Header header = read_header(in);
+  const CoffHeader header = read_coff_header(in);
   ByteReader table = in.slice(header.section_table, header.section_count * kSectionSize, "the section table");
-  std::vector<Section> sections;
+  std::vector<CoffSection> sections;
   while (!table.at_end()) {
     const HostSection& section = sections.emplace_back(read_section_header(table, in, header)).stored;
     host.end = std::max(host.end, section.offset + section.size);

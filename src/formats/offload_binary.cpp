@@ -18,23 +18,23 @@
 namespace kernspect {
 namespace {
 
-constexpr uint64_t kHeaderSize = 32;
-constexpr uint64_t kEntrySize = 40;
+constexpr uint64_t kOffloadHeaderSize = 32;
+constexpr uint64_t kOffloadEntrySize = 40;
 
-struct Entry {
+struct OffloadEntry {
   ByteReader image;
   std::string_view triple = {};
   std::string_view arch = {};
 };
 
-Entry read_entry(ByteReader& in, const ByteReader& binary, uint32_t version) {
+OffloadEntry read_offload_entry(ByteReader& in, const ByteReader& binary, uint32_t version) {
   constexpr uint64_t kMostStrings = 64;
   constexpr size_t kLongest = 128;
   in.skip(8, "offload entry");
   ByteReader strings = binary.tail(in.u64("offload strings offset"), "the offload strings");
   const uint64_t count = in.u64("offload string count");
   const uint64_t offset = in.u64("offload image offset");
-  Entry entry{binary.slice(offset, in.u64("offload image size"), "an offload image")};
+  OffloadEntry entry{binary.slice(offset, in.u64("offload image size"), "an offload image")};
   const auto next_text = [&](const char* field) {
     const std::string_view text = as_text(binary.tail(strings.u64(field), field).bytes()).substr(0, kLongest);
     return text.substr(0, text.find('\0'));
@@ -50,7 +50,7 @@ Entry read_entry(ByteReader& in, const ByteReader& binary, uint32_t version) {
 }
 
 // OpenMP can also offload to the host itself.
-bool is_for_host(std::string_view triple) {
+bool offloads_to_host(std::string_view triple) {
   return triple.starts_with("x86_64") || triple.starts_with("aarch64") || triple.starts_with("powerpc64");
 }
 
@@ -64,21 +64,22 @@ class RunReader {
     const uint32_t version = in.u32("offload version");
     if (version != 1 && version != 2)
       in.fail(4, "this offload binary has version {}; expected 1 or 2", version);
-    const ByteReader binary = in.slice(0, std::max(in.u64("offload size"), kHeaderSize), "an offload binary");
+    const ByteReader binary =
+        in.slice(0, std::max(in.u64("offload size"), kOffloadHeaderSize), "an offload binary");
     ByteReader entries = binary.tail(in.u64("offload entries offset"), "the offload entries");
     const uint64_t amount = in.u64("offload entry count");
     uint64_t in_images = 0;
-    for (uint64_t count = version == 1 ? amount / kEntrySize : amount; count > 0; --count) {
-      const Entry entry = read_entry(entries, binary, version);
+    for (uint64_t count = version == 1 ? amount / kOffloadEntrySize : amount; count > 0; --count) {
+      const OffloadEntry entry = read_offload_entry(entries, binary, version);
       if ((in_images += entry.image.size()) > binary.size())
         in.fail(0, "the offload binary's images overlap");
-      if (entry.image.size() != 0 && !is_for_host(entry.triple)) add(entry);
+      if (entry.image.size() != 0 && !offloads_to_host(entry.triple)) add(entry);
     }
     return binary.size();
   }
 
  private:
-  void add(const Entry& entry) {
+  void add(const OffloadEntry& entry) {
     if (!seen_.insert(entry.arch).second) {
       seen_ = {entry.arch};
       out_.begin_fatbin();

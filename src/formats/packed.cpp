@@ -12,16 +12,17 @@
 namespace kernspect {
 namespace {
 
-#define KERNSPECT_ARCHIVE_FUNCTIONS(X)                                                       \
-  X(archive_read_new)                                                                        \
-  X(archive_read_free)                                                                       \
-  X(archive_read_open_memory)                                                                \
-  X(archive_read_next_header) X(archive_read_data) X(archive_error_string) X(archive_format) \
-      X(archive_entry_pathname) X(archive_entry_filetype) X(archive_read_support_format_tar) \
-          X(archive_read_support_format_7zip) X(archive_read_support_format_raw)             \
-              X(archive_read_support_format_empty) X(archive_read_support_filter_gzip)       \
-                  X(archive_read_support_filter_xz) X(archive_read_support_filter_bzip2)     \
-                      X(archive_read_support_filter_zstd) X(archive_read_support_filter_lz4)
+#define KERNSPECT_ARCHIVE_FUNCTIONS(X)                                                                 \
+  X(archive_read_new)                                                                                  \
+  X(archive_read_free)                                                                                 \
+  X(archive_read_open_memory)                                                                          \
+  X(archive_read_next_header)                                                                          \
+  X(archive_read_data) X(archive_error_string) X(archive_format) X(archive_entry_pathname)             \
+      X(archive_entry_filetype) X(archive_read_support_format_tar) X(archive_read_support_format_7zip) \
+          X(archive_read_support_format_raw) X(archive_read_support_format_empty)                      \
+              X(archive_read_support_filter_gzip) X(archive_read_support_filter_xz)                    \
+                  X(archive_read_support_filter_bzip2) X(archive_read_support_filter_zstd)             \
+                      X(archive_read_support_filter_lz4)
 
 struct Library {
   void* handle = ::dlopen("libarchive.so.13", RTLD_NOW | RTLD_LOCAL);

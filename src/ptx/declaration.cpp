@@ -46,7 +46,7 @@ void parse_specifier(TokenStream& in, Variable& variable) {
     variable.alignment = std::max(variable.alignment, parse_alignment(in));
   } else if (word.text == ".v2" || word.text == ".v4" || word.text == ".v8") {
     variable.vector_size = word.text[2] - '0';
-  } else if (word.text == ".ptr") {
+  } else if (word.text == ".ptr" && !variable.is_pointer) {
     parse_pointer_attribute(in, variable);
   } else if (word.text == ".attribute") {
     variable.is_managed |= in.peek_second().text == ".managed";
@@ -203,18 +203,24 @@ class InitializerParser {
 }  // namespace
 
 LinkageDirectives parse_linkage(TokenStream& in) {
-  LinkageDirectives result;
-  while (true) {
-    if (in.accept(".visible")) {
-      result.linkage = Linkage::Global;
-    } else if (in.accept(".weak") || in.accept(".common")) {
-      result.linkage = Linkage::Weak;
-    } else if (in.accept(".extern")) {
-      result = {Linkage::Global, true};
-    } else {
-      return result;
-    }
-  }
+  if (in.accept(".visible")) return {Linkage::Global, false};
+  if (in.accept(".weak") || in.accept(".common")) return {Linkage::Weak, false};
+  if (in.accept(".extern")) return {Linkage::Global, true};
+  return {};
+}
+
+void skip_pragma(TokenStream& in) {
+  do {
+    in.expect(TokenKind::String, "a pragma in quotes");
+  } while (in.accept(','));
+  in.expect(';', "after the pragma");
+}
+
+bool accept_empty_declaration(TokenStream& in) {
+  if (!in.at(TokenKind::Directive) || !in.peek_second().is(';') || !find_type(in.peek().text)) return false;
+  in.take();
+  in.take();
+  return true;
 }
 
 bool starts_declaration(const Token& token) {
@@ -229,6 +235,7 @@ std::vector<Variable> parse_variables(TokenStream& in, LinkageDirectives linkage
   common.linkage = linkage.linkage;
   common.is_extern = linkage.is_extern;
   std::vector<Variable> variables;
+  if (in.accept(';')) return variables;
   do {
     Variable& variable = variables.emplace_back(common);
     std::vector<uint64_t> extents = parse_declarator(in, variable);

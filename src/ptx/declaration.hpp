@@ -10,7 +10,7 @@ struct LinkageDirectives {
   bool is_extern = false;
 };
 
-// Any `.visible`, `.weak`, `.common` and `.extern`.
+// One of `.visible`, `.weak`, `.common` and `.extern`, or none.
 LinkageDirectives parse_linkage(TokenStream& in);
 
 // Whether `token` is a state space or a linkage directive.
@@ -24,5 +24,11 @@ std::vector<Variable> parse_parameters(TokenStream& in);
 
 // Takes `(...)`, with any nested in it.
 void skip_parentheses(TokenStream& in);
+
+// Reads what follows `.pragma`.
+void skip_pragma(TokenStream& in);
+
+// ptxas accepts a type that declares nothing, as in `.u32;`.
+bool accept_empty_declaration(TokenStream& in);
 
 }  // namespace kernspect::ptx

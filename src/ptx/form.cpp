@@ -50,10 +50,10 @@ constexpr auto kEnumerators = std::to_array<std::string_view>({
 #undef OPCODE
 });
 
-using Words = std::vector<std::string_view>;
+using Parts = std::vector<std::string_view>;
 
-Words nonempty_parts(std::string_view text, char separator) {
-  Words parts = split(text, separator);
+Parts nonempty_parts(std::string_view text, char separator) {
+  Parts parts = split(text, separator);
   std::erase_if(parts, [](std::string_view part) { return trim(part).empty(); });
   return parts;
 }
@@ -78,7 +78,7 @@ std::string_view members_of(std::string_view set) {
     for (const Block& block : kBlocks) {
       if (block.kind != BlockKind::Sets) continue;
       for (const std::string_view line : nonempty_parts(block.text, '\n')) {
-        const Words words = nonempty_parts(line, ' ');
+        const Parts words = nonempty_parts(line, ' ');
         sets.emplace(words.front(), words.back());
       }
     }

@@ -31,7 +31,7 @@ std::string describe_targets(const Needs& needs) {
     names.push_back(to_string(Target{each.number, TargetSuffix::Exact}));
     if (each.suffix == TargetSuffix::Family) names.push_back(to_string(each));
   }
-  return join(names, " or ");
+  return kernspect::join(names, " or ");
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ std::string describe(const std::vector<ValueRange>& values) {
                         ? std::to_string(range.lowest)
                         : fmt::format("{}from {} to {}", multiple, range.lowest, range.highest));
   }
-  return join(parts, " or ");
+  return kernspect::join(parts, " or ");
 }
 
 // Whether two neighbours in a vector agree. Untyped bits go with any type of their size.

@@ -9,10 +9,10 @@
 namespace kernspect::ptx {
 namespace {
 
-using Words = std::span<const std::string_view>;
+using WordTexts = std::span<const std::string_view>;
 
 // The 4 of `.x4`, or the 3 of `.3d`.
-uint32_t number_in(Words words, std::string_view before, std::string_view after) {
+uint32_t number_in(WordTexts words, std::string_view before, std::string_view after) {
   for (const std::string_view word : words) {
     if (!word.starts_with(before) || !word.ends_with(after)) continue;
     const std::string_view digits = word.substr(before.size(), word.size() - before.size() - after.size());
@@ -22,7 +22,7 @@ uint32_t number_in(Words words, std::string_view before, std::string_view after)
 }
 
 // The instruction's own list of types may have a stray one, which `words` lack.
-Type type_at(Words words, size_t index) {
+Type type_at(WordTexts words, size_t index) {
   for (const std::string_view word : words) {
     const std::optional<Type> type = find_type(fmt::format(".{}", word));
     if (type && index-- == 0) return *type;
@@ -53,7 +53,7 @@ uint32_t fragment_registers(uint32_t elements, Type element, const MatrixShape& 
   return elements * bits_of(element) / threads / std::max(bits_of(element), 32U);
 }
 
-uint32_t count_of_elements(const OperandForm& operand, const Instruction& instruction, Words words) {
+uint32_t count_of_elements(const OperandForm& operand, const Instruction& instruction, WordTexts words) {
   const MatrixShape& shape = instruction.shape;
   switch (operand.count_letter) {
     case 'v': return instruction.vector_size > 1 ? instruction.vector_size : 0;
@@ -79,7 +79,7 @@ Type packed_type(Type element) {
   return is_float(element) ? Type::E4M3x4 : Type::B32;
 }
 
-OperandForm resolve(OperandForm operand, const Instruction& instruction, Words words) {
+OperandForm resolve(OperandForm operand, const Instruction& instruction, WordTexts words) {
   if (operand.own_type == 'W') {
     operand.type = widened(type_at(words, 0));
   } else if (operand.own_type != 0) {
@@ -97,7 +97,7 @@ OperandForm resolve(OperandForm operand, const Instruction& instruction, Words w
 
 }  // namespace
 
-void add_operand_lists(const Form& form, const Instruction& instruction, Words words,
+void add_operand_lists(const Form& form, const Instruction& instruction, WordTexts words,
                        std::vector<OperandList>& lists) {
   const size_t first = lists.size();
   lists.push_back({.needs = &form.needs});

@@ -169,7 +169,8 @@ class BodyParser {
 
   void parse_directive() {
     if (in_.accept(".loc")) return lines_.parse_location(in_);
-    if (in_.accept(".pragma")) return in_.skip_statement();
+    if (in_.accept(".pragma")) return skip_pragma(in_);
+    if (accept_empty_declaration(in_)) return;
     if (in_.at(".file") || in_.at(".target")) {
       const uint32_t line = in_.take().position.line;
       while (!in_.at(TokenKind::End) && !in_.at('}') && in_.peek().position.line == line) in_.take();

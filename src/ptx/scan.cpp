@@ -50,11 +50,11 @@ void parse_target_list(TokenStream& in, Module& module) {
   if (module.target.number == 0) in.fail(in.previous().position, "the .target names no architecture");
 }
 
-Dim3 parse_dims(TokenStream& in) {
+Dim3 parse_dims(TokenStream& in, bool may_be_zero = false) {
   std::array<uint32_t, 3> axes = {1, 1, 1};
   for (size_t i = 0; i == 0 || (i < axes.size() && in.accept(',')); ++i) {
     axes[i] = static_cast<uint32_t>(parse_count(in, "a dimension"));
-    if (axes[i] == 0) in.fail(in.previous().position, "a dimension cannot be 0");
+    if (axes[i] == 0 && !may_be_zero) in.fail(in.previous().position, "a dimension cannot be 0");
   }
   return {axes[0], axes[1], axes[2]};
 }
@@ -111,7 +111,8 @@ class Scanner {
     if (in_.accept(".address_size")) return parse_address_size();
     if (in_.accept(".file")) return parse_file();
     if (in_.accept(".section")) return skip_section();
-    if (in_.accept(".pragma")) return in_.skip_statement();
+    if (in_.accept(".pragma")) return skip_pragma(in_);
+    if (accept_empty_declaration(in_)) return;
     if (in_.accept(".alias")) return parse_alias();
     if (in_.at(".loc") || in_.at('@')) return skip_line();
     if (in_.at(".version"))
@@ -158,9 +159,16 @@ class Scanner {
   void skip_section() {
     in_.take();
     in_.expect('{', "to start the section");
-    while (!in_.accept('}')) {
+    for (uint32_t bits = 64; !in_.accept('}');) {
       if (in_.at(TokenKind::End)) in_.fail_expected("'}' to end the section");
-      in_.take();
+      const Position position = in_.peek().position;
+      if (in_.at(TokenKind::Integer)) {
+        const uint64_t value = parse_integer_literal(in_, "a number");
+        if (bits < 64 && value >> bits != 0) in_.fail(position, "{} does not fit in .b{}", value, bits);
+      } else if (const std::optional<Type> type = find_type(in_.take().text)) {
+        if (class_of(*type) != TypeClass::Bits) in_.fail(position, "a section's data must be untyped bits");
+        bits = bits_of(*type);
+      }
     }
   }
 
@@ -229,6 +237,7 @@ class Scanner {
     while (in_.at(TokenKind::Directive) && parse_function_directive(function.directives)) {
     }
     if (in_.at('{')) {
+      if (function.is_extern) in_.fail(name.position, "'{}' is .extern, so it cannot have a body", name.text);
       function.body = in_.peek().position;
       if (function.is_kernel && module_.has_parameters_in_bodies()) read_parameters_in_body(function);
       skim_body(in_, module_, add_function(std::move(function)));
@@ -259,6 +268,18 @@ class Scanner {
     }
   }
 
+  // ptxas compiles a cluster of no blocks, so that is no error, but it tells us nothing.
+  void parse_cluster(const Token& word, LaunchDirectives& directives) {
+    const Dim3 dims = parse_dims(in_, true);
+    if (dims.x != 0 && dims.y != 0 && dims.z != 0) {
+      directives.cluster_dims = dims;
+    } else {
+      module_.diagnostics.push_back(module_.diagnose(word.position,
+                                                     "a cluster with a dimension of 0 has no blocks",
+                                                     ErrorCode::ValidationFailed, Severity::Warning));
+    }
+  }
+
   // False at the start of the next declaration.
   bool parse_function_directive(LaunchDirectives& directives) {
     constexpr auto kOuter =
@@ -271,7 +292,7 @@ class Scanner {
     } else if (word.text == ".reqntid") {
       directives.req_threads = parse_dims(in_);
     } else if (word.text == ".reqnctapercluster") {
-      directives.cluster_dims = parse_dims(in_);
+      parse_cluster(word, directives);
     } else if (word.text == ".maxnreg") {
       directives.max_registers = parse_count(in_, "a number of registers");
     } else if (word.text == ".minnctapersm" || word.text == ".maxnctapersm") {
@@ -283,7 +304,7 @@ class Scanner {
     } else if (word.text == ".blocksareclusters") {
       directives.blocks_are_clusters = true;
     } else if (word.text == ".pragma") {
-      in_.skip_statement();
+      skip_pragma(in_);
     } else {
       const bool is_known = word.text == ".noreturn" || word.text.starts_with(".abi_preserve");
       if (!is_known && module_.diagnostics.size() < limits::kPtxDiagnostics)

@@ -204,7 +204,7 @@ class Matcher {
     for (const WordRule& rule : table_.rules) {
       const std::optional<std::vector<std::string>> found = words_for(rule.slots);
       if (!found) continue;
-      const std::string words = join(*found, " with ");
+      const std::string words = kernspect::join(*found, " with ");
       const std::string subject = fmt::format("{}{}'{}'", words, words.empty() ? "" : " in ", text_);
       if (rule.needs) {
         result_.needs.push_back({subject, &*rule.needs});

@@ -57,10 +57,12 @@ std::optional<Diagnostic> check_variable(const Module& module, const Variable& v
     return module.diagnose(variable.position, fmt::format("'{}' {}", variable.name, *problem),
                            ErrorCode::ValidationFailed);
   }
+  // ptxas does not look at the type of an array's elements.
+  const bool is_young =
+      (variable.type == Type::B128 && !variable.is_array) || class_of(variable.type) == TypeClass::Opaque;
+  if (is_young) return check_directive(module, to_string(variable.type), variable.position);
   if (variable.is_managed) return check_directive(module, ".managed", variable.position);
-  if (variable.is_pointer) return check_directive(module, ".ptr", variable.position);
-  const bool is_plain = variable.type != Type::B128 && class_of(variable.type) != TypeClass::Opaque;
-  return is_plain ? std::nullopt : check_directive(module, to_string(variable.type), variable.position);
+  return variable.is_pointer ? check_directive(module, ".ptr", variable.position) : std::nullopt;
 }
 
 }  // namespace kernspect::ptx

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from check_mutations import OPCODES, Mutator, judge, read_samples
-from support import column, kernel, kernels, kernspect, ptxas, tool, write_ptx
+from support import HEADER, column, kernel, kernels, kernspect, ptxas, tool, write_ptx
 
 
 def test_both_accept_an_instruction_for_every_row_of_the_opcode_table():
@@ -83,6 +83,14 @@ def test_a_target_needs_the_version_that_ptxas_says(target, tmp_path):
         assert (kernspect("check", path, code=None).returncode == 0) == (ptxas(path, gpu).returncode == 0), (
             version
         )
+
+
+def test_a_cluster_of_no_blocks_compiles_and_so_only_warns(tmp_path):
+    path = write_ptx(
+        tmp_path, ".entry k() .reqnctapercluster 2, 0 { ret; }", header=HEADER.replace("sm_80", "sm_90")
+    )
+    assert ptxas(path, "sm_90").returncode == 0
+    assert "has no blocks" in kernspect("check", path).stderr
 
 
 def random_shared_module(generator):
@@ -205,6 +213,13 @@ ODDITIES = {
     "a line marker": '# 1 "k.cu"\n.entry k() { ret; }',
     "literals": ".global .u64 g[] = {0b101, 017, 0xFU, 1 << 4, 7 % 4, ~0, !3, 1 ? 2 : 3, (.s64) 5};",
     "a section": ".entry k() { ret; } .section .debug_str { L: .b8 1, 2\n .b32 L+4\n }",
+    "declarations of nothing": ".global .u32; .entry k() { .reg .b64; .u32; ret; }",
+    "an array of a newer type": ".global .b128 g[2];",
+    "a newer type": ".global .b128 g;",
+    "two linkages": ".visible .weak .global .u32 g;",
+    "an external function with a body": ".extern .func f() { ret; }",
+    "a pragma without quotes": ".entry k() { .pragma nounroll; ret; }",
+    "a large byte in a section": ".section .debug_str { .b8 256\n }",
     "a negated float": ".entry k() { .reg .f32 a; add.f32 a, -a, a; ret; }",
 }
 
@@ -233,6 +248,11 @@ REFUSED = {
     "an empty statement": "but found ';'",
     "a sampler": "needs texmode_independent",
     "a result without parentheses": "needs a prototype",
+    "a newer type": "needs PTX 8.3",
+    "two linkages": "but found '.weak'",
+    "an external function with a body": "cannot have a body",
+    "a pragma without quotes": "a pragma in quotes",
+    "a large byte in a section": "256 does not fit in .b8",
     "a negated float": "cannot be negated",
 }
 
