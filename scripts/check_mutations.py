@@ -23,184 +23,38 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 KERNSPECT = Path(os.environ.get("KERNSPECT_BUILD", ROOT / "build")) / "bin" / "kernspect"
 SAMPLES = ROOT / "tests" / "ptx" / "valid_instructions.txt"
-OPCODES = re.findall(r'^OPCODE\(\w+, "([^"]+)"', (ROOT / "src/ptx/opcodes.def").read_text(), re.MULTILINE)
+TABLE = (ROOT / "src" / "ptx" / "opcodes.def").read_text()
+OPCODES: list[str] = re.findall(r'^OPCODE\(\w+, "([^"]+)"', TABLE, re.MULTILINE)
+
+
+def listed(*lines: str) -> list[str]:
+    return " ".join(lines).split()
+
 
 # Each target, with the first version of PTX that has it.
 TARGETS = dict(
     pair.split("=")
-    for pair in [
-        "sm_20=2.3",
-        "sm_30=3.0",
-        "sm_35=3.1",
-        "sm_50=4.0",
-        "sm_53=4.2",
-        "sm_60=5.0",
-        "sm_61=5.0",
-        "sm_70=6.0",
-        "sm_72=6.1",
-        "sm_75=6.3",
-        "sm_80=7.0",
-        "sm_86=7.1",
-        "sm_89=7.8",
-        "sm_90=7.8",
-        "sm_90a=8.0",
-        "sm_100=8.6",
-        "sm_100a=8.6",
-        "sm_100f=8.8",
-        "sm_103a=8.8",
-        "sm_103f=8.8",
-        "sm_110a=9.0",
-        "sm_110f=9.0",
-        "sm_120=8.7",
-        "sm_120a=8.7",
-        "sm_120f=8.8",
-        "sm_121a=8.8",
-    ]
+    for pair in listed(
+        "sm_20=2.3 sm_30=3.0 sm_35=3.1 sm_50=4.0 sm_53=4.2 sm_60=5.0 sm_61=5.0 sm_70=6.0 sm_72=6.1",
+        "sm_75=6.3 sm_80=7.0 sm_86=7.1 sm_89=7.8 sm_90=7.8 sm_90a=8.0 sm_100=8.6 sm_100a=8.6 sm_100f=8.8",
+        "sm_103a=8.8 sm_103f=8.8 sm_110a=9.0 sm_110f=9.0 sm_120=8.7 sm_120a=8.7 sm_120f=8.8 sm_121a=8.8",
+    )
 )
-VERSIONS = [
-    "2.3",
-    "3.0",
-    "3.1",
-    "3.2",
-    "4.0",
-    "4.1",
-    "4.2",
-    "4.3",
-    "5.0",
-    "6.0",
-    "6.1",
-    "6.2",
-    "6.3",
-    "6.4",
-    "6.5",
-    "7.0",
-    "7.1",
-    "7.2",
-    "7.3",
-    "7.4",
-    "7.5",
-    "7.6",
-    "7.7",
-    "7.8",
-    "8.0",
-    "8.1",
-    "8.2",
-    "8.3",
-    "8.4",
-    "8.5",
-    "8.6",
-    "8.7",
-    "8.8",
-    "9.0",
-]
-REGISTER_TYPES = [
-    "pred",
-    "b8",
-    "b16",
-    "b32",
-    "b64",
-    "u8",
-    "u16",
-    "u32",
-    "u64",
-    "s8",
-    "s16",
-    "s32",
-    "s64",
-    "f16",
-    "f16x2",
-    "f32",
-    "f64",
-]
-TYPES = [
-    *REGISTER_TYPES,
-    *[
-        "b1",
-        "b128",
-        "u4",
-        "s4",
-        "u16x2",
-        "s16x2",
-        "bf16",
-        "bf16x2",
-        "tf32",
-        "f32x2",
-        "e4m3",
-        "e5m2",
-        "e4m3x2",
-        "e2m1",
-    ],
-]
-COMMON_WORDS = [
-    "rn",
-    "rz",
-    "rm",
-    "rp",
-    "rni",
-    "rzi",
-    "rna",
-    "ftz",
-    "sat",
-    "satfinite",
-    "relu",
-    "approx",
-    "full",
-    "lo",
-    "hi",
-    "wide",
-    "cc",
-    "sync",
-    "aligned",
-    "uni",
-    "volatile",
-    "relaxed",
-    "acquire",
-    "release",
-    "cta",
-    "gpu",
-    "sys",
-    "cluster",
-    "nc",
-    "ca",
-    "cg",
-    "and",
-    "or",
-    "add",
-    "min",
-    "v2",
-    "v4",
-    "eq",
-    "lt",
-    "ltu",
-    "global",
-    "shared",
-    "local",
-    "const",
-    "param",
-    "shared::cluster",
-]
-OTHER_OPERANDS = [
-    "0",
-    "3",
-    "33",
-    "-1",
-    "1000",
-    "1.0",
-    "0f3f800000",
-    "_",
-    "%tid.x",
-    "%clock64",
-    "g",
-    "sh",
-    "pa",
-    "fn",
-    "L",
-    "[%b64_1]",
-    "[g]",
-    "!%pred_1",
-    "{%b32_1,%b32_2}",
-    "%b32_1|%pred_1",
-]
+VERSIONS = listed(
+    "2.3 3.0 3.1 3.2 4.0 4.1 4.2 4.3 5.0 6.0 6.1 6.2 6.3 6.4 6.5 7.0 7.1 7.2 7.3 7.4 7.5 7.6 7.7 7.8",
+    "8.0 8.1 8.2 8.3 8.4 8.5 8.6 8.7 8.8 9.0",
+)
+REGISTER_TYPES = listed("pred b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 f32 f64")
+TYPES = listed(*REGISTER_TYPES, "b1 b128 u4 s4 u16x2 s16x2 bf16 bf16x2 tf32 f32x2 e4m3 e5m2 e4m3x2 e2m1")
+COMMON_WORDS = listed(
+    "rn rz rm rp rni rzi rna ftz sat satfinite relu approx full lo hi wide cc sync aligned uni",
+    "volatile relaxed acquire release cta gpu sys cluster nc ca cg and or add min v2 v4 eq lt ltu",
+    "global shared local const param shared::cluster",
+)
+OTHER_OPERANDS = listed(
+    "0 3 33 -1 1000 1.0 0f3f800000 _ %tid.x %clock64 g sh pa fn L [%b64_1] [g] !%pred_1",
+    "{%b32_1,%b32_2} %b32_1|%pred_1",
+)
 DECLARATIONS = ".global .align 16 .b32 g[64]; .shared .align 16 .b32 sh[64]; .func fn() { ret; }"
 FIRST_KERNEL_LINE = 5
 PTXAS_SECONDS = 10
@@ -409,9 +263,7 @@ def main() -> int:
         columns = {"all": True, "ptxas": theirs, "both": theirs and ours, "false": ours and not theirs}
         counts.update((kind, name) for kind in (case.kind, "all") for name in columns if columns[name])
         if bool(theirs) != bool(ours) and (ours or options.verbose):
-            print(
-                f"{'FALSE' if ours else 'missed'} {case.target} {case.version} {case.text()}: {ours or theirs}"
-            )
+            print("FALSE" if ours else "missed", case.target, case.version, case.text(), ours or theirs)
     print("| Mutated | Cases | ptxas refuses | `check` refuses those too | Only `check` refuses |")
     print("|---|---|---|---|---|")
     for kind in ("modifier", "type", "operand", "target", "version", "all"):

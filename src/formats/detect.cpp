@@ -203,6 +203,9 @@ std::string explain_unknown(std::string_view content) {
   const std::string_view start = content.substr(0, 4096);
   if (start.find("__global__") != std::string_view::npos)
     return "this is CUDA or HIP source; compile it with nvcc or kernspect-hipcc first";
+  if (start.find(".version") != start.npos && start.find('\n') == start.npos &&
+      start.find('\r') != start.npos)
+    return "this looks like PTX whose lines end with CR alone; save it with LF or CRLF";
   if (start.find(std::string_view(".\0v\0e\0r\0s\0i\0o\0n", 15)) != std::string_view::npos) {
     return "this looks like PTX in UTF-16 without a byte order mark; save it as UTF-8";
   }

@@ -12,25 +12,32 @@
 namespace kernspect {
 namespace {
 
-#define KERNSPECT_ARCHIVE_FUNCTIONS(X)                                                                 \
-  X(archive_read_new)                                                                                  \
-  X(archive_read_free)                                                                                 \
-  X(archive_read_open_memory)                                                                          \
-  X(archive_read_next_header)                                                                          \
-  X(archive_read_data) X(archive_error_string) X(archive_format) X(archive_entry_pathname)             \
-      X(archive_entry_filetype) X(archive_read_support_format_tar) X(archive_read_support_format_7zip) \
-          X(archive_read_support_format_raw) X(archive_read_support_format_empty)                      \
-              X(archive_read_support_filter_gzip) X(archive_read_support_filter_xz)                    \
-                  X(archive_read_support_filter_bzip2) X(archive_read_support_filter_zstd)             \
-                      X(archive_read_support_filter_lz4)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): A declaration's name takes no parentheses.
+#define FIND(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(::dlsym(handle, #name))
 
 struct Library {
   void* handle = ::dlopen("libarchive.so.13", RTLD_NOW | RTLD_LOCAL);
-// NOLINTNEXTLINE(bugprone-macro-parentheses): A declaration's name takes no parentheses.
-#define FIND(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(::dlsym(handle, #name));
-  KERNSPECT_ARCHIVE_FUNCTIONS(FIND)
-#undef FIND
+  FIND(archive_read_new);
+  FIND(archive_read_free);
+  FIND(archive_read_open_memory);
+  FIND(archive_read_next_header);
+  FIND(archive_read_data);
+  FIND(archive_error_string);
+  FIND(archive_format);
+  FIND(archive_entry_pathname);
+  FIND(archive_entry_filetype);
+  FIND(archive_read_support_format_tar);
+  FIND(archive_read_support_format_7zip);
+  FIND(archive_read_support_format_raw);
+  FIND(archive_read_support_format_empty);
+  FIND(archive_read_support_filter_gzip);
+  FIND(archive_read_support_filter_xz);
+  FIND(archive_read_support_filter_bzip2);
+  FIND(archive_read_support_filter_zstd);
+  FIND(archive_read_support_filter_lz4);
 };
+
+#undef FIND
 
 const Library& library() {
   static const Library kLibrary;

@@ -131,8 +131,9 @@ def test_one_bad_image_does_not_hide_the_others(tmp_path):
         ((EXAMPLES / "saxpy.cu").read_bytes(), "compile it with nvcc"),
         (SAXPY[: SAXPY.index(b"_param_1") + 8], "the end of the file"),
         (b"!<arch>\n", "no GPU code"),
+        (SAXPY.replace(b"\n", b"\r"), "lines end with CR alone"),
     ],
-    ids=["empty", "text", "cubin", "fatbin", "source", "ptx", "archive"],
+    ids=["empty", "text", "cubin", "fatbin", "source", "ptx", "archive", "cr"],
 )
 def test_bad_input_gets_a_message_with_the_file_and_the_cause(content, cause, tmp_path):
     path = written(tmp_path, content)
