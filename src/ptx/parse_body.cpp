@@ -268,7 +268,9 @@ class BodyParser {
     instruction.text = {first.text.data(), last.data() + last.size()};
     instruction.opcode = match_opcode(first.text, words_);
     if (instruction.opcode == Opcode::Unknown) {
-      if (lacks_part_of_name(first.text))
+      // ptxas reads `wgmma.fence::before_thread_sync` as `wgmma.fence` and a word that it ignores.
+      const bool may_hide_part = !words_.empty() && words_.front().find("::") != std::string_view::npos;
+      if (lacks_part_of_name(first.text) && !may_hide_part)
         in_.fail(first.position, "'{}' lacks a part of its name", printable(instruction.text));
       warn(first.position, fmt::format("unknown instruction '{}'", printable(instruction.text)));
       return;

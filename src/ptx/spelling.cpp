@@ -84,6 +84,7 @@ class Matcher {
     constexpr size_t kMostWords = 32;
     const OpcodeInfo& info = instruction_.info();
     const bool is_barrier = info.name.starts_with("bar") && info.words.size() == 1;  // Its .cta comes second.
+    const bool ends_in_modifier = info.name.starts_with("griddepcontrol");
     size_t named = 0;
     Lexer lexer(instruction_.text, {});
     lexer.next();
@@ -91,7 +92,8 @@ class Matcher {
          token = lexer.next()) {
       if (named < info.words.size() && token.text == info.words[named]) {
         ++named;
-      } else if (is_barrier && token.text == ".cta" ? named == 0 : named == info.words.size()) {
+      } else if (is_barrier && token.text == ".cta" ? named == 0
+                                                    : ends_in_modifier || named == info.words.size()) {
         add_word(token.text.substr(1));
       } else {
         result_.problem = fmt::format("'{}' must start with '{}'", text_, info.name);
