@@ -1,11 +1,11 @@
 # The JIT's module, which alone needs LLVM. Without it the CPU device interprets everything.
 option(KERNSPECT_JIT "Build the CPU device's JIT if LLVM 19 is there" ON)
 
-set(jit_module_source ${CMAKE_CURRENT_SOURCE_DIR}/devices/jit/module/llvm_backend.cpp)
-get_target_property(device_sources kernspect_devices SOURCES)
-list(REMOVE_ITEM device_sources ${jit_module_source})
-set_target_properties(kernspect_devices PROPERTIES SOURCES "${device_sources}")
-set_source_files_properties(devices/jit/backend.cpp ${jit_module_source}
+set(jit_module_source ${CMAKE_CURRENT_SOURCE_DIR}/exec/compile/module/llvm_backend.cpp)
+get_target_property(exec_sources kernspect_exec SOURCES)
+list(REMOVE_ITEM exec_sources ${jit_module_source})
+set_target_properties(kernspect_exec PROPERTIES SOURCES "${exec_sources}")
+set_source_files_properties(exec/compile/backend.cpp ${jit_module_source}
                             PROPERTIES COMPILE_DEFINITIONS KERNSPECT_VERSION="${PROJECT_VERSION}")
 
 find_path(KERNSPECT_LLVM_INCLUDE llvm-c/LLJIT.h PATHS ${LLVM_ROOT} /usr/lib/llvm-19 /usr/lib64/llvm19
@@ -24,7 +24,7 @@ target_link_libraries(kernspect_jit PRIVATE ${KERNSPECT_LLVM_LIBRARY})
 add_dependencies(kernspect kernspect_jit)
 add_dependencies(kernspect_cli kernspect_jit)
 
-# These are the places in which devices/jit/backend.cpp looks. A wheel's program and library lie far apart.
+# These are the places in which exec/compile/backend.cpp looks. A wheel's program and library lie far apart.
 if(SKBUILD)
   install(TARGETS kernspect_jit DESTINATION kernspect)
   install(TARGETS kernspect_jit DESTINATION ${SKBUILD_DATA_DIR}/lib/kernspect)

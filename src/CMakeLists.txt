@@ -1,13 +1,14 @@
 kernspect_layer(base base LIBRARIES fmt::fmt PkgConfig::xxhash PkgConfig::utf8proc nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 kernspect_layer(model model USES base LIBRARIES ${IBERTY_LIBRARY})
 kernspect_layer(ptx ptx USES model)
+kernspect_layer(exec exec USES ptx)
 kernspect_layer(formats formats USES ptx LIBRARIES PkgConfig::zstd PkgConfig::lz4 PkgConfig::zip PkgConfig::md PkgConfig::dw ZLIB::ZLIB)
 kernspect_layer(sidecar sidecar USES ptx)
 kernspect_layer(loader loader USES formats sidecar)
 kernspect_layer(vortex vortex USES formats sidecar)
 kernspect_layer(report report USES loader)
 kernspect_layer(runtime runtime USES report)
-kernspect_layer(devices devices USES runtime)
+kernspect_layer(devices devices USES runtime exec)
 
 # Writes a header with the text of each file, given as NAME FILE pairs.
 function(kernspect_embed header)
@@ -52,9 +53,9 @@ add_custom_target(kernspect_programs DEPENDS kernspect_cli kernspect)
 include(../cmake/Jit.cmake)
 
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
-target_compile_options(kernspect_devices PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
-set_source_files_properties(devices/cpu/instructions/float.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
-file(GLOB vector_loops devices/cpu/instructions/simd_*.cpp devices/cpu/instructions/matrix.cpp
-     devices/cpu/scheduler.cpp devices/cpu/machine.cpp ptx/plain_statements.cpp ptx/valid_shapes.cpp)
+target_compile_options(kernspect_exec PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
+set_source_files_properties(exec/interpret/float.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
+file(GLOB vector_loops exec/interpret/simd_*.cpp exec/interpret/matrix.cpp
+     exec/state/scheduler.cpp exec/state/machine.cpp ptx/plain_statements.cpp ptx/valid_shapes.cpp)
 set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-set_property(SOURCE devices/cpu/instructions/simd_matrix.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
+set_property(SOURCE exec/interpret/simd_matrix.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)

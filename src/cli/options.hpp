@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loader/config.hpp"
-#include "runtime/engine.hpp"
+#include "model/engine.hpp"
 #include "runtime/launch_check.hpp"
 
 namespace kernspect::cli {

@@ -33,4 +33,15 @@ struct ModuleVariable {
 // The rule of reloading: a variable keeps its value if it keeps its name, size and initialiser.
 bool keeps_value(const ModuleVariable& before, const ModuleVariable& now);
 
+struct DeviceRange {
+  uint64_t address = 0;
+  uint64_t size = 0;
+};
+
+struct DeviceVariable {
+  DeviceRange range;
+  std::optional<ScalarType> type = {};  // as in ModuleVariable
+  bool is_scalar = false;
+};
+
 }  // namespace kernspect

@@ -10,8 +10,8 @@
 
 #include "model/gpu.hpp"
 #include "model/variable.hpp"
-#include "runtime/engine.hpp"
-#include "runtime/launch_shape.hpp"
+#include "model/launch_control.hpp"
+#include "model/launch_shape.hpp"
 #include "runtime/unreported_faults.hpp"
 
 namespace kernspect {
@@ -21,35 +21,6 @@ struct Module;
 }
 
 class Queue;
-
-// How a buffer was really used by one launch.
-struct BufferUse {
-  bool was_read = false;
-  bool was_written = false;
-};
-
-// A device that does not run kernels on the host ignores all of this. The functions may be called from any
-// thread.
-struct LaunchControl {
-  unsigned threads = 0;        // 0 for one on each core
-  double timeout_seconds = 0;  // 0 for none
-  Engine engine = Engine::Auto;
-  std::function<bool()> should_stop = {};
-  std::function<void(std::string_view)> print = {};  // takes the kernel's printf, in place of standard output
-  std::map<uint64_t, BufferUse>* uses = nullptr;     // if given, filled in by each buffer's address
-  JitActivity* jit = nullptr;                        // if given, set by a launch that succeeds
-};
-
-struct DeviceRange {
-  uint64_t address = 0;
-  uint64_t size = 0;
-};
-
-struct DeviceVariable {
-  DeviceRange range;
-  std::optional<ScalarType> type = {};  // as in ModuleVariable
-  bool is_scalar = false;
-};
 
 struct ImageToLoad {
   Blob content;

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "runtime/argument.hpp"
-#include "runtime/launch_shape.hpp"
+#include "model/launch_shape.hpp"
 #include "sidecar/rule.hpp"
 
 namespace kernspect {

@@ -5,18 +5,21 @@
 #include "base/text.hpp"
 #include "devices/cpu/cpu_module.hpp"
 #include "devices/cpu/cpu_queue.hpp"
-#include "devices/cpu/instructions/simd.hpp"
-#include "devices/jit/code_cache.hpp"
+#include "exec/interpret/simd.hpp"
+#include "exec/compile/code_cache.hpp"
 
 namespace kernspect::cpu {
 namespace {
+
+using exec::AddressSpace;
+using exec::Allocation;
 
 class CpuDevice : public Device {
  public:
   explicit CpuDevice(std::optional<Gpu> imitated) : imitated_(imitated) {
     // A bad setting is refused now, and not only once some kernel has run long enough to need it.
     jit::CodeCache::capacity_from_environment();
-    simd_level();
+    exec::simd_level();
   }
 
   std::string name() const override { return "cpu"; }
@@ -63,8 +66,8 @@ class CpuDevice : public Device {
  private:
   // The host may write a constant variable, though a kernel may not.
   uint8_t* find_range(uint64_t address, uint64_t size, bool writes) const {
-    const uint64_t offset = address - nearest_start(address);
-    const AddressSpace::Entry* entry = memory_->find(nearest_start(address));
+    const uint64_t offset = address - exec::nearest_start(address);
+    const AddressSpace::Entry* entry = memory_->find(exec::nearest_start(address));
     if (entry == nullptr || !entry->is_live)
       throw Error(ErrorCode::InvalidArgument, {}, "{:#x} is not the address of any buffer", address);
     const Allocation& allocation = entry->allocation;

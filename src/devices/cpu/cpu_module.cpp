@@ -1,11 +1,17 @@
 #include "devices/cpu/cpu_module.hpp"
 
-#include "devices/cpu/compile.hpp"
-#include "devices/cpu/launch.hpp"
-#include "devices/jit/compiled_kernel.hpp"
+#include "exec/lower/build_program.hpp"
+#include "exec/grid/grid.hpp"
+#include "exec/compile/compiled_kernel.hpp"
 
 namespace kernspect::cpu {
 namespace {
+
+using exec::AddressSpace;
+using exec::Launch;
+using exec::Op;
+using exec::Program;
+using exec::Variables;
 
 // One kernel in both tiers.
 class Executable {
@@ -81,7 +87,7 @@ class CpuCode : public DeviceCode {
                                              Variables& variables) {
     const std::lock_guard lock(mutex_);
     if (const auto known = shared_.find(key); known != shared_.end()) return known->second;
-    std::unique_ptr<Program> program = compile(*module_, key.first, kernel, variables, optimize_);
+    std::unique_ptr<Program> program = exec::build_program(*module_, key.first, kernel, variables, optimize_);
     if (program->uses_variables) return std::make_shared<Executable>(std::move(program), nullptr);
     footprint_ += footprint_of(*program);
     return shared_[key] = std::make_shared<Executable>(std::move(program), &footprint_);

@@ -4,12 +4,12 @@
 // kept with the code, where every module of that code shares it, and any other is kept with its own module.
 #pragma once
 
-#include "devices/cpu/address_space.hpp"
+#include "exec/memory/address_space.hpp"
 #include "runtime/device.hpp"
 
 namespace kernspect::cpu {
 
 // Throws for an image that the CPU device cannot run.
-std::unique_ptr<DeviceCode> load_code(std::shared_ptr<AddressSpace> memory, const ImageToLoad& image);
+std::unique_ptr<DeviceCode> load_code(std::shared_ptr<exec::AddressSpace> memory, const ImageToLoad& image);
 
 }  // namespace kernspect::cpu

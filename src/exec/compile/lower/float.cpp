@@ -1,0 +1,173 @@
+// Floating-point arithmetic.
+#include <numbers>
+
+#include "exec/compile/lower/real.hpp"
+
+namespace kernspect::jit {
+namespace {
+
+using Numbers = std::vector<Value>;
+
+// Rounds the exact `sum + error` to f32, by rounding to nearest and then taking one step back if that went
+// the wrong way. Changing the host's rounding mode instead would cost far more.
+Value round_directed(const Value& sum, const Value& error, Rounding rounding) {
+  const Value nearest = convert("fptrunc", sum, kSingle);
+  const Value rest = (sum - to_double(nearest)) + error;
+  const Value zero = rest.real(0);
+  const Value is_too_high = compare("olt", rest, zero);
+  const Value is_too_low = compare("ogt", rest, zero);
+  const Value bits = as_bits(nearest);
+  const Value is_negative = compare("slt", bits, bits.integer(0));
+  const Value upwards = select(is_negative, bits.integer(UINT64_MAX), bits.integer(1));
+  if (rounding == Rounding::Down) return as_float(select(is_too_high, bits - upwards, bits));
+  if (rounding == Rounding::Up) return as_float(select(is_too_low, bits + upwards, bits));
+  const Value is_too_far = select(is_negative, is_too_low, is_too_high);
+  return as_float(select(is_too_far, bits - bits.integer(1), bits));
+}
+
+// Of two doubles, with Knuth's TwoSum for what their sum loses.
+Value add_directed(const Value& a, const Value& b, Rounding rounding) {
+  // When rounding down, opposites cancel to -0.
+  const Value negated_a = -a;
+  const Value sum = rounding == Rounding::Down ? -(negated_a - b) : a + b;
+  const Value moved = sum - a;
+  const Value lost_of_a = a - (sum - moved);
+  return round_directed(sum, lost_of_a + (b - moved), rounding);
+}
+
+// A double holds the product of two f32 values exactly.
+Value compute_directed(Opcode opcode, const Numbers& x, Rounding rounding) {
+  const Value a = to_double(x[0]);
+  const Value b = to_double(x[1]);
+  if (opcode == Opcode::Add) return add_directed(a, b, rounding);
+  if (opcode == Opcode::Sub) return add_directed(a, -b, rounding);
+  const Value product = a * b;
+  if (opcode == Opcode::Mul) return round_directed(product, a.real(0), rounding);
+  if (opcode == Opcode::Fma || opcode == Opcode::Mad) return add_directed(product, to_double(x[2]), rounding);
+  throw Unsupported{};
+}
+
+// The series is good to 2^-46. The rare result that is nearer than that to a rounding boundary is left to
+// the interpreter, so both tiers round correctly.
+Value power_of_two(Step& step, const Value& exponent) {
+  constexpr uint32_t kDegree = 11;
+  constexpr double kLargest = 200;  // beyond which an f32 is zero or infinite anyway
+  constexpr double kDoubt = 0x1p-44;
+  const Value highest = exponent.real(kLargest);
+  const Value lowest = exponent.real(-kLargest);
+  const Value capped = select(compare("ogt", exponent, highest), highest, exponent);
+  const Value x = to_double(select(compare("olt", capped, lowest), lowest, capped));
+
+  // Adding this leaves the nearest whole number in the low bits.
+  const Value rounder = x.real(0x1.8p52);
+  const Value rounded = x + rounder;
+  const Value fraction = x - (rounded - rounder);
+  std::array<double, kDegree + 1> terms = {1};
+  for (uint32_t i = 1; i <= kDegree; ++i) terms[i] = terms[i - 1] * std::numbers::ln2 / i;
+  Value series = x.real(terms[kDegree]);
+  for (uint32_t i = kDegree; i-- > 0;) series = call("fmuladd", {series, fraction, x.real(terms[i])});
+
+  const Value whole = as_bits(rounded);
+  const Value power = series * as_float((whole + whole.integer(1023)) << 52);
+  const Value low = convert("fptrunc", power * x.real(1 - kDoubt), kSingle);
+  const Value high = convert("fptrunc", power * x.real(1 + kDoubt), kSingle);
+  step.writer.avoid(compare("one", low, high));
+  return low;
+}
+
+// The ISA defines this as a * (1/b), where 1/b is flushed to zero.
+Value divide_roughly(const Value& a, const Value& b) {
+  const Value size = call("fabs", {b});
+  const Value is_huge = compare("ogt", size, b.real(0x1p126));
+  const Value vanished = a * call("copysign", {b.real(0), b});
+  return select(is_huge, vanished, a / b);
+}
+
+// A NaN loses to a number, and -0 is below +0.
+Value extreme(const Value& a, const Value& b, bool is_max) {
+  const Value bits = as_bits(a);
+  const Value is_negative = compare("slt", bits, bits.integer(0));
+  const Value is_equal = compare("oeq", a, b);
+  const Value is_less = select(is_equal, is_negative, compare("olt", a, b));
+  const Value chosen = is_max ? select(is_less, b, a) : select(is_less, a, b);
+  const Value unless_b_is_nan = select(is_nan(b), a, chosen);
+  return select(is_nan(a), b, unless_b_is_nan);
+}
+
+size_t source_count(Opcode opcode) {
+  using enum ptx::Opcode;
+  if (opcode == Fma || opcode == Mad) return 3;
+  return opcode == Ex2 || opcode == Rcp || opcode == Rsqrt || opcode == Sqrt ? 1 : 2;
+}
+
+Value compute(Step& step, const Numbers& x) {
+  switch (step.instruction.opcode) {
+    case Opcode::Add: return x[0] + x[1];
+    case Opcode::Sub: return x[0] - x[1];
+    case Opcode::Mul: return x[0] * x[1];
+    case Opcode::Min: return extreme(x[0], x[1], false);
+    case Opcode::Max: return extreme(x[0], x[1], true);
+    default: break;
+  }
+  // For the rest, rounding to f32 and again to 16 bits may differ from rounding once.
+  const Type type = step.instruction.type();
+  const bool is_approximate = step.take(Modifier::Approx);
+  if (type != Type::F32 && (type != Type::F64 || is_approximate)) throw Unsupported{};
+  step.take(Modifier::Full);
+  switch (step.instruction.opcode) {
+    case Opcode::Div: return is_approximate ? divide_roughly(x[0], x[1]) : x[0] / x[1];
+    case Opcode::Rcp: return x[0].real(1) / x[0];
+    case Opcode::Sqrt: return call("sqrt", x);
+    case Opcode::Rsqrt: {
+      const Value root = call("sqrt", {to_double(x[0])});
+      return root.real(1) / root;
+    }
+    case Opcode::Ex2: return type == Type::F32 ? power_of_two(step, x[0]) : throw Unsupported{};
+    default: return call("fma", x);
+  }
+}
+
+// These keep a NaN's payload.
+void change_sign(Step& step, const RealType& type) {
+  const Opcode opcode = step.instruction.opcode;
+  const Value a = step.source(0);
+  if (type.count() != 1) throw Unsupported{};
+  const uint64_t sign = uint64_t{1} << (type.bits() - 1);
+  if (opcode == Opcode::Copysign) {
+    const Value size = step.source(1) & ~sign;
+    return step.result(size | (a & sign));
+  }
+  const auto change = [&](const Value& bits) {
+    return opcode == Opcode::Neg ? type.flush(bits) ^ bits.integer(sign) : type.flush(bits) & ~sign;
+  };
+  Value changed = change(a);
+  if (!a.any_nan.empty()) changed.any_nan = change(a.with_any_nan()).name;
+  step.result(changed);
+}
+
+}  // namespace
+
+void lower_float(Step& step) {
+  const Opcode opcode = step.instruction.opcode;
+  const RealType type(step, step.instruction.type(), step.take(Modifier::Ftz));
+  if (step.instruction.type_count != 1) throw Unsupported{};
+  if (opcode == Opcode::Neg || opcode == Opcode::Abs || opcode == Opcode::Copysign)
+    return change_sign(step, type);
+
+  const auto rounding = static_cast<Rounding>(
+      step.take_one({Modifier::Rn, Modifier::Rz, Modifier::Rm, Modifier::Rp}).value_or(0));
+  const bool is_directed = rounding != Rounding::NearestEven;
+  const bool saturates = step.take(Modifier::Sat);
+  if (step.op.in.size() != source_count(opcode)) throw Unsupported{};
+  if (is_directed && (type.bits() != 32 || source_count(opcode) == 1)) throw Unsupported{};
+  std::vector<Value> parts;
+  for (uint32_t part = 0; part < type.count(); ++part) {
+    Numbers sources;
+    for (size_t i = 0; i < step.op.in.size(); ++i) sources.push_back(type.read(i, part));
+    const Value number = is_directed ? compute_directed(opcode, sources, rounding) : compute(step, sources);
+    parts.push_back(type.encode(saturates ? saturate(number) : number));
+  }
+  step.result(pack(parts));
+}
+
+}  // namespace kernspect::jit

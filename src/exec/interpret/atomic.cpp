@@ -1,0 +1,113 @@
+// atom and red. Lanes take their turns in order.
+#include <cstring>
+
+#include "exec/interpret/float_type.hpp"
+
+namespace kernspect::exec {
+namespace {
+
+// The new value, from the old one and the operands. `is_shared` says where it is.
+using Update = std::function<uint64_t(uint64_t old, uint64_t b, uint64_t c, bool is_shared)>;
+
+// In global memory, but not in shared, an f32 addition flushes subnormals.
+Update take_float_update(Decoder& in) {
+  const Type type = in.instruction.type();
+  const size_t operation = in.require_one({Modifier::Add, Modifier::Min, Modifier::Max});
+  const bool may_flush = !in.take(Modifier::Noftz) && type == Type::F32;
+  return [=, exact = FloatType::of(type), flushing = FloatType::of(type, may_flush)](
+             uint64_t old, uint64_t b, uint64_t, bool is_shared) {
+    const FloatType& each = is_shared ? exact : flushing;
+    uint64_t result = 0;
+    for (uint32_t i = 0; i < each.count; ++i) {
+      const double left = each.decode(old, i);
+      const double right = each.decode(b, i);
+      result |= each.encode(operation == 0 ? left + right : extreme(left, right, operation == 2))
+                << (i * each.bits);
+    }
+    return result;
+  };
+}
+
+Update take_update(Decoder& in) {
+  if (is_float(in.instruction.type())) return take_float_update(in);
+  const IntegerType type = IntegerType::of(in.instruction.type());
+  const auto of_values = [type](auto compute) -> Update {
+    return [=](uint64_t old, uint64_t b, uint64_t c, bool) {
+      return static_cast<uint64_t>(compute(type.value(old), type.value(b), c));
+    };
+  };
+  using Wide = __int128;
+  if (in.take(Modifier::Add)) return [](uint64_t old, uint64_t b, uint64_t, bool) { return old + b; };
+  if (in.take(Modifier::And)) return of_values([](Wide old, Wide b, Wide) { return old & b; });
+  if (in.take(Modifier::Or)) return of_values([](Wide old, Wide b, Wide) { return old | b; });
+  if (in.take(Modifier::Xor)) return of_values([](Wide old, Wide b, Wide) { return old ^ b; });
+  if (in.take(Modifier::Min)) return of_values([](Wide old, Wide b, Wide) { return std::min(old, b); });
+  if (in.take(Modifier::Max)) return of_values([](Wide old, Wide b, Wide) { return std::max(old, b); });
+  if (in.take(Modifier::Inc)) return of_values([](Wide old, Wide b, Wide) { return old >= b ? 0 : old + 1; });
+  if (in.take(Modifier::Dec))
+    return of_values([](Wide old, Wide b, Wide) { return old == 0 || old > b ? b : old - 1; });
+  if (in.take(Modifier::Exch)) return of_values([](Wide, Wide b, Wide) { return b; });
+  in.require_one({Modifier::Cas});
+  return of_values([](Wide old, Wide b, Wide c) { return old == b ? c : old; });
+}
+
+// One host thread runs the whole block, so shared memory needs no real atomics.
+template <class T>
+uint64_t apply(uint8_t* host, const Update& update, uint64_t b, uint64_t c, bool is_shared) {
+  T old = 0;
+  if (is_shared) {
+    std::memcpy(&old, host, sizeof old);
+    const auto value = static_cast<T>(update(old, b, c, true));
+    std::memcpy(host, &value, sizeof value);
+    return old;
+  }
+  const std::atomic_ref<T> word(*reinterpret_cast<T*>(host));
+  old = word.load(std::memory_order_relaxed);
+  while (!word.compare_exchange_weak(old, static_cast<T>(update(old, b, c, false)))) {
+  }
+  return old;
+}
+
+// in: the address, the value of each element, and what a compare-and-swap writes.
+template <class T>
+void run_atomic(const Op& op, Machine& machine, const Update& update) {
+  const size_t count = op.in.size() - 2;
+  const Registers& registers = machine.registers;
+  machine.active().for_each([&](uint32_t lane) {
+    const uint64_t address = machine.address_of(op, lane);
+    const bool is_shared = op.space == Space::Shared || nearest_start(address) == kSharedWindow;
+    uint8_t* host = machine.memory.resolve(op.space, address, sizeof(T) * count, Access::Modify, lane);
+    if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0)
+      throw Fault{FindingKind::Misaligned, lane,
+                  "misaligned atomic update: the borrowed buffer is not aligned"};
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t old = apply<T>(host + i * sizeof(T), update, registers.read(op.in[1 + i], lane),
+                                    registers.read(op.in.back(), lane), is_shared);
+      if (i < op.out.size()) registers.write(op.out[i], lane, old);
+    }
+  });
+  if (!op.out.empty()) machine.scheduler.note_poll();
+}
+
+}  // namespace
+
+void decode_atomic(Decoder& in) {
+  const Instruction& instruction = in.instruction;
+  const size_t first = instruction.opcode == Opcode::Atom ? 1 : 0;
+  const uint32_t size = bytes_of(instruction.type());
+  if (size < 2) throw Unsupported{"one of its types is not supported"};
+  in.take(ptx::ModifierGroup::Order);
+  std::vector<Slot> values = in.sources(in.operand(first + 1), instruction.type());
+  values.push_back(instruction.has(Modifier::Cas) ? in.source(in.operand(first + 2), instruction.type())
+                                                  : values.back());
+  const auto run = [size, update = take_update(in)](const Op& op, Machine& machine) {
+    if (size == 2) run_atomic<uint16_t>(op, machine, update);
+    if (size == 4) run_atomic<uint32_t>(op, machine, update);
+    if (size == 8) run_atomic<uint64_t>(op, machine, update);
+  };
+  Op& op = in.emit(run, in.address(in.operand(first), instruction.space()));
+  op.in.insert(op.in.end(), values.begin(), values.end());
+  if (first == 1) op.out = in.destinations(in.operand(0));
+}
+
+}  // namespace kernspect::exec

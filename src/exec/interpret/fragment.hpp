@@ -1,0 +1,53 @@
+// How a warp's registers hold a matrix. A matrix is cut into tiles of 8 lines, each line is spread
+// over 4 lanes, and each further register holds another tile. That is the ISA's layout for mma. It
+// leaves wmma's open, so we use the same.
+#pragma once
+
+#include "exec/interpret/instructions.hpp"
+
+namespace kernspect::exec {
+
+enum class MatrixRole : uint8_t { A, B, Accumulator };
+
+class Fragment {
+ public:
+  // One element that a lane holds.
+  struct Element {
+    uint32_t lane;  // in the warp
+    uint32_t slot;
+    uint32_t shift;
+    uint32_t row;
+    uint32_t column;
+  };
+
+  // Throws Unsupported unless `slots` can hold such a matrix.
+  Fragment(MatrixRole role, ptx::MatrixShape shape, Type type, std::vector<Slot> slots);
+
+  // The f16 m8n8k4 shape does four products at once, here stacked as rows of A and C and as columns of B.
+  static Fragment of_quads(MatrixRole role, bool is_row_major, Type type, std::vector<Slot> slots);
+
+  uint32_t rows() const { return rows_; }
+  uint32_t columns() const { return columns_; }
+  uint32_t bits() const { return bits_of(type_); }
+  const std::vector<Slot>& slots() const { return slots_; }
+  const std::vector<Element>& elements() const { return elements_; }
+
+  uint64_t read_bits(const Registers& registers, uint32_t warp, const Element& element) const;
+  void write_bits(const Registers& registers, uint32_t warp, const Element& element, uint64_t value) const;
+
+  // Row by row. A double holds every element type exactly.
+  std::vector<double> read(const Registers& registers, uint32_t warp) const;
+  void write(const Registers& registers, uint32_t warp, const std::vector<double>& matrix) const;
+
+ private:
+  Fragment(Type type, std::vector<Slot> slots);
+  uint32_t per_slot() const { return std::max(32 / bits(), 1U); }
+
+  Type type_;
+  std::vector<Slot> slots_;
+  uint32_t rows_ = 0;
+  uint32_t columns_ = 0;
+  std::vector<Element> elements_;
+};
+
+}  // namespace kernspect::exec

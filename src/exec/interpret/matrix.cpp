@@ -1,0 +1,270 @@
+// The tensor cores' instructions. Products are summed in double precision and rounded once, where a
+// GPU rounds along the way in an order that the ISA leaves open.
+#include <cmath>
+#include <cstring>
+
+#include "exec/interpret/fragment.hpp"
+
+namespace kernspect::exec {
+namespace {
+
+// `run(op, machine, warp)` needs all 32 lanes.
+template <class Run>
+Op& emit_for_warp(Decoder& in, const Run& run) {
+  in.take(Modifier::Sync);
+  in.take(Modifier::Aligned);
+  return in.emit_collective({.finish = [run](const Op& op, Machine& machine, uint32_t warp, uint32_t lanes,
+                                             uint32_t, const Collective::Values&) {
+    if (lanes == kWholeWarp) return run(op, machine, warp);
+    throw Fault{FindingKind::Sync, warp * kWarpSize + std::countr_zero(lanes),
+                fmt::format("'{}' needs all 32 threads of a warp, but only {} are running", op.source->text,
+                            std::popcount(lanes))};
+  }});
+}
+
+struct Product {
+  enum class Term : uint8_t { Multiply, Xor, Fused };
+
+  Fragment a;
+  Fragment b;
+  Fragment c;
+  Fragment d;
+  Term term = Term::Multiply;
+  bool saturates = false;
+
+  void run(const Registers& registers, uint32_t warp) const {
+    const std::vector<double> left = a.read(registers, warp);
+    const std::vector<double> right = b.read(registers, warp);
+    std::vector<double> sums = c.read(registers, warp);
+    const size_t width = c.columns();
+    for (size_t row = 0; row < c.rows(); ++row) {
+      const size_t first_column = b.columns() == width ? 0 : row / width * width;  // of this row's quad
+      for (size_t k = 0; k < a.columns(); ++k) {
+        accumulate(std::span(sums).subspan(row * width, width), left[row * a.columns() + k],
+                   &right[k * b.columns() + first_column]);
+      }
+    }
+    if (saturates)
+      std::ranges::for_each(sums, [](double& sum) { sum = std::clamp<double>(sum, INT32_MIN, INT32_MAX); });
+    d.write(registers, warp, sums);
+  }
+
+  void accumulate(std::span<double> sums, double factor, const double* others) const {
+    if (term == Term::Multiply) {
+      for (size_t i = 0; i < sums.size(); ++i) sums[i] += factor * others[i];
+      return;
+    }
+    for (size_t i = 0; i < sums.size(); ++i) {
+      sums[i] =
+          term == Term::Fused ? std::fma(factor, others[i], sums[i]) : sums[i] + std::abs(factor - others[i]);
+    }
+  }
+};
+
+void decode_product(Decoder& in) {
+  const Instruction& instruction = in.instruction;
+  // wmma leaves out the types of A and B when they are f16.
+  std::array<Type, 4> types = {instruction.types[0], instruction.types[1], instruction.types[2],
+                               instruction.types[3]};
+  if (instruction.type_count == 2) types = {types[0], Type::F16, Type::F16, types[1]};
+  const bool has_plain_sums =
+      (types[0] == Type::S32 && types[3] == Type::S32 && !is_float(types[1]) && !is_float(types[2])) ||
+      (is_float(types[0]) && types[0] != Type::TF32);
+  if (in.operand_count() != 4 || !has_plain_sums)
+    throw Unsupported{"only dense products of the usual types are supported"};
+  const bool is_a_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
+  const bool is_b_row_major = in.require_one({Modifier::SecondRow, Modifier::SecondCol}) == 0;
+  const bool has_quads = instruction.shape == ptx::MatrixShape{8, 8, 4} && types[1] == Type::F16;
+  if (has_quads && types[2] != Type::F16) throw Unsupported{"its operands do not fit its types"};
+  const auto fragment = [&](MatrixRole role, size_t index) {
+    std::vector<Slot> slots =
+        index == 0 ? in.destinations(in.operand(0))
+                   : in.sources(in.operand(index), bits_of(types[index]) < 32 ? Type::B32 : types[index]);
+    if (has_quads)
+      return Fragment::of_quads(role, role == MatrixRole::A ? is_a_row_major : is_b_row_major, types[index],
+                                std::move(slots));
+    return Fragment(role, instruction.shape, types[index], std::move(slots));
+  };
+  auto product = std::make_shared<Product>(Product{fragment(MatrixRole::A, 1), fragment(MatrixRole::B, 2),
+                                                   fragment(MatrixRole::Accumulator, 3),
+                                                   fragment(MatrixRole::Accumulator, 0)});
+  if (types[1] == Type::B1 && in.take(Modifier::Popc) && in.require_one({Modifier::Xor, Modifier::And}) == 0)
+    product->term = Product::Term::Xor;
+  if (types[1] == Type::F64) product->term = Product::Term::Fused;
+  in.take(Modifier::Rn);
+  product->saturates = types[0] == Type::S32 && in.take(Modifier::Satfinite);
+  Op& op = emit_for_warp(
+      in, [product](const Op&, Machine& machine, uint32_t warp) { product->run(machine.registers, warp); });
+  for (const Fragment* source : {&product->a, &product->b, &product->c})
+    op.in.insert(op.in.end(), source->slots().begin(), source->slots().end());
+  op.out = product->d.slots();
+  vectorize_product(op);
+}
+
+// wmma.load and wmma.store.
+struct FragmentTransfer {
+  Fragment fragment;
+  Address address;
+  Slot stride;
+  bool is_row_major;
+  bool stores;
+
+  // The ISA asks that each row start at a multiple of the fragment's size in a thread. But CUDA's guide
+  // allows a stride of any multiple of 16 bytes, and real kernels pad their rows by that, so no more is asked
+  // here.
+  void check_alignment(Machine& machine, uint64_t base, uint64_t step, uint32_t lane) const {
+    constexpr uint64_t kEnough = 16;
+    const uint64_t alignment =
+        std::min<uint64_t>(fragment.slots().size() * std::max(fragment.bits() / 8, 4U), kEnough);
+    // If the first two rows are aligned, then so are all.
+    for (const uint64_t start : {base, base + step * fragment.bits() / 8})
+      machine.memory.resolve(address.space, start, std::max(fragment.bits() / 8, 1U), alignment,
+                             stores ? Access::Write : Access::Read, lane);
+  }
+
+  void run(Machine& machine, uint32_t warp) const {
+    const Registers& registers = machine.registers;
+    const uint32_t first = warp * kWarpSize;
+    const uint64_t base = registers.read(address.base, first) + static_cast<uint64_t>(address.offset);
+    const uint64_t step = registers.read(stride, first);
+    const uint32_t size = std::max(fragment.bits() / 8, 1U);
+    check_alignment(machine, base, step, first);
+    for (const Fragment::Element& element : fragment.elements()) {
+      const uint64_t index =
+          is_row_major ? element.row * step + element.column : element.column * step + element.row;
+      const uint64_t bit = index * fragment.bits();
+      uint8_t* host = machine.memory.resolve(address.space, base + bit / 8, size,
+                                             stores ? Access::Write : Access::Read, first + element.lane);
+      uint64_t value = stores ? fragment.read_bits(registers, warp, element) : 0;
+      stores ? std::memcpy(host, &value, size) : std::memcpy(&value, host, size);
+      if (!stores) fragment.write_bits(registers, warp, element, value >> bit % 8);
+    }
+  }
+};
+
+void decode_fragment_transfer(Decoder& in, MatrixRole role) {
+  const Instruction& instruction = in.instruction;
+  const bool stores = instruction.opcode == Opcode::WmmaStore;
+  const Type held = bits_of(instruction.type()) < 32 ? Type::B32 : instruction.type();
+  Fragment fragment(role, instruction.shape, instruction.type(),
+                    stores ? in.sources(in.operand(1), held) : in.destinations(in.operand(0)));
+  const bool is_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
+  const Slot stride =
+      in.operand_count() > 2
+          ? in.source(2)
+          : in.context.rows.constant(Width::Word, is_row_major ? fragment.columns() : fragment.rows());
+  const auto transfer = std::make_shared<FragmentTransfer>(
+      FragmentTransfer{std::move(fragment), in.address(in.operand(stores ? 0 : 1), instruction.space()),
+                       stride, is_row_major, stores});
+  emit_for_warp(in, [transfer](const Op&, Machine& machine, uint32_t warp) { transfer->run(machine, warp); });
+}
+
+// An 8x8 matrix of 16-bit values, row by row, which is also lane by lane.
+using Tile = std::array<uint16_t, 64>;
+
+Tile transposed(const Tile& tile) {
+  Tile result = tile;
+  // Three perfect shuffles swap the halves of each index, and each is a few vector instructions.
+  for (int round = 0; round < 3; ++round) {
+    const Tile before = result;
+    for (size_t i = 0; i < tile.size() / 2; ++i) {
+      result[2 * i] = before[i];
+      result[2 * i + 1] = before[tile.size() / 2 + i];
+    }
+  }
+  return result;
+}
+
+Tile read_tile(const Registers& registers, Slot slot, uint32_t warp) {
+  Tile tile;
+  std::memcpy(tile.data(), registers.row<uint32_t>(slot) + size_t{warp} * kWarpSize, sizeof tile);
+  return tile;
+}
+
+void write_tile(const Registers& registers, Slot slot, uint32_t warp, const Tile& tile) {
+  std::memcpy(registers.row<uint32_t>(slot) + size_t{warp} * kWarpSize, tile.data(), sizeof tile);
+}
+
+void check_tiles(const Decoder& in, const std::vector<Slot>& slots, size_t count) {
+  const auto is_word = [&in](Slot slot) {
+    return slot.width == Width::Word || slot.row == in.context.rows.sink().row;
+  };
+  const bool is_plain =
+      in.instruction.shape == ptx::MatrixShape{8, 8, 0} && in.instruction.type() == Type::B16;
+  if (!is_plain || slots.size() != count || !std::ranges::all_of(slots, is_word))
+    throw Unsupported{"only .m8n8 tiles of .b16 are supported"};
+}
+
+constexpr uint32_t kRowBytes = 16;
+
+// Where the first `count` lanes of a warp point.
+std::array<uint8_t*, kWarpSize> find_rows(Machine& machine, Address address, uint32_t warp, size_t count,
+                                          Access access) {
+  std::array<uint8_t*, kWarpSize> rows;
+  const uint32_t first = warp * kWarpSize;
+  if (address.space == Space::Shared && address.base.width == Width::Word) {
+    const Window shared = machine.memory.shared();
+    const uint32_t* bases = machine.registers.row<uint32_t>(address.base) + first;
+    const auto end = static_cast<uint32_t>(shared.size / kRowBytes * kRowBytes);
+    uint32_t is_wrong = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t start = bases[i] + static_cast<uint32_t>(address.offset);
+      is_wrong |= start % kRowBytes | (start >= end ? 1 : 0);
+      rows[i] = shared.host + (start < end ? start : 0);
+    }
+    if (is_wrong == 0) return rows;
+  }
+  for (uint32_t i = 0; i < count; ++i) {
+    const uint64_t start =
+        machine.registers.read(address.base, first + i) + static_cast<uint64_t>(address.offset);
+    rows[i] = machine.memory.resolve(address.space, start, kRowBytes, access, first + i);
+  }
+  return rows;
+}
+
+// ldmatrix and stmatrix. Lane 8t + r gives the address of row r of tile t.
+void decode_tile_transfer(Decoder& in) {
+  const bool stores = in.instruction.opcode == Opcode::Stmatrix;
+  const std::vector<Slot> slots =
+      stores ? in.sources(in.operand(1), Type::B32) : in.destinations(in.operand(0));
+  check_tiles(in, slots, size_t{1} << in.require_one({Modifier::X1, Modifier::X2, Modifier::X4}));
+  const Address address = in.address(in.operand(stores ? 0 : 1), in.instruction.space());
+  emit_for_warp(in, [=, transposes = in.take(Modifier::Trans)](const Op&, Machine& machine, uint32_t warp) {
+    const std::array<uint8_t*, kWarpSize> rows =
+        find_rows(machine, address, warp, slots.size() * 8, stores ? Access::Write : Access::Read);
+    for (size_t t = 0; t < slots.size(); ++t) {
+      Tile tile;
+      if (stores) tile = read_tile(machine.registers, slots[t], warp);
+      for (size_t r = 0; r < 8 && !stores; ++r) std::memcpy(&tile[r * 8], rows[t * 8 + r], kRowBytes);
+      if (transposes) tile = transposed(tile);
+      for (size_t r = 0; r < 8 && stores; ++r) std::memcpy(rows[t * 8 + r], &tile[r * 8], kRowBytes);
+      if (!stores) write_tile(machine.registers, slots[t], warp, tile);
+    }
+  });
+}
+
+void decode_transpose(Decoder& in) {
+  const std::vector<Slot> slots = {in.destination(in.operand(0)), in.source(in.operand(1), Type::B32)};
+  check_tiles(in, slots, 2);
+  in.require_one({Modifier::Trans});
+  emit_for_warp(in, [slots](const Op&, Machine& machine, uint32_t warp) {
+    write_tile(machine.registers, slots[0], warp, transposed(read_tile(machine.registers, slots[1], warp)));
+  });
+}
+
+}  // namespace
+
+void decode_matrix(Decoder& in) {
+  switch (in.instruction.opcode) {
+    case Opcode::Mma:
+    case Opcode::WmmaMma: return decode_product(in);
+    case Opcode::WmmaLoadA: return decode_fragment_transfer(in, MatrixRole::A);
+    case Opcode::WmmaLoadB: return decode_fragment_transfer(in, MatrixRole::B);
+    case Opcode::WmmaLoadC:
+    case Opcode::WmmaStore: return decode_fragment_transfer(in, MatrixRole::Accumulator);
+    case Opcode::Movmatrix: return decode_transpose(in);
+    default: return decode_tile_transfer(in);
+  }
+}
+
+}  // namespace kernspect::exec

@@ -1,0 +1,156 @@
+// Loads, stores, copies and fences. An asynchronous copy is complete as soon as it is issued.
+#include "exec/interpret/memory.hpp"
+
+#include <cstring>
+
+namespace kernspect::exec {
+namespace {
+
+uint32_t element_size(const Op& op) {
+  return std::min(bytes_of(op.source->type()), 8U);
+}
+
+// One host access for each element, so that another thread never sees half of one.
+uint64_t load_element(const uint8_t* host, uint32_t size) {
+  uint64_t value = 0;
+  switch (size) {
+    case 8: std::memcpy(&value, host, 8); break;
+    case 4: std::memcpy(&value, host, 4); break;
+    case 2: std::memcpy(&value, host, 2); break;
+    default: value = *host;
+  }
+  return value;
+}
+
+void store_element(uint8_t* host, uint32_t size, uint64_t value) {
+  switch (size) {
+    case 8: std::memcpy(host, &value, 8); break;
+    case 4: std::memcpy(host, &value, 4); break;
+    case 2: std::memcpy(host, &value, 2); break;
+    default: *host = static_cast<uint8_t>(value);
+  }
+}
+
+// A .b128 goes as two halves.
+std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::vector<Slot> slots) {
+  if (bits_of(in.instruction.type()) % 8 != 0 || slots.size() != in.instruction.vector_size)
+    throw Unsupported{"its operands do not fit its type"};
+  if (in.instruction.type() != Type::B128) return slots;
+  if (slots.size() != 1 || slots[0].width != Width::Long || !operand.parts()[0].is(OperandKind::Register))
+    throw Unsupported{"a .b128 must be one register"};
+  return {slots[0], high_half(slots[0])};
+}
+
+void fence() {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+void decode_load(Decoder& in) {
+  const bool is_ordered = in.take(ptx::ModifierGroup::Order);
+  const auto run = [is_ordered](const Op& op, Machine& machine) {
+    for (uint32_t warp = 0; warp < machine.warps; ++warp)
+      load_lanes(op, machine, warp, machine.active().warps[warp]);
+    if (!is_ordered) return;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    machine.scheduler.note_poll();
+  };
+  Op& op = in.emit(run, in.address(in.operand(1), in.instruction.space()));
+  op.out = with_halves(in, in.operand(0), in.destinations(in.operand(0)));
+  if (!is_ordered) vectorize_memory(op);
+}
+
+void decode_store(Decoder& in) {
+  const bool is_ordered = in.take(ptx::ModifierGroup::Order);
+  const auto is_sink = [](const Operand& part) { return part.is(OperandKind::Sink); };
+  if (std::ranges::any_of(in.operand(1).parts(), is_sink)) throw Unsupported{"a store cannot skip elements"};
+  const std::vector<Slot> values =
+      with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type()));
+  const auto run = [is_ordered](const Op& op, Machine& machine) {
+    if (is_ordered) std::atomic_thread_fence(std::memory_order_release);
+    for (uint32_t warp = 0; warp < machine.warps; ++warp)
+      store_lanes(op, machine, warp, machine.active().warps[warp]);
+  };
+  Op& op = in.emit(run, in.address(in.operand(0), in.instruction.space()));
+  op.in.insert(op.in.end(), values.begin(), values.end());
+  if (!is_ordered) vectorize_memory(op);
+}
+
+// The optional operand is how many bytes to read, or a predicate that says to read none. The rest are zeros.
+void decode_copy(Decoder& in) {
+  const uint64_t size = in.operand(2).is_integer() ? in.operand(2).constant().bits : 0;
+  if (size != 4 && size != 8 && size != 16) throw Unsupported{"its size must be 4, 8 or 16"};
+  const bool has_limit = in.operand_count() > (in.instruction.has(Modifier::CacheHint) ? 4 : 3);
+  const Slot limit = in.source(in.operand(has_limit ? 3 : 2), Type::B32);
+  const Address from = in.address(in.operand(1), Space::Global);
+  const auto run = [=](const Op& op, Machine& machine) {
+    NearbyAccesses targets(machine.memory, op.space, Access::Write);
+    NearbyAccesses sources(machine.memory, from.space, Access::Read);
+    machine.active().for_each([&](uint32_t lane) {
+      uint64_t wanted = machine.registers.read(limit, lane);
+      if (limit.width == Width::Predicate) wanted = wanted != 0 ? 0 : size;
+      if (wanted > size)
+        throw Fault{FindingKind::BadAccess, lane,
+                    fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
+      uint8_t* target = targets.resolve(machine.address_of(op, lane), size, size, lane);
+      const uint64_t address = machine.registers.read(from.base, lane) + static_cast<uint64_t>(from.offset);
+      // A constant size is one instruction.
+      if (wanted == 16) return void(std::memmove(target, sources.resolve(address, 16, size, lane), 16));
+      if (wanted != 0) std::memmove(target, sources.resolve(address, wanted, size, lane), wanted);
+      std::memset(target + wanted, 0, size - wanted);
+    });
+  };
+  in.emit(run, in.address(in.operand(0), in.instruction.space()));
+}
+
+}  // namespace
+
+void load_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
+  const uint32_t size = element_size(op);
+  const bool extends_sign = is_signed(op.source->type());
+  for_each_bit(lanes, [&](uint32_t bit) {
+    const uint32_t lane = warp * kWarpSize + bit;
+    const uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), size * op.out.size(),
+                                                 Access::Read, lane);
+    for (size_t i = 0; i < op.out.size(); ++i) {
+      const uint64_t value = load_element(host + i * size, size);
+      machine.registers.write(op.out[i], lane,
+                              extends_sign ? static_cast<uint64_t>(sign_extend(value, size * 8)) : value);
+    }
+  });
+}
+
+void store_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
+  const uint32_t size = element_size(op);
+  const std::span<const Slot> values = std::span(op.in).subspan(1);
+  for_each_bit(lanes, [&](uint32_t bit) {
+    const uint32_t lane = warp * kWarpSize + bit;
+    uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), size * values.size(),
+                                           Access::Write, lane);
+    for (size_t i = 0; i < values.size(); ++i)
+      store_element(host + i * size, size, machine.registers.read(values[i], lane));
+  });
+}
+
+void decode_memory(Decoder& in) {
+  switch (in.instruction.opcode) {
+    case Opcode::St: return decode_store(in);
+    case Opcode::CpAsync: return decode_copy(in);
+    case Opcode::Fence:
+    case Opcode::Membar:
+      // The strongest fence serves for every order, scope and proxy.
+      in.take(ptx::ModifierGroup::Order);
+      for (const Modifier proxy :
+           {Modifier::Async, Modifier::AsyncGeneric, Modifier::Tensormap, Modifier::TensormapGeneric,
+            Modifier::MbarrierInit, Modifier::SyncRestrictSharedCta, Modifier::SyncRestrictSharedCluster})
+        in.take(proxy);
+      in.take(Modifier::Sync);
+      in.emit([](const Op&, Machine& machine) {
+        fence();
+        machine.scheduler.note_poll();
+      });
+      return;
+    default: return decode_load(in);
+  }
+}
+
+}  // namespace kernspect::exec

@@ -1,0 +1,103 @@
+// Handlers are plain loops over a warp, which the compiler vectorises. Each is compiled once for
+// every instruction set, and the one to use is chosen when an instruction is decoded.
+#pragma once
+
+#include "exec/interpret/instructions.hpp"
+
+#if defined(__clang__)
+#define KERNSPECT_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define KERNSPECT_INDEPENDENT_LANES _Pragma("GCC ivdep")
+#endif
+
+namespace kernspect::exec {
+
+enum class SimdLevel : uint8_t {
+  None,
+  Baseline,
+  Avx2,
+  Avx512
+};  // None keeps the handlers that go lane by lane
+
+SimdLevel simd_level();
+
+#if defined(__x86_64__)
+template <auto kRun>
+[[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void run_with_avx2(const Op& op, Machine& machine) {
+  kRun(op, machine);
+}
+
+template <auto kRun>
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void
+run_with_avx512(const Op& op, Machine& machine) {
+  kRun(op, machine);
+}
+#endif
+
+template <auto kRun>
+void use_simd(Op& op) {
+  using Plain = void (*)(const Op&, Machine&);
+  Plain best = simd_level() == SimdLevel::None ? nullptr : kRun;
+#if defined(__x86_64__)
+  if (simd_level() == SimdLevel::Avx2) best = run_with_avx2<kRun>;
+  if (simd_level() == SimdLevel::Avx512) best = run_with_avx512<kRun>;
+#endif
+  if (best == nullptr) return;
+  op.run = best;
+  op.work = 1;
+}
+
+// What a row holds for values of type T.
+template <class T>
+using Held = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+template <class T>
+constexpr bool holds(Slot slot) {
+  return slot.width == (sizeof(T) == 8 ? Width::Long : Width::Word);
+}
+
+template <class T>
+T from_held(Held<T> held) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<T>(held);
+  } else {
+    return static_cast<T>(held);
+  }
+}
+
+template <class T>
+Held<T> to_held(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<Held<T>>(value);
+  } else {
+    return static_cast<Held<T>>(value);
+  }
+}
+
+template <class T>
+inline constexpr std::array<T, kWarpSize> kLaneBits = [] {
+  std::array<T, kWarpSize> bits{};
+  for (uint32_t i = 0; i < kWarpSize; ++i) bits[i] = T{1} << i;
+  return bits;
+}();
+
+// `a` for the lanes of `bits`, and `b` for the others, without a branch.
+template <class T>
+T select(uint32_t bits, size_t lane, T a, T b) {
+  const T mask = (bits & kLaneBits<T>[lane]) != 0 ? ~T{0} : 0;
+  return (a & mask) | (b & ~mask);
+}
+
+// Sets `out[i] = value(i)` for the lanes of `bits`. Rows never overlap unless they are the same row.
+template <class T, class Value>
+void write_warp(T* out, uint32_t bits, const Value& value) {
+  if (bits == kWholeWarp) {
+    KERNSPECT_INDEPENDENT_LANES
+    for (size_t i = 0; i < kWarpSize; ++i) out[i] = value(i);
+  } else {
+    KERNSPECT_INDEPENDENT_LANES
+    for (size_t i = 0; i < kWarpSize; ++i) out[i] = select<T>(bits, i, value(i), out[i]);
+  }
+}
+
+}  // namespace kernspect::exec

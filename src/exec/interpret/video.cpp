@@ -1,0 +1,135 @@
+// The video instructions: arithmetic on the bytes and halves of a word.
+#include "exec/interpret/comparison.hpp"
+
+namespace kernspect::exec {
+namespace {
+
+using ptx::Selector;
+using Wide = __int128;
+using Operation = std::function<Wide(Wide, Wide)>;
+
+// The part of a word that an operand selects.
+struct Part {
+  uint32_t shift = 0;
+  IntegerType type;
+
+  static Part of(const Operand& operand, bool is_signed) {
+    const Selector& selector = operand.selector;
+    if (selector.is_whole()) return {0, {32, is_signed}};
+    if (selector.count > 1) throw Unsupported{"its selectors are not supported"};
+    return {uint32_t{selector.bits} * selector.parts[0], {selector.bits, is_signed}};
+  }
+
+  Wide read(uint64_t held) const { return type.value(held >> shift); }
+
+  uint64_t merge(uint64_t held, Wide value) const {
+    const uint64_t mask = low_bits(type.bits) << shift;
+    return (held & ~mask) | (static_cast<uint64_t>(value) << shift & mask);
+  }
+};
+
+Operation take_operation(Decoder& in, std::string_view name) {
+  if (name == "vadd") return std::plus();
+  if (name == "vsub") return std::minus();
+  if (name == "vmin") return [](Wide a, Wide b) { return std::min(a, b); };
+  if (name == "vmax") return [](Wide a, Wide b) { return std::max(a, b); };
+  if (name == "vabsdiff") return [](Wide a, Wide b) { return a < b ? b - a : a - b; };
+  if (name == "vavrg") return [](Wide a, Wide b) { return (a + b + (a + b >= 0 ? 1 : 0)) >> 1; };
+  if (name == "vset")
+    return
+        [accepted = take_comparison(in)](Wide a, Wide b) { return (compare(a, b) & accepted) != 0 ? 1 : 0; };
+  const bool clamps = in.require_one({Modifier::Clamp, Modifier::Wrap}) == 0;
+  return [clamps, goes_left = name == "vshl"](Wide a, Wide b) {
+    const auto count = static_cast<uint32_t>(clamps ? std::min<Wide>(b, 32) : b & 31);
+    // The intermediate result has 34 bits.
+    return goes_left ? Wide{sign_extend(static_cast<uint64_t>(a) << count, 34)} : a >> count;
+  };
+}
+
+class VideoDecoder {
+ public:
+  explicit VideoDecoder(Decoder& in) : in_(in), instruction_(in.instruction) {
+    const bool has_result_type = instruction_.type_count == 3;  // vset has none
+    is_signed_ = {has_result_type && is_signed(instruction_.types[0]),
+                  is_signed(instruction_.types[has_result_type ? 1 : 0]),
+                  is_signed(instruction_.types[has_result_type ? 2 : 1])};
+  }
+
+  void decode_scalar(std::string_view name) {
+    const Operation operation = take_operation(in_, name);
+    const std::optional<size_t> secondary = in_.take_one({Modifier::Add, Modifier::Min, Modifier::Max});
+    emit([=, saturates = in_.take(Modifier::Sat), to = part(0), a = part(1), b = part(2)](Lane& x) {
+      Wide value = operation(a.read(x.a), b.read(x.b));
+      if (saturates) value = to.type.saturate(value);
+      const Wide other = IntegerType{32, to.type.is_signed}.value(x.c);
+      if (secondary == 0) value += other;
+      if (secondary == 1) value = std::min(value, other);
+      if (secondary == 2) value = std::max(value, other);
+      return to.merge(x.c, value);
+    });
+  }
+
+  void decode_packed(std::string_view name, uint32_t bits) {
+    const Operation operation = take_operation(in_, name);
+    in_.emit_lanes([=, is_signed = is_signed_, saturates = in_.take(Modifier::Sat),
+                    sums = in_.take(Modifier::Add)](Lane& x) {
+      uint64_t result = x.c;
+      for (uint32_t shift = 0; shift < 32; shift += bits) {
+        const Part to{shift, {bits, is_signed[0]}};
+        Wide value = operation(Part{shift, {bits, is_signed[1]}}.read(x.a),
+                               Part{shift, {bits, is_signed[2]}}.read(x.b));
+        if (saturates) value = to.type.saturate(value);
+        result = sums ? result + static_cast<uint64_t>(value) : to.merge(result, value);
+      }
+      return result;
+    });
+  }
+
+  void decode_mad() {
+    const bool negates_product = in_.operand(1).is_negated != in_.operand(2).is_negated;
+    const bool negates_addend = in_.operand(3).is_negated;
+    const IntegerType result{32, is_signed_[1] || is_signed_[2] || negates_product || negates_addend};
+    const std::optional<size_t> scale = in_.take_one({Modifier::Shr7, Modifier::Shr15});
+    const uint32_t shift = scale ? 7 + 8 * static_cast<uint32_t>(*scale) : 0;
+    emit([=, adds_one = in_.take(Modifier::Po), saturates = in_.take(Modifier::Sat), a = part(1),
+          b = part(2)](Lane& x) {
+      const Wide product = a.read(x.a) * b.read(x.b) * (negates_product ? -1 : 1);
+      const Wide value =
+          (product + result.value(x.c) * (negates_addend ? -1 : 1) + (adds_one ? 1 : 0)) >> shift;
+      return static_cast<uint64_t>(saturates ? result.saturate(value) : value);
+    });
+  }
+
+ private:
+  Part part(size_t index) const { return Part::of(in_.operand(index), is_signed_[index]); }
+
+  // The lane function applies the selectors and signs itself.
+  Operand bare(size_t index) const {
+    Operand operand = in_.operand(index);
+    operand.selector = {};
+    operand.is_negated = operand.is_negated && instruction_.opcode != Opcode::Vmad;
+    return operand;
+  }
+
+  void emit(LaneFunction compute) {
+    std::vector<Slot> sources;
+    for (size_t i = 1; i < in_.operand_count(); ++i) sources.push_back(in_.source(bare(i), Type::B32));
+    in_.emit_lanes({in_.destination(bare(0))}, std::move(sources), std::move(compute));
+  }
+
+  Decoder& in_;
+  const Instruction& instruction_;
+  std::array<bool, 3> is_signed_ = {};
+};
+
+}  // namespace
+
+void decode_video(Decoder& in) {
+  const std::string_view name = in.instruction.info().name;
+  VideoDecoder decoder(in);
+  if (name == "vmad") return decoder.decode_mad();
+  if (!name.ends_with('2') && !name.ends_with('4')) return decoder.decode_scalar(name);
+  decoder.decode_packed(name.substr(0, name.size() - 1), name.ends_with('2') ? 16 : 8);
+}
+
+}  // namespace kernspect::exec

@@ -1,0 +1,144 @@
+// Instructions by which the lanes of a warp exchange values.
+#include "exec/interpret/float_type.hpp"
+
+namespace kernspect::exec {
+namespace {
+
+using Values = Collective::Values;
+
+// One lane's view of an exchange.
+struct Exchange {
+  const Values& values;
+  uint32_t own;      // its place in the warp
+  uint32_t members;  // those of its mask that are taking part
+  Lane operands;     // a and b, and the second result
+};
+
+template <class Compute>
+void finish_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes, uint32_t present,
+                  const Values& values, const Compute& compute) {
+  const Registers& registers = machine.registers;
+  const std::optional<Slot>& mask = op.collective->members;
+  for_each_bit(lanes, [&](uint32_t bit) {
+    const uint32_t lane = warp * kWarpSize + bit;
+    Exchange exchange{
+        values, bit, mask ? static_cast<uint32_t>(registers.read(*mask, lane)) & present : present, {}};
+    if (op.in.size() == 2)
+      exchange.operands = {registers.read(op.in[0], lane), registers.read(op.in[1], lane)};
+    const uint64_t result = compute(exchange);
+    if (!op.out.empty()) registers.write(op.out[0], lane, result);
+    if (op.out.size() > 1) registers.write(op.out[1], lane, exchange.operands.second);
+  });
+}
+
+// The mask is the last operand. The forms without .sync have none, and take whichever lanes are there.
+template <class Compute>
+void emit_exchange(Decoder& in, std::optional<Slot> value, std::vector<Slot> operands, Compute compute) {
+  const bool has_mask = in.take(Modifier::Sync);
+  const Slot members = has_mask ? in.source(in.operand(in.operand_count() - 1), Type::B32)
+                                : in.context.rows.constant(Width::Word, 0);
+  Op& op = in.emit_collective({members, value,
+                               [compute, has_mask](const Op& self, Machine& machine, uint32_t warp,
+                                                   uint32_t lanes, uint32_t present, const Values& values) {
+                                 finish_lanes(self, machine, warp, lanes, present, values,
+                                              [&](Exchange& exchange) {
+                                                if (!has_mask) exchange.members = present;
+                                                return compute(exchange);
+                                              });
+                               }});
+  op.in = std::move(operands);
+  if (writes_operand(in.instruction, 0)) op.out = in.destinations(in.operand(0));
+}
+
+void decode_shuffle(Decoder& in) {
+  enum Mode : uint8_t { kUp, kDown, kButterfly, kIndex };
+  const size_t mode = in.require_one({Modifier::Up, Modifier::Down, Modifier::Bfly, Modifier::Idx});
+  emit_exchange(in, in.source(1), {in.source(2), in.source(3)}, [mode](Exchange& x) {
+    const auto own = static_cast<int32_t>(x.own);
+    const auto step = static_cast<int32_t>(x.operands.a & 31);
+    const auto segment = static_cast<int32_t>(x.operands.b >> 8 & 31);
+    const int32_t bound = (own & segment) | (static_cast<int32_t>(x.operands.b & 31) & ~segment);
+    const std::array sources = {own - step, own + step, own ^ step, (own & segment) | (step & ~segment)};
+    const bool is_in_range = mode == kUp ? sources[mode] >= bound : sources[mode] <= bound;
+    x.operands.second = is_in_range ? 1 : 0;
+    return x.values[is_in_range ? sources[mode] : own];
+  });
+}
+
+uint32_t lanes_where(const Exchange& x, uint64_t value) {
+  uint32_t lanes = 0;
+  for_each_bit(x.members, [&](uint32_t bit) { lanes |= (x.values[bit] == value ? 1U : 0U) << bit; });
+  return lanes;
+}
+
+void decode_vote(Decoder& in) {
+  const size_t mode = in.require_one({Modifier::All, Modifier::Any, Modifier::Uni, Modifier::Ballot});
+  emit_exchange(in, in.source(1), {}, [mode](Exchange& x) {
+    const uint32_t ayes = lanes_where(x, 1);
+    const std::array holds = {ayes == x.members, ayes != 0, ayes == x.members || ayes == 0};
+    return mode < holds.size() ? static_cast<uint32_t>(holds[mode]) : ayes;
+  });
+}
+
+void decode_match(Decoder& in) {
+  const bool wants_all = in.require_one({Modifier::All, Modifier::Any}) == 0;
+  emit_exchange(in, in.source(1), {}, [wants_all](Exchange& x) {
+    const uint32_t same = lanes_where(x, x.values[x.own]);
+    x.operands.second = same == x.members ? 1 : 0;
+    return wants_all && same != x.members ? 0 : same;
+  });
+}
+
+std::function<uint64_t(uint64_t, uint64_t)> take_reduction(Decoder& in) {
+  if (in.take(Modifier::Add)) return std::plus();
+  if (in.take(Modifier::And)) return std::bit_and();
+  if (in.take(Modifier::Or)) return std::bit_or();
+  if (in.take(Modifier::Xor)) return std::bit_xor();
+  const bool is_max = in.require_one({Modifier::Min, Modifier::Max}) == 1;
+  if (is_float(in.instruction.type())) {
+    return [is_max, type = FloatType::of(in.instruction.type())](uint64_t a, uint64_t b) {
+      return type.encode(extreme(type.decode(a), type.decode(b), is_max));
+    };
+  }
+  return [is_max, type = IntegerType::of(in.instruction.type())](uint64_t a, uint64_t b) {
+    return (type.value(a) < type.value(b)) == is_max ? b : a;
+  };
+}
+
+void decode_reduction(Decoder& in) {
+  emit_exchange(in, in.source(1), {}, [reduce = take_reduction(in)](Exchange& x) {
+    std::optional<uint64_t> result;
+    for_each_bit(x.members,
+                 [&](uint32_t bit) { result = result ? reduce(*result, x.values[bit]) : x.values[bit]; });
+    return result.value_or(0);
+  });
+}
+
+void decode_active_mask(Decoder& in) {
+  in.emit([result = in.destination(in.operand(0))](const Op&, Machine& machine) {
+    machine.active().for_each([&](uint32_t lane) {
+      machine.registers.write(result, lane, machine.active().warps[lane / kWarpSize]);
+    });
+  });
+}
+
+}  // namespace
+
+void decode_warp(Decoder& in) {
+  switch (in.instruction.opcode) {
+    case Opcode::Shfl: return decode_shuffle(in);
+    case Opcode::Vote: return decode_vote(in);
+    case Opcode::Match: return decode_match(in);
+    case Opcode::Redux: return decode_reduction(in);
+    case Opcode::Activemask: return decode_active_mask(in);
+    case Opcode::Elect:
+      return emit_exchange(in, std::nullopt, {}, [](Exchange& x) {
+        const auto leader = static_cast<uint32_t>(std::countr_zero(x.members));
+        x.operands.second = leader == x.own ? 1 : 0;
+        return leader;
+      });
+    default: return emit_exchange(in, std::nullopt, {}, [](Exchange&) { return 0U; });
+  }
+}
+
+}  // namespace kernspect::exec

@@ -1,0 +1,264 @@
+#include "exec/lower/build_program.hpp"
+
+#include <set>
+
+#include "base/text.hpp"
+#include "exec/interpret/instructions.hpp"
+#include "exec/lower/invariants.hpp"
+#include "model/layout.hpp"
+#include "ptx/optimize.hpp"
+#include "ptx/parse_body.hpp"
+#include "ptx/validate.hpp"
+
+namespace kernspect::exec {
+namespace {
+
+constexpr uint64_t kMostLocalBytes = uint64_t{512} << 10;  // a GPU's own limit
+constexpr uint64_t kDynamicStackBytes = uint64_t{256} << 10;
+
+std::vector<uint64_t> lay_out_frame(Routine& routine, size_t kernel_parameters) {
+  std::vector<uint64_t> offsets(routine.body.variables.size());
+  for (size_t i = kernel_parameters; i < offsets.size(); ++i) {
+    const ptx::Variable& variable = routine.body.variables[i];
+    if (variable.space != ptx::Space::Local && variable.space != ptx::Space::Param) continue;
+    offsets[i] = align_up(routine.frame_size, variable.alignment);
+    routine.frame_size = offsets[i] + variable.size;
+    routine.frame_alignment = std::max<uint64_t>(routine.frame_alignment, variable.alignment);
+  }
+  return offsets;
+}
+
+bool is_straight(const Op& op) {
+  if (op.returns || !op.targets.empty() || op.barrier || op.collective) return false;
+  return op.source->opcode != Opcode::Call && op.source->info().effect != ptx::Effect::Control;
+}
+
+// A plain `if` needs only a mask, which is much quicker than parting its lanes and joining them again.
+void find_skips(std::vector<Op>& ops, uint32_t first) {
+  for (uint32_t at = first; at < ops.size(); ++at) {
+    Op& op = ops[at];
+    if (!op.guard || op.targets.size() != 1 || !op.in.empty() || op.targets[0] <= at) continue;
+    if (std::all_of(ops.begin() + at + 1, ops.begin() + op.targets[0], is_straight))
+      op.skips = op.targets[0] - at - 1;
+  }
+}
+
+void number_fixed_accesses(Program& program) {
+  std::set<uint32_t> fixed_rows;
+  for (const auto& [slot, value] : program.constants) fixed_rows.insert(slot.row);
+  for (const Op& op : program.prologue) {
+    for (const Slot slot : op.out) fixed_rows.insert(slot.row);
+  }
+  for (Op& op : program.ops) {
+    if (op.space == Space::Shared && fixed_rows.contains(op.in[0].row))
+      op.fixed_access = program.fixed_accesses++;
+  }
+}
+
+class FunctionCompiler {
+ public:
+  FunctionCompiler(FunctionContext context, bool hoists)
+      : context_(std::move(context)), ops_(context_.program.ops) {
+    if (hoists) invariants_.emplace(context_.routine.body, context_.kernel);
+  }
+
+  void compile() {
+    Routine& routine = context_.routine;
+    const ptx::ControlFlow& flow = context_.flow;
+    if (!context_.is_kernel()) {
+      routine.parameters = locations_of(routine.body.parameters);
+      routine.returns = locations_of(routine.body.returns);
+    }
+    routine.entry = static_cast<uint32_t>(ops_.size());
+    std::vector<uint32_t> starts(flow.blocks.size());
+    for (size_t position = 0; position < flow.order.size(); ++position) {
+      starts[flow.order[position]] = static_cast<uint32_t>(ops_.size());
+      compile_block(flow.order[position],
+                    position + 1 < flow.order.size() ? flow.order[position + 1] : UINT32_MAX);
+    }
+    // Until now, jumps have named blocks.
+    for (size_t i = routine.entry; i < ops_.size(); ++i) {
+      for (uint32_t& target : ops_[i].targets) target = starts[target];
+    }
+    find_skips(ops_, routine.entry);
+  }
+
+ private:
+  std::vector<Location> locations_of(const std::vector<Operand>& operands) {
+    const Instruction none;
+    Decoder decoder(context_, none, ops_);
+    std::vector<Location> locations;
+    try {
+      for (const Operand& operand : operands) locations.push_back(decoder.location(operand, Type::None));
+    } catch (const Unsupported& unsupported) {
+      throw Error(ErrorCode::UnsupportedInstruction, {context_.module.name},
+                  "the CPU device cannot call '{}': {}", context_.routine.name, unsupported.reason);
+    }
+    return locations;
+  }
+
+  void compile_block(uint32_t index, uint32_t next) {
+    const ptx::BasicBlock& block = context_.flow.blocks[index];
+    const std::vector<Instruction>& instructions = context_.routine.body.instructions;
+    if (index == context_.flow.exit()) {
+      ops_.push_back(make_return(context_));
+    } else {
+      for (uint32_t i = block.begin; i < block.end; ++i) {
+        const bool only_falls_out =
+            instructions[i].opcode == Opcode::Ret && !instructions[i].guard && next == context_.flow.exit();
+        if (only_falls_out) return;
+        const size_t before = ops_.size();
+        compile_instruction(instructions[i]);
+        std::vector<Slot> freed = context_.slots.finish(i);
+        if (ops_.size() > before) ops_.back().last_uses = std::move(freed);
+      }
+      const Instruction& last = instructions[block.end - 1];
+      const bool falls_through = last.guard || last.info().effect != ptx::Effect::Control;
+      if (!falls_through || index + 1 == next) return;
+      ops_.push_back(make_jump(index + 1));
+    }
+    if (block.end > 0) ops_.back().source = &instructions[block.end - 1];
+  }
+
+  std::vector<Op>& list_for(Frequency frequency) {
+    if (frequency == Frequency::Once) return context_.program.prologue;
+    return frequency == Frequency::EachBlock ? context_.program.index_ops : ops_;
+  }
+
+  void compile_instruction(const Instruction& instruction) {
+    const Frequency frequency = invariants_ ? invariants_->frequency_of(instruction) : Frequency::EachTime;
+    const bool hoists = frequency != Frequency::EachTime;
+    if (hoists) for_each_written(instruction, [this](uint32_t id) { context_.slots.pin(id); });
+    std::vector<Op>& ops = list_for(frequency);
+    const size_t before = ops.size();
+    try {
+      if (context_.routine.body.uses_module_registers && !context_.is_kernel())
+        throw Unsupported{"its function shares registers with others"};
+      Decoder decoder(context_, instruction, ops);
+      decode_instruction(decoder);
+      decoder.finish();
+      if (ops.size() > before) ops.back().is_instruction = true;
+      if (hoists && invariants_) invariants_->add(instruction, frequency);
+    } catch (const Unsupported& unsupported) {
+      ops.resize(before);
+      std::string message = fmt::format("the CPU device does not support '{}'", printable(instruction.text));
+      if (!unsupported.reason.empty()) message += ": " + unsupported.reason;
+      Decoder(context_, instruction, ops_).emit([message](const Op&, Machine& machine) {
+        throw Fault{std::nullopt, machine.active().first(), message, ErrorCode::UnsupportedInstruction};
+      });
+    }
+  }
+
+  FunctionContext context_;
+  std::vector<Op>& ops_;
+  std::optional<InvariantFinder> invariants_;
+};
+
+// The functions that `caller` may call directly or through a pointer.
+std::vector<uint32_t> callees_of(const ptx::Module& module, const Program& program, uint32_t caller) {
+  std::vector<uint32_t> callees = module.functions[caller].used_functions;
+  for (const auto& [index, routine] : program.routines) {
+    if (module.functions[caller].calls_indirectly && module.functions[index].is_address_taken)
+      callees.push_back(index);
+  }
+  return callees;
+}
+
+// Callees first, as far as recursion allows.
+std::vector<uint32_t> order_routines(const ptx::Module& module, const Program& program, uint32_t kernel) {
+  std::vector<uint32_t> order;
+  std::set<uint32_t> seen = {kernel};
+  std::vector<std::pair<uint32_t, std::vector<uint32_t>>> path = {
+      {kernel, callees_of(module, program, kernel)}};
+  while (!path.empty()) {
+    auto& [function, pending] = path.back();
+    if (pending.empty()) {
+      if (program.routines.contains(function)) order.push_back(function);
+      path.pop_back();
+      continue;
+    }
+    const uint32_t callee = pending.back();
+    pending.pop_back();
+    if (!module.functions[callee].is_kernel && seen.insert(callee).second)
+      path.emplace_back(callee, callees_of(module, program, callee));
+  }
+  return order;
+}
+
+bool is_recursive(const ptx::Module& module, const Program& program, uint32_t function) {
+  return std::ranges::any_of(callees_of(module, program, function), [&](uint32_t callee) {
+    return !module.functions[callee].is_kernel &&
+           std::ranges::binary_search(module.reachable_from(callee), function);
+  });
+}
+
+ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool optimize) {
+  ptx::Body body = parse_body(module, function);
+  validate_instructions(module, body);
+  if (const Diagnostic* error = first_error(body.diagnostics)) throw Error(*error);
+  if (!optimize) return body;
+  ptx::optimize(module, body);
+  body.diagnostics.clear();
+  validate_instructions(module, body);
+  if (const Diagnostic* error = first_error(body.diagnostics)) {
+    const Cure cure = Cure::setting("no_optimize");
+    throw Error(ErrorCode::OptimizationFailed, error->place,
+                "optimising made this invalid, which is a bug; try {}: {}", cure.text(), error->message)
+        .with(cure);
+  }
+  return body;
+}
+
+void give_addresses(Program& program) {
+  for (const auto& [index, routine] : program.routines) {
+    if (&routine == program.kernel) continue;
+    const auto [entry, is_new] = program.by_address.emplace(function_address(routine.name), &routine);
+    if (is_new) continue;
+    throw Error(ErrorCode::LimitExceeded, {},
+                "by rare chance, '{}' and '{}' get one address on the CPU device; rename either",
+                routine.name, entry->second->name);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t function, const Kernel& kernel,
+                                 Variables& variables, bool optimize) {
+  auto program = std::make_unique<Program>();
+  for (const uint32_t index : module.reachable_from(function)) {
+    if (!module.functions[index].body) continue;
+    program->routines[index] = {.name = module.functions[index].name,
+                                .body = parse_valid_body(module, index, optimize)};
+  }
+  program->kernel = &program->routines.at(function);
+  give_addresses(*program);
+  const ptx::SharedLayout shared = lay_out_shared(module, function);
+  program->static_shared = shared.static_size;
+
+  Rows rows(*program);
+  for (const uint32_t index : order_routines(module, *program, function)) {
+    Routine& routine = program->routines.at(index);
+    const ptx::ControlFlow flow = find_control_flow(routine.body);
+    RegisterSlots slots(rows, routine.body, flow);
+    std::vector<uint64_t> offsets = lay_out_frame(routine, index == function ? kernel.parameters.size() : 0);
+    FunctionCompiler(
+        {module, kernel, shared, variables, *program, rows, slots, routine, flow, std::move(offsets)},
+        optimize && index == function)
+        .compile();
+    program->local_size += routine.frame_size + routine.frame_alignment - 1;
+    if (!is_recursive(module, *program, index)) continue;
+    routine.saved = slots.all();
+    program->has_unbounded_stack = true;
+  }
+  number_fixed_accesses(*program);
+  if (program->has_unbounded_stack) program->local_size += kDynamicStackBytes;
+  program->local_size = std::min(program->local_size, kMostLocalBytes);
+  if (program->kernel->frame_size > program->local_size) {
+    throw Error(ErrorCode::LimitExceeded, {module.name},
+                "'{}' needs {} bytes of local memory for each thread, but the limit is {}", kernel.name,
+                program->kernel->frame_size, kMostLocalBytes);
+  }
+  return program;
+}
+
+}  // namespace kernspect::exec

@@ -1,0 +1,64 @@
+// What the workers of one launch share.
+#pragma once
+
+#include "base/stopwatch.hpp"
+#include "exec/memory/address_space.hpp"
+#include "exec/ir/program.hpp"
+#include "model/finding.hpp"
+#include "model/launch_control.hpp"
+#include "model/launch_shape.hpp"
+
+namespace kernspect::jit {
+class CompiledKernel;
+}
+
+namespace kernspect::exec {
+
+// Thrown by an operation. The machine adds the kernel, the block and the line.
+struct Fault {
+  std::optional<FindingKind> kind;  // as in Finding
+  uint32_t lane = 0;
+  std::string message;
+  ErrorCode code = ErrorCode::KernelFault;
+  std::vector<std::pair<uint32_t, const Op*>> others = {};  // lanes that took part, each at its operation
+};
+
+struct Launch {
+  const ptx::Module& module;
+  const std::string& file;  // for messages, since files with equal bytes share one `module`
+  const Program& program;
+  const Kernel& kernel;
+  LaunchShape shape;  // whose grid counts blocks
+  std::vector<uint8_t> arguments;
+  const LaunchControl& control;
+  AddressSpace& memory;
+  jit::CompiledKernel* compiled;  // null to interpret everything
+
+  Stopwatch stopwatch = {};
+  std::atomic<bool> is_stopping = false;
+  std::mutex mutex = {};  // for printing, control.uses and the counts of runs
+  JitActivity jit = {};
+
+  // Compiling does not count towards the timeout, so that it means the same in both tiers.
+  std::atomic<bool> is_compiling = false;
+  std::atomic<double> compile_ms = 0;
+};
+
+// Keeps the time for which it exists out of the launch's own. Requires: there is only one at a time.
+class CompileTimer {
+ public:
+  explicit CompileTimer(Launch& launch) : launch_(launch) { launch.is_compiling = true; }
+  CompileTimer(const CompileTimer&) = delete;
+  CompileTimer& operator=(const CompileTimer&) = delete;
+
+  ~CompileTimer() {
+    launch_.compile_ms += stopwatch_.milliseconds();
+    launch_.is_compiling = false;
+  }
+
+ private:
+  Launch& launch_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace kernspect::exec

@@ -1,0 +1,119 @@
+#include "exec/state/scheduler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace kernspect::exec {
+namespace {
+
+// Yielding lets lanes that have left a loop run on alone, which is slow. So a loop yields soon only
+// if it polls memory and no lane leaves it, as a spin lock does.
+constexpr uint32_t kIdlePolls = 3;
+constexpr uint32_t kLongLoop = 1 << 14;
+
+}  // namespace
+
+void Scheduler::start(uint32_t entry, const Mask& lanes) {
+  alive_ = lanes;
+  running_.at = entry;
+  running_.lanes = lanes;
+  is_running_ = true;
+  ready_.clear();
+  waiting_.clear();
+  has_polled_ = false;
+  loops_ = idle_polls_ = 0;
+}
+
+Group& Scheduler::add(std::vector<Group>& groups, uint32_t at, const Mask& lanes) {
+  for (Group& group : groups) {
+    if (group.at != at) continue;
+    group.lanes.add(lanes);
+    return group;
+  }
+  return groups.emplace_back(at, lanes);
+}
+
+// Whether the running group is below every other that has not yielded, and meets none.
+bool Scheduler::is_lowest() {
+  stop_ = UINT32_MAX;
+  for (const Group& group : ready_) {
+    if (!group.has_yielded || group.at == running_.at) stop_ = std::min(stop_, group.at);
+  }
+  return running_.at < stop_;
+}
+
+bool Scheduler::pick() {
+  if (is_running_ && is_lowest()) return true;
+  if (is_running_) add(ready_, running_.at, running_.lanes).has_yielded = false;
+  const auto lowest = std::ranges::min_element(
+      ready_, {}, [](const Group& group) { return std::pair(group.has_yielded, group.at); });
+  is_running_ = lowest != ready_.end() && !lowest->has_yielded;
+  if (!is_running_) return false;
+  running_ = *lowest;
+  *lowest = ready_.back();
+  ready_.pop_back();
+  return is_lowest();
+}
+
+bool Scheduler::resume_yielded() {
+  for (Group& group : ready_) group.has_yielded = false;
+  return !ready_.empty();
+}
+
+void Scheduler::leave(const Mask& lanes) {
+  stop_ = 0;
+  running_.lanes.remove(lanes);
+  is_running_ = !running_.lanes.empty();
+}
+
+bool Scheduler::should_yield(const Mask& lanes) {
+  if (++loops_ % kLongLoop == 0) return true;
+  if (!std::exchange(has_polled_, false)) return false;
+  idle_polls_ = lanes == last_polling_ ? idle_polls_ + 1 : 0;
+  last_polling_ = lanes;
+  return idle_polls_ >= kIdlePolls;
+}
+
+void Scheduler::jump(const Mask& lanes, uint32_t target) {
+  const bool yields = target <= running_.at && should_yield(lanes);
+  add(ready_, target, lanes).has_yielded = yields;
+  leave(lanes);
+}
+
+// Loops mostly go on with the lanes that take the branch, so those stay the running group.
+void Scheduler::branch(const Mask& lanes, uint32_t target) {
+  const bool goes_back = target <= running_.at;
+  if (goes_back && should_yield(lanes)) {
+    add(ready_, target, lanes).has_yielded = true;
+    return leave(lanes);
+  }
+  if (lanes != running_.lanes) {
+    if (!goes_back) return jump(lanes, target);
+    running_.lanes.remove(lanes);
+    add(ready_, running_.at + 1, running_.lanes).has_yielded = false;
+    running_.lanes = lanes;
+  }
+  running_.at = target - 1;  // advance() comes next
+  stop_ = 0;
+}
+
+void Scheduler::wait(const Mask& lanes) {
+  add(waiting_, running_.at, lanes);
+  leave(lanes);
+}
+
+void Scheduler::exit(const Mask& lanes) {
+  if (&lanes == &running_.lanes && is_converged()) {  // the block ends, so the masks no longer matter
+    stop_ = 0;
+    is_running_ = false;
+    return;
+  }
+  alive_.remove(lanes);
+  leave(lanes);
+}
+
+void Scheduler::wake(uint32_t target, const Mask& lanes) {
+  add(ready_, target, lanes);
+}
+
+}  // namespace kernspect::exec

@@ -1,0 +1,55 @@
+// Barriers and warp collectives. When all the lanes concerned arrive together, which is usual,
+// they pass at once. Otherwise they wait until nothing else can run.
+#pragma once
+
+#include "exec/state/launch.hpp"
+#include "exec/state/scheduler.hpp"
+
+namespace kernspect::exec {
+
+class Waits {
+ public:
+  explicit Waits(Machine& machine) : machine_(machine) {}
+
+  void start_block() {
+    if (std::exchange(has_counted_, false)) barriers_ = {};
+  }
+
+  // For the machine's active lanes.
+  void arrive_at_barrier(const Op& op);
+  void arrive_at_collective(const Op& op);
+
+  // Wakes the lanes whose wait is over. False if nothing changed.
+  bool release();
+
+  // Requires: some lanes are waiting.
+  Fault deadlock() const;
+
+ private:
+  static constexpr uint32_t kBarriers = 16;
+
+  struct BarrierState {
+    uint32_t held_warps = 0;  // counted, and waiting
+    uint32_t arrivals = 0;    // in threads, a whole warp at a time
+    uint32_t expected = 0;    // 0 for the whole block
+  };
+
+  const Op& op_of(const Group& group) const;
+  uint32_t barrier_id(const Op& op, uint32_t lane) const;
+  void reduce(std::span<const Group> groups) const;
+  bool count_warp(uint32_t warp);
+  bool complete_barrier(BarrierState& state);
+  void wake(Group& group, const Mask& lanes);
+
+  uint32_t members_of(const Op& op, uint32_t warp, uint32_t lanes) const;
+  uint32_t lanes_with(const Group& group, uint32_t warp, uint32_t members) const;
+  void gather(const Op& op, uint32_t warp, uint32_t lanes, Collective::Values& values) const;
+  bool meet(const Group& first, uint32_t warp, uint32_t members);
+  bool release_collectives(uint32_t warp);
+
+  Machine& machine_;
+  std::array<BarrierState, kBarriers> barriers_;
+  bool has_counted_ = false;
+};
+
+}  // namespace kernspect::exec
