@@ -53,7 +53,11 @@ void launch(const KernelSlot& slot) {
   Arguments arguments(loaded->kernel);
   Diagnostics warnings;
   CheckedLaunch(slot, arguments.list(), request_for(loaded->kernel), MissingOutputs::Allocate, warnings)
-      .run({.threads = 1, .timeout_seconds = kTimeoutSeconds, .print = [](std::string_view) {}});
+      .run({.threads = 1,
+            .timeout_seconds = kTimeoutSeconds,
+            .print = [](std::string_view) {},
+            .warn = [](const Diagnostic&) {},
+            .is_alone = true});
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ using Axes = std::array<uint32_t, 3>;
 
 // These mirror the named tuples of _arguments.py.
 using Arg = std::tuple<std::string, int, int, nb::bytes, uintptr_t, size_t, std::vector<uint64_t>, bool>;
-using Shape = std::tuple<Axes, Axes, Axes, uint32_t, uint32_t, double, int>;
+using Shape = std::tuple<Axes, Axes, Axes, uint32_t, uint32_t, double, int, bool>;
 
 // The result refers to `args`.
 std::vector<ks_arg> to_c(const std::vector<Arg>& args) {
@@ -41,11 +41,12 @@ std::vector<ks_arg> to_c(const std::vector<Arg>& args) {
 }
 
 ks_launch to_c(const Shape& shape, const Stream* stream) {
-  const auto& [grid, block, cluster, shared, threads, timeout, engine] = shape;
+  const auto& [grid, block, cluster, shared, threads, timeout, engine, is_cooperative] = shape;
   const auto dims = [](const Axes& axes) { return Dim3(axes[0], axes[1], axes[2]); };
-  return Launch{dims(grid),    dims(block), shared,  stream,
-                dims(cluster), threads,     timeout, static_cast<ks_engine>(engine)}
-      .to_c();
+  Launch launch{dims(grid),    dims(block), shared,  stream,
+                dims(cluster), threads,     timeout, static_cast<ks_engine>(engine)};
+  launch.is_cooperative = is_cooperative;
+  return launch.to_c();
 }
 
 auto find_outputs(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given) {

@@ -39,7 +39,8 @@ set_target_properties(kernspect PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 target_include_directories(kernspect PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(kernspect INTERFACE cxx_std_20)
 target_link_libraries(kernspect PRIVATE kernspect_capi)
-target_link_options(kernspect PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+# Its threads outlive every handle, so the library must stay loaded.
+target_link_options(kernspect PRIVATE -Wl,-z,nodelete -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kernspect_cli ${cli_sources})

@@ -334,6 +334,10 @@ typedef struct ks_launch {
   int (*should_stop)(void* user);
   void (*print)(const char* text, size_t size, void* user);
   void* user;
+
+  /* Set this for a kernel that calls grid.sync(), unless its sidecar says so. All blocks are then resident at
+   * once, and a grid that is too large for that gives KS_LIMIT_EXCEEDED. */
+  int is_cooperative;
 } ks_launch;
 
 KS_API void ks_signature_release(ks_signature* signature);
@@ -352,7 +356,8 @@ KS_API ks_status ks_signature_pack(const ks_signature* signature, ks_launch* lau
 
 /* ---- Devices, buffers and streams ---- */
 
-/* "cpu", "cuda", "cuda:1", or "auto" or null for a GPU if there is one. */
+/* "cpu", "cuda", "cuda:1", or "auto" or null for a GPU if there is one. "cpu:H100" or "cpu:sm_90" is the CPU
+ * device with the limits, the parameter layout and the choice of image of that GPU. */
 KS_API ks_status ks_device_open(const char* name, ks_device** out_device);
 KS_API void ks_device_release(ks_device* device);
 

@@ -287,6 +287,7 @@ struct Launch {
   int (*should_stop)(void* user) = nullptr;
   void (*print)(const char* text, size_t size, void* user) = nullptr;
   void* user = nullptr;
+  bool is_cooperative = false;
 
   ks_launch to_c() const {
     return {sizeof(ks_launch),
@@ -302,7 +303,8 @@ struct Launch {
             0,
             should_stop,
             print,
-            user};
+            user,
+            is_cooperative ? 1 : 0};
   }
 };
 

@@ -70,6 +70,8 @@ def _choose_device(wanted: str | None, arguments: Sequence[Converted]) -> str:
         places.add(wanted)
     if any(place.startswith("cuda:") for place in places):
         places.discard("cuda")  # which means any GPU
+    if any(place.startswith("cpu:") for place in places):
+        places.discard("cpu")  # which is where the arrays are, whatever GPU it imitates
     if len(places) > 1:
         raise BadValueError(
             f"the arrays and the device must be in one place, but are on {' and '.join(sorted(places))}"
@@ -118,6 +120,7 @@ class Kernel:
         block: int | Sequence[int] | None = None,
         cluster: int | Sequence[int] | None = None,
         shared: int | None = None,
+        cooperative: bool | None = None,
         device: str | None = None,
         stream: int | None = None,
         threads: int | None = None,
@@ -129,6 +132,7 @@ class Kernel:
 
         An argument is a number, a NumPy scalar for an exact type, an array, bytes for a struct, or None.
         Outputs that are left out and have a shape rule are returned: one as an array, several as a tuple.
+        `cooperative` makes all blocks resident at once, for a kernel that calls grid.sync().
         `stream` is a CUDA stream's handle. `threads`, `timeout` and `engine` are for the CPU device;
         its engines are "auto", "interpreter" and "jit".
         """
@@ -139,6 +143,7 @@ class Kernel:
             block=block,
             cluster=cluster,
             shared=shared,
+            cooperative=cooperative,
             device=device,
             stream=stream,
             threads=threads,
@@ -153,6 +158,7 @@ class Kernel:
             to_count("threads", threads or 0),
             to_seconds("timeout", timeout or 0),
             to_engine(engine or "auto"),
+            bool(cooperative),
         )
         given: list[tuple[int | str, Any]] = [*enumerate(args), *named.items()]
         if stream is None:

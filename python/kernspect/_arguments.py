@@ -37,6 +37,7 @@ class Shape(NamedTuple):
     threads: int
     timeout: float
     engine: int
+    is_cooperative: bool
 
 
 class Converted(NamedTuple):

@@ -66,9 +66,12 @@ std::optional<Dim3> read_dims(std::span<const uint32_t, 3> axes) {
 }
 
 LaunchRequest to_request(const ks_launch& launch) {
-  return {read_dims(launch.grid), read_dims(launch.block),
-          launch.shared != 0 ? std::optional(launch.shared) : std::nullopt, read_dims(launch.cluster),
-          launch.grid_counts_blocks != 0};
+  return {read_dims(launch.grid),
+          read_dims(launch.block),
+          launch.shared != 0 ? std::optional(launch.shared) : std::nullopt,
+          read_dims(launch.cluster),
+          launch.grid_counts_blocks != 0,
+          launch.is_cooperative != 0};
 }
 
 // The result is valid until this thread's next call.
@@ -115,6 +118,7 @@ ks_status ks_signature_pack(const ks_signature* signature, ks_launch* launch, co
     std::ranges::copy(plan.shape.cluster.value_or(Dim3{0, 0, 0}).axes(), options.cluster);
     options.shared = static_cast<uint32_t>(plan.shape.dynamic_shared);
     options.grid_counts_blocks = 1;
+    options.is_cooperative = plan.shape.is_cooperative ? 1 : 0;
     write_sized(launch, options);
   });
 }
@@ -154,6 +158,7 @@ ks_status ks_kernel_launch(ks_kernel* kernel, const ks_launch* launch, const ks_
     if (options.stream != nullptr) {
       std::move(checked).submit(options.stream->stream, std::move(control));
     } else {
+      control.warn = [&warnings](Diagnostic warning) { warnings.push_back(std::move(warning)); };
       checked.run(control);
     }
   });

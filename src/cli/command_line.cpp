@@ -268,9 +268,13 @@ class CommandLine {
               {"BYTES", "a number of bytes", "Dynamic shared memory"});
     add_value(app, "--cluster", run.request.cluster, parse_dims,
               {"X[,Y[,Z]]", "one to three whole numbers", "Blocks in a cluster"});
+    app.add_flag("--cooperative", run.request.is_cooperative,
+                 "Make all blocks resident at once, for grid.sync()");
     app.add_flag("--watch", run.watch, "Run again whenever FILE or its sidecar changes");
     app.add_option("--device", run.device, "auto, cpu, cuda or cuda:N; auto takes a GPU if there is one")
         ->type_name("D");
+    app.add_option("--gpu", run.gpu, "Run on the CPU as this GPU would: sm_90, 9.0 or H100")
+        ->type_name("GPU");
     add_value(app, "--engine", run.engine, parse_engine,
               {"E", "auto, interpreter or jit", "For the CPU device: auto, interpreter or jit"});
     app.add_option("--save", run.saves, "Write a buffer afterwards, as .npy or as raw bytes")

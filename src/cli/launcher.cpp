@@ -46,12 +46,15 @@ void Launcher::plan_save(const std::string& text) {
   saves_[parameter->index].push_back(path);
 }
 
-void Launcher::run(const std::atomic<bool>& interrupt) {
-  LaunchControl control{.threads = options_.config.threads,
-                        .timeout_seconds = options_.run.timeout_seconds,
-                        .engine = options_.run.engine,
-                        .should_stop = [&interrupt] { return interrupt.load(); },
-                        .print = print_from_kernel};
+void Launcher::run(const std::atomic<bool>& interrupt, Diagnostics& warnings) {
+  LaunchControl control{
+      .threads = options_.config.threads,
+      .timeout_seconds = options_.run.timeout_seconds,
+      .engine = options_.run.engine,
+      .should_stop = [&interrupt] { return interrupt.load(); },
+      .print = print_from_kernel,
+      .warn = [&warnings](const Diagnostic& warning) { print_diagnostic(warnings.emplace_back(warning)); },
+      .is_alone = true};
   // Recording the uses costs time, so it is done only where they are shown.
   if (options_.json) {
     control.print = [this](std::string_view text) { printed_ += text; };

@@ -13,8 +13,8 @@ class Launcher {
   // warnings, and adds them to `warnings`.
   Launcher(const Options& options, const KernelSlot& kernel, Diagnostics& warnings);
 
-  // `interrupt` stops it.
-  void run(const std::atomic<bool>& interrupt);
+  // `interrupt` stops it. Its warnings are printed and added likewise.
+  void run(const std::atomic<bool>& interrupt, Diagnostics& warnings);
 
   // Saves or summarises the buffers, and adds the outcome to `document`.
   void report(Json& document) const;

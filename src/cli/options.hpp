@@ -14,6 +14,7 @@ struct RunOptions {
   std::vector<std::string> saves;
   LaunchRequest request;
   std::string device = "auto";
+  std::optional<std::string> gpu;
   Engine engine = Engine::Auto;
   uint32_t repeat = 0;
   double timeout_seconds = 0;

@@ -19,17 +19,24 @@ void catch_interrupt() {
   sigaction(SIGINT, &action, nullptr);
 }
 
+std::string device_name(const RunOptions& run) {
+  if (!run.gpu) return run.device;
+  if (run.device == "auto" || run.device == "cpu") return "cpu:" + *run.gpu;
+  throw Error(ErrorCode::InvalidArgument, {},
+              "--gpu runs the kernel on the CPU, so it cannot go with --device {}", printable(run.device));
+}
+
 // Every warning is added to `warnings`, so that the report of a failure has them too.
 void launch_and_report(const Options& options, const KernelSlot& kernel, const Statistics& statistics,
                        Diagnostics& warnings) {
   warnings = kernel.current()->warnings;
   report_diagnostics({.diagnostics = warnings});
   Launcher launcher(options, kernel, warnings);
-  Json document = start_document("run", spelled_for_command_line(warnings));
-  report_statistics(options, statistics, document);
   // Only ending the process stops a kernel on a GPU.
   if (kernel.device()->traits().runs_on_host) catch_interrupt();
-  launcher.run(interrupted);
+  launcher.run(interrupted, warnings);
+  Json document = start_document("run", spelled_for_command_line(warnings));
+  report_statistics(options, statistics, document);
   launcher.report(document);
   if (options.json) print_json(document);
 }
@@ -66,7 +73,7 @@ void watch(const Options& options, const std::shared_ptr<DeviceHold>& device) {
 }  // namespace
 
 ExitCode run_command(const Options& options) {
-  const auto device = std::make_shared<DeviceHold>(open_device(options.run.device));
+  const auto device = std::make_shared<DeviceHold>(open_device(device_name(options.run)));
   if (!device->device()->traits().runs_on_host && options.run.timeout_seconds > 0)
     print_warning("a kernel on a GPU cannot be stopped, so --timeout has no effect");
   if (options.run.watch) {

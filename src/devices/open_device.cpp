@@ -9,6 +9,12 @@ namespace kernspect {
 
 std::shared_ptr<Device> open_device(std::string_view name) {
   if (name == "cpu") return make_cpu_device();
+  if (name.starts_with("cpu:")) {
+    const NamedGpu named = parse_gpu(name.substr(4));
+    if (named.gpu) return make_cpu_device(named.gpu);
+    throw Error(ErrorCode::InvalidArgument, {}, "the CPU device can be only one of NVIDIA's GPUs, and not {}",
+                named.name);
+  }
   if (name == "cuda") return make_cuda_device(0);
   if (name == "auto") {
     try {
@@ -21,8 +27,8 @@ std::shared_ptr<Device> open_device(std::string_view name) {
   const std::optional<uint64_t> ordinal =
       name.starts_with("cuda:") ? parse_unsigned(name.substr(5)) : std::nullopt;
   if (ordinal && *ordinal <= INT32_MAX) return make_cuda_device(static_cast<int>(*ordinal));
-  throw Error(ErrorCode::InvalidArgument, {}, "the device must be auto, cpu, cuda or cuda:N, but is '{}'",
-              printable(name));
+  throw Error(ErrorCode::InvalidArgument, {},
+              "the device must be auto, cpu, cpu:GPU, cuda or cuda:N, but is '{}'", printable(name));
 }
 
 }  // namespace kernspect

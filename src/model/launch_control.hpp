@@ -1,4 +1,4 @@
-// How a caller steers a launch on the CPU, and what it learns from one.
+// What a caller gives to a launch besides its shape, and what it learns from one.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,20 @@
 #include "model/engine.hpp"
 
 namespace kernspect {
+
+// A buffer that was given for a pointer parameter.
+struct PassedBuffer {
+  uint32_t offset = 0;  // of the parameter
+  uint64_t size = 0;
+  bool is_read_only = false;
+};
+
+// A kernel's arguments. An address does not say which of several overlapping buffers is meant, so that is
+// listed.
+struct PackedArguments {
+  std::vector<uint8_t> bytes;
+  std::vector<PassedBuffer> buffers = {};
+};
 
 // How a buffer was really used by one launch.
 struct BufferUse {
@@ -25,6 +39,11 @@ struct LaunchControl {
   std::function<void(std::string_view)> print = {};  // takes the kernel's printf, in place of standard output
   std::map<uint64_t, BufferUse>* uses = nullptr;     // if given, filled in by each buffer's address
   JitActivity* jit = nullptr;                        // if given, set by a launch that succeeds
+  std::function<void(Diagnostic)> warn = {};  // takes the launch's warnings, in place of standard error
+
+  // Whether the caller promises that nothing else touches the device's memory while this launch runs. Only
+  // then can a wait for that memory be known to last for ever.
+  bool is_alone = false;
 };
 
 }  // namespace kernspect

@@ -92,6 +92,7 @@ struct Instruction {
   MatrixShape shape;
   Modifiers modifiers;
   std::optional<Guard> guard;
+  uint32_t used_bytes = 0;  // of a load, a bit for each, if `.pragma "used_bytes_mask"` gives them
   std::vector<Operand> operands;
 
   std::string_view text;  // "ld.global.f32"

@@ -169,7 +169,7 @@ class BodyParser {
 
   void parse_directive() {
     if (in_.accept(".loc")) return lines_.parse_location(in_);
-    if (in_.accept(".pragma")) return skip_pragma(in_);
+    if (in_.accept(".pragma")) return parse_pragma();
     if (accept_empty_declaration(in_)) return;
     if (in_.at(".file") || in_.at(".target")) {
       const uint32_t line = in_.take().position.line;
@@ -189,6 +189,16 @@ class BodyParser {
       report(check_variable(module_, variable, Home::Body));
       scopes_.declare(std::move(variable));
     }
+  }
+
+  // Only one says anything that we need, and it is about the next instruction.
+  void parse_pragma() {
+    constexpr std::string_view kUsedBytes = "\"used_bytes_mask ";
+    const std::string_view text = in_.peek().text;
+    skip_pragma(in_);
+    if (!text.starts_with(kUsedBytes)) return;
+    const std::string mask(text.substr(kUsedBytes.size()));
+    used_bytes_ = static_cast<uint32_t>(std::strtoull(mask.c_str(), nullptr, 0));
   }
 
   void report(std::optional<Diagnostic> problem) {
@@ -338,6 +348,7 @@ class BodyParser {
     current_.operands.reserve(opcode.info().operands.size());
     current_.text = {in_.text().data() + position.offset, opcode.text.size()};
     current_.guard = guard;
+    current_.used_bytes = std::exchange(used_bytes_, 0);
     current_.position = position;
     current_.source = lines_.current();
     labels_before_ = body_.labels.size();
@@ -397,6 +408,7 @@ class BodyParser {
   const Module& module_;
   Body& body_;
   Keep keep_;
+  uint32_t used_bytes_ = 0;  // for the next instruction
   TokenStream in_;
   Scopes scopes_;
   Position statement_start_;

@@ -44,7 +44,6 @@ struct Argument {
   Storage storage = Storage::OnDevice;
   const Buffer* buffer = nullptr;
   uint64_t address = 0;
-  uint64_t misalignment = 0;  // the low bits of a borrowed buffer's real address
   uint64_t size = kUnknownSize;
   std::span<const uint64_t> shape = {};  // empty if the buffer is flat
   bool is_read_only = false;

@@ -19,27 +19,27 @@ class FixedBuffer : public Buffer, public std::enable_shared_from_this<FixedBuff
   FixedBuffer(std::shared_ptr<Device> device, void* memory, std::optional<uint64_t> size, bool is_read_only)
       : device_(std::move(device)),
         range_{device_->borrow(memory, size, is_read_only), size.value_or(UINT64_MAX)},
-        misalignment_(reinterpret_cast<uintptr_t>(memory) - range_.address),
-        is_borrowed_(true) {}
+        is_borrowed_(true),
+        is_read_only_(is_read_only) {}
 
   FixedBuffer(const FixedBuffer&) = delete;
   FixedBuffer& operator=(const FixedBuffer&) = delete;
 
   ~FixedBuffer() override {
     if (is_borrowed_) {
-      device_->end_loan(range_.address);
+      device_->end_loan(range_, is_read_only_);
     } else {
       device_->release(range_.address);
     }
   }
 
-  BufferPlace locate() const override { return {shared_from_this(), device_.get(), range_, misalignment_}; }
+  BufferPlace locate() const override { return {shared_from_this(), device_.get(), range_}; }
 
  private:
   std::shared_ptr<Device> device_;
   DeviceRange range_;
-  uint64_t misalignment_ = 0;
   bool is_borrowed_ = false;
+  bool is_read_only_ = false;
 };
 
 }  // namespace

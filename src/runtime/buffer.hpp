@@ -10,7 +10,6 @@ struct BufferPlace {
   std::shared_ptr<const void> keeper;  // while this lives, the place stays good
   Device* device = nullptr;
   DeviceRange range;
-  uint64_t misalignment = 0;  // the low bits of a borrowed buffer's real address
 
   // These throw unless the bytes lie within the range.
   void write(uint64_t offset, Bytes bytes) const;

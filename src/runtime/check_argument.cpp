@@ -176,7 +176,7 @@ class ArgumentChecker {
 
   void check_alignment() {
     const Fact<uint32_t>& wanted = parameter_.alignment;
-    const uint64_t address = argument_.address + argument_.misalignment;
+    const uint64_t address = argument_.address;
     if (!wanted || address % *wanted == 0) return;
     std::string problem = fmt::format("{} must be aligned to {} bytes, but is {} past that",
                                       label_of(parameter_), *wanted, address % *wanted);

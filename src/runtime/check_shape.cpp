@@ -21,14 +21,6 @@ void check_axes(std::string_view what, Dim3 dims, Dim3 most) {
   }
 }
 
-// An axis that is too large stays too large.
-Dim3 multiplied(Dim3 a, Dim3 b) {
-  const auto times = [](uint64_t x, uint64_t y) {
-    return static_cast<uint32_t>(std::min<uint64_t>(x * y, UINT32_MAX));
-  };
-  return {times(a.x, b.x), times(a.y, b.y), times(a.z, b.z)};
-}
-
 // A GPU gives each thread its registers in eights, and reserves them for a whole warp in each of a
 // multiprocessor's partitions. There are four of those, but two on sm_60.
 void check_registers(const Kernel& kernel, Dim3 block, const DeviceLimits& limits) {
@@ -66,11 +58,6 @@ std::optional<Dim3> choose_cluster(const Kernel& kernel, const LaunchRequest& re
 }
 
 }  // namespace
-
-Dim3 grid_in_blocks(const Kernel& kernel, const LaunchShape& shape) {
-  return kernel.blocks_are_clusters == true ? multiplied(shape.grid, shape.cluster.value_or(Dim3{}))
-                                            : shape.grid;
-}
 
 uint64_t blocks_per_grid_step(const Kernel& kernel) {
   return kernel.blocks_are_clusters == true ? kernel.cluster_dims.value_or(Dim3{}).x : 1;
@@ -111,6 +98,17 @@ void set_grid(const Kernel& kernel, Dim3 grid, const LaunchRequest& request, con
     exceed("the grid is {}, but must be a multiple of the cluster, {}", to_string(blocks),
            to_string(cluster));
   }
+}
+
+void check_cooperative(const Kernel& kernel, const LaunchShape& shape, const DeviceLimits& limits) {
+  if (!shape.is_cooperative || !limits.residency) return;
+  const uint64_t blocks = grid_in_blocks(kernel, shape).volume();
+  const uint64_t most = limits.residency->blocks_at_once(
+      shape.block, kernel.shared_memory_static.value_or(0) + shape.dynamic_shared);
+  if (blocks <= most) return;
+  exceed(
+      "a cooperative launch needs all of its {} blocks at once, but the device holds at most {} like these",
+      blocks, most);
 }
 
 uint64_t choose_shared(const Kernel& kernel, const LaunchRequest& request, const DeviceLimits& limits,

@@ -21,4 +21,6 @@ void set_grid(const Kernel& kernel, Dim3 grid, const LaunchRequest& request, con
 // How many blocks each step of the grid gives to a kernel that indexes its elements by block and thread.
 uint64_t blocks_per_grid_step(const Kernel& kernel);
 
+void check_cooperative(const Kernel& kernel, const LaunchShape& shape, const DeviceLimits& limits);
+
 }  // namespace kernspect

@@ -9,9 +9,9 @@
 #include <memory>
 
 #include "model/gpu.hpp"
-#include "model/variable.hpp"
 #include "model/launch_control.hpp"
 #include "model/launch_shape.hpp"
+#include "model/variable.hpp"
 #include "runtime/unreported_faults.hpp"
 
 namespace kernspect {
@@ -38,8 +38,8 @@ class DeviceModule {
   virtual void prepare(const Kernel& kernel) = 0;
 
   // May return before the kernel has finished; see Device::synchronize.
-  // Requires: the launch has passed check_launch, and `arguments` are as pack_arguments made them.
-  virtual void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
+  // Requires: the launch has passed check_launch, and the bytes are as pack_arguments made them.
+  virtual void launch(const Kernel& kernel, const LaunchShape& shape, const PackedArguments& arguments,
                       const LaunchControl& control) = 0;
 
   virtual std::optional<DeviceVariable> find_variable(const std::string& name) = 0;
@@ -86,7 +86,7 @@ class Device {
   // Returns the address by which kernels reach memory that the caller owns. Throws ParameterMismatch if the
   // device needs the size and has none.
   virtual uint64_t borrow(void* memory, std::optional<uint64_t> size, bool is_read_only) = 0;
-  virtual void end_loan(uint64_t address) noexcept = 0;
+  virtual void end_loan(DeviceRange range, bool is_read_only) noexcept = 0;
 
   virtual void write(uint64_t address, Bytes bytes) = 0;
   virtual void read(uint64_t address, std::span<uint8_t> bytes) = 0;

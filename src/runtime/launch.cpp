@@ -16,7 +16,6 @@ void locate_buffers(std::span<Argument> arguments, const Device* device,
       throw Error(ErrorCode::ParameterMismatch, {}, "a buffer belongs to another device than the kernel");
     argument.address = place.range.address;
     argument.size = place.range.size;
-    argument.misalignment = place.misalignment;
     if (keepers != nullptr) keepers->push_back(std::move(place.keeper));
   }
 }
@@ -86,10 +85,13 @@ const Kernel& CheckedLaunch::take_version(const KernelSlot& slot) {
 void CheckedLaunch::finish_packing() {
   for (const Parameter& parameter : kernel().kernel.parameters) {
     Argument& argument = plan_.arguments[parameter.index];
-    if (argument.kind == ArgumentKind::Buffer) place_buffer(parameter, argument);
+    if (argument.kind != ArgumentKind::Buffer) continue;
+    place_buffer(parameter, argument);
+    submission_.arguments.buffers.push_back(
+        {parameter.offset.value_or(0), argument.size, argument.is_read_only});
   }
   submission_.shape = plan_.shape;
-  pack_arguments(kernel().kernel, plan_, submission_.arguments);
+  pack_arguments(kernel().kernel, plan_, submission_.arguments.bytes);
 }
 
 void CheckedLaunch::place_buffer(const Parameter& parameter, Argument& argument) {

@@ -56,7 +56,7 @@ class LaunchChecker : private RuleValues {
       if (!is_missing(parameter)) check_argument(kernel_, parameter, argument(parameter), plan_.warnings);
     }
     plan_.shape = {.block = choose_block(kernel_, request_, limits_),
-                   .is_cooperative = kernel_.is_cooperative};
+                   .is_cooperative = kernel_.is_cooperative || request_.is_cooperative};
     fill_counts();
     fill_outputs();
     for (const Parameter& parameter : kernel_.parameters) check_size(parameter);
@@ -67,6 +67,7 @@ class LaunchChecker : private RuleValues {
       if (!plan_.is_empty()) set_grid(kernel_, plan_.shape.grid, request_, limits_, plan_.shape);
     }
     plan_.shape.dynamic_shared = choose_shared(kernel_, request_, limits_, plan_.warnings);
+    check_cooperative(kernel_, plan_.shape, limits_);
     if (kernel_.has_unknown_promises) doubt_unknown_promises();
     fill_hidden();
   }
@@ -296,7 +297,7 @@ class LaunchChecker : private RuleValues {
     constexpr int64_t kPromised = 16;
     const auto may_break = [this](const Parameter& parameter) {
       const Argument& given = argument(parameter);
-      if (given.kind == ArgumentKind::Buffer) return (given.address + given.misalignment) % kPromised != 0;
+      if (given.kind == ArgumentKind::Buffer) return given.address % kPromised != 0;
       return parameter.size >= sizeof(int32_t) && integer(parameter).value_or(0) % kPromised != 0;
     };
     const auto found = std::ranges::find_if(kernel_.parameters, may_break);

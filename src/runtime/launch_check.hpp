@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "runtime/argument.hpp"
 #include "model/launch_shape.hpp"
+#include "runtime/argument.hpp"
 #include "sidecar/rule.hpp"
 
 namespace kernspect {
@@ -16,6 +16,7 @@ struct LaunchRequest {
   std::optional<uint64_t> dynamic_shared = {};
   std::optional<Dim3> cluster = {};
   bool grid_counts_blocks = false;  // even for a kernel whose grid counts Triton's programs
+  bool is_cooperative = false;      // even if no sidecar says so
 };
 
 // A buffer that the launch needs, and that the caller did not give.

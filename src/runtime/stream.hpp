@@ -9,7 +9,7 @@ namespace kernspect {
 struct Submission {
   std::shared_ptr<const LoadedKernel> kernel;
   LaunchShape shape;
-  std::vector<uint8_t> arguments;
+  PackedArguments arguments;
   LaunchControl control;
   std::vector<std::shared_ptr<const void>> memory;
   bool owns_memory = false;  // that nothing else does, such as scratch

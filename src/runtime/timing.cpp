@@ -21,6 +21,7 @@ Timing time_launch(CheckedLaunch& launch, LaunchControl control, uint32_t repeat
     if (repeat != 0 && (is_first || jit.compiled + jit.from_cache != 0)) times.clear();
     control.uses = nullptr;
     control.print = [](std::string_view) {};
+    control.warn = [](const Diagnostic&) {};
   }
   std::ranges::sort(times);
   timing.median_ms = (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;

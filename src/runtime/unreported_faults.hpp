@@ -6,7 +6,8 @@
 
 #include <exception>
 #include <list>
-#include <mutex>
+
+#include "base/process.hpp"
 
 namespace kernspect {
 
@@ -35,7 +36,7 @@ class UnreportedFaults {
   static Registry& registry();
   void print();
 
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   std::list<std::exception_ptr> faults_;
 };
 

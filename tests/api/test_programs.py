@@ -1,11 +1,13 @@
 """The examples, `run --watch`, and the library's binary interface."""
 
 import contextlib
+import os
 import signal
 import subprocess
 
 import pytest
 from support import BUILD, EXAMPLES, FIXTURES, IS_SANITIZED, KERNSPECT, ROOT, tool
+from support.cpu import require_jit
 
 LIBRARY = BUILD / "lib" / "libkernspect.so"
 SQUARES = (EXAMPLES / "squares.ptx").read_text()
@@ -55,6 +57,16 @@ def test_watch_outlasts_a_broken_edit(tmp_path):
 @pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer has its own operator new")
 def test_finding_a_loaded_kernel_and_packing_its_arguments_allocate_nothing():
     subprocess.run([BUILD / "bin" / "bench_launch", FIXTURES / "race.ptx"], check=True)
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer's own locks do not survive a fork")
+@pytest.mark.parametrize("action", ["fork", "exit"])
+def test_no_child_crashes_or_hangs_while_launches_run(action):
+    require_jit()
+    settings = {**os.environ, "KERNSPECT_CACHE_BYTES": "0"}
+    assert (
+        subprocess.check_output([BUILD / "bin" / "fork_and_exit", action], env=settings, text=True) == "0\n"
+    )
 
 
 def test_only_the_c_api_is_exported():

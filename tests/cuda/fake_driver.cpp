@@ -102,7 +102,7 @@ Result finish(std::optional<Handle> stream) {
     try {
       const std::shared_ptr<DeviceModule>& code = launch.function->module->code;
       if (code && state().sticky == kSuccess)
-        code->launch(launch.function->kernel, launch.shape, launch.arguments, {});
+        code->launch(launch.function->kernel, launch.shape, {launch.arguments}, {});
     } catch (const Error&) {
       state().sticky = std::stoi(setting("FAKE_CUDA_FAULT", "700"));
     }

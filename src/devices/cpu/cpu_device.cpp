@@ -5,53 +5,58 @@
 #include "base/text.hpp"
 #include "devices/cpu/cpu_module.hpp"
 #include "devices/cpu/cpu_queue.hpp"
-#include "exec/interpret/simd.hpp"
 #include "exec/compile/code_cache.hpp"
+#include "exec/interpret/simd.hpp"
 
 namespace kernspect::cpu {
 namespace {
 
 using exec::AddressSpace;
-using exec::Allocation;
+using exec::AllocationPtr;
 
 class CpuDevice : public Device {
  public:
-  explicit CpuDevice(std::optional<Gpu> imitated) : imitated_(imitated) {
+  explicit CpuDevice(std::optional<Gpu> imitated) : imitated_(imitated), limits_(limits_of(imitated)) {
     // A bad setting is refused now, and not only once some kernel has run long enough to need it.
     jit::CodeCache::capacity_from_environment();
     exec::simd_level();
   }
 
   std::string name() const override { return "cpu"; }
-  DeviceLimits limits() const override { return {}; }
+  DeviceLimits limits() const override { return limits_; }
   ImageDemand demand() const override { return {.gpu = imitated_, .runs_cubins = false}; }
   DeviceTraits traits() const override { return {.runs_on_host = true}; }
 
-  uint64_t allocate(uint64_t size) override { return memory_->add({.size = size}); }
+  uint64_t allocate(uint64_t size) override { return memory_->allocate({.size = size})->start; }
   void release(uint64_t address) noexcept override { memory_->release(address, false); }
 
   uint64_t borrow(void* memory, std::optional<uint64_t> size, bool is_read_only) override {
     if (!size)
       throw Error(ErrorCode::ParameterMismatch, {},
                   "this memory has no size, which the CPU device needs to check accesses");
-    return memory_->add({.host = static_cast<uint8_t*>(memory), .size = *size, .is_read_only = is_read_only});
+    memory_->borrow(memory, *size, is_read_only);
+    return reinterpret_cast<uintptr_t>(memory);
   }
 
-  void end_loan(uint64_t address) noexcept override { release(address); }
+  void end_loan(DeviceRange range, bool is_read_only) noexcept override {
+    memory_->end_loan(range.address, range.size, is_read_only);
+  }
 
   void write(uint64_t address, Bytes bytes) override {
-    const AddressSpace::Pin pin(*memory_);
-    std::copy_n(bytes.data(), bytes.size(), find_range(address, bytes.size(), true));
+    const AllocationPtr allocation = find_range(address, bytes.size(), true);
+    std::copy_n(bytes.data(), bytes.size(), allocation->host + (address - allocation->start));
   }
 
   void read(uint64_t address, std::span<uint8_t> bytes) override {
-    const AddressSpace::Pin pin(*memory_);
-    std::copy_n(find_range(address, bytes.size(), false), bytes.size(), bytes.begin());
+    const AllocationPtr allocation = find_range(address, bytes.size(), false);
+    std::copy_n(allocation->host + (address - allocation->start), bytes.size(), bytes.begin());
   }
 
   void empty_heap() override { memory_->empty_heap(); }
 
-  std::unique_ptr<DeviceCode> load(const ImageToLoad& image) override { return load_code(memory_, image); }
+  std::unique_ptr<DeviceCode> load(const ImageToLoad& image) override {
+    return load_code(memory_, limits_.residency.value_or(Residency{}), image);
+  }
 
   std::unique_ptr<Queue> create_queue(std::optional<void*> native) override {
     if (native) throw Error(ErrorCode::InvalidArgument, {}, "the CPU device cannot use a CUDA stream");
@@ -65,23 +70,23 @@ class CpuDevice : public Device {
 
  private:
   // The host may write a constant variable, though a kernel may not.
-  uint8_t* find_range(uint64_t address, uint64_t size, bool writes) const {
-    const uint64_t offset = address - exec::nearest_start(address);
-    const AddressSpace::Entry* entry = memory_->find(exec::nearest_start(address));
-    if (entry == nullptr || !entry->is_live)
+  AllocationPtr find_range(uint64_t address, uint64_t size, bool writes) const {
+    const std::vector<AllocationPtr> found = memory_->find(address);
+    if (found.empty())
       throw Error(ErrorCode::InvalidArgument, {}, "{:#x} is not the address of any buffer", address);
-    const Allocation& allocation = entry->allocation;
-    if (offset > allocation.size || size > allocation.size - offset) {
-      throw Error(ErrorCode::InvalidArgument, {}, "a copy of {} at {} does not fit a buffer of {}",
-                  count_of(size, "byte"), offset, allocation.size);
+    bool fits = false;
+    for (const AllocationPtr& allocation : found) {
+      if (!allocation->holds(address, size)) continue;
+      if (!writes || !allocation->is_read_only || allocation->owned) return allocation;
+      fits = true;
     }
-    if (writes && allocation.is_read_only && allocation.kind == Allocation::Kind::Buffer) {
-      throw Error(ErrorCode::InvalidArgument, {}, "this buffer is read-only");
-    }
-    return allocation.host + offset;
+    if (fits) throw Error(ErrorCode::InvalidArgument, {}, "this buffer is read-only");
+    throw Error(ErrorCode::InvalidArgument, {}, "a copy of {} at {} does not fit a buffer of {}",
+                count_of(size, "byte"), address - found.front()->start, found.front()->size);
   }
 
   std::optional<Gpu> imitated_;
+  DeviceLimits limits_;
   std::shared_ptr<AddressSpace> memory_ = std::make_shared<AddressSpace>();
   UnreportedFaults unreported_;
 };

@@ -1,8 +1,8 @@
 #include "devices/cpu/cpu_module.hpp"
 
-#include "exec/lower/build_program.hpp"
-#include "exec/grid/grid.hpp"
 #include "exec/compile/compiled_kernel.hpp"
+#include "exec/grid/grid.hpp"
+#include "exec/lower/build_program.hpp"
 
 namespace kernspect::cpu {
 namespace {
@@ -30,7 +30,7 @@ class Executable {
  private:
   std::unique_ptr<Program> program_;
   std::atomic<uint64_t>* footprint_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<std::array<uint32_t, 3>, jit::CompiledKernel> compiled_;
 };
 
@@ -45,7 +45,7 @@ uint64_t footprint_of(const Program& program) {
   uint64_t bytes = kBytesPerKernel + kBytesPerOp * (program.ops.capacity() + program.prologue.capacity() +
                                                     program.index_ops.capacity());
   for (const auto& [function, routine] : program.routines) {
-    bytes += sizeof(Routine) + sizeof(ptx::Instruction) * routine.body.instructions.capacity() +
+    bytes += sizeof(exec::Routine) + sizeof(ptx::Instruction) * routine.body.instructions.capacity() +
              sizeof(ptx::Variable) * routine.body.variables.capacity();
     for (const ptx::Instruction& instruction : routine.body.instructions)
       bytes += sizeof(ptx::Operand) * instruction.operands.capacity();
@@ -71,8 +71,9 @@ void require_runnable(const ImageToLoad& image) {
 
 class CpuCode : public DeviceCode {
  public:
-  CpuCode(std::shared_ptr<AddressSpace> memory, const ImageToLoad& image)
+  CpuCode(std::shared_ptr<AddressSpace> memory, Residency residency, const ImageToLoad& image)
       : memory_(std::move(memory)),
+        residency_(residency),
         module_(image.module),
         optimize_(image.optimize),
         footprint_(module_->footprint()) {}
@@ -82,6 +83,7 @@ class CpuCode : public DeviceCode {
 
   const ptx::Module& module() const { return *module_; }
   const std::shared_ptr<AddressSpace>& memory() const { return memory_; }
+  const Residency& residency() const { return residency_; }
 
   std::shared_ptr<Executable> executable_for(const KernelKey& key, const Kernel& kernel,
                                              Variables& variables) {
@@ -95,10 +97,11 @@ class CpuCode : public DeviceCode {
 
  private:
   std::shared_ptr<AddressSpace> memory_;
+  Residency residency_;
   std::shared_ptr<const ptx::Module> module_;
   bool optimize_;
   std::atomic<uint64_t> footprint_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   Executables shared_;
 };
 
@@ -112,7 +115,7 @@ class CpuModule : public DeviceModule {
 
   void prepare(const Kernel& kernel) override { executable_for(kernel); }
 
-  void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
+  void launch(const Kernel& kernel, const LaunchShape& shape, const PackedArguments& arguments,
               const LaunchControl& control) override {
     Executable& executable = executable_for(kernel);
     LaunchShape in_blocks = shape;
@@ -122,10 +125,12 @@ class CpuModule : public DeviceModule {
                   executable.program(),
                   kernel,
                   in_blocks,
-                  {arguments.begin(), arguments.end()},
+                  arguments,
                   control,
                   *code_.memory(),
-                  control.engine == Engine::Interpreter ? nullptr : &executable.compiled_for(shape.block)};
+                  control.engine == Engine::Interpreter ? nullptr : &executable.compiled_for(shape.block),
+                  code_.residency().blocks_at_once(
+                      shape.block, executable.program().static_shared + shape.dynamic_shared)};
     has_run_ = true;
     run_grid(launch);
   }
@@ -167,7 +172,7 @@ class CpuModule : public DeviceModule {
   std::string name_;
   Variables variables_;
   std::atomic<bool> has_run_ = false;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   Executables executables_;
 };
 
@@ -177,9 +182,10 @@ std::unique_ptr<DeviceModule> CpuCode::instantiate(const std::string& name, Devi
 
 }  // namespace
 
-std::unique_ptr<DeviceCode> load_code(std::shared_ptr<AddressSpace> memory, const ImageToLoad& image) {
+std::unique_ptr<DeviceCode> load_code(std::shared_ptr<AddressSpace> memory, Residency residency,
+                                      const ImageToLoad& image) {
   require_runnable(image);
-  return std::make_unique<CpuCode>(std::move(memory), image);
+  return std::make_unique<CpuCode>(std::move(memory), residency, image);
 }
 
 }  // namespace kernspect::cpu

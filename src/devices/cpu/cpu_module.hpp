@@ -10,6 +10,7 @@
 namespace kernspect::cpu {
 
 // Throws for an image that the CPU device cannot run.
-std::unique_ptr<DeviceCode> load_code(std::shared_ptr<exec::AddressSpace> memory, const ImageToLoad& image);
+std::unique_ptr<DeviceCode> load_code(std::shared_ptr<exec::AddressSpace> memory, Residency residency,
+                                      const ImageToLoad& image);
 
 }  // namespace kernspect::cpu

@@ -4,6 +4,9 @@
 #include <deque>
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/process.hpp"
+
 namespace kernspect::cpu {
 namespace {
 
@@ -74,10 +77,36 @@ class CpuQueue : public Queue {
   std::thread worker_;  // last, since it starts at once
 };
 
+// A child of fork() has a copy of the queue, but not its thread. It can neither use that copy nor destroy it.
+class OwnedQueue : public Queue {
+ public:
+  explicit OwnedQueue(UnreportedFaults& heir) : queue_(std::make_unique<CpuQueue>(heir)) {}
+  OwnedQueue(const OwnedQueue&) = delete;
+  OwnedQueue& operator=(const OwnedQueue&) = delete;
+
+  ~OwnedQueue() override {
+    if (generation_ != fork_generation()) std::ignore = queue_.release();
+  }
+
+  void submit(Submission submission) override { queue().submit(std::move(submission)); }
+  void wait() override { queue().wait(); }
+
+ private:
+  Queue& queue() const {
+    if (generation_ == fork_generation()) return *queue_;
+    throw Error(
+        ErrorCode::InvalidArgument, {},
+        "this stream was created before fork(), and belongs to the parent; create another in the child");
+  }
+
+  const uint32_t generation_ = fork_generation();
+  std::unique_ptr<Queue> queue_;
+};
+
 }  // namespace
 
 std::unique_ptr<Queue> make_queue(UnreportedFaults& heir) {
-  return std::make_unique<CpuQueue>(heir);
+  return std::make_unique<OwnedQueue>(heir);
 }
 
 }  // namespace kernspect::cpu

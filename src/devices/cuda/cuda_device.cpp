@@ -31,7 +31,7 @@ class CudaQueue : public Queue {
   void submit(Submission submission) override {
     constexpr size_t kMostHeld = 64;
     launch_on_stream(submission.module(), stream_, submission.kernel->kernel, submission.shape,
-                     submission.arguments);
+                     submission.arguments.bytes);
     // A GPU's buffers and modules wait for it before they go, so only scratch is held, to put that wait off.
     if (!submission.owns_memory) return;
     std::unique_lock lock(mutex_);
@@ -102,7 +102,7 @@ class CudaDevice : public Device {
   uint64_t borrow(void* memory, std::optional<uint64_t>, bool) override {
     return reinterpret_cast<uintptr_t>(memory);
   }
-  void end_loan(uint64_t) noexcept override {}
+  void end_loan(DeviceRange, bool) noexcept override {}
 
   void write(uint64_t address, Bytes bytes) override {
     const Context::Scope scope(*context_);

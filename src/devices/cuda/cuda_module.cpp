@@ -55,9 +55,9 @@ class CudaModule : public DeviceModule {
 
   void prepare(const Kernel& kernel) override { loaded_->prepare(kernel, name_); }
 
-  void launch(const Kernel& kernel, const LaunchShape& shape, Bytes arguments,
+  void launch(const Kernel& kernel, const LaunchShape& shape, const PackedArguments& arguments,
               const LaunchControl&) override {
-    launch_on(nullptr, kernel, shape, arguments);
+    launch_on(nullptr, kernel, shape, arguments.bytes);
   }
 
   void launch_on(Handle stream, const Kernel& kernel, const LaunchShape& shape, Bytes arguments) {

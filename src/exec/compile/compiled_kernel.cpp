@@ -44,6 +44,8 @@ void CompiledKernel::attempt(exec::Launch& launch, const std::function<void()>& 
   std::unique_lock lock(mutex_, std::defer_lock);
   if (is_forced) lock.lock();
   if (!is_forced && (has_failed_ || !lock.try_lock())) return;
+  const ExitDelay delay;
+  if (delay.is_too_late()) return;
   const exec::CompileTimer timer(launch);
   try {
     step();
@@ -99,6 +101,9 @@ void CompiledKernel::build(uint32_t first, uint32_t end, bool may_guess, exec::L
     const auto function = reinterpret_cast<SegmentCode>(object.find(function_name(index - first)));
     code_[index].store(function, std::memory_order_release);
   }
+  // LLVM has made most of its static variables by the time that it has loaded one object.
+  static std::once_flag once;
+  std::call_once(once, ExitDelay::precede_static_variables);
 }
 
 }  // namespace kernspect::jit

@@ -4,8 +4,7 @@
 // than twice as long as the better choice. The cost is counted, not timed, so runs repeat.
 #pragma once
 
-#include <mutex>
-
+#include "base/process.hpp"
 #include "exec/compile/plan.hpp"
 
 namespace kernspect::jit {
@@ -30,7 +29,7 @@ class CompiledKernel {
   bool is_worth_compiling(uint32_t part) const;
 
   // For Engine::Jit, these wait for other threads and throw if LLVM is missing. Otherwise they may do
-  // nothing.
+  // nothing, as they do for either once the program is exiting.
   void make_plan(exec::Launch& launch);
   void compile(uint32_t part, exec::Launch& launch);
 
@@ -50,7 +49,7 @@ class CompiledKernel {
   std::vector<std::atomic<SegmentCode>> code_;  // by segment
   std::vector<std::atomic<uint64_t>> part_work_;
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   Plan plan_;
   std::set<uint32_t> without_guesses_;
   std::vector<std::unique_ptr<LoadedObject>> objects_;

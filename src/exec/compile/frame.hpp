@@ -23,6 +23,7 @@ struct alignas(exec::kCacheLineBytes) Frame {
   uint32_t access;   // for OutsideWindow, its number in the segment
   uint64_t address;  // and the address of its first lane
   uint32_t has_polled;
+  uint64_t seen;  // a digest of the addresses and values that were polled outside shared memory
 };
 
 // Runs a segment for those of `lanes` from `first` up to `end`, a vector at a time. It returns `end`, or the

@@ -1,7 +1,7 @@
 #include "exec/compile/plan.hpp"
 
-#include "exec/interpret/simd.hpp"
 #include "exec/compile/lower/lower.hpp"
+#include "exec/interpret/simd.hpp"
 
 namespace kernspect::jit {
 namespace {
@@ -142,9 +142,9 @@ uint32_t memories_of(Space space) {
 bool can_join(const Segment& segment, const Op& op) {
   if (segment.end - segment.first == kLongestSegment) return false;
   const bool writes = access_of(op).value_or(Access::Read) != Access::Read;
-  return std::ranges::none_of(segment.accesses, [&](const auto& earlier) {
-    const auto [space, access] = earlier;
-    return access != Access::Read || (writes && (memories_of(space) & memories_of(op.space)) != 0);
+  return std::ranges::none_of(segment.accesses, [&](const exec::Site& earlier) {
+    return earlier.access != Access::Read ||
+           (writes && (memories_of(earlier.space) & memories_of(op.space)) != 0);
   });
 }
 
@@ -189,7 +189,7 @@ Plan make_plan(const exec::Program& program, Dim3 block) {
     segment.work += op.work;
     segment.shapes.merge(inputs);
     if (const std::optional<Access> access = access_of(op)) {
-      segment.accesses.emplace_back(op.space, *access);
+      segment.accesses.push_back(exec::Site::of(op, *access));
       ++plan.windows;
     }
   }

@@ -17,7 +17,7 @@ struct Segment {
   RowShapes shapes = {};
 
   uint32_t first_window = 0;
-  std::vector<std::pair<ptx::Space, exec::Access>> accesses = {};
+  std::vector<exec::Site> accesses = {};
 };
 
 // Neighbouring segments that are compiled together. It is small, so that only what is hot is compiled and

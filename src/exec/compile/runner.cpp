@@ -48,7 +48,9 @@ void Runner::review() {
   adopt_plan();
 }
 
-bool Runner::is_interrupted() const {
+bool Runner::must_stop_compiling() const {
+  const double timeout_ms = launch_.control.timeout_seconds * 1000;
+  if (timeout_ms > 0 && launch_.compile_ms >= timeout_ms) return true;
   return launch_.is_stopping || (launch_.control.should_stop && launch_.control.should_stop());
 }
 
@@ -58,19 +60,14 @@ SegmentCode Runner::warm_up(uint32_t index, uint32_t warps) {
   work += uint64_t{segment.work} * warps;
   if (work >= kWorkInALot) kernel_->add_work(segment.part, std::exchange(work, 0));
   const bool is_wanted = launch_.control.engine == Engine::Jit || kernel_->is_worth_compiling(segment.part);
-  if (is_wanted && !is_interrupted()) kernel_->compile(segment.part, launch_);
+  if (is_wanted && !must_stop_compiling()) kernel_->compile(segment.part, launch_);
   return kernel_->code(index);
 }
 
 // Keeps the window of the access that missed. False if that is of no help.
 bool Runner::move_window(const Segment& segment) {
-  const auto [space, access] = segment.accesses[frame_->access];
-  const uint64_t start = exec::nearest_start(frame_->address);
-  const bool is_local = space != ptx::Space::Shared && (start == exec::kLocalWindow || start == 0);
-  if (is_local) return false;
-  const exec::Window found = machine_.memory.find(space, frame_->address, access, 0);
-  const bool is_aligned = reinterpret_cast<uintptr_t>(found.host) % sizeof(uint64_t) == 0;
-  if (found.host == nullptr || (access == exec::Access::Modify && !is_aligned)) return false;
+  const exec::Window found = machine_.memory.common_window(segment.accesses[frame_->access], frame_->address);
+  if (found.host == nullptr) return false;
   exec::Window& kept = windows_[segment.first_window + frame_->access];
   return std::exchange(kept, found) != found;
 }
@@ -92,8 +89,8 @@ uint32_t Runner::run(const Segment& segment, const exec::Mask& lanes, uint32_t w
   ++history.runs;
   exec::Window* windows = windows_.data() + segment.first_window;
   // A window may be on a buffer that has been freed since.
-  if (const uint64_t releases = launch_.memory.releases();
-      std::exchange(history.releases, releases) != releases)
+  if (const uint64_t generation = machine_.memory.generation();
+      std::exchange(history.generation, generation) != generation)
     std::fill_n(windows, segment.accesses.size(), exec::Window{});
 
   const uint32_t end = warps * exec::kWarpSize;
@@ -102,7 +99,8 @@ uint32_t Runner::run(const Segment& segment, const exec::Mask& lanes, uint32_t w
     at = code(machine_.registers.bytes(), &lanes, windows, frame_.get(), at, end);
   } while (at < end && frame_->stop == Stop::OutsideWindow && move_window(segment));
 
-  if (std::exchange(frame_->has_polled, 0) != 0) machine_.scheduler.note_poll();
+  if (std::exchange(frame_->has_polled, 0) != 0) machine_.note_poll();
+  if (frame_->seen != 0) machine_.scheduler.note_global_poll(std::exchange(frame_->seen, 0));
   if (at == end) return end;
   ++handed_back_;
   if (frame_->stop == Stop::WrongGuess) note_wrong_guess(index);

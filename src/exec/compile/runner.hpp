@@ -32,8 +32,8 @@ class Runner {
 
  private:
   struct History {
-    uint64_t work = 0;      // that the kernel has not been told of
-    uint64_t releases = 0;  // of the address space, when the segment's windows were found
+    uint64_t work = 0;        // that the kernel has not been told of
+    uint64_t generation = 0;  // of the block's memory, when the segment's windows were found
     uint64_t runs = 0;
     uint64_t wrong_guesses = 0;
   };
@@ -42,7 +42,7 @@ class Runner {
   SegmentCode warm_up(uint32_t index, uint32_t warps);
   bool move_window(const Segment& segment);
   void note_wrong_guess(uint32_t index);
-  bool is_interrupted() const;
+  bool must_stop_compiling() const;
 
   exec::Machine& machine_;
   exec::Launch& launch_;

@@ -28,7 +28,7 @@ struct RowShape {
   std::optional<uint64_t> stride = {};
   bool is_proven = false;  // for all lanes, running or not
   std::optional<uint64_t> constant = {};
-  bool is_in_lane_zero = false;     // and perhaps in no other
+  bool is_in_lane_zero = false;      // and perhaps in no other
   const exec::Op* recipe = nullptr;  // if there is one, the row itself may be out of date
 };
 
@@ -64,7 +64,7 @@ class SegmentWriter {
 
   const Layout& layout;
   Code code;
-  uint32_t accesses = 0;                      // so far
+  uint32_t accesses = 0;                       // so far
   std::map<const exec::Op*, Checked> checked;  // accesses that an earlier one's check covers
 
  private:
@@ -73,7 +73,7 @@ class SegmentWriter {
   void store(exec::Slot slot, const Value& value);
 
   const RowShapes& shapes_;
-  std::map<uint32_t, Value> held_;         // by row
+  std::map<uint32_t, Value> held_;          // by row
   std::map<uint32_t, exec::Slot> changed_;  // by row
   std::optional<Value> avoided_;
 };

@@ -3,7 +3,8 @@
 #include <cfenv>
 
 #include "base/parallel.hpp"
-#include "exec/state/machine.hpp"
+#include "exec/grid/parking.hpp"
+#include "exec/grid/team.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -23,47 +24,98 @@ class DefaultFloatEnvironment {
   std::fenv_t saved_{};
 };
 
-// Blocks start in order, as on a GPU, so one that waits for an earlier one does not wait for ever.
+// What `grid.sync()` counts in, which the driver provides on a GPU.
+class GridWorkspace {
+ public:
+  explicit GridWorkspace(Launch& launch) : launch_(launch) {
+    constexpr uint64_t kBytes = 64;
+    if (launch.shape.is_cooperative) launch.grid_workspace = launch.memory.allocate({.size = kBytes})->start;
+  }
+  GridWorkspace(const GridWorkspace&) = delete;
+  GridWorkspace& operator=(const GridWorkspace&) = delete;
+
+  ~GridWorkspace() {
+    if (launch_.grid_workspace != 0) launch_.memory.release(launch_.grid_workspace, false);
+  }
+
+ private:
+  Launch& launch_;
+};
+
+// The caller is the first worker. Waking others costs more than a small launch does, so they are called only
+// if the launch is plainly large, or once it has lasted for a while.
 class GridRunner {
  public:
   explicit GridRunner(Launch& launch)
-      : launch_(launch),
-        blocks_(launch.shape.grid.volume()),
-        threads_(static_cast<unsigned>(std::min<uint64_t>(thread_count(launch.control.threads), blocks_))),
-        batch_(std::clamp<uint64_t>(blocks_ / threads_ / kLargestBatch, 1, kLargestBatch)) {}
+      : launch_(launch), blocks_(launch.shape.grid.volume()), parking_(launch) {}
 
   void run() {
-    const AddressSpace::Pin pin(launch_.memory);
-    parallel_for(threads_, threads_, [this](size_t) { work(); });
+    {
+      Team team([this] { work(); });
+      launch_.on_tick = [this, &team] {
+        if (!has_helpers_ && launch_.stopwatch.milliseconds() > kAloneMs) call_helpers(team);
+      };
+      const uint64_t ops_for_each = warps_in(launch_.shape.block.volume()) * launch_.program.ops.size();
+      if (blocks_ > kOpsAlone / ops_for_each) call_helpers(team);
+      work();
+    }
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
   static constexpr uint64_t kLargestBatch = 64;
+  static constexpr uint64_t kOpsAlone = 4096;  // counted for each warp, and without loops
+  static constexpr double kAloneMs = 0.05;
+
+  void call_helpers(Team& team) {
+    has_helpers_ = true;
+    const uint64_t threads = std::min<uint64_t>(thread_count(launch_.control.threads), blocks_);
+    batch_ = std::clamp<uint64_t>(blocks_ / threads / kLargestBatch, 1, kLargestBatch);
+    team.invite(static_cast<unsigned>(threads - 1));
+  }
 
   void work() {
     const DefaultFloatEnvironment environment;
     uint64_t block = 0;
     try {
-      Machine machine(launch_);
-      for (uint64_t first = 0; (first = next_.fetch_add(batch_)) < blocks_;) {
-        for (block = first; block < std::min(first + batch_, blocks_); ++block) {
-          if (!machine.run_block(block)) return;
-        }
-      }
+      take_jobs(block);
+      return;
     } catch (...) {
       launch_.is_stopping = true;
       const std::lock_guard lock(launch_.mutex);
       if (block < failed_block_) failure_ = std::current_exception();
       failed_block_ = std::min(failed_block_, block);
     }
+    parking_.wake_all();
+  }
+
+  // `block` is kept at the one that is running.
+  void take_jobs(uint64_t& block) {
+    MachinePtr machine;
+    Parking::Job job = parking_.first_job(batch_);
+    while (job.parked || !job.unstarted.empty()) {
+      if (job.parked) {
+        machine = std::move(job.parked);
+      } else {
+        if (!machine) machine = std::make_unique<Machine>(launch_);
+        machine->start_block(job.unstarted.first++);
+      }
+      block = machine->block_number();
+      const Pause pause = machine->resume();
+      if (pause == Pause::Cancelled) return;
+      if (pause == Pause::Polling) {
+        job = parking_.park(std::exchange(machine, nullptr), job.unstarted);
+      } else if (job.unstarted.empty()) {
+        job = parking_.next_job(batch_);
+      }
+    }
   }
 
   Launch& launch_;
-  uint64_t blocks_;
-  unsigned threads_;
-  uint64_t batch_;
-  std::atomic<uint64_t> next_ = 0;
+  const uint64_t blocks_;
+  Parking parking_;
+  bool has_helpers_ = false;
+  uint64_t batch_ = 1;
   uint64_t failed_block_ = UINT64_MAX;
   std::exception_ptr failure_;
 };
@@ -71,6 +123,7 @@ class GridRunner {
 }  // namespace
 
 void run_grid(Launch& launch) {
+  const GridWorkspace workspace(launch);
   if (launch.shape.grid.volume() != 0) GridRunner(launch).run();
   launch.jit.time_ms = launch.compile_ms;
   if (launch.control.jit != nullptr) *launch.control.jit = launch.jit;

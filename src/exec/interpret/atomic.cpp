@@ -68,25 +68,36 @@ uint64_t apply(uint8_t* host, const Update& update, uint64_t b, uint64_t c, bool
   return old;
 }
 
+// A compare-and-swap of a word may cover bytes outside its allocation, as long as it leaves them as they are.
+uint8_t* resolve_update(const Op& op, Machine& machine, uint64_t size, uint32_t lane) {
+  const Site site = Site::of(op, Access::Modify);
+  const uint64_t address = machine.address_of(op, lane);
+  if (size != sizeof(uint32_t) || !op.source->has(Modifier::Cas))
+    return machine.memory.resolve(site, address, size, lane);
+  const PartialWord word = machine.memory.resolve_word(site, address, lane);
+  const uint64_t changed =
+      machine.registers.read(op.in[1], lane) ^ machine.registers.read(op.in.back(), lane);
+  if ((changed & word.outside) != 0) throw machine.memory.explain(site, address, size, size, lane);
+  return word.host;
+}
+
 // in: the address, the value of each element, and what a compare-and-swap writes.
 template <class T>
 void run_atomic(const Op& op, Machine& machine, const Update& update) {
   const size_t count = op.in.size() - 2;
   const Registers& registers = machine.registers;
+  const uint64_t first_address = machine.address_of(op, machine.active().first());
   machine.active().for_each([&](uint32_t lane) {
-    const uint64_t address = machine.address_of(op, lane);
-    const bool is_shared = op.space == Space::Shared || nearest_start(address) == kSharedWindow;
-    uint8_t* host = machine.memory.resolve(op.space, address, sizeof(T) * count, Access::Modify, lane);
-    if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0)
-      throw Fault{FindingKind::Misaligned, lane,
-                  "misaligned atomic update: the borrowed buffer is not aligned"};
+    const bool is_shared =
+        op.space == Space::Shared || window_around(machine.address_of(op, lane)) == kSharedWindow;
+    uint8_t* host = resolve_update(op, machine, sizeof(T) * count, lane);
     for (size_t i = 0; i < count; ++i) {
       const uint64_t old = apply<T>(host + i * sizeof(T), update, registers.read(op.in[1 + i], lane),
                                     registers.read(op.in.back(), lane), is_shared);
       if (i < op.out.size()) registers.write(op.out[i], lane, old);
     }
   });
-  if (!op.out.empty()) machine.scheduler.note_poll();
+  if (!op.out.empty()) machine.note_poll(op, first_address);
 }
 
 }  // namespace

@@ -13,8 +13,7 @@ namespace {
 std::string read_string(Machine& machine, uint32_t lane, uint64_t address, uint64_t longest = UINT64_MAX) {
   std::string text;
   while (text.size() < longest) {
-    const uint8_t byte =
-        *machine.memory.resolve(Space::Generic, address + text.size(), 1, Access::Read, lane);
+    const uint8_t byte = *machine.memory.resolve(Site{}, address + text.size(), 1, lane);
     if (byte == 0) break;
     text += static_cast<char>(byte);
   }
@@ -42,8 +41,7 @@ class BufferedArguments : public PrintfArguments {
   T take() {
     T value{};
     next_ = align_up(next_, sizeof value);
-    std::memcpy(&value, machine_.memory.resolve(Space::Generic, next_, sizeof value, Access::Read, lane_),
-                sizeof value);
+    std::memcpy(&value, machine_.memory.resolve(Site{}, next_, sizeof value, lane_), sizeof value);
     next_ += sizeof value;
     ++count_;
     return value;

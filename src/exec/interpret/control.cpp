@@ -46,9 +46,7 @@ void decode_control(Decoder& in) {
     case Opcode::Exit:
       in.emit([](const Op&, Machine& machine) { machine.scheduler.exit(machine.active()); });
       break;
-    case Opcode::Nanosleep:
-      in.emit([](const Op&, Machine& machine) { machine.scheduler.note_poll(); });
-      break;
+    case Opcode::Nanosleep: in.emit([](const Op&, Machine& machine) { machine.note_poll(); }); break;
     default:
       in.emit([](const Op& op, Machine& machine) {
         throw Fault{FindingKind::Trap, machine.active().first(),

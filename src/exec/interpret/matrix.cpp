@@ -109,6 +109,8 @@ struct FragmentTransfer {
   bool is_row_major;
   bool stores;
 
+  Site site() const { return {address.space, stores ? Access::Write : Access::Read, address.origin}; }
+
   // The ISA asks that each row start at a multiple of the fragment's size in a thread. But CUDA's guide
   // allows a stride of any multiple of 16 bytes, and real kernels pad their rows by that, so no more is asked
   // here.
@@ -118,8 +120,7 @@ struct FragmentTransfer {
         std::min<uint64_t>(fragment.slots().size() * std::max(fragment.bits() / 8, 4U), kEnough);
     // If the first two rows are aligned, then so are all.
     for (const uint64_t start : {base, base + step * fragment.bits() / 8})
-      machine.memory.resolve(address.space, start, std::max(fragment.bits() / 8, 1U), alignment,
-                             stores ? Access::Write : Access::Read, lane);
+      machine.memory.resolve(site(), start, std::max(fragment.bits() / 8, 1U), alignment, lane);
   }
 
   void run(Machine& machine, uint32_t warp) const {
@@ -133,8 +134,7 @@ struct FragmentTransfer {
       const uint64_t index =
           is_row_major ? element.row * step + element.column : element.column * step + element.row;
       const uint64_t bit = index * fragment.bits();
-      uint8_t* host = machine.memory.resolve(address.space, base + bit / 8, size,
-                                             stores ? Access::Write : Access::Read, first + element.lane);
+      uint8_t* host = machine.memory.resolve(site(), base + bit / 8, size, first + element.lane);
       uint64_t value = stores ? fragment.read_bits(registers, warp, element) : 0;
       stores ? std::memcpy(host, &value, size) : std::memcpy(&value, host, size);
       if (!stores) fragment.write_bits(registers, warp, element, value >> bit % 8);
@@ -217,7 +217,7 @@ std::array<uint8_t*, kWarpSize> find_rows(Machine& machine, Address address, uin
   for (uint32_t i = 0; i < count; ++i) {
     const uint64_t start =
         machine.registers.read(address.base, first + i) + static_cast<uint64_t>(address.offset);
-    rows[i] = machine.memory.resolve(address.space, start, kRowBytes, access, first + i);
+    rows[i] = machine.memory.resolve({address.space, access, address.origin}, start, kRowBytes, first + i);
   }
   return rows;
 }

@@ -78,11 +78,11 @@ void decode_mbarrier(Decoder& in) {
   const Slot operand =
       in.operand_count() > first + 1 ? in.source(first + 1) : in.context.rows.constant(Width::Word, 1);
   const auto run = [=, action = take_action(in)](const Op& op, Machine& machine) {
-    machine.scheduler.note_poll();
+    machine.note_poll(op, machine.address_of(op, machine.active().first()));
     machine.active().for_each([&](uint32_t lane) {
       const uint64_t address = machine.address_of(op, lane);
-      uint8_t* host = machine.memory.resolve(op.space, address, sizeof(uint64_t), Access::Modify, lane);
-      if (op.space != Space::Shared && nearest_start(address) != kSharedWindow)
+      uint8_t* host = machine.memory.resolve(Site::of(op, Access::Modify), address, sizeof(uint64_t), lane);
+      if (op.space != Space::Shared && window_around(address) != kSharedWindow)
         throw Fault{FindingKind::BadAccess, lane,
                     "an mbarrier must be in shared memory, but this one is not"};
       uint64_t bits = 0;

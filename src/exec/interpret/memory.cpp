@@ -41,6 +41,29 @@ std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::ve
   return {slots[0], high_half(slots[0])};
 }
 
+using LoadedBytes = std::array<uint8_t, 64>;
+
+// Correct code reaches past the end of an object in two ways. nvcc widens a load, and says in a pragma which
+// bytes it uses. And an ordered load of a word may begin the update of a byte or a short within it.
+const uint8_t* resolve_load(const Op& op, Machine& machine, uint32_t lane, uint32_t size,
+                            LoadedBytes& spare) {
+  const Site site = Site::of(op, Access::Read);
+  const uint64_t address = machine.address_of(op, lane);
+  if (const uint8_t* host = machine.memory.try_resolve(site, address, size, size, lane)) return host;
+  const uint64_t used = op.source->used_bytes & low_bits(size);
+  if (used != 0 && address % size == 0 && size <= spare.size()) {
+    const auto first = static_cast<uint32_t>(std::countr_zero(used));
+    const uint64_t count = std::bit_width(used) - first;
+    spare = {};
+    std::memcpy(spare.data() + first, machine.memory.resolve(site, address + first, count, 1, lane), count);
+    return spare.data();
+  }
+  ptx::Modifiers modifiers = op.source->modifiers;
+  if (size == sizeof(uint32_t) && modifiers.take(ptx::ModifierGroup::Order))
+    return machine.memory.resolve_word(site, address, lane).host;
+  return machine.memory.resolve(site, address, size, lane);
+}
+
 void fence() {
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
@@ -48,11 +71,12 @@ void fence() {
 void decode_load(Decoder& in) {
   const bool is_ordered = in.take(ptx::ModifierGroup::Order);
   const auto run = [is_ordered](const Op& op, Machine& machine) {
+    const uint64_t first_address = is_ordered ? machine.address_of(op, machine.active().first()) : 0;
     for (uint32_t warp = 0; warp < machine.warps; ++warp)
       load_lanes(op, machine, warp, machine.active().warps[warp]);
     if (!is_ordered) return;
     std::atomic_thread_fence(std::memory_order_acquire);
-    machine.scheduler.note_poll();
+    machine.note_poll(op, first_address);
   };
   Op& op = in.emit(run, in.address(in.operand(1), in.instruction.space()));
   op.out = with_halves(in, in.operand(0), in.destinations(in.operand(0)));
@@ -83,8 +107,8 @@ void decode_copy(Decoder& in) {
   const Slot limit = in.source(in.operand(has_limit ? 3 : 2), Type::B32);
   const Address from = in.address(in.operand(1), Space::Global);
   const auto run = [=](const Op& op, Machine& machine) {
-    NearbyAccesses targets(machine.memory, op.space, Access::Write);
-    NearbyAccesses sources(machine.memory, from.space, Access::Read);
+    NearbyAccesses targets(machine.memory, Site::of(op, Access::Write));
+    NearbyAccesses sources(machine.memory, {from.space, Access::Read, from.origin});
     machine.active().for_each([&](uint32_t lane) {
       uint64_t wanted = machine.registers.read(limit, lane);
       if (limit.width == Width::Predicate) wanted = wanted != 0 ? 0 : size;
@@ -109,8 +133,8 @@ void load_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
   const bool extends_sign = is_signed(op.source->type());
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
-    const uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), size * op.out.size(),
-                                                 Access::Read, lane);
+    LoadedBytes spare;
+    const uint8_t* host = resolve_load(op, machine, lane, size * op.out.size(), spare);
     for (size_t i = 0; i < op.out.size(); ++i) {
       const uint64_t value = load_element(host + i * size, size);
       machine.registers.write(op.out[i], lane,
@@ -124,8 +148,8 @@ void store_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) 
   const std::span<const Slot> values = std::span(op.in).subspan(1);
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
-    uint8_t* host = machine.memory.resolve(op.space, machine.address_of(op, lane), size * values.size(),
-                                           Access::Write, lane);
+    uint8_t* host = machine.memory.resolve(Site::of(op, Access::Write), machine.address_of(op, lane),
+                                           size * values.size(), lane);
     for (size_t i = 0; i < values.size(); ++i)
       store_element(host + i * size, size, machine.registers.read(values[i], lane));
   });
@@ -146,7 +170,7 @@ void decode_memory(Decoder& in) {
       in.take(Modifier::Sync);
       in.emit([](const Op&, Machine& machine) {
         fence();
-        machine.scheduler.note_poll();
+        machine.note_poll();
       });
       return;
     default: return decode_load(in);

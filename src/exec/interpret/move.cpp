@@ -60,21 +60,23 @@ void decode_cvta(Decoder& in) {
   if (window == 0) return vectorize_arithmetic(in.emit_lanes([](Lane& x) { return x.a; }));
   in.emit_lanes([=](Lane& x) {
     if (!leaves_generic) return window + static_cast<uint64_t>(sign_extend(x.a, 32));
-    return nearest_start(x.a) == window ? x.a - window : kNowhere;
+    return window_around(x.a) == window ? x.a - window : kNowhere;
   });
 }
 
 bool is_in_space(const AddressSpace& memory, uint64_t address, Space space) {
-  const uint64_t start = nearest_start(address);
-  const AddressSpace::Entry* entry = memory.find(start);
-  const bool is_constant = entry != nullptr && entry->allocation.kind == Allocation::Kind::Constant;
+  const uint64_t start = window_around(address);
+  const auto is_constant = [&] {
+    return address >= kAllocationStart && address < kDeviceEnd &&
+           std::ranges::count(memory.find(address), Extent::Kind::Constant, &Extent::kind) != 0;
+  };
   switch (space) {
     case Space::Shared:
     case Space::ClusterShared: return start == kSharedWindow;
     case Space::Local: return start == kLocalWindow;
     case Space::Param: return start == kParameterWindow;
-    case Space::Const: return is_constant;
-    default: return start != kSharedWindow && start != kLocalWindow && !is_constant;
+    case Space::Const: return is_constant();
+    default: return start != kSharedWindow && start != kLocalWindow && !is_constant();
   }
 }
 

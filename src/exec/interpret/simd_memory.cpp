@@ -96,20 +96,21 @@ class WarpTransfer {
 
   bool is_whole(size_t warp) const { return machine_.all_lanes().warps[warp] == kWholeWarp; }
 
-  // That of the first lane. Local memory has a different one for each.
+  // That of the first lane.
   Window find_window() const {
     if (op_.space == Space::Shared) return machine_.memory.shared();
-    const uint32_t lane = active_.first();
-    const uint64_t address = machine_.address_of(op_, lane);
-    if (nearest_start(address) == kLocalWindow || nearest_start(address) == 0) return {};
-    return machine_.memory.find(op_.space, address, kAccess, lane);
+    return machine_.memory.common_window(Site::of(op_, kAccess), machine_.address_of(op_, active_.first()));
   }
 
   bool use_window(const Window& window) {
-    host_ = window.host;
-    bias_ = static_cast<A>(static_cast<uint64_t>(op_.offset) - window.start);
-    last_ = static_cast<A>(window.size - size_);
-    return window.size >= size_;
+    // Alignment is tested on offsets, so borrowed memory that starts askew counts from its first aligned
+    // byte.
+    const uint64_t skipped = (0 - window.start) & (size_ - 1);
+    if (window.size < skipped + size_) return false;
+    host_ = window.host + skipped;
+    bias_ = static_cast<A>(static_cast<uint64_t>(op_.offset) - window.start - skipped);
+    last_ = static_cast<A>(window.size - skipped - size_);
+    return true;
   }
 
   // The pattern that every half of every whole warp has.

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 
 #include "exec/ir/mask.hpp"
 #include "ptx/ir.hpp"
@@ -21,6 +22,22 @@ struct Slot {
   uint32_t row = 0;
   Width width = Width::Word;
   bool is_negated = false;  // only a predicate can be
+};
+
+// Shared and local addresses are 32 bits wide, whatever register holds them.
+constexpr bool has_short_addresses(ptx::Space space) {
+  return space == ptx::Space::Shared || space == ptx::Space::Local;
+}
+
+// The pointers that an address may come from. lower/origins.hpp explains them.
+struct Origin {
+  // In order. Each is the address of a variable, or that of a word in the window of the parameters.
+  std::vector<uint64_t> roots = {};
+
+  // Whether something was added that may be the distance to another allocation.
+  bool has_wide_offset = false;
+
+  bool operator==(const Origin&) const = default;
 };
 
 using Handler = std::function<void(const Op&, Machine&)>;
@@ -56,6 +73,7 @@ struct Op {
   // Of a memory access, whose address is in[0].
   int64_t offset = 0;
   ptx::Space space = ptx::Space::Generic;
+  uint32_t origin = 0;  // into Program::origins
   std::optional<uint32_t>
       fixed_access;  // its number, if its addresses in shared memory are the same in every block
 
@@ -122,6 +140,12 @@ struct Program {
   // Arithmetic on the block's index. The interpreter runs it before its first operation in each block.
   // Compiled code does it again where it needs a result, which is mostly one scalar instruction.
   std::vector<Op> index_ops;
+
+  // Each access that may reach an allocation has one of its own. The first has no roots, and serves all
+  // others.
+  std::vector<Origin> origins = {Origin{}};
+  std::vector<uint64_t> roots;               // of them all, in order
+  mutable std::once_flag stray_access_told;  // on standard error, for callers who take no warnings
 
   uint32_t fixed_accesses = 0;
   uint32_t rows = 0;

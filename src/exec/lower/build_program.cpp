@@ -4,7 +4,9 @@
 
 #include "base/text.hpp"
 #include "exec/interpret/instructions.hpp"
+#include "exec/lower/call_graph.hpp"
 #include "exec/lower/invariants.hpp"
+#include "exec/lower/origins.hpp"
 #include "model/layout.hpp"
 #include "ptx/optimize.hpp"
 #include "ptx/parse_body.hpp"
@@ -55,6 +57,12 @@ void number_fixed_accesses(Program& program) {
   }
 }
 
+void list_roots(Program& program) {
+  std::set<uint64_t> roots;
+  for (const Origin& origin : program.origins) roots.insert(origin.roots.begin(), origin.roots.end());
+  program.roots = {roots.begin(), roots.end()};
+}
+
 class FunctionCompiler {
  public:
   FunctionCompiler(FunctionContext context, bool hoists)
@@ -65,6 +73,8 @@ class FunctionCompiler {
   void compile() {
     Routine& routine = context_.routine;
     const ptx::ControlFlow& flow = context_.flow;
+    context_.origins = find_origins(
+        routine.body, flow, [this](const Operand& variable) { return context_.address_of(variable); });
     if (!context_.is_kernel()) {
       routine.parameters = locations_of(routine.body.parameters);
       routine.returns = locations_of(routine.body.returns);
@@ -154,44 +164,6 @@ class FunctionCompiler {
   std::optional<InvariantFinder> invariants_;
 };
 
-// The functions that `caller` may call directly or through a pointer.
-std::vector<uint32_t> callees_of(const ptx::Module& module, const Program& program, uint32_t caller) {
-  std::vector<uint32_t> callees = module.functions[caller].used_functions;
-  for (const auto& [index, routine] : program.routines) {
-    if (module.functions[caller].calls_indirectly && module.functions[index].is_address_taken)
-      callees.push_back(index);
-  }
-  return callees;
-}
-
-// Callees first, as far as recursion allows.
-std::vector<uint32_t> order_routines(const ptx::Module& module, const Program& program, uint32_t kernel) {
-  std::vector<uint32_t> order;
-  std::set<uint32_t> seen = {kernel};
-  std::vector<std::pair<uint32_t, std::vector<uint32_t>>> path = {
-      {kernel, callees_of(module, program, kernel)}};
-  while (!path.empty()) {
-    auto& [function, pending] = path.back();
-    if (pending.empty()) {
-      if (program.routines.contains(function)) order.push_back(function);
-      path.pop_back();
-      continue;
-    }
-    const uint32_t callee = pending.back();
-    pending.pop_back();
-    if (!module.functions[callee].is_kernel && seen.insert(callee).second)
-      path.emplace_back(callee, callees_of(module, program, callee));
-  }
-  return order;
-}
-
-bool is_recursive(const ptx::Module& module, const Program& program, uint32_t function) {
-  return std::ranges::any_of(callees_of(module, program, function), [&](uint32_t callee) {
-    return !module.functions[callee].is_kernel &&
-           std::ranges::binary_search(module.reachable_from(callee), function);
-  });
-}
-
 ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool optimize) {
   ptx::Body body = parse_body(module, function);
   validate_instructions(module, body);
@@ -223,7 +195,7 @@ void give_addresses(Program& program) {
 }  // namespace
 
 std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t function, const Kernel& kernel,
-                                 Variables& variables, bool optimize) {
+                                       Variables& variables, bool optimize) {
   auto program = std::make_unique<Program>();
   for (const uint32_t index : module.reachable_from(function)) {
     if (!module.functions[index].body) continue;
@@ -236,7 +208,8 @@ std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t funct
   program->static_shared = shared.static_size;
 
   Rows rows(*program);
-  for (const uint32_t index : order_routines(module, *program, function)) {
+  for (const auto [index, is_recursive] : order_by_calls(module, function)) {
+    if (!program->routines.contains(index)) continue;
     Routine& routine = program->routines.at(index);
     const ptx::ControlFlow flow = find_control_flow(routine.body);
     RegisterSlots slots(rows, routine.body, flow);
@@ -246,11 +219,12 @@ std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t funct
         optimize && index == function)
         .compile();
     program->local_size += routine.frame_size + routine.frame_alignment - 1;
-    if (!is_recursive(module, *program, index)) continue;
+    if (!is_recursive) continue;
     routine.saved = slots.all();
     program->has_unbounded_stack = true;
   }
   number_fixed_accesses(*program);
+  list_roots(*program);
   if (program->has_unbounded_stack) program->local_size += kDynamicStackBytes;
   program->local_size = std::min(program->local_size, kMostLocalBytes);
   if (program->kernel->frame_size > program->local_size) {

@@ -37,12 +37,23 @@ void run_lanes(const Op& op, Machine& machine, const LaneFunction& compute) {
 void read_clock(const Op& op, Machine& machine, uint32_t shift) {
   constexpr uint64_t kTicksPerReading = 1000;
   machine.clock += kTicksPerReading;
-  machine.scheduler.note_poll();
+  machine.note_poll();
   machine.active().for_each(
       [&](uint32_t lane) { machine.registers.write(op.out[0], lane, machine.clock >> shift); });
 }
 
 }  // namespace
+
+std::optional<uint64_t> FunctionContext::address_of(const Operand& variable) const {
+  const bool is_own = variable.is(OperandKind::Local);
+  if (is_own && is_kernel() && variable.id < kernel.parameters.size())
+    return kParameterWindow + kernel.parameters[variable.id].offset.value_or(0);
+  const ptx::Variable& declared = variable_of(module, routine.body, variable);
+  if (declared.range) return std::nullopt;
+  const std::optional<uint64_t> address = variables.address_of(declared, is_own ? routine.name : "");
+  program.uses_variables |= address.has_value();
+  return address;
+}
 
 Decoder::Decoder(FunctionContext& function, const ptx::Instruction& source, std::vector<Op>& ops)
     : context(function), instruction(source), ops_(ops), left_(source.modifiers) {
@@ -107,10 +118,8 @@ Address Decoder::place_of(const Operand& variable) {
     return Address{context.rows.constant(width, 0),
                    static_cast<int64_t>(base + static_cast<uint64_t>(variable.value)), declared.space};
   };
+  if (const std::optional<uint64_t> address = context.address_of(variable)) return at(Width::Long, *address);
   const bool is_own = variable.is(OperandKind::Local);
-  if (is_own && context.is_kernel() && variable.id < context.kernel.parameters.size()) {
-    return at(Width::Long, kParameterWindow + context.kernel.parameters[variable.id].offset.value_or(0));
-  }
   if (is_own && (declared.space == Space::Local || declared.space == Space::Param)) {
     Address address = at(Width::Word, context.frame_offsets[variable.id]);
     if (!context.is_kernel()) address.base = context.program.frame;
@@ -119,11 +128,6 @@ Address Decoder::place_of(const Operand& variable) {
   }
   const auto shared = context.shared.offsets.find(declared.position.offset);
   if (shared != context.shared.offsets.end() && !declared.range) return at(Width::Word, shared->second);
-  const std::optional<uint64_t> address =
-      declared.range ? std::nullopt
-                     : context.variables.address_of(declared, is_own ? context.routine.name : "");
-  context.program.uses_variables |= address.has_value();
-  if (address) return at(Width::Long, *address);
   throw Unsupported{
       fmt::format("'{}' is {}", declared.name,
                   declared.is_extern ? "defined in another module; link it first" : "not plain memory")};
@@ -208,6 +212,14 @@ std::vector<Slot> Decoder::destinations(const Operand& vector) {
 }
 
 Address Decoder::address(const Operand& brackets, Space space) {
+  Address place = place_in(brackets, space);
+  if (has_short_addresses(place.space) || place.space == Space::Param) return place;
+  place.origin = static_cast<uint32_t>(context.program.origins.size());
+  context.program.origins.push_back(context.origins[&instruction - context.routine.body.instructions.data()]);
+  return place;
+}
+
+Address Decoder::place_in(const Operand& brackets, Space space) {
   if (!brackets.is(OperandKind::Address) || brackets.elements.size() != 1)
     throw Unsupported{"its address has a form that is not supported"};
   if (space == Space::ClusterShared || space == Space::Tex)
@@ -251,6 +263,7 @@ Op& Decoder::emit(Handler run, const Address& address) {
   op.in = {address.base};
   op.offset = address.offset;
   op.space = address.space;
+  op.origin = address.origin;
   return op;
 }
 

@@ -27,8 +27,12 @@ struct FunctionContext {
   Routine& routine;
   const ptx::ControlFlow& flow;
   std::vector<uint64_t> frame_offsets;  // by variable
+  std::vector<Origin> origins = {};     // by instruction
 
   bool is_kernel() const { return &routine == program.kernel; }
+
+  // Of a kernel's parameter, or of a variable in global or constant memory. Nothing for any other.
+  std::optional<uint64_t> address_of(const ptx::Operand& variable) const;
 };
 
 // One lane's sources. `second` is for an operation with two results.
@@ -46,6 +50,7 @@ struct Address {
   Slot base;
   int64_t offset = 0;
   ptx::Space space = ptx::Space::Generic;
+  uint32_t origin = 0;  // into Program::origins
 };
 
 class Decoder {
@@ -94,6 +99,7 @@ class Decoder {
   const ptx::Instruction& instruction;
 
  private:
+  Address place_in(const ptx::Operand& brackets, ptx::Space space);
   Address place_of(const ptx::Operand& variable);
   Address place_of_element(const ptx::Operand& indexed);
   Slot special(const ptx::Operand& value);

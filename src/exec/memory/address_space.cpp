@@ -2,18 +2,33 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "base/error.hpp"
-#include "base/limits.hpp"
 #include "base/text.hpp"
+#include "model/layout.hpp"
 
 namespace kernspect::exec {
 namespace {
 
-constexpr uint32_t kFirstNumber = 16;  // the lower ones are null and the windows
+using Kind = Extent::Kind;
+
 constexpr uint64_t kHeapBytes = uint64_t{64} << 20;
-constexpr size_t kQuarantined = 4096;  // released numbers that are not reused yet
+
+// That of cudaMalloc.
+constexpr uint64_t kLeastAlignment = 256;
+
+// The gap after an allocation is its own size, and this much more. It is no round number, so that a round
+// offset from one allocation does not lead straight into another.
+constexpr uint64_t kGap = (uint64_t{2} << 20) + 37 * kLeastAlignment;
+
+// A message can name this many allocations after they have been released.
+constexpr size_t kRemembered = 4096;
+
+// How much of the stretch has been handed out, counting each time round. All devices share it, so that the
+// pointer of one means nothing to another.
+std::atomic<uint64_t> handed_out = 0;
 
 uint64_t heap_capacity(uint64_t size) {
   return std::bit_ceil(std::max<uint64_t>(size, 16));
@@ -28,123 +43,161 @@ void prefer_huge_pages(uint8_t* memory, uint64_t size) {
     ::madvise(memory + padding, (size - padding) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
-void require_room(uint64_t size, uint64_t in_use) {
-  if (size <= value_of(Limit::DeviceBytes) && in_use <= value_of(Limit::DeviceBytes) - size) return;
-  throw Error(ErrorCode::LimitExceeded, {}, "the CPU device has no room for {} more; {}", human_size(size),
-              explain(Limit::DeviceBytes));
+// Keeps out a library that chooses its own addresses at random. A limit on address space refuses this, and
+// then it is enough that borrow() refuses memory from there.
+void reserve_device_addresses() {
+  void* wanted = reinterpret_cast<void*>(kDeviceStart);
+  constexpr uint64_t kSize = kDeviceEnd - kDeviceStart;
+  void* given = ::mmap(wanted, kSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (given != wanted && given != MAP_FAILED) ::munmap(given, kSize);
 }
 
 }  // namespace
 
-HostMemory allocate_zeroed(uint64_t size) {
-  require_room(size, 0);
-  auto* memory =
-      size < kLargestAllocation ? static_cast<uint8_t*>(std::calloc(size + kCacheLineBytes, 1)) : nullptr;
-  if (memory == nullptr)
-    throw Error(ErrorCode::LimitExceeded, {}, "there is no room for {} of memory", human_size(size));
-  const size_t padding = (0 - reinterpret_cast<uintptr_t>(memory)) % kCacheLineBytes;
-  return {memory + padding, FreeMemory{padding}};
+AddressSpace::Key AddressSpace::Key::of(uint64_t start, uint64_t size, bool is_read_only) {
+  return {static_cast<uint32_t>(std::bit_width(size)), start, size, is_read_only};
 }
 
-AddressSpace::AddressSpace() : chunks_(kChunks), count_(kFirstNumber) {}
+AddressSpace::AddressSpace() {
+  static std::once_flag once;
+  std::call_once(once, reserve_device_addresses);
+}
 
-uint64_t AddressSpace::add(Allocation allocation) {
-  HostMemory owned = allocation.host == nullptr ? allocate_zeroed(allocation.size) : nullptr;
-  if (allocation.size >= kLargestAllocation) {
-    throw Error(ErrorCode::LimitExceeded, {}, "a buffer must be smaller than {}, but this is {}",
-                human_size(kLargestAllocation), human_size(allocation.size));
+// Those that have a byte, or their end, from `first` up to and including `last`.
+std::vector<AllocationPtr> AddressSpace::touching(uint64_t first, uint64_t last) const {
+  std::vector<AllocationPtr> found;
+  for (auto entry = table_.begin(); entry != table_.end();) {
+    const uint32_t size_class = entry->first.size_class;
+    const uint64_t earliest = first - std::min(first, uint64_t{1} << size_class);
+    for (entry = table_.lower_bound({size_class, earliest});
+         entry != table_.end() && entry->first.size_class == size_class && entry->first.start <= last;
+         ++entry) {
+      if (entry->first.start + entry->first.size >= first) found.push_back(entry->second.allocation);
+    }
+    entry = table_.lower_bound({size_class + 1});
   }
-  if (owned) prefer_huge_pages(owned.get(), allocation.size);
-  const uint64_t owned_size = owned ? allocation.size : 0;
+  return found;
+}
+
+uint64_t AddressSpace::choose_start(uint64_t size, uint64_t alignment) const {
+  constexpr uint64_t kStretch = kDeviceEnd - kAllocationStart;
+  alignment = std::max(alignment, kLeastAlignment);
+  const uint64_t length = align_up(2 * size + kGap + alignment, kLeastAlignment);
+  for (uint64_t searched = 0; searched < kStretch + length; searched += length) {
+    const uint64_t first = kAllocationStart + handed_out.fetch_add(length) % kStretch;
+    if (first + length <= kDeviceEnd && touching(first - kGap / 2, first + length).empty())
+      return align_up(first, alignment);
+  }
+  throw Error(ErrorCode::LimitExceeded, {}, "the CPU device has too many allocations");
+}
+
+AllocationPtr AddressSpace::add(Extent extent, uint64_t alignment, HostMemory memory) {
+  extent.start = choose_start(extent.size, alignment);
+  const Key key = Key::of(extent.start, extent.size, extent.is_read_only);
+  auto allocation = std::make_shared<Allocation>();
+  static_cast<Extent&>(*allocation) = std::move(extent);
+  allocation->host = memory.get();
+  allocation->owned = std::move(memory);
+  table_[key].allocation = allocation;
+  return allocation;
+}
+
+AddressSpace::Table::iterator AddressSpace::remove(Table::iterator entry) {
+  Allocation& allocation = *entry->second.allocation;
+  if (allocation.kind == Kind::Heap) {
+    heap_bytes_ -= heap_capacity(allocation.size);
+  } else if (allocation.owned) {
+    owned_bytes_ -= allocation.size;
+  }
+  allocation.is_live = false;
+  ++releases_;
+  if (released_.size() == kRemembered) released_.pop_front();
+  released_.push_back(allocation);
+  return table_.erase(entry);
+}
+
+AllocationPtr AddressSpace::allocate(Extent extent, uint64_t alignment) {
+  HostMemory memory = allocate_zeroed(extent.size);
+  prefer_huge_pages(memory.get(), extent.size);
   const std::lock_guard lock(mutex_);
-  require_room(owned_size, owned_bytes_);
-  const uint64_t address = add_locked(std::move(allocation), std::move(owned));
-  if (address == 0) throw Error(ErrorCode::LimitExceeded, {}, "the CPU device has too many allocations");
-  owned_bytes_ += owned_size;
-  return address;
-}
-
-uint64_t AddressSpace::add_locked(Allocation allocation, HostMemory owned) {
-  uint32_t number = count_;
-  if (reusable_.size() > kQuarantined) {
-    number = reusable_.front();
-    reusable_.pop_front();
-  } else if (number == kChunks * kChunkSize) {
-    return 0;
-  }
-  std::unique_ptr<Entry[]>& chunk = chunks_[number / kChunkSize];
-  if (!chunk) chunk = std::make_unique<Entry[]>(kChunkSize);
-  Entry& entry = entry_of(number);
-  if (owned) allocation.host = owned.get();
-  entry.allocation = std::move(allocation);
-  entry.owned = std::move(owned);
-  entry.is_live = true;
-  if (number == count_) ++count_;
-  return uint64_t{number} << kOffsetBits;
-}
-
-const AddressSpace::Entry* AddressSpace::find(uint64_t start) const {
-  const uint64_t number = start >> kOffsetBits;
-  return number >= kFirstNumber && number < count_ ? &entry_of(static_cast<uint32_t>(number)) : nullptr;
+  require_room(extent.size, owned_bytes_);
+  AllocationPtr allocation = add(std::move(extent), alignment, std::move(memory));
+  owned_bytes_ += allocation->size;
+  return allocation;
 }
 
 bool AddressSpace::release(uint64_t address, bool is_kernel_free) {
   const std::lock_guard lock(mutex_);
-  if (nearest_start(address) != address || find(address) == nullptr) return false;
-  const auto number = static_cast<uint32_t>(address >> kOffsetBits);
-  Entry& entry = entry_of(number);
-  const bool is_heap = entry.allocation.kind == Allocation::Kind::Heap;
-  if (is_heap != is_kernel_free || !entry.is_live.exchange(false)) return false;
-  ++releases_;
-  if (is_heap) {
-    // Heap blocks stay allocated, so a racing access is harmless and they can be reused at once.
-    heap_bytes_ -= heap_capacity(entry.allocation.size);
-    spare_heap_blocks_[heap_capacity(entry.allocation.size)].push_back(std::move(entry.owned));
-    reusable_.push_back(number);
+  for (const AllocationPtr& found : touching(address, address)) {
+    if (found->start != address || !found->owned || (found->kind == Kind::Heap) != is_kernel_free) continue;
+    remove(table_.find(Key::of(address, found->size, found->is_read_only)));
     return true;
   }
-  if (entry.owned) owned_bytes_ -= entry.allocation.size;
-  retired_.emplace_back(next_ticket_, number);
-  collect();
-  return true;
+  return false;
+}
+
+void AddressSpace::borrow(void* memory, uint64_t size, bool is_read_only) {
+  const auto start = reinterpret_cast<uintptr_t>(memory);
+  if (size >= kTebibyte) {
+    throw Error(ErrorCode::LimitExceeded, {}, "a buffer must be smaller than {}, but this is {}",
+                human_size(kTebibyte), human_size(size));
+  }
+  if (start < kDeviceEnd && start + size > kDeviceStart) {
+    throw Error(
+        ErrorCode::InvalidArgument, {},
+        "{:#x} is an address on the CPU device, and not in the host's memory; pass its buffer instead",
+        start);
+  }
+  const std::lock_guard lock(mutex_);
+  Entry& entry = table_[Key::of(start, size, is_read_only)];
+  if (entry.loans++ != 0) return;
+  entry.allocation = std::make_shared<Allocation>();
+  static_cast<Extent&>(*entry.allocation) = {start, size, Kind::Borrowed, is_read_only};
+  entry.allocation->host = static_cast<uint8_t*>(memory);
+}
+
+void AddressSpace::end_loan(uint64_t address, uint64_t size, bool is_read_only) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = table_.find(Key::of(address, size, is_read_only));
+  if (entry != table_.end() && --entry->second.loans == 0) remove(entry);
 }
 
 uint64_t AddressSpace::allocate_on_heap(uint64_t size) {
   const std::lock_guard lock(mutex_);
   if (size > kHeapBytes || heap_bytes_ + heap_capacity(size) > kHeapBytes) return 0;
-  std::vector<HostMemory>& spare = spare_heap_blocks_[heap_capacity(size)];
-  if (spare.empty()) spare.push_back(allocate_zeroed(heap_capacity(size)));
-  HostMemory block = std::move(spare.back());
-  spare.pop_back();
-  const uint64_t address = add_locked({.size = size, .kind = Allocation::Kind::Heap}, std::move(block));
-  if (address != 0) heap_bytes_ += heap_capacity(size);
-  return address;
+  const uint64_t start = add({.size = size, .kind = Kind::Heap}, 1, allocate_zeroed(size))->start;
+  heap_bytes_ += heap_capacity(size);
+  return start;
 }
 
 void AddressSpace::empty_heap() {
-  for (uint32_t number = kFirstNumber; heap_bytes_ != 0 && number < count_; ++number)
-    release(uint64_t{number} << kOffsetBits, true);
-  spare_heap_blocks_.clear();  // a block that is used again would not start as zeros, as a first launch's do
+  const std::lock_guard lock(mutex_);
+  for (auto entry = table_.begin(); heap_bytes_ != 0 && entry != table_.end();)
+    entry = entry->second.allocation->kind == Kind::Heap ? remove(entry) : std::next(entry);
 }
 
-void AddressSpace::collect() {
-  while (!retired_.empty() && (pins_.empty() || *pins_.begin() >= retired_.front().first)) {
-    entry_of(retired_.front().second).owned.reset();
-    reusable_.push_back(retired_.front().second);
-    retired_.pop_front();
+std::vector<AllocationPtr> AddressSpace::find(uint64_t address) const {
+  const std::lock_guard lock(mutex_);
+  return touching(address, address);
+}
+
+std::optional<AddressSpace::Neighbour> AddressSpace::nearest(uint64_t address) const {
+  std::optional<Neighbour> best;
+  const auto consider = [&](const Extent& extent, bool is_live) {
+    const uint64_t distance = extent.distance_to(address);
+    if (distance > extent.size + kGap / 2) return;
+    if (!best || distance < best->extent.distance_to(address)) best = {extent, is_live};
+  };
+  const std::lock_guard lock(mutex_);
+  for (const auto& [key, entry] : table_) consider(*entry.allocation, true);
+  for (auto extent = released_.rbegin(); extent != released_.rend(); ++extent) {
+    // The host uses its memory again and again, so a loan that has ended explains only an address within it,
+    // and not one that has just left a live allocation.
+    const bool has_just_left = best && best->extent.distance_to(address) <= kCacheLineBytes;
+    if (extent->kind != Kind::Borrowed || (extent->holds(address, 1) && !has_just_left))
+      consider(*extent, false);
   }
-}
-
-AddressSpace::Pin::Pin(AddressSpace& space) : space_(space) {
-  const std::lock_guard lock(space.mutex_);
-  ticket_ = space.next_ticket_++;
-  space.pins_.insert(ticket_);
-}
-
-AddressSpace::Pin::~Pin() {
-  const std::lock_guard lock(space_.mutex_);
-  space_.pins_.erase(ticket_);
-  space_.collect();
+  return best;
 }
 
 }  // namespace kernspect::exec

@@ -1,66 +1,35 @@
-// The CPU device's memory. An address is an allocation's number in the high bits and an offset in
-// the low 40, so one comparison checks an access, and no stray offset reaches another buffer.
+// The table of one device's allocations.
+//
+// Those that the device owns never overlap, and an address is not given out again until all others have been,
+// so a stale pointer stays a fault. Those that it borrows are the host's, and may touch or overlap, as slices
+// of one array do. Each keeps its own extent and its own read-only flag.
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <map>
-#include <memory>
-#include <mutex>
-#include <set>
-#include <string>
+#include <optional>
 #include <vector>
 
+#include "base/process.hpp"
+#include "exec/memory/addresses.hpp"
+#include "exec/memory/allocation.hpp"
+
 namespace kernspect::exec {
-
-inline constexpr uint32_t kOffsetBits = 40;
-inline constexpr uint64_t kLargestAllocation = uint64_t{1} << (kOffsetBits - 1);
-
-// Where generic addresses find the other state spaces.
-inline constexpr uint64_t kSharedWindow = uint64_t{1} << kOffsetBits;
-inline constexpr uint64_t kLocalWindow = uint64_t{2} << kOffsetBits;
-inline constexpr uint64_t kParameterWindow = uint64_t{3} << kOffsetBits;
-inline constexpr uint64_t kFunctionWindow = uint64_t{4} << kOffsetBits;
-inline constexpr uint64_t kFunctionWindowBytes = uint64_t{11} << kOffsetBits;
-
-// The start of the allocation that `address` is in, or just before.
-constexpr uint64_t nearest_start(uint64_t address) {
-  return (address + kLargestAllocation) >> kOffsetBits << kOffsetBits;
-}
-
-struct FreeMemory {
-  size_t padding = 0;  // before the memory, to align it
-
-  void operator()(uint8_t* memory) const { std::free(memory - padding); }
-};
-
-using HostMemory = std::unique_ptr<uint8_t, FreeMemory>;
-
-inline constexpr size_t kCacheLineBytes = 64;
-
-// Aligned to a cache line. Pages that are never touched cost nothing. Throws if there is no room.
-HostMemory allocate_zeroed(uint64_t size);
-
-struct Allocation {
-  enum class Kind : uint8_t { Buffer, Variable, Constant, Heap };
-
-  uint8_t* host = nullptr;
-  uint64_t size = 0;
-  Kind kind = Kind::Buffer;
-  bool is_read_only = false;
-  std::string name = {};  // of a variable
-};
 
 // Safe to share between threads.
 class AddressSpace {
  public:
   AddressSpace();
 
-  // With no `host` memory, it gets zeroed memory of its own.
-  uint64_t add(Allocation allocation);
+  // Zeroed memory of the device's own, as `extent` describes it but for its start.
+  AllocationPtr allocate(Extent extent, uint64_t alignment = 1);
 
   // False unless `address` starts a live allocation, which for a kernel's free() must be of the heap.
   bool release(uint64_t address, bool is_kernel_free);
+
+  // Equal loans are one allocation, which lives until each has ended.
+  void borrow(void* memory, uint64_t size, bool is_read_only);
+  void end_loan(uint64_t address, uint64_t size, bool is_read_only);
 
   // A kernel's malloc(): 0 once the heap is full.
   uint64_t allocate_on_heap(uint64_t size);
@@ -68,52 +37,52 @@ class AddressSpace {
   // Frees every block that kernels have taken. Requires: no launch is running.
   void empty_heap();
 
-  struct Entry {
-    Allocation allocation;
-    std::atomic<bool> is_live = false;
-    HostMemory owned;
+  // The live allocations that `address` is in, or is the end of.
+  std::vector<AllocationPtr> find(uint64_t address) const;
+
+  struct Neighbour {
+    Extent extent;
+    bool is_live = true;
   };
 
-  // Null if nothing ever started at `start`. Takes no lock.
-  const Entry* find(uint64_t start) const;
+  // The allocation that a bad address has most likely strayed from, which may be one that was released not
+  // long ago. It looks at every allocation, so it is for messages only.
+  std::optional<Neighbour> nearest(uint64_t address) const;
 
-  // How many allocations have ended. While it stays the same, so does all that `find` has said.
-  uint64_t releases() const { return releases_; }
-
-  // While one exists, released memory is kept, since another thread may be in the middle of using it.
-  class Pin {
-   public:
-    explicit Pin(AddressSpace& space);
-    Pin(const Pin&) = delete;
-    Pin& operator=(const Pin&) = delete;
-    ~Pin();
-
-   private:
-    AddressSpace& space_;
-    uint64_t ticket_;
-  };
+  // How many allocations have ended. While it stays the same, all that `find` has given is live.
+  uint64_t releases() const { return releases_.load(std::memory_order_acquire); }
 
  private:
-  static constexpr uint32_t kChunkSize = 1024;
-  static constexpr uint32_t kChunks = 4096;
+  // Sizes are grouped by their highest bit. Within one group, all that can reach an address start shortly
+  // before it, however the allocations overlap.
+  struct Key {
+    uint32_t size_class = 0;
+    uint64_t start = 0;
+    uint64_t size = 0;
+    bool is_read_only = false;
 
-  Entry& entry_of(uint32_t number) const { return chunks_[number / kChunkSize][number % kChunkSize]; }
-  uint64_t add_locked(Allocation allocation, HostMemory owned);
-  void collect();
+    static Key of(uint64_t start, uint64_t size, bool is_read_only);
+    auto operator<=>(const Key&) const = default;
+  };
 
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Entry[]>> chunks_;
-  std::atomic<uint32_t> count_;
+  struct Entry {
+    std::shared_ptr<Allocation> allocation;
+    uint64_t loans = 0;
+  };
+
+  using Table = std::map<Key, Entry>;
+
+  std::vector<AllocationPtr> touching(uint64_t first, uint64_t last) const;
+  uint64_t choose_start(uint64_t size, uint64_t alignment) const;
+  AllocationPtr add(Extent extent, uint64_t alignment, HostMemory memory);
+  Table::iterator remove(Table::iterator entry);
+
+  mutable ForkSafeMutex mutex_;
+  Table table_;
+  std::deque<Extent> released_;  // the latest, oldest first
   std::atomic<uint64_t> releases_ = 0;
-  std::deque<uint32_t> reusable_;  // oldest first, so that a stale pointer stays invalid for long
-
-  std::set<uint64_t> pins_;
-  uint64_t next_ticket_ = 0;
-  std::deque<std::pair<uint64_t, uint32_t>> retired_;  // by the first ticket that cannot have seen it
-
   uint64_t owned_bytes_ = 0;  // of live buffers and variables
   uint64_t heap_bytes_ = 0;
-  std::map<uint64_t, std::vector<HostMemory>> spare_heap_blocks_;  // by capacity
 };
 
 }  // namespace kernspect::exec

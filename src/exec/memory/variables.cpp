@@ -15,10 +15,10 @@ struct Variables::Cell {
   Cell& operator=(const Cell&) = delete;
 
   ~Cell() {
-    if (address != 0) memory->release(address, false);
+    if (allocation) memory->release(allocation->start, false);
   }
 
-  uint8_t* host() const { return memory->find(address)->allocation.host; }
+  uint8_t* host() const { return allocation->host; }
 
   void write_initial_bytes(const ptx::Variable& variable) const {
     std::memcpy(host(), variable.initial_bytes.data(),
@@ -28,19 +28,19 @@ struct Variables::Cell {
   std::shared_ptr<AddressSpace> memory;
   ModuleVariable declared;
   bool is_constant;
-  uint64_t address = 0;                  // 0 until it is allocated
+  AllocationPtr allocation;              // null until it is needed
   std::vector<uint64_t> pointer_values;  // that the initialiser's relocations last wrote
 };
 
 uint64_t function_address(std::string_view name) {
-  return kFunctionWindow + digest_of(name).low % kFunctionWindowBytes;
+  return kFunctionStart + digest_of(name).low % (kAllocationStart - kFunctionStart);
 }
 
 Variables::Variables(const ptx::Module& module, std::shared_ptr<AddressSpace> memory,
                      const Variables* predecessor)
     : module_(module),
       memory_(std::move(memory)),
-      mutex_(predecessor != nullptr ? predecessor->mutex_ : std::make_shared<std::mutex>()) {
+      mutex_(predecessor != nullptr ? predecessor->mutex_ : std::make_shared<ForkSafeMutex>()) {
   const std::lock_guard lock(*mutex_);
   std::map<std::string_view, std::shared_ptr<Cell>> before;
   if (predecessor != nullptr) {
@@ -63,7 +63,9 @@ Variables::Entry Variables::make_entry(const ptx::Variable& variable,
                                        const std::shared_ptr<Cell>& before) const {
   Entry entry{&variable, std::make_shared<Cell>(memory_, variable)};
   if (!before || !keeps_value(before->declared, entry.cell->declared)) return entry;
-  (before->is_constant == entry.cell->is_constant ? entry.cell : entry.moved_from) = before;
+  const bool is_aligned =
+      !before->allocation || before->allocation->start % std::max<uint64_t>(variable.alignment, 1) == 0;
+  (before->is_constant == entry.cell->is_constant && is_aligned ? entry.cell : entry.moved_from) = before;
   return entry;
 }
 
@@ -82,15 +84,16 @@ Variables::Entry& Variables::inner_entry(const ptx::Variable& variable, std::str
 
 uint64_t Variables::allocate(Entry& entry) {
   Cell& cell = *entry.cell;
-  if (cell.address != 0) return cell.address;
-  cell.address =
-      memory_->add({.size = cell.declared.size,
-                    .kind = cell.is_constant ? Allocation::Kind::Constant : Allocation::Kind::Variable,
-                    .is_read_only = cell.is_constant,
-                    .name = cell.declared.name});
+  if (cell.allocation) return cell.allocation->start;
+  cell.allocation =
+      memory_->allocate({.size = cell.declared.size,
+                         .kind = cell.is_constant ? Extent::Kind::Constant : Extent::Kind::Variable,
+                         .is_read_only = cell.is_constant,
+                         .name = cell.declared.name},
+                        entry.variable->alignment);
   cell.write_initial_bytes(*entry.variable);
   lacking_pointers_.push_back(&entry);
-  return cell.address;
+  return cell.allocation->start;
 }
 
 uint64_t Variables::target_of(const ptx::Relocation& relocation) {
@@ -152,7 +155,7 @@ std::optional<DeviceVariable> Variables::find(const std::string& name) {
 void Variables::reset() {
   const std::lock_guard lock(*mutex_);
   for (auto& [key, entry] : entries_) {
-    if (entry.cell->address == 0) continue;
+    if (!entry.cell->allocation) continue;
     std::memset(entry.cell->host(), 0, entry.cell->declared.size);
     entry.cell->write_initial_bytes(*entry.variable);
     lacking_pointers_.push_back(&entry);
@@ -163,13 +166,13 @@ void Variables::reset() {
 void Variables::finish_reload() {
   const std::lock_guard lock(*mutex_);
   for (auto& [key, entry] : entries_) {
-    if (const std::shared_ptr<Cell> old = std::move(entry.moved_from); old && old->address != 0) {
+    if (const std::shared_ptr<Cell> old = std::move(entry.moved_from); old && old->allocation) {
       allocate(entry);
       write_pending_pointers();
       std::memcpy(entry.cell->host(), old->host(), old->declared.size);
       entry.cell->pointer_values = old->pointer_values;
     }
-    if (entry.cell->address != 0) write_pointers(entry, true);
+    if (entry.cell->allocation) write_pointers(entry, true);
     write_pending_pointers();
   }
 }

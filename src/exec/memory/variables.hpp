@@ -5,8 +5,8 @@
 #pragma once
 
 #include "exec/memory/address_space.hpp"
-#include "ptx/module.hpp"
 #include "model/variable.hpp"
+#include "ptx/module.hpp"
 
 namespace kernspect::exec {
 
@@ -28,7 +28,7 @@ class Variables {
   void reset();
 
   // Completes a reload, in the two ways that change what the old module sees: an initialiser's pointers are
-  // led to the new module, and a variable that has moved between global and constant memory is copied.
+  // led to the new module, and a variable that has had to move, as from global to constant memory, is copied.
   void finish_reload();
 
  private:
@@ -49,7 +49,7 @@ class Variables {
 
   const ptx::Module& module_;
   std::shared_ptr<AddressSpace> memory_;
-  std::shared_ptr<std::mutex> mutex_;  // shared with the module's other versions, as the cells are
+  std::shared_ptr<ForkSafeMutex> mutex_;  // shared with the module's other versions, as the cells are
   std::map<std::string, Entry, std::less<>> entries_;  // by name, or as "function::name"
   std::map<std::string, std::shared_ptr<Cell>> inherited_inner_;
   std::map<uint32_t, ptx::Variable> inner_variables_;  // by the text offset of their names

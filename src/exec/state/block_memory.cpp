@@ -1,8 +1,9 @@
 #include "exec/state/block_memory.hpp"
 
+#include <algorithm>
 #include <cstring>
 
-#include "base/text.hpp"
+#include "exec/state/bad_access.hpp"
 #include "model/layout.hpp"
 
 namespace kernspect::exec {
@@ -10,150 +11,159 @@ namespace {
 
 using ptx::Space;
 
-// The argument that points into the allocation at `start`, or "".
-std::string find_argument(const Launch& launch, uint64_t start) {
-  std::vector<std::string> names;
-  for (const Parameter& parameter : launch.kernel.parameters) {
-    for (uint32_t at = 0; at + sizeof(uint64_t) <= parameter.size; at += sizeof(uint64_t)) {
-      uint64_t value = 0;
-      std::memcpy(&value, launch.arguments.data() + parameter.offset.value_or(0) + at, sizeof value);
-      const bool could_be_null = parameter.is_pointer.is(true) && !parameter.direction.is(Direction::Unused);
-      if (start == 0 ? value != 0 || !could_be_null : nearest_start(value) != start) continue;
-      const std::string name = fmt::format("`{}`", name_of(parameter));
-      names.push_back(parameter.size == sizeof value ? name
-                                                     : fmt::format("the pointer at byte {} of {}", at, name));
-    }
-  }
-  return join(names, " or ");
+bool allows(const Allocation& allocation, const Site& site, uint64_t address, uint64_t size) {
+  return allocation.holds(address, size) && allocation.is_live && is_in_space(allocation, site.space) &&
+         (site.access == Access::Read || !allocation.is_read_only);
 }
 
-uint64_t to_generic(Space space, uint64_t address) {
-  // A small negative offset stays just before its window.
-  const auto offset = static_cast<uint64_t>(int64_t{static_cast<int32_t>(address)});
-  if (space == Space::Shared) return kSharedWindow + offset;
-  return space == Space::Local ? kLocalWindow + offset : address;
+// A function's parameters are in its frame, and the kernel's have a window of their own.
+bool is_local(Space space, uint64_t address) {
+  if (space == Space::Generic) return window_around(address) == kLocalWindow;
+  return space == Space::Local || (space == Space::Param && window_around(address) == 0);
+}
+
+uint64_t in_its_space(const Site& site, uint64_t address) {
+  return has_short_addresses(site.space) ? static_cast<uint32_t>(address) : address;
 }
 
 }  // namespace
 
-BlockMemory::BlockMemory(Launch& launch, const Registers& registers, uint32_t lanes)
+BlockMemory::BlockMemory(Launch& launch, const Registers& registers, uint32_t lanes,
+                         std::function<void(Stray)> on_stray)
     : launch_(launch),
       registers_(registers),
+      on_stray_(std::move(on_stray)),
       shared_size_(launch.program.static_shared + launch.shape.dynamic_shared),
       local_stride_(align_up(launch.program.local_size, 16)),
       shared_(allocate_zeroed(shared_size_)),
-      local_(allocate_zeroed(local_stride_ * lanes)) {}
+      local_(allocate_zeroed(local_stride_ * lanes)),
+      generation_(launch.memory.releases()),
+      kept_(launch.program.origins.size()) {}
 
 void BlockMemory::start_block() {
   std::memset(shared_.get(), 0, shared_size_);
 }
 
-Window BlockMemory::find_allocation(Space space, uint64_t start, Access access) {
-  const AddressSpace::Entry* entry = launch_.memory.find(start);
-  if (entry == nullptr || !entry->is_live) return {};
-  const Allocation& allocation = entry->allocation;
-  if (access != Access::Read && allocation.is_read_only) return {};
-  if (space == Space::Const && allocation.kind != Allocation::Kind::Constant) return {};
+void BlockMemory::forget() {
+  if (audit_) {
+    for (const auto& [host, bytes] : std::exchange(audit_->before, {}))
+      audit_->footprint.has_changed_memory |= std::memcmp(host, bytes.data(), bytes.size()) != 0;
+  }
+  const uint64_t releases = launch_.memory.releases();
+  if (std::exchange(generation_, releases) != releases) in_use_.clear();
+}
+
+BlockMemory::Footprint BlockMemory::end_audit() {
+  forget();
+  return std::exchange(audit_, nullptr)->footprint;
+}
+
+// Among all allocations. The ones that this block has used already can be searched without a lock.
+AllocationPtr BlockMemory::search(const Site& site, uint64_t address, uint64_t size) const {
+  const auto after = in_use_.upper_bound(address);
+  if (after != in_use_.begin() && allows(**std::prev(after), site, address, size)) return *std::prev(after);
+  for (const AllocationPtr& allocation : launch_.memory.find(address)) {
+    if (allows(*allocation, site, address, size)) return allocation;
+  }
+  return nullptr;
+}
+
+Window BlockMemory::keep(const Site& site, const AllocationPtr& allocation) {
+  in_use_.insert(allocation);
   if (launch_.control.uses != nullptr) {
     const std::lock_guard lock(launch_.mutex);
-    BufferUse& use = (*launch_.control.uses)[start];
-    use.was_read |= access != Access::Write;
-    use.was_written |= access != Access::Read;
+    BufferUse& use = (*launch_.control.uses)[allocation->start];
+    use.was_read |= site.access != Access::Write;
+    use.was_written |= site.access != Access::Read;
   }
-  return {start, allocation.size, allocation.host};
+  kept_[site.origin] = {{allocation->start, allocation->size, allocation->host}, generation_};
+  return kept_[site.origin].window;
 }
 
-Window BlockMemory::find(Space space, uint64_t address, Access access, uint32_t lane) {
-  const uint64_t start = has_short_addresses(space) ? 0 : nearest_start(address);
-  const bool is_generic = space == Space::Generic;
-  if (space == Space::Shared || (is_generic && start == kSharedWindow)) {
-    const bool is_reserved = static_cast<uint32_t>(address) - kReservedSharedStart < kReservedSharedBytes;
-    return is_reserved ? Window{start + kReservedSharedStart, kReservedSharedBytes, reserved_.get()}
-                       : Window{start, shared_size_, shared_.get()};
+Window BlockMemory::find_allocation(const Site& site, uint64_t address, uint64_t size) {
+  if (audit_) audit_->footprint.has_used_allocations = true;
+  const KeptWindow& kept = kept_[site.origin];
+  if (kept.generation == generation_ && kept.window.holds(address, size)) return kept.window;
+  const Reach reach = launch_.pointers.reach_of(site.origin);
+  for (const AllocationPtr& allocation : reach.allocations) {
+    if (allows(*allocation, site, address, size)) return keep(site, allocation);
   }
-  // A function's parameters are in its frame, and the kernel's have a window of their own.
-  if (space == Space::Local || (is_generic && start == kLocalWindow) ||
-      (space == Space::Param && start == 0)) {
-    if (access == Access::Modify) return {};
+  const AllocationPtr found = reach.allocations.empty() ? search(site, address, size) : nullptr;
+  return found ? keep(site, found) : Window{};
+}
+
+// The result may not hold the address, but no other window of this block does.
+Window BlockMemory::find(const Site& site, uint64_t address, uint64_t size, uint32_t lane) {
+  const uint64_t start = has_short_addresses(site.space) ? 0 : window_around(address);
+  const bool is_generic = site.space == Space::Generic;
+  if (site.space == Space::Shared || (is_generic && start == kSharedWindow)) {
+    if (static_cast<uint32_t>(address) - kReservedSharedStart >= kReservedSharedBytes)
+      return {start, shared_size_, shared_.get()};
+    if (!reserved_) reserved_ = allocate_zeroed(kReservedSharedBytes);
+    return {start + kReservedSharedStart, kReservedSharedBytes, reserved_.get()};
+  }
+  if (is_local(site.space, address)) {
+    if (site.access == Access::Modify) return {};
     return {start, registers_.read(launch_.program.stack_top, lane), local(lane)};
   }
-  if (start == kParameterWindow && (is_generic || space == Space::Param) && access == Access::Read) {
-    return {start, launch_.arguments.size(), launch_.arguments.data()};
+  if (start == kParameterWindow && (is_generic || site.space == Space::Param) &&
+      site.access == Access::Read) {
+    const std::vector<uint8_t>& bytes = launch_.arguments.bytes;
+    return {start, bytes.size(), const_cast<uint8_t*>(bytes.data())};
   }
-  return find_allocation(space, start, access);
+  return site.space == Space::Param ? Window{} : find_allocation(site, address, size);
 }
 
-uint8_t* BlockMemory::resolve(Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
+Window BlockMemory::common_window(const Site& site, uint64_t address) {
+  return audit_ || is_local(site.space, address) ? Window{} : find(site, address, 1, 0);
+}
+
+uint8_t* BlockMemory::enter(const Site& site, const Window& window, uint64_t address, uint64_t size) {
+  uint8_t* host = window.host + (address - window.start);
+  if (audit_ && site.access != Access::Read && !is_local(site.space, address))
+    audit_->before.emplace_back(host, std::string(reinterpret_cast<const char*>(host), size));
+  return host;
+}
+
+uint8_t* BlockMemory::try_resolve(const Site& site, uint64_t address, uint64_t size, uint64_t alignment,
+                                  uint32_t lane) {
+  address = in_its_space(site, address);
+  if ((address & (alignment - 1)) != 0) return nullptr;
+  const Window window = find(site, address, size, lane);
+  return window.holds(address, size) ? enter(site, window, address, size) : nullptr;
+}
+
+uint8_t* BlockMemory::resolve(const Site& site, uint64_t address, uint64_t size, uint64_t alignment,
                               uint32_t lane) {
-  const Window window = find(space, address, access, lane);
-  const uint64_t offset =
-      (has_short_addresses(space) ? static_cast<uint32_t>(address) : address) - window.start;
-  const bool is_inside = window.host != nullptr && offset <= window.size && size <= window.size - offset;
-  if (is_inside && (offset & (alignment - 1)) == 0) return window.host + offset;
-  throw explain(space, address, size, alignment, access, lane);
+  if (uint8_t* host = try_resolve(site, address, size, alignment, lane)) return host;
+  const Reach reach = launch_.pointers.reach_of(site.origin);
+  const bool is_within_own = std::ranges::any_of(reach.allocations, [&](const AllocationPtr& allocation) {
+    return allocation->is_live && allocation->holds(address, 1);
+  });
+  const bool may_stray = !reach.is_sure && !is_within_own && (address & (alignment - 1)) == 0;
+  const AllocationPtr other = may_stray ? search(site, address, size) : nullptr;
+  if (!other) throw explain(site, address, size, alignment, lane);
+  on_stray_({site.origin, lane, describe_stray(launch_, {site, address, size, alignment}, *other)});
+  return enter(site, keep(site, other), address, size);
 }
 
-std::string BlockMemory::describe_place(Space space, uint64_t start) const {
-  if (start == kSharedWindow) return "shared memory";
-  if (start == kLocalWindow || (start == 0 && space == Space::Param)) return "the thread's local memory";
-  if (start == kParameterWindow) return "the kernel's parameters";
-  const AddressSpace::Entry* entry = launch_.memory.find(start);
-  if (entry == nullptr) return "";
-  if (!entry->allocation.name.empty()) return fmt::format("the variable `{}`", entry->allocation.name);
-  if (std::string argument = find_argument(launch_, start); !argument.empty()) return argument;
-  return entry->allocation.kind == Allocation::Kind::Heap ? "a block from malloc"
-                                                          : "a buffer that is no argument";
+PartialWord BlockMemory::resolve_word(const Site& site, uint64_t address, uint32_t lane) {
+  constexpr uint32_t kSize = sizeof(uint32_t);
+  if (uint8_t* host = try_resolve(site, address, kSize, kSize, lane)) return {host};
+  PartialWord word{nullptr, UINT32_MAX};
+  for (uint32_t i = 0; i < kSize && address % kSize == 0; ++i) {
+    if (uint8_t* byte = try_resolve(site, address + i, 1, 1, lane))
+      word = {byte - i, word.outside & ~(0xffU << 8 * i)};
+  }
+  return word.host != nullptr ? word : PartialWord{resolve(site, address, kSize, lane)};
 }
 
-Fault BlockMemory::explain(Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
+Fault BlockMemory::explain(const Site& site, uint64_t address, uint64_t size, uint64_t alignment,
                            uint32_t lane) {
-  constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
-  const std::string what =
-      fmt::format("{} of {}", kVerbs[static_cast<size_t>(access)], count_of(size, "byte"));
-  const uint64_t start = nearest_start(to_generic(space, address));
-  const auto offset = static_cast<int64_t>(to_generic(space, address) - start);
-  const std::string place = describe_place(space, start);
-  if (place.empty() && start == 0) {
-    const std::string culprit = find_argument(launch_, 0);
-    return {FindingKind::BadAccess, lane,
-            fmt::format("{} at {}, through a null pointer{}", what, offset,
-                        culprit.empty() ? "" : fmt::format(" ({} is null)", culprit))};
-  }
-  if (place.empty())
-    return {FindingKind::BadAccess, lane,
-            fmt::format("{} at {:#x}, which is not the address of any buffer", what, address)};
-
-  const AddressSpace::Entry* entry = launch_.memory.find(start);
-  if (entry != nullptr && !entry->is_live)
-    return {FindingKind::UseAfterFree, lane,
-            fmt::format("{} at {} in {}, which has been freed", what, offset, place)};
-  const Window window = find(space, address, Access::Read, lane);
-  if (window.host == nullptr && (start != kParameterWindow || space == Space::Global)) {
-    return {FindingKind::BadAccess, lane,
-            fmt::format("{} at {} in {}, which is not in the {} state space", what, offset, place,
-                        ptx::to_string(space))};
-  }
-  if (access == Access::Modify && start == kLocalWindow)
-    return {FindingKind::BadAccess, lane,
-            fmt::format("{} at {} in {}; only global and shared memory allow that", what, offset, place)};
-  if (offset < 0)
-    return {FindingKind::OutOfBounds, lane,
-            fmt::format("{} at {}, before the start of {} ({})", what, offset, place,
-                        count_of(window.size, "byte"))};
-  if (static_cast<uint64_t>(offset) + size > window.size) {
-    const std::string hint =
-        start == kSharedWindow ? fmt::format(", of which {} are dynamic", launch_.shape.dynamic_shared) : "";
-    return {FindingKind::OutOfBounds, lane,
-            fmt::format("{} at {}, past the end of {} ({}{})", what, offset, place,
-                        count_of(window.size, "byte"), hint)};
-  }
-  if (static_cast<uint64_t>(offset) % alignment != 0) {
-    return {
-        FindingKind::Misaligned, lane,
-        fmt::format("misaligned {} at {} in {}; it needs a multiple of {}", what, offset, place, alignment)};
-  }
-  return {FindingKind::BadAccess, lane,
-          fmt::format("{} at {} in {}, which is read-only", what, offset, place)};
+  const BlockSizes sizes{shared_size_, registers_.read(launch_.program.stack_top, lane)};
+  Fault fault = explain_access(launch_, {site, address, size, alignment}, sizes);
+  fault.lane = lane;
+  return fault;
 }
 
 }  // namespace kernspect::exec

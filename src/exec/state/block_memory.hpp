@@ -1,5 +1,12 @@
 // Memory as one block sees it: its own shared and local memory, and the device's.
+//
+// Every access is checked against a window, which is a range of addresses that it may use. Each access in the
+// code keeps the last window that served it, so the usual check is one comparison and takes no lock. On a
+// miss it looks at the allocations that its origin leads to, and only an access with no origin searches
+// further.
 #pragma once
+
+#include <set>
 
 #include "exec/state/launch.hpp"
 #include "exec/state/registers.hpp"
@@ -8,86 +15,149 @@ namespace kernspect::exec {
 
 enum class Access : uint8_t { Read, Write, Modify };
 
+// One access in the code.
+struct Site {
+  ptx::Space space = ptx::Space::Generic;
+  Access access = Access::Read;
+  uint32_t origin = 0;  // into Program::origins
+
+  static Site of(const Op& op, Access access) { return {op.space, access, op.origin}; }
+};
+
 // A range of addresses in one state space, and where the host has it.
 struct Window {
   uint64_t start = 0;
   uint64_t size = 0;
   uint8_t* host = nullptr;
 
+  bool holds(uint64_t address, uint64_t bytes) const {
+    return address - start < size && bytes <= size - (address - start);
+  }
   bool operator==(const Window&) const = default;
 };
 
-// The shared memory that a GPU sets aside for the system, which cooperative groups use. It lies far
-// from the kernel's own, so that an overrun of that is still caught.
-inline constexpr uint64_t kReservedSharedStart = uint64_t{1} << 24;
-inline constexpr uint64_t kReservedSharedBytes = 1024;
+// An access that has landed in another allocation than its pointer came from, which may be meant.
+struct Stray {
+  uint32_t origin = 0;
+  uint32_t lane = 0;
+  std::string message;
+};
 
-// What cvta.to makes of a pointer into another space, whose own low bits could pass for a good address.
-inline constexpr uint64_t kNowhere = 0x7f00'0000;
-
-// Shared and local addresses are 32 bits wide, whatever register holds them.
-constexpr bool has_short_addresses(ptx::Space space) {
-  return space == ptx::Space::Shared || space == ptx::Space::Local;
-}
+// An aligned word, of which some bytes may lie outside their allocation.
+struct PartialWord {
+  uint8_t* host = nullptr;
+  uint32_t outside = 0;  // the bits of those bytes
+};
 
 class BlockMemory {
  public:
-  BlockMemory(Launch& launch, const Registers& registers, uint32_t lanes);
+  BlockMemory(Launch& launch, const Registers& registers, uint32_t lanes,
+              std::function<void(Stray)> on_stray);
 
   // Shared memory starts as zeros, so that results do not depend on which thread ran which block.
   void start_block();
 
-  // The window around `address` in which `lane` may do `access`. It is empty if there is none.
-  Window find(ptx::Space space, uint64_t address, Access access, uint32_t lane);
-
-  // Throws a Fault unless the access is within bounds and aligned to its size.
-  uint8_t* resolve(ptx::Space space, uint64_t address, uint64_t size, Access access, uint32_t lane) {
-    return resolve(space, address, size, size, access, lane);
+  // Called between operations. It lets go of allocations once any has been released, so that their memory can
+  // be freed. The windows and pointers that were given out before are then of no more use.
+  void refresh() {
+    if (launch_.memory.releases() != generation_ || audit_) forget();
   }
-  uint8_t* resolve(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
-                   uint32_t lane);
 
-  Window shared() const { return {0, shared_size_, shared_.get()}; }
+  // Changes whenever refresh() has let go.
+  uint64_t generation() const { return generation_; }
+
+  // The window around `address` that serves every lane. It is empty if there is none, as for local memory.
+  Window common_window(const Site& site, uint64_t address);
+
+  // Null unless the access is within bounds and aligned, and belongs where it lands.
+  uint8_t* try_resolve(const Site& site, uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane);
+
+  // Throws a Fault unless the access is within bounds and aligned.
+  uint8_t* resolve(const Site& site, uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane);
+  uint8_t* resolve(const Site& site, uint64_t address, uint64_t size, uint32_t lane) {
+    return resolve(site, address, size, size, lane);
+  }
+
+  // A GPU has few atomics narrower than a word, so libraries update a byte or a short through the aligned
+  // word around it. This allows such a word as long as one of its bytes is within bounds.
+  PartialWord resolve_word(const Site& site, uint64_t address, uint32_t lane);
+
+  // Requires: the access is not allowed.
+  Fault explain(const Site& site, uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane);
+
+  Window shared() const { return audit_ ? Window{} : Window{0, shared_size_, shared_.get()}; }
 
   // Unchecked.
   uint8_t* local(uint32_t lane) const { return local_.get() + lane * local_stride_; }
 
+  // What a block did to shared and global memory while it was watched.
+  struct Footprint {
+    bool has_changed_memory = false;
+    bool has_used_allocations = false;
+  };
+
+  // Until the audit ends, no common window is given out, so that every access is seen.
+  void start_audit() { audit_ = std::make_unique<Audit>(); }
+  Footprint end_audit();
+
  private:
-  Window find_allocation(ptx::Space space, uint64_t start, Access access);
-  Fault explain(ptx::Space space, uint64_t address, uint64_t size, uint64_t alignment, Access access,
-                uint32_t lane);
-  std::string describe_place(ptx::Space space, uint64_t start) const;
+  struct Audit {
+    Footprint footprint;
+    std::vector<std::pair<const uint8_t*, std::string>> before;  // of what the current operation may write
+  };
+
+  struct KeptWindow {
+    Window window;
+    uint64_t generation = 0;
+  };
+
+  struct ByStart {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard library names it
+    bool operator()(const AllocationPtr& a, const AllocationPtr& b) const {
+      return std::tie(a->start, a) < std::tie(b->start, b);
+    }
+    bool operator()(const AllocationPtr& a, uint64_t b) const { return a->start < b; }
+    bool operator()(uint64_t a, const AllocationPtr& b) const { return a < b->start; }
+  };
+
+  void forget();
+  Window find(const Site& site, uint64_t address, uint64_t size, uint32_t lane);
+  Window find_allocation(const Site& site, uint64_t address, uint64_t size);
+  AllocationPtr search(const Site& site, uint64_t address, uint64_t size) const;
+  Window keep(const Site& site, const AllocationPtr& allocation);
+  uint8_t* enter(const Site& site, const Window& window, uint64_t address, uint64_t size);
 
   Launch& launch_;
   const Registers& registers_;
+  std::function<void(Stray)> on_stray_;
   uint64_t shared_size_;
   uint64_t local_stride_;
   HostMemory shared_;
   HostMemory local_;
-  HostMemory reserved_ = allocate_zeroed(kReservedSharedBytes);
+  HostMemory reserved_;  // null until it is used
+
+  uint64_t generation_;
+  std::vector<KeptWindow> kept_;             // by origin
+  std::set<AllocationPtr, ByStart> in_use_;  // all that windows of this generation lead to
+  std::unique_ptr<Audit> audit_;
 };
 
 // BlockMemory::resolve for the lanes of one operation, which mostly stay within one window.
 class NearbyAccesses {
  public:
-  NearbyAccesses(BlockMemory& memory, ptx::Space space, Access access)
-      : memory_(memory), space_(space), access_(access) {}
+  NearbyAccesses(BlockMemory& memory, const Site& site) : memory_(memory), site_(site) {}
 
   uint8_t* resolve(uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane) {
-    const uint64_t offset = address - window_.start;
-    if (offset < window_.size && size <= window_.size - offset && (offset & (alignment - 1)) == 0)
-      return window_.host + offset;
-    uint8_t* host = memory_.resolve(space_, address, size, alignment, access_, lane);
-    // The other spaces may lead to a lane's own memory.
-    if (space_ == ptx::Space::Shared || space_ == ptx::Space::Global)
-      window_ = memory_.find(space_, address, access_, lane);
+    if (window_.holds(address, size) && (address & (alignment - 1)) == 0)
+      return window_.host + (address - window_.start);
+    uint8_t* host = memory_.resolve(site_, address, size, alignment, lane);
+    window_ = memory_.common_window(site_, address);
     return host;
   }
 
  private:
   BlockMemory& memory_;
-  ptx::Space space_;
-  Access access_;
+  Site site_;
   Window window_;
 };
 

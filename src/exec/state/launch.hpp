@@ -1,9 +1,10 @@
 // What the workers of one launch share.
 #pragma once
 
+#include <set>
+
 #include "base/stopwatch.hpp"
-#include "exec/memory/address_space.hpp"
-#include "exec/ir/program.hpp"
+#include "exec/state/pointers.hpp"
 #include "model/finding.hpp"
 #include "model/launch_control.hpp"
 #include "model/launch_shape.hpp"
@@ -29,17 +30,26 @@ struct Launch {
   const Program& program;
   const Kernel& kernel;
   LaunchShape shape;  // whose grid counts blocks
-  std::vector<uint8_t> arguments;
+  const PackedArguments& arguments;
   const LaunchControl& control;
   AddressSpace& memory;
   jit::CompiledKernel* compiled;  // null to interpret everything
+  uint64_t most_resident;         // blocks that the GPU would hold at once
+
+  Pointers pointers = {program, arguments, memory};
+  uint64_t grid_workspace = 0;  // the address of a cooperative launch's barrier
+
+  // Called now and then while blocks run, from any worker.
+  std::function<void()> on_tick = {};
 
   Stopwatch stopwatch = {};
   std::atomic<bool> is_stopping = false;
-  std::mutex mutex = {};  // for printing, control.uses and the counts of runs
+  std::mutex mutex = {};  // for printing, warning, control.uses and the counts of runs
   JitActivity jit = {};
+  std::set<uint32_t> strayed_origins = {};  // that have had their warning
 
-  // Compiling does not count towards the timeout, so that it means the same in both tiers.
+  // Compiling does not count towards the timeout, so that it means the same in both tiers. But it stops once
+  // it has itself taken that long.
   std::atomic<bool> is_compiling = false;
   std::atomic<double> compile_ms = 0;
 };

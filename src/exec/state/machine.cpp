@@ -1,7 +1,9 @@
 #include "exec/state/machine.hpp"
 
+#include <cstdio>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "model/layout.hpp"
 
 namespace kernspect::exec {
@@ -39,7 +41,7 @@ Machine::Machine(Launch& shared)
       program(shared.program),
       warps(warps_in(shared.shape.block.volume())),
       registers(program.rows, warps),
-      memory(shared, registers, warps * kWarpSize),
+      memory(shared, registers, warps * kWarpSize, [this](const Stray& stray) { warn(stray); }),
       waits(*this),
       call_stacks(program.moves_stack ? warps * kWarpSize : 0),
       fixed_accesses(program.fixed_accesses),
@@ -82,6 +84,10 @@ uint64_t Machine::special_value(const SpecialSlot& special, uint32_t lane) const
     case Special::ReservedSmemSecond: return kReservedSharedStart + kReservedSharedBytes / 4;
     case Special::ReservedSmemCap:
     case Special::ReservedSmemEnd: return kReservedSharedStart + kReservedSharedBytes;
+    // Cooperative groups find the grid's barrier through these two.
+    case Special::Environment:
+      if (special.axis == 1) return launch.grid_workspace >> 32;
+      return special.axis == 2 ? launch.grid_workspace : 0;
     default: return 0;
   }
 }
@@ -102,6 +108,8 @@ void Machine::start_block(uint64_t index) {
     registers.fill(program.stack_top, warps, program.kernel->frame_size);
     for (std::vector<uint64_t>& stack : call_stacks) stack.clear();
   }
+  last_round_ = {};
+  polling_rounds_ = 0;
   memory.start_block();
   waits.start_block();
   scheduler.start(program.kernel->entry, all_lanes_);
@@ -121,32 +129,93 @@ void Machine::spread_index() {
   is_index_spread_ = true;
 }
 
-bool Machine::run_block(uint64_t index) {
-  start_block(index);
-  try {
-    return run_groups();
-  } catch (const Fault& fault) {
-    throw report(fault);
+Pause Machine::resume() {
+  while (true) {
+    if (const std::optional<Pause> pause = run_round()) return *pause;
+    if (should_give_way()) return Pause::Polling;
   }
 }
 
-bool Machine::run_groups() {
+// Gives nothing if the round has ended with every group waiting or yielding, and the block can go on.
+std::optional<Pause> Machine::run_round() try {
   while (true) {
     if (scheduler.pick()) {
       op_ = &program.ops[scheduler.at()];
-      if (!may_go_on()) return false;
+      if (!may_go_on()) return Pause::Cancelled;
       do {
         const uint32_t at = scheduler.at();
         scheduler.skip(program.ops[at].skips != 0 ? execute_unless_skipped(at)
                                                   : execute_from(at, scheduler.running(), warps) - 1);
       } while (scheduler.advance());
     } else if (scheduler.is_finished()) {
-      return true;
-    } else if (!waits.release() && !scheduler.resume_yielded()) {
+      return Pause::Finished;
+    } else if (!waits.release()) {
+      if (scheduler.resume_yielded()) return std::nullopt;
       op_ = &program.ops[scheduler.waiting().front().at];
       throw waits.deadlock();
     }
   }
+} catch (const Fault& fault) {
+  throw report(fault);
+}
+
+void Machine::note_poll(const Op& op, uint64_t address) {
+  const uint32_t lane = active().first();
+  if (is_audited_) std::tie(poll_op_, poll_lane_, poll_lanes_) = std::tuple(&op, lane, active().count());
+  if (op.space == ptx::Space::Shared || window_around(address) == kSharedWindow) {
+    scheduler.note_poll();
+  } else {
+    scheduler.note_global_poll(address + (op.out.empty() ? 0 : registers.read(op.out[0], lane)));
+  }
+}
+
+// A block that sees the same values at the same addresses twice running is most likely waiting. Giving way
+// costs another machine, so any other that polls goes on for much longer. It may still be waiting, and
+// counting its tries or reading a clock as it does.
+bool Machine::should_give_way() {
+  constexpr uint32_t kPatience = 1024;
+  const Scheduler::Round round = scheduler.end_round();
+  const bool sees_nothing_new =
+      std::exchange(last_round_, round) == round && round.seen != 0 && !round.has_long_loop;
+  if (!round.has_polled || (!sees_nothing_new && ++polling_rounds_ < kPatience)) return false;
+  polling_rounds_ = 0;
+  return true;
+}
+
+Digest Machine::digest_of_state() {
+  const auto of_bytes = [](const void* bytes, size_t size) {
+    return digest_of({static_cast<const char*>(bytes), size});
+  };
+  Digest all = combine(of_bytes(registers.bytes(), program.rows * Registers::row_bytes(warps)),
+                       combine(digest_of(waits.state()), {clock}));
+  all_lanes_.for_each([&](uint32_t lane) {
+    all = combine(all, of_bytes(memory.local(lane), registers.read(program.stack_top, lane)));
+    if (program.moves_stack)
+      all = combine(all, of_bytes(call_stacks[lane].data(), call_stacks[lane].size() * sizeof(uint64_t)));
+  });
+  // The order of the groups in their lists means nothing, so theirs are added up.
+  Digest groups;
+  for (const Group& group : scheduler.ready())
+    groups.low += combine({group.at}, of_bytes(&group.lanes, sizeof group.lanes)).low;
+  for (const Group& group : scheduler.waiting())
+    groups.high += combine({group.at}, of_bytes(&group.lanes, sizeof group.lanes)).low;
+  return combine(all, groups);
+}
+
+// The first round only settles the registers, since compiled code leaves dead ones unwritten.
+Outlook Machine::audit() {
+  is_audited_ = true;
+  poll_op_ = nullptr;
+  bool goes_on = !run_round();
+  const Digest before = digest_of_state();
+  memory.start_audit();
+  goes_on = goes_on && !run_round();
+  const BlockMemory::Footprint footprint = memory.end_audit();
+  is_audited_ = false;
+  scheduler.end_round();
+  if (!goes_on || poll_op_ == nullptr || footprint.has_changed_memory || digest_of_state() != before)
+    return Outlook::Unknown;
+  return footprint.has_used_allocations ? Outlook::NeedsOthers : Outlook::Stuck;
 }
 
 // Returns the number of warps up to the last that has a chosen lane.
@@ -188,7 +257,8 @@ inline void Machine::execute(const Op& op, const Mask& lanes, uint32_t warp_coun
 
 // Runs operation `at`, or the whole segment that starts there. Returns how many operations that was.
 inline uint32_t Machine::execute_from(uint32_t at, const Mask& lanes, uint32_t warp_count) {
-  const jit::Segment* segment = jit_.segment_at(at);
+  memory.refresh();
+  const jit::Segment* segment = is_audited_ ? nullptr : jit_.segment_at(at);
   if (segment == nullptr) {
     execute(program.ops[at], lanes, warp_count);
     return 1;
@@ -222,6 +292,7 @@ bool Machine::may_go_on() {
   const LaunchControl& control = launch.control;
   if (control.should_stop && control.should_stop())
     throw Fault{std::nullopt, scheduler.running().first(), "interrupted", ErrorCode::Interrupted};
+  launch.on_tick();
   jit_.review();
   if (control.timeout_seconds <= 0) return true;
   const double elapsed_ms = launch.stopwatch.milliseconds();
@@ -245,13 +316,35 @@ ThreadPlace Machine::place_of(uint32_t lane, const Op& op) const {
   return place;
 }
 
+Diagnostic Machine::locate(const Op& op, ErrorCode code) const {
+  Diagnostic where =
+      op.source != nullptr ? launch.module.diagnose(op.source->position, "", code) : Diagnostic{.code = code};
+  where.place.file = launch.file;
+  return where;
+}
+
 KernelError Machine::report(const Fault& fault) const {
   Finding finding{fault.kind, launch.kernel.name, fault.message, {place_of(fault.lane, *op_)}};
   for (const auto& [lane, op] : fault.others) finding.places.push_back(place_of(lane, *op));
-  Diagnostic where = op_->source != nullptr ? launch.module.diagnose(op_->source->position, "", fault.code)
-                                            : Diagnostic{.code = fault.code};
-  where.place.file = launch.file;
-  return {std::move(where), std::move(finding)};
+  return {locate(*op_, fault.code), std::move(finding)};
+}
+
+KernelError Machine::report_poller(FindingKind kind, std::string message,
+                                   std::vector<ThreadPlace> others) const {
+  others.insert(others.begin(), poller().place);
+  return {locate(*poll_op_, ErrorCode::KernelFault),
+          {kind, launch.kernel.name, std::move(message), std::move(others)}};
+}
+
+void Machine::warn(const Stray& stray) {
+  const std::lock_guard lock(launch.mutex);
+  if (!launch.strayed_origins.insert(stray.origin).second) return;
+  Diagnostic warning = report({std::nullopt, stray.lane, stray.message}).diagnostic();
+  warning.severity = Severity::Warning;
+  if (launch.control.warn) return launch.control.warn(std::move(warning));
+  std::call_once(program.stray_access_told, [&] {
+    std::fprintf(stderr, "kernspect: %s\n", printable_lines(to_string(warning)).c_str());
+  });
 }
 
 }  // namespace kernspect::exec

@@ -1,8 +1,8 @@
 // The registers of one block.
 #pragma once
 
-#include "exec/memory/address_space.hpp"
 #include "exec/ir/program.hpp"
+#include "exec/memory/address_space.hpp"
 
 namespace kernspect::exec {
 

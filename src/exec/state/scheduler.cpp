@@ -20,6 +20,7 @@ void Scheduler::start(uint32_t entry, const Mask& lanes) {
   is_running_ = true;
   ready_.clear();
   waiting_.clear();
+  round_ = {};
   has_polled_ = false;
   loops_ = idle_polls_ = 0;
 }
@@ -67,7 +68,10 @@ void Scheduler::leave(const Mask& lanes) {
 }
 
 bool Scheduler::should_yield(const Mask& lanes) {
-  if (++loops_ % kLongLoop == 0) return true;
+  if (++loops_ % kLongLoop == 0) {
+    round_.has_long_loop = true;
+    return true;
+  }
   if (!std::exchange(has_polled_, false)) return false;
   idle_polls_ = lanes == last_polling_ ? idle_polls_ + 1 : 0;
   last_polling_ = lanes;

@@ -1,6 +1,16 @@
-// Decides which of a block's lanes run next. Lanes at one operation run together, lowest first.
+// A GPU runs the threads of a warp in step, lets them part at a branch, and joins them again afterwards. PTX
+// does not say where they join, so this scheduler takes that from the order of the code. Lanes that are at
+// the same operation form a group, and the group at the lowest operation runs first:
+//
+//   0: @p bra 2    Four lanes run this, and lanes 0 and 1 jump.
+//   1: add         Lanes 2 and 3 run next, because 1 is lower than 2.
+//   2: st          The two groups meet here, and run as one.
+//
+// By that rule alone, a lane that spins on a lock could starve the lane that holds it. So a loop that polls
+// memory, or that has run for long, yields until no other group can run. That ends a round.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "exec/ir/mask.hpp"
@@ -46,7 +56,27 @@ class Scheduler {
   void branch(const Mask& lanes, uint32_t target);
 
   // Says that the running lanes have read something that another thread may change.
-  void note_poll() { has_polled_ = true; }
+  void note_poll() { has_polled_ = round_.has_polled = true; }
+
+  // The same for memory that other blocks can change. `seen` is a digest of the address and the value.
+  void note_global_poll(uint64_t seen) {
+    note_poll();
+    round_.seen = round_.seen * 31 + (seen | uint64_t{1} << 63);
+  }
+
+  struct Round {
+    bool has_polled = false;
+    bool has_long_loop = false;  // that yielded only because it had run for long
+    uint64_t seen = 0;           // a digest of all global polls, or 0 if there were none
+
+    bool operator==(const Round&) const = default;
+  };
+
+  // What has happened since the last call.
+  Round end_round() { return std::exchange(round_, {}); }
+
+  // The groups that neither run nor wait.
+  const std::vector<Group>& ready() const { return ready_; }
 
   std::vector<Group>& waiting() { return waiting_; }
   void wake(uint32_t target, const Mask& lanes);
@@ -64,7 +94,8 @@ class Scheduler {
   std::vector<Group> ready_;
   std::vector<Group> waiting_;
 
-  bool has_polled_ = false;
+  Round round_;
+  bool has_polled_ = false;  // since the last backward branch
   uint32_t loops_ = 0;
   uint32_t idle_polls_ = 0;
   Mask last_polling_;

@@ -25,6 +25,11 @@ class Waits {
   // Requires: some lanes are waiting.
   Fault deadlock() const;
 
+  // The counts of all barriers, as bytes to compare.
+  std::string_view state() const {
+    return {reinterpret_cast<const char*>(barriers_.data()), sizeof barriers_};
+  }
+
  private:
   static constexpr uint32_t kBarriers = 16;
 

@@ -106,7 +106,7 @@ std::string AccessWriter::check_line() {
   const std::string ends_inside =
       code_.value("icmp ule i64 {}, {}", code_.value("add i64 {}, {}", offset, length), window.size);
   const std::string is_aligned =
-      code_.value("icmp eq i64 {}, 0", code_.value("and i64 {}, {}", offset, size_ - 1));
+      code_.value("icmp eq i64 {}, 0", code_.value("and i64 {}, {}", first, size_ - 1));
   require_inside(code_.both(code_.both(starts_inside, ends_inside), is_aligned), [&] { return first; });
 
   const std::string pointer = code_.advance(window.host, code_.value("sub i64 {}, {}", offset, skipped));
@@ -125,7 +125,7 @@ std::function<std::string(const std::string&)> AccessWriter::check_each() {
   const Value offsets = addresses - for_all(window.start);
   const Value is_outside =
       compare("ugt", offsets, for_all(code_.value("sub i64 {}, {}", window.size, size_)));
-  const Value is_bad = is_outside | compare("ne", offsets & (size_ - 1), offsets.integer(0));
+  const Value is_bad = is_outside | compare("ne", addresses & (size_ - 1), offsets.integer(0));
   const std::string are_good = nowhere(step_.guard ? is_bad & *step_.guard : is_bad);
   require_inside(code_.both(are_good, code_.value("icmp uge i64 {}, {}", window.size, size_)),
                  [&] { return widen(code_.value("extractelement {}, i64 {}", addresses.typed(), lowest_)); });

@@ -38,6 +38,15 @@ void note_poll(Code& code, const std::string& lanes) {
   code.statement("store i32 {}, ptr {}", code.value("or i32 {}, {}", before, now), flag);
 }
 
+// It also lets a block that sees nothing new give way to other blocks.
+void note_seen(Code& code, const std::string& host, const std::string& old, uint32_t bits) {
+  const std::string digest = code.advance("%frame", offsetof(Frame, seen));
+  const std::string value = bits == 64 ? old : code.value("zext i{} {} to i64", bits, old);
+  const std::string seen = code.value("add i64 {}, {}", code.value("ptrtoint ptr {} to i64", host), value);
+  code.statement("store i64 {}, ptr {}",
+                 code.value("add i64 {}, {}", code.value("load i64, ptr {}", digest), seen), digest);
+}
+
 }  // namespace
 
 void lower_atomic(Step& step) {
@@ -64,6 +73,8 @@ void lower_atomic(Step& step) {
             ? update_shared(code, update, element, host, operand)
             : code.value("atomicrmw {} ptr {}, {} {} seq_cst", update, host, element, operand);
     code.statement("store {} {}, ptr {}", element, old, own);
+    if (!step.op.out.empty() && step.op.space != Space::Shared)
+      note_seen(code, host, old, operands.type.bits);
   });
   if (step.op.out.empty()) return;
   note_poll(code, access.lanes());

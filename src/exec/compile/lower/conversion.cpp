@@ -1,8 +1,8 @@
 // cvt.
 #include <cmath>
 
-#include "exec/interpret/float_type.hpp"
 #include "exec/compile/lower/real.hpp"
+#include "exec/interpret/float_type.hpp"
 
 namespace kernspect::jit {
 namespace {

@@ -3,8 +3,8 @@
 // interpreter.
 #pragma once
 
-#include "exec/lower/decoder.hpp"
 #include "exec/compile/segment_writer.hpp"
+#include "exec/lower/decoder.hpp"
 
 namespace kernspect::jit {
 

@@ -26,8 +26,8 @@ Value convert_address(Step& step) {
   const Value window = address.integer(space == Space::Shared ? exec::kSharedWindow : exec::kLocalWindow);
   if (!leaves_generic) return window + resize(resize(address, 32), 64, true);
   const Value offset = address - window;
-  const Value from_lowest = offset + offset.integer(exec::kLargestAllocation);
-  const Value is_inside = compare("ult", from_lowest, offset.integer(2 * exec::kLargestAllocation));
+  const Value from_lowest = offset + offset.integer(exec::kWindowReach);
+  const Value is_inside = compare("ult", from_lowest, offset.integer(2 * exec::kWindowReach));
   return select(is_inside, offset, offset.integer(exec::kNowhere));
 }
 

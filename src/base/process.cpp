@@ -1,0 +1,108 @@
+#include "base/process.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+namespace kernspect {
+namespace {
+
+// Counts the threads that are within some kind of work, and can keep further ones out. It has no lock, since
+// a child of fork() could not trust one.
+struct Gate {
+  std::atomic<uint32_t> inside = 0;
+  std::atomic<uint32_t> closers = 0;
+
+  bool try_enter() {
+    ++inside;
+    if (closers == 0) return true;
+    --inside;
+    return false;
+  }
+
+  // Returns once nobody is inside.
+  void close() {
+    ++closers;
+    while (inside != 0) pause_briefly();
+  }
+
+  static void pause_briefly() { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
+};
+
+constinit Gate fork_gate;
+constinit Gate exit_gate;
+constinit std::atomic<uint32_t> generation = 0;
+
+// Only a thread's outermost lock goes through the gate, or a fork() could come between two nested ones.
+thread_local uint32_t locks_held = 0;
+
+void begin_locking() {
+  if (locks_held++ != 0) return;
+  while (!fork_gate.try_enter()) Gate::pause_briefly();
+}
+
+void end_locking() {
+  if (--locks_held == 0) --fork_gate.inside;
+}
+
+void start_as_child() {
+  fork_gate.inside = 0;
+  fork_gate.closers = 0;
+  exit_gate.inside = 0;
+  ++generation;
+}
+
+// exit() destroys its own thread's variables before any static one.
+struct MainThreadEnd {
+  MainThreadEnd() = default;
+  MainThreadEnd(const MainThreadEnd&) = delete;
+  MainThreadEnd& operator=(const MainThreadEnd&) = delete;
+
+  ~MainThreadEnd() {
+    if (::gettid() == ::getpid()) exit_gate.close();
+  }
+};
+
+[[gnu::constructor]] void watch_process() {
+  ::pthread_atfork([] { fork_gate.close(); }, [] { --fork_gate.closers; }, start_as_child);
+  thread_local const MainThreadEnd kEnd;
+}
+
+}  // namespace
+
+uint32_t fork_generation() {
+  return generation;
+}
+
+void ForkSafeMutex::lock() {
+  begin_locking();
+  mutex_.lock();
+}
+
+bool ForkSafeMutex::try_lock() {
+  begin_locking();
+  if (mutex_.try_lock()) return true;
+  end_locking();
+  return false;
+}
+
+void ForkSafeMutex::unlock() {
+  mutex_.unlock();
+  end_locking();
+}
+
+ExitDelay::ExitDelay() : is_too_late_(!exit_gate.try_enter()) {}
+
+ExitDelay::~ExitDelay() {
+  if (!is_too_late_) --exit_gate.inside;
+}
+
+void ExitDelay::precede_static_variables() {
+  std::atexit([] { exit_gate.close(); });
+}
+
+}  // namespace kernspect

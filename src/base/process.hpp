@@ -1,0 +1,48 @@
+// Our threads go on working while the program does something else, and that may be fork() or exit().
+//
+// A child of fork() has only the thread that called it. A lock that another thread held at that moment stays
+// held for ever, so fork() first waits until no ForkSafeMutex is locked.
+//
+// exit() destroys the static variables of every library while other threads still run. LLVM has many, so
+// exit() first waits for any thread that is inside LLVM, and from then on none goes in.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+namespace kernspect {
+
+// Differs in a child of fork() from what it was in the parent.
+uint32_t fork_generation();
+
+// Requires: whoever holds one calls no code of the user's, and takes no lock of another kind that is ever
+// held while one of these is taken.
+class ForkSafeMutex {
+ public:
+  void lock();
+  bool try_lock();
+  void unlock();
+
+ private:
+  std::mutex mutex_;
+};
+
+// While one exists, exit() waits. Work that it guards must be left out if the exit has begun already.
+class ExitDelay {
+ public:
+  ExitDelay();
+  ExitDelay(const ExitDelay&) = delete;
+  ExitDelay& operator=(const ExitDelay&) = delete;
+  ~ExitDelay();
+
+  bool is_too_late() const { return is_too_late_; }
+
+  // Makes the wait come before the end of every static variable that exists by now, whichever thread calls
+  // exit(). For the main thread it comes first in any case.
+  static void precede_static_variables();
+
+ private:
+  bool is_too_late_;
+};
+
+}  // namespace kernspect

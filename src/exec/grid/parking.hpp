@@ -1,0 +1,74 @@
+// Lets blocks wait for each other on a host that has fewer threads than the GPU has blocks.
+//
+// A worker stays with a block until it finishes, or polls in vain. It then parks that block here, and starts
+// the lowest one that has not started, as long as the GPU could hold one more. If none can start, it takes up
+// the block that has been parked longest. So all blocks of a `grid.sync()` arrive, however few the workers
+// are.
+//
+// Now and then all workers pause, and each parked block is audited. There is a deadlock if one goes round in
+// a circle that touches only its own memory. There is one too if all go round in circles, none can start, and
+// the caller has promised that nothing else will change the memory that they read.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+
+#include "exec/state/machine.hpp"
+
+namespace kernspect::exec {
+
+using MachinePtr = std::unique_ptr<Machine>;
+
+// Blocks from `first` up to `end`.
+struct BlockRange {
+  uint64_t first = 0;
+  uint64_t end = 0;
+
+  bool empty() const { return first >= end; }
+};
+
+// Safe to share between threads.
+class Parking {
+ public:
+  explicit Parking(Launch& launch) : launch_(launch), blocks_(launch.shape.grid.volume()) {}
+
+  // What a worker does next: resume a block, or else start some. With neither, it may leave.
+  struct Job {
+    MachinePtr parked = nullptr;
+    BlockRange unstarted = {};
+  };
+
+  // For a worker that has no block. It takes up to `batch` at once until some block has had to be parked.
+  Job first_job(uint64_t batch);
+  Job next_job(uint64_t batch);
+
+  // Takes a polling block, and the rest of its worker's batch. Throws KernelError for a deadlock, or for a
+  // fault that an audit comes to.
+  Job park(MachinePtr machine, BlockRange rest);
+
+  // Ends every wait in here. Requires: the launch is stopping.
+  void wake_all();
+
+ private:
+  bool can_start() const;
+  Job start(uint64_t batch);
+  Job resume();
+  void stop_running();
+  void audit();
+  [[noreturn]] void report_deadlock() const;
+
+  Launch& launch_;
+  const uint64_t blocks_;
+  std::mutex mutex_;
+  std::condition_variable has_changed_;
+  uint64_t next_ = 0;                        // the lowest block that no worker has claimed
+  std::map<uint64_t, uint64_t> given_back_;  // ranges of blocks below that
+  std::deque<MachinePtr> parked_;            // longest first
+  uint64_t running_ = 0;                     // workers that have a job
+  bool has_parked_ = false;
+
+  uint64_t turns_ = 0;            // of parked blocks, since the last audit
+  uint64_t turns_for_each_ = 16;  // between audits
+};
+
+}  // namespace kernspect::exec

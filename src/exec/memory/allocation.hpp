@@ -1,0 +1,58 @@
+// One range of addresses that kernels may use, and the host's memory behind it.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+namespace kernspect::exec {
+
+struct FreeMemory {
+  size_t padding = 0;  // before the memory, to align it
+
+  void operator()(uint8_t* memory) const { std::free(memory - padding); }
+};
+
+using HostMemory = std::unique_ptr<uint8_t, FreeMemory>;
+
+inline constexpr size_t kCacheLineBytes = 64;
+
+// Aligned to a cache line, with at least a word to spare at its end. Pages that are never touched cost
+// nothing. Throws if there is no room.
+HostMemory allocate_zeroed(uint64_t size);
+
+// Throws unless the device's limit leaves room for `size` bytes beside those in use.
+void require_room(uint64_t size, uint64_t in_use);
+
+// All that a message needs to know of an allocation.
+struct Extent {
+  enum class Kind : uint8_t { Buffer, Borrowed, Variable, Constant, Heap };
+
+  uint64_t start = 0;
+  uint64_t size = 0;
+  Kind kind = Kind::Buffer;
+  bool is_read_only = false;
+  std::string name = {};  // of a variable
+
+  bool holds(uint64_t address, uint64_t bytes) const {
+    return address - start <= size && bytes <= size - (address - start);
+  }
+
+  // 0 for an address within it.
+  uint64_t distance_to(uint64_t address) const {
+    if (address < start) return start - address;
+    return address - start < size ? 0 : address - start - size + 1;
+  }
+};
+
+// Its memory lasts until the last pointer to it goes, so a thread that is in the middle of an access to it
+// comes to no harm when another releases it.
+struct Allocation : Extent {
+  uint8_t* host = nullptr;
+  HostMemory owned;  // null if it is borrowed
+  std::atomic<bool> is_live = true;
+};
+
+using AllocationPtr = std::shared_ptr<const Allocation>;
+
+}  // namespace kernspect::exec

@@ -1,0 +1,182 @@
+#include "exec/state/bad_access.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.hpp"
+
+namespace kernspect::exec {
+namespace {
+
+using ptx::Space;
+
+// Names the words of the arguments that `matches(parameter, offset, value)` accepts, or gives "".
+template <class Matches>
+std::string name_arguments(const Launch& launch, const Matches& matches) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : launch.kernel.parameters) {
+    for (uint32_t at = 0; at + sizeof(uint64_t) <= parameter.size; at += sizeof(uint64_t)) {
+      const uint32_t offset = parameter.offset.value_or(0) + at;
+      uint64_t value = 0;
+      std::memcpy(&value, launch.arguments.bytes.data() + offset, sizeof value);
+      if (!matches(parameter, offset, value)) continue;
+      const std::string name = fmt::format("`{}`", name_of(parameter));
+      names.push_back(parameter.size == sizeof value ? name
+                                                     : fmt::format("the pointer at byte {} of {}", at, name));
+    }
+  }
+  return join(names, " or ");
+}
+
+std::string name_allocation(const Launch& launch, const Extent& extent) {
+  if (!extent.name.empty()) return fmt::format("the variable `{}`", extent.name);
+  std::string names = name_arguments(launch, [&](const Parameter&, uint32_t offset, uint64_t value) {
+    const auto passed = std::ranges::find(launch.arguments.buffers, offset, &PassedBuffer::offset);
+    if (passed == launch.arguments.buffers.end()) return value == extent.start || extent.holds(value, 1);
+    return value == extent.start && passed->size == extent.size &&
+           (extent.kind != Extent::Kind::Borrowed || passed->is_read_only || !extent.is_read_only);
+  });
+  if (!names.empty()) return names;
+  return extent.kind == Extent::Kind::Heap ? "a block from malloc" : "a buffer that is no argument";
+}
+
+std::string describe(const Attempt& attempt) {
+  constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
+  return fmt::format("{} of {}", kVerbs[static_cast<size_t>(attempt.site.access)],
+                     count_of(attempt.size, "byte"));
+}
+
+// A small negative offset stays just before its window.
+uint64_t generic_address(const Attempt& attempt) {
+  const auto offset = static_cast<uint64_t>(int64_t{static_cast<int32_t>(attempt.address)});
+  const Space space = attempt.site.space;
+  if (space == Space::Shared) return kSharedWindow + offset;
+  const bool is_in_frame = space == Space::Param && window_around(attempt.address) == 0;
+  return space == Space::Local || is_in_frame ? kLocalWindow + offset : attempt.address;
+}
+
+// What an access was most likely meant for.
+struct Aim {
+  std::string name;
+  uint64_t start = 0;
+  uint64_t size = 0;
+  bool is_in_space = true;
+  bool is_live = true;
+  std::string hint = {};  // on its size
+};
+
+std::optional<Aim> find_window(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
+  const uint64_t start = window_around(generic_address(attempt));
+  const Space space = attempt.site.space;
+  const bool is_global = space == Space::Global || space == Space::Const;
+  if (start == kSharedWindow) {
+    return Aim{"shared memory",
+               start,
+               sizes.shared,
+               !is_global && space != Space::Param,
+               true,
+               fmt::format(", of which {} are dynamic", launch.shape.dynamic_shared)};
+  }
+  if (start == kLocalWindow) {
+    const bool is_generic_as_parameter = space == Space::Param && window_around(attempt.address) != 0;
+    return Aim{"the thread's local memory", start, sizes.local, !is_global && !is_generic_as_parameter};
+  }
+  if (start == kParameterWindow)
+    return Aim{"the kernel's parameters", start, launch.arguments.bytes.size(), !is_global};
+  return std::nullopt;
+}
+
+// Among those that the origin leads to, where that is sure or no other lies nearer.
+std::optional<AddressSpace::Neighbour> find_neighbour(const Launch& launch, const Attempt& attempt) {
+  const Reach reach = launch.pointers.reach_of(attempt.site.origin);
+  std::optional<AddressSpace::Neighbour> best;
+  const auto consider = [&](const Extent& extent, bool is_live) {
+    if (!best || extent.distance_to(attempt.address) < best->extent.distance_to(attempt.address))
+      best = {extent, is_live};
+  };
+  for (const AllocationPtr& allocation : reach.allocations) consider(*allocation, allocation->is_live);
+  if (best && reach.is_sure) return best;
+  if (const std::optional<AddressSpace::Neighbour> any = launch.memory.nearest(attempt.address))
+    consider(any->extent, any->is_live);
+  return best;
+}
+
+std::optional<Aim> find_aim(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
+  // No host puts memory this low, so such an address is from a null pointer, whatever its origin.
+  constexpr uint64_t kNearNull = 1 << 16;
+  if (std::optional<Aim> window = find_window(launch, attempt, sizes)) return window;
+  const std::optional<AddressSpace::Neighbour> neighbour =
+      attempt.address + kNearNull < 2 * kNearNull ? std::nullopt : find_neighbour(launch, attempt);
+  if (!neighbour) return std::nullopt;
+  const Extent& extent = neighbour->extent;
+  return Aim{name_allocation(launch, extent), extent.start, extent.size,
+             attempt.site.space != Space::Param && is_in_space(extent, attempt.site.space),
+             neighbour->is_live};
+}
+
+Fault explain_nowhere(const Launch& launch, const Attempt& attempt) {
+  if (window_around(attempt.address) != 0) {
+    return {FindingKind::BadAccess, 0,
+            fmt::format("{} at {:#x}, which is not the address of any buffer", describe(attempt),
+                        attempt.address)};
+  }
+  const std::string culprit =
+      name_arguments(launch, [](const Parameter& parameter, uint32_t, uint64_t value) {
+        return value == 0 && parameter.is_pointer.is(true) && !parameter.direction.is(Direction::Unused);
+      });
+  return {FindingKind::BadAccess, 0,
+          fmt::format("{} at {}, through a null pointer{}", describe(attempt),
+                      static_cast<int64_t>(attempt.address),
+                      culprit.empty() ? "" : fmt::format(" ({} is null)", culprit))};
+}
+
+// "; that is in `y`", if the access would have hit another allocation.
+std::string name_victim(const Launch& launch, const Attempt& attempt, const Aim& aim) {
+  const uint64_t address = generic_address(attempt);
+  if (address - aim.start < aim.size) return "";
+  for (const AllocationPtr& other : launch.memory.find(address)) {
+    if (other->holds(address, 1)) return "; that is in " + name_allocation(launch, *other);
+  }
+  return "";
+}
+
+}  // namespace
+
+Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
+  const std::optional<Aim> aim = find_aim(launch, attempt, sizes);
+  if (!aim) return explain_nowhere(launch, attempt);
+  const uint64_t address = generic_address(attempt);
+  const auto offset = static_cast<int64_t>(address - aim->start);
+  const std::string what = fmt::format("{} at {}", describe(attempt), offset);
+  const std::string where = fmt::format("{} in {}", what, aim->name);
+
+  if (!aim->is_live) return {FindingKind::UseAfterFree, 0, where + ", which has been freed"};
+  if (!aim->is_in_space) {
+    return {FindingKind::BadAccess, 0,
+            fmt::format("{}, which is not in the {} state space", where, ptx::to_string(attempt.site.space))};
+  }
+  if (attempt.site.access == Access::Modify && aim->start == kLocalWindow)
+    return {FindingKind::BadAccess, 0, where + "; only global and shared memory allow that"};
+  if (offset < 0 || static_cast<uint64_t>(offset) + attempt.size > aim->size) {
+    return {FindingKind::OutOfBounds, 0,
+            fmt::format("{}, {} of {} ({}{}){}", what, offset < 0 ? "before the start" : "past the end",
+                        aim->name, count_of(aim->size, "byte"), offset < 0 ? "" : aim->hint,
+                        name_victim(launch, attempt, *aim))};
+  }
+  if (address % attempt.alignment == 0) return {FindingKind::BadAccess, 0, where + ", which is read-only"};
+  const uint64_t skew = aim->start % attempt.alignment;
+  return {FindingKind::Misaligned, 0,
+          fmt::format(
+              "misaligned {}; it needs a multiple of {}{}", where, attempt.alignment,
+              skew == 0 ? "" : fmt::format(", and the buffer starts {} past one", count_of(skew, "byte")))};
+}
+
+std::string describe_stray(const Launch& launch, const Attempt& attempt, const Extent& other) {
+  const Reach reach = launch.pointers.reach_of(attempt.site.origin);
+  return fmt::format(
+      "{} at {} in {}, through a pointer into {}; that is a bug unless the distance between them is meant",
+      describe(attempt), attempt.address - other.start, name_allocation(launch, other),
+      name_allocation(launch, *reach.allocations.front()));
+}
+
+}  // namespace kernspect::exec
