@@ -47,6 +47,7 @@ bench: .venv/installed
 	/usr/bin/python3 bench/read.py
 	/usr/bin/python3 bench/scale.py
 	/usr/bin/python3 bench/race.py
+	/usr/bin/python3 bench/everyday.py
 	/usr/bin/python3 bench/matmul.py
 
 clean:

@@ -31,7 +31,7 @@ class Race:
                 return False
         return True
 
-    def run(self, program: Path, name: str, *flags: str) -> tuple[Any, list[Any]]:
+    def run(self, program: Path, name: str, *flags: str, path: Path = PTX) -> tuple[Any, list[Any]]:
         """Returns the report, and the arguments as they are afterwards."""
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"{index}.npy") for index in range(len(self.arguments))]
@@ -42,8 +42,8 @@ class Race:
                     words += [str(paths[index]), "--save", f"{index}={paths[index]}"]
                 else:
                     words.append(str(argument))
-            report = json.loads(subprocess.check_output([program, "run", PTX, name, *words]))
-            return report, [np.load(path) if path.exists() else None for path in paths]
+            report = json.loads(subprocess.check_output([program, "run", path, name, *words]))
+            return report, [np.load(saved) if saved.exists() else None for saved in paths]
 
 
 def uniform(seed: int, shape: int | tuple[int, int], low: float = 0, high: float = 1) -> Array:
