@@ -24,10 +24,10 @@ struct Gate {
     return false;
   }
 
-  // Returns once nobody is inside.
-  void close() {
+  // Returns once nobody is inside but the caller, who may be if it is in a signal handler.
+  void close(uint32_t own_entries = 0) {
     ++closers;
-    while (inside != 0) pause_briefly();
+    while (inside > own_entries) pause_briefly();
   }
 
   static void pause_briefly() { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
@@ -39,6 +39,8 @@ constinit std::atomic<uint32_t> generation = 0;
 
 // Only a thread's outermost lock goes through the gate, or a fork() could come between two nested ones.
 thread_local uint32_t locks_held = 0;
+
+thread_local uint32_t exit_delays = 0;
 
 void begin_locking() {
   if (locks_held++ != 0) return;
@@ -63,7 +65,7 @@ struct MainThreadEnd {
   MainThreadEnd& operator=(const MainThreadEnd&) = delete;
 
   ~MainThreadEnd() {
-    if (::gettid() == ::getpid()) exit_gate.close();
+    if (::gettid() == ::getpid()) exit_gate.close(exit_delays);
   }
 };
 
@@ -95,14 +97,18 @@ void ForkSafeMutex::unlock() {
   end_locking();
 }
 
-ExitDelay::ExitDelay() : is_too_late_(!exit_gate.try_enter()) {}
+ExitDelay::ExitDelay() : is_too_late_(!exit_gate.try_enter()) {
+  if (!is_too_late_) ++exit_delays;
+}
 
 ExitDelay::~ExitDelay() {
-  if (!is_too_late_) --exit_gate.inside;
+  if (is_too_late_) return;
+  --exit_delays;
+  --exit_gate.inside;
 }
 
 void ExitDelay::precede_static_variables() {
-  std::atexit([] { exit_gate.close(); });
+  std::atexit([] { exit_gate.close(exit_delays); });
 }
 
 }  // namespace kernspect

@@ -8,7 +8,7 @@ import os
 import numpy as np
 import pytest
 from support import report, write_ptx
-from support.cpu import assert_same_bits, require_jit, run_once
+from support.cpu import assert_same_bits, entry, fault, launch, require_jit, run_once
 from support.random_kernels import BITS, DATA_BYTES, FORMS, HEADER, RandomKernel, every_form, values
 
 LEVELS = ("avx512", "avx2", "baseline")
@@ -88,3 +88,47 @@ def test_random_kernels_fault_alike(tmp_path):
         assert compiled == interpreted, seed
         faults += [error["code"] for error in compiled] == ["kernel_fault"]
     assert faults > len(SEEDS) / 3
+
+
+# Each leaves its result in %r1. %r2, %r3 and %r4 are random, and %rd1 is the thread's own word of `out`.
+WARP_AND_MEMORY_FORMS = [
+    *(
+        f"shfl.sync.{mode}.b32 %r1|%p1, %r2, %r3, %r4, -1; @%p1 not.b32 %r1, %r1;"
+        for mode in ("up", "down", "bfly", "idx")
+    ),
+    "shfl.sync.bfly.b32 %r2, %r2, 5, 31, -1; mov.u32 %r1, %r2;",
+    "setp.lt.s32 %p1, %r2, 0; vote.sync.ballot.b32 %r1, !%p1, -1;",
+    *(
+        "and.b32 %r5, %r0, 30; shl.b32 %r5, 3, %r5; setp.lt.s32 %p1, %r2, 0;"
+        f"vote.sync.{mode}.pred %p2, %p1, %r5; selp.u32 %r1, 5, 6, %p2;"
+        for mode in ("all", "any")
+    ),
+    *(
+        f"and.b32 %r2, %r2, 63; and.b32 %r3, %r3, 63; bmsk.{mode}.b32 %r1, %r2, %r3;"
+        for mode in ("clamp", "wrap")
+    ),
+    "st.volatile.global.u32 [%rd1], %r2; ld.acquire.gpu.u32 %r1, [%rd1];",
+    "and.b32 %r2, %r2, 1; atom.global.cas.b32 %r5, [%rd1], %r2, %r3; ld.u32 %r1, [%rd1]; add.u32 %r1, %r1, %r5;",
+    ".shared .u32 word; and.b32 %r2, %r2, 3; and.b32 %r3, %r3, 3; atom.shared.cas.b32 %r1, [word], %r2, %r3;",
+    ".local .align 16 .u32 own[4]; st.local.v4.u32 [own], {%r0, %r2, %r3, %r4}; mov.u64 %rd5, own;"
+    "and.b32 %r5, %r2, 3; mad.wide.u32 %rd5, %r5, 4, %rd5; setp.lt.s32 %p1, %r3, 0;"
+    "@%p1 st.local.u8 [%rd5+1], 7; ld.local.u32 %r1, [%rd5];",
+]
+
+
+@pytest.mark.parametrize("form", WARP_AND_MEMORY_FORMS)
+def test_the_quick_forms_of_exchanges_and_accesses_give_the_bits_of_the_plain_ones(form, tmp_path):
+    threads = 94  # two whole warps, and one that is not
+    body = f"""ld.param.u64 %rd2, [in]; mad.wide.u32 %rd2, %r0, 16, %rd2; mad.wide.u32 %rd1, %r0, 4, %rd0;
+      ld.global.v4.u32 {{%r2, %r3, %r4, %r5}}, [%rd2]; {form} st.global.u32 [%rd1], %r1;"""
+    path = write_ptx(tmp_path, entry(body, ".param .u64 out, .param .u64 in"))
+    operands = np.random.default_rng(1).integers(0, 1 << 32, 4 * threads).astype("u4")
+    results = launch(path, "k", np.zeros(threads, "u4"), operands, block=threads, levels=("none", *LEVELS))
+    assert len(set(results[0].tolist())) > 1
+
+
+@pytest.mark.parametrize("offset", [-4, 2, 16])
+def test_one_bad_lane_in_local_memory_faults_alike(offset, tmp_path):
+    body = f""".local .align 4 .u32 own[4]; mov.u32 %r1, own; setp.eq.u32 %p1, %r0, 41;
+      @%p1 add.u32 %r1, %r1, {offset}; st.local.u32 [%r1], 1;"""
+    assert "thread (41,0,0)" in fault(tmp_path, body, block=64)

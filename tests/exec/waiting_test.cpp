@@ -53,6 +53,17 @@ TEST_P(Waiting, EachBlockOfALargeGridMayWaitForTheNext) {
   EXPECT_THAT(pairs, Each(21U));
 }
 
+// At any moment both blocks are parked in a loop, and only one step of either shows that they are not stuck.
+TEST_P(Waiting, TwoBlocksThatTakeTurnsAreNoDeadlock) {
+  shape.grid = {2};
+  EXPECT_EQ(
+      run_on_words("mov.u32 %s, %i; W: atom.global.or.b32 %r, [%a], 0; setp.ne.u32 %if, %r, %s; @%if bra W;"
+                   "atom.global.add.u32 %r, [%a], 1; add.u32 %r, %r, 1; add.u32 %s, %s, 2;"
+                   "setp.lt.u32 %if, %s, 5000; @%if bra W;"),
+      "ok");
+  EXPECT_EQ(words[0], 5000U);
+}
+
 TEST_P(Waiting, ABlockThatCountsItsTriesStillGivesWay) {
   shape.grid = {5};
   EXPECT_EQ(run_on_words("setp.eq.u32 %if, %i, 4; @%if red.global.add.u32 [%a], 1;"

@@ -133,6 +133,20 @@ def test_a_keyword_that_is_an_option_and_a_parameter_is_refused():
     assert out[0] == 7
 
 
+def test_the_cpu_can_be_a_gpu_that_refuses_a_cooperative_grid():
+    y = np.zeros_like(X)
+    SAXPY(6, 2.0, X, y, grid=216, block=1024, cooperative=True, device="cpu:A100")
+    assert (y == 2 * X).all()
+    with pytest.raises(kernspect.Error, match="holds at most 216"):
+        SAXPY(6, 2.0, X, y, grid=217, block=1024, cooperative=True, device="cpu:A100")
+
+
+def test_an_overrun_into_the_next_slice_names_both():
+    both = np.zeros(8, "f4")
+    with pytest.raises(kernspect.Error, match="past the end of `param_2` .*; that is in `param_3`"):
+        SAXPY(5, 2.0, both[:3], both[3:], grid=1, block=32)
+
+
 def test_a_fault_is_a_finding():
     with pytest.raises(kernspect.Error) as fault:
         SAXPY(7, 2, X, X.copy(), grid=1, block=8)

@@ -8,7 +8,7 @@ namespace {
 // In the units of Op::work, each of which takes the interpreter a few nanoseconds.
 constexpr uint64_t kWorkToLoadLlvm = 4'000'000;
 constexpr uint64_t kWorkToPlanAnOp = 10'000;
-constexpr uint64_t kWorkToCompileAnOp = 100'000;
+constexpr uint64_t kWorkToCompileAnOp = 30'000;
 
 // What LLVM holds for each object that it has loaded, besides the code. This was measured with LLVM 19.
 constexpr uint64_t kBytesPerObject = 128 << 10;

@@ -22,7 +22,8 @@ struct alignas(exec::kCacheLineBytes) Frame {
   Stop stop;
   uint32_t access;   // for OutsideWindow, its number in the segment
   uint64_t address;  // and the address of its first lane
-  uint32_t has_polled;
+  uint8_t* local;    // the local memory of lane 0
+  uint64_t has_polled;
   uint64_t seen;  // a digest of the addresses and values that were polled outside shared memory
 };
 

@@ -19,11 +19,13 @@ bool is_one_row(Dim3 block) {
   return block.y == 1 && block.z == 1;
 }
 
-Layout choose_layout(Dim3 block) {
+Layout choose_layout(const exec::Program& program, Dim3 block) {
   const exec::SimdLevel level = exec::simd_level();
   Layout layout{.width = exec::kWarpSize / 2,
                 .row_bytes = exec::Registers::row_bytes(exec::warps_in(block.volume())),
-                .block_x = block.x};
+                .block_x = block.x,
+                .local_stride = program.local_stride(),
+                .stack_top = program.stack_top};
   if (level == exec::SimdLevel::Avx2) layout.vectors = Vectors::Avx2;
   if (level == exec::SimdLevel::Avx512) {
     layout.vectors = Vectors::Avx512;
@@ -131,10 +133,12 @@ class ShapeFinder {
   std::vector<bool> is_mixed_;
 };
 
-// The memories that an access to `space` may reach, a bit for each. Parameters are never written.
+// The memories that an access to `space` may reach, a bit for each. Parameters are never written, and no
+// other lane sees what one does to its local memory.
 uint32_t memories_of(Space space) {
   constexpr uint32_t kShared = 1;
   constexpr uint32_t kGlobal = 2;
+  if (space == Space::Local || space == Space::Param) return 0;
   if (space == Space::Generic) return kShared | kGlobal;
   return space == Space::Shared ? kShared : kGlobal;
 }
@@ -171,7 +175,8 @@ void group_into_parts(Plan& plan) {
 }  // namespace
 
 Plan make_plan(const exec::Program& program, Dim3 block) {
-  Plan plan{.layout = choose_layout(block), .segment_at = std::vector(program.ops.size(), Plan::kNoSegment)};
+  Plan plan{.layout = choose_layout(program, block),
+            .segment_at = std::vector(program.ops.size(), Plan::kNoSegment)};
   const std::vector<bool> is_target = find_jump_targets(program.ops);
   ShapeFinder shapes(program, plan.layout, block);
   for (uint32_t at = 0; at < program.ops.size(); ++at) {

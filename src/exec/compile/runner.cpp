@@ -39,6 +39,7 @@ void Runner::adopt_plan() {
   histories_.resize(plan_->segments.size());
   windows_.resize(plan_->windows);
   frame_ = std::make_unique<Frame>();
+  frame_->local = machine_.memory.local(0);
 }
 
 void Runner::review() {

@@ -21,6 +21,8 @@ struct Layout {
   uint32_t width = 0;  // lanes in a vector
   uint64_t row_bytes = 0;
   uint32_t block_x = 0;
+  uint64_t local_stride = 0;  // from one lane's local memory to the next
+  exec::Slot stack_top = {};
 };
 
 // What is expected of a row, within each vector.

@@ -70,6 +70,7 @@ Parking::Job Parking::next_job(uint64_t batch) {
 
 Parking::Job Parking::park(MachinePtr machine, BlockRange rest) {
   std::unique_lock lock(mutex_);
+  require_room(machine->footprint(), parked_.size() * machine->footprint());
   has_parked_ = true;
   parked_.push_back(std::move(machine));
   if (!rest.empty()) given_back_.emplace(rest.first, rest.end);

@@ -87,10 +87,14 @@ void run_atomic(const Op& op, Machine& machine, const Update& update) {
   const size_t count = op.in.size() - 2;
   const Registers& registers = machine.registers;
   const uint64_t first_address = machine.address_of(op, machine.active().first());
+  NearbyAccesses nearby(machine.memory, Site::of(op, Access::Modify));
+  nearby.move_to(first_address);
   machine.active().for_each([&](uint32_t lane) {
     const bool is_shared =
         op.space == Space::Shared || window_around(machine.address_of(op, lane)) == kSharedWindow;
-    uint8_t* host = resolve_update(op, machine, sizeof(T) * count, lane);
+    const uint64_t size = sizeof(T) * count;
+    uint8_t* host = nearby.try_resolve(machine.address_of(op, lane), size, size);
+    if (host == nullptr) host = resolve_update(op, machine, size, lane);
     for (size_t i = 0; i < count; ++i) {
       const uint64_t old = apply<T>(host + i * sizeof(T), update, registers.read(op.in[1 + i], lane),
                                     registers.read(op.in.back(), lane), is_shared);

@@ -46,5 +46,6 @@ void vectorize_arithmetic(Op& op);
 void vectorize_product(Op& op);
 void vectorize_comparison(Op& op);
 void vectorize_memory(Op& op);
+void vectorize_exchange(Op& op);
 
 }  // namespace kernspect::exec

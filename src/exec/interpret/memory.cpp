@@ -68,35 +68,42 @@ void fence() {
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
+void load(const Op& op, Machine& machine) {
+  for (uint32_t warp = 0; warp < machine.active_warps(); ++warp)
+    load_lanes(op, machine, warp, machine.active().warps[warp]);
+}
+
+void store(const Op& op, Machine& machine) {
+  for (uint32_t warp = 0; warp < machine.active_warps(); ++warp)
+    store_lanes(op, machine, warp, machine.active().warps[warp]);
+}
+
 void decode_load(Decoder& in) {
-  const bool is_ordered = in.take(ptx::ModifierGroup::Order);
-  const auto run = [is_ordered](const Op& op, Machine& machine) {
-    const uint64_t first_address = is_ordered ? machine.address_of(op, machine.active().first()) : 0;
-    for (uint32_t warp = 0; warp < machine.warps; ++warp)
-      load_lanes(op, machine, warp, machine.active().warps[warp]);
-    if (!is_ordered) return;
-    std::atomic_thread_fence(std::memory_order_acquire);
-    machine.note_poll(op, first_address);
-  };
-  Op& op = in.emit(run, in.address(in.operand(1), in.instruction.space()));
+  Op& op = in.emit(load, in.address(in.operand(1), in.instruction.space()));
   op.out = with_halves(in, in.operand(0), in.destinations(in.operand(0)));
-  if (!is_ordered) vectorize_memory(op);
+  vectorize_memory(op);
+  if (!in.take(ptx::ModifierGroup::Order)) return;
+  op.run = [plain = std::move(op.run)](const Op& self, Machine& machine) {
+    const uint64_t first_address = machine.address_of(self, machine.active().first());
+    plain(self, machine);
+    std::atomic_thread_fence(std::memory_order_acquire);
+    machine.note_poll(self, first_address);
+  };
 }
 
 void decode_store(Decoder& in) {
-  const bool is_ordered = in.take(ptx::ModifierGroup::Order);
   const auto is_sink = [](const Operand& part) { return part.is(OperandKind::Sink); };
   if (std::ranges::any_of(in.operand(1).parts(), is_sink)) throw Unsupported{"a store cannot skip elements"};
   const std::vector<Slot> values =
       with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type()));
-  const auto run = [is_ordered](const Op& op, Machine& machine) {
-    if (is_ordered) std::atomic_thread_fence(std::memory_order_release);
-    for (uint32_t warp = 0; warp < machine.warps; ++warp)
-      store_lanes(op, machine, warp, machine.active().warps[warp]);
-  };
-  Op& op = in.emit(run, in.address(in.operand(0), in.instruction.space()));
+  Op& op = in.emit(store, in.address(in.operand(0), in.instruction.space()));
   op.in.insert(op.in.end(), values.begin(), values.end());
-  if (!is_ordered) vectorize_memory(op);
+  vectorize_memory(op);
+  if (!in.take(ptx::ModifierGroup::Order)) return;
+  op.run = [plain = std::move(op.run)](const Op& self, Machine& machine) {
+    std::atomic_thread_fence(std::memory_order_release);
+    plain(self, machine);
+  };
 }
 
 // The optional operand is how many bytes to read, or a predicate that says to read none. The rest are zeros.
@@ -130,11 +137,14 @@ void decode_copy(Decoder& in) {
 
 void load_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
   const uint32_t size = element_size(op);
+  const Site site = Site::of(op, Access::Read);
   const bool extends_sign = is_signed(op.source->type());
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
     LoadedBytes spare;
-    const uint8_t* host = resolve_load(op, machine, lane, size * op.out.size(), spare);
+    const uint8_t* host =
+        machine.memory.try_local(site, machine.address_of(op, lane), size * op.out.size(), lane);
+    if (host == nullptr) host = resolve_load(op, machine, lane, size * op.out.size(), spare);
     for (size_t i = 0; i < op.out.size(); ++i) {
       const uint64_t value = load_element(host + i * size, size);
       machine.registers.write(op.out[i], lane,
@@ -145,11 +155,13 @@ void load_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
 
 void store_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
   const uint32_t size = element_size(op);
+  const Site site = Site::of(op, Access::Write);
   const std::span<const Slot> values = std::span(op.in).subspan(1);
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
-    uint8_t* host = machine.memory.resolve(Site::of(op, Access::Write), machine.address_of(op, lane),
-                                           size * values.size(), lane);
+    const uint64_t address = machine.address_of(op, lane);
+    uint8_t* host = machine.memory.try_local(site, address, size * values.size(), lane);
+    if (host == nullptr) host = machine.memory.resolve(site, address, size * values.size(), lane);
     for (size_t i = 0; i < values.size(); ++i)
       store_element(host + i * size, size, machine.registers.read(values[i], lane));
   });

@@ -107,7 +107,7 @@ template <Type kType, size_t kTiles>
 void multiply(const Op& op, Machine& machine) {
   const auto warps = std::span(machine.active().warps).first(machine.active_warps());
   if (std::ranges::any_of(warps, [](uint32_t lanes) { return lanes != 0 && lanes != kWholeWarp; }))
-    return machine.waits.arrive_at_collective(op);
+    return machine.waits.arrive_at_collective(op, machine.active());
   for (uint32_t warp = 0; warp < warps.size(); ++warp) {
     if (warps[warp] != 0) multiply_in_warp<kType, kTiles>(op, machine.registers, warp);
   }

@@ -11,9 +11,9 @@ namespace {
 
 constexpr size_t kHalfWarp = kWarpSize / 2;
 
-constexpr size_t kVectorBytes = 64;
+// Wider vectors would go through the stack on a CPU that lacks them, which is many times slower.
+constexpr size_t kVectorBytes = 32;
 
-// The compiler splits this where the CPU's vectors are narrower.
 template <class T>
 struct Vector {
   using Type [[gnu::vector_size(kVectorBytes)]] = T;
@@ -23,13 +23,9 @@ struct Vector {
 template <class Any>
 bool is_zero(const Any& vector) {
   using Half [[gnu::vector_size(kVectorBytes / 2)]] = uint64_t;
-  using Quarter [[gnu::vector_size(kVectorBytes / 4)]] = uint64_t;
   const auto words = reinterpret_cast<Vector<uint64_t>::Type>(vector);
-  const Half half =
-      __builtin_shufflevector(words, words, 0, 1, 2, 3) | __builtin_shufflevector(words, words, 4, 5, 6, 7);
-  const Quarter quarter =
-      __builtin_shufflevector(half, half, 0, 1) | __builtin_shufflevector(half, half, 2, 3);
-  return (quarter[0] | quarter[1]) == 0;
+  const Half half = __builtin_shufflevector(words, words, 0, 1) | __builtin_shufflevector(words, words, 2, 3);
+  return (half[0] | half[1]) == 0;
 }
 
 // T is the type in memory, and A that of the address register.
@@ -87,8 +83,9 @@ class WarpTransfer {
       } else if (lanes == kWholeWarp >> kHalfWarp && pattern != Pattern::Scattered && is_whole(warp)) {
         copy_half(first_row_ + first, host_ + (addresses_[first] + bias_), pattern);
       } else {
-        for_each_bit(lanes,
-                     [&](uint32_t i) { copy_one(first_row_[first + i], addresses_[first + i] + bias_); });
+        for_each_bit(lanes, [&](uint32_t i) {
+          copy_one(first_row_[first + i], host_ + (addresses_[first + i] + bias_));
+        });
       }
     }
     return true;
@@ -174,10 +171,10 @@ class WarpTransfer {
     }
   }
 
-  void copy_one(Held<T>& held, size_t offset) const {
+  static void copy_one(Held<T>& held, uint8_t* host) {
     auto value = static_cast<T>(held);
-    kAccess == Access::Read ? std::memcpy(&value, host_ + offset, sizeof value)
-                            : std::memcpy(host_ + offset, &value, sizeof value);
+    kAccess == Access::Read ? std::memcpy(&value, host, sizeof value)
+                            : std::memcpy(host, &value, sizeof value);
     if (kAccess == Access::Read) held = to_held(value);
   }
 
@@ -193,7 +190,14 @@ class WarpTransfer {
     if (furthest > last_ || (low_bits & (size_ - 1)) != 0) return false;
     for (size_t element = 0; element < values_.size(); ++element) {
       Held<T>* row = machine_.registers.template row<Held<T>>(values_[element]) + first;
-      for_each_bit(lanes, [&](uint32_t i) { copy_one(row[i], offsets[i] + element * sizeof(T)); });
+      const auto copy = [row, &offsets, host = host_ + element * sizeof(T)](uint32_t i) {
+        copy_one(row[i], host + offsets[i]);
+      };
+      if (lanes == kWholeWarp) {
+        for (uint32_t i = 0; i < kWarpSize; ++i) copy(i);
+      } else {
+        for_each_bit(lanes, copy);
+      }
     }
     return true;
   }

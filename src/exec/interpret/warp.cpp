@@ -48,6 +48,7 @@ void emit_exchange(Decoder& in, std::optional<Slot> value, std::vector<Slot> ope
                                }});
   op.in = std::move(operands);
   if (writes_operand(in.instruction, 0)) op.out = in.destinations(in.operand(0));
+  vectorize_exchange(op);
 }
 
 void decode_shuffle(Decoder& in) {

@@ -160,6 +160,9 @@ struct Program {
   bool uses_variables = false;  // and so has addresses in it that belong to one module
   bool moves_stack = false;
   bool has_unbounded_stack = false;  // through recursion or alloca
+
+  // From one lane's local memory to the next.
+  uint64_t local_stride() const { return (local_size + 15) / 16 * 16; }
 };
 
 }  // namespace kernspect::exec

@@ -287,7 +287,8 @@ Op& Decoder::emit_lanes(LaneFunction compute, Rounding rounding) {
 }
 
 Op& Decoder::emit_collective(Collective collective) {
-  Op& op = emit([](const Op& self, Machine& machine) { machine.waits.arrive_at_collective(self); });
+  Op& op = emit(
+      [](const Op& self, Machine& machine) { machine.waits.arrive_at_collective(self, machine.active()); });
   op.collective = std::make_shared<const Collective>(std::move(collective));
   return op;
 }

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "exec/state/bad_access.hpp"
-#include "model/layout.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -34,7 +33,7 @@ BlockMemory::BlockMemory(Launch& launch, const Registers& registers, uint32_t la
       registers_(registers),
       on_stray_(std::move(on_stray)),
       shared_size_(launch.program.static_shared + launch.shape.dynamic_shared),
-      local_stride_(align_up(launch.program.local_size, 16)),
+      local_stride_(launch.program.local_stride()),
       shared_(allocate_zeroed(shared_size_)),
       local_(allocate_zeroed(local_stride_ * lanes)),
       generation_(launch.memory.releases()),
@@ -140,7 +139,8 @@ uint8_t* BlockMemory::resolve(const Site& site, uint64_t address, uint64_t size,
   const bool is_within_own = std::ranges::any_of(reach.allocations, [&](const AllocationPtr& allocation) {
     return allocation->is_live && allocation->holds(address, 1);
   });
-  const bool may_stray = !reach.is_sure && !is_within_own && (address & (alignment - 1)) == 0;
+  const bool may_stray =
+      !reach.is_sure && !reach.allocations.empty() && !is_within_own && (address & (alignment - 1)) == 0;
   const AllocationPtr other = may_stray ? search(site, address, size) : nullptr;
   if (!other) throw explain(site, address, size, alignment, lane);
   on_stray_({site.origin, lane, describe_stray(launch_, {site, address, size, alignment}, *other)});

@@ -72,6 +72,14 @@ class BlockMemory {
   // Null unless the access is within bounds and aligned, and belongs where it lands.
   uint8_t* try_resolve(const Site& site, uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane);
 
+  // The same, but quicker, and only for a load or store in the lane's own memory.
+  uint8_t* try_local(const Site& site, uint64_t address, uint64_t size, uint32_t lane) const {
+    if (site.space != ptx::Space::Local && site.space != ptx::Space::Generic) return nullptr;
+    const uint64_t offset = site.space == ptx::Space::Local ? address : address - kLocalWindow;
+    const Window own{0, registers_.row<uint32_t>(launch_.program.stack_top)[lane]};
+    return own.holds(offset, size) && (offset & (size - 1)) == 0 ? local(lane) + offset : nullptr;
+  }
+
   // Throws a Fault unless the access is within bounds and aligned.
   uint8_t* resolve(const Site& site, uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane);
   uint8_t* resolve(const Site& site, uint64_t address, uint64_t size, uint32_t lane) {
@@ -147,11 +155,18 @@ class NearbyAccesses {
  public:
   NearbyAccesses(BlockMemory& memory, const Site& site) : memory_(memory), site_(site) {}
 
+  // Null unless the access is within the last window.
+  uint8_t* try_resolve(uint64_t address, uint64_t size, uint64_t alignment) const {
+    const bool is_good = window_.holds(address, size) && (address & (alignment - 1)) == 0;
+    return is_good ? window_.host + (address - window_.start) : nullptr;
+  }
+
+  void move_to(uint64_t address) { window_ = memory_.common_window(site_, address); }
+
   uint8_t* resolve(uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane) {
-    if (window_.holds(address, size) && (address & (alignment - 1)) == 0)
-      return window_.host + (address - window_.start);
+    if (uint8_t* host = try_resolve(address, size, alignment)) return host;
     uint8_t* host = memory_.resolve(site_, address, size, alignment, lane);
-    window_ = memory_.common_window(site_, address);
+    move_to(address);
     return host;
   }
 

@@ -129,6 +129,11 @@ void Machine::spread_index() {
   is_index_spread_ = true;
 }
 
+uint64_t Machine::footprint() const {
+  return program.rows * Registers::row_bytes(warps) + memory.shared().size +
+         program.kernel->frame_size * warps * kWarpSize + 2 * sizeof(Window) * program.origins.size();
+}
+
 Pause Machine::resume() {
   while (true) {
     if (const std::optional<Pause> pause = run_round()) return *pause;
@@ -202,13 +207,14 @@ Digest Machine::digest_of_state() {
   return combine(all, groups);
 }
 
-// The first round only settles the registers, since compiled code leaves dead ones unwritten.
+// The first round settles the registers, since compiled code leaves dead ones unwritten. Its writes count
+// too, because they may free a block that was audited before this one.
 Outlook Machine::audit() {
   is_audited_ = true;
   poll_op_ = nullptr;
+  memory.start_audit();
   bool goes_on = !run_round();
   const Digest before = digest_of_state();
-  memory.start_audit();
   goes_on = goes_on && !run_round();
   const BlockMemory::Footprint footprint = memory.end_audit();
   is_audited_ = false;

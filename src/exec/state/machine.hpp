@@ -44,9 +44,12 @@ class Machine {
   // Runs the block on from where it paused. Throws KernelError for a fault, as the next one does.
   Pause resume();
 
-  // Runs the block for two more rounds, and watches all that it does. It goes round in a circle if the second
-  // changes no memory, and ends with every lane and register as it began.
+  // Runs the block for two more rounds, and watches all that it does. It goes round in a circle if it changes
+  // no memory, and the second round ends with every lane and register as it began.
   Outlook audit();
+
+  // Roughly how much memory it takes, without the stacks, of which little is ever touched.
+  uint64_t footprint() const;
 
   uint64_t block_number() const { return block_number_; }
 

@@ -134,10 +134,10 @@ void Waits::gather(const Op& op, uint32_t warp, uint32_t lanes, Collective::Valu
                  [&](uint32_t bit) { values[bit] = machine_.registers.read(*slot, warp * kWarpSize + bit); });
 }
 
-void Waits::arrive_at_collective(const Op& op) {
+void Waits::arrive_at_collective(const Op& op, const Mask& arriving) {
   Mask early;
   for (uint32_t warp = 0; warp < machine_.warps; ++warp) {
-    const uint32_t lanes = machine_.active().warps[warp];
+    const uint32_t lanes = arriving.warps[warp];
     if (lanes == 0) continue;
     if (lanes != machine_.scheduler.alive().warps[warp] && (members_of(op, warp, lanes) & ~lanes) != 0) {
       early.warps[warp] = lanes;
@@ -198,6 +198,7 @@ bool Waits::release_collectives(uint32_t warp) {
 }
 
 bool Waits::release() {
+  if (machine_.scheduler.waiting().empty()) return false;
   bool has_changed = false;
   for (uint32_t warp = 0; warp < machine_.warps; ++warp) {
     has_changed |= release_collectives(warp);

@@ -17,7 +17,9 @@ class Waits {
 
   // For the machine's active lanes.
   void arrive_at_barrier(const Op& op);
-  void arrive_at_collective(const Op& op);
+
+  // For those of them that are `arriving`.
+  void arrive_at_collective(const Op& op, const Mask& arriving);
 
   // Wakes the lanes whose wait is over. False if nothing changed.
   bool release();

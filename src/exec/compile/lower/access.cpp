@@ -4,9 +4,7 @@ namespace kernspect::jit {
 namespace {
 
 Value read_base(Step& step) {
-  // Each lane has a local memory of its own, so no one window serves a vector.
-  if (step.op.space == Space::Local) throw Unsupported{};
-  return step.source(0, step.op.space == Space::Shared ? 32 : 64);
+  return step.source(0, exec::has_short_addresses(step.op.space) ? 32 : 64);
 }
 
 bool is_same_kind(const ptx::Instruction& a, const ptx::Instruction& b) {
@@ -26,7 +24,7 @@ AccessWriter::AccessWriter(Step& step, uint32_t size)
 }
 
 std::optional<uint64_t> AccessWriter::stride() const {
-  return base_.line ? std::optional(base_.line->stride) : std::nullopt;
+  return base_.line && step_.op.space != Space::Local ? std::optional(base_.line->stride) : std::nullopt;
 }
 
 AccessWriter::Window AccessWriter::load_window() {
@@ -115,9 +113,49 @@ std::string AccessWriter::check_line() {
   return code_.value("select i1 {}, ptr %frame, ptr {}", is_idle_, own);
 }
 
-std::function<std::string(const std::string&)> AccessWriter::check_each() {
+// Each lane has a local memory of its own, which ends at the top of its stack. So there is no window, and
+// what is out of bounds goes to the interpreter.
+std::function<std::string(const std::string&)> AccessWriter::check_local() {
+  const Value offsets = base_ + base_.integer(static_cast<uint64_t>(step_.op.offset));
+  const Value top = step_.writer.read(step_.writer.layout.stack_top);
+  const Value is_bad = compare("uge", offsets, top) | compare("ult", top - offsets, top.integer(size_)) |
+                       compare("ne", offsets & (size_ - 1), offsets.integer(0));
+  step_.writer.avoid(step_.guard ? is_bad & *step_.guard : is_bad);
+  step_.writer.settle();
+
+  const std::string table = code_.advance("%frame", offsetof(Frame, offsets));
+  code_.statement("store {}, ptr {}, align 32", offsets.typed(), table);
+  const std::string all = code_.value("load ptr, ptr {}", code_.advance("%frame", offsetof(Frame, local)));
+  return [this, table, all](const std::string& lane) {
+    const std::string entry = code_.value("getelementptr i32, ptr {}, i64 {}", table, lane);
+    const std::string in_block = code_.value("add i64 %at, {}", lane);
+    const std::string own =
+        code_.advance(all, code_.value("mul i64 {}, {}", in_block, step_.writer.layout.local_stride));
+    return code_.advance(own, widen(code_.value("load i32, ptr {}", entry)));
+  };
+}
+
+void AccessWriter::note_poll() {
+  const auto merge = [this](std::string_view how, size_t field, const std::string& value) {
+    const std::string place = code_.advance("%frame", field);
+    code_.statement("store i64 {}, ptr {}",
+                    code_.value("{} i64 {}, {}", how, code_.value("load i64, ptr {}", place), value), place);
+  };
+  merge("or", offsetof(Frame, has_polled), lanes_);
+  if (exec::has_short_addresses(step_.op.space)) return;
+  const auto first_of = [this](const Value& value) {
+    const std::string scalar = code_.value("extractelement {}, i64 {}", value.typed(), kFirstLane);
+    return value.type.bits == 64 ? scalar : code_.value("zext i{} {} to i64", value.type.bits, scalar);
+  };
+  const std::string address = base_.line ? base_.line->start : first_of(base_);
+  const std::string seen =
+      code_.value("add i64 {}, {}", address, first_of(step_.writer.read(step_.op.out[0])));
+  merge("add", offsetof(Frame, seen), code_.value("select i1 {}, i64 0, i64 {}", is_idle_, seen));
+}
+
+// Checks every lane, and returns their offsets in the window.
+Value AccessWriter::check_offsets(const Window& window) {
   const uint32_t bits = base_.type.bits;
-  const Window window = load_window();
   const auto for_all = [&](const std::string& scalar) {
     return resize(make_uniform(code_, 64, scalar), bits);
   };
@@ -129,7 +167,29 @@ std::function<std::string(const std::string&)> AccessWriter::check_each() {
   const std::string are_good = nowhere(step_.guard ? is_bad & *step_.guard : is_bad);
   require_inside(code_.both(are_good, code_.value("icmp uge i64 {}, {}", window.size, size_)),
                  [&] { return widen(code_.value("extractelement {}, i64 {}", addresses.typed(), lowest_)); });
+  return offsets;
+}
 
+// Lanes that take no part read the window's first bytes, which costs less than branching round them.
+Value AccessWriter::gather() {
+  const Window window = load_window();
+  const Value offsets = check_offsets(window);
+  const Value running{&code_, {1}, kRunning};
+  const Value safe = select(step_.guard ? running & *step_.guard : running, offsets, offsets.integer(0));
+  const std::string host = code_.value("select i1 {}, ptr %frame, ptr {}", is_idle_, window.host);
+  const std::string pointers = code_.value("getelementptr i8, ptr {}, {}", host, safe.typed());
+  const Element type{size_ * 8};
+  return {&code_, type,
+          code_.value("call {0} @llvm.masked.gather.v{1}i{2}.v{1}p0(<{1} x ptr> {3}, i32 1, <{1} x i1> splat "
+                      "(i1 1), {0} poison)",
+                      code_.vector_of(type), code_.width, type.bits, pointers)};
+}
+
+std::function<std::string(const std::string&)> AccessWriter::check_each() {
+  if (step_.op.space == Space::Local) return check_local();
+  const uint32_t bits = base_.type.bits;
+  const Window window = load_window();
+  const Value offsets = check_offsets(window);
   const std::string table = code_.advance("%frame", offsetof(Frame, offsets));
   code_.statement("store {}, ptr {}, align 32", offsets.typed(), table);
   return [this, bits, table, host = window.host](const std::string& lane) {

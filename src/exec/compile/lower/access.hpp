@@ -19,8 +19,15 @@ class AccessWriter {
   // Checks every lane, and returns what gives the host's pointer for a lane's number.
   std::function<std::string(const std::string& lane)> check_each();
 
+  // Checks every lane, and loads one value for each. Requires: it is not from local memory.
+  Value gather();
+
   // Writes a loop over the lanes that take part, lowest first. A lane's number is an i64.
   void for_each_lane(const std::function<void(const std::string& lane)>& body);
+
+  // Tells the scheduler that this access has polled, and what its first lane saw. Requires: it has its
+  // result.
+  void note_poll();
 
   // The lanes that take part, as the bits of an i64.
   const std::string& lanes() const { return lanes_; }
@@ -33,6 +40,8 @@ class AccessWriter {
   };
 
   Window load_window();
+  Value check_offsets(const Window& window);
+  std::function<std::string(const std::string& lane)> check_local();
   std::vector<const exec::Op*> find_neighbours() const;
   std::string widen(const std::string& address);
   void require_inside(const std::string& condition, const std::function<std::string()>& first_address);

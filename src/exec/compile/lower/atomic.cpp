@@ -6,10 +6,10 @@ namespace {
 
 // LLVM's name for it.
 std::string take_update(Step& step) {
-  constexpr std::array kNames = {"add", "and", "or", "xor", "xchg", "min", "max"};
+  constexpr std::array kNames = {"add", "and", "or", "xor", "xchg", "min", "max", "cas"};
   const std::optional<size_t> choice =
       step.take_one({Modifier::Add, Modifier::And, Modifier::Or, Modifier::Xor, Modifier::Exch, Modifier::Min,
-                     Modifier::Max});
+                     Modifier::Max, Modifier::Cas});
   if (!choice) throw Unsupported{};
   const std::string name = kNames[*choice];
   return (name == "min" || name == "max") && !is_signed(step.instruction.type()) ? "u" + name : name;
@@ -30,21 +30,19 @@ std::string update_shared(Code& code, const std::string& update, const std::stri
   return old;
 }
 
-// The scheduler lets a loop that polls give way to other lanes.
-void note_poll(Code& code, const std::string& lanes) {
-  const std::string flag = code.advance("%frame", offsetof(Frame, has_polled));
-  const std::string before = code.value("load i32, ptr {}", flag);
-  const std::string now = code.value("trunc i64 {} to i32", lanes);
-  code.statement("store i32 {}, ptr {}", code.value("or i32 {}, {}", before, now), flag);
-}
-
-// It also lets a block that sees nothing new give way to other blocks.
-void note_seen(Code& code, const std::string& host, const std::string& old, uint32_t bits) {
-  const std::string digest = code.advance("%frame", offsetof(Frame, seen));
-  const std::string value = bits == 64 ? old : code.value("zext i{} {} to i64", bits, old);
-  const std::string seen = code.value("add i64 {}, {}", code.value("ptrtoint ptr {} to i64", host), value);
-  code.statement("store i64 {}, ptr {}",
-                 code.value("add i64 {}, {}", code.value("load i64, ptr {}", digest), seen), digest);
+// Returns the old value.
+std::string compare_and_swap(Code& code, bool is_shared, const std::string& type, const std::string& host,
+                             const std::string& expected, const std::string& wanted) {
+  if (!is_shared) {
+    const std::string outcome =
+        code.value("cmpxchg ptr {0}, {1} {2}, {1} {3} seq_cst seq_cst", host, type, expected, wanted);
+    return code.value("extractvalue {{{}, i1}} {}, 0", type, outcome);
+  }
+  std::string old = code.value("load {}, ptr {}", type, host);
+  const std::string is_equal = code.value("icmp eq {} {}, {}", type, old, expected);
+  code.statement("store {} {}, ptr {}", type,
+                 code.value("select i1 {0}, {1} {2}, {1} {3}", is_equal, type, wanted, old), host);
+  return old;
 }
 
 }  // namespace
@@ -59,27 +57,38 @@ void lower_atomic(Step& step) {
   const Value operands = step.source(1);
   const std::string element = operands.type.name();
 
+  const bool is_shared = step.op.space == Space::Shared;
+  if (step.op.space == Space::Local) throw Unsupported{};
+
   AccessWriter access(step, bytes_of(type));
   const auto host_of = access.check_each();
   const std::string staged = code.advance("%frame", offsetof(Frame, values));
+  const std::string swapped_in = code.advance(staged, uint64_t{exec::kWarpSize} * sizeof(uint64_t));
   code.statement("store {}, ptr {}, align 32", operands.typed(), staged);
+  if (update == "cas") code.statement("store {}, ptr {}, align 32", step.source(2).typed(), swapped_in);
   access.for_each_lane([&](const std::string& lane) {
+    const auto element_of = [&](const std::string& all) {
+      return code.value("getelementptr {}, ptr {}, i64 {}", element, all, lane);
+    };
     const std::string host = host_of(lane);
-    const std::string own = code.value("getelementptr {}, ptr {}, i64 {}", element, staged, lane);
+    const std::string own = element_of(staged);
     const std::string operand =
         operands.constant ? operands.line->start : code.value("load {}, ptr {}", element, own);
-    const std::string old =
-        step.op.space == Space::Shared
-            ? update_shared(code, update, element, host, operand)
-            : code.value("atomicrmw {} ptr {}, {} {} seq_cst", update, host, element, operand);
+    std::string old;
+    if (update == "cas") {
+      const std::string wanted = code.value("load {}, ptr {}", element, element_of(swapped_in));
+      old = compare_and_swap(code, is_shared, element, host, operand, wanted);
+    } else if (is_shared) {
+      old = update_shared(code, update, element, host, operand);
+    } else {
+      old = code.value("atomicrmw {} ptr {}, {} {} seq_cst", update, host, element, operand);
+    }
     code.statement("store {} {}, ptr {}", element, old, own);
-    if (!step.op.out.empty() && step.op.space != Space::Shared)
-      note_seen(code, host, old, operands.type.bits);
   });
   if (step.op.out.empty()) return;
-  note_poll(code, access.lanes());
   step.result(
       {&code, operands.type, code.value("load {}, ptr {}, align 32", code.vector_of(operands.type), staged)});
+  access.note_poll();
 }
 
 }  // namespace kernspect::jit

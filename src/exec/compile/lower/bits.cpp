@@ -80,6 +80,14 @@ Value funnel_shift(Step& step) {
   return select(compare("ult", count, count.integer(32)), wrapped, goes_left ? low : high);
 }
 
+Value make_mask(Step& step) {
+  const bool clamps = step.take_one({Modifier::Clamp, Modifier::Wrap}) == 0;
+  const Value position = step.source(0);
+  const Value length = step.source(1);
+  if (clamps) return shift("shl", mask_of_length(position, length), position);
+  return shift("shl", mask_of_length(position, length & 31), position & 31);
+}
+
 Value leading_zeros(const Value& a) {
   Code& code = *a.code;
   return {&code, a.type,
@@ -105,6 +113,7 @@ Value compute(Step& step) {
     default: break;
   }
   if (a.type.bits != 32) throw Unsupported{};
+  if (step.instruction.opcode == Opcode::Bmsk) return make_mask(step);
   if (step.instruction.opcode == Opcode::Lop3) return look_up(step);
   return step.instruction.opcode == Opcode::Prmt ? permute(step) : funnel_shift(step);
 }

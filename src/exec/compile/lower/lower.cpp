@@ -14,7 +14,7 @@ Family family_of(const ptx::Instruction& instruction) {
     case Copysign: case Ex2: case Fma: case Rcp: case Rsqrt: case Sqrt:
       return lower_float;
     case And: case Bfe: case Bfi: case Brev: case Clz: case Lop3: case Not: case Or: case Popc: case Prmt:
-    case Shf: case Shl: case Shr: case Xor:
+    case Bmsk: case Shf: case Shl: case Shr: case Xor:
       return lower_bits;
     case Cvt:
       return lower_conversion;

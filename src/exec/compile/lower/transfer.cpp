@@ -1,5 +1,6 @@
 // Loads and stores. Neighbouring addresses are one vector access, and a shared address is one scalar load.
-// Any others go lane by lane through the frame, in which they then lie as neighbours.
+// Other loads of one value are a gather. The rest go lane by lane through the frame, in which they then lie
+// as neighbours.
 #include "base/text.hpp"
 #include "exec/compile/lower/access.hpp"
 
@@ -15,6 +16,7 @@ class Transfer {
       : step_(step),
         code_(step.code),
         is_load_(step.instruction.opcode != Opcode::St),
+        is_ordered_(step.take(ptx::ModifierGroup::Order)),
         bits_(std::min(bits_of(step.instruction.type()), 64U)),
         count_(static_cast<uint32_t>(is_load_ ? step.op.out.size() : step.op.in.size() - 1)),
         size_(bits_ / 8 * count_),
@@ -25,9 +27,13 @@ class Transfer {
     const std::vector<Value> values = access_.stride() == 0 ? load_uniform() : separate(load_whole());
     for (size_t i = 0; i < values.size(); ++i)
       step_.result(values[i], i, is_signed(step_.instruction.type()));
+    if (!is_ordered_) return;
+    code_.statement("fence acquire");
+    access_.note_poll();
   }
 
   void store() {
+    if (is_ordered_) code_.statement("fence release");
     const std::string whole = interleave();
     const auto store_at = [&](const std::string& pointer) {
       code_.statement("store {} {}, ptr {}, align 1", whole_type_, whole, pointer);
@@ -91,6 +97,7 @@ class Transfer {
   std::string load_whole() {
     std::string from = kStaged;
     if (access_.stride() != size_) {
+      if (count_ == 1 && step_.op.space != Space::Local) return access_.gather().name;
       copy_lanes(access_.check_each());
     } else if (can_mask()) {
       const std::string host = check_neighbours();
@@ -167,6 +174,7 @@ class Transfer {
   Step& step_;
   Code& code_;
   bool is_load_;
+  bool is_ordered_;
   uint32_t bits_;   // of one element
   uint32_t count_;  // of elements for each lane
   uint32_t size_;
