@@ -1,5 +1,5 @@
 # A front door to CMake that first installs any Debian packages that are missing.
-.PHONY: all demo test bench clean
+.PHONY: all demo test sanitize bench clean
 
 # Lets ccache share results between checkouts.
 export CCACHE_BASEDIR ?= $(CURDIR)
@@ -24,6 +24,13 @@ test:
 	cmake --build --preset release -j $(JOBS)
 	ctest --preset release
 
+# The sanitizers of GCC 12 cannot cope with the address randomisation of newer kernels.
+sanitize: .venv/has-nanobind
+	@scripts/install-deps.sh build jit test
+	cmake --preset sanitize
+	cmake --build --preset sanitize -j $(JOBS)
+	$(shell setarch -R true 2> /dev/null && echo setarch -R) ctest --preset sanitize
+
 # Debian 12 has no nanobind, which the Python package is built with.
 .venv/has-nanobind: requirements-dev.txt
 	/usr/bin/python3 -m venv .venv
@@ -42,8 +49,9 @@ bench: export CUOBJDUMP ?= $(shell echo $(CURDIR)/.venv/lib/python*/site-package
 bench: .venv/installed
 	@scripts/install-deps.sh build jit test bench
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
-	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch bench_load bench_read
+	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch bench_load bench_read bench_small_launch
 	build/bin/bench_launch
+	build/bin/bench_small_launch
 	/usr/bin/python3 bench/read.py
 	/usr/bin/python3 bench/scale.py
 	/usr/bin/python3 bench/race.py

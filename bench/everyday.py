@@ -20,7 +20,9 @@ BUILDS = {"Plain": [], "`volatile`": ["-DQUALIFIER=volatile"], "`-G`": ["-G"]}
 
 def build(source: str, output: Path, *flags: str) -> Path:
     nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
-    subprocess.run([nvcc, "-ptx", "-arch=sm_80", *flags, HERE / "everyday" / source, "-o", output], check=True)
+    subprocess.run(
+        [nvcc, "-ptx", "-arch=sm_80", *flags, HERE / "everyday" / source, "-o", output], check=True
+    )
     return output
 
 
@@ -31,7 +33,16 @@ def time_pocl(method: str, options: argparse.Namespace) -> dict[str, float]:
 
 
 def time_ours(path: Path, name: str, race: Race, options: argparse.Namespace) -> float:
-    flags = ["--device", "cpu", "--threads", str(options.threads), "--repeat", str(options.repeat)]
+    flags = [
+        "--device",
+        "cpu",
+        "--engine",
+        "jit",
+        "--threads",
+        str(options.threads),
+        "--repeat",
+        str(options.repeat),
+    ]
     report, results = race.run(KERNSPECT, name, *flags, path=path)
     if not race.is_right(results):
         sys.exit(f"{name} gave wrong results")

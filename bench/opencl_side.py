@@ -51,7 +51,9 @@ class Pocl:
         buffers: dict[int, c_void_p] = {}
         for index, argument in enumerate(race.arguments):
             if isinstance(argument, np.ndarray):
-                buffers[index] = create("clCreateBuffer", self.context, READ_WRITE, c_size_t(argument.nbytes), None)
+                buffers[index] = create(
+                    "clCreateBuffer", self.context, READ_WRITE, c_size_t(argument.nbytes), None
+                )
             value = buffers[index] if index in buffers else c_int(int(argument))
             call("clSetKernelArg", kernel, index, c_size_t(ctypes.sizeof(value)), byref(value))
         block = [int(axis) for axis in race.block.split(",")]
