@@ -1,4 +1,4 @@
-"""Times kernels of other shapes than the race's, beside PoCL, and one kernel's slow builds beside its plain one."""
+"""Times kernels unlike the race's beside PoCL, and one kernel's slow builds beside its plain one."""
 
 import argparse
 import json

@@ -1,5 +1,5 @@
-"""Prints, as JSON, PoCL's median time for each everyday kernel that is named. PoCL reads its settings only once,
-so each of its modes needs a process of its own."""
+"""Prints, as JSON, PoCL's median time for each everyday kernel that is named. PoCL reads its settings only
+once, so each of its modes needs a process of its own."""
 
 import ctypes
 import json

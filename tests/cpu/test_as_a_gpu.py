@@ -68,7 +68,8 @@ def test_grid_sync_traps_without_a_cooperative_launch(compiled):
 
 
 def test_a_stray_through_a_wide_offset_is_a_warning_in_the_report(tmp_path):
-    body = "ld.param.u64 %rd1, [other]; sub.u64 %rd2, %rd1, %rd0; add.u64 %rd3, %rd0, %rd2; st.global.u32 [%rd3], 1;"
+    body = """ld.param.u64 %rd1, [other]; sub.u64 %rd2, %rd1, %rd0; add.u64 %rd3, %rd0, %rd2;
+        st.global.u32 [%rd3], 1;"""
     path = write_ptx(tmp_path, entry(body, ".param .u64 out, .param .u64 other"))
     outcome = report("run", path, "k", "u32[1]", "u32[1]", "--device", "cpu", "--grid", 1, "--repeat", 2)
     assert [

@@ -108,7 +108,8 @@ WARP_AND_MEMORY_FORMS = [
         for mode in ("clamp", "wrap")
     ),
     "st.volatile.global.u32 [%rd1], %r2; ld.acquire.gpu.u32 %r1, [%rd1];",
-    "and.b32 %r2, %r2, 1; atom.global.cas.b32 %r5, [%rd1], %r2, %r3; ld.u32 %r1, [%rd1]; add.u32 %r1, %r1, %r5;",
+    "and.b32 %r2, %r2, 1; atom.global.cas.b32 %r5, [%rd1], %r2, %r3;"
+    " ld.u32 %r1, [%rd1]; add.u32 %r1, %r1, %r5;",
     ".shared .u32 word; and.b32 %r2, %r2, 3; and.b32 %r3, %r3, 3; atom.shared.cas.b32 %r1, [word], %r2, %r3;",
     ".local .align 16 .u32 own[4]; st.local.v4.u32 [own], {%r0, %r2, %r3, %r4}; mov.u64 %rd5, own;"
     "and.b32 %r5, %r2, 3; mad.wide.u32 %rd5, %r5, 4, %rd5; setp.lt.s32 %p1, %r3, 0;"

@@ -143,7 +143,7 @@ def test_the_cpu_can_be_a_gpu_that_refuses_a_cooperative_grid():
 
 def test_an_overrun_into_the_next_slice_names_both():
     both = np.zeros(8, "f4")
-    with pytest.raises(kernspect.Error, match="past the end of `param_2` .*; that is in `param_3`"):
+    with pytest.raises(kernspect.Error, match=r"past the end of `param_2` .*; that is in `param_3`"):
         SAXPY(5, 2.0, both[:3], both[3:], grid=1, block=32)
 
 
