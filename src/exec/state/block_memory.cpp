@@ -1,6 +1,7 @@
 #include "exec/state/block_memory.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "exec/state/bad_access.hpp"
@@ -25,6 +26,14 @@ uint64_t in_its_space(const Site& site, uint64_t address) {
   return has_short_addresses(site.space) ? static_cast<uint32_t>(address) : address;
 }
 
+// The host or another launch may be storing the very flag that an audited block waits for.
+std::string snapshot(uint8_t* host, size_t size) {
+  std::string bytes(size, 0);
+  for (size_t i = 0; i < size; ++i)
+    bytes[i] = static_cast<char>(std::atomic_ref(host[i]).load(std::memory_order_relaxed));
+  return bytes;
+}
+
 }  // namespace
 
 BlockMemory::BlockMemory(Launch& launch, const Registers& registers, uint32_t lanes,
@@ -46,7 +55,7 @@ void BlockMemory::start_block() {
 void BlockMemory::forget() {
   if (audit_) {
     for (const auto& [host, bytes] : std::exchange(audit_->before, {}))
-      audit_->footprint.has_changed_memory |= std::memcmp(host, bytes.data(), bytes.size()) != 0;
+      audit_->footprint.has_changed_memory |= snapshot(host, bytes.size()) != bytes;
   }
   const uint64_t releases = launch_.memory.releases();
   if (std::exchange(generation_, releases) != releases) in_use_.clear();
@@ -120,7 +129,7 @@ Window BlockMemory::common_window(const Site& site, uint64_t address) {
 uint8_t* BlockMemory::enter(const Site& site, const Window& window, uint64_t address, uint64_t size) {
   uint8_t* host = window.host + (address - window.start);
   if (audit_ && site.access != Access::Read && !is_local(site.space, address))
-    audit_->before.emplace_back(host, std::string(reinterpret_cast<const char*>(host), size));
+    audit_->before.emplace_back(host, snapshot(host, size));
   return host;
 }
 

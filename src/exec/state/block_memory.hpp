@@ -111,7 +111,7 @@ class BlockMemory {
  private:
   struct Audit {
     Footprint footprint;
-    std::vector<std::pair<const uint8_t*, std::string>> before;  // of what the current operation may write
+    std::vector<std::pair<uint8_t*, std::string>> before;  // of what the current operation may write
   };
 
   struct KeptWindow {
