@@ -74,7 +74,7 @@ def test_a_stray_through_a_wide_offset_is_a_warning_in_the_report(tmp_path):
     outcome = report("run", path, "k", "u32[1]", "u32[1]", "--device", "cpu", "--grid", 1, "--repeat", 2)
     assert [
         each["line"] for each in outcome["warnings"] if "through a pointer into `out`" in each["message"]
-    ] == [9]
+    ] == [10]
 
 
 def test_a_far_overrun_still_names_its_buffer(tmp_path):
