@@ -108,6 +108,13 @@ WARP_AND_MEMORY_FORMS = [
         for mode in ("clamp", "wrap")
     ),
     "st.volatile.global.u32 [%rd1], %r2; ld.acquire.gpu.u32 %r1, [%rd1];",
+    ".reg .f32 %real; st.global.u32 [%rd1], %r2; ld.volatile.global.f32 %real, [%rd1]; mov.b32 %r1, %real;",
+    "ld.volatile.global.v2.u32 {_, %r1}, [%rd2];",
+    "ld.relaxed.gpu.global.s8 %r1, [%rd2+1];",
+    # A reduction that relies on a warp's lanes running in step, as old code does.
+    ".shared .u32 sums[128]; mov.u32 %r5, sums; mad.lo.u32 %r5, %r0, 4, %r5;"
+    "st.volatile.shared.u32 [%r5], %r2; ld.volatile.shared.u32 %r3, [%r5+4]; add.u32 %r2, %r2, %r3;"
+    "st.volatile.shared.u32 [%r5+64], %r2; ld.volatile.shared.u32 %r1, [%r5];",
     "and.b32 %r2, %r2, 1; atom.global.cas.b32 %r5, [%rd1], %r2, %r3;"
     " ld.u32 %r1, [%rd1]; add.u32 %r1, %r1, %r5;",
     ".shared .u32 word; and.b32 %r2, %r2, 3; and.b32 %r3, %r3, 3; atom.shared.cas.b32 %r1, [word], %r2, %r3;",

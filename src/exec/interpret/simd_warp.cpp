@@ -1,5 +1,6 @@
 // Shuffles and votes for warps that are whole. All 32 lanes are at the instruction, so nobody has to be
 // waited for. Any other warp is left to the handler that gathers its members.
+#include "exec/interpret/shuffle.hpp"
 #include "exec/interpret/simd.hpp"
 
 namespace kernspect::exec {
@@ -28,25 +29,15 @@ void for_whole_warps(const Op& op, Machine& machine) {
 }
 
 template <Modifier kMode>
-int32_t source_lane(int32_t own, int32_t step, int32_t segment) {
-  if (kMode == Modifier::Up) return own - step;
-  if (kMode == Modifier::Down) return own + step;
-  return kMode == Modifier::Bfly ? own ^ step : (own & segment) | (step & ~segment);
-}
-
-template <Modifier kMode>
 void shuffle(const Op& op, Machine& machine, uint32_t warp) {
   const uint32_t* steps = warp_of(machine, op.in[0], warp);
   const uint32_t* limits = warp_of(machine, op.in[1], warp);
   WarpValues sources;
   uint32_t in_range = 0;
-  for (int32_t own = 0; own < static_cast<int32_t>(kWarpSize); ++own) {
-    const auto segment = static_cast<int32_t>(limits[own] >> 8 & 31);
-    const int32_t bound = (own & segment) | (static_cast<int32_t>(limits[own] & 31) & ~segment);
-    const int32_t source = source_lane<kMode>(own, static_cast<int32_t>(steps[own] & 31), segment);
-    const uint32_t fits = (kMode == Modifier::Up ? source >= bound : source <= bound) ? kWholeWarp : 0;
-    sources[own] = (static_cast<uint32_t>(source) & fits) | (static_cast<uint32_t>(own) & ~fits);
-    in_range |= kLaneBits<uint32_t>[own] & fits;
+  for (uint32_t own = 0; own < kWarpSize; ++own) {
+    const ShuffleSource source = shuffle_source(kMode, own, steps[own], limits[own]);
+    sources[own] = source.lane;
+    in_range |= kLaneBits<uint32_t>[own] & source.fits;
   }
   // The result may go to the row that the values are in.
   WarpValues values;

@@ -1,5 +1,6 @@
 // Instructions by which the lanes of a warp exchange values.
 #include "exec/interpret/float_type.hpp"
+#include "exec/interpret/shuffle.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -52,17 +53,13 @@ void emit_exchange(Decoder& in, std::optional<Slot> value, std::vector<Slot> ope
 }
 
 void decode_shuffle(Decoder& in) {
-  enum Mode : uint8_t { kUp, kDown, kButterfly, kIndex };
-  const size_t mode = in.require_one({Modifier::Up, Modifier::Down, Modifier::Bfly, Modifier::Idx});
+  const std::initializer_list<Modifier> modes = {Modifier::Up, Modifier::Down, Modifier::Bfly, Modifier::Idx};
+  const Modifier mode = std::data(modes)[in.require_one(modes)];
   emit_exchange(in, in.source(1), {in.source(2), in.source(3)}, [mode](Exchange& x) {
-    const auto own = static_cast<int32_t>(x.own);
-    const auto step = static_cast<int32_t>(x.operands.a & 31);
-    const auto segment = static_cast<int32_t>(x.operands.b >> 8 & 31);
-    const int32_t bound = (own & segment) | (static_cast<int32_t>(x.operands.b & 31) & ~segment);
-    const std::array sources = {own - step, own + step, own ^ step, (own & segment) | (step & ~segment)};
-    const bool is_in_range = mode == kUp ? sources[mode] >= bound : sources[mode] <= bound;
-    x.operands.second = is_in_range ? 1 : 0;
-    return x.values[is_in_range ? sources[mode] : own];
+    const ShuffleSource source =
+        shuffle_source(mode, x.own, static_cast<uint32_t>(x.operands.a), static_cast<uint32_t>(x.operands.b));
+    x.operands.second = source.fits & 1;
+    return x.values[source.lane];
   });
 }
 
