@@ -2,9 +2,9 @@
 option(KERNSPECT_JIT "Build the CPU device's JIT if LLVM 19 is there" ON)
 
 set(jit_module_source ${CMAKE_CURRENT_SOURCE_DIR}/exec/compile/module/llvm_backend.cpp)
-get_target_property(exec_sources kernspect_exec SOURCES)
+get_target_property(exec_sources kernspect_exec_compile SOURCES)
 list(REMOVE_ITEM exec_sources ${jit_module_source})
-set_target_properties(kernspect_exec PROPERTIES SOURCES "${exec_sources}")
+set_target_properties(kernspect_exec_compile PROPERTIES SOURCES "${exec_sources}")
 set_source_files_properties(exec/compile/backend.cpp ${jit_module_source}
                             PROPERTIES COMPILE_DEFINITIONS KERNSPECT_VERSION="${PROJECT_VERSION}")
 

@@ -8,7 +8,8 @@ function(kernspect_layer name folder)
   add_library(kernspect_${name} STATIC ${sources})
 
   set(include_folder ${PROJECT_BINARY_DIR}/layers/${name})
-  file(MAKE_DIRECTORY ${include_folder})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${include_folder}/${parent})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${include_folder}/${folder} SYMBOLIC)
   target_include_directories(kernspect_${name} PUBLIC ${include_folder})
 

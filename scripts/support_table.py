@@ -12,10 +12,11 @@ HEADING = "| Group | Supported | Refused |\n|---|---|---|\n"
 def make_table() -> str:
     rows = []
     for group in (ROOT / "src" / "ptx" / "opcodes.def").read_text().split("\n\n"):
-        opcodes = re.findall(r'^OPCODE\(\w+, "([\w.]+)".*, (true|false)\)$', group, re.MULTILINE)
+        opcodes = re.findall(r'^OPCODE\(\w+, "([\w.]+)".*, (\w+)\)$', group, re.MULTILINE)
         if opcodes:
             cells = [
-                " ".join(f"`{name}`" for name, runs in opcodes if runs == each) for each in ("true", "false")
+                " ".join(f"`{name}`" for name, family in opcodes if (family != "None") == runs)
+                for runs in (True, False)
             ]
             rows.append(f"| {group.splitlines()[0].removeprefix('// ')} | {' | '.join(cells)} |\n")
     return HEADING + "".join(rows)

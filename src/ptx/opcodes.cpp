@@ -44,7 +44,8 @@ OpcodeIndex index_by_first_word() {
 
 std::span<const OpcodeInfo> opcode_table() {
   static const std::vector<OpcodeInfo> kTable = {
-#define OPCODE(id, name, operands, effect, cpu) complete({Opcode::id, name, Effect::effect, cpu}, operands),
+#define OPCODE(id, name, operands, effect, family) \
+  complete({Opcode::id, name, Effect::effect, Family::family}, operands),
 #include "ptx/opcodes.def"
 #undef OPCODE
   };

@@ -21,6 +21,27 @@ enum class Effect : uint8_t {
   Opaque,   // we do not know what it does with its operands
 };
 
+// The group of instructions with which the CPU device decodes, interprets and compiles one.
+enum class Family : uint8_t {
+  None,        // The CPU device does not run it.
+  Hint,        // It does nothing where memory is coherent and copies are immediate.
+  Arithmetic,  // It is Integer or Float, by its type.
+  Integer,
+  Float,
+  Conversion,
+  Comparison,
+  Video,
+  Move,
+  Memory,
+  Atomic,
+  Mbarrier,
+  Control,
+  Call,
+  Warp,
+  Barrier,
+  Matrix,
+};
+
 enum class Role : uint8_t { Write, Read, Label, Handle, Load, Store, Modify, Address, Any };
 
 constexpr bool is_access(Role role) {
@@ -36,7 +57,7 @@ struct OpcodeInfo {
   Opcode opcode = Opcode::Unknown;
   std::string_view name;
   Effect effect = Effect::Opaque;
-  bool runs_on_cpu = false;
+  Family family = Family::None;
 
   std::vector<std::string_view> words = {};  // of the name after the first, each with its dot
   std::vector<OperandRule> operands = {};

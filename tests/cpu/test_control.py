@@ -12,8 +12,9 @@ ODD = "and.b32 %r9, %r0, 1; setp.eq.u32 %p1, %r9, 1;"
 def test_a_spin_lock_within_a_warp_finishes(space, tmp_path):
     body = f"""SPIN: atom.{space}.cas.b32 %r2, [lock], 0, 1; setp.ne.u32 %p1, %r2, 0; @%p1 bra SPIN;
       ld.volatile.{space}.u32 %r1, [count]; add.u32 %r3, %r1, 1; st.volatile.{space}.u32 [count], %r3;
-      atom.{space}.exch.b32 %r2, [lock], 0;"""
-    assert sorted(per_thread(tmp_path, body, 100, before=f".{space} .u32 lock, count;")) == list(range(100))
+      atom.{space}.exch.b32 %r2, [lock], 0; mov.u32 %r0, %r1;"""
+    # Each thread writes its ticket at the place with that number, so the order does not show.
+    assert per_thread(tmp_path, body, 100, before=f".{space} .u32 lock, count;") == list(range(100))
 
 
 def test_a_wait_with_plain_loads_finishes_too(tmp_path):

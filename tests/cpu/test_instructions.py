@@ -249,15 +249,15 @@ def test_every_access_pattern_moves_the_right_bytes(index, size, tmp_path):
 
 def test_the_table_and_the_device_agree_on_what_is_refused(tmp_path):
     table = (ROOT / "src/ptx/opcodes.def").read_text()
-    runs = dict(re.findall(r'^OPCODE\(\w+, "([\w.]+)".*, (true|false)\)$', table, re.M))
+    families = dict(re.findall(r'^OPCODE\(\w+, "([\w.]+)".*, (\w+)\)$', table, re.M))
     samples = {sample.opcode(): sample for sample in reversed(read_samples())}
-    assert len(runs) > 150
-    for name in runs.keys() - {"bra", "brx.idx"}:  # Their samples are endless loops.
+    assert len(families) > 150
+    for name in families.keys() - {"bra", "brx.idx"}:  # Their samples are endless loops.
         write_module(tmp_path / "k.ptx", {0: samples[name]})
         words = ["run", tmp_path / "k.ptx", "k0", "--device", "cpu", "--grid", 1, "--block", 32, 0]
         message = kernspect(*words, "--timeout", 5, code=None).stderr
         is_refused = f"does not support '{'.'.join(samples[name].words)}'\n" in message
-        assert is_refused == (runs[name] == "false"), (name, message)
+        assert is_refused == (families[name] == "None"), (name, message)
 
 
 def test_what_only_ptxas_tolerates_is_valid_but_does_not_run(tmp_path):

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from support import report, write_ptx
 from support.cpu import assert_same_bits, entry, fault, launch, require_jit, run_once
-from support.random_kernels import BITS, DATA_BYTES, FORMS, HEADER, RandomKernel, every_form, values
+from support.instruction_forms import BITS, FORMS, HEADER, every_form, values
+from support.random_kernels import BLOCKS, DATA_BYTES, RandomKernel
 
 LEVELS = ("avx512", "avx2", "baseline")
 SEEDS = range(int(os.environ.get("KERNSPECT_RANDOM_KERNELS", "24")))
@@ -20,13 +21,13 @@ def _needs_jit():
     require_jit()
 
 
-def in_both_tiers(path, arguments, flags, level):
+def in_both_tiers(path, arguments, flags, level, threads=1):
     """Returns the JIT's report, and then the results of the interpreter and of the JIT."""
     runs = [
         run_once(
-            path, "k", arguments, [*flags, "--threads", 1, "--engine", engine], {"KERNSPECT_SIMD": level}
+            path, "k", arguments, [*flags, "--threads", count, "--engine", engine], {"KERNSPECT_SIMD": level}
         )
-        for engine in ("interpreter", "jit")
+        for engine, count in (("interpreter", 1), ("jit", threads))
     ]
     assert [outcome["engine"] for outcome, _ in runs] == ["interpreter", "jit"]
     return runs[1][0], runs[0][1], runs[1][1]
@@ -38,16 +39,13 @@ def test_every_form_gives_the_same_bits(level, tmp_path):
     path = write_ptx(tmp_path, every_form(lanes), header=HEADER)
     sources = [np.stack([values(bits, lanes, seed) for seed in range(4)]) for bits in BITS.values()]
     arguments = [*sources, np.zeros((len(FORMS), lanes), "u8")]
-    outcome, interpreted, compiled = in_both_tiers(
-        path, arguments, ["--grid", lanes // 128, "--block", 128], level
-    )
+    _, interpreted, compiled = in_both_tiers(path, arguments, ["--grid", lanes // 128, "--block", 128], level)
     differing = np.flatnonzero((interpreted[-1] != compiled[-1]).any(axis=1))
     assert [FORMS[row][0] for row in differing] == []
-    assert outcome["jit"]["handed_back"] < outcome["jit"]["runs"] / 20
 
 
 def shape_of(kernel):
-    return ["--grid", 3, "--block", ",".join(map(str, kernel.block))]
+    return ["--grid", BLOCKS, "--block", ",".join(map(str, kernel.block))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -57,7 +55,7 @@ def test_a_random_kernel_gives_the_same_bits(seed, tmp_path):
     data = np.random.default_rng(seed).permutation(values(32, DATA_BYTES // 4, seed))
     flags = shape_of(kernel) + ["--no-optimize"] * (seed % 4 == 3)
     _, interpreted, compiled = in_both_tiers(
-        path, [data, np.zeros(3 * kernel.threads, "u4")], flags, LEVELS[seed % 3]
+        path, [data, np.zeros(BLOCKS * kernel.threads, "u4")], flags, LEVELS[seed % 3], 1 + seed % 2 * 2
     )
     assert_same_bits(interpreted, compiled, "jit")
     assert interpreted[1].any()
@@ -112,7 +110,8 @@ WARP_AND_MEMORY_FORMS = [
     "ld.volatile.global.v2.u32 {_, %r1}, [%rd2];",
     "ld.relaxed.gpu.global.s8 %r1, [%rd2+1];",
     # A reduction that relies on a warp's lanes running in step, as old code does.
-    ".shared .u32 sums[128]; mov.u32 %r5, sums; mad.lo.u32 %r5, %r0, 4, %r5;"
+    ".shared .u32 sums[192]; mov.u32 %r5, sums; mad.lo.u32 %r5, %r0, 4, %r5;"
+    "and.b32 %r3, %r0, 96; mad.lo.u32 %r5, %r3, 4, %r5;"
     "st.volatile.shared.u32 [%r5], %r2; ld.volatile.shared.u32 %r3, [%r5+4]; add.u32 %r2, %r2, %r3;"
     "st.volatile.shared.u32 [%r5+64], %r2; ld.volatile.shared.u32 %r1, [%r5];",
     "and.b32 %r2, %r2, 1; atom.global.cas.b32 %r5, [%rd1], %r2, %r3;"

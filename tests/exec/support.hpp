@@ -5,9 +5,7 @@
 
 #include <cstring>
 
-#include "exec/compile/compiled_kernel.hpp"
 #include "exec/grid/grid.hpp"
-#include "exec/lower/build_program.hpp"
 #include "ptx/scan.hpp"
 
 namespace kernspect::exec {
@@ -84,15 +82,11 @@ class ExecTest : public testing::TestWithParam<std::tuple<Engine, unsigned>> {
         .warn = [this](const Diagnostic& warning) { warnings.push_back(warning.message); },
         .is_alone = is_alone};
     Variables variables(module, memory, nullptr);
-    const std::unique_ptr<Program> program =
-        build_program(module, module.find("k")->index, kernel, variables, true);
-    jit::CompiledKernel compiled(*program, shape.block, nullptr);
-    Launch launch{module,       module.name, *program,
-                  kernel,       shape,       arguments,
-                  control,      *memory,     engine == Engine::Jit ? &compiled : nullptr,
-                  most_resident};
+    Executable executable(module, module.find("k")->index, kernel, variables, true);
+    Launch launch{module,  module.name, executable.program(), kernel, shape, arguments,
+                  control, *memory,     most_resident};
     try {
-      run_grid(launch);
+      run_grid(launch, executable);
     } catch (const KernelError& error) {
       const Finding& finding = error.finding();
       return fmt::format("{}: {}", finding.kind ? to_string(*finding.kind) : "stopped", finding.message);

@@ -1,172 +1,79 @@
-"""Seeded kernels that mean nothing, for comparing the CPU device's tiers. They race on purpose."""
+"""Seeded kernels that mean nothing, for comparing the CPU device's tiers.
+
+They have no races, so every order of threads gives the same result. Global and shared memory each have a part
+that is only read, a part in which each thread owns a column, and a part that all threads add to.
+"""
 
 import itertools
 import random
 
-import numpy as np
+from support.instruction_forms import BITS, DECLARATIONS, FORMS, POOL, expand
 
-HEADER = ".version 8.7\n.target sm_90\n.address_size 64\n"
-DATA_BYTES = 1 << 15
-SHARED_BYTES = 1 << 13
-POOL = 6  # registers of each kind
-
-
-def expand(template):
-    """`add{,.ftz}.f32` gives both forms."""
-    pieces = template.replace("}", "{").split("{")
-    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
-    return ["".join(parts) for parts in itertools.product(*choices)]
+BLOCKS = 3
+READ_BYTES = {"global": 1 << 15, "shared": 1 << 12}
+COLUMNS = {"global": 1024, "shared": 256}  # at least as many as there are threads
+ROWS = 4
+SIZES = (1, 2, 4, 8, 16)  # each has columns of its own
+SUMS = 64  # 8 bytes each
+INDICES = 3  # registers of each width that mostly step evenly from lane to lane
 
 
-# An instruction, and the kinds of its operands: p for a predicate, h, w and d for 16, 32 and 64 bits, and
-# k for a small constant.
-FORMS = [
-    (name, kinds)
-    for template, kinds in [
-        ("{add,sub,mul.lo,mul.hi,div,rem,min,max}.{u,s}16", "hhh"),
-        ("{add,sub,mul.lo,mul.hi,div,rem,min,max}.{u,s}32", "www"),
-        ("{add,sub,mul.lo,mul.hi,div,min,max}.{u,s}64", "ddd"),
-        ("{div,rem,mul.lo,shr}.{u,s}32", "wwk"),
-        ("{neg,abs}.s16", "hh"),
-        ("{neg.s,abs.s,not.b,brev.b,popc.b,clz.b}32", "ww"),
-        ("{neg.s,abs.s,not.b,brev.b}64", "dd"),
-        ("{popc,clz}.b64", "wd"),
-        ("mul.wide.{u,s}16", "whh"),
-        ("mul.wide.{u,s}32", "dww"),
-        ("mad.wide.{u,s}32", "dwwd"),
-        ("mad.{lo,hi}.{u,s}32", "wwww"),
-        ("mad.lo.u64", "dddd"),
-        ("add.sat.s32", "www"),
-        ("{and.b,or.b,xor.b,shl.b,shr.u,shr.s}32", "www"),
-        ("{and,or,xor}.b64", "ddd"),
-        ("{and,or,xor}.pred", "ppp"),
-        ("{not,mov}.pred", "pp"),
-        ("{shl.b,shr.u,shr.s}16", "hhw"),
-        ("{shl.b,shr.u,shr.s}64", "ddw"),
-        ("bfe.{u,s}32", "wwww"),
-        ("bfe.{u,s}32", "wwkk"),
-        ("bfe.{u,s}64", "ddww"),
-        ("bfi.b32", "wwwww"),
-        ("bfi.b64", "dddww"),
-        ("lop3.b32", "wwwwk"),
-        ("{prmt,prmt.f4e,shf.l.wrap,shf.r.wrap,shf.l.clamp,shf.r.clamp}.b32", "wwww"),
-        ("selp.b16", "hhhp"),
-        ("selp.b32", "wwwp"),
-        ("selp.b64", "dddp"),
-        ("setp.{eq,lt,ge}.{u,s}16", "phh"),
-        ("setp.{ne,le,gt}.{u,s}32", "pww"),
-        ("setp.{lo.u,hs.u,lt.s,ne.b}64", "pdd"),
-        ("setp.lt.{and,or,xor}.s32", "pwwp"),
-        ("setp.{eq,ne,lt,le,gt,ge,equ,neu,ltu,leu,gtu,geu,num,nan,eq.ftz}.f32", "pww"),
-        ("setp.{lt,geu}.f64", "pdd"),
-        ("setp.{lt.f16,equ.ftz.f16,le.bf16}", "phh"),
-        ("{add,sub,mul}{,.rz,.rm,.rp,.ftz,.sat,.rm.ftz.sat}.f32", "www"),
-        ("fma{.rn,.rz,.rm,.rp,.rn.ftz,.rn.sat}.f32", "wwww"),
-        ("{div.rn,div.full,div.approx,div.approx.ftz,div.rz,min,max,min.ftz,max.NaN,copysign}.f32", "www"),
-        (
-            "{neg,abs,sqrt.rn,sqrt.approx,rcp.rn,rcp.approx,rsqrt.approx,ex2.approx,lg2.approx}{,.ftz}.f32",
-            "ww",
-        ),
-        ("{add,sub,mul,div.rn,min,max,copysign,add.rz}.f64", "ddd"),
-        ("fma.rn.f64", "dddd"),
-        ("{neg,abs,sqrt.rn,rcp.rn,rsqrt.approx}.f64", "dd"),
-        ("{add,sub,mul,min,max}.{f16,bf16}", "hhh"),
-        ("{add.f16x2,mul.ftz.sat.f16x2,max.f16x2,mul.bf16x2}", "www"),
-        ("{neg,abs}.{f16,bf16}", "hh"),
-        ("fma.rn.f16", "hhhh"),
-        ("cvt.{u32,s32,s8,u16}.{s8,u8,s16,s32}", "ww"),
-        ("cvt.{u64,s64}.{u16,s32,u32}", "dw"),
-        ("cvt.{u32,s16}.u64", "wd"),
-        ("cvt.{rn,rz}.f32.{s32,u32,s16,u8}", "ww"),
-        ("cvt.rn.f32.{s64,u64,f64}", "wd"),
-        ("cvt.rn.f64.{s32,u32}", "dw"),
-        ("cvt.rn.f64.{s64,u64}", "dd"),
-        ("cvt.{rzi,rni,rmi,rpi.ftz}.{s32,u32,f32}.f32", "ww"),
-        ("cvt.rzi.{s8,u16}.f32", "ww"),
-        ("cvt{.sat,.ftz}.f32.f32", "ww"),
-        ("cvt{.rzi.s64,.rni.u64,.f64,.ftz.f64}.f32", "dw"),
-        ("cvt.rzi.{s32,u32}.f64", "wd"),
-        ("cvt.{rzi.s64,rpi.u64,rni.f64,sat.f64}.f64", "dd"),
-        ("cvt.{rn.f16,rn.bf16,rz.f16,rn.sat.f16}.f32", "hw"),
-        ("cvt.{f32.f16,f32.bf16,rzi.s32.f16}", "wh"),
-        ("cvt.rn.{f16x2,bf16x2}.f32", "www"),
-        ("cvta{,.to}.{shared,local,global}.u64", "dd"),
-    ]
-    for name in expand(template)
-]
-
-BITS = {"h": 16, "w": 32, "d": 64}
-DECLARATIONS = f""".reg .b16 %h<{POOL}>; .reg .b32 %w<{POOL}>; .reg .b64 %d<{POOL}>; .reg .pred %p<{POOL}>;
-.reg .b32 %lane, %thread, %i, %sum, %t, %count<3>; .reg .b64 %data, %out, %a; .reg .pred %q;
-ld.param.u64 %data, [data]; ld.param.u64 %out, [out];
-mov.u32 %lane, %tid.z; mov.u32 %t, %ntid.y; mov.u32 %i, %tid.y; mad.lo.u32 %lane, %lane, %t, %i;
-mov.u32 %t, %ntid.x; mov.u32 %i, %tid.x; mad.lo.u32 %lane, %lane, %t, %i;"""
+def columns_start(space, size):
+    return READ_BYTES[space] + sum(ROWS * COLUMNS[space] * other for other in SIZES if other < size)
 
 
-def values(bits, count, seed):
-    """Bit patterns: first those that are special as integers or floats, then any, then ordinary floats."""
-    generator = np.random.default_rng(seed)
-    real, whole = np.dtype(f"f{bits // 8}"), np.dtype(f"u{bits // 8}")
-    limits, top = np.finfo(real), 1 << bits - 1
-    reals = [0, 0.5, 1, 1.5, 2.5, 127.5, 128, 150, 255.5, limits.tiny, limits.max, np.inf, np.nan]
-    reals += [2.0**31, 2.0**32, 2.0**63, 2.0**64, 2.0**127] * (bits > 16)
-    wholes = [1, 2, 7, 15, 16, 31, 32, 33, 63, 64, 255, 256, top - 1, top + 1, 2 * top - 1]
-    special = np.concatenate([np.array(reals, real).view(whole), np.array(wholes, whole)])
-    parts = [
-        generator.choice(np.concatenate([special, special ^ whole.type(top)]), count // 2),
-        generator.integers(0, 2 * top, count // 4, whole),
-        (generator.normal(size=count // 4) * 2.0 ** generator.integers(-8, 8, count // 4))
-        .astype(real)
-        .view(whole),
-    ]
-    return np.concatenate(parts)
+def total_bytes(space):
+    return columns_start(space, 2 * SIZES[-1]) + 8 * SUMS
 
 
-def every_form(lanes):
-    """Applies each form to sources from the arrays h, w and d, and stores its results as one row of `out`."""
-    generator = random.Random(0)
-    lines = [DECLARATIONS.replace("[data]", "[w]"), "mov.u32 %t, %ctaid.x; mad.lo.u32 %i, %t, 128, %lane;"]
-    for kind, bits in BITS.items():
-        lines.append(f"ld.param.u64 %a, [{kind}]; mad.wide.u32 %a, %i, {bits // 8}, %a;")
-        lines += [f"ld.global.b{bits} %{kind}{n}, [%a+{(n - 1) * lanes * bits // 8}];" for n in range(1, 5)]
-    lines += [f"setp.lt.s32 %p{n}, %w{n}, %w{n % 4 + 1};" for n in range(1, 5)]
-    lines.append("mad.wide.u32 %out, %i, 8, %out;")
-    for row, (name, kinds) in enumerate(FORMS):
-        operands = [
-            str(generator.randrange(1, 32)) if kind == "k" else f"%{kind}{n}" for n, kind in enumerate(kinds)
-        ]
-        lines.append(f"{name} {', '.join(operands)};" + " selp.b32 %w0, 1, 0, %p0;" * (kinds[0] == "p"))
-        kind = kinds[0].replace("p", "w")
-        lines.append(f"st.global.b{BITS[kind]} [%out+{row * lanes * 8}], %{kind}0;")
-    parameters = ", ".join(f".param .u64 {name}" for name in [*BITS, "out"])
-    return f".visible .entry k({parameters}) {{\n" + "\n".join(lines) + "\nret;\n}\n"
+DATA_BYTES = total_bytes("global")
 
 
 class RandomKernel:
-    """`k(data, out)` reads and writes all over `data`, and leaves each thread's checksum in `out`."""
+    """`k(data, out)` leaves each thread's checksum in `out`. If it may fault, only one thread does."""
 
     def __init__(self, seed, statements, may_fault):
         self.random = random.Random(seed)
-        self.may_fault = may_fault
         self.block = self.random.choice(
-            [(32, 1, 1), (75, 1, 1), (256, 1, 1), (16, 6, 1), (8, 3, 3), (5, 7, 2), (64, 2, 1)]
+            [(32, 1, 1), (75, 1, 1), (256, 1, 1), (16, 6, 1), (8, 3, 3), (5, 7, 2), (64, 2, 1), (128, 1, 1)]
         )
         self.threads = self.block[0] * self.block[1] * self.block[2]
+        self.culprit = self.random.randrange(BLOCKS * self.threads) if may_fault else None
+        self.has_exchanges = self.random.random() < 0.6
         self.labels = itertools.count()
-        self.lines = [DECLARATIONS, f"mov.u32 %t, %ctaid.x; mad.lo.u32 %thread, %t, {self.threads}, %lane;"]
-        self.lines.append("mov.u32 %sum, 0; mad.wide.u32 %a, %thread, 8, %data;")
-        for n in range(POOL):
-            self.lines += [f"ld.global.b{bits} %{kind}{n}, [%a+{n * 4096}];" for kind, bits in BITS.items()]
-            self.lines.append(f"setp.lt.s32 %p{n}, %w{n}, 64;")
+        self.loop_ends = []
+        self.is_converged = True
+        self.lines = [DECLARATIONS, f".reg .b32 %x<{INDICES}>; .reg .b64 %y<{INDICES}>;"]
+        self.add_start()
         self.add_statements(statements, depth=0)
         self.lines.append("mad.wide.u32 %a, %thread, 4, %out; st.global.u32 [%a], %sum;")
 
     def text(self):
-        start = ".visible .entry k(.param .u64 data, .param .u64 out) {\n"
-        return f".shared .align 16 .b8 s[{SHARED_BYTES}];\n{start}" + "\n".join(self.lines) + "\nret;\n}\n"
+        start = ".visible .entry k(.param .u64 data, .param .u64 out) {\n.local .align 16 .b8 own[64];\n"
+        return (
+            f".shared .align 16 .b8 s[{total_bytes('shared')}];\n{start}"
+            + "\n".join(self.lines)
+            + "\nret;\n}\n"
+        )
+
+    def add_start(self):
+        self.lines.append(f"mov.u32 %t, %ctaid.x; mad.lo.u32 %thread, %t, {self.threads}, %lane;")
+        self.lines.append("mov.u32 %sum, 0; mad.wide.u32 %a, %thread, 8, %data;")
+        for n in range(POOL):
+            self.lines += [f"ld.global.b{bits} %{kind}{n}, [%a+{n * 4096}];" for kind, bits in BITS.items()]
+            self.lines.append(f"setp.lt.s32 %p{n}, %w{n}, 64;")
+        for n in range(INDICES):
+            source = self.random.choice(["%thread", "%lane", "%tid.x", "%ctaid.x"])
+            self.lines.append(f"mov.u32 %x{n}, {source}; cvt.u64.u32 %y{n}, %x{n};")
+        self.lines += [f"st.local.v2.b64 [own+{16 * n}], {{%d{n}, %d{n + 1}}};" for n in range(4)]
+        self.lines.append(
+            "mov.u32 %t, s; mad.lo.u32 %i, %lane, 16, %t; st.shared.v2.b64 [%i], {%d0, %d1}; bar.sync 0;"
+        )
 
     def operand(self, kind):
-        return str(self.random.randrange(40)) if kind == "k" else f"%{kind}{self.random.randrange(POOL)}"
+        if kind == "k":
+            return str(self.random.randrange(40))
+        return f"%{kind}{self.random.randrange(INDICES if kind in 'xy' else POOL)}"
 
     def guard(self):
         return self.random.choice(["", "", "", f"@{self.operand('p')} ", f"@!{self.operand('p')} "])
@@ -179,11 +86,15 @@ class RandomKernel:
             "w": f"mov.b32 %t, {register};",
             "d": f"mov.b64 {{%t, %i}}, {register}; xor.b32 %t, %t, %i;",
         }
+        as_word |= {"x": as_word["w"], "y": as_word["d"]}
         self.lines.append(as_word[register[1]] + " mad.lo.u32 %sum, %sum, 33, %t;")
 
     def add_statements(self, count, depth):
-        kinds = [self.add_arithmetic] * 10 + [self.add_transfer] * 6 + [self.add_atomic, self.add_exchange]
-        kinds += [self.add_condition, self.add_loop] * (depth < 2)
+        kinds = [self.add_arithmetic] * 6 + [self.add_index_arithmetic] * 8 + [self.add_transfer] * 6
+        kinds += [self.add_atomic] + [self.add_exchange] * 2 * self.has_exchanges
+        kinds += [self.add_condition, self.add_loop] * 2 * (depth < 3) + [self.add_break] * bool(
+            self.loop_ends
+        )
         for _ in range(count):
             self.random.choice(kinds)(depth)
 
@@ -194,15 +105,36 @@ class RandomKernel:
         if self.random.random() < 0.7:
             self.note(operands[0])
 
-    def add_address(self, size, depth):
-        """Returns the state space and the base register."""
-        space = self.random.choice([".global", ".shared", ""])
-        is_shared = space == ".shared" or (space == "" and self.random.random() < 0.5)
-        count = (SHARED_BYTES if is_shared else DATA_BYTES) // size // 2
-        step = self.random.randrange(40)
+    def add_index_arithmetic(self, _):
+        """What the compiler keeps in scalars, with constants that make 32 bits wrap within a warp."""
+        x, other, y = self.operand("x"), self.operand("x"), self.operand("y")
+        constant = self.random.choice([1, 2, 3, 4, 16, 31, 32, 96, 255, 4096, -1, -7, -32, 2**31 - 9, 2**31])
+        count = self.random.choice([1, 2, 4, 5, 6, 31])
+        forms = [
+            f"{{add.u,sub.u,mul.lo.u,and.b,or.b,xor.b}}32 {x}, {other}, {constant};",
+            f"add.u32 {x}, {other}, {constant};",
+            f"{{add.u,sub.u,or.b,xor.b,and.b,min.s,rem.u}}32 {x}, {other}, {self.operand('x')};",
+            f"{{shl.b,shr.u,shr.s}}32 {x}, {other}, {count};",
+            f"mov.u32 {x}, {{%thread,%lane,%tid.x,%tid.y,%ctaid.x,%laneid,{constant}}};",
+            f"cvt.u32.u64 {x}, {y};",
+            f"{{cvt.u64.u32,cvt.s64.s32,cvt.s64.s16}} {y}, {other};",
+            f"mul.wide.{{u,s}}32 {y}, {other}, {{4,12}};",
+            f"mad.wide.{{u,s}}32 {y}, {other}, 8, {self.operand('y')};",
+            f"{{add.u,sub.u,or.b}}64 {y}, {self.operand('y')}, {{{self.operand('y')},{constant}}};",
+            f"{{shl.b,shr.u,shr.s}}64 {y}, {self.operand('y')}, {count};",
+            f"setp.lt.{{u,s}}32 {self.operand('p')}, {other}, {{{constant},{x}}};",
+        ]
+        self.lines.append(
+            self.random.choice(["", self.guard()]) + self.random.choice(expand(self.random.choice(forms)))
+        )
+        if self.random.random() < 0.6:
+            self.note(self.operand(self.random.choice("xy")))
+
+    def any_index(self):
+        step = self.operand("k")
         indices = [
             f"add.u32 %i, %lane, {step};",
-            f"add.u32 %i, %lane, {f'%count{depth - 1}' if depth else 1};",
+            f"mov.u32 %i, {self.operand('x')};",
             f"mov.u32 %i, %tid.x; or.b32 %i, %i, {step};",
             f"add.u32 %i, %thread, {step}; shr.u32 %i, %i, 5;",
             "mov.u32 %i, %ctaid.x;",
@@ -210,36 +142,63 @@ class RandomKernel:
             f"mov.b32 %i, {self.operand('w')};",
             f"mov.u32 %i, %lane; @{self.operand('p')} add.u32 %i, %i, 1;",
         ]
-        self.lines.append(self.random.choice(indices) + f" and.b32 %i, %i, {count - 1};")
-        if self.may_fault and self.random.random() < 0.15:
-            self.lines.append(
-                f"add.s32 %i, %i, {self.random.choice([-step, 2 * count - 2 * step, count + step])};"
-            )
-        if space == ".shared":
-            self.lines.append(f"mov.u32 %t, s; mad.lo.u32 %i, %i, {size}, %t;")
-            return space, "%i"
-        self.lines.append(
-            ("cvta.shared.u64 %a, s;" if is_shared else "mov.u64 %a, %data;")
-            + f" mad.wide.s32 %a, %i, {size}, %a;"
-        )
-        return space, "%a"
+        return self.random.choice(indices)
 
-    def add_transfer(self, depth):
+    def add_address(self, size, part):
+        """Returns the state space, the base register, and the offsets that may be added to it."""
+        space = self.random.choice(["global", "shared"] + ["local"] * (part == "own"))
+        if space == "local":
+            self.lines.append(self.any_index() + f" and.b32 %i, %i, {32 // size - 1};")
+            offsets = range(0, 32, size)
+        elif part == "read":
+            wrapped = self.any_index() + f" and.b32 %i, %i, {READ_BYTES[space] // size // 2 - 1};"
+            self.lines.append(
+                self.random.choice([wrapped, wrapped, "mov.u32 %i, %tid.x; shr.u32 %i, %i, 1;"])
+            )
+            offsets = range(0, 8 * size, size)
+        elif part == "sums":
+            self.lines.append(self.any_index() + f" and.b32 %i, %i, {SUMS // 2 - 1};")
+            offsets = [total_bytes(space) - 8 * SUMS + 4 * SUMS * (size == 8)]
+        else:
+            row = self.random.choice(["mov.u32 %i, 1;", self.any_index() + " and.b32 %i, %i, 1;"])
+            column = "%thread" if space == "global" else "%lane"
+            self.lines.append(f"{row} mad.lo.u32 %i, %i, {COLUMNS[space]}, {column};")
+            offsets = [columns_start(space, size) + row * COLUMNS[space] * size for row in range(ROWS - 1)]
+        if self.culprit is not None and self.random.random() < 0.2:
+            away = self.random.choice([-DATA_BYTES, DATA_BYTES])
+            self.lines.append(f"setp.eq.u32 %q, %thread, {self.culprit}; @%q add.s32 %i, %i, {away};")
+        return *self.add_base(space, size), offsets
+
+    def add_base(self, space, size):
+        is_generic = self.random.random() < 0.3
+        name = "s" if space == "shared" else "own"
+        if space != "global" and not is_generic:
+            self.lines.append(f"mov.u32 %t, {name}; mad.lo.u32 %i, %i, {size}, %t;")
+            return f".{space}", "%i"
+        self.lines.append("mov.u64 %a, %data;" if space == "global" else f"cvta.{space}.u64 %a, {name};")
+        # An index that is moved away, and a base that makes up for it.
+        sign, away = self.random.choice([("s", 0), ("u", 0), ("s", -40), ("u", 2**31 - 20)])
+        sign = "s" if self.culprit is not None and away == 0 else sign
+        self.lines.append(f"add.s32 %i, %i, {away}; add.s64 %a, %a, {-away * size};")
+        self.lines.append(f"mad.wide.{sign}32 %a, %i, {size}, %a;")
+        return "" if is_generic else f".{space}", "%a"
+
+    def add_transfer(self, _):
         kind, type_name = self.random.choice(
             [("w", "b32")] * 4
             + [("w", "s8"), ("h", "u8"), ("w", "s16"), ("h", "b16"), ("d", "b64"), ("d", "s32")]
         )
         count = self.random.choice([1, 1, 1, 2, 4 if type_name != "b64" else 2])
-        size = int(type_name[1:]) // 8 * count
-        space, base = self.add_address(size, depth)
-        suffix = f"{space}{f'.v{count}' * (count > 1)}.{type_name}"
+        part = self.random.choice(["read", "own"])
+        space, base, offsets = self.add_address(int(type_name[1:]) // 8 * count, part)
+        order = ".volatile" * (self.has_exchanges and space != ".local" and self.random.random() < 0.1)
+        suffix = f"{order}{space}{f'.v{count}' * (count > 1)}.{type_name}"
         loaded = []
         for _ in range(self.random.choice([1, 1, 3])):
             registers = [f"%{kind}{n}" for n in self.random.sample(range(POOL), count)]
             listed = registers[0] if count == 1 else "{" + ", ".join(registers) + "}"
-            is_misaligned = self.may_fault and self.random.random() < 0.01
-            address = f"[{base}+{self.random.randrange(8) * size + is_misaligned}]"
-            if self.random.random() < 0.6:
+            address = f"[{base}+{self.random.choice(offsets)}]"
+            if part == "read" or self.random.random() < 0.4:
                 self.lines.append(f"{self.guard()}ld{suffix} {listed}, {address};")
                 loaded += registers
             else:
@@ -247,36 +206,79 @@ class RandomKernel:
         for register in loaded[-4:]:
             self.note(register)
 
-    def add_atomic(self, depth):
-        update = self.random.choice(expand("{add.u,and.b,or.b,xor.b,exch.b,min.s,min.u,max.s,max.u}{32,64}"))
+    def add_atomic(self, _):
+        is_own = self.random.random() < 0.6
+        updates = (
+            "{add.u,and.b,or.b,xor.b,exch.b,min.s,min.u,max.s,max.u,add.f}{32,64}"
+            if is_own
+            else "add.u{32,64}"
+        )
+        update = self.random.choice(expand(updates))
         kind = "w" if update.endswith("32") else "d"
-        space, base = self.add_address(BITS[kind] // 8, depth)
+        space, base, offsets = self.add_address(BITS[kind] // 8, "column" if is_own else "sums")
+        operands = f"[{base}+{self.random.choice(offsets)}], {self.operand(kind)};"
+        if not is_own:
+            self.lines.append(f"{self.guard()}red{space}.{update} {operands}")
+            return
         old = self.operand(kind)
-        self.lines.append(f"{self.guard()}atom{space}.{update} {old}, [{base}], {self.operand(kind)};")
+        self.lines.append(f"{self.guard()}atom{space}.{update} {old}, {operands}")
         self.note(old)
 
-    def add_exchange(self, depth):
-        if depth > 0:
-            self.lines.append(f"activemask.b32 {self.operand('w')};")
-            return
-        shuffle = f"shfl.sync.bfly.b32 {self.operand('w')}, %sum, {self.operand('k')}, 31, -1;"
-        self.lines.append(self.random.choice(["bar.sync 0;", shuffle]))
+    def add_exchange(self, _):
+        result = self.operand("w")
+        mode = self.random.choice(["up", "down", "bfly", "idx"])
+        source = self.random.choice([self.operand("k"), self.operand("x"), self.operand("w")])
+        own = f"mov.u32 %t, s; mad.lo.u32 %i, %lane, 4, %t; st.shared.u32 [%i+{columns_start('shared', 4)}], %sum;"
+        other = f"add.u32 %i, %lane, 37; rem.u32 %i, %i, {self.threads}; mad.lo.u32 %i, %i, 4, %t;"
+        members = "mov.u32 %t, -1;" if self.is_converged else "activemask.b32 %t;"
+        forms = [
+            f"activemask.b32 {result};",
+            f"{members} shfl.sync.{mode}.b32 {result}|{self.operand('p')}, %sum, {source}, {{31,0x181f,0}}, %t;",
+            f"{members} vote.sync.ballot.b32 {result}, {self.operand('p')}, %t;",
+            f"{members} vote.sync.{{all,any,uni}}.pred %q, {self.operand('p')}, %t; selp.u32 {result}, 3, 4, %q;",
+            f"{members} redux.sync.{{add.u,min.s,max.s,min.u,max.u,and.b,xor.b}}32 {result}, {self.operand('w')}, %t;",
+            f"{members} match.any.sync.b32 {result}, {self.operand('x')}, %t;",
+        ]
+        through_shared = f"{own} bar.sync 0; {other} ld.shared.u32 {result}, [%i+{columns_start('shared', 4)}]; bar.sync 0;"
+        forms += [through_shared, "bar.sync 0;"] * 2 * self.is_converged
+        self.lines.append(self.random.choice(expand(self.random.choice(forms))))
+        self.note(result)
+
+    def add_test(self):
+        """Sets %q, and returns whether that is the same in the whole block."""
+        if self.random.random() < 0.3:
+            self.lines.append(f"mov.u32 %t, %ctaid.x; setp.eq.u32 %q, %t, {self.random.randrange(BLOCKS)};")
+            return True
+        tests = [f"mov.pred %q, {self.operand('p')};", f"setp.ge.u32 %q, %lane, {self.operand('k')};"]
+        tests += ["shr.u32 %t, %lane, 5; setp.eq.u32 %q, %t, 1;", f"setp.lt.s32 %q, {self.operand('x')}, 50;"]
+        self.lines.append(self.random.choice(tests))
+        return False
 
     def add_condition(self, depth):
-        label = f"L{next(self.labels)}"
-        test = self.random.choice(
-            [f"mov.pred %q, {self.operand('p')};", f"setp.ge.u32 %q, %lane, {self.operand('k')};"]
-        )
-        self.lines.append(f"mov.u32 %count{depth}, 3; {test} @%q bra {label};")
+        label, was_converged = f"L{next(self.labels)}", self.is_converged
+        self.is_converged &= self.add_test()
+        self.lines.append(f"@%q bra {label};")
         self.add_statements(3, depth + 1)
         if self.random.random() < 0.5:
             self.lines.append(f"bra {label}_end; {label}:")
             self.add_statements(2, depth + 1)
             label += "_end"
         self.lines.append(f"{label}:")
+        self.is_converged = was_converged
 
     def add_loop(self, depth):
-        label, counter = f"L{next(self.labels)}", f"%count{depth}"
-        self.lines.append(f"and.b32 {counter}, {self.random.choice(['3', self.operand('w')])}, 3; {label}:")
+        label, counter, was_converged = f"L{next(self.labels)}", f"%count{depth}", self.is_converged
+        trips = self.random.choice(["2", "2", self.operand("w"), self.operand("x")])
+        may_break = self.random.random() < 0.5
+        self.is_converged &= trips == "2" and not may_break
+        outer_ends = self.loop_ends
+        self.loop_ends = [*outer_ends, f"{label}_next", f"{label}_end"] if may_break else outer_ends
+        self.lines.append(f"and.b32 {counter}, {trips}, 3; {label}:")
         self.add_statements(4, depth + 1)
-        self.lines.append(f"sub.s32 {counter}, {counter}, 1; setp.ge.s32 %q, {counter}, 0; @%q bra {label};")
+        self.lines.append(f"{label}_next: sub.s32 {counter}, {counter}, 1; setp.ge.s32 %q, {counter}, 0;")
+        self.lines.append(f"@%q bra {label}; {label}_end:")
+        self.loop_ends, self.is_converged = outer_ends, was_converged
+
+    def add_break(self, _):
+        self.add_test()
+        self.lines.append(f"@%q bra {self.random.choice(self.loop_ends)};")

@@ -6,7 +6,7 @@
 #include "devices/cpu/cpu_module.hpp"
 #include "devices/cpu/cpu_queue.hpp"
 #include "exec/compile/code_cache.hpp"
-#include "exec/interpret/simd.hpp"
+#include "exec/state/simd_level.hpp"
 
 namespace kernspect::cpu {
 namespace {

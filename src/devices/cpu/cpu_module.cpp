@@ -1,57 +1,18 @@
 #include "devices/cpu/cpu_module.hpp"
 
-#include "exec/compile/compiled_kernel.hpp"
 #include "exec/grid/grid.hpp"
-#include "exec/lower/build_program.hpp"
 
 namespace kernspect::cpu {
 namespace {
 
 using exec::AddressSpace;
+using exec::Executable;
 using exec::Launch;
-using exec::Op;
-using exec::Program;
 using exec::Variables;
-
-// One kernel in both tiers.
-class Executable {
- public:
-  // `footprint` counts the machine code that is made for it, unless it is null.
-  Executable(std::unique_ptr<Program> program, std::atomic<uint64_t>* footprint)
-      : program_(std::move(program)), footprint_(footprint) {}
-
-  const Program& program() const { return *program_; }
-
-  jit::CompiledKernel& compiled_for(Dim3 block) {
-    const std::lock_guard lock(mutex_);
-    return compiled_.try_emplace(block.axes(), *program_, block, footprint_).first->second;
-  }
-
- private:
-  std::unique_ptr<Program> program_;
-  std::atomic<uint64_t>* footprint_;
-  ForkSafeMutex mutex_;
-  std::map<std::array<uint32_t, 3>, jit::CompiledKernel> compiled_;
-};
 
 // Over-aligned parameters move with the architecture that the caller laid them out for.
 using KernelKey = std::pair<uint32_t, Target>;
 using Executables = std::map<KernelKey, std::shared_ptr<Executable>>;
-
-uint64_t footprint_of(const Program& program) {
-  // An operation also has its handler and its lists of slots on the heap.
-  constexpr uint64_t kBytesPerOp = sizeof(Op) + 192;
-  constexpr uint64_t kBytesPerKernel = 2048;
-  uint64_t bytes = kBytesPerKernel + kBytesPerOp * (program.ops.capacity() + program.prologue.capacity() +
-                                                    program.index_ops.capacity());
-  for (const auto& [function, routine] : program.routines) {
-    bytes += sizeof(exec::Routine) + sizeof(ptx::Instruction) * routine.body.instructions.capacity() +
-             sizeof(ptx::Variable) * routine.body.variables.capacity();
-    for (const ptx::Instruction& instruction : routine.body.instructions)
-      bytes += sizeof(ptx::Operand) * instruction.operands.capacity();
-  }
-  return bytes;
-}
 
 void require_runnable(const ImageToLoad& image) {
   constexpr uint32_t kOldestArchitecture = 20;
@@ -89,10 +50,10 @@ class CpuCode : public DeviceCode {
                                              Variables& variables) {
     const std::lock_guard lock(mutex_);
     if (const auto known = shared_.find(key); known != shared_.end()) return known->second;
-    std::unique_ptr<Program> program = exec::build_program(*module_, key.first, kernel, variables, optimize_);
-    if (program->uses_variables) return std::make_shared<Executable>(std::move(program), nullptr);
-    footprint_ += footprint_of(*program);
-    return shared_[key] = std::make_shared<Executable>(std::move(program), &footprint_);
+    auto executable = std::make_shared<Executable>(*module_, key.first, kernel, variables, optimize_);
+    if (executable->program().uses_variables) return executable;
+    executable->count_in(footprint_);
+    return shared_[key] = executable;
   }
 
  private:
@@ -128,11 +89,10 @@ class CpuModule : public DeviceModule {
                   arguments,
                   control,
                   *code_.memory(),
-                  control.engine == Engine::Interpreter ? nullptr : &executable.compiled_for(shape.block),
                   code_.residency().blocks_at_once(
                       shape.block, executable.program().static_shared + shape.dynamic_shared)};
     has_run_ = true;
-    run_grid(launch);
+    run_grid(launch, executable);
   }
 
   std::optional<DeviceVariable> find_variable(const std::string& name) override {

@@ -1,5 +1,7 @@
 #include "exec/compile/code.hpp"
 
+#include "base/text.hpp"
+
 namespace kernspect::jit {
 
 std::string Element::name() const {
@@ -9,11 +11,20 @@ std::string Element::name() const {
 }
 
 void Code::add(fmt::string_view format, fmt::format_args args) {
-  text_ += " " + fmt::vformat(format, args) + "\n";
+  text_ += ' ';
+  fmt::vformat_to(std::back_inserter(text_), format, args);
+  text_ += '\n';
 }
 
 std::string Code::new_name() {
   return fmt::format("v{}", names_++);
+}
+
+std::string Code::variable(const std::string& type) {
+  std::string name = "%" + new_name();
+  declarations_ += fmt::format("  {} = alloca {}\n", name, type);
+  clearings_ += fmt::format("  store {} zeroinitializer, ptr {}\n", type, name);
+  return name;
 }
 
 void Code::start_block(const std::string& name) {
@@ -21,8 +32,75 @@ void Code::start_block(const std::string& name) {
   text_ += name + ":\n";
 }
 
+void Code::jump(const std::string& target) {
+  statement("br label %{}", target);
+}
+
+void Code::branch(const std::string& condition, const std::string& yes, const std::string& no, Odds odds) {
+  constexpr std::array kWeights = {"", ", !prof !{!\"branch_weights\", i32 100000, i32 1}",
+                                   ", !prof !{!\"branch_weights\", i32 1, i32 100000}"};
+  statement("br i1 {}, label %{}, label %{}{}", condition, yes, no, kWeights[static_cast<size_t>(odds)]);
+}
+
+std::string Code::phi(const std::string& type, const std::vector<Arrival>& arrivals) {
+  std::vector<std::string> pairs;
+  for (const Arrival& arrival : arrivals)
+    pairs.push_back(fmt::format("[{}, %{}]", arrival.value, arrival.block));
+  return value("phi {} {}", type, join(pairs, ", "));
+}
+
+void Code::when(const std::string& condition, const std::function<void()>& body, Odds odds) {
+  const std::string inside = new_name();
+  const std::string after = new_name();
+  branch(condition, inside, after, odds);
+  start_block(inside);
+  body();
+  jump(after);
+  start_block(after);
+}
+
+std::string Code::choose(const std::string& condition, const std::string& type,
+                         const std::function<std::string()>& yes, const std::function<std::string()>& no) {
+  const std::array starts = {new_name(), new_name()};
+  const std::string after = new_name();
+  branch(condition, starts[0], starts[1]);
+  std::vector<Arrival> arrivals;
+  for (size_t way = 0; way < starts.size(); ++way) {
+    start_block(starts[way]);
+    const std::string result = way == 0 ? yes() : no();
+    arrivals.push_back({result, block_});
+    jump(after);
+  }
+  start_block(after);
+  return type.empty() ? "" : phi(type, arrivals);
+}
+
+void Code::for_each_lane(const Lanes& lanes, const std::function<void(const std::string&)>& body) {
+  const std::string is_idle = value("icmp eq i64 {}, 0", lanes.wide);
+  const std::string before = block_;
+  const std::string loop = new_name();
+  const std::string latch = new_name();
+  const std::string after = new_name();
+  const std::string rest = "%" + new_name();
+  branch(is_idle, after, loop);
+  start_block(loop);
+  const std::string left = phi("i64", {{lanes.wide, before}, {rest, latch}});
+  body(width == 1 ? "0" : value("call i64 @llvm.cttz.i64(i64 {}, i1 true)", left));
+  jump(latch);
+  start_block(latch);
+  statement("{} = and i64 {}, {}", rest, left, value("sub i64 {}, 1", left));
+  branch(width == 1 ? kTrue : value("icmp eq i64 {}, 0", rest), after, loop);
+  start_block(after);
+}
+
 std::string Code::vector_of(Element type) const {
   return fmt::format("<{} x {}>", width, type.name());
+}
+
+Lanes Code::lanes_of(const std::string& bits) {
+  Lanes lanes{bits, value("bitcast i{} {} to {}", width, bits, vector_of({1})), resize(bits, width, 64), "0"};
+  if (width > 1) lanes.lowest = value("call i64 @llvm.cttz.i64(i64 {}, i1 false)", lanes.wide);
+  return lanes;
 }
 
 std::string Code::advance(const std::string& pointer, const std::string& bytes) {
@@ -30,7 +108,11 @@ std::string Code::advance(const std::string& pointer, const std::string& bytes) 
 }
 
 std::string Code::advance(const std::string& pointer, uint64_t bytes) {
-  return advance(pointer, std::to_string(bytes));
+  return bytes == 0 ? pointer : advance(pointer, std::to_string(bytes));
+}
+
+std::string Code::resize(const std::string& scalar, uint32_t from, uint32_t to) {
+  return from == to ? scalar : value("{} i{} {} to i{}", to < from ? "trunc" : "zext", from, scalar, to);
 }
 
 std::string Code::both(const std::string& a, const std::string& b) {

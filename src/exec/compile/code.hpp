@@ -3,11 +3,17 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <string>
+#include <vector>
 
 namespace kernspect::jit {
 
 inline constexpr const char* kTrue = "true";
+
+// Every function defines these. `%at` is the number of the vector's first lane in its block, as an i64.
+inline constexpr const char* kFrame = "%frame";
+inline constexpr const char* kFirstLane = "%at";
 
 // The type of one lane's value.
 struct Element {
@@ -17,9 +23,25 @@ struct Element {
   std::string name() const;
 };
 
+// Some of a vector's lanes, in each form that code needs them. LLVM removes the forms that are not used.
+struct Lanes {
+  std::string bits;    // an integer as wide as the vector, with a bit for each
+  std::string vector;  // of i1
+  std::string wide;    // the bits as an i64
+  std::string lowest;  // an i64, which is 64 if there is no lane
+};
+
+// One way into a block, and a value that comes along it.
+struct Arrival {
+  std::string value;
+  std::string block;
+};
+
+enum class Odds : uint8_t { Even, Likely, Unlikely };
+
 class Code {
  public:
-  Code(uint32_t lanes, bool guesses) : width(lanes), may_guess(guesses) {}
+  explicit Code(uint32_t lanes) : width(lanes) {}
 
   // Adds an instruction, and returns the name of its result.
   template <class... Args>
@@ -39,28 +61,58 @@ class Code {
   // For a value or a block, without the `%`.
   std::string new_name();
 
+  // A place that can be loaded and stored, and is zero whenever a vector starts. LLVM keeps it in registers.
+  std::string variable(const std::string& type);
+
   void start_block(const std::string& name);
   const std::string& block() const { return block_; }
+  void jump(const std::string& target);
+  void branch(const std::string& condition, const std::string& yes, const std::string& no,
+              Odds odds = Odds::Even);
+  std::string phi(const std::string& type, const std::vector<Arrival>& arrivals);
+
+  // Writes `body` so that it runs only if the i1 `condition` is true.
+  void when(const std::string& condition, const std::function<void()>& body, Odds odds = Odds::Even);
+
+  // Writes both ways, and returns the value of the one that is taken. With no `type`, they give none.
+  std::string choose(const std::string& condition, const std::string& type,
+                     const std::function<std::string()>& yes, const std::function<std::string()>& no);
+
+  // Writes a loop over `lanes`, lowest first. A lane's number is an i64.
+  void for_each_lane(const Lanes& lanes, const std::function<void(const std::string& lane)>& body);
 
   // "<32 x float>".
   std::string vector_of(Element type) const;
+
+  // "i32": the integer that has a bit for each lane.
+  std::string mask_type() const { return fmt::format("i{}", width); }
+
+  // From an integer of that type.
+  Lanes lanes_of(const std::string& bits);
 
   // `pointer` plus a number of bytes, which is a constant or an i64.
   std::string advance(const std::string& pointer, const std::string& bytes);
   std::string advance(const std::string& pointer, uint64_t bytes);
 
+  // A scalar integer in another width, filled with zeros.
+  std::string resize(const std::string& scalar, uint32_t from, uint32_t to);
+
   // Of two i1 values.
   std::string both(const std::string& a, const std::string& b);
 
   const std::string& text() const { return text_; }
+  const std::string& declarations() const { return declarations_; }  // of the variables
+  const std::string& clearings() const { return clearings_; }        // which set them to zero
 
   const uint32_t width;  // lanes in a vector
-  const bool may_guess;
+  Lanes running;         // those that run the code that is being written, of which there is at least one
 
  private:
   void add(fmt::string_view format, fmt::format_args args);
 
   std::string text_;
+  std::string declarations_;
+  std::string clearings_;
   std::string block_;
   uint32_t names_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "exec/compile/compiled_kernel.hpp"
 
 #include "exec/compile/code_cache.hpp"
+#include "exec/compile/region_writer.hpp"
 
 namespace kernspect::jit {
 namespace {
@@ -8,13 +9,24 @@ namespace {
 // In the units of Op::work, each of which takes the interpreter a few nanoseconds.
 constexpr uint64_t kWorkToLoadLlvm = 4'000'000;
 constexpr uint64_t kWorkToPlanAnOp = 10'000;
+constexpr uint64_t kWorkToCompileARegion = 500'000;
 constexpr uint64_t kWorkToCompileAnOp = 30'000;
 
 // What LLVM holds for each object that it has loaded, besides the code. This was measured with LLVM 19.
 constexpr uint64_t kBytesPerObject = 128 << 10;
 
-std::string function_name(uint32_t number) {
-  return fmt::format("segment{}", number);
+// After this many wrong guesses about one region, no more are made.
+constexpr size_t kMostDoubts = 2;
+
+// Lanes come to the starts of blocks, and come back after a collective at which they had to wait.
+std::vector<uint8_t> find_entries(const Plan& plan) {
+  const std::vector<exec::Op>& ops = plan.program.ops;
+  std::vector<uint8_t> may_enter(ops.size());
+  for (uint32_t at = 0; at < ops.size(); ++at) {
+    const bool is_reached = plan.flow.block_of(at).ops.first == at || ops[at - 1].collective;
+    may_enter[at] = is_reached && is_within_regions(ops[at]) ? 1 : 0;
+  }
+  return may_enter;
 }
 
 // The source spells out all that the code depends on, so with the backend's description it makes the key.
@@ -35,8 +47,17 @@ bool CompiledKernel::is_worth_planning() const {
   return work_ >= kWorkToLoadLlvm + kWorkToPlanAnOp * program_.ops.size();
 }
 
-bool CompiledKernel::is_worth_compiling(uint32_t part) const {
-  return part_work_[part] >= kWorkToCompileAnOp * plan_.parts[part].ops;
+uint64_t CompiledKernel::cost_of(const Region& region) {
+  return kWorkToCompileARegion + kWorkToCompileAnOp * region.ops;
+}
+
+Entry& CompiledKernel::add_entry(uint32_t op) {
+  const std::lock_guard lock(entries_mutex_);
+  if (Entry* known = entries_[op]) return *known;
+  Entry& entry = *owned_entries_.emplace_back(std::make_unique<Entry>());
+  entry.region = find_region(*plan(), op);
+  entries_[op].store(&entry, std::memory_order_release);
+  return entry;
 }
 
 void CompiledKernel::attempt(exec::Launch& launch, const std::function<void()>& step) {
@@ -66,41 +87,43 @@ void CompiledKernel::make_plan(exec::Launch& launch) {
   attempt(launch, [this] {
     if (plan() != nullptr) return;
     backend();  // without which a plan is of no use
-    plan_ = jit::make_plan(program_, block_);
-    code_ = std::vector<std::atomic<SegmentCode>>(plan_.segments.size());
-    part_work_ = std::vector<std::atomic<uint64_t>>(plan_.parts.size());
-    ready_plan_.store(&plan_, std::memory_order_release);
+    plan_ = std::make_unique<Plan>(program_, block_);
+    may_enter_ = find_entries(*plan_);
+    entries_ = std::vector<std::atomic<Entry*>>(program_.ops.size());
+    ready_plan_.store(plan_.get(), std::memory_order_release);
   });
 }
 
-void CompiledKernel::compile(uint32_t part, exec::Launch& launch) {
+void CompiledKernel::compile(Entry& entry, exec::Launch& launch) {
   attempt(launch, [&] {
-    const Part& own = plan_.parts[part];
-    if (code(own.first) == nullptr) build(own.first, own.end, true, launch);
+    if (entry.code == nullptr) build(entry, launch);
   });
 }
 
-void CompiledKernel::stop_guessing(uint32_t segment, exec::Launch& launch) {
+void CompiledKernel::stop_guessing(Entry& entry, uint32_t row, exec::Launch& launch) {
   attempt(launch, [&] {
-    if (without_guesses_.insert(segment).second) build(segment, segment + 1, false, launch);
+    if (!entry.doubted.insert(row).second) return;
+    if (entry.doubted.size() > kMostDoubts) {
+      const RowSet live = plan_->flow.live_before(entry.region.entry);
+      entry.doubted.insert(live.begin(), live.end());
+    }
+    build(entry, launch);
   });
 }
 
-void CompiledKernel::build(uint32_t first, uint32_t end, bool may_guess, exec::Launch& launch) {
-  std::string source;
-  for (uint32_t index = first; index < end; ++index) {
-    const Segment& segment = plan_.segments[index];
-    SegmentWriter writer(plan_.layout, segment.shapes, may_guess);
-    writer.add(std::span(program_.ops).subspan(segment.first, segment.end - segment.first));
-    source += writer.finish(function_name(index - first));
+void CompiledKernel::build(Entry& entry, exec::Launch& launch) {
+  const std::string source = write_region(*plan_, entry.region, entry.doubted);
+  if (const char* dump = getenv("KS_DUMP")) {
+    FILE* f = fopen(fmt::format("{}/r{}.ll", dump, entry.region.entry).c_str(), "w");
+    fputs(source.c_str(), f);
+    fclose(f);
+    fprintf(stderr, "region %u ops %u width %u doubts %zu at %.1f ms\n", entry.region.entry, entry.region.ops,
+            entry.region.width, entry.doubted.size(), launch.compile_ms.load());
   }
-  const std::string file = object_for(source, plan_.layout.vectors, launch);
+  const std::string file = object_for(source, plan_->layout.vectors, launch);
   LoadedObject& object = *objects_.emplace_back(backend().load(file));
   if (footprint_ != nullptr) *footprint_ += kBytesPerObject + file.size();
-  for (uint32_t index = first; index < end; ++index) {
-    const auto function = reinterpret_cast<SegmentCode>(object.find(function_name(index - first)));
-    code_[index].store(function, std::memory_order_release);
-  }
+  entry.code.store(reinterpret_cast<RegionCode>(object.find(kRegionFunction)), std::memory_order_release);
   // LLVM has made most of its static variables by the time that it has loaded one object.
   static std::once_flag once;
   std::call_once(once, ExitDelay::precede_static_variables);

@@ -1,13 +1,22 @@
-// The machine code of one kernel for one shape of block, which grows as parts of it get hot.
+// The machine code of one kernel for one shape of block, which grows as regions of it get hot.
 //
-// Code is compiled once interpreting it has cost about as much as compiling it will. That never takes more
-// than twice as long as the better choice. The cost is counted, not timed, so runs repeat.
+// A region is compiled once interpreting it has cost about as much as compiling it will. That never takes
+// more than twice as long as the better choice. The cost is counted, not timed, so runs repeat.
 #pragma once
 
 #include "base/process.hpp"
-#include "exec/compile/plan.hpp"
+#include "exec/compile/frame.hpp"
+#include "exec/compile/region.hpp"
 
 namespace kernspect::jit {
+
+// An operation at which lanes have come to a region.
+struct Entry {
+  Region region;
+  std::atomic<RegionCode> code = nullptr;
+  std::atomic<uint64_t> work = 0;   // that has been interpreted from here on
+  std::set<uint32_t> doubted = {};  // rows whose guessed shapes have proved wrong
+};
 
 // Safe to share between threads.
 class CompiledKernel {
@@ -19,26 +28,32 @@ class CompiledKernel {
   // Null until there is one.
   const Plan* plan() const { return ready_plan_.load(std::memory_order_acquire); }
 
-  // Null until it is compiled. Requires: a plan.
-  SegmentCode code(uint32_t segment) const { return code_[segment].load(std::memory_order_acquire); }
-
-  // The work that was interpreted: of the whole kernel until it has a plan, and then of each part.
+  // The work that was interpreted before there was a plan.
   void add_work(uint64_t work) { work_ += work; }
-  void add_work(uint32_t part, uint64_t work) { part_work_[part] += work; }
   bool is_worth_planning() const;
-  bool is_worth_compiling(uint32_t part) const;
+
+  // These require a plan.
+  bool may_enter_at(uint32_t op) const { return may_enter_[op] != 0; }
+  Entry& entry_at(uint32_t op) {
+    Entry* known = entries_[op].load(std::memory_order_acquire);
+    return known != nullptr ? *known : add_entry(op);
+  }
+
+  // The work that compiling a region is worth.
+  static uint64_t cost_of(const Region& region);
 
   // For Engine::Jit, these wait for other threads and throw if LLVM is missing. Otherwise they may do
   // nothing, as they do for either once the program is exiting.
   void make_plan(exec::Launch& launch);
-  void compile(uint32_t part, exec::Launch& launch);
+  void compile(Entry& entry, exec::Launch& launch);
 
-  // Replaces a segment's code by one that does not rely on guesses about its addresses.
-  void stop_guessing(uint32_t segment, exec::Launch& launch);
+  // Replaces a region's code by one that does not rely on a guess about `row`.
+  void stop_guessing(Entry& entry, uint32_t row, exec::Launch& launch);
 
  private:
+  Entry& add_entry(uint32_t op);
   void attempt(exec::Launch& launch, const std::function<void()>& step);
-  void build(uint32_t first, uint32_t end, bool may_guess, exec::Launch& launch);
+  void build(Entry& entry, exec::Launch& launch);
 
   const exec::Program& program_;
   const Dim3 block_;
@@ -46,12 +61,14 @@ class CompiledKernel {
   std::atomic<uint64_t> work_ = 0;
   std::atomic<bool> has_failed_ = false;
   std::atomic<const Plan*> ready_plan_ = nullptr;
-  std::vector<std::atomic<SegmentCode>> code_;  // by segment
-  std::vector<std::atomic<uint64_t>> part_work_;
+  std::vector<uint8_t> may_enter_;            // by operation
+  std::vector<std::atomic<Entry*>> entries_;  // likewise
+
+  ForkSafeMutex entries_mutex_;  // which is never held for long
+  std::vector<std::unique_ptr<Entry>> owned_entries_;
 
   ForkSafeMutex mutex_;
-  Plan plan_;
-  std::set<uint32_t> without_guesses_;
+  std::unique_ptr<Plan> plan_;
   std::vector<std::unique_ptr<LoadedObject>> objects_;
 };
 

@@ -7,29 +7,45 @@ namespace kernspect::jit {
 
 inline constexpr uint32_t kLargestAccess = 32;  // bytes, for one lane
 
-// Why compiled code stopped early.
-enum class Stop : uint32_t {
-  OutsideWindow,  // an access is not within the window that was kept for it
-  WrongGuess,     // addresses do not lie as the plan guessed
-  RareValue,      // only the interpreter is sure to give this result's bits
+// Why lanes have left a region.
+enum class Leaving : uint16_t {
+  Jump,        // They go on at an operation outside it.
+  Finish,      // They have left the kernel.
+  Polling,     // They go round a loop that reads the same places again and again.
+  LongLoop,    // They have spent their budget in a loop.
+  WrongGuess,  // They never ran, since a row does not have the shape that was guessed.
+};
+
+// Some lanes of one vector that have left a region together.
+struct Departure {
+  uint32_t lanes;  // counted from `first_lane`
+  uint16_t first_lane;
+  Leaving why;
+  uint32_t op;  // where they go on, or for WrongGuess the row
 };
 
 struct alignas(exec::kCacheLineBytes) Frame {
   // For accesses that go lane by lane.
   std::array<uint8_t, size_t{exec::kWarpSize} * kLargestAccess> values;
-  std::array<uint64_t, exec::kWarpSize> offsets;
+  std::array<std::array<uint64_t, exec::kWarpSize>, 2> offsets;
 
-  Stop stop;
-  uint32_t access;   // for OutsideWindow, its number in the segment
-  uint64_t address;  // and the address of its first lane
-  uint8_t* local;    // the local memory of lane 0
+  uint8_t* rows;
+  const exec::Window* windows;  // by origin
+  exec::Window shared;
+  uint8_t* local;     // the local memory of lane 0
+  exec::Mask* alive;  // the lanes that have not left the kernel
+
+  // Interprets the operations from `first` up to `end` for `lanes`, which are counted from `first_lane`. If
+  // that faults the result is not zero, and compiled code must return at once. No exception crosses it.
+  uint32_t (*interpret)(Frame* frame, uint32_t first, uint32_t end, uint32_t first_lane, uint32_t lanes);
+  void* runner;
+
   uint64_t has_polled;
-  uint64_t seen;  // a digest of the addresses and values that were polled outside shared memory
+  uint64_t seen;  // a digest of what was polled outside shared memory
 };
 
-// Runs a segment for those of `lanes` from `first` up to `end`, a vector at a time. It returns `end`, or the
-// start of a vector that it could not do. Nothing has changed for that one or any after it.
-using SegmentCode = uint32_t (*)(uint8_t* rows, const exec::Mask* lanes, const exec::Window* windows,
-                                 Frame* frame, uint32_t first, uint32_t end);
+// Takes those of `lanes` below `end` through a region, a vector at a time. Each lane gets one departure, and
+// the result is the end of those.
+using RegionCode = Departure* (*)(Frame* frame, const exec::Mask* lanes, uint32_t end, Departure* departures);
 
 }  // namespace kernspect::jit

@@ -1,205 +1,183 @@
+// Each instruction's lowering already says what shape its result has. So shapes are found by writing the code
+// for made-up operands, and throwing that code away.
 #include "exec/compile/plan.hpp"
 
 #include "exec/compile/lower/lower.hpp"
-#include "exec/interpret/simd.hpp"
+#include "exec/state/registers.hpp"
+#include "exec/state/simd_level.hpp"
 
 namespace kernspect::jit {
 namespace {
 
-using exec::Access;
 using exec::Op;
 using exec::Slot;
 using ptx::Special;
 
-constexpr uint32_t kLongestSegment = 160;
-constexpr uint32_t kLargestPart = 256;
-constexpr uint32_t kNarrowestVector = 8;  // its predicates fill a byte
+using Shapes = std::map<uint32_t, FixedRow>;  // by row
 
-bool is_one_row(Dim3 block) {
-  return block.y == 1 && block.z == 1;
-}
+// Shapes mostly settle in three passes, and those that have not are only guesses.
+constexpr uint32_t kMostPasses = 6;
 
 Layout choose_layout(const exec::Program& program, Dim3 block) {
-  const exec::SimdLevel level = exec::simd_level();
-  Layout layout{.width = exec::kWarpSize / 2,
-                .row_bytes = exec::Registers::row_bytes(exec::warps_in(block.volume())),
-                .block_x = block.x,
-                .local_stride = program.local_stride(),
-                .stack_top = program.stack_top};
-  if (level == exec::SimdLevel::Avx2) layout.vectors = Vectors::Avx2;
-  if (level == exec::SimdLevel::Avx512) {
-    layout.vectors = Vectors::Avx512;
-    layout.width = exec::kWarpSize;
-  }
-  // Within one row of the block, addresses step evenly.
-  if (is_one_row(block) || block.x % kNarrowestVector != 0) return layout;
-  while (block.x % layout.width != 0) layout.width /= 2;
+  Layout layout{.row_bytes = exec::Registers::row_bytes(exec::warps_in(block.volume())),
+                .block = block,
+                .local_stride = program.local_stride()};
+  if (exec::simd_level() == exec::SimdLevel::Avx2) layout.vectors = Vectors::Avx2;
+  if (exec::simd_level() == exec::SimdLevel::Avx512) layout.vectors = Vectors::Avx512;
   return layout;
 }
 
-std::optional<uint64_t> stride_of(const exec::SpecialSlot& special, Dim3 block, uint32_t width) {
+// The bits of the multiples of `step` below `end`. Requires: `step` is a power of two.
+uint64_t bits_below(uint64_t end, uint64_t step = 1) {
+  return (std::bit_ceil(end) - 1) & ~(step - 1);
+}
+
+FixedRow describe(const exec::SpecialSlot& special, Dim3 block, uint32_t width) {
+  const uint64_t stride = width == 1 ? 0 : 1;
+  const uint32_t extent = special.axis < 3 ? block.axes()[special.axis] : 0;
   switch (special.special) {
     case Special::Tid:
-      if (!is_one_row(block) && block.x % width != 0) return std::nullopt;
-      return special.axis == 0 ? 1 : 0;
-    case Special::LaneId: return 1;
-    case Special::Ntid:
-    case Special::Ctaid:
-    case Special::Nctaid:
-    case Special::WarpId: return 0;
-    default: return std::nullopt;
+      if (extent <= 1) return {.constant = 0};
+      if (block.x != block.volume() && block.x % width != 0) return {};
+      return {special.axis == 0 ? Shape{stride, bits_below(extent, width)} : Shape{0, bits_below(extent)}};
+    case Special::LaneId: return {Shape{stride, bits_below(exec::kWarpSize, width)}};
+    case Special::WarpId: return {Shape{0, bits_below(exec::kMostWarps)}};
+    case Special::Ntid: return {.constant = extent};
+    case Special::Ctaid: return {.shape = Shape{}, .is_in_lane_zero = true};
+    case Special::Nctaid: return {Shape{}};
+    default: return {width == 1 ? std::optional(Shape{}) : std::nullopt};
   }
 }
 
-// Follows the shapes of rows through the program, in the order of its operations and blind to its jumps.
-// That is only a guess, which compiled code tests. The rows that never change have proven shapes.
-class ShapeFinder {
+class MadeUpOperands : public Operands {
  public:
-  ShapeFinder(const exec::Program& program, const Layout& layout, Dim3 block)
-      : layout_(layout), shapes_(program.rows), is_mixed_(program.rows) {
-    for (const auto& [slot, value] : program.constants) {
-      const uint64_t held = slot.width == exec::Width::Predicate && value != 0 ? 1 : value;
-      shapes_[slot.row] = {.stride = 0, .is_proven = true, .constant = held};
-    }
-    for (const exec::SpecialSlot& special : program.specials) {
-      RowShape& shape = shapes_[special.slot.row];
-      shape = {.stride = stride_of(special, block, layout.width), .is_proven = true};
-      shape.is_in_lane_zero = special.special == Special::Ctaid;
-      if (special.special == Special::Ntid && special.axis < 3) shape.constant = block.axes()[special.axis];
-    }
-    for (const Op& op : program.prologue) follow(op, true);
-    for (const Op& op : program.index_ops) {
-      for (const Slot slot : op.out) shapes_[slot.row] = {.recipe = &op};
-    }
-    find_mixed_rows(program.ops);
+  MadeUpOperands(const Plan& planned, Code& text, const Shapes& fixed, Shapes& shapes)
+      : Operands(planned, text), fixed_(fixed), shapes_(shapes) {
+    code.running = code.lanes_of("%lanes");
   }
 
-  // Adds those that `op` reads, unless they are there already.
-  void note_inputs(const Op& op, RowShapes& inputs) const {
-    for (const Slot slot : op.in) {
-      const RowShape& shape = shapes_[slot.row];
-      if (inputs.emplace(slot.row, shape).second && shape.recipe != nullptr)
-        note_inputs(*shape.recipe, inputs);
-    }
-    if (!op.guard) return;
-    inputs.emplace(op.guard->row, shapes_[op.guard->row]);
-    for (const Slot slot : op.out) inputs.emplace(slot.row, shapes_[slot.row]);
+  Value read(Slot slot) override {
+    const Shapes& known = fixed_.contains(slot.row) ? fixed_ : shapes_;
+    const FixedRow row = known.contains(slot.row) ? known.at(slot.row) : FixedRow{};
+    if (row.constant) return make_constant(code, bits_in(slot), *row.constant ^ (slot.is_negated ? 1 : 0));
+    return row.shape ? make_line(code, bits_in(slot), {*row.shape, "%start"})
+                     : Value{&code, {bits_in(slot)}, "%row"};
   }
 
-  // False if `op` cannot be compiled.
-  bool follow(const Op& op, bool is_fixed = false) {
-    RowShapes inputs;
-    note_inputs(op, inputs);
-    SegmentWriter writer(layout_, inputs, true);
-    const bool can_compile = try_to_add(writer, op);
-    for (const Slot slot : op.out) {
-      const std::optional<Line> line = can_compile ? writer.read(slot).line : std::nullopt;
-      shapes_[slot.row] = {};
-      if (line && !is_mixed_[slot.row]) shapes_[slot.row] = {line->stride, is_fixed && line->holds == kTrue};
+  void write(Slot slot, const Value& value) override {
+    shapes_[slot.row] = {code.width == 1 ? value.shape().value_or(Shape{}) : value.shape(), value.constant};
+  }
+
+  void require(const std::string&) override {}
+  void avoid(const Value&) override {}
+  void settle() override {}
+  void note_poll(const std::string&) override {}
+
+ private:
+  const Shapes& fixed_;
+  Shapes& shapes_;
+};
+
+// Gives the results of `op` their shapes. False if it cannot be lowered.
+bool follow(const Plan& plan, uint32_t width, const Op& op, const Shapes& fixed, Shapes& shapes) {
+  if (can_lower(op)) {
+    Code code(width);
+    MadeUpOperands operands(plan, code, fixed, shapes);
+    try {
+      lower(operands, {&op, 1});
+      return true;
+    } catch (const Unsupported&) {
+      // The results then have no shape, as below.
     }
-    for (const Slot slot : op.last_uses) shapes_[slot.row] = {};
-    return can_compile;
+  }
+  for (const Slot slot : op.out) shapes[slot.row] = {width == 1 ? std::optional(Shape{}) : std::nullopt};
+  return false;
+}
+
+Shapes find_fixed_rows(const Plan& plan, uint32_t width) {
+  const exec::Program& program = plan.program;
+  Shapes fixed;
+  for (const auto& [slot, value] : program.constants)
+    fixed[slot.row].constant = slot.width == exec::Width::Predicate && value != 0 ? 1 : value;
+  for (const exec::SpecialSlot& special : program.specials)
+    fixed[special.slot.row] = describe(special, plan.layout.block, width);
+  if (!program.moves_stack) fixed[program.stack_top.row].constant = program.kernel->frame_size;
+  for (const Op& op : program.prologue) follow(plan, width, op, fixed, fixed);
+  for (const Op& op : program.index_ops) follow(plan, width, op, fixed, fixed);
+  return fixed;
+}
+
+class Guesser {
+ public:
+  Guesser(const Plan& plan, uint32_t width, const Shapes& fixed)
+      : plan_(plan), width_(width), fixed_(fixed), at_starts_(plan.flow.blocks().size()) {}
+
+  std::vector<std::map<uint32_t, Shape>> guess() {
+    std::vector<bool> is_stale(at_starts_.size(), true);
+    for (uint32_t pass = 0; pass < kMostPasses; ++pass) {
+      for (uint32_t block = 0; block < at_starts_.size(); ++block) {
+        if (!is_stale[block]) continue;
+        is_stale[block] = false;
+        const Shapes at_end = follow_block(block);
+        for (const uint32_t next : plan_.flow.blocks()[block].successors) {
+          if (pass_on(at_end, next)) is_stale[next] = true;
+        }
+      }
+    }
+    std::vector<std::map<uint32_t, Shape>> guessed(at_starts_.size());
+    for (uint32_t block = 0; block < at_starts_.size(); ++block) {
+      for (const auto& [row, known] : at_starts_[block]) {
+        if (known.shape) guessed[block][row] = {known.shape->stride, known.shape->start_bits};
+      }
+    }
+    return guessed;
   }
 
  private:
-  static bool try_to_add(SegmentWriter& writer, const Op& op) {
-    try {
-      writer.add({&op, 1});
-      return true;
-    } catch (const Unsupported&) {
-      return false;
-    }
+  Shapes follow_block(uint32_t block) const {
+    Shapes shapes = at_starts_[block];
+    const Span ops = plan_.flow.blocks()[block].ops;
+    for (uint32_t at = ops.first; at < ops.end; ++at)
+      follow(plan_, width_, plan_.program.ops[at], fixed_, shapes);
+    return shapes;
   }
 
-  // A register that is written with several shapes, as in a search, may have any of them.
-  void find_mixed_rows(const std::vector<Op>& ops) {
-    std::map<uint32_t, std::optional<uint64_t>> first_strides;
-    for (const Op& op : ops) {
-      follow(op);
-      for (const Slot slot : op.out) {
-        const std::optional<uint64_t> stride = shapes_[slot.row].stride;
-        if (first_strides.emplace(slot.row, stride).first->second != stride) is_mixed_[slot.row] = true;
-      }
-      for (const Slot slot : op.last_uses) {
-        first_strides.erase(slot.row);
-        is_mixed_[slot.row] = false;
-      }
+  // Returns whether that changed what is known at the start of `block`.
+  bool pass_on(const Shapes& shapes, uint32_t block) {
+    bool has_changed = false;
+    for (const uint32_t row : plan_.flow.blocks()[block].live) {
+      const auto arriving = shapes.find(row);
+      if (arriving == shapes.end()) continue;
+      const auto [known, is_new] = at_starts_[block].try_emplace(row, FixedRow{arriving->second.shape});
+      const std::optional<Shape> united = unite(known->second.shape, arriving->second.shape);
+      has_changed |= is_new || united != known->second.shape;
+      known->second.shape = united;
     }
-    for (const auto& [row, stride] : first_strides) shapes_[row] = {};
+    return has_changed;
   }
 
-  const Layout& layout_;
-  std::vector<RowShape> shapes_;  // by row
-  std::vector<bool> is_mixed_;
+  const Plan& plan_;
+  uint32_t width_;
+  const Shapes& fixed_;
+  std::vector<Shapes> at_starts_;  // by block
 };
-
-// The memories that an access to `space` may reach, a bit for each. Parameters are never written, and no
-// other lane sees what one does to its local memory.
-uint32_t memories_of(Space space) {
-  constexpr uint32_t kShared = 1;
-  constexpr uint32_t kGlobal = 2;
-  if (space == Space::Local || space == Space::Param) return 0;
-  if (space == Space::Generic) return kShared | kGlobal;
-  return space == Space::Shared ? kShared : kGlobal;
-}
-
-bool can_join(const Segment& segment, const Op& op) {
-  if (segment.end - segment.first == kLongestSegment) return false;
-  const bool writes = access_of(op).value_or(Access::Read) != Access::Read;
-  return std::ranges::none_of(segment.accesses, [&](const exec::Site& earlier) {
-    return earlier.access != Access::Read ||
-           (writes && (memories_of(earlier.space) & memories_of(op.space)) != 0);
-  });
-}
-
-std::vector<bool> find_jump_targets(const std::vector<Op>& ops) {
-  std::vector<bool> is_target(ops.size() + 1);
-  for (const Op& op : ops) {
-    for (const uint32_t target : op.targets) is_target[target] = true;
-  }
-  return is_target;
-}
-
-void group_into_parts(Plan& plan) {
-  for (uint32_t index = 0; index < plan.segments.size(); ++index) {
-    Segment& segment = plan.segments[index];
-    const uint32_t ops = segment.end - segment.first;
-    if (plan.parts.empty() || plan.parts.back().ops + ops > kLargestPart)
-      plan.parts.push_back({.first = index});
-    plan.parts.back().end = index + 1;
-    plan.parts.back().ops += ops;
-    segment.part = static_cast<uint32_t>(plan.parts.size() - 1);
-  }
-}
 
 }  // namespace
 
-Plan make_plan(const exec::Program& program, Dim3 block) {
-  Plan plan{.layout = choose_layout(program, block),
-            .segment_at = std::vector(program.ops.size(), Plan::kNoSegment)};
-  const std::vector<bool> is_target = find_jump_targets(program.ops);
-  ShapeFinder shapes(program, plan.layout, block);
-  for (uint32_t at = 0; at < program.ops.size(); ++at) {
-    const Op& op = program.ops[at];
-    RowShapes inputs;
-    shapes.note_inputs(op, inputs);
-    if (!shapes.follow(op)) continue;
-    const bool follows = !plan.segments.empty() && plan.segments.back().end == at && !is_target[at];
-    if (!follows || !can_join(plan.segments.back(), op)) {
-      plan.segment_at[at] = static_cast<uint32_t>(plan.segments.size());
-      plan.segments.push_back({.first = at, .first_window = plan.windows});
-    }
-    Segment& segment = plan.segments.back();
-    segment.end = at + 1;
-    segment.work += op.work;
-    segment.shapes.merge(inputs);
-    if (const std::optional<Access> access = access_of(op)) {
-      segment.accesses.push_back(exec::Site::of(op, *access));
-      ++plan.windows;
-    }
+Plan::Plan(const exec::Program& planned, Dim3 block)
+    : program(planned), layout(choose_layout(planned, block)), flow(planned) {
+  for (const Op& op : program.ops) {
+    Shapes none;
+    is_lowered.push_back(follow(*this, exec::kWarpSize, op, none, none));
   }
-  group_into_parts(plan);
-  return plan;
+}
+
+const RowShapes& Plan::shapes_for(uint32_t width) {
+  const auto [entry, is_new] = shapes_.try_emplace(width);
+  if (!is_new) return entry->second;
+  entry->second.fixed = find_fixed_rows(*this, width);
+  entry->second.guessed = Guesser(*this, width, entry->second.fixed).guess();
+  return entry->second;
 }
 
 }  // namespace kernspect::jit

@@ -1,43 +1,52 @@
-// Cuts a program into segments: runs of operations that can be compiled, with no way in or out between them.
-//
-// The interpreter does one operation for the whole block before the next, and compiled code does a whole
-// segment for one vector before the next. No lane can tell, because a segment never writes memory that it may
-// also read, and writes at most once. So even a kernel with races gives the same results in both tiers.
+// All that the compiler knows of a program as a whole, for one shape of block.
 #pragma once
 
-#include "exec/compile/segment_writer.hpp"
+#include <set>
+
+#include "exec/compile/backend.hpp"
+#include "exec/compile/flow.hpp"
+#include "exec/compile/shape.hpp"
+#include "model/launch_shape.hpp"
 
 namespace kernspect::jit {
 
-struct Segment {
-  uint32_t first = 0;  // operations
-  uint32_t end = 0;
-  uint32_t part = 0;
-  uint32_t work = 0;  // for the interpreter, for each warp
-  RowShapes shapes = {};
-
-  uint32_t first_window = 0;
-  std::vector<exec::Site> accesses = {};
+// What code is specialised on.
+struct Layout {
+  Vectors vectors = Vectors::Baseline;
+  uint64_t row_bytes = 0;
+  Dim3 block;
+  uint64_t local_stride = 0;  // from one lane's local memory to the next
 };
 
-// Neighbouring segments that are compiled together. It is small, so that only what is hot is compiled and
-// Ctrl-C never waits long.
-struct Part {
-  uint32_t first = 0;  // segments
-  uint32_t end = 0;
-  uint32_t ops = 0;
+// What is proven of a fixed row, in every lane of every vector.
+struct FixedRow {
+  std::optional<Shape> shape = {};
+  std::optional<uint64_t> constant = {};
+  bool is_in_lane_zero = false;  // of the block, and perhaps in no other
+};
+
+// The shapes of rows in vectors of one width.
+struct RowShapes {
+  std::map<uint32_t, FixedRow> fixed;
+
+  // For each block, those of its live rows that seem to be lines. This is blind to lanes that part and meet
+  // again, so a region tests what it takes from here.
+  std::vector<std::map<uint32_t, Shape>> guessed;
 };
 
 struct Plan {
-  static constexpr uint32_t kNoSegment = UINT32_MAX;
+  Plan(const exec::Program& planned, Dim3 block);
 
-  Layout layout;
-  std::vector<Segment> segments;
-  std::vector<Part> parts;
-  std::vector<uint32_t> segment_at;  // for each operation, the one that starts there
-  uint32_t windows = 0;
+  // Requires: only one thread at a time calls it.
+  const RowShapes& shapes_for(uint32_t width);
+
+  const exec::Program& program;
+  const Layout layout;
+  const Flow flow;
+  std::vector<bool> is_lowered;  // by operation; compiled code calls the interpreter for the others
+
+ private:
+  std::map<uint32_t, RowShapes> shapes_;  // by width
 };
-
-Plan make_plan(const exec::Program& program, Dim3 block);
 
 }  // namespace kernspect::jit

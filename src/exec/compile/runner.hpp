@@ -1,57 +1,63 @@
-// One host thread's use of compiled code. The interpreter still decides which lanes run next, and does
-// whatever compiled code leaves, so it is also the one that finds and reports every fault.
+// One machine's use of compiled code. It decides when a region is worth compiling, runs it, and gives the
+// lanes that come out of it back to the scheduler.
 #pragma once
 
 #include "exec/compile/compiled_kernel.hpp"
+#include "exec/state/block.hpp"
 
 namespace kernspect::jit {
 
+enum class Progress : uint8_t {
+  None,  // Some or all of the running lanes are where they were, and must be interpreted.
+  Some,
+  Long,  // It has taken so long that it is time to look for a cancellation.
+};
+
 class Runner {
  public:
-  explicit Runner(exec::Machine& machine);
+  // `kernel` is null if the launch must be interpreted.
+  Runner(exec::Block& block, CompiledKernel* kernel);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner();
 
-  bool has_plan() const { return plan_ != nullptr; }
+  // Whether a region may start at operation `at`. None does before the kernel is hot enough to have a plan.
+  bool may_enter_at(uint32_t at) const { return plan_ != nullptr && kernel_->may_enter_at(at); }
 
-  // The one that starts at operation `at`, if there is one and the kernel is hot enough to have a plan.
-  const Segment* segment_at(uint32_t at) const {
-    if (plan_ == nullptr || plan_->segment_at[at] == Plan::kNoSegment) return nullptr;
-    return &plan_->segments[plan_->segment_at[at]];
-  }
+  // Takes the running group through the region that starts where it is.
+  Progress run();
 
-  // Runs the segment for `lanes`, which are in the first `warps` warps. Returns the first lane that is left
-  // for the interpreter to do.
-  uint32_t run(const Segment& segment, const exec::Mask& lanes, uint32_t warps);
-
-  void note_interpreted(uint64_t work) { work_ += work; }
+  // Says that lanes have passed an operation that ends regions, so the next entry is where one would start.
+  void note_border() { is_at_border_ = true; }
 
   // Makes a plan if enough has been interpreted. Called now and then.
   void review();
 
  private:
-  struct History {
-    uint64_t work = 0;        // that the kernel has not been told of
-    uint64_t generation = 0;  // of the block's memory, when the segment's windows were found
-    uint64_t runs = 0;
-    uint64_t wrong_guesses = 0;
-  };
-
   void adopt_plan();
-  SegmentCode warm_up(uint32_t index, uint32_t warps);
-  bool move_window(const Segment& segment);
-  void note_wrong_guess(uint32_t index);
+  bool is_safe_to_enter(const Region& region) const;
   bool must_stop_compiling() const;
+  void charge_work();
+  RegionCode warm_up(Entry& entry);
+  Progress dispatch(Entry& entry, std::span<const Departure> departures);
+  void note_wrong_guess(Entry& entry, uint32_t row);
+  static uint32_t interpret(Frame* frame, uint32_t first, uint32_t end, uint32_t first_lane,
+                            uint32_t lanes) noexcept;
 
-  exec::Machine& machine_;
+  exec::Block& block_;
   exec::Launch& launch_;
-  CompiledKernel* kernel_;  // null if the launch must be interpreted
+  CompiledKernel* kernel_;
   const Plan* plan_ = nullptr;
-  std::vector<History> histories_;  // by segment
-  std::vector<exec::Window> windows_;
   std::unique_ptr<Frame> frame_;
-  uint64_t work_ = 0;
+  std::vector<Departure> departures_;
+  std::exception_ptr fault_;  // of the interpreter, while compiled code returns
+
+  Entry* debtor_ = nullptr;  // the entry at the last border, which the block's work counts for
+  bool is_at_border_ = true;
+
+  std::map<std::pair<const Entry*, uint32_t>, uint64_t> wrong_guesses_;  // by row
+  uint64_t runs_ = 0;
+  uint64_t last_handed_back_ = 0;  // the number of that run
   uint64_t handed_back_ = 0;
 };
 

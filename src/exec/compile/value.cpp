@@ -1,5 +1,6 @@
 #include "exec/compile/value.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/text.hpp"
@@ -7,54 +8,106 @@
 namespace kernspect::jit {
 namespace {
 
-// No access has a longer one, and with it a line's length cannot overflow.
-constexpr uint64_t kLongestStride = 1 << 20;
-
 uint64_t all_ones(uint32_t bits) {
   return UINT64_MAX >> (64 - bits);
 }
 
-bool is_uniform(const Value& a) {
-  return a.line && a.line->stride == 0;
+Value broadcast(Code& code, uint32_t bits, const std::string& scalar) {
+  const std::string type = code.vector_of({bits});
+  if (bits == 1) {  // LLVM would broadcast it by way of a vector of words
+    const std::string word = code.value("select i1 {0}, {1} -1, {1} 0", scalar, code.mask_type());
+    return {&code, {1}, code.value("bitcast i{} {} to {}", code.width, word, type)};
+  }
+  const std::string one = code.value("insertelement {} poison, i{} {}, i32 0", type, bits, scalar);
+  return {
+      &code,
+      {bits},
+      code.value("shufflevector {0} {1}, {0} poison, <{2} x i32> zeroinitializer", type, one, code.width)};
 }
 
-Value with_line(Value value, Line line) {
-  if (line.stride > std::min(kLongestStride, all_ones(value.type.bits))) return value;
-  if (line.stride == 0 && line.holds == kTrue) return make_uniform(*value.code, value.type.bits, line.start);
-  value.line = std::move(line);
-  return value;
+Value steps(Code& code, uint32_t bits, uint64_t stride) {
+  return make_table(code, bits, [stride](uint32_t lane) { return lane * stride; });
 }
 
-// The result's stride, where wrapping arithmetic proves that it has one. Requires: both have lines.
-std::optional<uint64_t> proven_stride(std::string_view instruction, const Value& a, const Value& b) {
-  const uint64_t left = a.line->stride;
-  const uint64_t right = b.line->stride;
-  if (left == 0 && right == 0) return 0;
-  if (instruction == "add") return left + right;
-  if (instruction == "sub") return left - right;
-  if (instruction == "mul" && a.constant) return right * *a.constant;
-  if (instruction == "mul" && b.constant) return left * *b.constant;
-  if (instruction == "shl" && b.constant && *b.constant < a.type.bits) return left << *b.constant;
-  return std::nullopt;
+Value spread(Code& code, uint32_t bits, const Line& line) {
+  Value value = broadcast(code, bits, line.start);
+  if (line.shape.stride != 0) value = value + steps(code, bits, line.shape.stride);
+  if (!line.shape.may_wrap()) return value;
+  const Value has_wrapped =
+      compare("ugt", steps(code, 32, line.shape.narrow_stride), broadcast(code, 32, line.room));
+  return select(has_wrapped, value + value.integer(line.shape.jump), value);
 }
 
-// Compilers build indices from bit fields of the thread's number. Requires: both have lines.
-std::optional<uint64_t> likely_stride(std::string_view instruction, const Value& a, const Value& b) {
-  if (instruction == "or" && (is_uniform(a) || is_uniform(b))) return a.line->stride + b.line->stride;
-  if (!b.constant || !std::has_single_bit(a.line->stride)) return std::nullopt;
-  const uint64_t varying = a.line->stride * (a.code->width - 1);
-  if (instruction == "and" && (*b.constant & varying) == varying) return a.line->stride;
-  if (instruction == "and" && (*b.constant & varying) == 0) return 0;
-  const bool shifts_right = (instruction == "lshr" || instruction == "ashr") && *b.constant < a.type.bits;
-  if (shifts_right && varying >> *b.constant == 0) return 0;
-  return std::nullopt;
+Value spread(Code& code, const Indexed& indexed) {
+  const Value wide = convert(indexed.is_signed ? "sext" : "zext", {&code, {32}, indexed.index}, {64});
+  return broadcast(code, 64, indexed.base) + (wide << indexed.shift);
+}
+
+std::optional<uint64_t> fold(std::string_view instruction, uint64_t a, uint64_t b, uint32_t bits) {
+  if (instruction == "add") return a + b;
+  if (instruction == "sub") return a - b;
+  if (instruction == "mul") return a * b;
+  if (instruction == "and") return a & b;
+  if (instruction == "or") return a | b;
+  if (instruction == "xor") return a ^ b;
+  if (instruction == "shl" && b < bits) return a << b;
+  return instruction == "lshr" && b < bits ? std::optional(a >> b) : std::nullopt;
+}
+
+std::optional<Value> binary_of_lines(std::string_view instruction, const Value& a, const Value& b) {
+  if (!a.line || !b.line) return std::nullopt;
+  Code& code = *a.code;
+  const uint32_t bits = a.type.bits;
+  if (a.constant && b.constant) {
+    if (const std::optional<uint64_t> folded = fold(instruction, *a.constant, *b.constant, bits))
+      return make_constant(code, bits, *folded);
+  }
+  const std::optional<Shape> shape = shape_of_binary(instruction, {a.line->shape, a.constant},
+                                                     {b.line->shape, b.constant}, bits, code.width);
+  if (!shape) return std::nullopt;
+  const std::string start = code.value("{} i{} {}, {}", instruction, bits, a.line->start, b.line->start);
+  return make_line(code, bits, {*shape, start, a.line->shape.may_wrap() ? a.line->room : b.line->room});
+}
+
+std::optional<Value> binary_of_indexed(std::string_view instruction, const Value& a, const Value& b) {
+  constexpr uint32_t kLongestShift = 16;
+  if (!a.indexed || !b.is_uniform()) return std::nullopt;
+  Indexed indexed = *a.indexed;
+  if (instruction == "mul" && b.constant && std::has_single_bit(*b.constant)) {
+    indexed.shift += std::countr_zero(*b.constant);
+  } else if (instruction == "shl" && b.constant && *b.constant <= kLongestShift) {
+    indexed.shift += *b.constant;
+  } else if (instruction != "add") {
+    return std::nullopt;
+  }
+  if (indexed.shift > kLongestShift) return std::nullopt;
+  indexed.base = a.code->value("{} i64 {}, {}", instruction, indexed.base, b.scalar());
+  return Value{.code = a.code, .type = a.type, .indexed = indexed};
 }
 
 Value integer_or_float(std::string_view instruction, const Value& a, const Value& b) {
   return binary(fmt::format("{}{}", a.type.is_float ? "f" : "", instruction), a, b);
 }
 
+std::optional<Value> resize_line(const Value& a, uint32_t bits, bool is_signed,
+                                 std::string_view instruction) {
+  if (!a.line) return std::nullopt;
+  Code& code = *a.code;
+  const std::optional<Shape> shape =
+      shape_of_resized(a.line->shape, a.type.bits, bits, is_signed, code.width);
+  if (!shape) return std::nullopt;
+  Line line{*shape, code.value("{} i{} {} to i{}", instruction, a.type.bits, a.line->start, bits)};
+  if (shape->may_wrap()) line.room = code.value("sub i32 {}, {}", is_signed ? INT32_MAX : -1, a.line->start);
+  return make_line(code, bits, line);
+}
+
 }  // namespace
+
+std::string Value::name() const {
+  if (!vector.empty()) return vector;
+  if (line) return spread(*code, type.bits, *line).vector;
+  return indexed ? spread(*code, *indexed).vector : "poison";
+}
 
 Value Value::integer(uint64_t bits) const {
   return make_constant(*code, type.bits, bits);
@@ -71,51 +124,58 @@ Value Value::with_any_nan() const {
 
 Value make_constant(Code& code, uint32_t bits, uint64_t value) {
   value &= all_ones(bits);
-  return {&code, {bits}, fmt::format("splat (i{} {})", bits, value), Line{std::to_string(value)}, value};
+  return {&code,
+          {bits},
+          fmt::format("splat (i{} {})", bits, value),
+          Line{{0, value}, std::to_string(value)},
+          value};
 }
 
 Value make_uniform(Code& code, uint32_t bits, const std::string& scalar) {
-  const std::string type = code.vector_of({bits});
-  if (bits == 1) {  // LLVM would broadcast it by way of a vector of words
-    const std::string word = code.value("sext i1 {} to i{}", scalar, code.width);
-    return {&code, {1}, code.value("bitcast i{} {} to {}", code.width, word, type), Line{scalar}};
-  }
-  const std::string one = code.value("insertelement {} poison, i{} {}, i32 0", type, bits, scalar);
-  const std::string all =
-      code.value("shufflevector {0} {1}, {0} poison, <{2} x i32> zeroinitializer", type, one, code.width);
-  return {&code, {bits}, all, Line{scalar}};
+  return make_line(code, bits, {{}, scalar});
 }
 
-Value spread(Code& code, uint32_t bits, const std::string& start, uint64_t stride) {
-  std::vector<std::string> steps;
-  for (uint64_t lane = 0; lane < code.width; ++lane)
-    steps.push_back(fmt::format("i{} {}", bits, lane * stride & all_ones(bits)));
-  return make_uniform(code, bits, start) + Value{&code, {bits}, "<" + join(steps, ", ") + ">"};
+Value make_line(Code& code, uint32_t bits, Line line) {
+  return {.code = &code, .type = {bits}, .line = std::move(line)};
 }
 
-Value guess_line(Value value, uint64_t stride, const std::string& first) {
+Value make_table(Code& code, uint32_t bits, const std::function<uint64_t(uint32_t)>& of_lane) {
+  std::vector<std::string> elements;
+  for (uint32_t lane = 0; lane < code.width; ++lane)
+    elements.push_back(fmt::format("i{} {}", bits, of_lane(lane) & all_ones(bits)));
+  return {&code, {bits}, "<" + join(elements, ", ") + ">"};
+}
+
+Value recover_line(const Value& value, const Shape& shape) {
   Code& code = *value.code;
-  if (!code.may_guess) return value;
   const uint32_t bits = value.type.bits;
-  std::string distance = code.value("mul i64 {}, {}", kFirstLane, stride);
-  if (bits < 64) distance = code.value("trunc i64 {} to i{}", distance, bits);
-  const std::string start = code.value("sub i{} {}, {}", bits, first, distance);
-  std::string holds = nowhere(compare("ne", value, spread(code, bits, start, stride)));
-  return with_line(std::move(value), {start, stride, std::move(holds)});
+  if (bits == 1)
+    return make_uniform(code, 1, code.value("icmp ne i{} {}, 0", code.width, lanes_where(value)));
+  Line line{{shape.stride, shape.start_bits}, in_lane(value, code.running.lowest)};
+  if (shape.stride != 0) {
+    const std::string distance = code.value("mul i64 {}, {}", code.running.lowest, shape.stride);
+    line.start = code.value("sub i{} {}, {}", bits, line.start, code.resize(distance, 64, bits));
+  }
+  if (!shape.may_wrap()) return make_line(code, bits, line);
+  // The first lane that is off the line is where it wraps. If none is, that gives a lane past the last.
+  const Lanes off = code.lanes_of(lanes_where(compare("ne", value, make_line(code, bits, line))));
+  const std::string reach =
+      code.value("mul i32 {}, {}", code.resize(off.lowest, 64, 32), shape.narrow_stride);
+  return make_line(code, bits, {shape, line.start, code.value("sub i32 {}, 1", reach)});
+}
+
+std::string in_lane(const Value& value, const std::string& lane) {
+  return value.is_uniform() ? value.scalar()
+                            : value.code->value("extractelement {}, i64 {}", value.typed(), lane);
 }
 
 Value binary(std::string_view instruction, const Value& a, const Value& b) {
-  Code& code = *a.code;
-  Value result{&code, a.type, code.value("{} {}, {}", instruction, a.typed(), b.name)};
-  if (!a.line || !b.line) return result;
-  if (const std::optional<uint64_t> stride = proven_stride(instruction, a, b)) {
-    const std::string start =
-        code.value("{} {} {}, {}", instruction, a.type.name(), a.line->start, b.line->start);
-    return with_line(result, {start, *stride, code.both(a.line->holds, b.line->holds)});
-  }
-  const std::optional<uint64_t> stride = likely_stride(instruction, a, b);
-  if (!stride) return result;
-  return guess_line(result, *stride, code.value("extractelement {}, i64 {}", result.typed(), kFirstLane));
+  if (std::optional<Value> line = binary_of_lines(instruction, a, b)) return *line;
+  if (std::optional<Value> indexed = binary_of_indexed(instruction, a, b)) return *indexed;
+  if (b.indexed && a.is_uniform() && (instruction == "add" || instruction == "mul"))
+    return binary(instruction, b, a);
+  const std::string left = a.typed();
+  return {a.code, a.type, a.code->value("{} {}, {}", instruction, left, b.name())};
 }
 
 // clang-format off
@@ -128,8 +188,8 @@ Value operator|(const Value& a, const Value& b) { return binary("or", a, b); }
 Value operator^(const Value& a, const Value& b) { return binary("xor", a, b); }
 Value operator~(const Value& a) { return a ^ a.integer(UINT64_MAX); }
 Value operator&(const Value& a, uint64_t mask) { return a & a.integer(mask); }
-Value operator<<(const Value& a, uint32_t count) { return binary("shl", a, a.integer(count)); }
-Value operator>>(const Value& a, uint32_t count) { return binary("lshr", a, a.integer(count)); }
+Value operator<<(const Value& a, uint32_t count) { return count == 0 ? a : binary("shl", a, a.integer(count)); }
+Value operator>>(const Value& a, uint32_t count) { return count == 0 ? a : binary("lshr", a, a.integer(count)); }
 // clang-format on
 
 Value operator-(const Value& a) {
@@ -138,24 +198,30 @@ Value operator-(const Value& a) {
 
 Value compare(std::string_view test, const Value& a, const Value& b) {
   Code& code = *a.code;
-  Value result{
-      &code, {1}, code.value("{}cmp {} {}, {}", a.type.is_float ? 'f' : 'i', test, a.typed(), b.name)};
-  if (!is_uniform(a) || !is_uniform(b)) return result;
-  const std::string start =
-      code.value("icmp {} {} {}, {}", test, a.type.name(), a.line->start, b.line->start);
-  return with_line(result, {start, 0, code.both(a.line->holds, b.line->holds)});
+  if (a.is_uniform() && b.is_uniform())
+    return make_uniform(code, 1,
+                        code.value("icmp {} {} {}, {}", test, a.type.name(), a.scalar(), b.scalar()));
+  const std::string left = a.typed();
+  return {&code, {1}, code.value("{}cmp {} {}, {}", a.type.is_float ? 'f' : 'i', test, left, b.name())};
 }
 
 Value select(const Value& condition, const Value& a, const Value& b) {
   Code& code = *a.code;
-  Value result{&code, a.type, code.value("select {}, {}, {}", condition.typed(), a.typed(), b.typed())};
+  if (condition.constant) return *condition.constant != 0 ? a : b;
+  const std::optional<Shape> shape = condition.is_uniform() ? unite(a.shape(), b.shape()) : std::nullopt;
+  if (shape && a.line && b.line) {
+    const auto choose = [&](uint32_t bits, const std::string& yes, const std::string& no) {
+      return yes == no ? yes
+                       : code.value("select i1 {0}, i{1} {2}, i{1} {3}", condition.scalar(), bits, yes, no);
+    };
+    const std::string start = choose(a.type.bits, a.line->start, b.line->start);
+    return make_line(code, a.type.bits, {*shape, start, choose(32, a.line->room, b.line->room)});
+  }
+  const std::array operands = {condition.typed(), a.typed(), b.typed()};
+  Value result{&code, a.type, code.value("select {}, {}, {}", operands[0], operands[1], operands[2])};
   if (!a.any_nan.empty() || !b.any_nan.empty())
-    result.any_nan = select(condition, a.with_any_nan(), b.with_any_nan()).name;
-  if (!is_uniform(condition) || !a.line || !b.line || a.line->stride != b.line->stride) return result;
-  const std::string start = code.value("select i1 {0}, {1} {2}, {1} {3}", condition.line->start,
-                                       a.type.name(), a.line->start, b.line->start);
-  const std::string holds = code.both(condition.line->holds, code.both(a.line->holds, b.line->holds));
-  return with_line(result, {start, a.line->stride, holds});
+    result.any_nan = select(condition, a.with_any_nan(), b.with_any_nan()).name();
+  return result;
 }
 
 Value resize(const Value& a, uint32_t bits, bool is_signed) {
@@ -168,19 +234,12 @@ Value resize(const Value& a, uint32_t bits, bool is_signed) {
   }
   const char* extension = is_signed ? "sext" : "zext";
   const char* instruction = bits < from ? "trunc" : extension;
-  Value result = convert(instruction, a, {bits});
-  if (!a.line) return result;
-  Line line = *a.line;
-  line.start = code.value("{} i{} {} to i{}", instruction, from, a.line->start, bits);
-  if (bits > from && line.stride != 0) {
-    // A line that wraps around is no longer one when it is widened.
-    const uint64_t length = line.stride * (code.width - 1);
-    const uint64_t highest = all_ones(is_signed ? from - 1 : from);
-    if (length > highest) return result;
-    line.holds = code.both(line.holds, code.value("icmp {} i{} {}, {}", is_signed ? "sle" : "ule", from,
-                                                  a.line->start, highest - length));
-  }
-  return with_line(result, line);
+  if (std::optional<Value> line = resize_line(a, bits, is_signed, instruction)) return *line;
+  if (bits == 64)
+    return {.code = &code, .type = {64}, .indexed = Indexed{"0", resize(a, 32, is_signed).name(), is_signed}};
+  if (!a.indexed) return convert(instruction, a, {bits});
+  const Value base = make_uniform(code, 32, code.resize(a.indexed->base, 64, 32));
+  return resize(base + (Value{&code, {32}, a.indexed->index} << a.indexed->shift), bits);
 }
 
 Value convert(std::string_view instruction, const Value& a, Element type) {
@@ -195,23 +254,43 @@ Value as_bits(const Value& a) {
   return convert("bitcast", a, {a.type.bits});
 }
 
-Value call(std::string_view intrinsic, const std::vector<Value>& operands) {
+Value call(std::string_view intrinsic, const std::vector<Value>& operands, std::string_view last) {
   const Value& a = operands.front();
+  Code& code = *a.code;
+  const bool is_uniform = std::ranges::all_of(operands, &Value::is_uniform);
   std::vector<std::string> arguments;
-  for (const Value& operand : operands) arguments.push_back(operand.typed());
-  return {a.code, a.type,
-          a.code->value("call {} @llvm.{}.v{}{}{}({})", a.code->vector_of(a.type), intrinsic, a.code->width,
-                        a.type.is_float ? 'f' : 'i', a.type.bits, join(arguments, ", "))};
+  for (const Value& operand : operands)
+    arguments.push_back(is_uniform ? operand.type.name() + " " + operand.scalar() : operand.typed());
+  if (!last.empty()) arguments.emplace_back(last);
+  if (is_uniform) {
+    return make_uniform(
+        code, a.type.bits,
+        code.value("call i{0} @llvm.{1}.i{0}({2})", a.type.bits, intrinsic, join(arguments, ", ")));
+  }
+  return {&code, a.type,
+          code.value("call {} @llvm.{}.v{}{}{}({})", code.vector_of(a.type), intrinsic, code.width,
+                     a.type.is_float ? 'f' : 'i', a.type.bits, join(arguments, ", "))};
 }
 
 std::string lanes_where(const Value& condition) {
   Code& code = *condition.code;
+  if (condition.is_uniform())
+    return code.value("select i1 {0}, i{1} {2}, i{1} 0", condition.scalar(), code.width, code.running.bits);
   const std::string bits = code.value("bitcast {} to i{}", condition.typed(), code.width);
-  return code.value("and i{} {}, {}", code.width, bits, kLaneBits);
+  return code.value("and i{} {}, {}", code.width, bits, code.running.bits);
 }
 
 std::string nowhere(const Value& condition) {
-  return condition.code->value("icmp eq i{} {}, 0", condition.code->width, lanes_where(condition));
+  return nowhere(condition, condition.code->running);
+}
+
+std::string nowhere(const Value& condition, const Lanes& lanes) {
+  Code& code = *condition.code;
+  if (condition.constant == 0) return kTrue;
+  if (condition.is_uniform()) return code.value("xor i1 {}, true", condition.scalar());
+  const std::string bits = code.value("bitcast {} to i{}", condition.typed(), code.width);
+  return code.value("icmp eq i{} {}, 0", code.width,
+                    code.value("and i{} {}, {}", code.width, bits, lanes.bits));
 }
 
 }  // namespace kernspect::jit

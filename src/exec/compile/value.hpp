@@ -1,8 +1,8 @@
 // Vectors with a value for each lane. An operation on them writes the instructions that compute it.
 //
-// Where the lanes' values step evenly, as indices and addresses mostly do, the same operation is also
-// written for one scalar. A load or store that uses the scalar is one check and one instruction. LLVM
-// removes whichever of the two forms ends up unused.
+// Two kinds of value are kept in a cheaper form, and become vectors only where one is needed. A line is one
+// scalar, as shape.hpp explains. And an address that is a scalar plus a scaled 32-bit index stays in those
+// parts, so that it is checked and gathered in 32 bits.
 #pragma once
 
 #include <optional>
@@ -10,39 +10,55 @@
 #include <vector>
 
 #include "exec/compile/code.hpp"
+#include "exec/compile/shape.hpp"
 
 namespace kernspect::jit {
 
-// Every function defines these for the vector at hand.
-inline constexpr const char* kLaneBits = "%lanes";    // an integer with a bit for each running lane
-inline constexpr const char* kRunning = "%running";   // the same as a vector of i1
-inline constexpr const char* kFirstLane = "%lowest";  // the lowest of them, as an i64
-
-// If `holds`, each running lane has the value `start + stride * lane`, with wrapping.
+// Lane `l` has `start + stride * l`, plus `jump` if `narrow_stride * l` is more than `room`.
 struct Line {
+  Shape shape;
   std::string start;
-  uint64_t stride = 0;
-  std::string holds = kTrue;
+  std::string room = "-1";  // an i32
+};
+
+// Each lane has the 64 bits of `base + (index << shift)`.
+struct Indexed {
+  std::string base;
+  std::string index;  // a vector of i32
+  bool is_signed = false;
+  uint32_t shift = 0;
 };
 
 struct Value {
   Code* code = nullptr;
   Element type;
-  std::string name;
+  std::string vector = {};  // empty for the cheaper forms
   std::optional<Line> line = {};
   std::optional<uint64_t> constant = {};
+  std::optional<Indexed> indexed = {};
 
   // If not empty, a cheaper vector that differs only in which NaN it holds.
   std::string any_nan = {};
 
+  // Of the vector, which is written here if the value has a cheaper form.
+  std::string name() const;
+
   // "<32 x i32> %v7".
-  std::string typed() const { return code->vector_of(type) + " " + name; }
+  std::string typed() const { return code->vector_of(type) + " " + name(); }
+
+  uint32_t width() const { return type.bits; }
+  std::optional<Shape> shape() const { return line ? std::optional(line->shape) : std::nullopt; }
+  bool is_uniform() const { return line && line->shape.is_uniform(); }
+
+  // The scalar of a uniform value.
+  std::string scalar() const { return line.value_or(Line{}).start; }
 
   // A constant of the same type.
   Value integer(uint64_t bits) const;
   Value real(double number) const;
 
   Value with_any_nan() const;
+  Value as_vector() const { return {code, type, name()}; }
 };
 
 Value make_constant(Code& code, uint32_t bits, uint64_t value);
@@ -50,11 +66,16 @@ Value make_constant(Code& code, uint32_t bits, uint64_t value);
 // From a scalar that is the same for all lanes.
 Value make_uniform(Code& code, uint32_t bits, const std::string& scalar);
 
-// The vector of `start + stride * lane`.
-Value spread(Code& code, uint32_t bits, const std::string& start, uint64_t stride);
+Value make_line(Code& code, uint32_t bits, Line line);
 
-// Gives `value` a line that is tested as the code runs. `first` is the scalar in its first running lane.
-Value guess_line(Value value, uint64_t stride, const std::string& first);
+// The vector of `of_lane(0)`, `of_lane(1)` and so on.
+Value make_table(Code& code, uint32_t bits, const std::function<uint64_t(uint32_t)>& of_lane);
+
+// The line of that shape which the running lanes of `value` lie on, if they lie on one.
+Value recover_line(const Value& value, const Shape& shape);
+
+// The scalar in one lane, whose number is an i64.
+std::string in_lane(const Value& value, const std::string& lane);
 
 // `instruction` is LLVM's: "add", "lshr", "fmul".
 Value binary(std::string_view instruction, const Value& a, const Value& b);
@@ -77,6 +98,22 @@ Value operator>>(const Value& a, uint32_t count);  // fills with zeros
 Value compare(std::string_view test, const Value& a, const Value& b);
 Value select(const Value& condition, const Value& a, const Value& b);
 
+// These are as in ir/scalar.hpp.
+Value is_equal(const Value& a, const Value& b);
+Value is_less(const Value& a, const Value& b, bool is_signed);
+Value shift_left(const Value& a, const Value& count);
+Value shift_right(const Value& a, const Value& count, bool is_signed);
+Value count_ones(const Value& a);
+Value leading_zeros(const Value& a);
+Value reverse_bits(const Value& a);
+Value quotient(const Value& a, const Value& b);
+Value upper_half(const Value& a, const Value& b);
+
+// For what the host can do only for one lane at a time. `compute` gets and gives scalars of the sources'
+// type.
+Value lane_by_lane(const Value& a, const Value& b,
+                   const std::function<std::string(const std::string&, const std::string&)>& compute);
+
 // Of an integer.
 Value resize(const Value& a, uint32_t bits, bool is_signed = false);
 
@@ -85,13 +122,15 @@ Value convert(std::string_view instruction, const Value& a, Element type);
 Value as_float(const Value& a);
 Value as_bits(const Value& a);
 
-// An intrinsic whose result has the type of its first operand: "sqrt", "smin".
-Value call(std::string_view intrinsic, const std::vector<Value>& operands);
+// An intrinsic whose result has the type of its first operand: "sqrt", "smin". `last` is a further argument.
+Value call(std::string_view intrinsic, const std::vector<Value>& operands, std::string_view last = "");
 
 // An integer with a bit for each running lane in which `condition` is true.
 std::string lanes_where(const Value& condition);
 
-// An i1: whether `condition` is false in every running lane.
+// An i1: whether `condition` is false in every running lane, or in every one of `lanes`.
+// Requires: there is at least one of those.
 std::string nowhere(const Value& condition);
+std::string nowhere(const Value& condition, const Lanes& lanes);
 
 }  // namespace kernspect::jit

@@ -46,8 +46,14 @@ class GridWorkspace {
 // if the launch is plainly large, or once it has lasted for a while.
 class GridRunner {
  public:
-  explicit GridRunner(Launch& launch)
-      : launch_(launch), blocks_(launch.shape.grid.volume()), parking_(launch) {}
+  GridRunner(Launch& launch, Executable& executable)
+      : launch_(launch),
+        actions_(executable.actions()),
+        compiled_(launch.control.engine == Engine::Interpreter
+                      ? nullptr
+                      : &executable.compiled_for(launch.shape.block)),
+        blocks_(launch.shape.grid.volume()),
+        parking_(launch) {}
 
   void run() {
     {
@@ -97,10 +103,10 @@ class GridRunner {
       if (job.parked) {
         machine = std::move(job.parked);
       } else {
-        if (!machine) machine = std::make_unique<Machine>(launch_);
+        if (!machine) machine = std::make_unique<Machine>(launch_, actions_, compiled_);
         machine->start_block(job.unstarted.first++);
       }
-      block = machine->block_number();
+      block = machine->block().number();
       const Pause pause = machine->resume();
       if (pause == Pause::Cancelled) return;
       if (pause == Pause::Polling) {
@@ -112,6 +118,8 @@ class GridRunner {
   }
 
   Launch& launch_;
+  const Actions& actions_;
+  jit::CompiledKernel* compiled_;
   const uint64_t blocks_;
   Parking parking_;
   bool has_helpers_ = false;
@@ -122,9 +130,9 @@ class GridRunner {
 
 }  // namespace
 
-void run_grid(Launch& launch) {
+void run_grid(Launch& launch, Executable& executable) {
   const GridWorkspace workspace(launch);
-  if (launch.shape.grid.volume() != 0) GridRunner(launch).run();
+  if (launch.shape.grid.volume() != 0) GridRunner(launch, executable).run();
   launch.jit.time_ms = launch.compile_ms;
   if (launch.control.jit != nullptr) *launch.control.jit = launch.jit;
 }

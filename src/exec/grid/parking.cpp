@@ -17,7 +17,7 @@ constexpr uint64_t kMostTurnsForEach = 4096;
 // How long a kernel that waits for the host leaves the host's core to others.
 constexpr std::chrono::microseconds kRest{200};
 
-std::string describe(const Machine::Poller& poller) {
+std::string describe(const Block::Poller& poller) {
   return fmt::format("{} from ({}) of block ({}) on line {}", count_of(poller.lanes, "thread"),
                      to_string(poller.place.thread), to_string(poller.place.block), poller.place.ptx_line);
 }
@@ -70,7 +70,7 @@ Parking::Job Parking::next_job(uint64_t batch) {
 
 Parking::Job Parking::park(MachinePtr machine, BlockRange rest) {
   std::unique_lock lock(mutex_);
-  require_room(machine->footprint(), parked_.size() * machine->footprint());
+  require_room(machine->block().footprint(), parked_.size() * machine->block().footprint());
   has_parked_ = true;
   parked_.push_back(std::move(machine));
   if (!rest.empty()) given_back_.emplace(rest.first, rest.end);
@@ -99,10 +99,11 @@ void Parking::audit() {
       return;
     }
     if (outlook == Outlook::Stuck) {
-      throw machine->report_poller(FindingKind::Deadlock,
-                                   "deadlock: no thread will change the shared memory that these wait for: " +
-                                       describe(machine->poller()),
-                                   {});
+      throw machine->block().report_poller(
+          FindingKind::Deadlock,
+          "deadlock: no thread will change the shared memory that these wait for: " +
+              describe(machine->block().poller()),
+          {});
     }
   }
   if (parked_.empty() || can_start()) return;
@@ -111,16 +112,16 @@ void Parking::audit() {
 }
 
 void Parking::report_deadlock() const {
-  std::vector<const Machine*> lowest;
-  for (const MachinePtr& machine : parked_) lowest.push_back(machine.get());
-  std::ranges::sort(lowest, {}, &Machine::block_number);
+  std::vector<const Block*> lowest;
+  for (const MachinePtr& machine : parked_) lowest.push_back(&machine->block());
+  std::ranges::sort(lowest, {}, &Block::number);
   lowest.resize(std::min(lowest.size(), kMostNamed));
 
   std::vector<std::string> parts;
   std::vector<ThreadPlace> others;
-  for (const Machine* machine : lowest) {
-    parts.push_back(describe(machine->poller()));
-    if (machine != lowest.front()) others.push_back(machine->poller().place);
+  for (const Block* block : lowest) {
+    parts.push_back(describe(block->poller()));
+    if (block != lowest.front()) others.push_back(block->poller().place);
   }
   if (parked_.size() > lowest.size()) parts.push_back(count_of(parked_.size() - lowest.size(), "more block"));
   uint64_t unstarted = blocks_ - next_;

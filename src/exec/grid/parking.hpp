@@ -13,7 +13,7 @@
 #include <condition_variable>
 #include <deque>
 
-#include "exec/state/machine.hpp"
+#include "exec/grid/machine.hpp"
 
 namespace kernspect::exec {
 

@@ -10,7 +10,7 @@ namespace {
 using Update = std::function<uint64_t(uint64_t old, uint64_t b, uint64_t c, bool is_shared)>;
 
 // In global memory, but not in shared, an f32 addition flushes subnormals.
-Update take_float_update(Decoder& in) {
+Update take_float_update(Binder& in) {
   const Type type = in.instruction.type();
   const size_t operation = in.require_one({Modifier::Add, Modifier::Min, Modifier::Max});
   const bool may_flush = !in.take(Modifier::Noftz) && type == Type::F32;
@@ -21,14 +21,15 @@ Update take_float_update(Decoder& in) {
     for (uint32_t i = 0; i < each.count; ++i) {
       const double left = each.decode(old, i);
       const double right = each.decode(b, i);
-      result |= each.encode(operation == 0 ? left + right : extreme(left, right, operation == 2))
+      result |= each.encode(operation == 0 ? with_first_nan(left + right, left, right)
+                                           : extreme(left, right, operation == 2))
                 << (i * each.bits);
     }
     return result;
   };
 }
 
-Update take_update(Decoder& in) {
+Update take_update(Binder& in) {
   if (is_float(in.instruction.type())) return take_float_update(in);
   const IntegerType type = IntegerType::of(in.instruction.type());
   const auto of_values = [type](auto compute) -> Update {
@@ -69,60 +70,51 @@ uint64_t apply(uint8_t* host, const Update& update, uint64_t b, uint64_t c, bool
 }
 
 // A compare-and-swap of a word may cover bytes outside its allocation, as long as it leaves them as they are.
-uint8_t* resolve_update(const Op& op, Machine& machine, uint64_t size, uint32_t lane) {
+uint8_t* resolve_update(const Op& op, Block& block, uint64_t size, uint32_t lane) {
   const Site site = Site::of(op, Access::Modify);
-  const uint64_t address = machine.address_of(op, lane);
+  const uint64_t address = block.address_of(op, lane);
   if (size != sizeof(uint32_t) || !op.source->has(Modifier::Cas))
-    return machine.memory.resolve(site, address, size, lane);
-  const PartialWord word = machine.memory.resolve_word(site, address, lane);
-  const uint64_t changed =
-      machine.registers.read(op.in[1], lane) ^ machine.registers.read(op.in.back(), lane);
-  if ((changed & word.outside) != 0) throw machine.memory.explain(site, address, size, size, lane);
+    return block.memory.resolve(site, address, size, lane);
+  const PartialWord word = block.memory.resolve_word(site, address, lane);
+  const uint64_t changed = block.registers.read(op.in[1], lane) ^ block.registers.read(op.in.back(), lane);
+  if ((changed & word.outside) != 0) throw block.memory.explain(site, address, size, size, lane);
   return word.host;
 }
 
 // in: the address, the value of each element, and what a compare-and-swap writes.
 template <class T>
-void run_atomic(const Op& op, Machine& machine, const Update& update) {
+void run_atomic(const Op& op, Block& block, const Update& update) {
   const size_t count = op.in.size() - 2;
-  const Registers& registers = machine.registers;
-  const uint64_t first_address = machine.address_of(op, machine.active().first());
-  NearbyAccesses nearby(machine.memory, Site::of(op, Access::Modify));
+  const Registers& registers = block.registers;
+  const uint64_t first_address = block.address_of(op, block.active().first());
+  NearbyAccesses nearby(block.memory, Site::of(op, Access::Modify));
   nearby.move_to(first_address);
-  machine.active().for_each([&](uint32_t lane) {
+  block.for_each_active([&](uint32_t lane) {
     const bool is_shared =
-        op.space == Space::Shared || window_around(machine.address_of(op, lane)) == kSharedWindow;
+        op.space == Space::Shared || window_around(block.address_of(op, lane)) == kSharedWindow;
     const uint64_t size = sizeof(T) * count;
-    uint8_t* host = nearby.try_resolve(machine.address_of(op, lane), size, size);
-    if (host == nullptr) host = resolve_update(op, machine, size, lane);
+    uint8_t* host = nearby.try_resolve(block.address_of(op, lane), size, size);
+    if (host == nullptr) host = resolve_update(op, block, size, lane);
     for (size_t i = 0; i < count; ++i) {
       const uint64_t old = apply<T>(host + i * sizeof(T), update, registers.read(op.in[1 + i], lane),
                                     registers.read(op.in.back(), lane), is_shared);
       if (i < op.out.size()) registers.write(op.out[i], lane, old);
     }
   });
-  if (!op.out.empty()) machine.note_poll(op, first_address);
+  if (!op.out.empty()) block.note_poll(op, first_address);
 }
 
 }  // namespace
 
-void decode_atomic(Decoder& in) {
-  const Instruction& instruction = in.instruction;
-  const size_t first = instruction.opcode == Opcode::Atom ? 1 : 0;
-  const uint32_t size = bytes_of(instruction.type());
+void bind_atomic(Binder& in) {
+  const uint32_t size = bytes_of(in.instruction.type());
   if (size < 2) throw Unsupported{"one of its types is not supported"};
   in.take(ptx::ModifierGroup::Order);
-  std::vector<Slot> values = in.sources(in.operand(first + 1), instruction.type());
-  values.push_back(instruction.has(Modifier::Cas) ? in.source(in.operand(first + 2), instruction.type())
-                                                  : values.back());
-  const auto run = [size, update = take_update(in)](const Op& op, Machine& machine) {
-    if (size == 2) run_atomic<uint16_t>(op, machine, update);
-    if (size == 4) run_atomic<uint32_t>(op, machine, update);
-    if (size == 8) run_atomic<uint64_t>(op, machine, update);
+  in.action.run = [size, update = take_update(in)](const Op& op, Block& block) {
+    if (size == 2) run_atomic<uint16_t>(op, block, update);
+    if (size == 4) run_atomic<uint32_t>(op, block, update);
+    if (size == 8) run_atomic<uint64_t>(op, block, update);
   };
-  Op& op = in.emit(run, in.address(in.operand(first), instruction.space()));
-  op.in.insert(op.in.end(), values.begin(), values.end());
-  if (first == 1) op.out = in.destinations(in.operand(0));
 }
 
 }  // namespace kernspect::exec

@@ -1,7 +1,7 @@
 // Calls and the stack. Every function has rows of its own, so a call only moves its arguments and
 // pushes where to return. A function that may be entered again also pushes its registers.
 #include "base/text.hpp"
-#include "exec/interpret/instructions.hpp"
+#include "exec/interpret/binder.hpp"
 #include "model/layout.hpp"
 
 namespace kernspect::exec {
@@ -12,7 +12,7 @@ constexpr size_t kMostStackWords = size_t{1} << 16;
 // Carries one lane's values from one frame to another, whose registers may be the same rows.
 class Courier {
  public:
-  explicit Courier(Machine& machine) : machine_(machine) {}
+  explicit Courier(Block& block) : block_(block) {}
 
   void collect(const std::vector<Location>& from, uint32_t lane) {
     values_.resize(from.size());
@@ -23,7 +23,7 @@ class Courier {
       if (location.slots.empty())
         value.append(reinterpret_cast<const char*>(in_frame(location, lane)), location.size);
       for (const Slot slot : location.slots) {
-        const uint64_t held = machine_.registers.read(slot, lane);
+        const uint64_t held = block_.registers.read(slot, lane);
         value.append(reinterpret_cast<const char*>(&held), location.size / location.slots.size());
       }
     }
@@ -36,8 +36,8 @@ class Courier {
         std::copy_n(values_[i].data(), std::min<size_t>(location.size, values_[i].size()),
                     in_frame(location, lane));
       for (size_t part = 0; part < location.slots.size(); ++part) {
-        machine_.registers.write(location.slots[part], lane,
-                                 word(i, part * location.size / location.slots.size()));
+        block_.registers.write(location.slots[part], lane,
+                               word(i, part * location.size / location.slots.size()));
       }
     }
   }
@@ -55,11 +55,11 @@ class Courier {
 
  private:
   uint8_t* in_frame(const Location& location, uint32_t lane) const {
-    return machine_.memory.local(lane) + machine_.registers.read(machine_.program.frame, lane) +
+    return block_.memory.local(lane) + block_.registers.read(block_.program.frame, lane) +
            location.frame_offset;
   }
 
-  Machine& machine_;
+  Block& block_;
   std::vector<std::string> values_;
 };
 
@@ -70,8 +70,8 @@ class Departures {
     lanes_[target].warps[lane / kWarpSize] |= 1U << lane % kWarpSize;
   }
 
-  void send(Machine& machine) const {
-    for (const auto& [target, lanes] : lanes_) machine.scheduler.jump(lanes, target);
+  void send(Block& block) const {
+    for (const auto& [target, lanes] : lanes_) block.scheduler.jump(lanes, target);
   }
 
  private:
@@ -79,50 +79,49 @@ class Departures {
 };
 
 // Returns where the new bytes start.
-uint64_t grow_stack(Machine& machine, uint32_t lane, uint64_t size, uint64_t alignment) {
-  const Program& program = machine.program;
-  const uint64_t start = align_up(machine.registers.read(program.stack_top, lane), alignment);
+uint64_t grow_stack(Block& block, uint32_t lane, uint64_t size, uint64_t alignment) {
+  const Program& program = block.program;
+  const uint64_t start = align_up(block.registers.read(program.stack_top, lane), alignment);
   if (size > program.local_size || start + size > program.local_size) {
     throw Fault{FindingKind::OutOfBounds, lane,
                 fmt::format("stack overflow: the thread needs more than its {} of local memory",
                             human_size(program.local_size))};
   }
-  machine.registers.write(program.stack_top, lane, start + size);
+  block.registers.write(program.stack_top, lane, start + size);
   return start;
 }
 
-void push_frame(Machine& machine, uint32_t lane, size_t site, const Routine& callee) {
-  const Program& program = machine.program;
-  std::vector<uint64_t>& stack = machine.call_stacks[lane];
+void push_frame(Block& block, uint32_t lane, size_t site, const Routine& callee) {
+  const Program& program = block.program;
+  std::vector<uint64_t>& stack = block.call_stacks[lane];
   if (stack.size() > kMostStackWords)
     throw Fault{FindingKind::OutOfBounds, lane,
                 fmt::format("stack overflow: calls to '{}' are nested too deeply", printable(callee.name))};
-  for (const Slot slot : program.calls[site].caller->saved)
-    stack.push_back(machine.registers.read(slot, lane));
-  stack.push_back(machine.registers.read(program.frame, lane));
-  stack.push_back(machine.registers.read(program.stack_top, lane));
+  for (const Slot slot : program.calls[site].caller->saved) stack.push_back(block.registers.read(slot, lane));
+  stack.push_back(block.registers.read(program.frame, lane));
+  stack.push_back(block.registers.read(program.stack_top, lane));
   stack.push_back(site);
-  machine.registers.write(program.frame, lane,
-                          grow_stack(machine, lane, callee.frame_size, callee.frame_alignment));
+  block.registers.write(program.frame, lane,
+                        grow_stack(block, lane, callee.frame_size, callee.frame_alignment));
 }
 
-const CallSite& pop_frame(Machine& machine, uint32_t lane) {
-  std::vector<uint64_t>& stack = machine.call_stacks[lane];
+const CallSite& pop_frame(Block& block, uint32_t lane) {
+  std::vector<uint64_t>& stack = block.call_stacks[lane];
   const auto pop = [&stack] {
     const uint64_t value = stack.back();
     stack.pop_back();
     return value;
   };
-  const CallSite& site = machine.program.calls[pop()];
-  machine.registers.write(machine.program.stack_top, lane, pop());
-  machine.registers.write(machine.program.frame, lane, pop());
+  const CallSite& site = block.program.calls[pop()];
+  block.registers.write(block.program.stack_top, lane, pop());
+  block.registers.write(block.program.frame, lane, pop());
   for (size_t i = site.caller->saved.size(); i-- > 0;)
-    machine.registers.write(site.caller->saved[i], lane, pop());
+    block.registers.write(site.caller->saved[i], lane, pop());
   return site;
 }
 
-const Routine& find_callee(const Machine& machine, uint64_t address, const CallSite& site, uint32_t lane) {
-  const Program& program = machine.program;
+const Routine& find_callee(const Block& block, uint64_t address, const CallSite& site, uint32_t lane) {
+  const Program& program = block.program;
   const auto found = program.by_address.find(address);
   if (found == program.by_address.end()) {
     throw Fault{FindingKind::BadAccess, lane,
@@ -138,126 +137,87 @@ const Routine& find_callee(const Machine& machine, uint64_t address, const CallS
   return callee;
 }
 
-void call(const Op& op, Machine& machine, size_t site_index) {
-  const CallSite& site = machine.program.calls[site_index];
-  Courier courier(machine);
+void call(const Op& op, Block& block) {
+  const CallSite& site = block.program.calls[op.detail];
+  Courier courier(block);
   Departures departures;
-  machine.active().for_each([&](uint32_t lane) {
-    const Routine& callee = find_callee(machine, machine.registers.read(op.in[0], lane), site, lane);
+  block.for_each_active([&](uint32_t lane) {
+    const Routine& callee = find_callee(block, block.registers.read(op.in.back(), lane), site, lane);
     courier.collect(site.arguments, lane);
-    push_frame(machine, lane, site_index, callee);
+    push_frame(block, lane, op.detail, callee);
     courier.deliver(callee.parameters, lane);
     departures.add(lane, callee.entry);
   });
-  departures.send(machine);
+  departures.send(block);
 }
 
-void call_builtin(Machine& machine, const CallSite& site, Builtin builtin) {
-  Courier courier(machine);
+void call_builtin(Block& block, const CallSite& site, Builtin builtin) {
+  Courier courier(block);
   std::vector<uint64_t> arguments(site.arguments.size());
-  machine.active().for_each([&](uint32_t lane) {
+  block.for_each_active([&](uint32_t lane) {
     courier.collect(site.arguments, lane);
     for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = courier.word(i);
-    courier.hold(builtin(machine, lane, arguments));
+    courier.hold(builtin(block, lane, arguments));
     courier.deliver(site.results, lane);
   });
 }
 
-CallSite describe_site(Decoder& in, const ptx::CallParts& parts, const ptx::Function* callee) {
-  CallSite site{.caller = &in.context.routine};
-  for (size_t i = 0; i < parts.arguments.size(); ++i) {
-    const bool is_declared = callee != nullptr && i < callee->parameters.size();
-    if (is_declared && callee->parameters[i].size == 0)
-      throw Unsupported{"the function takes a variable number of arguments"};
-    if (!is_declared && parts.arguments[i].constant().is_float())
-      throw Unsupported{"a float constant needs a direct call"};
-    site.arguments.push_back(
-        in.location(parts.arguments[i], is_declared ? callee->parameters[i].type : Type::None));
-  }
-  for (const Operand& result : parts.results) {
-    if (!result.is(OperandKind::Local)) in.destinations(result);  // refuses what cannot be written
-    site.results.push_back(in.location(result, Type::None));
-  }
-  return site;
-}
-
-void decode_function_call(Decoder& in) {
+void bind_function_call(Binder& in) {
   in.take(Modifier::Uni);
-  const ptx::CallParts parts = split_call(in.instruction);
-  const ptx::Function* callee =
-      parts.callee->is(OperandKind::Function) ? &in.context.module.functions[parts.callee->id] : nullptr;
-  CallSite site = describe_site(in, parts, callee);
-  if (callee != nullptr && !callee->body) {
-    const Builtin builtin = find_builtin(callee->name, parts.arguments.size());
-    if (builtin == nullptr)
-      throw Unsupported{fmt::format("'{}' is not defined in this module", callee->name)};
-    in.emit([site, builtin](const Op&, Machine& machine) { call_builtin(machine, site, builtin); });
-    return;
-  }
-  Program& program = in.context.program;
-  const Slot address = in.source(*parts.callee, Type::B64);
-  in.emit([index = program.calls.size()](const Op& op, Machine& machine) { call(op, machine, index); }).in = {
-      address};
-  site.resume = static_cast<uint32_t>(program.ops.size());
-  program.calls.push_back(std::move(site));
+  const CallSite& site = in.program.calls[in.op.detail];
+  in.action.run = call;
+  if (site.missing_callee.empty()) return;
+  const Builtin builtin = find_builtin(site.missing_callee, site.arguments.size());
+  if (builtin == nullptr)
+    throw Unsupported{fmt::format("'{}' is not defined in this module", site.missing_callee)};
+  in.action.run = [builtin](const Op& op, Block& block) {
+    call_builtin(block, block.program.calls[op.detail], builtin);
+  };
 }
 
-void decode_alloca(Decoder& in) {
+void bind_alloca(Binder& in) {
   constexpr uint64_t kDefaultAlignment = 8;
   const uint64_t alignment = in.operand_count() > 2 ? in.operand(2).constant().bits : kDefaultAlignment;
   if (!std::has_single_bit(alignment) || alignment > UINT32_MAX)
     throw Unsupported{"its alignment must be a power of two"};
-  in.context.program.has_unbounded_stack = true;
-  in.emit(
-      [alignment, size = in.source(1), result = in.destination(in.operand(0))](const Op&, Machine& machine) {
-        machine.active().for_each([&](uint32_t lane) {
-          machine.registers.write(result, lane,
-                                  grow_stack(machine, lane, machine.registers.read(size, lane), alignment));
-        });
-      });
+  in.action.run = [alignment](const Op& op, Block& block) {
+    block.for_each_active([&](uint32_t lane) {
+      block.registers.write(op.out[0], lane,
+                            grow_stack(block, lane, block.registers.read(op.in[0], lane), alignment));
+    });
+  };
 }
 
-void decode_stack_restore(Decoder& in) {
-  in.emit([saved = in.source(0)](const Op&, Machine& machine) {
-    machine.active().for_each([&](uint32_t lane) {
-      const uint64_t top = machine.registers.read(saved, lane);
-      if (top > machine.program.local_size)
-        throw Fault{FindingKind::BadAccess, lane, fmt::format("{:#x} is not a saved stack pointer", top)};
-      machine.registers.write(machine.program.stack_top, lane, top);
-    });
+void restore_stack(const Op& op, Block& block) {
+  block.for_each_active([&](uint32_t lane) {
+    const uint64_t top = block.registers.read(op.in[0], lane);
+    if (top > block.program.local_size)
+      throw Fault{FindingKind::BadAccess, lane, fmt::format("{:#x} is not a saved stack pointer", top)};
+    block.registers.write(block.program.stack_top, lane, top);
   });
 }
 
 }  // namespace
 
-Op make_return(const FunctionContext& context) {
-  if (context.is_kernel())
-    return {.run = [](const Op&, Machine& machine) { machine.scheduler.exit(machine.active()); },
-            .returns = true};
-  return {.run =
-              [&returns = context.routine.returns](const Op&, Machine& machine) {
-                Courier courier(machine);
-                Departures departures;
-                machine.active().for_each([&](uint32_t lane) {
-                  courier.collect(returns, lane);
-                  const CallSite& site = pop_frame(machine, lane);
-                  courier.deliver(site.results, lane);
-                  departures.add(lane, site.resume);
-                });
-                departures.send(machine);
-              },
-          .returns = true};
+void run_return(const Op& op, Block& block) {
+  const std::vector<Location>& returns = block.program.routines.at(op.detail).returns;
+  Courier courier(block);
+  Departures departures;
+  block.for_each_active([&](uint32_t lane) {
+    courier.collect(returns, lane);
+    const CallSite& site = pop_frame(block, lane);
+    courier.deliver(site.results, lane);
+    departures.add(lane, site.resume);
+  });
+  departures.send(block);
 }
 
-void decode_call(Decoder& in) {
-  in.context.program.moves_stack = true;
+void bind_call(Binder& in) {
   switch (in.instruction.opcode) {
-    case Opcode::Call: return decode_function_call(in);
-    case Opcode::Alloca: return decode_alloca(in);
-    case Opcode::Stackrestore: return decode_stack_restore(in);
-    default:
-      in.emit_lanes(in.destinations(in.operand(0)), {in.context.program.stack_top},
-                    [](Lane& x) { return x.a; });
+    case Opcode::Call: return bind_function_call(in);
+    case Opcode::Alloca: return bind_alloca(in);
+    case Opcode::Stackrestore: in.action.run = restore_stack; return;
+    default: in.use_lanes([](Lane& x) { return x.a; });
   }
 }
 

@@ -4,7 +4,7 @@
 namespace kernspect::exec {
 namespace {
 
-std::optional<Rounding> take_integer_rounding(Decoder& in) {
+std::optional<Rounding> take_integer_rounding(Binder& in) {
   const std::optional<size_t> choice =
       in.take_one({Modifier::Rni, Modifier::Rzi, Modifier::Rmi, Modifier::Rpi});
   return choice ? std::optional(static_cast<Rounding>(*choice)) : std::nullopt;
@@ -26,7 +26,7 @@ FloatType converted_type(const Instruction& instruction, size_t index) {
 // Rounds and clamps a value for a floating-point destination.
 class FloatEncoder {
  public:
-  explicit FloatEncoder(Decoder& in)
+  explicit FloatEncoder(Binder& in)
       : is_tf32_(in.instruction.type() == Type::TF32),
         type_(is_tf32_ ? FloatType{kTF32} : converted_type(in.instruction, 0)),
         rounding_(in.take(Modifier::Rna) ? Rounding::NearestAway
@@ -72,16 +72,7 @@ class FloatEncoder {
   bool stays_finite_;
 };
 
-Op& decode_integer_to_integer(Decoder& in) {
-  const IntegerType to = IntegerType::of(in.instruction.types[0]);
-  const IntegerType from = IntegerType::of(in.instruction.types[1]);
-  return in.emit_lanes([=, saturates = in.take(Modifier::Sat)](Lane& x) {
-    const __int128 value = from.value(x.a);
-    return static_cast<uint64_t>(saturates ? to.saturate(value) : to.value(static_cast<uint64_t>(value)));
-  });
-}
-
-Op& decode_float_to_integer(Decoder& in) {
+void bind_float_to_integer(Binder& in) {
   const IntegerType to = IntegerType::of(in.instruction.types[0]);
   const FloatType from = converted_type(in.instruction, 1);
   const std::optional<Rounding> rounding = take_integer_rounding(in);
@@ -89,7 +80,7 @@ Op& decode_float_to_integer(Decoder& in) {
   in.take(Modifier::Sat);  // these always saturate
   const uint64_t from_nan =
       from.bits == 64 || to.bits == 64 ? static_cast<uint64_t>(to.value(uint64_t{1} << (to.bits - 1))) : 0;
-  return in.emit_lanes([=, mode = *rounding](Lane& x) {
+  return in.use_lanes([=, mode = *rounding](Lane& x) {
     const double value = round_to_integer(from.decode(x.a), mode);
     return std::isnan(value) ? from_nan
                              : static_cast<uint64_t>(
@@ -97,19 +88,17 @@ Op& decode_float_to_integer(Decoder& in) {
   });
 }
 
-Op& decode_float_to_float(Decoder& in) {
+void bind_float_to_float(Binder& in) {
   const FloatType from = converted_type(in.instruction, 1);
   const std::optional<Rounding> to_integer = take_integer_rounding(in);
   const FloatEncoder encoder(in);
   const uint32_t count = encoder.type().count;
   if (from.count * (in.operand_count() - 1) != count) throw Unsupported{"its operands do not fit its types"};
-  // Of two sources, the first goes to the upper half.
-  std::vector<Slot> sources = {in.source(in.operand(in.operand_count() - 1), in.instruction.types[1]),
-                               in.source(1)};
-  return in.emit_lanes(in.destinations(in.operand(0)), std::move(sources), [=](Lane& x) {
+  return in.use_lanes([=](Lane& x) {
     uint64_t result = 0;
     for (uint32_t i = 0; i < count; ++i) {
-      const double value = from.count == count ? from.decode(x.a, i) : from.decode(i == 0 ? x.a : x.b);
+      // Of two sources, the first goes to the upper half.
+      const double value = from.count == count ? from.decode(x.a, i) : from.decode(i == 0 ? x.b : x.a);
       result |= encoder.encode_double(to_integer ? round_to_integer(value, *to_integer) : value)
                 << (i * encoder.type().bits);
     }
@@ -117,11 +106,11 @@ Op& decode_float_to_float(Decoder& in) {
   });
 }
 
-void decode_pack(Decoder& in) {
+void bind_pack(Binder& in) {
   const IntegerType to = IntegerType::of(in.instruction.type());
   in.require_one({Modifier::Sat});
   if (to.bits > 16) throw Unsupported{"one of its types is not supported"};
-  in.emit_lanes([to](Lane& x) {
+  in.use_lanes([to](Lane& x) {
     const auto narrow = [to](uint64_t held) {
       return static_cast<uint64_t>(to.saturate(static_cast<int32_t>(held))) & low_bits(to.bits);
     };
@@ -129,23 +118,23 @@ void decode_pack(Decoder& in) {
   });
 }
 
-Op& choose_conversion(Decoder& in) {
+void choose_conversion(Binder& in) {
   const Type to = in.instruction.types[0];
   const Type from = in.instruction.types[1];
-  if (is_float(from)) return is_float(to) ? decode_float_to_float(in) : decode_float_to_integer(in);
+  if (is_float(from)) return is_float(to) ? bind_float_to_float(in) : bind_float_to_integer(in);
   if (!is_integer(from)) throw Unsupported{"one of its types is not supported"};
-  if (!is_float(to)) return decode_integer_to_integer(in);
-  return in.emit_lanes([encoder = FloatEncoder(in), type = IntegerType::of(from)](Lane& x) {
+  return in.use_lanes([encoder = FloatEncoder(in), type = IntegerType::of(from)](Lane& x) {
     return encoder.encode(static_cast<long double>(type.value(x.a)));
   });
 }
 
 }  // namespace
 
-void decode_conversion(Decoder& in) {
-  if (in.instruction.opcode == Opcode::CvtPack) return decode_pack(in);
+void bind_conversion(Binder& in) {
+  if (in.instruction.opcode == Opcode::CvtPack) return bind_pack(in);
   in.take(Modifier::Ftz);
-  vectorize_arithmetic(choose_conversion(in));
+  choose_conversion(in);
+  vectorize_arithmetic(in);
 }
 
 }  // namespace kernspect::exec

@@ -19,7 +19,7 @@ double fma_to_odd(double a, double b, double c) {
 
 // `compute` takes and gives one value of each register.
 template <class Compute>
-Op& emit_each_value(Decoder& in, Compute compute, Rounding rounding = Rounding::NearestEven) {
+void use_each_value(Binder& in, Compute compute, Rounding rounding = Rounding::NearestEven) {
   const Instruction& instruction = in.instruction;
   const FloatType type = FloatType::of(instruction.type(), in.take(Modifier::Ftz));
   std::array<FloatType, 3> sources = {type, type, type};
@@ -37,7 +37,7 @@ Op& emit_each_value(Decoder& in, Compute compute, Rounding rounding = Rounding::
     }
     return result;
   };
-  return in.emit_lanes(run, rounding);
+  return in.use_lanes(run, rounding);
 }
 
 // `compute` is generic, and runs in the precision of the instruction. A double has over twice the
@@ -46,14 +46,16 @@ Op& emit_each_value(Decoder& in, Compute compute, Rounding rounding = Rounding::
 // result just below the smallest normal number keeps its full precision, and that tells whether .ftz flushes
 // it.
 template <class Compute>
-Op& emit_rounded(Decoder& in, Compute compute) {
+void use_rounded(Binder& in, Compute compute) {
   const Rounding rounding = in.take_rounding().value_or(Rounding::NearestEven);
   const uint32_t bits = FloatType::of(in.instruction.type()).bits;
   if (bits < 32 && rounding != Rounding::NearestEven)
     throw Unsupported{"16-bit arithmetic rounds only to nearest"};
   if (bits != 32)
-    return emit_each_value(
-        in, [compute](double a, double b, double c) { return compute(a, b, c, 1.0); }, rounding);
+    return use_each_value(
+        in,
+        [compute](double a, double b, double c) { return with_first_nan(compute(a, b, c, 1.0), a, b, c); },
+        rounding);
   const auto in_single = [compute, flushes = in.instruction.has(Modifier::Ftz)](double a, double b,
                                                                                 double c) -> double {
     constexpr float kSmallest = std::numeric_limits<float>::min();
@@ -64,40 +66,40 @@ Op& emit_rounded(Decoder& in, Compute compute) {
     const bool underflows = flushes && std::abs(result) == kSmallest && std::abs(times(2)) < 2 * kSmallest;
     return underflows ? std::copysign(0.0F, result) : result;
   };
-  return emit_each_value(in, in_single, rounding);
+  return use_each_value(in, in_single, rounding);
 }
 
 template <class Compute>
-Op& emit_approximate(Decoder& in, Compute compute) {
+void use_approximate(Binder& in, Compute compute) {
   in.require_one({Modifier::Approx});
-  return emit_each_value(in, [compute](double a, double, double) { return compute(a); });
+  return use_each_value(in, [compute](double a, double, double) { return compute(a); });
 }
 
-Op& decode_fma(Decoder& in) {
+void bind_fma(Binder& in) {
   if (FloatType::of(in.instruction.type()).bits >= 32)
-    return emit_rounded(in, [](auto a, auto b, auto c, auto k) { return std::fma(k * a, b, k * c); });
+    return use_rounded(in, [](auto a, auto b, auto c, auto k) { return std::fma(k * a, b, k * c); });
   in.take(Modifier::Rn);
-  return emit_each_value(in, fma_to_odd);
+  return use_each_value(in, fma_to_odd);
 }
 
-Op& decode_divide(Decoder& in) {
+void bind_divide(Binder& in) {
   if (in.take(Modifier::Approx)) {
     // The ISA defines this as a * (1/b), where 1/b is flushed to zero.
-    return emit_each_value(in, [](double a, double b, double) {
+    return use_each_value(in, [](double a, double b, double) {
       return std::abs(b) > 0x1p126 ? a * std::copysign(0.0, b) : a / b;
     });
   }
   in.take(Modifier::Full);
-  return emit_rounded(in, [](auto a, auto b, auto, auto k) { return k * a / b; });
+  return use_rounded(in, [](auto a, auto b, auto, auto k) { return k * a / b; });
 }
 
-Op& decode_extreme(Decoder& in) {
+void bind_extreme(Binder& in) {
   const bool is_max = in.instruction.opcode == Opcode::Max;
   const bool has_three = in.operand_count() == 4;
   const bool keeps_nan = in.take(Modifier::NaN);
   const bool takes_magnitudes = in.take(Modifier::Abs);
   const bool xors_signs = in.take(Modifier::Xorsign);
-  return emit_each_value(in, [=](double a, double b, double c) {
+  return use_each_value(in, [=](double a, double b, double c) {
     if (!has_three) c = b;
     if (keeps_nan && (std::isnan(a) || std::isnan(b) || std::isnan(c))) return std::nan("");
     const auto seen = [takes_magnitudes](double value) { return takes_magnitudes ? std::abs(value) : value; };
@@ -107,9 +109,9 @@ Op& decode_extreme(Decoder& in) {
 }
 
 // These keep a NaN's payload, which the ISA allows.
-Op& decode_sign_change(Decoder& in) {
+void bind_sign_change(Binder& in) {
   const FloatType type = FloatType::of(in.instruction.type(), in.take(Modifier::Ftz));
-  return in.emit_lanes([type, opcode = in.instruction.opcode](Lane& x) {
+  return in.use_lanes([type, opcode = in.instruction.opcode](Lane& x) {
     const uint64_t sign = type.format.sign_bit();
     if (opcode == Opcode::Copysign) return (x.a & sign) | (x.b & ~sign);
     uint64_t result = 0;
@@ -121,11 +123,11 @@ Op& decode_sign_change(Decoder& in) {
   });
 }
 
-Op& decode_test(Decoder& in) {
+void bind_test(Binder& in) {
   const FloatType type = FloatType::of(in.instruction.type());
   const size_t test = in.require_one({Modifier::Finite, Modifier::Infinite, Modifier::Number,
                                       Modifier::Notanumber, Modifier::Normal, Modifier::Subnormal});
-  return in.emit_lanes([=](Lane& x) {
+  return in.use_lanes([=](Lane& x) {
     const double value = type.decode(x.a);
     const bool is_subnormal =
         value != 0 && std::abs(value) < type.format.decode(uint64_t{1} << type.format.fraction_bits);
@@ -141,10 +143,10 @@ Op& decode_test(Decoder& in) {
 }
 
 // With .ftz, these see and give only the upper half of a double.
-Op& decode_coarse_double(Decoder& in) {
+void bind_coarse_double(Binder& in) {
   in.take(Modifier::Approx);
   const FloatType type = FloatType::of(Type::F64, in.take(Modifier::Ftz));
-  return in.emit_lanes([type, takes_root = in.instruction.opcode == Opcode::Rsqrt](Lane& x) {
+  return in.use_lanes([type, takes_root = in.instruction.opcode == Opcode::Rsqrt](Lane& x) {
     constexpr uint64_t kUpperHalf = ~low_bits(32);
     const double value = type.decode(x.a & kUpperHalf);
     const double result = 1 / (takes_root ? std::sqrt(value) : value);
@@ -153,43 +155,44 @@ Op& decode_coarse_double(Decoder& in) {
   });
 }
 
-Op& choose_float_op(Decoder& in) {
+void choose_float_op(Binder& in) {
   const Instruction& instruction = in.instruction;
   const bool is_coarse =
       instruction.type() == Type::F64 && instruction.has(Modifier::Approx) && instruction.has(Modifier::Ftz);
   switch (instruction.opcode) {
-    case Opcode::Add: return emit_rounded(in, [](auto a, auto b, auto, auto k) { return k * a + k * b; });
-    case Opcode::Sub: return emit_rounded(in, [](auto a, auto b, auto, auto k) { return k * a - k * b; });
-    case Opcode::Mul: return emit_rounded(in, [](auto a, auto b, auto, auto k) { return k * a * b; });
+    case Opcode::Add: return use_rounded(in, [](auto a, auto b, auto, auto k) { return k * a + k * b; });
+    case Opcode::Sub: return use_rounded(in, [](auto a, auto b, auto, auto k) { return k * a - k * b; });
+    case Opcode::Mul: return use_rounded(in, [](auto a, auto b, auto, auto k) { return k * a * b; });
     case Opcode::Fma:
-    case Opcode::Mad: return decode_fma(in);
-    case Opcode::Div: return decode_divide(in);
+    case Opcode::Mad: return bind_fma(in);
+    case Opcode::Div: return bind_divide(in);
     case Opcode::Min:
-    case Opcode::Max: return decode_extreme(in);
-    case Opcode::Testp: return decode_test(in);
+    case Opcode::Max: return bind_extreme(in);
+    case Opcode::Testp: return bind_test(in);
     case Opcode::Sqrt:
       in.take(Modifier::Approx);
-      return emit_rounded(in, [](auto a, auto, auto, auto k) { return k * std::sqrt(a); });
+      return use_rounded(in, [](auto a, auto, auto, auto k) { return k * std::sqrt(a); });
     case Opcode::Rcp:
-      if (is_coarse) return decode_coarse_double(in);
+      if (is_coarse) return bind_coarse_double(in);
       in.take(Modifier::Approx);
-      return emit_rounded(in, [](auto a, auto, auto, auto k) { return k / a; });
+      return use_rounded(in, [](auto a, auto, auto, auto k) { return k / a; });
     case Opcode::Rsqrt:
-      return is_coarse ? decode_coarse_double(in)
-                       : emit_approximate(in, [](double a) { return 1 / std::sqrt(a); });
-    case Opcode::Sin: return emit_approximate(in, [](double a) { return std::sin(a); });
-    case Opcode::Cos: return emit_approximate(in, [](double a) { return std::cos(a); });
-    case Opcode::Lg2: return emit_approximate(in, [](double a) { return std::log2(a); });
-    case Opcode::Ex2: return emit_approximate(in, [](double a) { return std::exp2(a); });
-    case Opcode::Tanh: return emit_approximate(in, [](double a) { return std::tanh(a); });
-    default: return decode_sign_change(in);
+      if (is_coarse) return bind_coarse_double(in);
+      return use_approximate(in, [](double a) { return 1 / std::sqrt(a); });
+    case Opcode::Sin: return use_approximate(in, [](double a) { return std::sin(a); });
+    case Opcode::Cos: return use_approximate(in, [](double a) { return std::cos(a); });
+    case Opcode::Lg2: return use_approximate(in, [](double a) { return std::log2(a); });
+    case Opcode::Ex2: return use_approximate(in, [](double a) { return std::exp2(a); });
+    case Opcode::Tanh: return use_approximate(in, [](double a) { return std::tanh(a); });
+    default: return bind_sign_change(in);
   }
 }
 
 }  // namespace
 
-void decode_float(Decoder& in) {
-  vectorize_arithmetic(choose_float_op(in));
+void bind_float(Binder& in) {
+  choose_float_op(in);
+  vectorize_arithmetic(in);
 }
 
 }  // namespace kernspect::exec

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "exec/interpret/instructions.hpp"
+#include "exec/interpret/binder.hpp"
 
 namespace kernspect::exec {
 
@@ -61,11 +61,15 @@ inline FloatType FloatType::of(Type type, bool flushes) {
   }
 }
 
-// In a conversion, .ftz concerns only f32 values, and ptxas drops it where the result is f16. `index` is 0
-// for the result and 1 for the source.
-inline bool conversion_flushes(const Instruction& instruction, size_t index) {
-  return instruction.has(Modifier::Ftz) && instruction.types[index] == Type::F32 &&
-         instruction.types[0] != Type::F16;
+// Which NaN an operation on doubles gives would depend on how it was compiled. So it is fixed here: the first
+// source that is one, made quiet, or else the one that x86 and a GPU give for an invalid operation.
+inline double with_first_nan(double result, double a, double b = 0, double c = 0) {
+  constexpr uint64_t kQuiet = uint64_t{1} << 51;
+  double nan = std::bit_cast<double>(uint64_t{0xfff8} << 48);
+  nan = std::isnan(c) ? c : nan;
+  nan = std::isnan(b) ? b : nan;
+  nan = std::isnan(a) ? a : nan;
+  return std::isnan(result) ? std::bit_cast<double>(std::bit_cast<uint64_t>(nan) | kQuiet) : result;
 }
 
 // .sat: NaN and -0 become +0.

@@ -3,7 +3,7 @@
 // leaves wmma's open, so we use the same.
 #pragma once
 
-#include "exec/interpret/instructions.hpp"
+#include "exec/interpret/binder.hpp"
 
 namespace kernspect::exec {
 

@@ -10,16 +10,16 @@ namespace {
 
 // `run(op, machine, warp)` needs all 32 lanes.
 template <class Run>
-Op& emit_for_warp(Decoder& in, const Run& run) {
+void use_for_warp(Binder& in, const Run& run) {
   in.take(Modifier::Sync);
   in.take(Modifier::Aligned);
-  return in.emit_collective({.finish = [run](const Op& op, Machine& machine, uint32_t warp, uint32_t lanes,
-                                             uint32_t, const Collective::Values&) {
-    if (lanes == kWholeWarp) return run(op, machine, warp);
-    throw Fault{FindingKind::Sync, warp * kWarpSize + std::countr_zero(lanes),
-                fmt::format("'{}' needs all 32 threads of a warp, but only {} are running", op.source->text,
-                            std::popcount(lanes))};
-  }});
+  in.use_meeting(
+      [run](const Op& op, Block& block, uint32_t warp, uint32_t lanes, uint32_t, const WarpValues&) {
+        if (lanes == kWholeWarp) return run(op, block, warp);
+        throw Fault{FindingKind::Sync, warp * kWarpSize + std::countr_zero(lanes),
+                    fmt::format("'{}' needs all 32 threads of a warp, but only {} are running",
+                                op.source->text, std::popcount(lanes))};
+      });
 }
 
 struct Product {
@@ -61,25 +61,24 @@ struct Product {
   }
 };
 
-void decode_product(Decoder& in) {
+void bind_product(Binder& in) {
   const Instruction& instruction = in.instruction;
-  // wmma leaves out the types of A and B when they are f16.
-  std::array<Type, 4> types = {instruction.types[0], instruction.types[1], instruction.types[2],
-                               instruction.types[3]};
-  if (instruction.type_count == 2) types = {types[0], Type::F16, Type::F16, types[1]};
+  const std::array<Type, 4> types = product_types(instruction);
   const bool has_plain_sums =
       (types[0] == Type::S32 && types[3] == Type::S32 && !is_float(types[1]) && !is_float(types[2])) ||
       (is_float(types[0]) && types[0] != Type::TF32);
-  if (in.operand_count() != 4 || !has_plain_sums)
-    throw Unsupported{"only dense products of the usual types are supported"};
+  if (!has_plain_sums) throw Unsupported{"only dense products of the usual types are supported"};
   const bool is_a_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
   const bool is_b_row_major = in.require_one({Modifier::SecondRow, Modifier::SecondCol}) == 0;
   const bool has_quads = instruction.shape == ptx::MatrixShape{8, 8, 4} && types[1] == Type::F16;
   if (has_quads && types[2] != Type::F16) throw Unsupported{"its operands do not fit its types"};
+  auto next_source = in.op.in.begin();
   const auto fragment = [&](MatrixRole role, size_t index) {
-    std::vector<Slot> slots =
-        index == 0 ? in.destinations(in.operand(0))
-                   : in.sources(in.operand(index), bits_of(types[index]) < 32 ? Type::B32 : types[index]);
+    std::vector<Slot> slots = in.op.out;
+    if (index > 0) {
+      const auto first = std::exchange(next_source, next_source + std::ssize(in.operand(index).parts()));
+      slots = {first, next_source};
+    }
     if (has_quads)
       return Fragment::of_quads(role, role == MatrixRole::A ? is_a_row_major : is_b_row_major, types[index],
                                 std::move(slots));
@@ -93,19 +92,16 @@ void decode_product(Decoder& in) {
   if (types[1] == Type::F64) product->term = Product::Term::Fused;
   in.take(Modifier::Rn);
   product->saturates = types[0] == Type::S32 && in.take(Modifier::Satfinite);
-  Op& op = emit_for_warp(
-      in, [product](const Op&, Machine& machine, uint32_t warp) { product->run(machine.registers, warp); });
-  for (const Fragment* source : {&product->a, &product->b, &product->c})
-    op.in.insert(op.in.end(), source->slots().begin(), source->slots().end());
-  op.out = product->d.slots();
-  vectorize_product(op);
+  use_for_warp(in,
+               [product](const Op&, Block& block, uint32_t warp) { product->run(block.registers, warp); });
+  vectorize_product(in);
 }
 
 // wmma.load and wmma.store.
 struct FragmentTransfer {
   Fragment fragment;
   Address address;
-  Slot stride;
+  std::optional<Slot> stride;
   bool is_row_major;
   bool stores;
 
@@ -114,27 +110,28 @@ struct FragmentTransfer {
   // The ISA asks that each row start at a multiple of the fragment's size in a thread. But CUDA's guide
   // allows a stride of any multiple of 16 bytes, and real kernels pad their rows by that, so no more is asked
   // here.
-  void check_alignment(Machine& machine, uint64_t base, uint64_t step, uint32_t lane) const {
+  void check_alignment(Block& block, uint64_t base, uint64_t step, uint32_t lane) const {
     constexpr uint64_t kEnough = 16;
     const uint64_t alignment =
         std::min<uint64_t>(fragment.slots().size() * std::max(fragment.bits() / 8, 4U), kEnough);
     // If the first two rows are aligned, then so are all.
     for (const uint64_t start : {base, base + step * fragment.bits() / 8})
-      machine.memory.resolve(site(), start, std::max(fragment.bits() / 8, 1U), alignment, lane);
+      block.memory.resolve(site(), start, std::max(fragment.bits() / 8, 1U), alignment, lane);
   }
 
-  void run(Machine& machine, uint32_t warp) const {
-    const Registers& registers = machine.registers;
+  void run(Block& block, uint32_t warp) const {
+    const Registers& registers = block.registers;
     const uint32_t first = warp * kWarpSize;
     const uint64_t base = registers.read(address.base, first) + static_cast<uint64_t>(address.offset);
-    const uint64_t step = registers.read(stride, first);
+    const uint32_t dense_step = is_row_major ? fragment.columns() : fragment.rows();
+    const uint64_t step = stride ? registers.read(*stride, first) : dense_step;
     const uint32_t size = std::max(fragment.bits() / 8, 1U);
-    check_alignment(machine, base, step, first);
+    check_alignment(block, base, step, first);
     for (const Fragment::Element& element : fragment.elements()) {
       const uint64_t index =
           is_row_major ? element.row * step + element.column : element.column * step + element.row;
       const uint64_t bit = index * fragment.bits();
-      uint8_t* host = machine.memory.resolve(site(), base + bit / 8, size, first + element.lane);
+      uint8_t* host = block.memory.resolve(site(), base + bit / 8, size, first + element.lane);
       uint64_t value = stores ? fragment.read_bits(registers, warp, element) : 0;
       stores ? std::memcpy(host, &value, size) : std::memcpy(&value, host, size);
       if (!stores) fragment.write_bits(registers, warp, element, value >> bit % 8);
@@ -142,21 +139,21 @@ struct FragmentTransfer {
   }
 };
 
-void decode_fragment_transfer(Decoder& in, MatrixRole role) {
+// The registers that a matrix is loaded to or stored from.
+std::vector<Slot> moved_slots(const Binder& in, bool stores) {
+  if (!stores) return in.op.out;
+  return {in.op.in.begin() + 1, in.op.in.begin() + 1 + std::ssize(in.operand(1).parts())};
+}
+
+void bind_fragment_transfer(Binder& in, MatrixRole role) {
   const Instruction& instruction = in.instruction;
   const bool stores = instruction.opcode == Opcode::WmmaStore;
-  const Type held = bits_of(instruction.type()) < 32 ? Type::B32 : instruction.type();
-  Fragment fragment(role, instruction.shape, instruction.type(),
-                    stores ? in.sources(in.operand(1), held) : in.destinations(in.operand(0)));
+  Fragment fragment(role, instruction.shape, instruction.type(), moved_slots(in, stores));
   const bool is_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
-  const Slot stride =
-      in.operand_count() > 2
-          ? in.source(2)
-          : in.context.rows.constant(Width::Word, is_row_major ? fragment.columns() : fragment.rows());
+  const std::optional<Slot> stride = in.operand_count() > 2 ? std::optional(in.op.in.back()) : std::nullopt;
   const auto transfer = std::make_shared<FragmentTransfer>(
-      FragmentTransfer{std::move(fragment), in.address(in.operand(stores ? 0 : 1), instruction.space()),
-                       stride, is_row_major, stores});
-  emit_for_warp(in, [transfer](const Op&, Machine& machine, uint32_t warp) { transfer->run(machine, warp); });
+      FragmentTransfer{std::move(fragment), in.op.address(), stride, is_row_major, stores});
+  use_for_warp(in, [transfer](const Op&, Block& block, uint32_t warp) { transfer->run(block, warp); });
 }
 
 // An 8x8 matrix of 16-bit values, row by row, which is also lane by lane.
@@ -185,9 +182,9 @@ void write_tile(const Registers& registers, Slot slot, uint32_t warp, const Tile
   std::memcpy(registers.row<uint32_t>(slot) + size_t{warp} * kWarpSize, tile.data(), sizeof tile);
 }
 
-void check_tiles(const Decoder& in, const std::vector<Slot>& slots, size_t count) {
+void check_tiles(const Binder& in, const std::vector<Slot>& slots, size_t count) {
   const auto is_word = [&in](Slot slot) {
-    return slot.width == Width::Word || slot.row == in.context.rows.sink().row;
+    return slot.width == Width::Word || slot.row == in.program.sink.row;
   };
   const bool is_plain =
       in.instruction.shape == ptx::MatrixShape{8, 8, 0} && in.instruction.type() == Type::B16;
@@ -198,13 +195,13 @@ void check_tiles(const Decoder& in, const std::vector<Slot>& slots, size_t count
 constexpr uint32_t kRowBytes = 16;
 
 // Where the first `count` lanes of a warp point.
-std::array<uint8_t*, kWarpSize> find_rows(Machine& machine, Address address, uint32_t warp, size_t count,
+std::array<uint8_t*, kWarpSize> find_rows(Block& block, Address address, uint32_t warp, size_t count,
                                           Access access) {
   std::array<uint8_t*, kWarpSize> rows;
   const uint32_t first = warp * kWarpSize;
   if (address.space == Space::Shared && address.base.width == Width::Word) {
-    const Window shared = machine.memory.shared();
-    const uint32_t* bases = machine.registers.row<uint32_t>(address.base) + first;
+    const Window shared = block.memory.shared();
+    const uint32_t* bases = block.registers.row<uint32_t>(address.base) + first;
     const auto end = static_cast<uint32_t>(shared.size / kRowBytes * kRowBytes);
     uint32_t is_wrong = 0;
     for (size_t i = 0; i < count; ++i) {
@@ -216,54 +213,53 @@ std::array<uint8_t*, kWarpSize> find_rows(Machine& machine, Address address, uin
   }
   for (uint32_t i = 0; i < count; ++i) {
     const uint64_t start =
-        machine.registers.read(address.base, first + i) + static_cast<uint64_t>(address.offset);
-    rows[i] = machine.memory.resolve({address.space, access, address.origin}, start, kRowBytes, first + i);
+        block.registers.read(address.base, first + i) + static_cast<uint64_t>(address.offset);
+    rows[i] = block.memory.resolve({address.space, access, address.origin}, start, kRowBytes, first + i);
   }
   return rows;
 }
 
 // ldmatrix and stmatrix. Lane 8t + r gives the address of row r of tile t.
-void decode_tile_transfer(Decoder& in) {
+void bind_tile_transfer(Binder& in) {
   const bool stores = in.instruction.opcode == Opcode::Stmatrix;
-  const std::vector<Slot> slots =
-      stores ? in.sources(in.operand(1), Type::B32) : in.destinations(in.operand(0));
+  const std::vector<Slot> slots = moved_slots(in, stores);
   check_tiles(in, slots, size_t{1} << in.require_one({Modifier::X1, Modifier::X2, Modifier::X4}));
-  const Address address = in.address(in.operand(stores ? 0 : 1), in.instruction.space());
-  emit_for_warp(in, [=, transposes = in.take(Modifier::Trans)](const Op&, Machine& machine, uint32_t warp) {
+  const Address address = in.op.address();
+  use_for_warp(in, [=, transposes = in.take(Modifier::Trans)](const Op&, Block& block, uint32_t warp) {
     const std::array<uint8_t*, kWarpSize> rows =
-        find_rows(machine, address, warp, slots.size() * 8, stores ? Access::Write : Access::Read);
+        find_rows(block, address, warp, slots.size() * 8, stores ? Access::Write : Access::Read);
     for (size_t t = 0; t < slots.size(); ++t) {
       Tile tile;
-      if (stores) tile = read_tile(machine.registers, slots[t], warp);
+      if (stores) tile = read_tile(block.registers, slots[t], warp);
       for (size_t r = 0; r < 8 && !stores; ++r) std::memcpy(&tile[r * 8], rows[t * 8 + r], kRowBytes);
       if (transposes) tile = transposed(tile);
       for (size_t r = 0; r < 8 && stores; ++r) std::memcpy(rows[t * 8 + r], &tile[r * 8], kRowBytes);
-      if (!stores) write_tile(machine.registers, slots[t], warp, tile);
+      if (!stores) write_tile(block.registers, slots[t], warp, tile);
     }
   });
 }
 
-void decode_transpose(Decoder& in) {
-  const std::vector<Slot> slots = {in.destination(in.operand(0)), in.source(in.operand(1), Type::B32)};
+void bind_transpose(Binder& in) {
+  const std::vector<Slot> slots = {in.op.out[0], in.op.in[0]};
   check_tiles(in, slots, 2);
   in.require_one({Modifier::Trans});
-  emit_for_warp(in, [slots](const Op&, Machine& machine, uint32_t warp) {
-    write_tile(machine.registers, slots[0], warp, transposed(read_tile(machine.registers, slots[1], warp)));
+  use_for_warp(in, [slots](const Op&, Block& block, uint32_t warp) {
+    write_tile(block.registers, slots[0], warp, transposed(read_tile(block.registers, slots[1], warp)));
   });
 }
 
 }  // namespace
 
-void decode_matrix(Decoder& in) {
+void bind_matrix(Binder& in) {
   switch (in.instruction.opcode) {
     case Opcode::Mma:
-    case Opcode::WmmaMma: return decode_product(in);
-    case Opcode::WmmaLoadA: return decode_fragment_transfer(in, MatrixRole::A);
-    case Opcode::WmmaLoadB: return decode_fragment_transfer(in, MatrixRole::B);
+    case Opcode::WmmaMma: return bind_product(in);
+    case Opcode::WmmaLoadA: return bind_fragment_transfer(in, MatrixRole::A);
+    case Opcode::WmmaLoadB: return bind_fragment_transfer(in, MatrixRole::B);
     case Opcode::WmmaLoadC:
-    case Opcode::WmmaStore: return decode_fragment_transfer(in, MatrixRole::Accumulator);
-    case Opcode::Movmatrix: return decode_transpose(in);
-    default: return decode_tile_transfer(in);
+    case Opcode::WmmaStore: return bind_fragment_transfer(in, MatrixRole::Accumulator);
+    case Opcode::Movmatrix: return bind_transpose(in);
+    default: return bind_tile_transfer(in);
   }
 }
 

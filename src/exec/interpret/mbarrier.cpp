@@ -1,7 +1,7 @@
 // Barriers in shared memory. The ISA leaves their 64 bits opaque, so the layout is our own.
 #include <cstring>
 
-#include "exec/interpret/instructions.hpp"
+#include "exec/interpret/binder.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -22,7 +22,7 @@ struct MemoryBarrier {
 };
 
 // Changes the barrier, and returns the instruction's result.
-using Action = std::function<uint64_t(MemoryBarrier& barrier, uint64_t operand, uint32_t lane)>;
+using Change = std::function<uint64_t(MemoryBarrier& barrier, uint64_t operand, uint32_t lane)>;
 
 uint64_t arrive(MemoryBarrier& barrier, uint64_t count, uint32_t lane) {
   if (count > barrier.pending) {
@@ -36,7 +36,7 @@ uint64_t arrive(MemoryBarrier& barrier, uint64_t count, uint32_t lane) {
   return before;
 }
 
-Action take_action(Decoder& in) {
+Change take_change(Binder& in) {
   in.take(Modifier::NoComplete);
   switch (in.instruction.opcode) {
     case Opcode::MbarrierInit:
@@ -67,33 +67,28 @@ Action take_action(Decoder& in) {
 
 }  // namespace
 
-void decode_mbarrier(Decoder& in) {
+void bind_mbarrier(Binder& in) {
   if (in.instruction.opcode == Opcode::MbarrierPendingCount) {
-    in.emit_lanes([](Lane& x) { return MemoryBarrier::unpack(x.a).pending; });
+    in.use_lanes([](Lane& x) { return MemoryBarrier::unpack(x.a).pending; });
     return;
   }
   in.take(ptx::ModifierGroup::Order);
-  const size_t first = writes_operand(in.instruction, 0) ? 1 : 0;
-  const Slot result = first == 1 ? in.destination(in.operand(0)) : in.context.rows.sink();
-  const Slot operand =
-      in.operand_count() > first + 1 ? in.source(first + 1) : in.context.rows.constant(Width::Word, 1);
-  const auto run = [=, action = take_action(in)](const Op& op, Machine& machine) {
-    machine.note_poll(op, machine.address_of(op, machine.active().first()));
-    machine.active().for_each([&](uint32_t lane) {
-      const uint64_t address = machine.address_of(op, lane);
-      uint8_t* host = machine.memory.resolve(Site::of(op, Access::Modify), address, sizeof(uint64_t), lane);
+  in.action.run = [change = take_change(in)](const Op& op, Block& block) {
+    block.note_poll(op, block.address_of(op, block.active().first()));
+    block.for_each_active([&](uint32_t lane) {
+      const uint64_t address = block.address_of(op, lane);
+      uint8_t* host = block.memory.resolve(Site::of(op, Access::Modify), address, sizeof(uint64_t), lane);
       if (op.space != Space::Shared && window_around(address) != kSharedWindow)
         throw Fault{FindingKind::BadAccess, lane,
                     "an mbarrier must be in shared memory, but this one is not"};
       uint64_t bits = 0;
       std::memcpy(&bits, host, sizeof bits);
       MemoryBarrier barrier = MemoryBarrier::unpack(bits);
-      machine.registers.write(result, lane, action(barrier, machine.registers.read(operand, lane), lane));
+      block.registers.write(op.out[0], lane, change(barrier, block.registers.read(op.in[1], lane), lane));
       bits = barrier.pack();
       std::memcpy(host, &bits, sizeof bits);
     });
   };
-  in.emit(run, in.address(in.operand(first), in.instruction.space()));
 }
 
 }  // namespace kernspect::exec

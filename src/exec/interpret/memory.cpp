@@ -31,111 +31,90 @@ void store_element(uint8_t* host, uint32_t size, uint64_t value) {
   }
 }
 
-// A .b128 goes as two halves.
-std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::vector<Slot> slots) {
-  if (bits_of(in.instruction.type()) % 8 != 0 || slots.size() != in.instruction.vector_size)
-    throw Unsupported{"its operands do not fit its type"};
-  if (in.instruction.type() != Type::B128) return slots;
-  if (slots.size() != 1 || slots[0].width != Width::Long || !operand.parts()[0].is(OperandKind::Register))
-    throw Unsupported{"a .b128 must be one register"};
-  return {slots[0], high_half(slots[0])};
-}
-
 using LoadedBytes = std::array<uint8_t, 64>;
 
 // Correct code reaches past the end of an object in two ways. nvcc widens a load, and says in a pragma which
 // bytes it uses. And an ordered load of a word may begin the update of a byte or a short within it.
-const uint8_t* resolve_load(const Op& op, Machine& machine, uint32_t lane, uint32_t size,
-                            LoadedBytes& spare) {
+const uint8_t* resolve_load(const Op& op, Block& block, uint32_t lane, uint32_t size, LoadedBytes& spare) {
   const Site site = Site::of(op, Access::Read);
-  const uint64_t address = machine.address_of(op, lane);
-  if (const uint8_t* host = machine.memory.try_resolve(site, address, size, size, lane)) return host;
+  const uint64_t address = block.address_of(op, lane);
+  if (const uint8_t* host = block.memory.try_resolve(site, address, size, size, lane)) return host;
   const uint64_t used = op.source->used_bytes & low_bits(size);
   if (used != 0 && address % size == 0 && size <= spare.size()) {
     const auto first = static_cast<uint32_t>(std::countr_zero(used));
     const uint64_t count = std::bit_width(used) - first;
     spare = {};
-    std::memcpy(spare.data() + first, machine.memory.resolve(site, address + first, count, 1, lane), count);
+    std::memcpy(spare.data() + first, block.memory.resolve(site, address + first, count, 1, lane), count);
     return spare.data();
   }
   ptx::Modifiers modifiers = op.source->modifiers;
   if (size == sizeof(uint32_t) && modifiers.take(ptx::ModifierGroup::Order))
-    return machine.memory.resolve_word(site, address, lane).host;
-  return machine.memory.resolve(site, address, size, lane);
+    return block.memory.resolve_word(site, address, lane).host;
+  return block.memory.resolve(site, address, size, lane);
 }
 
 void fence() {
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
-void load(const Op& op, Machine& machine) {
-  for (uint32_t warp = 0; warp < machine.active_warps(); ++warp)
-    load_lanes(op, machine, warp, machine.active().warps[warp]);
+void load(const Op& op, Block& block) {
+  block.for_each_active_warp([&](uint32_t warp, uint32_t lanes) { load_lanes(op, block, warp, lanes); });
 }
 
-void store(const Op& op, Machine& machine) {
-  for (uint32_t warp = 0; warp < machine.active_warps(); ++warp)
-    store_lanes(op, machine, warp, machine.active().warps[warp]);
+void store(const Op& op, Block& block) {
+  block.for_each_active_warp([&](uint32_t warp, uint32_t lanes) { store_lanes(op, block, warp, lanes); });
 }
 
-void decode_load(Decoder& in) {
-  Op& op = in.emit(load, in.address(in.operand(1), in.instruction.space()));
-  op.out = with_halves(in, in.operand(0), in.destinations(in.operand(0)));
-  vectorize_memory(op);
+void bind_load(Binder& in) {
+  in.action.run = load;
+  vectorize_memory(in);
   if (!in.take(ptx::ModifierGroup::Order)) return;
-  op.run = [plain = std::move(op.run)](const Op& self, Machine& machine) {
-    const uint64_t first_address = machine.address_of(self, machine.active().first());
-    plain(self, machine);
+  in.action.run = [plain = std::move(in.action.run)](const Op& self, Block& block) {
+    const uint64_t first_address = block.address_of(self, block.active().first());
+    plain(self, block);
     std::atomic_thread_fence(std::memory_order_acquire);
-    machine.note_poll(self, first_address);
+    block.note_poll(self, first_address);
   };
 }
 
-void decode_store(Decoder& in) {
-  const auto is_sink = [](const Operand& part) { return part.is(OperandKind::Sink); };
-  if (std::ranges::any_of(in.operand(1).parts(), is_sink)) throw Unsupported{"a store cannot skip elements"};
-  const std::vector<Slot> values =
-      with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type()));
-  Op& op = in.emit(store, in.address(in.operand(0), in.instruction.space()));
-  op.in.insert(op.in.end(), values.begin(), values.end());
-  vectorize_memory(op);
+void bind_store(Binder& in) {
+  in.action.run = store;
+  vectorize_memory(in);
   if (!in.take(ptx::ModifierGroup::Order)) return;
-  op.run = [plain = std::move(op.run)](const Op& self, Machine& machine) {
+  in.action.run = [plain = std::move(in.action.run)](const Op& self, Block& block) {
     std::atomic_thread_fence(std::memory_order_release);
-    plain(self, machine);
+    plain(self, block);
   };
 }
 
 // The optional operand is how many bytes to read, or a predicate that says to read none. The rest are zeros.
-void decode_copy(Decoder& in) {
+void bind_copy(Binder& in) {
   const uint64_t size = in.operand(2).is_integer() ? in.operand(2).constant().bits : 0;
   if (size != 4 && size != 8 && size != 16) throw Unsupported{"its size must be 4, 8 or 16"};
-  const bool has_limit = in.operand_count() > (in.instruction.has(Modifier::CacheHint) ? 4 : 3);
-  const Slot limit = in.source(in.operand(has_limit ? 3 : 2), Type::B32);
-  const Address from = in.address(in.operand(1), Space::Global);
-  const auto run = [=](const Op& op, Machine& machine) {
-    NearbyAccesses targets(machine.memory, Site::of(op, Access::Write));
-    NearbyAccesses sources(machine.memory, {from.space, Access::Read, from.origin});
-    machine.active().for_each([&](uint32_t lane) {
-      uint64_t wanted = machine.registers.read(limit, lane);
+  in.action.run = [size](const Op& op, Block& block) {
+    const Slot limit = op.in[1];
+    const Address from = op.from.value_or(Address{});
+    NearbyAccesses targets(block.memory, Site::of(op, Access::Write));
+    NearbyAccesses sources(block.memory, {from.space, Access::Read, from.origin});
+    block.for_each_active([&](uint32_t lane) {
+      uint64_t wanted = block.registers.read(limit, lane);
       if (limit.width == Width::Predicate) wanted = wanted != 0 ? 0 : size;
       if (wanted > size)
         throw Fault{FindingKind::BadAccess, lane,
                     fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
-      uint8_t* target = targets.resolve(machine.address_of(op, lane), size, size, lane);
-      const uint64_t address = machine.registers.read(from.base, lane) + static_cast<uint64_t>(from.offset);
+      uint8_t* target = targets.resolve(block.address_of(op, lane), size, size, lane);
+      const uint64_t address = block.registers.read(from.base, lane) + static_cast<uint64_t>(from.offset);
       // A constant size is one instruction.
       if (wanted == 16) return void(std::memmove(target, sources.resolve(address, 16, size, lane), 16));
       if (wanted != 0) std::memmove(target, sources.resolve(address, wanted, size, lane), wanted);
       std::memset(target + wanted, 0, size - wanted);
     });
   };
-  in.emit(run, in.address(in.operand(0), in.instruction.space()));
 }
 
 }  // namespace
 
-void load_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
+void load_lanes(const Op& op, Block& block, uint32_t warp, uint32_t lanes) {
   const uint32_t size = element_size(op);
   const Site site = Site::of(op, Access::Read);
   const bool extends_sign = is_signed(op.source->type());
@@ -143,34 +122,34 @@ void load_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
     const uint32_t lane = warp * kWarpSize + bit;
     LoadedBytes spare;
     const uint8_t* host =
-        machine.memory.try_local(site, machine.address_of(op, lane), size * op.out.size(), lane);
-    if (host == nullptr) host = resolve_load(op, machine, lane, size * op.out.size(), spare);
+        block.memory.try_local(site, block.address_of(op, lane), size * op.out.size(), lane);
+    if (host == nullptr) host = resolve_load(op, block, lane, size * op.out.size(), spare);
     for (size_t i = 0; i < op.out.size(); ++i) {
       const uint64_t value = load_element(host + i * size, size);
-      machine.registers.write(op.out[i], lane,
-                              extends_sign ? static_cast<uint64_t>(sign_extend(value, size * 8)) : value);
+      block.registers.write(op.out[i], lane,
+                            extends_sign ? static_cast<uint64_t>(sign_extend(value, size * 8)) : value);
     }
   });
 }
 
-void store_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes) {
+void store_lanes(const Op& op, Block& block, uint32_t warp, uint32_t lanes) {
   const uint32_t size = element_size(op);
   const Site site = Site::of(op, Access::Write);
   const std::span<const Slot> values = std::span(op.in).subspan(1);
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
-    const uint64_t address = machine.address_of(op, lane);
-    uint8_t* host = machine.memory.try_local(site, address, size * values.size(), lane);
-    if (host == nullptr) host = machine.memory.resolve(site, address, size * values.size(), lane);
+    const uint64_t address = block.address_of(op, lane);
+    uint8_t* host = block.memory.try_local(site, address, size * values.size(), lane);
+    if (host == nullptr) host = block.memory.resolve(site, address, size * values.size(), lane);
     for (size_t i = 0; i < values.size(); ++i)
-      store_element(host + i * size, size, machine.registers.read(values[i], lane));
+      store_element(host + i * size, size, block.registers.read(values[i], lane));
   });
 }
 
-void decode_memory(Decoder& in) {
+void bind_memory(Binder& in) {
   switch (in.instruction.opcode) {
-    case Opcode::St: return decode_store(in);
-    case Opcode::CpAsync: return decode_copy(in);
+    case Opcode::St: return bind_store(in);
+    case Opcode::CpAsync: return bind_copy(in);
     case Opcode::Fence:
     case Opcode::Membar:
       // The strongest fence serves for every order, scope and proxy.
@@ -180,12 +159,12 @@ void decode_memory(Decoder& in) {
             Modifier::MbarrierInit, Modifier::SyncRestrictSharedCta, Modifier::SyncRestrictSharedCluster})
         in.take(proxy);
       in.take(Modifier::Sync);
-      in.emit([](const Op&, Machine& machine) {
+      in.action.run = [](const Op&, Block& block) {
         fence();
-        machine.note_poll();
-      });
+        block.note_poll();
+      };
       return;
-    default: return decode_load(in);
+    default: return bind_load(in);
   }
 }
 

@@ -1,49 +1,43 @@
 // Moves, selections and address conversions.
-#include "exec/interpret/instructions.hpp"
+#include "exec/interpret/binder.hpp"
 
 namespace kernspect::exec {
 namespace {
 
-constexpr size_t kMostParts = 8;
-
-Type bits_type(size_t bits) {
-  return ptx::find_type(fmt::format(".b{}", bits)).value_or(Type::None);
-}
-
 // Treats the sources as one run of bits, and the destinations as another.
-void move_bits(const Op& op, Machine& machine, uint32_t total) {
+void move_bits(const Op& op, Block& block, uint32_t total) {
   const auto source_bits = static_cast<uint32_t>(total / op.in.size());
   const auto result_bits = static_cast<uint32_t>(total / op.out.size());
-  machine.active().for_each([&](uint32_t lane) {
-    std::array<uint64_t, kMostParts> words = {};
+  block.for_each_active([&](uint32_t lane) {
+    std::array<uint64_t, kMostMovedParts> words = {};
     for (size_t i = 0, at = 0; i < op.in.size(); ++i, at += source_bits) {
-      words[at / 64] |= (machine.registers.read(op.in[i], lane) & low_bits(source_bits)) << at % 64;
+      words[at / 64] |= (block.registers.read(op.in[i], lane) & low_bits(source_bits)) << at % 64;
     }
     for (size_t i = 0, at = 0; i < op.out.size(); ++i, at += result_bits)
-      machine.registers.write(op.out[i], lane, words[at / 64] >> at % 64);
+      block.registers.write(op.out[i], lane, words[at / 64] >> at % 64);
   });
 }
 
-void decode_mov(Decoder& in) {
-  const Instruction& instruction = in.instruction;
-  const size_t source_count = in.operand(1).parts().size();
-  if (in.operand(0).parts().size() == 1 && source_count == 1 && instruction.type() != Type::B128) {
-    return vectorize_arithmetic(in.emit_lanes([](Lane& x) { return x.a; }));
-  }
-  const uint32_t total = bits_of(instruction.type()) * instruction.vector_size;
-  std::vector<Slot> sources = in.sources(
-      in.operand(1), instruction.vector_size > 1 ? instruction.type() : bits_type(total / source_count));
-  std::vector<Slot> results = in.destinations(in.operand(0));
-  for (const size_t side : {0, 1}) {
-    std::vector<Slot>& slots = side == 0 ? results : sources;
-    if (total == 128 && slots.size() == 1 && in.operand(side).is(OperandKind::Register))
-      slots.push_back(high_half(slots[0]));
-    if (!std::has_single_bit(slots.size()) || slots.size() > kMostParts || total / slots.size() > 64)
-      throw Unsupported{"its operands do not fit its type"};
-  }
-  Op& op = in.emit([total](const Op& self, Machine& machine) { move_bits(self, machine, total); });
-  op.in = std::move(sources);
-  op.out = std::move(results);
+// The clocks count their own readings, so that runs repeat exactly and a timed loop still ends.
+void read_clock(const Op& op, Block& block) {
+  constexpr uint64_t kTicksPerReading = 1000;
+  const uint32_t shift =
+      op.clock == ptx::Special::ClockHi || op.clock == ptx::Special::GlobalTimerHi ? 32 : 0;
+  block.clock += kTicksPerReading;
+  block.note_poll();
+  block.for_each_active([&](uint32_t lane) { block.registers.write(op.out[0], lane, block.clock >> shift); });
+}
+
+void bind_copy_of_register(Binder& in) {
+  in.use_lanes([](Lane& x) { return x.a; });
+  vectorize_arithmetic(in);
+}
+
+void bind_mov(Binder& in) {
+  if (in.op.in.size() == 1 && in.op.out.size() == 1) return bind_copy_of_register(in);
+  const uint32_t total = bits_of(in.instruction.type()) * in.instruction.vector_size;
+  in.action.run = [total](const Op& op, Block& block) { move_bits(op, block, total); };
+  if (in.op.clock) in.action.run = read_clock;
 }
 
 // Global, constant and parameter addresses are already generic.
@@ -53,12 +47,12 @@ uint64_t window_of(Space space) {
   return space == Space::Local ? kLocalWindow : 0;
 }
 
-void decode_cvta(Decoder& in) {
+void bind_cvta(Binder& in) {
   const uint64_t window = window_of(in.instruction.space());
   const bool leaves_generic = in.take(Modifier::To);
   if (bits_of(in.instruction.type()) != 64) throw Unsupported{"a generic address needs 64 bits"};
-  if (window == 0) return vectorize_arithmetic(in.emit_lanes([](Lane& x) { return x.a; }));
-  in.emit_lanes([=](Lane& x) {
+  if (window == 0) return bind_copy_of_register(in);
+  in.use_lanes([=](Lane& x) {
     if (!leaves_generic) return window + static_cast<uint64_t>(sign_extend(x.a, 32));
     return window_around(x.a) == window ? x.a - window : kNowhere;
   });
@@ -80,30 +74,25 @@ bool is_in_space(const AddressSpace& memory, uint64_t address, Space space) {
   }
 }
 
-void decode_isspacep(Decoder& in) {
-  const Slot address = in.source(1);
-  in.emit([address, result = in.destination(in.operand(0)), space = in.instruction.space()](
-              const Op&, Machine& machine) {
-    machine.active().for_each([&](uint32_t lane) {
-      machine.registers.write(
-          result, lane,
-          is_in_space(machine.launch.memory, machine.registers.read(address, lane), space) ? 1 : 0);
-    });
+void test_space(const Op& op, Block& block) {
+  block.for_each_active([&](uint32_t lane) {
+    const bool holds =
+        is_in_space(block.launch.memory, block.registers.read(op.in[0], lane), op.source->space());
+    block.registers.write(op.out[0], lane, holds ? 1 : 0);
   });
 }
 
 }  // namespace
 
-void decode_move(Decoder& in) {
+void bind_move(Binder& in) {
   switch (in.instruction.opcode) {
-    case Opcode::Mov: return decode_mov(in);
+    case Opcode::Mov: return bind_mov(in);
     case Opcode::Selp:
-      return vectorize_comparison(in.emit_lanes([](Lane& x) { return x.c != 0 ? x.a : x.b; }));
-    case Opcode::Cvta: return decode_cvta(in);
-    case Opcode::Isspacep: return decode_isspacep(in);
-    default:
-      in.emit_lanes(in.destinations(in.operand(0)), {},
-                    [](Lane&) { return 0U; });  // a cache policy, which is opaque
+      in.use_lanes([](Lane& x) { return x.c != 0 ? x.a : x.b; });
+      return vectorize_comparison(in);
+    case Opcode::Cvta: return bind_cvta(in);
+    case Opcode::Isspacep: in.action.run = test_space; return;
+    default: in.use_lanes([](Lane&) { return 0U; });  // a cache policy, which is opaque
   }
 }
 

@@ -1,8 +1,9 @@
 // Handlers are plain loops over a warp, which the compiler vectorises. Each is compiled once for
-// every instruction set, and the one to use is chosen when an instruction is decoded.
+// every instruction set, and the one to use is chosen when an instruction is bound.
 #pragma once
 
-#include "exec/interpret/instructions.hpp"
+#include "exec/interpret/binder.hpp"
+#include "exec/state/simd_level.hpp"
 
 #if defined(__clang__)
 #define KERNSPECT_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)")
@@ -12,39 +13,43 @@
 
 namespace kernspect::exec {
 
-enum class SimdLevel : uint8_t {
-  None,
-  Baseline,
-  Avx2,
-  Avx512
-};  // None keeps the handlers that go lane by lane
-
-SimdLevel simd_level();
-
 #if defined(__x86_64__)
 template <auto kRun>
-[[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void run_with_avx2(const Op& op, Machine& machine) {
-  kRun(op, machine);
+[[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void run_with_avx2(const Op& op, Block& block) {
+  kRun(op, block);
 }
 
 template <auto kRun>
 [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void
-run_with_avx512(const Op& op, Machine& machine) {
-  kRun(op, machine);
+run_with_avx512(const Op& op, Block& block) {
+  kRun(op, block);
 }
 #endif
 
 template <auto kRun>
-void use_simd(Op& op) {
-  using Plain = void (*)(const Op&, Machine&);
+void use_simd(Binder& in) {
+  using Plain = void (*)(const Op&, Block&);
   Plain best = simd_level() == SimdLevel::None ? nullptr : kRun;
 #if defined(__x86_64__)
   if (simd_level() == SimdLevel::Avx2) best = run_with_avx2<kRun>;
   if (simd_level() == SimdLevel::Avx512) best = run_with_avx512<kRun>;
 #endif
   if (best == nullptr) return;
-  op.run = best;
-  op.work = 1;
+  in.action.run = best;
+  in.action.work = 1;
+}
+
+// For a collective. A warp whose 32 lanes are all there has nobody to wait for, so it gets `run(warp)` at
+// once.
+template <class Run>
+void for_whole_warps(const Op& op, Block& block, const Run& run) {
+  std::optional<Mask> partial;
+  block.for_each_active_warp([&](uint32_t warp, uint32_t lanes) {
+    if (lanes == kWholeWarp) return run(warp);
+    if (!partial) partial.emplace();
+    partial->warps[warp] = lanes;
+  });
+  if (partial) block.waits.arrive_at_collective(op, *partial);
 }
 
 // What a row holds for values of type T.

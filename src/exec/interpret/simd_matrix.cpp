@@ -104,35 +104,32 @@ void multiply_in_warp(const Op& op, const Registers& registers, uint32_t warp) {
 }
 
 template <Type kType, size_t kTiles>
-void multiply(const Op& op, Machine& machine) {
-  const auto warps = std::span(machine.active().warps).first(machine.active_warps());
-  if (std::ranges::any_of(warps, [](uint32_t lanes) { return lanes != 0 && lanes != kWholeWarp; }))
-    return machine.waits.arrive_at_collective(op, machine.active());
-  for (uint32_t warp = 0; warp < warps.size(); ++warp) {
-    if (warps[warp] != 0) multiply_in_warp<kType, kTiles>(op, machine.registers, warp);
-  }
+void multiply(const Op& op, Block& block) {
+  for_whole_warps(op, block,
+                  [&](uint32_t warp) { multiply_in_warp<kType, kTiles>(op, block.registers, warp); });
 }
 
 template <Type kType>
-void use_for_type(Op& op) {
+void use_for_type(Binder& in) {
   constexpr size_t kSums = 4;
-  if (op.in.size() == 3 + kSums) use_simd<multiply<kType, 1>>(op);
-  if (op.in.size() == 6 + kSums) use_simd<multiply<kType, 2>>(op);
+  if (in.op.in.size() == 3 + kSums) use_simd<multiply<kType, 1>>(in);
+  if (in.op.in.size() == 6 + kSums) use_simd<multiply<kType, 2>>(in);
 }
 
 }  // namespace
 
-void vectorize_product(Op& op) {
-  const Instruction& instruction = *op.source;
+void vectorize_product(Binder& in) {
+  const Op& op = in.op;
+  const Instruction& instruction = in.instruction;
   const auto& types = instruction.types;
   const auto is_word = [](Slot slot) { return slot.width == Width::Word; };
   const bool is_usual = instruction.opcode == Opcode::Mma && instruction.shape.m == 16 &&
                         instruction.shape.n == 8 && types[0] == Type::F32 && types[3] == Type::F32 &&
                         types[1] == types[2];
   if (!is_usual || !std::ranges::all_of(op.in, is_word) || !std::ranges::all_of(op.out, is_word)) return;
-  if (types[1] == Type::F16) use_for_type<Type::F16>(op);
-  if (types[1] == Type::BF16) use_for_type<Type::BF16>(op);
-  if (types[1] == Type::TF32) use_for_type<Type::TF32>(op);
+  if (types[1] == Type::F16) use_for_type<Type::F16>(in);
+  if (types[1] == Type::BF16) use_for_type<Type::BF16>(in);
+  if (types[1] == Type::TF32) use_for_type<Type::TF32>(in);
 }
 
 }  // namespace kernspect::exec

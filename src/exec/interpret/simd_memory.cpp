@@ -32,37 +32,38 @@ bool is_zero(const Any& vector) {
 template <class T, class A, Access kAccess>
 class WarpTransfer {
  public:
-  WarpTransfer(const Op& op, Machine& machine)
+  WarpTransfer(const Op& op, Block& block)
       : op_(op),
-        machine_(machine),
-        active_(machine.active()),
-        addresses_(machine.registers.row<const A>(op.in[0])),
+        block_(block),
+        active_(block.active()),
+        addresses_(block.registers.row<const A>(op.in[0])),
         values_(kAccess == Access::Read ? std::span(op.out) : std::span(op.in).subspan(1)),
-        first_row_(machine.registers.row<Held<T>>(values_[0])),
+        first_row_(block.registers.row<Held<T>>(values_[0])),
         size_(static_cast<A>(sizeof(T) * values_.size())) {}
 
   void run() {
     const bool has_window = use_window(find_window());
     if (has_window && op_.fixed_access && values_.size() == 1 &&
-        run_fixed(machine_.fixed_accesses[*op_.fixed_access]))
+        run_fixed(block_.fixed_accesses[*op_.fixed_access]))
       return;
     const Pattern pattern = has_window && values_.size() == 1 ? find_pattern(active_) : Pattern::Scattered;
-    for (uint32_t warp = 0, warps = machine_.active_warps(); warp < warps; ++warp) {
-      const uint32_t lanes = active_.warps[warp];
-      if (lanes == 0) continue;
+    block_.for_each_active_warp([&](uint32_t warp, uint32_t lanes) {
       if (lanes == kWholeWarp && pattern != Pattern::Scattered &&
           copy_halves(size_t{warp} * kWarpSize, pattern))
-        continue;
-      if (has_window && copy_scattered(size_t{warp} * kWarpSize, lanes)) continue;
-      kAccess == Access::Read ? load_lanes(op_, machine_, warp, lanes)
-                              : store_lanes(op_, machine_, warp, lanes);
-    }
+        return;
+      if (has_window && copy_scattered(size_t{warp} * kWarpSize, lanes)) return;
+      if constexpr (kAccess == Access::Read) {
+        load_lanes(op_, block_, warp, lanes);
+      } else {
+        store_lanes(op_, block_, warp, lanes);
+      }
+    });
   }
 
  private:
   void study(FixedAccess& fixed) const {
-    fixed = {true, find_pattern(machine_.all_lanes()), kWholeWarp};
-    machine_.all_lanes().for_each([&](uint32_t lane) {
+    fixed = {true, find_pattern(block_.all_lanes()), kWholeWarp};
+    block_.all_lanes().for_each([&](uint32_t lane) {
       const A offset = addresses_[lane] + bias_;
       if (offset > last_ || offset % sizeof(T) != 0) fixed.safe_warps &= ~(1U << lane / kWarpSize);
     });
@@ -71,12 +72,12 @@ class WarpTransfer {
   // False if some warp needs checking. Those before it are then done twice, which changes nothing.
   bool run_fixed(FixedAccess& fixed) const {
     if (!fixed.is_known) study(fixed);
-    const auto [is_known, pattern, safe_warps] = fixed;
-    for (size_t warp = 0, warps = machine_.active_warps(); warp < warps; ++warp) {
-      const uint32_t lanes = active_.warps[warp];
+    const Pattern pattern = fixed.pattern;
+    bool are_safe = true;
+    block_.for_each_active_warp([&, safe_warps = fixed.safe_warps](size_t warp, uint32_t lanes) {
       const size_t first = warp * kWarpSize;
-      if (lanes == 0) continue;
-      if ((safe_warps >> warp & 1) == 0) return false;
+      are_safe &= (safe_warps >> warp & 1) != 0;
+      if (!are_safe) return;
       if (lanes == kWholeWarp && pattern != Pattern::Scattered) {
         for (const size_t half : {first, first + kHalfWarp})
           copy_half(first_row_ + half, host_ + (addresses_[half] + bias_), pattern);
@@ -87,16 +88,16 @@ class WarpTransfer {
           copy_one(first_row_[first + i], host_ + (addresses_[first + i] + bias_));
         });
       }
-    }
-    return true;
+    });
+    return are_safe;
   }
 
-  bool is_whole(size_t warp) const { return machine_.all_lanes().warps[warp] == kWholeWarp; }
+  bool is_whole(size_t warp) const { return block_.all_lanes().warps[warp] == kWholeWarp; }
 
   // That of the first lane.
   Window find_window() const {
-    if (op_.space == Space::Shared) return machine_.memory.shared();
-    return machine_.memory.common_window(Site::of(op_, kAccess), machine_.address_of(op_, active_.first()));
+    if (op_.space == Space::Shared) return block_.memory.shared();
+    return block_.memory.common_window(Site::of(op_, kAccess), block_.address_of(op_, active_.first()));
   }
 
   bool use_window(const Window& window) {
@@ -119,7 +120,7 @@ class WarpTransfer {
     Addresses moved = {};
     Addresses strayed = {};
     bool has_whole_warp = false;
-    for (size_t warp = 0, warps = machine_.warps; warp < warps; ++warp) {
+    for (size_t warp = 0, warps = block_.warps; warp < warps; ++warp) {
       if (lanes.warps[warp] != kWholeWarp) continue;
       has_whole_warp = true;
       const A* addresses = addresses_ + warp * kWarpSize;
@@ -143,7 +144,7 @@ class WarpTransfer {
     const A reach = pattern == Pattern::Consecutive ? (kHalfWarp - 1) * sizeof(T) : 0;
     if (furthest > last_ || reach > last_ - furthest || (low | high) % sizeof(T) != 0) return false;
     // The next block usually wants what follows this one's, and comes too soon for the hardware to notice.
-    const size_t ahead = size_t{machine_.warps} * kWarpSize * sizeof(T);
+    const size_t ahead = size_t{block_.warps} * kWarpSize * sizeof(T);
     if (sizeof(A) == 8 && last_ - furthest > ahead) {
       __builtin_prefetch(host_ + low + ahead);
       __builtin_prefetch(host_ + high + ahead);
@@ -189,7 +190,7 @@ class WarpTransfer {
     }
     if (furthest > last_ || (low_bits & (size_ - 1)) != 0) return false;
     for (size_t element = 0; element < values_.size(); ++element) {
-      Held<T>* row = machine_.registers.template row<Held<T>>(values_[element]) + first;
+      Held<T>* row = block_.registers.template row<Held<T>>(values_[element]) + first;
       const auto copy = [row, &offsets, host = host_ + element * sizeof(T)](uint32_t i) {
         copy_one(row[i], host + offsets[i]);
       };
@@ -203,7 +204,7 @@ class WarpTransfer {
   }
 
   const Op& op_;
-  Machine& machine_;
+  Block& block_;
   const Mask& active_;
   const A* addresses_;
   std::span<const Slot> values_;
@@ -215,37 +216,38 @@ class WarpTransfer {
 };
 
 template <class T, class A, Access kAccess>
-[[gnu::flatten]] void transfer(const Op& op, Machine& machine) {
-  WarpTransfer<T, A, kAccess>(op, machine).run();
+[[gnu::flatten]] void transfer(const Op& op, Block& block) {
+  WarpTransfer<T, A, kAccess>(op, block).run();
 }
 
 template <class T, Access kAccess>
-void vectorize(Op& op) {
+void vectorize(Binder& in) {
+  const Op& op = in.op;
   const std::span<const Slot> values =
       kAccess == Access::Read ? std::span(op.out) : std::span(op.in).subspan(1);
   if (!std::ranges::all_of(values, holds<T>) || op.space == Space::Local) return;
-  if (op.in[0].width == Width::Long) use_simd<transfer<T, uint64_t, kAccess>>(op);
+  if (op.in[0].width == Width::Long) use_simd<transfer<T, uint64_t, kAccess>>(in);
   if (op.in[0].width == Width::Word && op.space == Space::Shared)
-    use_simd<transfer<T, uint32_t, kAccess>>(op);
+    use_simd<transfer<T, uint32_t, kAccess>>(in);
 }
 
 template <class Unsigned>
-void vectorize_size(Op& op) {
-  if (op.source->opcode == Opcode::St) return vectorize<Unsigned, Access::Write>(op);
+void vectorize_size(Binder& in) {
+  if (in.instruction.opcode == Opcode::St) return vectorize<Unsigned, Access::Write>(in);
   if constexpr (sizeof(Unsigned) < 4) {
-    if (is_signed(op.source->type())) return vectorize<std::make_signed_t<Unsigned>, Access::Read>(op);
+    if (is_signed(in.instruction.type())) return vectorize<std::make_signed_t<Unsigned>, Access::Read>(in);
   }
-  vectorize<Unsigned, Access::Read>(op);
+  vectorize<Unsigned, Access::Read>(in);
 }
 
 }  // namespace
 
-void vectorize_memory(Op& op) {
-  switch (bytes_of(op.source->type())) {
-    case 1: return vectorize_size<uint8_t>(op);
-    case 2: return vectorize_size<uint16_t>(op);
-    case 4: return vectorize_size<uint32_t>(op);
-    default: return vectorize_size<uint64_t>(op);
+void vectorize_memory(Binder& in) {
+  switch (bytes_of(in.instruction.type())) {
+    case 1: return vectorize_size<uint8_t>(in);
+    case 2: return vectorize_size<uint16_t>(in);
+    case 4: return vectorize_size<uint32_t>(in);
+    default: return vectorize_size<uint64_t>(in);
   }
 }
 

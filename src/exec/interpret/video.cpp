@@ -1,5 +1,6 @@
 // The video instructions: arithmetic on the bytes and halves of a word.
-#include "exec/interpret/comparison.hpp"
+#include "exec/interpret/binder.hpp"
+#include "exec/ir/comparison.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -28,7 +29,7 @@ struct Part {
   }
 };
 
-Operation take_operation(Decoder& in, std::string_view name) {
+Operation take_operation(Binder& in, std::string_view name) {
   if (name == "vadd") return std::plus();
   if (name == "vsub") return std::minus();
   if (name == "vmin") return [](Wide a, Wide b) { return std::min(a, b); };
@@ -46,19 +47,19 @@ Operation take_operation(Decoder& in, std::string_view name) {
   };
 }
 
-class VideoDecoder {
+class VideoBinder {
  public:
-  explicit VideoDecoder(Decoder& in) : in_(in), instruction_(in.instruction) {
+  explicit VideoBinder(Binder& in) : in_(in), instruction_(in.instruction) {
     const bool has_result_type = instruction_.type_count == 3;  // vset has none
     is_signed_ = {has_result_type && is_signed(instruction_.types[0]),
                   is_signed(instruction_.types[has_result_type ? 1 : 0]),
                   is_signed(instruction_.types[has_result_type ? 2 : 1])};
   }
 
-  void decode_scalar(std::string_view name) {
+  void bind_scalar(std::string_view name) {
     const Operation operation = take_operation(in_, name);
     const std::optional<size_t> secondary = in_.take_one({Modifier::Add, Modifier::Min, Modifier::Max});
-    emit([=, saturates = in_.take(Modifier::Sat), to = part(0), a = part(1), b = part(2)](Lane& x) {
+    in_.use_lanes([=, saturates = in_.take(Modifier::Sat), to = part(0), a = part(1), b = part(2)](Lane& x) {
       Wide value = operation(a.read(x.a), b.read(x.b));
       if (saturates) value = to.type.saturate(value);
       const Wide other = IntegerType{32, to.type.is_signed}.value(x.c);
@@ -69,10 +70,10 @@ class VideoDecoder {
     });
   }
 
-  void decode_packed(std::string_view name, uint32_t bits) {
+  void bind_packed(std::string_view name, uint32_t bits) {
     const Operation operation = take_operation(in_, name);
-    in_.emit_lanes([=, is_signed = is_signed_, saturates = in_.take(Modifier::Sat),
-                    sums = in_.take(Modifier::Add)](Lane& x) {
+    in_.use_lanes([=, is_signed = is_signed_, saturates = in_.take(Modifier::Sat),
+                   sums = in_.take(Modifier::Add)](Lane& x) {
       uint64_t result = x.c;
       for (uint32_t shift = 0; shift < 32; shift += bits) {
         const Part to{shift, {bits, is_signed[0]}};
@@ -85,14 +86,14 @@ class VideoDecoder {
     });
   }
 
-  void decode_mad() {
+  void bind_mad() {
     const bool negates_product = in_.operand(1).is_negated != in_.operand(2).is_negated;
     const bool negates_addend = in_.operand(3).is_negated;
     const IntegerType result{32, is_signed_[1] || is_signed_[2] || negates_product || negates_addend};
     const std::optional<size_t> scale = in_.take_one({Modifier::Shr7, Modifier::Shr15});
     const uint32_t shift = scale ? 7 + 8 * static_cast<uint32_t>(*scale) : 0;
-    emit([=, adds_one = in_.take(Modifier::Po), saturates = in_.take(Modifier::Sat), a = part(1),
-          b = part(2)](Lane& x) {
+    in_.use_lanes([=, adds_one = in_.take(Modifier::Po), saturates = in_.take(Modifier::Sat), a = part(1),
+                   b = part(2)](Lane& x) {
       const Wide product = a.read(x.a) * b.read(x.b) * (negates_product ? -1 : 1);
       const Wide value =
           (product + result.value(x.c) * (negates_addend ? -1 : 1) + (adds_one ? 1 : 0)) >> shift;
@@ -103,33 +104,19 @@ class VideoDecoder {
  private:
   Part part(size_t index) const { return Part::of(in_.operand(index), is_signed_[index]); }
 
-  // The lane function applies the selectors and signs itself.
-  Operand bare(size_t index) const {
-    Operand operand = in_.operand(index);
-    operand.selector = {};
-    operand.is_negated = operand.is_negated && instruction_.opcode != Opcode::Vmad;
-    return operand;
-  }
-
-  void emit(LaneFunction compute) {
-    std::vector<Slot> sources;
-    for (size_t i = 1; i < in_.operand_count(); ++i) sources.push_back(in_.source(bare(i), Type::B32));
-    in_.emit_lanes({in_.destination(bare(0))}, std::move(sources), std::move(compute));
-  }
-
-  Decoder& in_;
+  Binder& in_;
   const Instruction& instruction_;
   std::array<bool, 3> is_signed_ = {};
 };
 
 }  // namespace
 
-void decode_video(Decoder& in) {
+void bind_video(Binder& in) {
   const std::string_view name = in.instruction.info().name;
-  VideoDecoder decoder(in);
-  if (name == "vmad") return decoder.decode_mad();
-  if (!name.ends_with('2') && !name.ends_with('4')) return decoder.decode_scalar(name);
-  decoder.decode_packed(name.substr(0, name.size() - 1), name.ends_with('2') ? 16 : 8);
+  VideoBinder binder(in);
+  if (name == "vmad") return binder.bind_mad();
+  if (!name.ends_with('2') && !name.ends_with('4')) return binder.bind_scalar(name);
+  binder.bind_packed(name.substr(0, name.size() - 1), name.ends_with('2') ? 16 : 8);
 }
 
 }  // namespace kernspect::exec

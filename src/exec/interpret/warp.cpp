@@ -1,25 +1,23 @@
 // Instructions by which the lanes of a warp exchange values.
 #include "exec/interpret/float_type.hpp"
-#include "exec/interpret/shuffle.hpp"
+#include "exec/ir/shuffle.hpp"
 
 namespace kernspect::exec {
 namespace {
 
-using Values = Collective::Values;
-
 // One lane's view of an exchange.
 struct Exchange {
-  const Values& values;
+  const WarpValues& values;
   uint32_t own;      // its place in the warp
   uint32_t members;  // those of its mask that are taking part
   Lane operands;     // a and b, and the second result
 };
 
 template <class Compute>
-void finish_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes, uint32_t present,
-                  const Values& values, const Compute& compute) {
-  const Registers& registers = machine.registers;
-  const std::optional<Slot>& mask = op.collective->members;
+void finish_lanes(const Op& op, Block& block, uint32_t warp, uint32_t lanes, uint32_t present,
+                  const WarpValues& values, const Compute& compute) {
+  const Registers& registers = block.registers;
+  const std::optional<Slot> mask = op.collective.value_or(Collective{}).members;
   for_each_bit(lanes, [&](uint32_t bit) {
     const uint32_t lane = warp * kWarpSize + bit;
     Exchange exchange{
@@ -32,30 +30,24 @@ void finish_lanes(const Op& op, Machine& machine, uint32_t warp, uint32_t lanes,
   });
 }
 
-// The mask is the last operand. The forms without .sync have none, and take whichever lanes are there.
+// The forms without .sync take whichever lanes are there.
 template <class Compute>
-void emit_exchange(Decoder& in, std::optional<Slot> value, std::vector<Slot> operands, Compute compute) {
-  const bool has_mask = in.take(Modifier::Sync);
-  const Slot members = has_mask ? in.source(in.operand(in.operand_count() - 1), Type::B32)
-                                : in.context.rows.constant(Width::Word, 0);
-  Op& op = in.emit_collective({members, value,
-                               [compute, has_mask](const Op& self, Machine& machine, uint32_t warp,
-                                                   uint32_t lanes, uint32_t present, const Values& values) {
-                                 finish_lanes(self, machine, warp, lanes, present, values,
-                                              [&](Exchange& exchange) {
-                                                if (!has_mask) exchange.members = present;
-                                                return compute(exchange);
-                                              });
-                               }});
-  op.in = std::move(operands);
-  if (writes_operand(in.instruction, 0)) op.out = in.destinations(in.operand(0));
-  vectorize_exchange(op);
+void use_exchange(Binder& in, Compute compute) {
+  in.use_meeting([compute, has_mask = in.take(Modifier::Sync)](const Op& op, Block& block, uint32_t warp,
+                                                               uint32_t lanes, uint32_t present,
+                                                               const WarpValues& values) {
+    finish_lanes(op, block, warp, lanes, present, values, [&](Exchange& exchange) {
+      if (!has_mask) exchange.members = present;
+      return compute(exchange);
+    });
+  });
+  vectorize_exchange(in);
 }
 
-void decode_shuffle(Decoder& in) {
+void bind_shuffle(Binder& in) {
   const std::initializer_list<Modifier> modes = {Modifier::Up, Modifier::Down, Modifier::Bfly, Modifier::Idx};
   const Modifier mode = std::data(modes)[in.require_one(modes)];
-  emit_exchange(in, in.source(1), {in.source(2), in.source(3)}, [mode](Exchange& x) {
+  use_exchange(in, [mode](Exchange& x) {
     const ShuffleSource source =
         shuffle_source(mode, x.own, static_cast<uint32_t>(x.operands.a), static_cast<uint32_t>(x.operands.b));
     x.operands.second = source.fits & 1;
@@ -69,25 +61,25 @@ uint32_t lanes_where(const Exchange& x, uint64_t value) {
   return lanes;
 }
 
-void decode_vote(Decoder& in) {
+void bind_vote(Binder& in) {
   const size_t mode = in.require_one({Modifier::All, Modifier::Any, Modifier::Uni, Modifier::Ballot});
-  emit_exchange(in, in.source(1), {}, [mode](Exchange& x) {
+  use_exchange(in, [mode](Exchange& x) {
     const uint32_t ayes = lanes_where(x, 1);
     const std::array holds = {ayes == x.members, ayes != 0, ayes == x.members || ayes == 0};
     return mode < holds.size() ? static_cast<uint32_t>(holds[mode]) : ayes;
   });
 }
 
-void decode_match(Decoder& in) {
+void bind_match(Binder& in) {
   const bool wants_all = in.require_one({Modifier::All, Modifier::Any}) == 0;
-  emit_exchange(in, in.source(1), {}, [wants_all](Exchange& x) {
+  use_exchange(in, [wants_all](Exchange& x) {
     const uint32_t same = lanes_where(x, x.values[x.own]);
     x.operands.second = same == x.members ? 1 : 0;
     return wants_all && same != x.members ? 0 : same;
   });
 }
 
-std::function<uint64_t(uint64_t, uint64_t)> take_reduction(Decoder& in) {
+std::function<uint64_t(uint64_t, uint64_t)> take_reduction(Binder& in) {
   if (in.take(Modifier::Add)) return std::plus();
   if (in.take(Modifier::And)) return std::bit_and();
   if (in.take(Modifier::Or)) return std::bit_or();
@@ -103,8 +95,8 @@ std::function<uint64_t(uint64_t, uint64_t)> take_reduction(Decoder& in) {
   };
 }
 
-void decode_reduction(Decoder& in) {
-  emit_exchange(in, in.source(1), {}, [reduce = take_reduction(in)](Exchange& x) {
+void bind_reduction(Binder& in) {
+  use_exchange(in, [reduce = take_reduction(in)](Exchange& x) {
     std::optional<uint64_t> result;
     for_each_bit(x.members,
                  [&](uint32_t bit) { result = result ? reduce(*result, x.values[bit]) : x.values[bit]; });
@@ -112,30 +104,27 @@ void decode_reduction(Decoder& in) {
   });
 }
 
-void decode_active_mask(Decoder& in) {
-  in.emit([result = in.destination(in.operand(0))](const Op&, Machine& machine) {
-    machine.active().for_each([&](uint32_t lane) {
-      machine.registers.write(result, lane, machine.active().warps[lane / kWarpSize]);
-    });
-  });
+void read_active_mask(const Op& op, Block& block) {
+  block.for_each_active(
+      [&](uint32_t lane) { block.registers.write(op.out[0], lane, block.active().warps[lane / kWarpSize]); });
 }
 
 }  // namespace
 
-void decode_warp(Decoder& in) {
+void bind_warp(Binder& in) {
   switch (in.instruction.opcode) {
-    case Opcode::Shfl: return decode_shuffle(in);
-    case Opcode::Vote: return decode_vote(in);
-    case Opcode::Match: return decode_match(in);
-    case Opcode::Redux: return decode_reduction(in);
-    case Opcode::Activemask: return decode_active_mask(in);
+    case Opcode::Shfl: return bind_shuffle(in);
+    case Opcode::Vote: return bind_vote(in);
+    case Opcode::Match: return bind_match(in);
+    case Opcode::Redux: return bind_reduction(in);
+    case Opcode::Activemask: in.action.run = read_active_mask; return;
     case Opcode::Elect:
-      return emit_exchange(in, std::nullopt, {}, [](Exchange& x) {
+      return use_exchange(in, [](Exchange& x) {
         const auto leader = static_cast<uint32_t>(std::countr_zero(x.members));
         x.operands.second = leader == x.own ? 1 : 0;
         return leader;
       });
-    default: return emit_exchange(in, std::nullopt, {}, [](Exchange&) { return 0U; });
+    default: return use_exchange(in, [](Exchange&) { return 0U; });
   }
 }
 

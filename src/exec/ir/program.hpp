@@ -1,18 +1,19 @@
-// A kernel and its callees, decoded into one list of operations. Each operation runs for many
-// threads of a block at once, and each register is a row with a column for every thread.
+// A kernel and its callees, decoded into one list of operations. Each operation runs for many threads of a
+// block at once, and each register is a row with a column for every thread.
+//
+// An operation is plain data. It has its instruction, with every type and modifier, and says in rows what
+// that reads and writes. Nothing is hidden in it, so the interpreter, the compiler and any analysis see the
+// same.
 #pragma once
 
-#include <functional>
-#include <memory>
+#include <deque>
+#include <map>
 #include <mutex>
 
+#include "exec/ir/form.hpp"
 #include "exec/ir/mask.hpp"
-#include "ptx/ir.hpp"
 
 namespace kernspect::exec {
-
-class Machine;
-struct Op;
 
 // A predicate takes one bit for each lane. A Long takes two rows. Values narrower than a Word
 // take a Word, with anything in the high bits.
@@ -40,18 +41,10 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-using Handler = std::function<void(const Op&, Machine&)>;
-
 // An operation that waits for other lanes of its warp.
 struct Collective {
-  using Values = std::array<uint64_t, kWarpSize>;
-
-  std::optional<Slot> members;  // nothing if the whole warp must be at this very operation
-  std::optional<Slot> value;    // that each lane shows to the others
-
-  // Writes the results of `lanes`. `present` also has those that meet them from other operations.
-  std::function<void(const Op&, Machine&, uint32_t warp, uint32_t lanes, uint32_t present, const Values&)>
-      finish;
+  std::optional<Slot> members = {};  // nothing if the whole warp must be at this very operation
+  std::optional<Slot> value = {};    // that each lane shows to the others
 };
 
 struct Barrier {
@@ -64,36 +57,88 @@ struct Barrier {
   Reduction reduction = Reduction::None;  // from in[0] to out[0]
 };
 
-struct Op {
-  Handler run;
-  std::optional<Slot> guard;
-  std::vector<Slot> out;
-  std::vector<Slot> in;
-
-  // Of a memory access, whose address is in[0].
+// A register plus a constant.
+struct Address {
+  Slot base;
   int64_t offset = 0;
   ptx::Space space = ptx::Space::Generic;
   uint32_t origin = 0;  // into Program::origins
-  std::optional<uint32_t>
-      fixed_access;  // its number, if its addresses in shared memory are the same in every block
+};
 
-  std::vector<uint32_t> targets;  // of a jump
-  bool returns = false;
+// Where the lanes that run an operation go afterwards.
+enum class Transfer : uint8_t {
+  Next,     // To the next operation.
+  Jump,     // To its one target.
+  Barrier,  // To the next operation, once the block has met there.
+  Exit,     // Out of the kernel.
+  Trap,     // Nowhere, since it ends the launch.
+  Refusal,  // The same, for an instruction that we cannot run.
+  Return,   // To the operation after their call.
+  Other,    // To a function or to one of several targets, or on after a change to the stack or the heap.
+};
+
+// The most registers that a `mov` packs or unpacks.
+inline constexpr size_t kMostMovedParts = 8;
+
+struct Op {
+  // What it does. For a jump or a return that no instruction asks for, this only says where it is, if that.
+  const Instruction* source = nullptr;
+  Transfer transfer = Transfer::Next;
+  bool polls = false;  // It reads something that another thread may change.
+  std::optional<Slot> guard = {};
+  std::vector<Slot> out = {};
+  std::vector<Slot> in = {};
+
+  // Of a memory access, whose address has in[0] as its base.
+  int64_t offset = 0;
+  Space space = Space::Generic;
+  uint32_t origin = 0;  // into Program::origins
+  std::optional<uint32_t> fixed_access =
+      {};                            // its number, if it reaches the same shared memory in every block
+  std::optional<Address> from = {};  // of a copy
+
+  std::vector<uint32_t> targets = {};
   uint32_t skips =
       0;  // for a conditional jump over operations that all lanes pass straight through, how many
-  std::shared_ptr<const Collective> collective;
-  std::shared_ptr<const Barrier> barrier;
-  const ptx::Instruction* source = nullptr;
 
-  // For a comparison whose handler tests the opposite, or with its sources swapped.
-  bool inverts = false;
-  bool swaps = false;
+  std::optional<Collective> collective = {};
+  std::optional<Barrier> barrier = {};
+  std::optional<ptx::Special> clock = {};  // that a move reads
 
-  // For the JIT.
-  bool is_instruction = false;  // it does the work of `source`, rather than preparing an operand
-  uint8_t work = 20;            // what interpreting it costs for each warp; 1 with vector instructions
-  std::vector<Slot> last_uses;  // temporaries that nothing reads after it
+  // For a call, its place in Program::calls, and for a refusal in Program::refusals. For a return, its
+  // function.
+  uint32_t detail = 0;
+
+  Address address() const { return {in[0], offset, space, origin}; }
+  bool ends_launch() const { return transfer == Transfer::Trap || transfer == Transfer::Refusal; }
 };
+
+// The types of a matrix product's result and three sources. wmma leaves out those of A and B when they are
+// f16.
+inline std::array<Type, 4> product_types(const Instruction& product) {
+  const auto& types = product.types;
+  if (product.type_count == 2) return {types[0], Type::F16, Type::F16, types[1]};
+  return {types[0], types[1], types[2], types[3]};
+}
+
+// Calls `visit(slot)` for all that `op` reads, its guard included.
+template <class Visit>
+void for_each_source(const Op& op, const Visit& visit) {
+  const auto visit_any = [&visit](const std::optional<Slot>& slot) {
+    if (slot) visit(*slot);
+  };
+  visit_any(op.guard);
+  for (const Slot slot : op.in) visit(slot);
+  if (op.from) visit(op.from->base);
+  if (op.collective) {
+    visit_any(op.collective->members);
+    visit_any(op.collective->value);
+  }
+  if (op.barrier) {
+    visit(op.barrier->id);
+    visit_any(op.barrier->threads);
+  }
+}
 
 // Where an argument or a result is: in registers, each with an equal part of it, or else in the frame.
 struct Location {
@@ -115,6 +160,7 @@ struct Routine {
 
 struct CallSite {
   const Routine* caller = nullptr;
+  std::string_view missing_callee = {};  // the name of one that the module only declares
   uint32_t resume = 0;
   std::vector<Location> arguments;
   std::vector<Location> results;
@@ -131,6 +177,8 @@ struct Program {
   std::map<uint64_t, const Routine*> by_address;  // those that can be called
   const Routine* kernel = nullptr;
   std::vector<CallSite> calls;
+  std::vector<std::string> refusals;          // each says what is not supported
+  std::deque<Instruction> made_instructions;  // for the operations that compute an operand
 
   // Callees come before callers, and loops before what follows them. Running the lowest operation
   // that has lanes waiting therefore brings diverged lanes together again.
@@ -154,6 +202,7 @@ struct Program {
   Slot frame;      // where the running function's variables start in the lane's local memory
   Slot stack_top;  // and where the used part of that ends
   Slot carry;
+  Slot sink;  // for results that nobody wants
 
   uint64_t static_shared = 0;
   uint64_t local_size = 0;      // for each lane

@@ -3,12 +3,12 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "exec/interpret/instructions.hpp"
 #include "exec/lower/call_graph.hpp"
+#include "exec/lower/decode.hpp"
 #include "exec/lower/invariants.hpp"
+#include "exec/lower/optimize.hpp"
 #include "exec/lower/origins.hpp"
 #include "model/layout.hpp"
-#include "ptx/optimize.hpp"
 #include "ptx/parse_body.hpp"
 #include "ptx/validate.hpp"
 
@@ -31,15 +31,14 @@ std::vector<uint64_t> lay_out_frame(Routine& routine, size_t kernel_parameters) 
 }
 
 bool is_straight(const Op& op) {
-  if (op.returns || !op.targets.empty() || op.barrier || op.collective) return false;
-  return op.source->opcode != Opcode::Call && op.source->info().effect != ptx::Effect::Control;
+  return op.transfer == Transfer::Next && !op.collective;
 }
 
 // A plain `if` needs only a mask, which is much quicker than parting its lanes and joining them again.
 void find_skips(std::vector<Op>& ops, uint32_t first) {
   for (uint32_t at = first; at < ops.size(); ++at) {
     Op& op = ops[at];
-    if (!op.guard || op.targets.size() != 1 || !op.in.empty() || op.targets[0] <= at) continue;
+    if (!op.guard || op.transfer != Transfer::Jump || op.targets[0] <= at) continue;
     if (std::all_of(ops.begin() + at + 1, ops.begin() + op.targets[0], is_straight))
       op.skips = op.targets[0] - at - 1;
   }
@@ -65,9 +64,9 @@ void list_roots(Program& program) {
 
 class FunctionCompiler {
  public:
-  FunctionCompiler(FunctionContext context, bool hoists)
-      : context_(std::move(context)), ops_(context_.program.ops) {
-    if (hoists) invariants_.emplace(context_.routine.body, context_.kernel);
+  FunctionCompiler(FunctionContext context, const BuildOptions& options)
+      : context_(std::move(context)), options_(options), ops_(context_.program.ops) {
+    if (options.optimize && context_.is_kernel()) invariants_.emplace(context_.routine.body, context_.kernel);
   }
 
   void compile() {
@@ -117,10 +116,8 @@ class FunctionCompiler {
         const bool only_falls_out =
             instructions[i].opcode == Opcode::Ret && !instructions[i].guard && next == context_.flow.exit();
         if (only_falls_out) return;
-        const size_t before = ops_.size();
         compile_instruction(instructions[i]);
-        std::vector<Slot> freed = context_.slots.finish(i);
-        if (ops_.size() > before) ops_.back().last_uses = std::move(freed);
+        context_.slots.finish(i);
       }
       const Instruction& last = instructions[block.end - 1];
       const bool falls_through = last.guard || last.info().effect != ptx::Effect::Control;
@@ -146,20 +143,21 @@ class FunctionCompiler {
         throw Unsupported{"its function shares registers with others"};
       Decoder decoder(context_, instruction, ops);
       decode_instruction(decoder);
-      decoder.finish();
-      if (ops.size() > before) ops.back().is_instruction = true;
+      for (const Op& op : std::span(ops).subspan(before)) options_.require_supported(context_.program, op);
       if (hoists && invariants_) invariants_->add(instruction, frequency);
     } catch (const Unsupported& unsupported) {
       ops.resize(before);
       std::string message = fmt::format("the CPU device does not support '{}'", printable(instruction.text));
       if (!unsupported.reason.empty()) message += ": " + unsupported.reason;
-      Decoder(context_, instruction, ops_).emit([message](const Op&, Machine& machine) {
-        throw Fault{std::nullopt, machine.active().first(), message, ErrorCode::UnsupportedInstruction};
-      });
+      Op& refusal = Decoder(context_, instruction, ops_).emit({}, {});
+      refusal.transfer = Transfer::Refusal;
+      refusal.detail = static_cast<uint32_t>(context_.program.refusals.size());
+      context_.program.refusals.push_back(std::move(message));
     }
   }
 
   FunctionContext context_;
+  const BuildOptions& options_;
   std::vector<Op>& ops_;
   std::optional<InvariantFinder> invariants_;
 };
@@ -169,7 +167,7 @@ ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool op
   validate_instructions(module, body);
   if (const Diagnostic* error = first_error(body.diagnostics)) throw Error(*error);
   if (!optimize) return body;
-  ptx::optimize(module, body);
+  exec::optimize(module, body);
   body.diagnostics.clear();
   validate_instructions(module, body);
   if (const Diagnostic* error = first_error(body.diagnostics)) {
@@ -195,12 +193,12 @@ void give_addresses(Program& program) {
 }  // namespace
 
 std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t function, const Kernel& kernel,
-                                       Variables& variables, bool optimize) {
+                                       Variables& variables, const BuildOptions& options) {
   auto program = std::make_unique<Program>();
   for (const uint32_t index : module.reachable_from(function)) {
     if (!module.functions[index].body) continue;
     program->routines[index] = {.name = module.functions[index].name,
-                                .body = parse_valid_body(module, index, optimize)};
+                                .body = parse_valid_body(module, index, options.optimize)};
   }
   program->kernel = &program->routines.at(function);
   give_addresses(*program);
@@ -216,7 +214,7 @@ std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t funct
     std::vector<uint64_t> offsets = lay_out_frame(routine, index == function ? kernel.parameters.size() : 0);
     FunctionCompiler(
         {module, kernel, shared, variables, *program, rows, slots, routine, flow, std::move(offsets)},
-        optimize && index == function)
+        options)
         .compile();
     program->local_size += routine.frame_size + routine.frame_alignment - 1;
     if (!is_recursive) continue;

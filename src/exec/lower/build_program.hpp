@@ -5,9 +5,16 @@
 
 namespace kernspect::exec {
 
+struct BuildOptions {
+  bool optimize = true;
+
+  // Throws Unsupported for an operation that cannot be run.
+  void (*require_supported)(const Program&, const Op&) = nullptr;
+};
+
 // An instruction that we cannot run becomes an operation that faults if it is ever reached.
 // Throws if a body is invalid. `kernel` describes `function`, and gives the parameters' offsets.
 std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t function, const Kernel& kernel,
-                                       Variables& variables, bool optimize);
+                                       Variables& variables, const BuildOptions& options);
 
 }  // namespace kernspect::exec

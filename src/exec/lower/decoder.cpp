@@ -1,45 +1,13 @@
 #include "exec/lower/decoder.hpp"
 
-#include <cfenv>
-
-#include "exec/state/machine.hpp"
-
 namespace kernspect::exec {
+
 namespace {
 
-using ptx::Modifier;
-using ptx::Operand;
-using ptx::OperandKind;
-using ptx::Space;
 using ptx::Special;
-using ptx::Type;
 
-int host_rounding(Rounding rounding) {
-  if (rounding == Rounding::TowardZero) return FE_TOWARDZERO;
-  return rounding == Rounding::Down ? FE_DOWNWARD : FE_UPWARD;
-}
-
-void run_lanes(const Op& op, Machine& machine, const LaneFunction& compute) {
-  const Registers& registers = machine.registers;
-  const size_t count = op.in.size();
-  machine.active().for_each([&](uint32_t lane) {
-    Lane values;
-    if (count > 0) values.a = registers.read(op.in[0], lane);
-    if (count > 1) values.b = registers.read(op.in[1], lane);
-    if (count > 2) values.c = registers.read(op.in[2], lane);
-    if (count > 3) values.d = registers.read(op.in[3], lane);
-    registers.write(op.out[0], lane, compute(values));
-    if (op.out.size() > 1) registers.write(op.out[1], lane, values.second);
-  });
-}
-
-// The clocks count their own readings, so that runs repeat exactly and a timed loop still ends.
-void read_clock(const Op& op, Machine& machine, uint32_t shift) {
-  constexpr uint64_t kTicksPerReading = 1000;
-  machine.clock += kTicksPerReading;
-  machine.note_poll();
-  machine.active().for_each(
-      [&](uint32_t lane) { machine.registers.write(op.out[0], lane, machine.clock >> shift); });
+Type unsigned_of(Type type) {
+  return ptx::find_type(fmt::format(".u{}", bits_of(type))).value_or(Type::U32);
 }
 
 }  // namespace
@@ -56,42 +24,31 @@ std::optional<uint64_t> FunctionContext::address_of(const Operand& variable) con
 }
 
 Decoder::Decoder(FunctionContext& function, const ptx::Instruction& source, std::vector<Op>& ops)
-    : context(function), instruction(source), ops_(ops), left_(source.modifiers) {
-  take(ptx::ModifierGroup::Hint);
-}
-
-std::optional<size_t> Decoder::take_one(std::initializer_list<Modifier> choices) {
-  for (size_t i = 0; i < choices.size(); ++i) {
-    if (take(std::data(choices)[i])) return i;
-  }
-  return std::nullopt;
-}
-
-size_t Decoder::require_one(std::initializer_list<Modifier> choices) {
-  const std::optional<size_t> choice = take_one(choices);
-  if (!choice) throw Unsupported{"it lacks a modifier that it needs"};
-  return *choice;
-}
-
-std::optional<Rounding> Decoder::take_rounding() {
-  const std::optional<size_t> choice = take_one({Modifier::Rn, Modifier::Rz, Modifier::Rm, Modifier::Rp});
-  return choice ? std::optional(static_cast<Rounding>(*choice)) : std::nullopt;
-}
-
-void Decoder::finish() {
-  if (!left_.empty()) throw Unsupported{"one of its modifiers is not supported"};
-}
+    : context(function), instruction(source), ops_(ops) {}
 
 const Operand& Decoder::operand(size_t index) const {
   if (index >= operand_count()) throw Unsupported{"it lacks an operand"};
   return instruction.operands[index];
 }
 
+// An operand that takes work becomes an instruction of its own, with a row for its result.
+Op& Decoder::compute(Opcode opcode, std::array<Type, 2> types, Width width, std::vector<Slot> in) {
+  Instruction& made = context.program.made_instructions.emplace_back();
+  made.opcode = opcode;
+  made.types = {types[0], types[1]};
+  made.type_count = types[1] == Type::None ? 1 : 2;
+  if (opcode == Opcode::Mad) made.modifiers.add(Modifier::Lo);
+  std::tie(made.text, made.position, made.source) =
+      std::tie(instruction.text, instruction.position, instruction.source);
+  Op& op = emit({context.rows.add(width)}, std::move(in));
+  op.source = &made;
+  return op;
+}
+
 Slot Decoder::sum(Slot base, int64_t offset, Width width) {
   if (offset == 0 && base.width == width) return base;
-  const Slot result = context.rows.add(width);
-  emit_lanes({result}, {base}, [offset](Lane& x) { return x.a + static_cast<uint64_t>(offset); });
-  return result;
+  const Slot addend = context.rows.constant(Width::Long, static_cast<uint64_t>(offset));
+  return compute(Opcode::Add, {width == Width::Long ? Type::U64 : Type::U32}, width, {base, addend}).out[0];
 }
 
 Slot Decoder::special(const Operand& value) {
@@ -106,10 +63,10 @@ Slot Decoder::special(const Operand& value) {
     throw Unsupported{fmt::format("it reads %envreg{}, whose value only NVIDIA's driver knows", value.value)};
   if (which < Special::Clock || which > Special::GlobalTimerHi)
     return context.rows.special(which, static_cast<uint32_t>(value.value));
-  const uint32_t shift = which == Special::ClockHi || which == Special::GlobalTimerHi ? 32 : 0;
-  const Slot result = context.rows.add(Width::Long);
-  emit([shift](const Op& op, Machine& machine) { read_clock(op, machine, shift); }).out = {result};
-  return result;
+  Op& reading = compute(Opcode::Mov, {Type::U64}, Width::Long, {});
+  reading.clock = which;
+  reading.polls = true;
+  return reading.out[0];
 }
 
 Address Decoder::place_of(const Operand& variable) {
@@ -143,10 +100,12 @@ Address Decoder::place_of_element(const Operand& indexed) {
   const Type index_type = context.routine.body.registers[indexed.elements[0].id].type;
   const Slot index = source(indexed.elements[0], index_type);
   Address address = place_of(array);
-  const Slot start = std::exchange(address.base, context.rows.add(address.base.width));
-  emit_lanes({address.base}, {start, index}, [stride, type = IntegerType::of(index_type)](Lane& x) {
-    return x.a + static_cast<uint64_t>(type.value(x.b)) * stride;
-  });
+  const Slot wide =
+      compute(Opcode::Cvt, {Type::U64, is_signed(index_type) ? index_type : unsigned_of(index_type)},
+              Width::Long, {index})
+          .out[0];
+  const Slot step = context.rows.constant(Width::Long, stride);
+  address.base = compute(Opcode::Mad, {Type::U64}, address.base.width, {wide, step, address.base}).out[0];
   return address;
 }
 
@@ -194,12 +153,12 @@ Slot Decoder::source(const Operand& value, Type type) {
 std::vector<Slot> Decoder::sources(const Operand& vector, Type type) {
   std::vector<Slot> slots;
   for (const Operand& part : vector.parts())
-    slots.push_back(part.is(OperandKind::Sink) ? context.rows.sink() : source(part, type));
+    slots.push_back(part.is(OperandKind::Sink) ? context.program.sink : source(part, type));
   return slots;
 }
 
 Slot Decoder::destination(const Operand& target) {
-  if (target.is(OperandKind::Sink)) return context.rows.sink();
+  if (target.is(OperandKind::Sink)) return context.program.sink;
   if (target.is(OperandKind::Vector) && target.elements.size() == 1) return destination(target.elements[0]);
   if (!target.is_plain_register()) throw Unsupported{"its result has a form that is not supported"};
   return context.slots.slot_of(target.id);
@@ -213,9 +172,10 @@ std::vector<Slot> Decoder::destinations(const Operand& vector) {
 
 Address Decoder::address(const Operand& brackets, Space space) {
   Address place = place_in(brackets, space);
-  if (has_short_addresses(place.space) || place.space == Space::Param) return place;
+  if (has_short_addresses(place.space)) return place;
+  const size_t index = &instruction - context.routine.body.instructions.data();
   place.origin = static_cast<uint32_t>(context.program.origins.size());
-  context.program.origins.push_back(context.origins[&instruction - context.routine.body.instructions.data()]);
+  context.program.origins.push_back(place.space == Space::Param ? Origin{} : context.origins[index]);
   return place;
 }
 
@@ -247,10 +207,8 @@ Location Decoder::location(const Operand& passed, Type type) {
   return {.slots = sources(passed, type), .size = part_size * passed.parts().size()};
 }
 
-Op& Decoder::emit(Handler run) {
-  Op& op = ops_.emplace_back();
-  op.run = std::move(run);
-  op.source = &instruction;
+Op& Decoder::emit(std::vector<Slot> out, std::vector<Slot> in) {
+  Op& op = ops_.emplace_back(Op{.source = &instruction, .out = std::move(out), .in = std::move(in)});
   if (instruction.guard) {
     op.guard = context.slots.slot_of(instruction.guard->predicate);
     op.guard->is_negated = instruction.guard->is_negated;
@@ -258,38 +216,19 @@ Op& Decoder::emit(Handler run) {
   return op;
 }
 
-Op& Decoder::emit(Handler run, const Address& address) {
-  Op& op = emit(std::move(run));
-  op.in = {address.base};
-  op.offset = address.offset;
-  op.space = address.space;
-  op.origin = address.origin;
-  return op;
-}
-
-Op& Decoder::emit_lanes(std::vector<Slot> out, std::vector<Slot> in, LaneFunction compute,
-                        Rounding rounding) {
-  if (out.empty() || out.size() > 2 || in.size() > 4) throw Unsupported{"it has too many operands"};
-  Op& op = emit([compute = std::move(compute), rounding](const Op& self, Machine& machine) {
-    if (rounding != Rounding::NearestEven) std::fesetround(host_rounding(rounding));
-    run_lanes(self, machine, compute);
-    if (rounding != Rounding::NearestEven) std::fesetround(FE_TONEAREST);
-  });
-  op.out = std::move(out);
-  op.in = std::move(in);
-  return op;
-}
-
-Op& Decoder::emit_lanes(LaneFunction compute, Rounding rounding) {
+Op& Decoder::emit_plain() {
   std::vector<Slot> in;
   for (size_t i = 1; i < operand_count(); ++i) in.push_back(source(i));
-  return emit_lanes(destinations(operand(0)), std::move(in), std::move(compute), rounding);
+  return emit(destinations(operand(0)), std::move(in));
 }
 
-Op& Decoder::emit_collective(Collective collective) {
-  Op& op = emit(
-      [](const Op& self, Machine& machine) { machine.waits.arrive_at_collective(self, machine.active()); });
-  op.collective = std::make_shared<const Collective>(std::move(collective));
+Op& Decoder::emit_access(size_t index, std::vector<Slot> out, const std::vector<Slot>& values) {
+  const Address place = address(operand(index), instruction.space());
+  Op& op = emit(std::move(out), {place.base});
+  op.in.insert(op.in.end(), values.begin(), values.end());
+  op.offset = place.offset;
+  op.space = place.space;
+  op.origin = place.origin;
   return op;
 }
 

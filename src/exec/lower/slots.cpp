@@ -7,7 +7,8 @@ Width width_of(ptx::Type type) {
   return bits_of(type) > 32 ? Width::Long : Width::Word;
 }
 
-Rows::Rows(Program& program) : program_(program), sink_(add(Width::Long)) {
+Rows::Rows(Program& program) : program_(program) {
+  program.sink = add(Width::Long);
   program.frame = add(Width::Word);
   program.stack_top = add(Width::Word);
   program.carry = add(Width::Word);
@@ -38,13 +39,17 @@ RegisterSlots::RegisterSlots(Rows& rows, const ptx::Body& body, const ptx::Contr
     : rows_(rows),
       body_(body),
       is_temporary_(find_temporaries(body, flow)),
+      is_read_(body.registers.size()),
       last_use_(body.registers.size()),
       slots_(body.registers.size()) {
   for (uint32_t index = 0; index < body.instructions.size(); ++index) {
     const auto note = [&](uint32_t id) { last_use_[id] = index; };
     for_each_read(body.instructions[index], note);
     for_each_written(body.instructions[index], note);
+    for_each_read(body.instructions[index], [this](uint32_t id) { is_read_[id] = true; });
   }
+  for (const ptx::Operand& result : body.returns)
+    for_each_register(result, [this](const ptx::Operand& part) { is_read_[part.id] = true; });
 }
 
 Slot RegisterSlots::slot_of(uint32_t id) {
@@ -63,18 +68,15 @@ Slot RegisterSlots::slot_of(uint32_t id) {
   return *slot;
 }
 
-std::vector<Slot> RegisterSlots::finish(uint32_t index) {
-  std::vector<Slot> freed;
+void RegisterSlots::finish(uint32_t index) {
   const auto release = [&](uint32_t id) {
     std::optional<Slot>& slot = slots_[id];
     if (!is_temporary_[id] || last_use_[id] != index || !slot) return;
     free_[static_cast<size_t>(slot->width)].push_back(*slot);
-    freed.push_back(*slot);
     slot.reset();
   };
   for_each_read(body_.instructions[index], release);
   for_each_written(body_.instructions[index], release);
-  return freed;
 }
 
 }  // namespace kernspect::exec

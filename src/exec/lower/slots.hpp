@@ -18,12 +18,8 @@ class Rows {
   Slot constant(Width width, uint64_t value);
   Slot special(ptx::Special special, uint32_t axis);
 
-  // For results that nobody wants.
-  Slot sink() const { return sink_; }
-
  private:
   Program& program_;
-  Slot sink_;
   std::map<std::pair<Width, uint64_t>, Slot> constants_;
 };
 
@@ -38,8 +34,11 @@ class RegisterSlots {
   // Gives the register a row that nothing else uses. Requires: it has none yet.
   void pin(uint32_t id) { is_temporary_[id] = false; }
 
-  // Frees the rows of the temporaries that instruction `index` was the last to use, and returns them.
-  std::vector<Slot> finish(uint32_t index);
+  // Frees the rows of the temporaries that instruction `index` was the last to use.
+  void finish(uint32_t index);
+
+  // Whether any instruction reads the register, or the function returns it.
+  bool is_read(uint32_t id) const { return is_read_[id]; }
 
   const std::vector<Slot>& all() const { return all_; }
 
@@ -47,6 +46,7 @@ class RegisterSlots {
   Rows& rows_;
   const ptx::Body& body_;
   std::vector<bool> is_temporary_;
+  std::vector<bool> is_read_;
   std::vector<uint32_t> last_use_;
   std::vector<std::optional<Slot>> slots_;
   std::array<std::vector<Slot>, 3> free_;  // by width

@@ -58,7 +58,9 @@ void BlockMemory::forget() {
       audit_->footprint.has_changed_memory |= snapshot(host, bytes.size()) != bytes;
   }
   const uint64_t releases = launch_.memory.releases();
-  if (std::exchange(generation_, releases) != releases) in_use_.clear();
+  if (std::exchange(generation_, releases) == releases) return;
+  std::ranges::fill(kept_, Window{});
+  in_use_.clear();
 }
 
 BlockMemory::Footprint BlockMemory::end_audit() {
@@ -84,14 +86,18 @@ Window BlockMemory::keep(const Site& site, const AllocationPtr& allocation) {
     use.was_read |= site.access != Access::Write;
     use.was_written |= site.access != Access::Read;
   }
-  kept_[site.origin] = {{allocation->start, allocation->size, allocation->host}, generation_};
-  return kept_[site.origin].window;
+  return keep(site, Window{allocation->start, allocation->size, allocation->host});
+}
+
+// The first origin serves many accesses, which may do different things with their window.
+Window BlockMemory::keep(const Site& site, const Window& window) {
+  if (site.origin != 0) kept_[site.origin] = window;
+  return window;
 }
 
 Window BlockMemory::find_allocation(const Site& site, uint64_t address, uint64_t size) {
   if (audit_) audit_->footprint.has_used_allocations = true;
-  const KeptWindow& kept = kept_[site.origin];
-  if (kept.generation == generation_ && kept.window.holds(address, size)) return kept.window;
+  if (kept_[site.origin].holds(address, size)) return kept_[site.origin];
   const Reach reach = launch_.pointers.reach_of(site.origin);
   for (const AllocationPtr& allocation : reach.allocations) {
     if (allows(*allocation, site, address, size)) return keep(site, allocation);
@@ -106,7 +112,7 @@ Window BlockMemory::find(const Site& site, uint64_t address, uint64_t size, uint
   const bool is_generic = site.space == Space::Generic;
   if (site.space == Space::Shared || (is_generic && start == kSharedWindow)) {
     if (static_cast<uint32_t>(address) - kReservedSharedStart >= kReservedSharedBytes)
-      return {start, shared_size_, shared_.get()};
+      return keep(site, Window{start, shared_size_, shared_.get()});
     if (!reserved_) reserved_ = allocate_zeroed(kReservedSharedBytes);
     return {start + kReservedSharedStart, kReservedSharedBytes, reserved_.get()};
   }
@@ -117,7 +123,7 @@ Window BlockMemory::find(const Site& site, uint64_t address, uint64_t size, uint
   if (start == kParameterWindow && (is_generic || site.space == Space::Param) &&
       site.access == Access::Read) {
     const std::vector<uint8_t>& bytes = launch_.arguments.bytes;
-    return {start, bytes.size(), const_cast<uint8_t*>(bytes.data())};
+    return keep(site, Window{start, bytes.size(), const_cast<uint8_t*>(bytes.data())});
   }
   return site.space == Space::Param ? Window{} : find_allocation(site, address, size);
 }

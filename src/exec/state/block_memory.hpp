@@ -63,8 +63,8 @@ class BlockMemory {
     if (launch_.memory.releases() != generation_ || audit_) forget();
   }
 
-  // Changes whenever refresh() has let go.
-  uint64_t generation() const { return generation_; }
+  // The window that last served each access, by its origin. Compiled code checks against these.
+  const Window* windows() const { return kept_.data(); }
 
   // The window around `address` that serves every lane. It is empty if there is none, as for local memory.
   Window common_window(const Site& site, uint64_t address);
@@ -93,7 +93,10 @@ class BlockMemory {
   // Requires: the access is not allowed.
   Fault explain(const Site& site, uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane);
 
-  Window shared() const { return audit_ ? Window{} : Window{0, shared_size_, shared_.get()}; }
+  Window own_shared() const { return {0, shared_size_, shared_.get()}; }
+
+  // The same, but empty during an audit.
+  Window shared() const { return audit_ ? Window{} : own_shared(); }
 
   // Unchecked.
   uint8_t* local(uint32_t lane) const { return local_.get() + lane * local_stride_; }
@@ -114,11 +117,6 @@ class BlockMemory {
     std::vector<std::pair<uint8_t*, std::string>> before;  // of what the current operation may write
   };
 
-  struct KeptWindow {
-    Window window;
-    uint64_t generation = 0;
-  };
-
   struct ByStart {
     using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard library names it
     bool operator()(const AllocationPtr& a, const AllocationPtr& b) const {
@@ -133,6 +131,7 @@ class BlockMemory {
   Window find_allocation(const Site& site, uint64_t address, uint64_t size);
   AllocationPtr search(const Site& site, uint64_t address, uint64_t size) const;
   Window keep(const Site& site, const AllocationPtr& allocation);
+  Window keep(const Site& site, const Window& window);
   uint8_t* enter(const Site& site, const Window& window, uint64_t address, uint64_t size);
 
   Launch& launch_;
@@ -145,7 +144,7 @@ class BlockMemory {
   HostMemory reserved_;  // null until it is used
 
   uint64_t generation_;
-  std::vector<KeptWindow> kept_;             // by origin
+  std::vector<Window> kept_;                 // by origin
   std::set<AllocationPtr, ByStart> in_use_;  // all that windows of this generation lead to
   std::unique_ptr<Audit> audit_;
 };

@@ -9,13 +9,9 @@
 #include "model/launch_control.hpp"
 #include "model/launch_shape.hpp"
 
-namespace kernspect::jit {
-class CompiledKernel;
-}
-
 namespace kernspect::exec {
 
-// Thrown by an operation. The machine adds the kernel, the block and the line.
+// Thrown by an operation. The block adds the kernel, the block and the line.
 struct Fault {
   std::optional<FindingKind> kind;  // as in Finding
   uint32_t lane = 0;
@@ -33,8 +29,7 @@ struct Launch {
   const PackedArguments& arguments;
   const LaunchControl& control;
   AddressSpace& memory;
-  jit::CompiledKernel* compiled;  // null to interpret everything
-  uint64_t most_resident;         // blocks that the GPU would hold at once
+  uint64_t most_resident;  // blocks that the GPU would hold at once
 
   Pointers pointers = {program, arguments, memory};
   uint64_t grid_workspace = 0;  // the address of a cooperative launch's barrier

@@ -84,14 +84,17 @@ void Scheduler::jump(const Mask& lanes, uint32_t target) {
   leave(lanes);
 }
 
+void Scheduler::yield(const Mask& lanes, uint32_t target, bool is_long_loop) {
+  round_.has_long_loop |= is_long_loop;
+  add(ready_, target, lanes).has_yielded = true;
+  leave(lanes);
+}
+
 // Loops mostly go on with the lanes that take the branch, so those stay the running group.
 void Scheduler::branch(const Mask& lanes, uint32_t target) {
   const bool goes_back = target <= running_.at;
-  if (goes_back && should_yield(lanes)) {
-    add(ready_, target, lanes).has_yielded = true;
-    return leave(lanes);
-  }
-  if (lanes != running_.lanes) {
+  if (goes_back && should_yield(lanes)) return yield(lanes, target, false);
+  if (&lanes != &running_.lanes && lanes != running_.lanes) {
     if (!goes_back) return jump(lanes, target);
     running_.lanes.remove(lanes);
     add(ready_, running_.at + 1, running_.lanes).has_yielded = false;

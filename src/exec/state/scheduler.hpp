@@ -46,9 +46,11 @@ class Scheduler {
   bool is_converged() const { return ready_.empty() && waiting_.empty(); }
   bool is_finished() const { return !is_running_ && is_converged(); }
   const Mask& alive() const { return alive_; }
+  Mask& alive() { return alive_; }
 
   // Each of these takes `lanes` out of the running group.
   void jump(const Mask& lanes, uint32_t target);
+  void yield(const Mask& lanes, uint32_t target, bool is_long_loop);
   void wait(const Mask& lanes);
   void exit(const Mask& lanes);
 

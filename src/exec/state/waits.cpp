@@ -3,16 +3,20 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "exec/state/machine.hpp"
+#include "exec/state/block.hpp"
 
 namespace kernspect::exec {
 
 const Op& Waits::op_of(const Group& group) const {
-  return machine_.program.ops[group.at];
+  return block_.program.ops[group.at];
+}
+
+const Finish& Waits::finish_of(const Op& op) const {
+  return block_.actions.ops[&op - block_.program.ops.data()].finish;
 }
 
 uint32_t Waits::barrier_id(const Op& op, uint32_t lane) const {
-  const auto id = static_cast<uint32_t>(machine_.registers.read(op.barrier->id, lane));
+  const auto id = static_cast<uint32_t>(block_.registers.read(op.barrier->id, lane));
   if (id >= kBarriers)
     throw Fault{FindingKind::Sync, lane,
                 fmt::format("there is no barrier {}; they go from 0 to {}", id, kBarriers - 1)};
@@ -20,24 +24,24 @@ uint32_t Waits::barrier_id(const Op& op, uint32_t lane) const {
 }
 
 void Waits::arrive_at_barrier(const Op& op) {
-  const Mask& lanes = machine_.active();
+  const Mask& lanes = block_.active();
   const Barrier& barrier = *op.barrier;
   const bool is_plain = !barrier.threads && barrier.has_constant_id;
-  if (is_plain && (op.guard ? lanes == machine_.scheduler.alive() : machine_.scheduler.is_converged())) {
+  if (is_plain && (op.guard ? lanes == block_.scheduler.alive() : block_.scheduler.is_converged())) {
     barrier_id(op, 0);
     if (barrier.reduction != Barrier::Reduction::None)
-      reduce(std::array{Group{machine_.scheduler.at(), lanes}});
+      reduce(std::array{Group{block_.scheduler.at(), lanes}});
     return;
   }
   lanes.for_each([&](uint32_t lane) {
     barrier_id(op, lane);
     const auto threads =
-        static_cast<uint32_t>(barrier.threads ? machine_.registers.read(*barrier.threads, lane) : 0);
+        static_cast<uint32_t>(barrier.threads ? block_.registers.read(*barrier.threads, lane) : 0);
     if (threads % kWarpSize != 0)
       throw Fault{FindingKind::Sync, lane,
                   fmt::format("a barrier's count must be a multiple of 32, but is {}", threads)};
   });
-  machine_.scheduler.wait(lanes);
+  block_.scheduler.wait(lanes);
 }
 
 void Waits::reduce(std::span<const Group> groups) const {
@@ -47,7 +51,7 @@ void Waits::reduce(std::span<const Group> groups) const {
     const Op& op = op_of(group);
     if (op.barrier->reduction == Barrier::Reduction::None) continue;
     voters += group.lanes.count();
-    group.lanes.for_each([&](uint32_t lane) { ayes += machine_.registers.read(op.in[0], lane); });
+    group.lanes.for_each([&](uint32_t lane) { ayes += block_.registers.read(op.in[0], lane); });
   }
   for (const Group& group : groups) {
     const Op& op = op_of(group);
@@ -55,13 +59,13 @@ void Waits::reduce(std::span<const Group> groups) const {
     if (reduction == Barrier::Reduction::None) continue;
     const bool holds = reduction == Barrier::Reduction::All ? ayes == voters : ayes > 0;
     const uint32_t result = reduction == Barrier::Reduction::Count ? ayes : static_cast<uint32_t>(holds);
-    group.lanes.for_each([&](uint32_t lane) { machine_.registers.write(op.out[0], lane, result); });
+    group.lanes.for_each([&](uint32_t lane) { block_.registers.write(op.out[0], lane, result); });
   }
 }
 
 void Waits::wake(Group& group, const Mask& lanes) {
   if (lanes.empty()) return;
-  machine_.scheduler.wake(group.at + 1, lanes);
+  block_.scheduler.wake(group.at + 1, lanes);
   group.lanes.remove(lanes);
 }
 
@@ -73,7 +77,7 @@ bool Waits::count_warp(uint32_t warp) {
   std::array<uint32_t, kBarriers> present = {};
   const Op* last = nullptr;
   uint32_t last_lane = 0;
-  for (const Group& group : machine_.scheduler.waiting()) {
+  for (const Group& group : block_.scheduler.waiting()) {
     if (!op_of(group).barrier) continue;
     for_each_bit(group.lanes.warps[warp], [&](uint32_t bit) {
       last = &op_of(group);
@@ -81,7 +85,7 @@ bool Waits::count_warp(uint32_t warp) {
       present[barrier_id(*last, last_lane)] |= 1U << bit;
     });
   }
-  if (last == nullptr || present[barrier_id(*last, last_lane)] != machine_.scheduler.alive().warps[warp])
+  if (last == nullptr || present[barrier_id(*last, last_lane)] != block_.scheduler.alive().warps[warp])
     return false;
 
   const Barrier& barrier = *last->barrier;
@@ -89,10 +93,9 @@ bool Waits::count_warp(uint32_t warp) {
   has_counted_ = true;
   state.arrivals += kWarpSize;
   state.expected =
-      static_cast<uint32_t>(barrier.threads ? machine_.registers.read(*barrier.threads, last_lane) : 0);
+      static_cast<uint32_t>(barrier.threads ? block_.registers.read(*barrier.threads, last_lane) : 0);
   if (barrier.only_arrives) {
-    for (Group& group : machine_.scheduler.waiting())
-      wake(group, Mask::of_warp(warp, group.lanes.warps[warp]));
+    for (Group& group : block_.scheduler.waiting()) wake(group, Mask::of_warp(warp, group.lanes.warps[warp]));
   } else {
     state.held_warps |= 1U << warp;
   }
@@ -102,11 +105,11 @@ bool Waits::count_warp(uint32_t warp) {
 
 bool Waits::complete_barrier(BarrierState& state) {
   const auto living =
-      static_cast<uint32_t>(kMostWarps - std::ranges::count(machine_.scheduler.alive().warps, 0U));
+      static_cast<uint32_t>(kMostWarps - std::ranges::count(block_.scheduler.alive().warps, 0U));
   if (state.arrivals == 0 || state.arrivals < (state.expected != 0 ? state.expected : living * kWarpSize))
     return false;
   std::vector<Group> released;
-  for (Group& group : machine_.scheduler.waiting()) {
+  for (Group& group : block_.scheduler.waiting()) {
     Group held(group.at, {});
     for_each_bit(state.held_warps, [&](uint32_t warp) { held.lanes.warps[warp] = group.lanes.warps[warp]; });
     if (!held.lanes.empty()) released.push_back(held);
@@ -123,31 +126,31 @@ uint32_t Waits::members_of(const Op& op, uint32_t warp, uint32_t lanes) const {
   uint32_t members = slot ? 0 : kWholeWarp;
   if (slot)
     for_each_bit(lanes,
-                 [&](uint32_t bit) { members |= machine_.registers.read(*slot, warp * kWarpSize + bit); });
-  return members & machine_.scheduler.alive().warps[warp];
+                 [&](uint32_t bit) { members |= block_.registers.read(*slot, warp * kWarpSize + bit); });
+  return members & block_.scheduler.alive().warps[warp];
 }
 
-void Waits::gather(const Op& op, uint32_t warp, uint32_t lanes, Collective::Values& values) const {
+void Waits::gather(const Op& op, uint32_t warp, uint32_t lanes, WarpValues& values) const {
   const std::optional<Slot>& slot = op.collective->value;
   if (slot)
     for_each_bit(lanes,
-                 [&](uint32_t bit) { values[bit] = machine_.registers.read(*slot, warp * kWarpSize + bit); });
+                 [&](uint32_t bit) { values[bit] = block_.registers.read(*slot, warp * kWarpSize + bit); });
 }
 
 void Waits::arrive_at_collective(const Op& op, const Mask& arriving) {
   Mask early;
-  for (uint32_t warp = 0; warp < machine_.warps; ++warp) {
+  for (uint32_t warp = 0; warp < block_.warps; ++warp) {
     const uint32_t lanes = arriving.warps[warp];
     if (lanes == 0) continue;
-    if (lanes != machine_.scheduler.alive().warps[warp] && (members_of(op, warp, lanes) & ~lanes) != 0) {
+    if (lanes != block_.scheduler.alive().warps[warp] && (members_of(op, warp, lanes) & ~lanes) != 0) {
       early.warps[warp] = lanes;
       continue;
     }
-    Collective::Values values = {};
+    WarpValues values = {};
     gather(op, warp, lanes, values);
-    op.collective->finish(op, machine_, warp, lanes, lanes, values);
+    finish_of(op)(op, block_, warp, lanes, lanes, values);
   }
-  if (!early.empty()) machine_.scheduler.wait(early);
+  if (!early.empty()) block_.scheduler.wait(early);
 }
 
 // The lanes of `group` that wait for exactly `members`.
@@ -163,9 +166,9 @@ uint32_t Waits::lanes_with(const Group& group, uint32_t warp, uint32_t members) 
 bool Waits::meet(const Group& first, uint32_t warp, uint32_t members) {
   const Op& leader = op_of(first);
   std::vector<std::pair<Group*, uint32_t>> parties;
-  Collective::Values values = {};
+  WarpValues values = {};
   uint32_t present = 0;
-  for (Group& group : machine_.scheduler.waiting()) {
+  for (Group& group : block_.scheduler.waiting()) {
     const Op& op = op_of(group);
     const bool is_alike =
         op.collective && leader.collective->members && op.source->opcode == leader.source->opcode;
@@ -177,8 +180,8 @@ bool Waits::meet(const Group& first, uint32_t warp, uint32_t members) {
   }
   if (present == 0 || (members & ~present) != 0) return false;
   for (const auto& [group, lanes] : parties) {
-    machine_.blame(op_of(*group));
-    op_of(*group).collective->finish(op_of(*group), machine_, warp, lanes, present, values);
+    block_.blame(op_of(*group));
+    finish_of(op_of(*group))(op_of(*group), block_, warp, lanes, present, values);
     wake(*group, Mask::of_warp(warp, lanes));
   }
   return true;
@@ -186,7 +189,7 @@ bool Waits::meet(const Group& first, uint32_t warp, uint32_t members) {
 
 bool Waits::release_collectives(uint32_t warp) {
   bool has_released = false;
-  for (const Group& group : machine_.scheduler.waiting()) {
+  for (const Group& group : block_.scheduler.waiting()) {
     if (!op_of(group).collective) continue;
     for (uint32_t untried = group.lanes.warps[warp]; untried != 0;) {
       const uint32_t members = members_of(op_of(group), warp, untried & (0 - untried));
@@ -198,31 +201,31 @@ bool Waits::release_collectives(uint32_t warp) {
 }
 
 bool Waits::release() {
-  if (machine_.scheduler.waiting().empty()) return false;
+  if (block_.scheduler.waiting().empty()) return false;
   bool has_changed = false;
-  for (uint32_t warp = 0; warp < machine_.warps; ++warp) {
+  for (uint32_t warp = 0; warp < block_.warps; ++warp) {
     has_changed |= release_collectives(warp);
     has_changed |= count_warp(warp);
   }
   // A warp that exits may have been the last that a barrier was waiting for.
   for (BarrierState& state : barriers_) has_changed |= complete_barrier(state);
-  std::erase_if(machine_.scheduler.waiting(), [](const Group& group) { return group.lanes.empty(); });
+  std::erase_if(block_.scheduler.waiting(), [](const Group& group) { return group.lanes.empty(); });
   return has_changed;
 }
 
 Fault Waits::deadlock() const {
-  Fault fault{FindingKind::Deadlock, machine_.scheduler.waiting().front().lanes.first()};
+  Fault fault{FindingKind::Deadlock, block_.scheduler.waiting().front().lanes.first()};
   std::vector<std::string> parts;
-  for (const Group& group : machine_.scheduler.waiting()) {
+  for (const Group& group : block_.scheduler.waiting()) {
     const Op& op = op_of(group);
     const uint32_t lane = group.lanes.first();
     if (!parts.empty()) fault.others.emplace_back(lane, &op);
     std::string what = fmt::format("'{}'", op.source->text);
     if (op.barrier) what = fmt::format("barrier {}", barrier_id(op, lane));
     if (op.barrier && op.barrier->threads)
-      what += fmt::format(", for {} threads,", machine_.registers.read(*op.barrier->threads, lane));
+      what += fmt::format(", for {} threads,", block_.registers.read(*op.barrier->threads, lane));
     parts.push_back(fmt::format("{} from {} at {} on line {}", count_of(group.lanes.count(), "thread"),
-                                machine_.describe_thread(lane), what, op.source->position.line));
+                                block_.describe_thread(lane), what, op.source->position.line));
   }
   fault.message = "deadlock: all threads are waiting: " + join(parts, "; ");
   return fault;

@@ -2,6 +2,7 @@
 // they pass at once. Otherwise they wait until nothing else can run.
 #pragma once
 
+#include "exec/state/action.hpp"
 #include "exec/state/launch.hpp"
 #include "exec/state/scheduler.hpp"
 
@@ -9,13 +10,13 @@ namespace kernspect::exec {
 
 class Waits {
  public:
-  explicit Waits(Machine& machine) : machine_(machine) {}
+  explicit Waits(Block& block) : block_(block) {}
 
   void start_block() {
     if (std::exchange(has_counted_, false)) barriers_ = {};
   }
 
-  // For the machine's active lanes.
+  // For the block's active lanes.
   void arrive_at_barrier(const Op& op);
 
   // For those of them that are `arriving`.
@@ -42,6 +43,7 @@ class Waits {
   };
 
   const Op& op_of(const Group& group) const;
+  const Finish& finish_of(const Op& op) const;
   uint32_t barrier_id(const Op& op, uint32_t lane) const;
   void reduce(std::span<const Group> groups) const;
   bool count_warp(uint32_t warp);
@@ -50,11 +52,11 @@ class Waits {
 
   uint32_t members_of(const Op& op, uint32_t warp, uint32_t lanes) const;
   uint32_t lanes_with(const Group& group, uint32_t warp, uint32_t members) const;
-  void gather(const Op& op, uint32_t warp, uint32_t lanes, Collective::Values& values) const;
+  void gather(const Op& op, uint32_t warp, uint32_t lanes, WarpValues& values) const;
   bool meet(const Group& first, uint32_t warp, uint32_t members);
   bool release_collectives(uint32_t warp);
 
-  Machine& machine_;
+  Block& block_;
   std::array<BarrierState, kBarriers> barriers_;
   bool has_counted_ = false;
 };

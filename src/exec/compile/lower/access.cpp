@@ -1,36 +1,82 @@
 #include "exec/compile/lower/access.hpp"
 
+#include "exec/compile/frame.hpp"
+
 namespace kernspect::jit {
 namespace {
-
-Value read_base(Step& step) {
-  return step.source(0, exec::has_short_addresses(step.op.space) ? 32 : 64);
-}
 
 bool is_same_kind(const ptx::Instruction& a, const ptx::Instruction& b) {
   return a.opcode == b.opcode && a.type() == b.type() && a.vector_size == b.vector_size;
 }
 
-}  // namespace
-
-AccessWriter::AccessWriter(Step& step, uint32_t size)
-    : step_(step), code_(step.code), size_(size), number_(step.writer.accesses++), base_(read_base(step)) {
-  if (!std::has_single_bit(size) || size > kLargestAccess) throw Unsupported{};
-  lanes_ = code_.value("zext i{} {} to i64", code_.width, step.guard ? lanes_where(*step.guard) : kLaneBits);
-  lowest_ = kFirstLane;
-  if (!step.guard) return;
-  is_idle_ = code_.value("icmp eq i64 {}, 0", lanes_);
-  lowest_ = code_.value("call i64 @llvm.cttz.i64(i64 {}, i1 false)", lanes_);
+// Of a field that is set before the first region runs, so that LLVM may load it once.
+std::string load_setting(Code& code, std::string_view type, size_t offset) {
+  return code.value("load {}, ptr {}, !invariant.load !{{}}", type, code.advance(kFrame, offset));
 }
 
-std::optional<uint64_t> AccessWriter::stride() const {
-  return base_.line && step_.op.space != Space::Local ? std::optional(base_.line->stride) : std::nullopt;
+std::string highest_of(Code& code, const Lanes& lanes) {
+  if (code.width == 1) return "0";
+  return code.value("xor i64 63, {}", code.value("call i64 @llvm.ctlz.i64(i64 {}, i1 true)", lanes.wide));
+}
+
+}  // namespace
+
+std::function<std::string(const std::string&)> Scattered::stage(size_t table) const {
+  Code& code = *offsets.code;
+  const std::string element = offsets.type.name();
+  const std::string staged =
+      code.advance(kFrame, offsetof(Frame, offsets) + table * sizeof(Frame::offsets[0]));
+  if (!offsets.line) code.statement("store {}, ptr {}, align 32", offsets.typed(), staged);
+  return [&code, element, staged, all = *this](const std::string& lane) {
+    std::string offset;
+    if (const std::optional<Line>& line = all.offsets.line) {
+      const std::string step = code.value("mul {} {}, {}", element,
+                                          code.resize(lane, 64, all.offsets.type.bits), line->shape.stride);
+      offset = code.value("add {} {}, {}", element, line->start, step);
+    } else {
+      offset = code.value("load {}, ptr {}", element,
+                          code.value("getelementptr {}, ptr {}, i64 {}", element, staged, lane));
+    }
+    return code.value("getelementptr [{} x i8], ptr {}, {} {}", 1U << all.shift, all.host, element, offset);
+  };
+}
+
+AccessWriter::AccessWriter(Step& step, const exec::Address& address, uint32_t size, Lanes lanes)
+    : step_(step),
+      code_(step.code),
+      address_(address),
+      size_(size),
+      base_(resize(step.writer.read(address.base), exec::has_short_addresses(address.space) ? 32 : 64)),
+      stack_top_(step.writer.read(step.writer.plan.program.stack_top)),
+      lanes_(std::move(lanes)) {
+  if (!std::has_single_bit(size) || size > kLargestAccess) throw Unsupported{};
+}
+
+AccessWriter::AccessWriter(Step& step, uint32_t size)
+    : AccessWriter(step, step.op.address(), size, step.active()) {}
+
+bool AccessWriter::may_be_local() const {
+  const exec::Program& program = step_.writer.plan.program;
+  return address_.space == Space::Generic && program.origins[address_.origin].roots.empty() &&
+         (program.moves_stack || program.kernel->frame_size != 0);
+}
+
+bool AccessWriter::has_even_steps() const {
+  return base_.line && base_.line->shape.stride % size_ == 0;
+}
+
+bool AccessWriter::is_uniform() const {
+  return base_.is_uniform() && address_.space != Space::Local && !may_be_local();
 }
 
 AccessWriter::Window AccessWriter::load_window() {
+  if (address_.space == Space::Shared) {
+    return {"0", load_setting(code_, "i64", offsetof(Frame, shared) + offsetof(exec::Window, size)),
+            load_setting(code_, "ptr", offsetof(Frame, shared) + offsetof(exec::Window, host))};
+  }
   const auto field = [this](std::string_view type, size_t offset) {
     return code_.value("load {}, ptr {}", type,
-                       code_.advance("%windows", number_ * sizeof(exec::Window) + offset));
+                       code_.advance("%windows", address_.origin * sizeof(exec::Window) + offset));
   };
   return {field("i64", offsetof(exec::Window, start)), field("i64", offsetof(exec::Window, size)),
           field("ptr", offsetof(exec::Window, host))};
@@ -44,10 +90,10 @@ std::vector<const exec::Op*> AccessWriter::find_neighbours() const {
     return std::ranges::count(op.out, own.in[0].row, &exec::Slot::row) != 0;
   };
   const auto is_plain = [](const exec::Op& op) {
-    return !op.guard && op.offset > -kNear && op.offset < kNear;
+    return !op.guard && !op.from && op.offset > -kNear && op.offset < kNear;
   };
   std::vector<const exec::Op*> found;
-  if (!is_plain(own) || changes_base(own)) return found;
+  if (!is_plain(own) || changes_base(own) || may_be_local()) return found;
   for (const exec::Op& op : step_.later) {
     if (is_same_kind(*op.source, *own.source) && op.space == own.space && op.in[0].row == own.in[0].row &&
         is_plain(op) && (op.offset - own.offset) % size_ == 0) {
@@ -58,158 +104,191 @@ std::vector<const exec::Op*> AccessWriter::find_neighbours() const {
   return found;
 }
 
-std::string AccessWriter::widen(const std::string& address) {
-  return base_.type.bits == 64 ? address : code_.value("zext i32 {} to i64", address);
+// For accesses at the offsets from `least` to `most`. Returns where lane 0 would have the first of them.
+std::string AccessWriter::check_line(const Line& line, int64_t least, int64_t most) {
+  const Shape& shape = line.shape;
+  const std::string highest = highest_of(code_, lanes_);
+  const std::string skipped = code_.value("mul i64 {}, {}", lanes_.lowest, shape.stride);
+  const std::string lane_zero =
+      code_.value("add i64 {}, {}", code_.resize(line.start, base_.type.bits, 64), least);
+  std::string first = code_.value("add i64 {}, {}", lane_zero, skipped);
+  if (base_.type.bits == 32) first = code_.value("and i64 {}, {}", first, UINT32_MAX);
+  const std::string between =
+      code_.value("sub i64 {}, {}", code_.value("mul i64 {}, {}", highest, shape.stride), skipped);
+  const std::string length = code_.value("add i64 {}, {}", between, most - least + size_);
+
+  const Window window = load_window();
+  const std::string offset = code_.value("sub i64 {}, {}", first, window.start);
+  step_.writer.require(code_.value("icmp ult i64 {}, {}", offset, window.size));
+  step_.writer.require(
+      code_.value("icmp ule i64 {}, {}", code_.value("add i64 {}, {}", offset, length), window.size));
+  if ((shape.start_bits | static_cast<uint64_t>(least)) % size_ != 0)
+    step_.writer.require(code_.value("icmp eq i64 {}, 0", code_.value("and i64 {}, {}", first, size_ - 1)));
+  if (shape.may_wrap()) {
+    const std::string reach =
+        code_.value("mul i32 {}, {}", code_.resize(highest, 64, 32), shape.narrow_stride);
+    step_.writer.require(code_.value("icmp ule i32 {}, {}", reach, line.room));
+  }
+  return code_.advance(window.host, code_.value("sub i64 {}, {}", offset, skipped));
 }
 
-void AccessWriter::require_inside(const std::string& condition,
-                                  const std::function<std::string()>& first_address) {
-  // An address that was computed from a doubtful value must not count as a use of its buffer.
-  step_.writer.settle();
-  step_.writer.require(code_.value("or i1 {}, {}", condition, is_idle_), Stop::OutsideWindow, [&] {
-    code_.statement("store i32 {}, ptr {}", number_, code_.advance("%frame", offsetof(Frame, access)));
-    const std::string address = first_address();
-    code_.statement("store i64 {}, ptr {}", address, code_.advance("%frame", offsetof(Frame, address)));
-  });
-}
-
-std::string AccessWriter::check_line() {
-  SegmentWriter& writer = step_.writer;
+// Requires: has_even_steps().
+std::string AccessWriter::check_own_line() {
+  Operands& writer = step_.writer;
   if (const auto known = writer.checked.find(&step_.op); known != writer.checked.end())
-    return code_.advance(known->second.pointer, std::to_string(step_.op.offset - known->second.offset));
-
+    return code_.advance(known->second.pointer,
+                         static_cast<uint64_t>(address_.offset - known->second.offset));
   const std::vector<const exec::Op*> neighbours = find_neighbours();
-  int64_t least = step_.op.offset;
+  int64_t least = address_.offset;
   int64_t most = least;
   for (const exec::Op* op : neighbours) {
     least = std::min(least, op->offset);
     most = std::max(most, op->offset);
   }
-
-  const Line& line = *base_.line;
-  writer.require(line.holds, Stop::WrongGuess);
-  const std::string skipped = code_.value("mul i64 {}, {}", lowest_, line.stride);
-  const std::string lane_zero = code_.value("add i64 {}, {}", widen(line.start), least);
-  std::string first = code_.value("add i64 {}, {}", lane_zero, skipped);
-  if (base_.type.bits == 32) first = code_.value("and i64 {}, {}", first, UINT32_MAX);
-
-  const std::string unused = code_.value("call i64 @llvm.ctlz.i64(i64 {}, i1 false)", lanes_);
-  const std::string last = code_.value("mul i64 {}, {}", code_.value("sub i64 63, {}", unused), line.stride);
-  const std::string length =
-      code_.value("add i64 {}, {}", code_.value("sub i64 {}, {}", last, skipped), most - least + size_);
-
-  const Window window = load_window();
-  const std::string offset = code_.value("sub i64 {}, {}", first, window.start);
-  const std::string starts_inside = code_.value("icmp ult i64 {}, {}", offset, window.size);
-  const std::string ends_inside =
-      code_.value("icmp ule i64 {}, {}", code_.value("add i64 {}, {}", offset, length), window.size);
-  const std::string is_aligned =
-      code_.value("icmp eq i64 {}, 0", code_.value("and i64 {}, {}", first, size_ - 1));
-  require_inside(code_.both(code_.both(starts_inside, ends_inside), is_aligned), [&] { return first; });
-
-  const std::string pointer = code_.advance(window.host, code_.value("sub i64 {}, {}", offset, skipped));
+  const std::string pointer = check_line(base_.line.value_or(Line{}), least, most);
   for (const exec::Op* op : neighbours) writer.checked[op] = {pointer, least};
-  const std::string own = code_.advance(pointer, std::to_string(step_.op.offset - least));
-  return code_.value("select i1 {}, ptr %frame, ptr {}", is_idle_, own);
+  return code_.advance(pointer, static_cast<uint64_t>(address_.offset - least));
 }
 
-// Each lane has a local memory of its own, which ends at the top of its stack. So there is no window, and
-// what is out of bounds goes to the interpreter.
-std::function<std::string(const std::string&)> AccessWriter::check_local() {
-  const Value offsets = base_ + base_.integer(static_cast<uint64_t>(step_.op.offset));
-  const Value top = step_.writer.read(step_.writer.layout.stack_top);
+// Later blocks usually want what follows this one's, in more streams than the hardware keeps track of.
+std::string AccessWriter::prefetch_after(const std::string& host) {
+  constexpr uint64_t kLeastDistance = 256;
+  if (address_.space == Space::Shared || step_.writer.checked.contains(&step_.op)) return host;
+  const uint64_t distance = std::max(uint64_t{2} * step_.layout.block.x * size_, kLeastDistance);
+  for (uint64_t at = 0; at < uint64_t{code_.width} * size_; at += exec::kCacheLineBytes)
+    code_.statement("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)",
+                    code_.advance(host, distance + at));
+  return host;
+}
+
+// Each lane has a local memory of its own, which ends at the top of its stack. So there is no window.
+Scattered AccessWriter::check_local(const Value& offsets) {
+  const Value top = resize(stack_top_, offsets.type.bits);
   const Value is_bad = compare("uge", offsets, top) | compare("ult", top - offsets, top.integer(size_)) |
                        compare("ne", offsets & (size_ - 1), offsets.integer(0));
-  step_.writer.avoid(step_.guard ? is_bad & *step_.guard : is_bad);
-  step_.writer.settle();
-
-  const std::string table = code_.advance("%frame", offsetof(Frame, offsets));
-  code_.statement("store {}, ptr {}, align 32", offsets.typed(), table);
-  const std::string all = code_.value("load ptr, ptr {}", code_.advance("%frame", offsetof(Frame, local)));
-  return [this, table, all](const std::string& lane) {
-    const std::string entry = code_.value("getelementptr i32, ptr {}, i64 {}", table, lane);
-    const std::string in_block = code_.value("add i64 %at, {}", lane);
-    const std::string own =
-        code_.advance(all, code_.value("mul i64 {}, {}", in_block, step_.writer.layout.local_stride));
-    return code_.advance(own, widen(code_.value("load i32, ptr {}", entry)));
-  };
+  step_.writer.require(nowhere(is_bad, lanes_));
+  const uint64_t stride = step_.layout.local_stride;
+  const std::string host = code_.advance(load_setting(code_, "ptr", offsetof(Frame, local)),
+                                         code_.value("mul i64 {}, {}", kFirstLane, stride));
+  return {host, resize(offsets, 32) + make_line(code_, 32, {{code_.width == 1 ? 0 : stride, 0}, "0"})};
 }
 
-void AccessWriter::note_poll() {
-  const auto merge = [this](std::string_view how, size_t field, const std::string& value) {
-    const std::string place = code_.advance("%frame", field);
-    code_.statement("store i64 {}, ptr {}",
-                    code_.value("{} i64 {}, {}", how, code_.value("load i64, ptr {}", place), value), place);
+// The window is turned into a range of indices, so that the lanes are compared in 32 bits.
+Scattered AccessWriter::check_indexed(const Indexed& indexed) {
+  const auto extreme = [this](std::string_view which, const std::string& a, int64_t b) {
+    return code_.value("call i64 @llvm.{}.i64(i64 {}, i64 {})", which, a, b);
   };
-  merge("or", offsetof(Frame, has_polled), lanes_);
-  if (exec::has_short_addresses(step_.op.space)) return;
-  const auto first_of = [this](const Value& value) {
-    const std::string scalar = code_.value("extractelement {}, i64 {}", value.typed(), kFirstLane);
-    return value.type.bits == 64 ? scalar : code_.value("zext i{} {} to i64", value.type.bits, scalar);
-  };
-  const std::string address = base_.line ? base_.line->start : first_of(base_);
-  const std::string seen =
-      code_.value("add i64 {}, {}", address, first_of(step_.writer.read(step_.op.out[0])));
-  merge("add", offsetof(Frame, seen), code_.value("select i1 {}, i64 0, i64 {}", is_idle_, seen));
+  const Window window = load_window();
+  const std::string address = code_.value("add i64 {}, {}", indexed.base, address_.offset);
+  const std::string zero =
+      code_.value("sub i64 {}, {}", address, window.start);  // where index 0 is in the window
+  const std::string below = code_.value("sub i64 0, {}", code_.value("ashr i64 {}, {}", zero, indexed.shift));
+  const std::string above =
+      code_.value("sub i64 {}, {}", code_.value("sub i64 {}, {}", window.size, size_), zero);
+  const std::string lowest = extreme("smax", below, indexed.is_signed ? INT32_MIN : 0);
+  const std::string highest =
+      extreme("smin", code_.value("ashr i64 {}, {}", above, indexed.shift), INT32_MAX);
+  step_.writer.require(code_.value("icmp sle i64 {}, {}", lowest, highest));
+  step_.writer.require(code_.value("icmp eq i64 {}, 0", code_.value("and i64 {}, {}", address, size_ - 1)));
+
+  const Value indices{&code_, {32}, indexed.index};
+  const Value first = make_uniform(code_, 32, code_.resize(lowest, 64, 32));
+  const Value last = make_uniform(code_, 32, code_.resize(highest, 64, 32));
+  step_.writer.require(nowhere(compare("ugt", indices - first, last - first), lanes_));
+  return {code_.advance(window.host, zero), indices, indexed.shift};
 }
 
-// Checks every lane, and returns their offsets in the window.
-Value AccessWriter::check_offsets(const Window& window) {
+Scattered AccessWriter::check_in_window() {
+  if (has_even_steps())
+    return {check_own_line(), make_line(code_, 32, {{base_.shape().value_or(Shape{}).stride, 0}, "0"})};
+  if (base_.indexed && 1U << base_.indexed->shift >= size_) return check_indexed(*base_.indexed);
+  const Window window = load_window();
   const uint32_t bits = base_.type.bits;
   const auto for_all = [&](const std::string& scalar) {
     return resize(make_uniform(code_, 64, scalar), bits);
   };
-  const Value addresses = base_ + base_.integer(static_cast<uint64_t>(step_.op.offset));
-  const Value offsets = addresses - for_all(window.start);
+  const Value offset = base_.integer(static_cast<uint64_t>(address_.offset));
+  const Value offsets = (base_ + (offset - for_all(window.start))).as_vector();
   const Value is_outside =
       compare("ugt", offsets, for_all(code_.value("sub i64 {}, {}", window.size, size_)));
-  const Value is_bad = is_outside | compare("ne", addresses & (size_ - 1), offsets.integer(0));
-  const std::string are_good = nowhere(step_.guard ? is_bad & *step_.guard : is_bad);
-  require_inside(code_.both(are_good, code_.value("icmp uge i64 {}, {}", window.size, size_)),
-                 [&] { return widen(code_.value("extractelement {}, i64 {}", addresses.typed(), lowest_)); });
-  return offsets;
+  const Value is_askew = compare("ne", base_ & (size_ - 1), -offset & (size_ - 1));
+  step_.writer.require(code_.value("icmp uge i64 {}, {}", window.size, size_));
+  step_.writer.require(nowhere(is_outside | is_askew, lanes_));
+  return {window.host, offsets};
 }
 
-// Lanes that take no part read the window's first bytes, which costs less than branching round them.
-Value AccessWriter::gather() {
-  const Window window = load_window();
-  const Value offsets = check_offsets(window);
-  const Value running{&code_, {1}, kRunning};
-  const Value safe = select(step_.guard ? running & *step_.guard : running, offsets, offsets.integer(0));
-  const std::string host = code_.value("select i1 {}, ptr %frame, ptr {}", is_idle_, window.host);
-  const std::string pointers = code_.value("getelementptr i8, ptr {}, {}", host, safe.typed());
-  const Element type{size_ * 8};
-  return {&code_, type,
-          code_.value("call {0} @llvm.masked.gather.v{1}i{2}.v{1}p0(<{1} x ptr> {3}, i32 1, <{1} x i1> splat "
-                      "(i1 1), {0} poison)",
-                      code_.vector_of(type), code_.width, type.bits, pointers)};
+Scattered AccessWriter::check_each() {
+  if (address_.space != Space::Local) return check_in_window();
+  return check_local(base_ + base_.integer(static_cast<uint64_t>(address_.offset)));
 }
 
-std::function<std::string(const std::string&)> AccessWriter::check_each() {
-  if (step_.op.space == Space::Local) return check_local();
-  const uint32_t bits = base_.type.bits;
-  const Window window = load_window();
-  const Value offsets = check_offsets(window);
-  const std::string table = code_.advance("%frame", offsetof(Frame, offsets));
-  code_.statement("store {}, ptr {}, align 32", offsets.typed(), table);
-  return [this, bits, table, host = window.host](const std::string& lane) {
-    const std::string entry = code_.value("getelementptr i{}, ptr {}, i64 {}", bits, table, lane);
-    return code_.advance(host, widen(code_.value("load i{}, ptr {}", bits, entry)));
+// Lane 0 gives the line, whether it runs or not. If it has some other address, the general way is taken.
+std::string AccessWriter::if_on_line(uint64_t stride, const std::string& type,
+                                     const std::function<std::string(const std::string&)>& yes,
+                                     const std::function<std::string()>& no) {
+  std::string holds;
+  if (const std::optional<Indexed>& indexed = base_.indexed) {
+    if (stride % (uint64_t{1} << indexed->shift) != 0) return no();
+    const Value indices{&code_, {32}, indexed->index};
+    const Value line = make_line(code_, 32, {{stride >> indexed->shift}, in_lane(indices, "0")});
+    holds = nowhere(compare("ne", indices, line), lanes_);
+    const Value wide =
+        make_uniform(code_, 64, indexed->base) + (resize(line, 64, indexed->is_signed) << indexed->shift);
+    return code_.choose(
+        holds, type,
+        [&] { return yes(check_line(wide.line.value_or(Line{}), address_.offset, address_.offset)); }, no);
+  }
+  const Line line{{stride}, in_lane(base_, "0")};
+  holds = nowhere(compare("ne", base_, make_line(code_, base_.type.bits, line)), lanes_);
+  return code_.choose(
+      holds, type, [&] { return yes(check_line(line, address_.offset, address_.offset)); }, no);
+}
+
+std::string AccessWriter::dispatch_in_window(const std::string& type, const Patterns& patterns) {
+  const auto consecutive = [&](const std::string& host) {
+    return patterns.consecutive(prefetch_after(host));
   };
+  const auto scattered = [&] { return patterns.scattered(check_in_window()); };
+  if (base_.is_uniform()) return patterns.uniform(check_own_line());
+  if (base_.line) return base_.line->shape.stride == size_ ? consecutive(check_own_line()) : scattered();
+  return if_on_line(size_, type, consecutive, [&] {
+    return type.empty() ? scattered() : if_on_line(0, type, patterns.uniform, scattered);
+  });
 }
 
-void AccessWriter::for_each_lane(const std::function<void(const std::string&)>& body) {
-  const std::string before = code_.block();
-  const std::string loop = code_.new_name();
-  const std::string after = code_.new_name();
-  const std::string rest = "%" + code_.new_name();
-  code_.statement("br i1 {}, label %{}, label %{}", is_idle_, after, loop);
-  code_.start_block(loop);
-  const std::string left = code_.value("phi i64 [{}, %{}], [{}, %{}]", lanes_, before, rest, loop);
-  body(code_.value("call i64 @llvm.cttz.i64(i64 {}, i1 true)", left));
-  code_.statement("{} = and i64 {}, {}", rest, left, code_.value("sub i64 {}, 1", left));
-  code_.statement("br i1 {}, label %{}, label %{}", code_.value("icmp eq i64 {}, 0", rest), after, loop);
-  code_.start_block(after);
+std::string AccessWriter::dispatch(const std::string& type, const Patterns& patterns) {
+  const auto local = [&](const Value& offsets) {
+    const Scattered places = check_local(offsets);
+    return code_.width == 1 ? patterns.uniform(places.stage()("0")) : patterns.scattered(places);
+  };
+  const Value offset = base_.integer(static_cast<uint64_t>(address_.offset));
+  if (address_.space == Space::Local) return local(base_ + offset);
+  if (!may_be_local()) return dispatch_in_window(type, patterns);
+  const Value in_local = base_ + (offset - base_.integer(exec::kLocalWindow));
+  const std::string is_local =
+      code_.value("icmp ult i64 {}, {}", in_lane(in_local, lanes_.lowest), exec::kWindowReach);
+  return code_.choose(
+      is_local, type, [&] { return local(in_local); }, [&] { return dispatch_in_window(type, patterns); });
+}
+
+void AccessWriter::note_poll(const std::string& seen) {
+  const std::string first = base_.line ? base_.line->start : in_lane(base_, lanes_.lowest);
+  const std::string address =
+      code_.value("add i64 {}, {}", code_.resize(first, base_.type.bits, 64), address_.offset);
+  const std::string place = code_.value("add i64 {}, {}", address, seen);
+  step_.writer.note_poll(place);
+  code_.statement("store i64 1, ptr {}", code_.advance(kFrame, offsetof(Frame, has_polled)));
+  if (exec::has_short_addresses(address_.space)) return;
+  const std::string digest = code_.advance(kFrame, offsetof(Frame, seen));
+  code_.statement("store i64 {}, ptr {}",
+                  code_.value("add i64 {}, {}", code_.value("load i64, ptr {}", digest), place), digest);
+}
+
+std::string unless_idle(Step& step, const Lanes& lanes, const std::string& type,
+                        const std::function<std::string()>& access) {
+  if (lanes.bits == step.code.running.bits) return access();
+  return step.code.choose(step.code.value("icmp ne i64 {}, 0", lanes.wide), type, access,
+                          [] { return "zeroinitializer"; });
 }
 
 }  // namespace kernspect::jit

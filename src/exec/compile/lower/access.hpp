@@ -1,36 +1,52 @@
-// Checks the addresses of one load, store or atomic update against the window that is kept for it.
+// Checks the addresses of one access against the window that is kept for it, and finds them on the host.
+//
+// Addresses on a line take one check of the lowest and the highest lane. Any others take a vector comparison.
+// Loops that lanes leave one by one hide that their addresses are still neighbours, or all the same, so those
+// two patterns are also looked for as the code runs.
 #pragma once
 
 #include "exec/compile/lower/lower.hpp"
 
 namespace kernspect::jit {
 
+// Each lane's bytes are at `host + (offset << shift)`, with a signed offset.
+struct Scattered {
+  std::string host;
+  Value offsets;
+  uint32_t shift = 0;
+
+  // Returns what gives the host's pointer for a lane's number. There are two tables, so that one loop can
+  // use two accesses.
+  std::function<std::string(const std::string& lane)> stage(size_t table = 0) const;
+};
+
+// How to do an access for each way in which its addresses may lie. Each returns the value that it has loaded.
+struct Patterns {
+  std::function<std::string(const std::string& host)> consecutive;  // from lane 0's place on
+  std::function<std::string(const std::string& host)> uniform;
+  std::function<std::string(const Scattered&)> scattered;
+};
+
 class AccessWriter {
  public:
-  // `size` is of one lane's access.
+  // `size` is of one lane's access. Requires: where its code is written, there is at least one of `lanes`.
+  AccessWriter(Step& step, const exec::Address& address, uint32_t size, Lanes lanes);
+
+  // Of the step's own address, for its active lanes.
   AccessWriter(Step& step, uint32_t size);
 
-  // How far apart the lanes' addresses are, if they are expected to step evenly.
-  std::optional<uint64_t> stride() const;
+  // Whether all lanes are known to reach the same bytes.
+  bool is_uniform() const;
 
-  // Checks the lowest and highest lanes, and returns the host's pointer for lane 0. Requires: a stride.
-  std::string check_line();
+  // Checks the addresses and writes the patterns that they may have. `type` is that of the result, if any.
+  std::string dispatch(const std::string& type, const Patterns& patterns);
 
-  // Checks every lane, and returns what gives the host's pointer for a lane's number.
-  std::function<std::string(const std::string& lane)> check_each();
+  Scattered check_each();
 
-  // Checks every lane, and loads one value for each. Requires: it is not from local memory.
-  Value gather();
+  // Tells the scheduler that this access has polled. `seen` is an i64 that stands for what it has read.
+  void note_poll(const std::string& seen);
 
-  // Writes a loop over the lanes that take part, lowest first. A lane's number is an i64.
-  void for_each_lane(const std::function<void(const std::string& lane)>& body);
-
-  // Tells the scheduler that this access has polled, and what its first lane saw. Requires: it has its
-  // result.
-  void note_poll();
-
-  // The lanes that take part, as the bits of an i64.
-  const std::string& lanes() const { return lanes_; }
+  const Lanes& lanes() const { return lanes_; }
 
  private:
   struct Window {
@@ -39,21 +55,32 @@ class AccessWriter {
     std::string host;
   };
 
+  bool has_even_steps() const;
+  bool may_be_local() const;
   Window load_window();
-  Value check_offsets(const Window& window);
-  std::function<std::string(const std::string& lane)> check_local();
   std::vector<const exec::Op*> find_neighbours() const;
-  std::string widen(const std::string& address);
-  void require_inside(const std::string& condition, const std::function<std::string()>& first_address);
+  std::string check_line(const Line& line, int64_t least, int64_t most);
+  std::string check_own_line();
+  std::string prefetch_after(const std::string& host);
+  Scattered check_local(const Value& offsets);
+  Scattered check_indexed(const Indexed& indexed);
+  Scattered check_in_window();
+  std::string dispatch_in_window(const std::string& type, const Patterns& patterns);
+  std::string if_on_line(uint64_t stride, const std::string& type,
+                         const std::function<std::string(const std::string&)>& yes,
+                         const std::function<std::string()>& no);
 
   Step& step_;
   Code& code_;
+  exec::Address address_;
   uint32_t size_;
-  uint32_t number_;
   Value base_;
-  std::string lanes_;
-  std::string lowest_;
-  std::string is_idle_ = "false";  // whether the guard leaves no lane
+  Value stack_top_;  // read here, since what is read on one side of a branch is not there on the other
+  Lanes lanes_;
 };
+
+// Writes `access` unless the step's guard leaves it no lane. The result, if `type` names one, is then zero.
+std::string unless_idle(Step& step, const Lanes& lanes, const std::string& type,
+                        const std::function<std::string()>& access);
 
 }  // namespace kernspect::jit

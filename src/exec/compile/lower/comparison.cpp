@@ -1,5 +1,5 @@
 // setp.
-#include "exec/interpret/comparison.hpp"
+#include "exec/ir/comparison.hpp"
 
 #include "exec/compile/lower/real.hpp"
 
@@ -35,8 +35,8 @@ Value compare_integers(Step& step, uint32_t outcomes) {
 }  // namespace
 
 void lower_comparison(Step& step) {
-  step.take(exec::operator_of(step.instruction));
-  const uint32_t outcomes = exec::accepted_outcomes(step.instruction);
+  if (step.instruction.opcode != Opcode::Setp) throw Unsupported{};
+  const uint32_t outcomes = exec::take_comparison(step);
   const Value holds =
       is_float(step.instruction.type()) ? compare_floats(step, outcomes) : compare_integers(step, outcomes);
   std::vector<Value> results = {holds, ~holds};

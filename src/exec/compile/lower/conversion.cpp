@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "exec/compile/lower/real.hpp"
-#include "exec/interpret/float_type.hpp"
 
 namespace kernspect::jit {
 namespace {
@@ -44,7 +43,7 @@ Value float_to_float(Step& step) {
   if (to.count() == 2 && step.instruction.operands.size() != 3) throw Unsupported{};
   std::vector<Value> parts;
   for (uint32_t part = 0; part < to.count(); ++part) {
-    const Value number = to.count() == 1 ? round_to_whole(step, from.read(0)) : from.read(part);
+    const Value number = to.count() == 1 ? round_to_whole(step, from.read(0)) : from.read(1 - part);
     parts.push_back(to.encode(saturates ? saturate(number) : number));
   }
   return pack(parts);
@@ -63,16 +62,14 @@ Value integer_to_float(Step& step, IntegerType from) {
 void lower_conversion(Step& step) {
   const Type to = step.instruction.types[0];
   const Type from = step.instruction.types[1];
+  if (step.instruction.opcode != Opcode::Cvt) throw Unsupported{};
   for (const Type type : {to, from}) {
     if (!is_float(type) && (!is_integer(type) || !scalar_type_of(type))) throw Unsupported{};
   }
   step.take(Modifier::Ftz);
   if (is_float(to))
     return step.result(is_float(from) ? float_to_float(step) : integer_to_float(step, IntegerType::of(from)));
-  const Value converted = is_float(from)
-                              ? float_to_integer(step, IntegerType::of(to))
-                              : resize(step.source(0, bits_of(from)), bits_of(to), is_signed(from));
-  step.result(converted, 0, is_signed(to));
+  step.result(float_to_integer(step, IntegerType::of(to)), 0, is_signed(to));
 }
 
 }  // namespace kernspect::jit

@@ -71,7 +71,7 @@ Value power_of_two(Step& step, const Value& exponent) {
   const Value power = series * as_float((whole + whole.integer(1023)) << 52);
   const Value low = convert("fptrunc", power * x.real(1 - kDoubt), kSingle);
   const Value high = convert("fptrunc", power * x.real(1 + kDoubt), kSingle);
-  step.writer.avoid(compare("one", low, high));
+  step.avoid(compare("one", low, high));
   return low;
 }
 
@@ -123,7 +123,9 @@ Value compute(Step& step, const Numbers& x) {
       return root.real(1) / root;
     }
     case Opcode::Ex2: return type == Type::F32 ? power_of_two(step, x[0]) : throw Unsupported{};
-    default: return call("fma", x);
+    case Opcode::Fma:
+    case Opcode::Mad: return call("fma", x);
+    default: throw Unsupported{};
   }
 }
 
@@ -141,7 +143,7 @@ void change_sign(Step& step, const RealType& type) {
     return opcode == Opcode::Neg ? type.flush(bits) ^ bits.integer(sign) : type.flush(bits) & ~sign;
   };
   Value changed = change(a);
-  if (!a.any_nan.empty()) changed.any_nan = change(a.with_any_nan()).name;
+  if (!a.any_nan.empty()) changed.any_nan = change(a.with_any_nan()).name();
   step.result(changed);
 }
 
@@ -154,8 +156,7 @@ void lower_float(Step& step) {
   if (opcode == Opcode::Neg || opcode == Opcode::Abs || opcode == Opcode::Copysign)
     return change_sign(step, type);
 
-  const auto rounding = static_cast<Rounding>(
-      step.take_one({Modifier::Rn, Modifier::Rz, Modifier::Rm, Modifier::Rp}).value_or(0));
+  const auto rounding = step.take_rounding().value_or(Rounding::NearestEven);
   const bool is_directed = rounding != Rounding::NearestEven;
   const bool saturates = step.take(Modifier::Sat);
   if (step.op.in.size() != source_count(opcode)) throw Unsupported{};

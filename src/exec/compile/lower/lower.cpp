@@ -3,58 +3,33 @@
 namespace kernspect::jit {
 namespace {
 
-using Family = void (*)(Step&);
+using Lowering = void (*)(Step&);
 
-Family family_of(const ptx::Instruction& instruction) {
-  using enum ptx::Opcode;
-  // clang-format off
-  switch (instruction.opcode) {
-    case Abs: case Add: case Div: case Mad: case Max: case Min: case Mul: case Neg: case Rem: case Sub:
-      return is_float(instruction.type()) ? lower_float : lower_integer;
-    case Copysign: case Ex2: case Fma: case Rcp: case Rsqrt: case Sqrt:
-      return lower_float;
-    case And: case Bfe: case Bfi: case Brev: case Clz: case Lop3: case Not: case Or: case Popc: case Prmt:
-    case Bmsk: case Shf: case Shl: case Shr: case Xor:
-      return lower_bits;
-    case Cvt:
-      return lower_conversion;
-    case Cvta: case Mov: case Selp:
-      return lower_move;
-    case Setp:
-      return lower_comparison;
-    case Ld: case Ldu: case St:
-      return lower_transfer;
-    case Atom: case Red:
-      return lower_atomic;
-    default:
-      throw Unsupported{};
+Lowering lowering_of(const ptx::Instruction& instruction) {
+  using enum ptx::Family;
+  switch (exec::family_of(instruction)) {
+    case Integer: return lower_integer;
+    case Float: return lower_float;
+    case Conversion: return lower_conversion;
+    case Comparison: return lower_comparison;
+    case Move: return lower_move;
+    case Memory: return instruction.opcode == Opcode::CpAsync ? lower_copy : lower_transfer;
+    case Atomic: return lower_atomic;
+    case Warp: return lower_warp;
+    default: return nullptr;
   }
-  // clang-format on
 }
 
 }  // namespace
 
-Step::Step(SegmentWriter& segment, std::span<const exec::Op> ops)
-    : writer(segment),
-      code(segment.code),
+Step::Step(Operands& around, std::span<const exec::Op> ops)
+    : Form(*ops.front().source),
+      writer(around),
+      code(around.code),
+      layout(around.plan.layout),
       op(ops.front()),
-      instruction(*op.source),
       later(ops.subspan(1)),
-      guard(op.guard ? std::optional(segment.read(*op.guard)) : std::nullopt),
-      left_(instruction.modifiers) {
-  take(ptx::ModifierGroup::Hint);
-}
-
-std::optional<size_t> Step::take_one(std::initializer_list<Modifier> choices) {
-  for (size_t i = 0; i < choices.size(); ++i) {
-    if (take(std::data(choices)[i])) return i;
-  }
-  return std::nullopt;
-}
-
-void Step::finish() const {
-  if (!left_.empty()) throw Unsupported{};
-}
+      guard(op.guard ? std::optional(around.read(*op.guard)) : std::nullopt) {}
 
 Value Step::source(size_t index, uint32_t bits) {
   if (index >= op.in.size() || bits == 0 || bits > 64) throw Unsupported{};
@@ -63,24 +38,27 @@ Value Step::source(size_t index, uint32_t bits) {
 
 void Step::result(const Value& value, size_t index, bool is_signed) {
   if (index >= op.out.size()) throw Unsupported{};
-  const Value old = writer.read(op.out[index]);
-  const Value filled = resize(value, old.type.bits, is_signed);
-  writer.write(op.out[index], guard ? select(*guard, filled, old) : filled);
+  const Value filled = resize(value, bits_in(op.out[index]), is_signed);
+  writer.write(op.out[index], guard ? select(*guard, filled, writer.read(op.out[index])) : filled);
 }
 
-void lower(SegmentWriter& writer, std::span<const exec::Op> ops) {
-  if (!ops.front().is_instruction) throw Unsupported{};
-  const Family family = family_of(*ops.front().source);
+Lanes Step::active() {
+  return guard ? code.lanes_of(lanes_where(*guard)) : code.running;
+}
+
+bool can_lower(const exec::Op& op) {
+  return op.transfer == exec::Transfer::Next && lowering_of(*op.source) != nullptr;
+}
+
+void lower(Operands& writer, std::span<const exec::Op> ops) {
   Step step(writer, ops);
-  family(step);
+  lowering_of(step.instruction)(step);
   step.finish();
 }
 
-std::optional<exec::Access> access_of(const exec::Op& op) {
-  const Family family = family_of(*op.source);
-  if (family == lower_atomic) return exec::Access::Modify;
-  if (family != lower_transfer) return std::nullopt;
-  return op.source->opcode == Opcode::St ? exec::Access::Write : exec::Access::Read;
+bool writes_memory(const exec::Op& op) {
+  const Lowering lowering = lowering_of(*op.source);
+  return lowering == lower_atomic || lowering == lower_copy || op.source->opcode == Opcode::St;
 }
 
 }  // namespace kernspect::jit

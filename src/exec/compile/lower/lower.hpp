@@ -1,10 +1,13 @@
-// Writes operations as vector code, with the very bits that the interpreter gives. As in the decoder, each
+// Writes operations as vector code, with the very bits that the interpreter gives. As there, each
 // family takes the modifiers that it implements, and one that is left over leaves the operation to the
-// interpreter.
+// interpreter. Whether an operation can be lowered must not depend on the shapes of its operands.
 #pragma once
 
-#include "exec/compile/segment_writer.hpp"
-#include "exec/lower/decoder.hpp"
+#include <algorithm>
+#include <span>
+
+#include "exec/compile/row_access.hpp"
+#include "exec/ir/form.hpp"
 
 namespace kernspect::jit {
 
@@ -14,18 +17,44 @@ using ptx::Opcode;
 using ptx::Space;
 using ptx::Type;
 
-// One operation that is being written.
-class Step {
+// Where an access is on the host, after its check.
+struct Checked {
+  std::string pointer;  // for lane 0
+  int64_t offset = 0;   // of the instruction that `pointer` is for
+};
+
+// What a lowering needs from the code around it.
+class Operands {
  public:
-  // `ops` starts with it, and goes on to the end of its segment.
-  Step(SegmentWriter& segment, std::span<const exec::Op> ops);
+  Operands(const Plan& planned, Code& text) : plan(planned), code(text) {}
+  virtual ~Operands() = default;
 
-  bool take(Modifier modifier) { return left_.take(modifier); }
-  bool take(ptx::ModifierGroup group) { return left_.take(group); }
-  std::optional<size_t> take_one(std::initializer_list<Modifier> choices);
+  // All that the slot holds: 1, 32 or 64 bits.
+  virtual Value read(exec::Slot slot) = 0;
+  virtual void write(exec::Slot slot, const Value& value) = 0;
 
-  // Throws Unsupported if a modifier is left over.
-  void finish() const;
+  // Leaves the operation to the interpreter unless the i1 `condition` is true.
+  virtual void require(const std::string& condition) = 0;
+
+  // The same if `condition` is true in any running lane, but that is not tested before `settle`.
+  virtual void avoid(const Value& condition) = 0;
+
+  // Must come before anything that cannot be undone.
+  virtual void settle() = 0;
+
+  // Says that the running lanes have polled. `place` is an i64 that is the same whenever they see the same.
+  virtual void note_poll(const std::string& place) = 0;
+
+  const Plan& plan;
+  Code& code;
+  std::map<const exec::Op*, Checked> checked;  // accesses that an earlier one's check covers
+};
+
+// One operation that is being written.
+class Step : public exec::Form {
+ public:
+  // `ops` starts with it, and goes on with those whose checks it may do along with its own.
+  Step(Operands& around, std::span<const exec::Op> ops);
 
   // The low `bits` of a source; by default, as many as the instruction's type has.
   Value source(size_t index, uint32_t bits);
@@ -34,30 +63,37 @@ class Step {
   // Extends `value` to fill the register, and leaves the lanes whose guard is false as they were.
   void result(const Value& value, size_t index = 0, bool is_signed = false);
 
-  SegmentWriter& writer;
+  // The running lanes whose guard is true, of which there may be none.
+  Lanes active();
+
+  // Leaves the operation to the interpreter if `condition` is true in one of those.
+  void avoid(const Value& condition) { writer.avoid(guard ? condition & *guard : condition); }
+
+  Operands& writer;
   Code& code;
+  const Layout& layout;
   const exec::Op& op;
-  const ptx::Instruction& instruction;
   const std::span<const exec::Op> later;
   const std::optional<Value> guard;
-
- private:
-  ptx::Modifiers left_;
 };
 
-// Writes the first of `ops`, or throws Unsupported.
-void lower(SegmentWriter& writer, std::span<const exec::Op> ops);
+// False if `op` surely has no lowering.
+bool can_lower(const exec::Op& op);
+
+// Writes the first of `ops`, or throws Unsupported. Requires: can_lower.
+void lower(Operands& writer, std::span<const exec::Op> ops);
+
+// Requires: it can be lowered.
+bool writes_memory(const exec::Op& op);
 
 void lower_integer(Step& step);
-void lower_bits(Step& step);
 void lower_float(Step& step);
 void lower_conversion(Step& step);
 void lower_move(Step& step);
 void lower_comparison(Step& step);
 void lower_transfer(Step& step);
 void lower_atomic(Step& step);
-
-// Nothing for an operation that does not touch memory. Requires: it can be lowered.
-std::optional<exec::Access> access_of(const exec::Op& op);
+void lower_copy(Step& step);
+void lower_warp(Step& step);
 
 }  // namespace kernspect::jit

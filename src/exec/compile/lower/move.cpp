@@ -1,5 +1,6 @@
 // Moves, selections and address conversions.
 #include "exec/compile/lower/lower.hpp"
+#include "exec/memory/addresses.hpp"
 
 namespace kernspect::jit {
 namespace {
@@ -7,7 +8,7 @@ namespace {
 // Treats the sources as one run of bits, and the destinations as another.
 void move_parts(Step& step) {
   const uint32_t total = bits_of(step.instruction.type());
-  if (total > 64 || step.instruction.vector_size > 1) throw Unsupported{};
+  if (step.op.clock || total > 64 || step.instruction.vector_size > 1) throw Unsupported{};
   const auto source_bits = static_cast<uint32_t>(total / step.op.in.size());
   const auto result_bits = static_cast<uint32_t>(total / step.op.out.size());
   Value whole = resize(step.source(0, source_bits), total);
@@ -36,6 +37,7 @@ Value convert_address(Step& step) {
 void lower_move(Step& step) {
   if (step.instruction.opcode == Opcode::Mov) return move_parts(step);
   if (step.instruction.opcode == Opcode::Cvta) return step.result(convert_address(step));
+  if (step.instruction.opcode != Opcode::Selp) throw Unsupported{};
   const Value a = step.source(0);
   const Value b = step.source(1);
   const Value choice = step.source(2, step.op.in.back().width == exec::Width::Predicate ? 1 : 0);

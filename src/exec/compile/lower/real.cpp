@@ -17,7 +17,7 @@ RealType::RealType(Step& step, Type type, bool flushes)
       count_(type == Type::F16x2 || type == Type::BF16x2 ? 2 : 1),
       bits_(bits_of(type) / count_),
       flushes_(flushes) {
-  const bool converts_halves = step.writer.layout.vectors != Vectors::Baseline;
+  const bool converts_halves = step.layout.vectors != Vectors::Baseline;
   const bool is_half = type == Type::F16 || type == Type::F16x2;
   if (type != Type::F32 && type != Type::F64 && !is_brain_ && !(is_half && converts_halves))
     throw Unsupported{};
@@ -35,7 +35,7 @@ void RealType::avoid_rounding_up(const Value& bits) const {
   const Opcode opcode = step_.instruction.opcode;
   if (opcode == Add || opcode == Sub || opcode == Min || opcode == Max) return;
   const Value is_smallest = compare("eq", bits & format().nan(), bits.integer(format().smallest_normal()));
-  step_.writer.avoid(step_.guard ? is_smallest & *step_.guard : is_smallest);
+  step_.avoid(is_smallest);
 }
 
 Value RealType::flush(const Value& bits) const {
@@ -54,7 +54,7 @@ Value RealType::read(size_t source, uint32_t part) const {
 Value RealType::encode(const Value& number) const {
   if (bits_ == 64) {
     // Which NaN the host gives depends on the order of the operands, and LLVM may change that.
-    step_.writer.avoid(step_.guard ? is_nan(number) & *step_.guard : is_nan(number));
+    step_.avoid(is_nan(number));
     return flush(as_bits(to_double(number)));
   }
   if (bits_ == 16 && number.type.bits == 64) throw Unsupported{};
@@ -63,7 +63,7 @@ Value RealType::encode(const Value& number) const {
   const Value bits = flush(is_brain_ ? round_to_brain(rounded) : as_bits(rounded));
   if (flushes_) avoid_rounding_up(bits);
   Value canonical = select(is_nan(number), bits.integer(exec::low_bits(bits_ - 1)), bits);
-  if (bits_ == 32) canonical.any_nan = bits.name;
+  if (bits_ == 32) canonical.any_nan = bits.name();
   return canonical;
 }
 

@@ -1,14 +1,17 @@
-// Loads and stores. Neighbouring addresses are one vector access, and a shared address is one scalar load.
+// Loads and stores. Neighbouring addresses are one vector access, and a shared address is one scalar access.
 // Other loads of one value are a gather. The rest go lane by lane through the frame, in which they then lie
 // as neighbours.
 #include "base/text.hpp"
+#include "exec/compile/frame.hpp"
 #include "exec/compile/lower/access.hpp"
 
 namespace kernspect::jit {
 namespace {
 
 static_assert(offsetof(Frame, values) == 0);
-constexpr const char* kStaged = "%frame";
+constexpr const char* kStaged = kFrame;
+
+using HostOfLane = std::function<std::string(const std::string&)>;
 
 class Transfer {
  public:
@@ -21,94 +24,121 @@ class Transfer {
         count_(static_cast<uint32_t>(is_load_ ? step.op.out.size() : step.op.in.size() - 1)),
         size_(bits_ / 8 * count_),
         access_(step, size_),
+        lane_type_(fmt::format("<{} x i{}>", count_, bits_)),
         whole_type_(fmt::format("<{} x i{}>", code_.width * count_, bits_)) {}
 
   void load() {
-    const std::vector<Value> values = access_.stride() == 0 ? load_uniform() : separate(load_whole());
-    for (size_t i = 0; i < values.size(); ++i)
-      step_.result(values[i], i, is_signed(step_.instruction.type()));
-    if (!is_ordered_) return;
-    code_.statement("fence acquire");
-    access_.note_poll();
+    const bool is_uniform = access_.is_uniform();
+    const std::string& type = is_uniform ? lane_type_ : whole_type_;
+    const Patterns patterns = {[this](const std::string& host) { return load_consecutive(host); },
+                               [&](const std::string& host) {
+                                 const std::string own =
+                                     code_.value("load {}, ptr {}, align 1", lane_type_, host);
+                                 return is_uniform ? own
+                                                   : shuffle(count_, own, "poison", code_.width * count_,
+                                                             [this](uint32_t i) { return i % count_; });
+                               },
+                               [this](const Scattered& places) { return load_scattered(places); }};
+    const std::string loaded = unless_idle(step_, access_.lanes(), type, [&] {
+      std::string values = access_.dispatch(type, patterns);
+      if (is_ordered_) order_load();
+      return values;
+    });
+    for (uint32_t i = 0; i < count_; ++i)
+      step_.result(is_uniform ? uniform_part(loaded, i) : part(loaded, i), i,
+                   is_signed(step_.instruction.type()));
   }
 
   void store() {
+    std::vector<Value> values;
+    for (uint32_t i = 0; i < count_; ++i) values.push_back(step_.source(1 + i, bits_));
+    step_.writer.settle();
     if (is_ordered_) code_.statement("fence release");
-    const std::string whole = interleave();
-    const auto store_at = [&](const std::string& pointer) {
-      code_.statement("store {} {}, ptr {}, align 1", whole_type_, whole, pointer);
-    };
-    if (access_.stride() != size_) {
-      const auto host_of = access_.check_each();
-      store_at(kStaged);
-      return copy_lanes(host_of);
-    }
-    const std::string host = check_neighbours();
-    if (can_mask()) {
-      code_.statement("call void @llvm.masked.store.v{}i{}.p0({} {}, ptr {}, i32 1, {})", code_.width, bits_,
-                      whole_type_, whole, host, mask());
-      return;
-    }
-    store_at(code_.value("select i1 {}, ptr {}, ptr {}", is_full(), host, kStaged));
-    copy_lanes_unless_full(host);
+    const Patterns patterns = {
+        [&](const std::string& host) { return store_consecutive(interleave(values), host); },
+        [&](const std::string& host) { return store_last_lane(values, host); },
+        [&](const Scattered& places) {
+          store_whole(interleave(values), kStaged);
+          copy_lanes(places.stage());
+          return "";
+        }};
+    unless_idle(step_, access_.lanes(), "", [&] { return access_.dispatch("", patterns); });
   }
 
  private:
+  void order_load() {
+    code_.statement("fence acquire");
+    access_.note_poll("0");
+  }
+
   // AVX2 has masks only for whole words, and its masked stores are slow on some CPUs.
   bool can_mask() const {
-    const Vectors vectors = step_.writer.layout.vectors;
+    const Vectors vectors = step_.layout.vectors;
     return count_ == 1 &&
            (vectors == Vectors::Avx512 || (vectors == Vectors::Avx2 && is_load_ && bits_ >= 32));
   }
 
-  std::string mask() {
-    const Value running{&code_, {1}, kRunning};
-    return (step_.guard ? running & *step_.guard : running).typed();
+  std::string mask() const { return code_.vector_of({1}) + " " + access_.lanes().vector; }
+  std::string is_full() { return code_.value("icmp eq i{} {}, -1", code_.width, access_.lanes().bits); }
+
+  std::string load_whole(const std::string& pointer) {
+    return code_.value("load {}, ptr {}, align 1", whole_type_, pointer);
   }
 
-  std::string is_full() {
-    return code_.value("icmp eq i64 {}, {}", access_.lanes(), exec::low_bits(code_.width));
+  void store_whole(const std::string& whole, const std::string& pointer) {
+    code_.statement("store {} {}, ptr {}, align 1", whole_type_, whole, pointer);
   }
 
-  // Later blocks usually want what follows this one's, in more streams than the hardware keeps track of.
-  std::string check_neighbours() {
-    constexpr uint64_t kLeastDistance = 256;
-    const bool follows_another = step_.writer.checked.contains(&step_.op);
-    std::string host = access_.check_line();
-    if (step_.op.space == Space::Shared || follows_another) return host;
-    const uint64_t distance = std::max(uint64_t{2} * step_.writer.layout.block_x * size_, kLeastDistance);
-    for (uint64_t at = 0; at < uint64_t{code_.width} * size_; at += exec::kCacheLineBytes)
-      code_.statement("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)",
-                      code_.advance(host, distance + at));
-    return host;
+  std::string load_consecutive(const std::string& host) {
+    if (!can_mask()) return load_whole(stage_unless_full(host));
+    return code_.value("call {0} @llvm.masked.load.v{1}i{2}.p0(ptr {3}, i32 1, {4}, {0} zeroinitializer)",
+                       whole_type_, code_.width, bits_, host, mask());
   }
 
-  std::vector<Value> load_uniform() {
-    const std::string host = access_.check_line();
-    std::vector<Value> values;
+  // Returns where the whole vector can be loaded.
+  std::string stage_unless_full(const std::string& host) {
+    return code_.choose(
+        is_full(), "ptr", [&] { return host; },
+        [&] {
+          copy_lanes([&](const std::string& lane) { return at_lane(host, lane); });
+          return kStaged;
+        });
+  }
+
+  std::string load_scattered(const Scattered& places) {
+    if (step_.layout.vectors != Vectors::Avx512 || count_ != 1 || bits_ < 32 || getenv("KS_NOGATHER")) {
+      copy_lanes(places.stage());
+      return load_whole(kStaged);
+    }
+    const std::string pointers = code_.value("getelementptr [{} x i8], ptr {}, {}", 1U << places.shift,
+                                             places.host, places.offsets.typed());
+    return code_.value(
+        "call {0} @llvm.masked.gather.v{1}i{2}.v{1}p0(<{1} x ptr> {3}, i32 1, {4}, {0} zeroinitializer)",
+        whole_type_, code_.width, bits_, pointers, mask());
+  }
+
+  std::string store_consecutive(const std::string& whole, const std::string& host) {
+    if (can_mask()) {
+      code_.statement("call void @llvm.masked.store.v{}i{}.p0({} {}, ptr {}, i32 1, {})", code_.width, bits_,
+                      whole_type_, whole, host, mask());
+      return "";
+    }
+    const std::string is_whole = is_full();
+    store_whole(whole, code_.value("select i1 {}, ptr {}, ptr {}", is_whole, host, kStaged));
+    code_.when(code_.value("xor i1 {}, true", is_whole),
+               [&] { copy_lanes([&](const std::string& lane) { return at_lane(host, lane); }); });
+    return "";
+  }
+
+  // Lanes store in order, so the last one's value is what stays.
+  std::string store_last_lane(const std::vector<Value>& values, const std::string& host) {
+    const std::string unused = code_.value("call i64 @llvm.ctlz.i64(i64 {}, i1 true)", access_.lanes().wide);
+    const std::string last = code_.value("xor i64 63, {}", unused);
     for (uint32_t i = 0; i < count_; ++i) {
-      const std::string scalar =
-          code_.value("load i{}, ptr {}, align 1", bits_, code_.advance(host, i * bits_ / 8));
-      values.push_back(make_uniform(code_, bits_, scalar));
+      const std::string scalar = in_lane(values[i], last);
+      code_.statement("store i{} {}, ptr {}, align 1", bits_, scalar, code_.advance(host, i * bits_ / 8));
     }
-    return values;
-  }
-
-  std::string load_whole() {
-    std::string from = kStaged;
-    if (access_.stride() != size_) {
-      if (count_ == 1 && step_.op.space != Space::Local) return access_.gather().name;
-      copy_lanes(access_.check_each());
-    } else if (can_mask()) {
-      const std::string host = check_neighbours();
-      return code_.value("call {0} @llvm.masked.load.v{1}i{2}.p0(ptr {3}, i32 1, {4}, {0} zeroinitializer)",
-                         whole_type_, code_.width, bits_, host, mask());
-    } else {
-      const std::string host = check_neighbours();
-      copy_lanes_unless_full(host);
-      from = code_.value("select i1 {}, ptr {}, ptr {}", is_full(), host, kStaged);
-    }
-    return code_.value("load {}, ptr {}, align 1", whole_type_, from);
+    return "";
   }
 
   std::string at_lane(const std::string& pointer, const std::string& lane) {
@@ -116,25 +146,15 @@ class Transfer {
   }
 
   // Between the host and the frame.
-  void copy_lanes(const std::function<std::string(const std::string&)>& host_of) {
+  void copy_lanes(const HostOfLane& host_of) {
     const std::string type =
         size_ <= 8 ? fmt::format("i{}", size_ * 8) : fmt::format("<{} x i64>", size_ / 8);
-    access_.for_each_lane([&](const std::string& lane) {
+    code_.for_each_lane(access_.lanes(), [&](const std::string& lane) {
       const std::string host = host_of(lane);
       const std::string staged = at_lane(kStaged, lane);
       const std::string value = code_.value("load {}, ptr {}, align 1", type, is_load_ ? host : staged);
       code_.statement("store {} {}, ptr {}, align 1", type, value, is_load_ ? staged : host);
     });
-  }
-
-  void copy_lanes_unless_full(const std::string& host) {
-    const std::string partial = code_.new_name();
-    const std::string after = code_.new_name();
-    code_.statement("br i1 {}, label %{}, label %{}", is_full(), after, partial);
-    code_.start_block(partial);
-    copy_lanes([&](const std::string& lane) { return at_lane(host, lane); });
-    code_.statement("br label %{}", after);
-    code_.start_block(after);
   }
 
   std::string shuffle(uint32_t length, const std::string& a, const std::string& b, uint32_t result_length,
@@ -145,22 +165,21 @@ class Transfer {
                        a, b, result_length, join(indices, ", "));
   }
 
-  // From the order in memory to a vector for each register.
-  std::vector<Value> separate(const std::string& whole) {
-    if (count_ == 1) return {{&code_, {bits_}, whole}};
-    std::vector<Value> values;
-    for (uint32_t part = 0; part < count_; ++part) {
-      const auto index_of = [&](uint32_t lane) { return lane * count_ + part; };
-      values.push_back(
-          {&code_, {bits_}, shuffle(code_.width * count_, whole, "poison", code_.width, index_of)});
-    }
-    return values;
+  Value uniform_part(const std::string& own, uint32_t index) {
+    return make_uniform(code_, bits_, code_.value("extractelement {} {}, i32 {}", lane_type_, own, index));
+  }
+
+  // From the order in memory to the vector for one register.
+  Value part(const std::string& whole, uint32_t index) {
+    if (count_ == 1) return {&code_, {bits_}, whole};
+    const auto index_of = [&](uint32_t lane) { return lane * count_ + index; };
+    return {&code_, {bits_}, shuffle(code_.width * count_, whole, "poison", code_.width, index_of)};
   }
 
   // The reverse, by zipping halves together until one vector is left.
-  std::string interleave() {
+  std::string interleave(const std::vector<Value>& values) {
     std::vector<std::string> parts;
-    for (uint32_t i = 0; i < count_; ++i) parts.push_back(step_.source(1 + i, bits_).name);
+    for (const Value& value : values) parts.push_back(value.name());
     for (uint32_t length = code_.width; parts.size() > 1; length *= 2) {
       const size_t half = parts.size() / 2;
       const auto zip = [length](uint32_t i) { return i / 2 + i % 2 * length; };
@@ -179,14 +198,20 @@ class Transfer {
   uint32_t count_;  // of elements for each lane
   uint32_t size_;
   AccessWriter access_;
+  std::string lane_type_;
   std::string whole_type_;
 };
 
 }  // namespace
 
 void lower_transfer(Step& step) {
+  if (step.op.in.empty()) throw Unsupported{};  // a fence
   Transfer transfer(step);
-  step.instruction.opcode == Opcode::St ? transfer.store() : transfer.load();
+  if (step.instruction.opcode == Opcode::St) {
+    transfer.store();
+  } else {
+    transfer.load();
+  }
 }
 
 }  // namespace kernspect::jit

@@ -15,8 +15,9 @@
 namespace kernspect::jit {
 namespace {
 
-// The source is already vectors in straight lines, so it needs only tidying.
-constexpr const char* kPasses = "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+// The source is already vectors, so it needs only its variables in registers, and tidying.
+constexpr const char* kPasses =
+    "function(mem2reg,adce,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;

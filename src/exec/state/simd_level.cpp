@@ -1,8 +1,9 @@
-#include "exec/interpret/simd.hpp"
+#include "exec/state/simd_level.hpp"
 
 #include <cstdlib>
 
 #include "base/enum_names.hpp"
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace kernspect::exec {

@@ -3,10 +3,10 @@
 
 #include "ptx/ir.hpp"
 
-namespace kernspect::ptx {
+namespace kernspect::exec {
 
 // Folds integer constants, propagates copies and removes dead code.
 // Requires: the body has no errors.
-void optimize(const Module& module, Body& body);
+void optimize(const ptx::Module& module, ptx::Body& body);
 
-}  // namespace kernspect::ptx
+}  // namespace kernspect::exec

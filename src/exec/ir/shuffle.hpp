@@ -1,7 +1,7 @@
 // Which lane a shuffle reads from. Whole warps and partial ones both ask here.
 #pragma once
 
-#include "exec/interpret/instructions.hpp"
+#include "exec/ir/program.hpp"
 
 namespace kernspect::exec {
 

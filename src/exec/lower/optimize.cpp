@@ -1,12 +1,17 @@
-#include "ptx/optimize.hpp"
+#include "exec/lower/optimize.hpp"
 
 #include <algorithm>
+#include <functional>
 
+#include "exec/ir/integer_meaning.hpp"
+#include "exec/ir/scalar.hpp"
 #include "ptx/control_flow.hpp"
 #include "ptx/validate.hpp"
 
-namespace kernspect::ptx {
+namespace kernspect::exec {
 namespace {
+
+using namespace ptx;
 
 bool is_plain_integer_type(Type type) {
   const bool is_whole = class_of(type) == TypeClass::Bits || (is_integer(type) && scalar_type_of(type));
@@ -14,33 +19,38 @@ bool is_plain_integer_type(Type type) {
 }
 
 // Floats are left alone, since their rounding is the device's business.
-std::optional<uint64_t> fold(const Instruction& instruction) {
-  if (instruction.operands.size() != 3 || !is_plain_integer_type(instruction.type())) return std::nullopt;
-  if (!instruction.operands[1].is_integer() || !instruction.operands[2].is_integer()) return std::nullopt;
-  Modifiers others = instruction.modifiers;
-  const bool is_low = instruction.opcode == Opcode::Mul && others.take(Modifier::Lo);
-  if (!others.empty()) return std::nullopt;
-  const uint64_t a = instruction.operands[1].constant().bits;
-  const uint64_t b = instruction.operands[2].constant().bits;
-  switch (instruction.opcode) {
-    case Opcode::Add: return a + b;
-    case Opcode::Sub: return a - b;
-    case Opcode::And: return a & b;
-    case Opcode::Or: return a | b;
-    case Opcode::Xor: return a ^ b;
-    case Opcode::Shl: return static_cast<uint32_t>(b) < 64 ? a << static_cast<uint32_t>(b) : 0;
-    default: return is_low ? std::optional(a * b) : std::nullopt;
-  }
+std::optional<Scalar<uint64_t>> fold(const Instruction& instruction) try {
+  const bool is_candidate = family_of(instruction) == Family::Integer &&
+                            instruction.info().effect == Effect::Pure &&
+                            is_plain_integer_type(instruction.type()) && instruction.operands.size() > 1 &&
+                            instruction.operands[0].is_plain_register();
+  if (!is_candidate || !std::all_of(instruction.operands.begin() + 1, instruction.operands.end(),
+                                    std::mem_fn(&Operand::is_integer)))
+    return std::nullopt;
+  Form form(instruction);
+  const IntegerForm integer = take_integer_form(form);
+  form.finish();
+  // A conversion may also have to fill a wider register.
+  if (integer.gives_carry || integer.opcode == Opcode::Cvt) return std::nullopt;
+  const auto source = [&instruction](size_t index, uint32_t bits) {
+    if (index + 1 >= instruction.operands.size()) throw Unsupported{};
+    return Scalar<uint64_t>(instruction.operands[index + 1].constant().bits, bits);
+  };
+  return compute_integer(integer, source).first;
+} catch (const Unsupported&) {
+  return std::nullopt;
 }
 
 void fold_to_move(Instruction& instruction) {
-  const std::optional<uint64_t> value = fold(instruction);
-  if (!value) return;
+  const std::optional<Scalar<uint64_t>> result = fold(instruction);
+  if (!result) return;
   instruction.opcode = Opcode::Mov;
-  instruction.text = bits_of(instruction.type()) == 64 ? "mov.b64" : "mov.b32";
+  instruction.text = result->bits == 64 ? "mov.b64" : "mov.b32";
+  instruction.types = {result->bits == 64 ? Type::B64 : Type::B32};
+  instruction.type_count = 1;
   instruction.modifiers = {};
-  instruction.operands[1].value = static_cast<int64_t>(*value);
-  instruction.operands.pop_back();
+  instruction.operands[1].value = static_cast<int64_t>(result->value);
+  instruction.operands.resize(2);
 }
 
 // Within one block, replaces a register by the constant or register that it was last set to.
@@ -128,7 +138,7 @@ class CopyPropagator {
 // An instruction that the CPU device would refuse stays, so that it is still refused.
 bool is_removable(const Instruction& instruction) {
   const OpcodeInfo& info = instruction.info();
-  return info.effect == Effect::Pure && info.runs_on_cpu && !instruction.is_opaque() &&
+  return info.effect == Effect::Pure && info.family != Family::None && !instruction.is_opaque() &&
          !instruction.has(Modifier::Cc);
 }
 
@@ -172,4 +182,4 @@ void optimize(const Module& module, Body& body) {
   remove_dead_code(body);
 }
 
-}  // namespace kernspect::ptx
+}  // namespace kernspect::exec

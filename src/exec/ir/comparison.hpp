@@ -1,20 +1,14 @@
 #pragma once
 
-#include "exec/interpret/instructions.hpp"
+#include "exec/ir/form.hpp"
 
 namespace kernspect::exec {
 
 // A comparison operator is the set of outcomes for which it holds.
 enum Outcome : uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 
-// Modifier::Unknown if the instruction has none.
-Modifier operator_of(const Instruction& instruction);
-
-// 0 if the instruction has no operator.
-uint32_t accepted_outcomes(const Instruction& instruction);
-
 // Takes the operator, and returns its outcomes.
-uint32_t take_comparison(Decoder& in);
+uint32_t take_comparison(Form& form);
 
 template <class T>
 uint32_t compare(T a, T b) {

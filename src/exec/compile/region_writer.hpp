@@ -1,0 +1,28 @@
+// Writes the function for one region. It takes each vector of lanes in turn through the whole region.
+//
+// Lanes that part at a branch are handled as the scheduler does it: the lowest block that has lanes runs
+// first. Each block has a mask of the lanes that wait for it, and is skipped if that is empty:
+//
+//   0: @p bra 2    waiting[2] = lanes & p;  waiting[1] = lanes & ~p
+//   1: add         if waiting[1]: add for those lanes;  waiting[2] |= waiting[1]
+//   2: st          if waiting[2]: store for those lanes
+//
+// The blocks at which lanes may be waiting while a block runs are its frontier; above, block 1 has {2}. Only
+// the rows that are live in the frontier need blending, and only those blocks are tested afterwards. A branch
+// on a uniform value adds nothing to a frontier, so uniform code comes out as plain branches.
+//
+// A jump back spends some of a budget. When that is gone, or the loop seems to poll, its lanes leave the
+// region. The scheduler can then run the lanes that they wait for, and see a cancellation.
+#pragma once
+
+#include "exec/compile/region.hpp"
+
+namespace kernspect::jit {
+
+inline constexpr const char* kRegionFunction = "region";
+
+// The text of an LLVM module with one function, of the type RegionCode. It makes no guess about the rows in
+// `doubted`.
+std::string write_region(Plan& plan, const Region& region, const std::set<uint32_t>& doubted);
+
+}  // namespace kernspect::jit

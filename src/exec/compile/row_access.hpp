@@ -1,0 +1,28 @@
+// Loads and stores between compiled code and the rows that the interpreter works on.
+#pragma once
+
+#include "exec/compile/plan.hpp"
+#include "exec/compile/value.hpp"
+
+namespace kernspect::jit {
+
+// 1, 32 or 64.
+uint32_t bits_in(exec::Slot slot);
+
+// The bits of the vector at hand in a row of predicates, or in a mask.
+std::string load_lane_bits(Code& code, const std::string& words);
+
+// Sets those bits for `lanes`, and leaves the others.
+void store_lane_bits(Code& code, const std::string& words, const std::string& bits, const std::string& lanes);
+
+Value load_row(Code& code, const Layout& layout, exec::Slot slot);
+
+// The same for a row that lies on a line, which takes only one of its lanes.
+Value load_line(Code& code, const Layout& layout, exec::Slot slot, const Shape& shape);
+
+Value load_fixed_row(Code& code, const Layout& layout, exec::Slot slot, const FixedRow& row);
+
+// For the running lanes. The others keep what they have.
+void store_row(const Layout& layout, exec::Slot slot, const Value& value);
+
+}  // namespace kernspect::jit

@@ -1,0 +1,106 @@
+// The families that reach memory. An access has the base of its address as its first source.
+#include "exec/lower/decode.hpp"
+
+namespace kernspect::exec {
+namespace {
+
+bool is_ordered(const Instruction& instruction) {
+  return Form(instruction).take(ptx::ModifierGroup::Order);
+}
+
+// A .b128 goes as two halves.
+std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::vector<Slot> slots) {
+  if (bits_of(in.instruction.type()) % 8 != 0 || slots.size() != in.instruction.vector_size)
+    throw Unsupported{"its operands do not fit its type"};
+  if (in.instruction.type() != Type::B128) return slots;
+  if (slots.size() != 1 || slots[0].width != Width::Long || !operand.parts()[0].is(OperandKind::Register))
+    throw Unsupported{"a .b128 must be one register"};
+  return {slots[0], high_half(slots[0])};
+}
+
+void decode_store(Decoder& in) {
+  const auto is_sink = [](const Operand& part) { return part.is(OperandKind::Sink); };
+  if (std::ranges::any_of(in.operand(1).parts(), is_sink)) throw Unsupported{"a store cannot skip elements"};
+  in.emit_access(0, {}, with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type())));
+}
+
+// The second source is how many bytes to read, or a predicate that says to read none.
+void decode_copy(Decoder& in) {
+  const bool has_limit = in.operand_count() > (in.instruction.has(Modifier::CacheHint) ? 4 : 3);
+  const Slot limit = in.source(in.operand(has_limit ? 3 : 2), Type::B32);
+  const Address from = in.address(in.operand(1), Space::Global);
+  in.emit_access(0, {}, {limit}).from = from;
+}
+
+void decode_product(Decoder& in) {
+  if (in.operand_count() != 4) throw Unsupported{"only dense products of the usual types are supported"};
+  const std::array<Type, 4> types = product_types(in.instruction);
+  std::vector<Slot> sources;
+  for (size_t i = 1; i < types.size(); ++i)
+    std::ranges::copy(in.sources(in.operand(i), bits_of(types[i]) < 32 ? Type::B32 : types[i]),
+                      std::back_inserter(sources));
+  in.emit(in.destinations(in.operand(0)), std::move(sources)).collective = Collective{};
+}
+
+// Those of wmma have the stride as their last source, if they give one.
+void decode_matrix_transfer(Decoder& in) {
+  const Instruction& instruction = in.instruction;
+  const bool stores = instruction.opcode == Opcode::WmmaStore || instruction.opcode == Opcode::Stmatrix;
+  const Type held = bits_of(instruction.type()) < 32 ? Type::B32 : instruction.type();
+  std::vector<Slot> sources = stores ? in.sources(in.operand(1), held) : std::vector<Slot>{};
+  if (in.operand_count() > 2) sources.push_back(in.source(2));
+  std::vector<Slot> results = stores ? std::vector<Slot>{} : in.destinations(in.operand(0));
+  in.emit_access(stores ? 0 : 1, std::move(results), sources).collective = Collective{};
+}
+
+}  // namespace
+
+void decode_memory(Decoder& in) {
+  switch (in.instruction.opcode) {
+    case Opcode::St: return decode_store(in);
+    case Opcode::CpAsync: return decode_copy(in);
+    case Opcode::Fence:
+    case Opcode::Membar: in.emit({}, {}).polls = true; return;
+    default:
+      in.emit_access(1, with_halves(in, in.operand(0), in.destinations(in.operand(0))), {}).polls =
+          is_ordered(in.instruction);
+  }
+}
+
+// After the address come the value of each element, and what a compare-and-swap writes.
+void decode_atomic(Decoder& in) {
+  const Instruction& instruction = in.instruction;
+  const size_t first = instruction.opcode == Opcode::Atom ? 1 : 0;
+  std::vector<Slot> values = in.sources(in.operand(first + 1), instruction.type());
+  values.push_back(instruction.has(Modifier::Cas) ? in.source(in.operand(first + 2), instruction.type())
+                                                  : values.back());
+  // Compilers write `atom` even where nobody wants the old value, and that waits for nothing.
+  bool is_read = false;
+  if (first == 1)
+    for_each_register(in.operand(0),
+                      [&](const Operand& part) { is_read |= in.context.slots.is_read(part.id); });
+  in.emit_access(first, is_read ? in.destinations(in.operand(0)) : std::vector<Slot>{}, values).polls =
+      is_read;
+}
+
+void decode_mbarrier(Decoder& in) {
+  if (in.instruction.opcode == Opcode::MbarrierPendingCount) {
+    in.emit_plain();
+    return;
+  }
+  const size_t first = writes_operand(in.instruction, 0) ? 1 : 0;
+  const Slot result = first == 1 ? in.destination(in.operand(0)) : in.context.program.sink;
+  const Slot operand =
+      in.operand_count() > first + 1 ? in.source(first + 1) : in.context.rows.constant(Width::Word, 1);
+  in.emit_access(first, {result}, {operand}).polls = true;
+}
+
+void decode_matrix(Decoder& in) {
+  const Opcode opcode = in.instruction.opcode;
+  if (opcode == Opcode::Mma || opcode == Opcode::WmmaMma) return decode_product(in);
+  if (opcode != Opcode::Movmatrix) return decode_matrix_transfer(in);
+  const Slot source = in.source(in.operand(1), Type::B32);
+  in.emit({in.destination(in.operand(0))}, {source}).collective = Collective{};
+}
+
+}  // namespace kernspect::exec

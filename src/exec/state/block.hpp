@@ -1,0 +1,139 @@
+// All the state of one block, and the steps that the interpreter takes on it. When a block has finished, the
+// same object starts the next, so what is the same in every block is computed only once.
+#pragma once
+
+#include "base/digest.hpp"
+#include "exec/state/action.hpp"
+#include "exec/state/block_memory.hpp"
+#include "exec/state/scheduler.hpp"
+#include "exec/state/waits.hpp"
+
+namespace kernspect::exec {
+
+// How the addresses of half a warp lie.
+enum class Pattern : uint8_t { Scattered, Consecutive, Uniform };
+
+// What is worked out once for an access whose addresses never change.
+struct FixedAccess {
+  bool is_known = false;
+  Pattern pattern = Pattern::Scattered;
+  uint32_t safe_warps = 0;  // in which every lane is aligned and within bounds
+};
+
+class Block {
+ public:
+  Block(Launch& shared, const Actions& bound);
+
+  void start(uint64_t number);
+  uint64_t number() const { return number_; }
+
+  // Interprets the operation that the running group is at.
+  void step();
+
+  // Interprets the operations from `first` up to `end` for some lanes of one warp, as compiled code asks.
+  // Requires: none of them jumps or has to wait.
+  void interpret(uint32_t first, uint32_t end, uint32_t warp, uint32_t lanes);
+
+  // The lanes that the current operation is for: those running, less those whose guard is false.
+  const Mask& active() const { return *active_; }
+
+  // Calls `visit(warp, lanes)` for each warp that has some of those.
+  template <class Visit>
+  void for_each_active_warp(const Visit& visit) const {
+    const Mask& lanes = *active_;
+    for (uint32_t warp = first_active_warp_, end = active_warps_; warp < end; ++warp) {
+      if (lanes.warps[warp] != 0) visit(warp, lanes.warps[warp]);
+    }
+  }
+
+  // Calls `visit(lane)` for each of them.
+  template <class Visit>
+  void for_each_active(const Visit& visit) const {
+    for_each_active_warp([&visit](uint32_t warp, uint32_t lanes) {
+      for_each_bit(lanes, [&](uint32_t bit) { visit(warp * kWarpSize + bit); });
+    });
+  }
+
+  const Mask& all_lanes() const { return all_lanes_; }
+
+  // Of a memory operation.
+  uint64_t address_of(const Op& op, uint32_t lane) const {
+    return registers.read(op.in[0], lane) + static_cast<uint64_t>(op.offset);
+  }
+
+  // Says that the active lanes have read something that another thread of the block may change.
+  void note_poll() { scheduler.note_poll(); }
+
+  // The same for the memory operation `op`, whose address and result show whether it has seen anything new.
+  void note_poll(const Op& op, uint64_t address);
+
+  // During an audit, every access and every poll is seen.
+  void start_audit();
+  BlockMemory::Footprint end_audit();
+  bool is_audited() const { return is_audited_; }
+
+  // Of all but shared and global memory.
+  Digest digest_of_state();
+
+  // Who polled last in the last audit, and how many lanes did so together. Requires: has_poller().
+  struct Poller {
+    ThreadPlace place;
+    uint32_t lanes = 0;
+  };
+  bool has_poller() const { return poll_op_ != nullptr; }
+  Poller poller() const { return {place_of(poll_lane_, *poll_op_), poll_lanes_}; }
+
+  // A fault from now on is reported at `op`.
+  void blame(const Op& op) { op_ = &op; }
+  KernelError report(const Fault& fault) const;
+
+  // The error for a fault of the lane that `poller` names.
+  KernelError report_poller(FindingKind kind, std::string message, std::vector<ThreadPlace> others) const;
+
+  // "(3,0,0)".
+  std::string describe_thread(uint32_t lane) const;
+
+  // Roughly how much memory it takes, without the stacks, of which little is ever touched.
+  uint64_t footprint() const;
+
+  Launch& launch;
+  const Program& program;
+  const Actions& actions;
+  const uint32_t warps;
+  const Registers registers;
+  BlockMemory memory;
+  Scheduler scheduler;
+  Waits waits;
+  std::vector<std::vector<uint64_t>> call_stacks;  // by lane
+  std::vector<FixedAccess> fixed_accesses;
+  uint64_t clock = 0;
+  uint64_t work = 0;  // that has been interpreted, in the units of Action::work, until someone takes it
+
+ private:
+  void spread_index();
+  uint32_t select(const Mask& lanes, Slot predicate, Mask& chosen) const;
+  void execute(uint32_t at, const Mask& lanes, uint32_t warp_count);
+  ThreadPlace place_of(uint32_t lane, const Op& op) const;
+  Diagnostic locate(const Op& op, ErrorCode code) const;
+  void warn(const Stray& stray);
+
+  Mask all_lanes_;
+  Mask guarded_;
+  Mask unskipped_;
+  Mask one_warp_;  // empty but while `interpret` runs
+  const Mask* active_ = &all_lanes_;
+  uint32_t first_active_warp_ = 0;
+  uint32_t active_warps_ = warps;  // No warp from this one on has an active lane.
+  const Op* op_ = nullptr;
+  uint64_t number_ = 0;
+  Dim3 index_ = {0, 0, 0};
+  std::vector<SpecialSlot> index_rows_;  // that hold it
+  bool is_index_spread_ = false;
+
+  bool is_audited_ = false;
+  const Op* poll_op_ = nullptr;
+  uint32_t poll_lane_ = 0;
+  uint32_t poll_lanes_ = 0;
+};
+
+}  // namespace kernspect::exec

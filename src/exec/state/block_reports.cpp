@@ -1,0 +1,56 @@
+// Adds the kernel, the block, the thread and the line to what an operation has found.
+#include <cstdio>
+
+#include "base/text.hpp"
+#include "exec/state/block.hpp"
+#include "exec/state/special_registers.hpp"
+
+namespace kernspect::exec {
+
+std::string Block::describe_thread(uint32_t lane) const {
+  return fmt::format("({})", to_string(position_in(launch.shape.block, lane)));
+}
+
+ThreadPlace Block::place_of(uint32_t lane, const Op& op) const {
+  ThreadPlace place{index_, position_in(launch.shape.block, lane)};
+  if (op.source == nullptr) return place;
+  place.ptx_line = op.source->position.line;
+  const auto file = launch.module.source_files.find(op.source->source.file);
+  if (op.source->source.line == 0 || file == launch.module.source_files.end()) return place;
+  place.file = file->second;
+  place.line = op.source->source.line;
+  return place;
+}
+
+Diagnostic Block::locate(const Op& op, ErrorCode code) const {
+  Diagnostic where =
+      op.source != nullptr ? launch.module.diagnose(op.source->position, "", code) : Diagnostic{.code = code};
+  where.place.file = launch.file;
+  return where;
+}
+
+KernelError Block::report(const Fault& fault) const {
+  Finding finding{fault.kind, launch.kernel.name, fault.message, {place_of(fault.lane, *op_)}};
+  for (const auto& [lane, op] : fault.others) finding.places.push_back(place_of(lane, *op));
+  return {locate(*op_, fault.code), std::move(finding)};
+}
+
+KernelError Block::report_poller(FindingKind kind, std::string message,
+                                 std::vector<ThreadPlace> others) const {
+  others.insert(others.begin(), poller().place);
+  return {locate(*poll_op_, ErrorCode::KernelFault),
+          {kind, launch.kernel.name, std::move(message), std::move(others)}};
+}
+
+void Block::warn(const Stray& stray) {
+  const std::lock_guard lock(launch.mutex);
+  if (!launch.strayed_origins.insert(stray.origin).second) return;
+  Diagnostic warning = report({std::nullopt, stray.lane, stray.message}).diagnostic();
+  warning.severity = Severity::Warning;
+  if (launch.control.warn) return launch.control.warn(std::move(warning));
+  std::call_once(program.stray_access_told, [&] {
+    std::fprintf(stderr, "kernspect: %s\n", printable_lines(to_string(warning)).c_str());
+  });
+}
+
+}  // namespace kernspect::exec

@@ -1,0 +1,18 @@
+// What the special registers hold that stay the same while a block runs.
+#pragma once
+
+#include "exec/state/launch.hpp"
+
+namespace kernspect::exec {
+
+// Of the thread or block with that number.
+Dim3 position_in(Dim3 dims, uint64_t number);
+
+inline uint32_t axis_of(Dim3 dims, uint32_t axis) {
+  return axis < 3 ? dims.axes()[axis] : 0;
+}
+
+// It is 0 for the block's index, which the block itself writes.
+uint64_t special_value(const Launch& launch, const SpecialSlot& special, uint32_t lane);
+
+}  // namespace kernspect::exec
