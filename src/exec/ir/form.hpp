@@ -46,6 +46,8 @@ class Form {
   // .rn, .rz, .rm or .rp.
   std::optional<Rounding> take_rounding();
 
+  bool is_finished() const { return left_.empty(); }
+
   // Throws Unsupported if a modifier is left over.
   void finish() const;
 

@@ -3,14 +3,11 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "exec/lower/call_graph.hpp"
 #include "exec/lower/decode.hpp"
 #include "exec/lower/invariants.hpp"
-#include "exec/lower/optimize.hpp"
 #include "exec/lower/origins.hpp"
+#include "exec/lower/routines.hpp"
 #include "model/layout.hpp"
-#include "ptx/parse_body.hpp"
-#include "ptx/validate.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -162,23 +159,6 @@ class FunctionCompiler {
   std::optional<InvariantFinder> invariants_;
 };
 
-ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool optimize) {
-  ptx::Body body = parse_body(module, function);
-  validate_instructions(module, body);
-  if (const Diagnostic* error = first_error(body.diagnostics)) throw Error(*error);
-  if (!optimize) return body;
-  exec::optimize(module, body);
-  body.diagnostics.clear();
-  validate_instructions(module, body);
-  if (const Diagnostic* error = first_error(body.diagnostics)) {
-    const Cure cure = Cure::setting("no_optimize");
-    throw Error(ErrorCode::OptimizationFailed, error->place,
-                "optimising made this invalid, which is a bug; try {}: {}", cure.text(), error->message)
-        .with(cure);
-  }
-  return body;
-}
-
 void give_addresses(Program& program) {
   for (const auto& [index, routine] : program.routines) {
     if (&routine == program.kernel) continue;
@@ -195,18 +175,15 @@ void give_addresses(Program& program) {
 std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t function, const Kernel& kernel,
                                        Variables& variables, const BuildOptions& options) {
   auto program = std::make_unique<Program>();
-  for (const uint32_t index : module.reachable_from(function)) {
-    if (!module.functions[index].body) continue;
-    program->routines[index] = {.name = module.functions[index].name,
-                                .body = parse_valid_body(module, index, options.optimize)};
-  }
+  const std::vector<OrderedFunction> order = order_by_calls(module, function);
+  program->routines = read_routines(module, order, options.optimize);
   program->kernel = &program->routines.at(function);
   give_addresses(*program);
   const ptx::SharedLayout shared = lay_out_shared(module, function);
   program->static_shared = shared.static_size;
 
   Rows rows(*program);
-  for (const auto [index, is_recursive] : order_by_calls(module, function)) {
+  for (const auto [index, is_recursive] : order) {
     if (!program->routines.contains(index)) continue;
     Routine& routine = program->routines.at(index);
     const ptx::ControlFlow flow = find_control_flow(routine.body);

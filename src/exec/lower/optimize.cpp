@@ -161,8 +161,17 @@ std::vector<bool> find_dead(const Body& body) {
   return is_dead;
 }
 
-void remove_dead_code(Body& body) {
-  const std::vector<bool> is_dead = find_dead(body);
+// A build with -G ends every block with a jump, and so does an inlined function. Most go nowhere.
+std::vector<bool> find_idle_jumps(const Body& body) {
+  std::vector<bool> is_idle;
+  for (const Instruction& instruction : body.instructions) {
+    const bool jumps = instruction.opcode == Opcode::Bra && !instruction.is_opaque();
+    is_idle.push_back(jumps && body.labels[instruction.operands[0].id].instruction == is_idle.size() + 1);
+  }
+  return is_idle;
+}
+
+void remove(Body& body, const std::vector<bool>& is_dead) {
   std::vector<Instruction> kept;
   std::vector<uint32_t> new_index;
   for (size_t i = 0; i < body.instructions.size(); ++i) {
@@ -177,9 +186,10 @@ void remove_dead_code(Body& body) {
 }  // namespace
 
 void optimize(const Module& module, Body& body) {
+  remove(body, find_idle_jumps(body));
   CopyPropagator propagator(module, body);
   for (const BasicBlock& block : find_control_flow(body).blocks) propagator.run(block);
-  remove_dead_code(body);
+  remove(body, find_dead(body));
 }
 
 }  // namespace kernspect::exec

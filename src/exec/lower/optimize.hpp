@@ -5,7 +5,7 @@
 
 namespace kernspect::exec {
 
-// Folds integer constants, propagates copies and removes dead code.
+// Folds integer constants, propagates copies and removes dead code and idle jumps.
 // Requires: the body has no errors.
 void optimize(const ptx::Module& module, ptx::Body& body);
 
