@@ -56,7 +56,7 @@ bench: .venv/installed
 	/usr/bin/python3 bench/scale.py
 	/usr/bin/python3 bench/race.py
 	/usr/bin/python3 bench/everyday.py
-	/usr/bin/python3 bench/matmul.py
+	/usr/bin/python3 bench/triton_race.py
 
 clean:
 	rm -rf build build-debug build-sanitize build-threads build-fuzz build-lint build-wheel

@@ -63,7 +63,8 @@ Value BlockWriter::read(Slot slot) {
 
 void BlockWriter::write(Slot slot, const Value& value) {
   Value kept = resize(value, bits_in(slot));
-  if (code.width == 1 && !kept.line) kept = make_uniform(code, kept.type.bits, in_lane(kept, "0"));
+  if (code.width == 1 && !kept.line) kept.line = Line{{}, in_lane(kept, "0")};
+  if (code.width == 1) kept.indexed.reset();
   held_[slot.row] = {kept, false, true};
 }
 
@@ -159,6 +160,7 @@ void BlockWriter::add_stretch(Span ops) {
   for (uint32_t at = ops.first; at < ops.end; ++at) lower_one(at, ops.end);
   settle();
   checked.clear();
+  loaded.clear();
   const Stretch stretch = *std::exchange(stretch_, std::nullopt);
   if (!stretch.replay.empty()) add_replay(stretch);
 }

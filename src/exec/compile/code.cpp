@@ -59,20 +59,25 @@ void Code::when(const std::string& condition, const std::function<void()>& body,
   start_block(after);
 }
 
-std::string Code::choose(const std::string& condition, const std::string& type,
-                         const std::function<std::string()>& yes, const std::function<std::string()>& no) {
+Names Code::choose(const std::string& condition, const std::string& type, const std::function<Names()>& yes,
+                   const std::function<Names()>& no) {
   const std::array starts = {new_name(), new_name()};
   const std::string after = new_name();
   branch(condition, starts[0], starts[1]);
-  std::vector<Arrival> arrivals;
+  std::array<Names, 2> results;
+  std::array<std::string, 2> ends;
   for (size_t way = 0; way < starts.size(); ++way) {
     start_block(starts[way]);
-    const std::string result = way == 0 ? yes() : no();
-    arrivals.push_back({result, block_});
+    results[way] = way == 0 ? yes() : no();
+    ends[way] = block_;
     jump(after);
   }
   start_block(after);
-  return type.empty() ? "" : phi(type, arrivals);
+  results[1].resize(results[0].size(), "zeroinitializer");
+  Names merged;
+  for (size_t i = 0; i < results[0].size(); ++i)
+    merged.push_back(phi(type, {{results[0][i], ends[0]}, {results[1][i], ends[1]}}));
+  return merged;
 }
 
 void Code::for_each_lane(const Lanes& lanes, const std::function<void(const std::string&)>& body) {

@@ -37,6 +37,8 @@ struct Arrival {
   std::string block;
 };
 
+using Names = std::vector<std::string>;
+
 enum class Odds : uint8_t { Even, Likely, Unlikely };
 
 class Code {
@@ -74,9 +76,10 @@ class Code {
   // Writes `body` so that it runs only if the i1 `condition` is true.
   void when(const std::string& condition, const std::function<void()>& body, Odds odds = Odds::Even);
 
-  // Writes both ways, and returns the value of the one that is taken. With no `type`, they give none.
-  std::string choose(const std::string& condition, const std::string& type,
-                     const std::function<std::string()>& yes, const std::function<std::string()>& no);
+  // Writes both ways, and returns the values of the one that is taken. They are all of the one `type`, and
+  // those that `no` leaves out are zero.
+  Names choose(const std::string& condition, const std::string& type, const std::function<Names()>& yes,
+               const std::function<Names()>& no);
 
   // Writes a loop over `lanes`, lowest first. A lane's number is an i64.
   void for_each_lane(const Lanes& lanes, const std::function<void(const std::string& lane)>& body);

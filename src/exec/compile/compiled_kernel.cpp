@@ -1,7 +1,6 @@
 #include "exec/compile/compiled_kernel.hpp"
 
 #include "exec/compile/code_cache.hpp"
-#include "exec/compile/region_writer.hpp"
 
 namespace kernspect::jit {
 namespace {
@@ -24,9 +23,18 @@ std::vector<uint8_t> find_entries(const Plan& plan) {
   std::vector<uint8_t> may_enter(ops.size());
   for (uint32_t at = 0; at < ops.size(); ++at) {
     const bool is_reached = plan.flow.block_of(at).ops.first == at || ops[at - 1].collective;
-    may_enter[at] = is_reached && is_within_regions(ops[at]) ? 1 : 0;
+    may_enter[at] =
+        is_reached && is_within_regions(ops[at]) && !(ops[at].collective && ops[at].guard) ? 1 : 0;
   }
   return may_enter;
+}
+
+// Those that a whole block passes with nothing to count or compute.
+std::vector<uint8_t> find_plain_barriers(const exec::Program& program) {
+  std::vector<uint8_t> are_plain;
+  for (const exec::Op& op : program.ops)
+    are_plain.push_back(op.barrier && op.barrier->is_plain() && !op.guard && op.out.empty() ? 1 : 0);
+  return are_plain;
 }
 
 // The source spells out all that the code depends on, so with the backend's description it makes the key.
@@ -89,6 +97,7 @@ void CompiledKernel::make_plan(exec::Launch& launch) {
     backend();  // without which a plan is of no use
     plan_ = std::make_unique<Plan>(program_, block_);
     may_enter_ = find_entries(*plan_);
+    is_plain_barrier_ = find_plain_barriers(program_);
     entries_ = std::vector<std::atomic<Entry*>>(program_.ops.size());
     ready_plan_.store(plan_.get(), std::memory_order_release);
   });
@@ -102,23 +111,29 @@ void CompiledKernel::compile(Entry& entry, exec::Launch& launch) {
 
 void CompiledKernel::stop_guessing(Entry& entry, uint32_t row, exec::Launch& launch) {
   attempt(launch, [&] {
-    if (!entry.doubted.insert(row).second) return;
-    if (entry.doubted.size() > kMostDoubts) {
+    if (!entry.experience.doubted.insert(row).second) return;
+    if (entry.experience.doubted.size() > kMostDoubts) {
       const RowSet live = plan_->flow.live_before(entry.region.entry);
-      entry.doubted.insert(live.begin(), live.end());
+      entry.experience.doubted.insert(live.begin(), live.end());
     }
     build(entry, launch);
   });
 }
 
+void CompiledKernel::stop_using_vectors(Entry& entry, exec::Launch& launch) {
+  attempt(launch, [&] {
+    if (!std::exchange(entry.experience.is_sparse, true)) build(entry, launch);
+  });
+}
+
 void CompiledKernel::build(Entry& entry, exec::Launch& launch) {
-  const std::string source = write_region(*plan_, entry.region, entry.doubted);
+  const std::string source = write_region(*plan_, entry.region, entry.experience);
   if (const char* dump = getenv("KS_DUMP")) {
     FILE* f = fopen(fmt::format("{}/r{}.ll", dump, entry.region.entry).c_str(), "w");
     fputs(source.c_str(), f);
     fclose(f);
     fprintf(stderr, "region %u ops %u width %u doubts %zu at %.1f ms\n", entry.region.entry, entry.region.ops,
-            entry.region.width, entry.doubted.size(), launch.compile_ms.load());
+            entry.region.width, entry.experience.doubted.size(), launch.compile_ms.load());
   }
   const std::string file = object_for(source, plan_->layout.vectors, launch);
   LoadedObject& object = *objects_.emplace_back(backend().load(file));

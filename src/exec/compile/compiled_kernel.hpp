@@ -6,7 +6,7 @@
 
 #include "base/process.hpp"
 #include "exec/compile/frame.hpp"
-#include "exec/compile/region.hpp"
+#include "exec/compile/region_writer.hpp"
 
 namespace kernspect::jit {
 
@@ -14,8 +14,8 @@ namespace kernspect::jit {
 struct Entry {
   Region region;
   std::atomic<RegionCode> code = nullptr;
-  std::atomic<uint64_t> work = 0;   // that has been interpreted from here on
-  std::set<uint32_t> doubted = {};  // rows whose guessed shapes have proved wrong
+  std::atomic<uint64_t> work = 0;  // that has been interpreted from here on
+  Experience experience = {};
 };
 
 // Safe to share between threads.
@@ -39,6 +39,12 @@ class CompiledKernel {
     return known != nullptr ? *known : add_entry(op);
   }
 
+  // Where a whole block that has come to `op` together goes on at once: there, or past it if it is a plain
+  // barrier. Null if that is no entry that lanes have come to before.
+  Entry* entry_beyond(uint32_t op) const {
+    return entries_[op + is_plain_barrier_[op]].load(std::memory_order_acquire);
+  }
+
   // The work that compiling a region is worth.
   static uint64_t cost_of(const Region& region);
 
@@ -49,6 +55,9 @@ class CompiledKernel {
 
   // Replaces a region's code by one that does not rely on a guess about `row`.
   void stop_guessing(Entry& entry, uint32_t row, exec::Launch& launch);
+
+  // Replaces it by one that runs each lane alone.
+  void stop_using_vectors(Entry& entry, exec::Launch& launch);
 
  private:
   Entry& add_entry(uint32_t op);
@@ -62,6 +71,7 @@ class CompiledKernel {
   std::atomic<bool> has_failed_ = false;
   std::atomic<const Plan*> ready_plan_ = nullptr;
   std::vector<uint8_t> may_enter_;            // by operation
+  std::vector<uint8_t> is_plain_barrier_;     // likewise
   std::vector<std::atomic<Entry*>> entries_;  // likewise
 
   ForkSafeMutex entries_mutex_;  // which is never held for long

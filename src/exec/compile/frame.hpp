@@ -8,7 +8,7 @@ namespace kernspect::jit {
 inline constexpr uint32_t kLargestAccess = 32;  // bytes, for one lane
 
 // Why lanes have left a region.
-enum class Leaving : uint16_t {
+enum class Leaving : uint32_t {
   Jump,        // They go on at an operation outside it.
   Finish,      // They have left the kernel.
   Polling,     // They go round a loop that reads the same places again and again.
@@ -16,12 +16,25 @@ enum class Leaving : uint16_t {
   WrongGuess,  // They never ran, since a row does not have the shape that was guessed.
 };
 
+struct Way {
+  Leaving why = Leaving::Jump;
+  uint32_t op = 0;  // where they go on, or for WrongGuess the row
+
+  bool operator==(const Way&) const = default;
+};
+
 // Some lanes of one vector that have left a region together.
 struct Departure {
-  uint32_t lanes;  // counted from `first_lane`
-  uint16_t first_lane;
-  Leaving why;
-  uint32_t op;  // where they go on, or for WrongGuess the row
+  Way way;
+  uint32_t first_lane = 0;
+  uint32_t lanes = 0;  // counted from there
+};
+
+// The part of a window that holds whole, aligned elements of one access's size.
+struct Elements {
+  uint64_t start = 0;
+  uint64_t count = 0;
+  uint8_t* host = nullptr;
 };
 
 struct alignas(exec::kCacheLineBytes) Frame {
@@ -30,7 +43,7 @@ struct alignas(exec::kCacheLineBytes) Frame {
   std::array<std::array<uint64_t, exec::kWarpSize>, 2> offsets;
 
   uint8_t* rows;
-  const exec::Window* windows;  // by origin
+  const Elements* windows;  // by origin
   exec::Window shared;
   uint8_t* local;     // the local memory of lane 0
   exec::Mask* alive;  // the lanes that have not left the kernel
@@ -40,12 +53,15 @@ struct alignas(exec::kCacheLineBytes) Frame {
   uint32_t (*interpret)(Frame* frame, uint32_t first, uint32_t end, uint32_t first_lane, uint32_t lanes);
   void* runner;
 
+  Way first_way;  // that lanes took
+  int64_t waste;  // the operations that running each lane alone would have saved
   uint64_t has_polled;
   uint64_t seen;  // a digest of what was polled outside shared memory
 };
 
-// Takes those of `lanes` below `end` through a region, a vector at a time. Each lane gets one departure, and
-// the result is the end of those.
+// Takes those of `lanes` below `end` through a region, a vector at a time. Mostly they all leave it the same
+// way, so only those that do not go the first way get a departure. The result is the end of those, or null
+// after a fault.
 using RegionCode = Departure* (*)(Frame* frame, const exec::Mask* lanes, uint32_t end, Departure* departures);
 
 }  // namespace kernspect::jit

@@ -90,12 +90,7 @@ bool needs_whole_warp(const Op& op) {
          (!is_atomic && (op.polls || modifiers.take(ptx::ModifierGroup::Order)));
 }
 
-uint32_t choose_width(const Plan& plan, const std::vector<Span>& blocks) {
-  for (const Span block : blocks) {
-    if (std::ranges::any_of(std::span(plan.program.ops).subspan(block.first, block.size()), needs_whole_warp))
-      return exec::kWarpSize;
-  }
-  if (const char* forced = getenv("KS_WIDTH")) return atoi(forced);
+uint32_t choose_width(const Plan& plan) {
   uint32_t width = plan.layout.vectors == Vectors::Avx512 ? exec::kWarpSize : exec::kWarpSize / 2;
   // Within one row of the block, addresses step evenly.
   const Dim3 block = plan.layout.block;
@@ -115,8 +110,10 @@ Region find_region(const Plan& plan, uint32_t entry) {
   for (const Span block : region.blocks) {
     region.end = std::max(region.end, block.end);
     region.ops += block.size();
+    region.needs_whole_warps |=
+        std::ranges::any_of(std::span(plan.program.ops).subspan(block.first, block.size()), needs_whole_warp);
   }
-  region.width = choose_width(plan, region.blocks);
+  region.width = region.needs_whole_warps ? exec::kWarpSize : choose_width(plan);
   return region;
 }
 

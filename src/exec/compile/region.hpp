@@ -21,7 +21,8 @@ struct Region {
   std::vector<Span> blocks = {};  // the entry's first; the others in the order in which they are reached
   uint32_t end = 0;               // of the highest
   uint32_t ops = 0;
-  uint32_t width = 0;  // lanes in a vector
+  bool needs_whole_warps = false;  // since their lanes can tell whether they run in step
+  uint32_t width = 0;              // lanes in a vector
 
   bool starts_block(uint32_t op) const;
 };

@@ -15,12 +15,19 @@ constexpr uint32_t kCostOfInterpreting = 32;  // one operation
 constexpr uint32_t kCostOfPolling = 32;       // as a factor, since a loop that polls may be waiting
 constexpr uint32_t kIdleTrips = 3;
 
+// An operation on a vector costs about as much as on this many lanes one by one.
+constexpr uint32_t kLanesThatPay = 6;
+
 // The parameters are those of RegionCode.
 constexpr std::string_view kFunction = R"(
 define ptr @{name}(ptr %frame, ptr %mask, i32 %end, ptr %departures) nounwind "prefer-vector-width"="512" {{
 entry:
   %cursor = alloca ptr
   store ptr %departures, ptr %cursor
+  %first_way = alloca i64
+  store i64 -1, ptr %first_way
+  %waste = alloca i64
+  store i64 0, ptr %waste
 {declarations}  %rows_field = getelementptr i8, ptr %frame, i64 {rows}
   %rows = load ptr, ptr %rows_field
   %windows_field = getelementptr i8, ptr %frame, i64 {windows}
@@ -40,6 +47,12 @@ vector:
   %goes_on = icmp ult i64 %after, %to
   br i1 %goes_on, label %vector, label %done
 done:
+  %way = load i64, ptr %first_way
+  %way_field = getelementptr i8, ptr %frame, i64 {first_way}
+  store i64 %way, ptr %way_field
+  %wasted = load i64, ptr %waste
+  %waste_field = getelementptr i8, ptr %frame, i64 {waste}
+  store i64 %wasted, ptr %waste_field
   %last = load ptr, ptr %cursor
   ret ptr %last
 fault:
@@ -122,7 +135,9 @@ class RegionWriter {
       write_block(writer, block);
     }
     return fmt::format(kFunction, fmt::arg("name", kRegionFunction), fmt::arg("width", code_.width),
-                       fmt::arg("rows", offsetof(Frame, rows)), fmt::arg("windows", offsetof(Frame, windows)),
+                       fmt::arg("first_way", offsetof(Frame, first_way)),
+                       fmt::arg("waste", offsetof(Frame, waste)), fmt::arg("rows", offsetof(Frame, rows)),
+                       fmt::arg("windows", offsetof(Frame, windows)),
                        fmt::arg("declarations", code_.declarations()),
                        fmt::arg("clearings", code_.clearings()), fmt::arg("body", code_.text()));
   }
@@ -178,14 +193,23 @@ class RegionWriter {
 
   // Notes that the running lanes leave.
   void record(Leaving why, uint32_t op) {
-    const std::string place = code_.value("load ptr, ptr %cursor");
-    code_.statement("store i32 {}, ptr {}", code_.resize(code_.running.bits, code_.width, 32), place);
-    static_assert(offsetof(Departure, why) == offsetof(Departure, first_lane) + sizeof(uint16_t));
-    code_.statement("store i32 {}, ptr {}",
-                    code_.value("or i32 %first_lane, {}", static_cast<uint32_t>(why) << 16),
-                    code_.advance(place, offsetof(Departure, first_lane)));
-    code_.statement("store i32 {}, ptr {}", op, code_.advance(place, offsetof(Departure, op)));
-    code_.statement("store ptr {}, ptr %cursor", code_.advance(place, sizeof(Departure)));
+    const auto way = std::bit_cast<uint64_t>(Way{why, op});
+    const std::string first = code_.value("load i64, ptr %first_way");
+    const std::string chosen =
+        code_.value("select i1 {}, i64 {}, i64 {}", code_.value("icmp eq i64 {}, -1", first), way, first);
+    code_.statement("store i64 {}, ptr %first_way", chosen);
+    code_.when(
+        code_.value("icmp ne i64 {}, {}", chosen, way),
+        [&] {
+          const std::string place = code_.value("load ptr, ptr %cursor");
+          code_.statement("store i64 {}, ptr {}, align 4", way, place);
+          code_.statement("store i32 %first_lane, ptr {}",
+                          code_.advance(place, offsetof(Departure, first_lane)));
+          const std::string lanes = code_.resize(code_.running.bits, code_.width, 32);
+          code_.statement("store i32 {}, ptr {}", lanes, code_.advance(place, offsetof(Departure, lanes)));
+          code_.statement("store ptr {}, ptr %cursor", code_.advance(place, sizeof(Departure)));
+        },
+        Odds::Unlikely);
   }
 
   std::string alive_words() {
@@ -381,7 +405,18 @@ class RegionWriter {
     go_on(frontier);
   }
 
+  // Only loops thin a vector out enough for this to be worth counting.
+  void count_waste(Span block) {
+    if (loops_.empty() || region_.needs_whole_warps || code_.width == 1) return;
+    const std::string lanes = code_.value("call i64 @llvm.ctpop.i64(i64 {})", code_.running.wide);
+    const std::string lacking = code_.value("sub i64 {}, {}", kLanesThatPay, lanes);
+    const std::string own = code_.value("mul i64 {}, {}", lacking, block.size());
+    code_.statement("store i64 {}, ptr %waste",
+                    code_.value("add i64 {}, {}", code_.value("load i64, ptr %waste"), own));
+  }
+
   void write_block(BlockWriter& writer, Span block) {
+    count_waste(block);
     const Frontier frontier = lessons_.frontiers[block.first];
     const Op& last = op_at(block.end - 1);
     const bool branches = last.transfer == Transfer::Jump || last.transfer == Transfer::Exit;
@@ -409,13 +444,14 @@ class RegionWriter {
 
 }  // namespace
 
-std::string write_region(Plan& plan, const Region& region, const std::set<uint32_t>& doubted) {
+std::string write_region(Plan& plan, Region region, const Experience& experience) {
+  if (experience.is_sparse) region.width = 1;
   const std::vector<Span> loops = find_loops(plan, region);
   Lessons lessons{Homes(plan, region, loops)};
   while (true) {
     const size_t known = lessons.count();
     lessons.homes.start_attempt();
-    std::string text = RegionWriter(plan, region, loops, lessons).write(doubted);
+    std::string text = RegionWriter(plan, region, loops, lessons).write(experience.doubted);
     if (!lessons.homes.has_changed() && lessons.count() == known) return text;
   }
 }

@@ -21,8 +21,13 @@ namespace kernspect::jit {
 
 inline constexpr const char* kRegionFunction = "region";
 
-// The text of an LLVM module with one function, of the type RegionCode. It makes no guess about the rows in
-// `doubted`.
-std::string write_region(Plan& plan, const Region& region, const std::set<uint32_t>& doubted);
+// What running a region's earlier code has shown.
+struct Experience {
+  std::set<uint32_t> doubted = {};  // rows whose guessed shapes have proved wrong
+  bool is_sparse = false;           // So few lanes run together that each had better run alone.
+};
+
+// The text of an LLVM module with one function, of the type RegionCode.
+std::string write_region(Plan& plan, Region region, const Experience& experience);
 
 }  // namespace kernspect::jit

@@ -39,7 +39,11 @@ class Runner {
   bool must_stop_compiling() const;
   void charge_work();
   RegionCode warm_up(Entry& entry);
+  std::span<const Departure> call(RegionCode code);
+  bool send(Entry& entry, Way way, const exec::Mask& lanes);
+  void take_windows(uint32_t first, uint32_t end);
   Progress dispatch(Entry& entry, std::span<const Departure> departures);
+  void note_waste(Entry& entry);
   void note_wrong_guess(Entry& entry, uint32_t row);
   static uint32_t interpret(Frame* frame, uint32_t first, uint32_t end, uint32_t first_lane,
                             uint32_t lanes) noexcept;
@@ -49,13 +53,17 @@ class Runner {
   CompiledKernel* kernel_;
   const Plan* plan_ = nullptr;
   std::unique_ptr<Frame> frame_;
+  std::vector<Elements> windows_;  // by origin
+  uint64_t generation_ = 0;        // of the block's memory, when those were found
   std::vector<Departure> departures_;
+  std::vector<std::pair<Way, exec::Mask>> ways_;
   std::exception_ptr fault_;  // of the interpreter, while compiled code returns
 
   Entry* debtor_ = nullptr;  // the entry at the last border, which the block's work counts for
   bool is_at_border_ = true;
 
   std::map<std::pair<const Entry*, uint32_t>, uint64_t> wrong_guesses_;  // by row
+  std::map<const Entry*, int64_t> wastes_;
   uint64_t runs_ = 0;
   uint64_t last_handed_back_ = 0;  // the number of that run
   uint64_t handed_back_ = 0;

@@ -272,6 +272,30 @@ Value call(std::string_view intrinsic, const std::vector<Value>& operands, std::
                      a.type.is_float ? 'f' : 'i', a.type.bits, join(arguments, ", "))};
 }
 
+Value by_sixteen(const std::vector<Value>& operands,
+                 const std::function<std::string(const Names&)>& compute) {
+  constexpr uint32_t kPart = 16;
+  const Value& like = operands.back();
+  Code& code = *like.code;
+  const auto numbers = [](uint32_t first, uint32_t count) {
+    Names all;
+    for (uint32_t i = first; i < first + count; ++i) all.push_back(fmt::format("i32 {}", i));
+    return fmt::format("<{} x i32> <{}>", count, join(all, ", "));
+  };
+  Names results;
+  for (uint32_t first = 0; first < code.width; first += kPart) {
+    Names parts;
+    for (const Value& operand : operands) {
+      const std::string part =
+          code.value("shufflevector {0}, {0}, {1}", operand.typed(), numbers(first, kPart));
+      parts.push_back(fmt::format("<{} x {}> {}", kPart, operand.type.name(), part));
+    }
+    results.push_back(fmt::format("<{} x {}> {}", kPart, like.type.name(), compute(parts)));
+  }
+  return {&code, like.type,
+          code.value("shufflevector {}, {}, {}", results.front(), results.back(), numbers(0, code.width))};
+}
+
 std::string lanes_where(const Value& condition) {
   Code& code = *condition.code;
   if (condition.is_uniform())

@@ -125,6 +125,10 @@ Value as_bits(const Value& a);
 // An intrinsic whose result has the type of its first operand: "sqrt", "smin". `last` is a further argument.
 Value call(std::string_view intrinsic, const std::vector<Value>& operands, std::string_view last = "");
 
+// For instructions of AVX-512, which take 16 lanes. `compute` gets those of each operand, with their types.
+// Requires: the vectors have 16 or 32 lanes.
+Value by_sixteen(const std::vector<Value>& operands, const std::function<std::string(const Names&)>& compute);
+
 // An integer with a bit for each running lane in which `condition` is true.
 std::string lanes_where(const Value& condition);
 

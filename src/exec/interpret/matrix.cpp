@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "exec/interpret/fragment.hpp"
+#include "exec/interpret/tile.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -156,30 +157,12 @@ void bind_fragment_transfer(Binder& in, MatrixRole role) {
   use_for_warp(in, [transfer](const Op&, Block& block, uint32_t warp) { transfer->run(block, warp); });
 }
 
-// An 8x8 matrix of 16-bit values, row by row, which is also lane by lane.
-using Tile = std::array<uint16_t, 64>;
-
-Tile transposed(const Tile& tile) {
-  Tile result = tile;
-  // Three perfect shuffles swap the halves of each index, and each is a few vector instructions.
-  for (int round = 0; round < 3; ++round) {
-    const Tile before = result;
-    for (size_t i = 0; i < tile.size() / 2; ++i) {
-      result[2 * i] = before[i];
-      result[2 * i + 1] = before[tile.size() / 2 + i];
-    }
-  }
-  return result;
-}
-
 Tile read_tile(const Registers& registers, Slot slot, uint32_t warp) {
-  Tile tile;
-  std::memcpy(tile.data(), registers.row<uint32_t>(slot) + size_t{warp} * kWarpSize, sizeof tile);
-  return tile;
+  return Tile::at(registers.row<uint32_t>(slot) + size_t{warp} * kWarpSize);
 }
 
 void write_tile(const Registers& registers, Slot slot, uint32_t warp, const Tile& tile) {
-  std::memcpy(registers.row<uint32_t>(slot) + size_t{warp} * kWarpSize, tile.data(), sizeof tile);
+  tile.store(registers.row<uint32_t>(slot) + size_t{warp} * kWarpSize);
 }
 
 void check_tiles(const Binder& in, const std::vector<Slot>& slots, size_t count) {
@@ -192,25 +175,11 @@ void check_tiles(const Binder& in, const std::vector<Slot>& slots, size_t count)
     throw Unsupported{"only .m8n8 tiles of .b16 are supported"};
 }
 
-constexpr uint32_t kRowBytes = 16;
-
 // Where the first `count` lanes of a warp point.
 std::array<uint8_t*, kWarpSize> find_rows(Block& block, Address address, uint32_t warp, size_t count,
                                           Access access) {
   std::array<uint8_t*, kWarpSize> rows;
   const uint32_t first = warp * kWarpSize;
-  if (address.space == Space::Shared && address.base.width == Width::Word) {
-    const Window shared = block.memory.shared();
-    const uint32_t* bases = block.registers.row<uint32_t>(address.base) + first;
-    const auto end = static_cast<uint32_t>(shared.size / kRowBytes * kRowBytes);
-    uint32_t is_wrong = 0;
-    for (size_t i = 0; i < count; ++i) {
-      const uint32_t start = bases[i] + static_cast<uint32_t>(address.offset);
-      is_wrong |= start % kRowBytes | (start >= end ? 1 : 0);
-      rows[i] = shared.host + (start < end ? start : 0);
-    }
-    if (is_wrong == 0) return rows;
-  }
   for (uint32_t i = 0; i < count; ++i) {
     const uint64_t start =
         block.registers.read(address.base, first + i) + static_cast<uint64_t>(address.offset);
@@ -229,14 +198,15 @@ void bind_tile_transfer(Binder& in) {
     const std::array<uint8_t*, kWarpSize> rows =
         find_rows(block, address, warp, slots.size() * 8, stores ? Access::Write : Access::Read);
     for (size_t t = 0; t < slots.size(); ++t) {
-      Tile tile;
+      Tile tile{};
       if (stores) tile = read_tile(block.registers, slots[t], warp);
-      for (size_t r = 0; r < 8 && !stores; ++r) std::memcpy(&tile[r * 8], rows[t * 8 + r], kRowBytes);
+      for (size_t r = 0; r < 8 && !stores; ++r) tile.load_row(r, rows[t * 8 + r]);
       if (transposes) tile = transposed(tile);
-      for (size_t r = 0; r < 8 && stores; ++r) std::memcpy(rows[t * 8 + r], &tile[r * 8], kRowBytes);
+      for (size_t r = 0; r < 8 && stores; ++r) tile.store_row(r, rows[t * 8 + r]);
       if (!stores) write_tile(block.registers, slots[t], warp, tile);
     }
   });
+  vectorize_tile_load(in);
 }
 
 void bind_transpose(Binder& in) {

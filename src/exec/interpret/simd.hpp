@@ -15,24 +15,25 @@ namespace kernspect::exec {
 
 #if defined(__x86_64__)
 template <auto kRun>
-[[gnu::target("avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void run_with_avx2(const Op& op, Block& block) {
+[[gnu::target("avx2,fma,f16c,bmi,bmi2,popcnt"), gnu::flatten]] void run_with_avx2(const Op& op,
+                                                                                  Block& block) {
   kRun(op, block);
 }
 
 template <auto kRun>
-[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,bmi,bmi2,popcnt"), gnu::flatten]] void
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c,bmi,bmi2,popcnt"), gnu::flatten]] void
 run_with_avx512(const Op& op, Block& block) {
   kRun(op, block);
 }
 #endif
 
-template <auto kRun>
+template <auto kRun, auto kRunWithAvx512 = kRun>
 void use_simd(Binder& in) {
   using Plain = void (*)(const Op&, Block&);
   Plain best = simd_level() == SimdLevel::None ? nullptr : kRun;
 #if defined(__x86_64__)
   if (simd_level() == SimdLevel::Avx2) best = run_with_avx2<kRun>;
-  if (simd_level() == SimdLevel::Avx512) best = run_with_avx512<kRun>;
+  if (simd_level() == SimdLevel::Avx512) best = run_with_avx512<kRunWithAvx512>;
 #endif
   if (best == nullptr) return;
   in.action.run = best;

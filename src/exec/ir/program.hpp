@@ -47,14 +47,19 @@ struct Collective {
   std::optional<Slot> value = {};    // that each lane shows to the others
 };
 
+inline constexpr uint32_t kBarriers = 16;
+
 struct Barrier {
   enum class Reduction : uint8_t { None, Count, All, Any };
 
   Slot id;
-  std::optional<Slot> threads;  // nothing for the whole block
-  bool has_constant_id = false;
+  std::optional<Slot> threads;   // nothing for the whole block
+  bool has_constant_id = false;  // which is a valid one
   bool only_arrives = false;
   Reduction reduction = Reduction::None;  // from in[0] to out[0]
+
+  // Whether it is simply for the whole block.
+  bool is_plain() const { return has_constant_id && !threads; }
 };
 
 // A register plus a constant.

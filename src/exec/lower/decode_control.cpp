@@ -95,9 +95,10 @@ void decode_barrier(Decoder& in) {
   const bool reduces = opcode == Opcode::BarRed || opcode == Opcode::BarrierRed;
   const size_t first = reduces ? 1 : 0;
   const size_t end = in.operand_count() - first;
-  Barrier barrier{.id = in.source(first),
-                  .has_constant_id = in.operand(first).is_integer(),
-                  .only_arrives = opcode == Opcode::BarArrive || opcode == Opcode::BarrierArrive};
+  Barrier barrier{
+      .id = in.source(first),
+      .has_constant_id = in.operand(first).is_integer() && in.operand(first).constant().bits < kBarriers,
+      .only_arrives = opcode == Opcode::BarArrive || opcode == Opcode::BarrierArrive};
   if (first + 1 < end) barrier.threads = in.source(in.operand(first + 1), Type::B32);
   std::vector<Slot> vote;
   std::vector<Slot> result;

@@ -11,7 +11,7 @@ namespace {
 // registers, but it is safe too, because the call that led to it has already spread the index.
 bool may_run_without_index(const Op& op) {
   if (op.transfer == Transfer::Exit || op.transfer == Transfer::Return || op.source == nullptr) return true;
-  if (op.barrier) return op.barrier->has_constant_id && !op.barrier->threads;
+  if (op.barrier) return op.barrier->is_plain();
   return op.transfer == Transfer::Jump;
 }
 
@@ -57,7 +57,7 @@ void Block::start(uint64_t number) {
   }
   memory.start_block();
   waits.start_block();
-  scheduler.start(program.kernel->entry, all_lanes_);
+  scheduler.start(program.kernel->entry, all_lanes_, warps);
 }
 
 // Compiled code reads the block's index from lane 0. The other lanes, and what follows from it, are written

@@ -49,7 +49,7 @@ BlockMemory::BlockMemory(Launch& launch, const Registers& registers, uint32_t la
       kept_(launch.program.origins.size()) {}
 
 void BlockMemory::start_block() {
-  std::memset(shared_.get(), 0, shared_size_);
+  if (shared_size_ != 0) std::memset(shared_.get(), 0, shared_size_);
 }
 
 void BlockMemory::forget() {

@@ -63,8 +63,11 @@ class BlockMemory {
     if (launch_.memory.releases() != generation_ || audit_) forget();
   }
 
-  // The window that last served each access, by its origin. Compiled code checks against these.
-  const Window* windows() const { return kept_.data(); }
+  // Changes whenever refresh() has let go.
+  uint64_t generation() const { return generation_; }
+
+  // The one that last served the access with that origin, or an empty one.
+  const Window& last_window(uint32_t origin) const { return kept_[origin]; }
 
   // The window around `address` that serves every lane. It is empty if there is none, as for local memory.
   Window common_window(const Site& site, uint64_t address);

@@ -13,10 +13,14 @@ constexpr uint32_t kLongLoop = 1 << 14;
 
 }  // namespace
 
-void Scheduler::start(uint32_t entry, const Mask& lanes) {
-  alive_ = lanes;
+void Scheduler::start(uint32_t entry, const Mask& lanes, uint32_t warps) {
+  // Small blocks start so often that it pays to copy only the words that can have lanes.
+  constexpr uint32_t kStep = 4;
+  for (uint32_t warp = 0; warp < warps; warp += kStep) {
+    std::copy_n(&lanes.warps[warp], kStep, &alive_.warps[warp]);
+    std::copy_n(&lanes.warps[warp], kStep, &running_.lanes.warps[warp]);
+  }
   running_.at = entry;
-  running_.lanes = lanes;
   is_running_ = true;
   ready_.clear();
   waiting_.clear();

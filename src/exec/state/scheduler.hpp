@@ -28,7 +28,8 @@ struct Group {
 
 class Scheduler {
  public:
-  void start(uint32_t entry, const Mask& lanes);
+  // Requires: every block has the same number of warps.
+  void start(uint32_t entry, const Mask& lanes, uint32_t warps);
 
   // Makes the lowest group that has not yielded the running one. False if there is none.
   bool pick();
@@ -40,6 +41,9 @@ class Scheduler {
   bool advance() { return ++running_.at < stop_; }
 
   void skip(uint32_t count) { running_.at += count; }
+
+  // Requires: the running group is the only one.
+  void move_to(uint32_t op) { running_.at = op; }
 
   uint32_t at() const { return running_.at; }
   const Mask& running() const { return running_.lanes; }
@@ -60,7 +64,10 @@ class Scheduler {
   // Says that the running lanes have read something that another thread may change.
   void note_poll() { has_polled_ = round_.has_polled = true; }
 
-  // The same for memory that other blocks can change. `seen` is a digest of the address and the value.
+  // Whether they have since the last backward branch.
+  bool has_polled() const { return has_polled_; }
+
+  // As `note_poll`, for memory that other blocks can change. `seen` is a digest of the address and the value.
   void note_global_poll(uint64_t seen) {
     note_poll();
     round_.seen = round_.seen * 31 + (seen | uint64_t{1} << 63);

@@ -26,9 +26,8 @@ uint32_t Waits::barrier_id(const Op& op, uint32_t lane) const {
 void Waits::arrive_at_barrier(const Op& op) {
   const Mask& lanes = block_.active();
   const Barrier& barrier = *op.barrier;
-  const bool is_plain = !barrier.threads && barrier.has_constant_id;
-  if (is_plain && (op.guard ? lanes == block_.scheduler.alive() : block_.scheduler.is_converged())) {
-    barrier_id(op, 0);
+  if (barrier.is_plain() &&
+      (op.guard ? lanes == block_.scheduler.alive() : block_.scheduler.is_converged())) {
     if (barrier.reduction != Barrier::Reduction::None)
       reduce(std::array{Group{block_.scheduler.at(), lanes}});
     return;

@@ -34,8 +34,6 @@ class Waits {
   }
 
  private:
-  static constexpr uint32_t kBarriers = 16;
-
   struct BarrierState {
     uint32_t held_warps = 0;  // counted, and waiting
     uint32_t arrivals = 0;    // in threads, a whole warp at a time

@@ -41,19 +41,19 @@ std::function<std::string(const std::string&)> Scattered::stage(size_t table) co
   };
 }
 
-AccessWriter::AccessWriter(Step& step, const exec::Address& address, uint32_t size, Lanes lanes)
+AccessWriter::AccessWriter(Step& step, const exec::Address& address, Lanes lanes)
     : step_(step),
       code_(step.code),
       address_(address),
-      size_(size),
+      size_(access_size(step.op)),
+      shift_(std::countr_zero(size_)),
       base_(resize(step.writer.read(address.base), exec::has_short_addresses(address.space) ? 32 : 64)),
       stack_top_(step.writer.read(step.writer.plan.program.stack_top)),
       lanes_(std::move(lanes)) {
-  if (!std::has_single_bit(size) || size > kLargestAccess) throw Unsupported{};
+  if (!std::has_single_bit(size_) || size_ > kLargestAccess) throw Unsupported{};
 }
 
-AccessWriter::AccessWriter(Step& step, uint32_t size)
-    : AccessWriter(step, step.op.address(), size, step.active()) {}
+AccessWriter::AccessWriter(Step& step) : AccessWriter(step, step.op.address(), step.active()) {}
 
 bool AccessWriter::may_be_local() const {
   const exec::Program& program = step_.writer.plan.program;
@@ -69,20 +69,36 @@ bool AccessWriter::is_uniform() const {
   return base_.is_uniform() && address_.space != Space::Local && !may_be_local();
 }
 
-AccessWriter::Window AccessWriter::load_window() {
-  if (address_.space == Space::Shared) {
-    return {"0", load_setting(code_, "i64", offsetof(Frame, shared) + offsetof(exec::Window, size)),
-            load_setting(code_, "ptr", offsetof(Frame, shared) + offsetof(exec::Window, host))};
-  }
-  const auto field = [this](std::string_view type, size_t offset) {
-    return code_.value("load {}, ptr {}", type,
-                       code_.advance("%windows", address_.origin * sizeof(exec::Window) + offset));
-  };
-  return {field("i64", offsetof(exec::Window, start)), field("i64", offsetof(exec::Window, size)),
-          field("ptr", offsetof(exec::Window, host))};
+bool AccessWriter::is_consecutive() const {
+  return base_.line && base_.line->shape.stride == size_ && address_.space != Space::Local;
 }
 
-// An unrolled loop loads at many small offsets from one register, and one check serves them all.
+void AccessWriter::widen(int64_t offset, uint32_t count) {
+  address_.offset = offset;
+  count_ = count;
+}
+
+// Its count leaves out the elements that are not followed by the rest of this access, and `further` more.
+AccessWriter::Window AccessWriter::load_window(const std::string& further) {
+  const auto field = [this](std::string_view type, size_t offset) {
+    return code_.value("load {}, ptr {}", type,
+                       code_.advance("%windows", address_.origin * sizeof(Elements) + offset));
+  };
+  Window window;
+  if (address_.space == Space::Shared) {
+    const std::string bytes =
+        load_setting(code_, "i64", offsetof(Frame, shared) + offsetof(exec::Window, size));
+    window = {"0", code_.value("lshr i64 {}, {}", bytes, shift_),
+              load_setting(code_, "ptr", offsetof(Frame, shared) + offsetof(exec::Window, host))};
+  } else {
+    window = {field("i64", offsetof(Elements, start)), field("i64", offsetof(Elements, count)),
+              field("ptr", offsetof(Elements, host))};
+  }
+  const std::string rest = code_.value("add i64 {}, {}", further, count_ - 1);
+  window.count = code_.value("call i64 @llvm.usub.sat.i64(i64 {}, i64 {})", window.count, rest);
+  return window;
+}
+
 std::vector<const exec::Op*> AccessWriter::find_neighbours() const {
   constexpr int64_t kNear = 1 << 16;
   const exec::Op& own = step_.op;
@@ -113,17 +129,15 @@ std::string AccessWriter::check_line(const Line& line, int64_t least, int64_t mo
       code_.value("add i64 {}, {}", code_.resize(line.start, base_.type.bits, 64), least);
   std::string first = code_.value("add i64 {}, {}", lane_zero, skipped);
   if (base_.type.bits == 32) first = code_.value("and i64 {}, {}", first, UINT32_MAX);
-  const std::string between =
-      code_.value("sub i64 {}, {}", code_.value("mul i64 {}, {}", highest, shape.stride), skipped);
-  const std::string length = code_.value("add i64 {}, {}", between, most - least + size_);
+  const std::string between = code_.value(
+      "mul i64 {}, {}", code_.value("sub i64 {}, {}", highest, lanes_.lowest), shape.stride >> shift_);
+  const Window window = load_window(code_.value("add i64 {}, {}", between, (most - least) >> shift_));
 
-  const Window window = load_window();
+  // Rotating takes the bits that must be zero to the top, so one comparison tests the alignment too.
   const std::string offset = code_.value("sub i64 {}, {}", first, window.start);
-  step_.writer.require(code_.value("icmp ult i64 {}, {}", offset, window.size));
-  step_.writer.require(
-      code_.value("icmp ule i64 {}, {}", code_.value("add i64 {}, {}", offset, length), window.size));
-  if ((shape.start_bits | static_cast<uint64_t>(least)) % size_ != 0)
-    step_.writer.require(code_.value("icmp eq i64 {}, 0", code_.value("and i64 {}, {}", first, size_ - 1)));
+  const std::string element =
+      code_.value("call i64 @llvm.fshr.i64(i64 {0}, i64 {0}, i64 {1})", offset, shift_);
+  step_.writer.require(code_.value("icmp ult i64 {}, {}", element, window.count));
   if (shape.may_wrap()) {
     const std::string reach =
         code_.value("mul i32 {}, {}", code_.resize(highest, 64, 32), shape.narrow_stride);
@@ -135,6 +149,7 @@ std::string AccessWriter::check_line(const Line& line, int64_t least, int64_t mo
 // Requires: has_even_steps().
 std::string AccessWriter::check_own_line() {
   Operands& writer = step_.writer;
+  if (count_ > 1) return check_line(base_.line.value_or(Line{}), address_.offset, address_.offset);
   if (const auto known = writer.checked.find(&step_.op); known != writer.checked.end())
     return code_.advance(known->second.pointer,
                          static_cast<uint64_t>(address_.offset - known->second.offset));
@@ -151,12 +166,13 @@ std::string AccessWriter::check_own_line() {
 }
 
 // Later blocks usually want what follows this one's, in more streams than the hardware keeps track of.
+// It goes only to the second cache, since rows of a matrix often share a set of the first.
 std::string AccessWriter::prefetch_after(const std::string& host) {
   constexpr uint64_t kLeastDistance = 256;
   if (address_.space == Space::Shared || step_.writer.checked.contains(&step_.op)) return host;
-  const uint64_t distance = std::max(uint64_t{2} * step_.layout.block.x * size_, kLeastDistance);
+  const uint64_t distance = std::max(uint64_t{3} * step_.layout.block.x * size_, kLeastDistance);
   for (uint64_t at = 0; at < uint64_t{code_.width} * size_; at += exec::kCacheLineBytes)
-    code_.statement("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)",
+    code_.statement("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 1, i32 1)",
                     code_.advance(host, distance + at));
   return host;
 }
@@ -164,7 +180,8 @@ std::string AccessWriter::prefetch_after(const std::string& host) {
 // Each lane has a local memory of its own, which ends at the top of its stack. So there is no window.
 Scattered AccessWriter::check_local(const Value& offsets) {
   const Value top = resize(stack_top_, offsets.type.bits);
-  const Value is_bad = compare("uge", offsets, top) | compare("ult", top - offsets, top.integer(size_)) |
+  const Value is_bad = compare("uge", offsets, top) |
+                       compare("ult", top - offsets, top.integer(uint64_t{size_} * count_)) |
                        compare("ne", offsets & (size_ - 1), offsets.integer(0));
   step_.writer.require(nowhere(is_bad, lanes_));
   const uint64_t stride = step_.layout.local_stride;
@@ -178,13 +195,14 @@ Scattered AccessWriter::check_indexed(const Indexed& indexed) {
   const auto extreme = [this](std::string_view which, const std::string& a, int64_t b) {
     return code_.value("call i64 @llvm.{}.i64(i64 {}, i64 {})", which, a, b);
   };
-  const Window window = load_window();
+  const Window window = load_window("0");
   const std::string address = code_.value("add i64 {}, {}", indexed.base, address_.offset);
   const std::string zero =
       code_.value("sub i64 {}, {}", address, window.start);  // where index 0 is in the window
   const std::string below = code_.value("sub i64 0, {}", code_.value("ashr i64 {}, {}", zero, indexed.shift));
-  const std::string above =
-      code_.value("sub i64 {}, {}", code_.value("sub i64 {}, {}", window.size, size_), zero);
+  const std::string last_byte =
+      code_.value("sub i64 {}, 1", code_.value("shl i64 {}, {}", window.count, shift_));
+  const std::string above = code_.value("sub i64 {}, {}", last_byte, zero);
   const std::string lowest = extreme("smax", below, indexed.is_signed ? INT32_MIN : 0);
   const std::string highest =
       extreme("smin", code_.value("ashr i64 {}, {}", above, indexed.shift), INT32_MAX);
@@ -202,18 +220,14 @@ Scattered AccessWriter::check_in_window() {
   if (has_even_steps())
     return {check_own_line(), make_line(code_, 32, {{base_.shape().value_or(Shape{}).stride, 0}, "0"})};
   if (base_.indexed && 1U << base_.indexed->shift >= size_) return check_indexed(*base_.indexed);
-  const Window window = load_window();
-  const uint32_t bits = base_.type.bits;
+  const Window window = load_window("0");
   const auto for_all = [&](const std::string& scalar) {
-    return resize(make_uniform(code_, 64, scalar), bits);
+    return resize(make_uniform(code_, 64, scalar), base_.width());
   };
-  const Value offset = base_.integer(static_cast<uint64_t>(address_.offset));
-  const Value offsets = (base_ + (offset - for_all(window.start))).as_vector();
-  const Value is_outside =
-      compare("ugt", offsets, for_all(code_.value("sub i64 {}, {}", window.size, size_)));
-  const Value is_askew = compare("ne", base_ & (size_ - 1), -offset & (size_ - 1));
-  step_.writer.require(code_.value("icmp uge i64 {}, {}", window.size, size_));
-  step_.writer.require(nowhere(is_outside | is_askew, lanes_));
+  const Value offsets =
+      (base_ + (base_.integer(static_cast<uint64_t>(address_.offset)) - for_all(window.start))).as_vector();
+  const Value elements = call("fshr", {offsets, offsets, offsets.integer(shift_)});
+  step_.writer.require(nowhere(compare("uge", elements, for_all(window.count)), lanes_));
   return {window.host, offsets};
 }
 
@@ -223,9 +237,9 @@ Scattered AccessWriter::check_each() {
 }
 
 // Lane 0 gives the line, whether it runs or not. If it has some other address, the general way is taken.
-std::string AccessWriter::if_on_line(uint64_t stride, const std::string& type,
-                                     const std::function<std::string(const std::string&)>& yes,
-                                     const std::function<std::string()>& no) {
+Names AccessWriter::if_on_line(uint64_t stride, const std::string& type,
+                               const std::function<Names(const std::string&)>& yes,
+                               const std::function<Names()>& no) {
   std::string holds;
   if (const std::optional<Indexed>& indexed = base_.indexed) {
     if (stride % (uint64_t{1} << indexed->shift) != 0) return no();
@@ -244,7 +258,7 @@ std::string AccessWriter::if_on_line(uint64_t stride, const std::string& type,
       holds, type, [&] { return yes(check_line(line, address_.offset, address_.offset)); }, no);
 }
 
-std::string AccessWriter::dispatch_in_window(const std::string& type, const Patterns& patterns) {
+Names AccessWriter::dispatch_in_window(const std::string& type, const Patterns& patterns) {
   const auto consecutive = [&](const std::string& host) {
     return patterns.consecutive(prefetch_after(host));
   };
@@ -256,7 +270,7 @@ std::string AccessWriter::dispatch_in_window(const std::string& type, const Patt
   });
 }
 
-std::string AccessWriter::dispatch(const std::string& type, const Patterns& patterns) {
+Names AccessWriter::dispatch(const std::string& type, const Patterns& patterns) {
   const auto local = [&](const Value& offsets) {
     const Scattered places = check_local(offsets);
     return code_.width == 1 ? patterns.uniform(places.stage()("0")) : patterns.scattered(places);
@@ -284,11 +298,11 @@ void AccessWriter::note_poll(const std::string& seen) {
                   code_.value("add i64 {}, {}", code_.value("load i64, ptr {}", digest), place), digest);
 }
 
-std::string unless_idle(Step& step, const Lanes& lanes, const std::string& type,
-                        const std::function<std::string()>& access) {
+Names unless_idle(Step& step, const Lanes& lanes, const std::string& type,
+                  const std::function<Names()>& access) {
   if (lanes.bits == step.code.running.bits) return access();
   return step.code.choose(step.code.value("icmp ne i64 {}, 0", lanes.wide), type, access,
-                          [] { return "zeroinitializer"; });
+                          [] { return Names{}; });
 }
 
 }  // namespace kernspect::jit

@@ -20,26 +20,34 @@ struct Scattered {
   std::function<std::string(const std::string& lane)> stage(size_t table = 0) const;
 };
 
-// How to do an access for each way in which its addresses may lie. Each returns the value that it has loaded.
+// How to do an access for each way in which its addresses may lie. Each returns the values that it has
+// loaded.
 struct Patterns {
-  std::function<std::string(const std::string& host)> consecutive;  // from lane 0's place on
-  std::function<std::string(const std::string& host)> uniform;
-  std::function<std::string(const Scattered&)> scattered;
+  std::function<Names(const std::string& host)> consecutive;  // from lane 0's place on
+  std::function<Names(const std::string& host)> uniform;
+  std::function<Names(const Scattered&)> scattered;
 };
 
 class AccessWriter {
  public:
-  // `size` is of one lane's access. Requires: where its code is written, there is at least one of `lanes`.
-  AccessWriter(Step& step, const exec::Address& address, uint32_t size, Lanes lanes);
+  // Requires: where its code is written, there is at least one of `lanes`.
+  AccessWriter(Step& step, const exec::Address& address, Lanes lanes);
 
   // Of the step's own address, for its active lanes.
-  AccessWriter(Step& step, uint32_t size);
+  explicit AccessWriter(Step& step);
 
-  // Whether all lanes are known to reach the same bytes.
+  // Whether all lanes are known to reach the same bytes, or neighbouring ones.
   bool is_uniform() const;
+  bool is_consecutive() const;
 
-  // Checks the addresses and writes the patterns that they may have. `type` is that of the result, if any.
-  std::string dispatch(const std::string& type, const Patterns& patterns);
+  // The later accesses of the same kind at small offsets from the same base, as an unrolled loop has them.
+  std::vector<const exec::Op*> find_neighbours() const;
+
+  // Makes it an access to `count` elements, from `offset` on.
+  void widen(int64_t offset, uint32_t count);
+
+  // Checks the addresses and writes the patterns that they may have. `type` is that of each result, if any.
+  Names dispatch(const std::string& type, const Patterns& patterns);
 
   Scattered check_each();
 
@@ -49,38 +57,39 @@ class AccessWriter {
   const Lanes& lanes() const { return lanes_; }
 
  private:
+  // As in Elements.
   struct Window {
     std::string start;
-    std::string size;
+    std::string count;
     std::string host;
   };
 
   bool has_even_steps() const;
   bool may_be_local() const;
-  Window load_window();
-  std::vector<const exec::Op*> find_neighbours() const;
+  Window load_window(const std::string& further);
   std::string check_line(const Line& line, int64_t least, int64_t most);
   std::string check_own_line();
   std::string prefetch_after(const std::string& host);
   Scattered check_local(const Value& offsets);
   Scattered check_indexed(const Indexed& indexed);
   Scattered check_in_window();
-  std::string dispatch_in_window(const std::string& type, const Patterns& patterns);
-  std::string if_on_line(uint64_t stride, const std::string& type,
-                         const std::function<std::string(const std::string&)>& yes,
-                         const std::function<std::string()>& no);
+  Names dispatch_in_window(const std::string& type, const Patterns& patterns);
+  Names if_on_line(uint64_t stride, const std::string& type,
+                   const std::function<Names(const std::string&)>& yes, const std::function<Names()>& no);
 
   Step& step_;
   Code& code_;
   exec::Address address_;
-  uint32_t size_;
+  uint32_t size_;   // of an element, which it must be aligned to
+  uint32_t shift_;  // its logarithm
+  uint32_t count_ = 1;
   Value base_;
   Value stack_top_;  // read here, since what is read on one side of a branch is not there on the other
   Lanes lanes_;
 };
 
-// Writes `access` unless the step's guard leaves it no lane. The result, if `type` names one, is then zero.
-std::string unless_idle(Step& step, const Lanes& lanes, const std::string& type,
-                        const std::function<std::string()>& access);
+// Writes `access` unless the step's guard leaves it no lane. Its results, of that `type`, are then zero.
+Names unless_idle(Step& step, const Lanes& lanes, const std::string& type,
+                  const std::function<Names()>& access);
 
 }  // namespace kernspect::jit

@@ -29,7 +29,7 @@ class Atomic {
         operands_(step.source(1)),
         replacements_(step.source(2)),
         type_(operands_.type.name()),
-        access_(step, operands_.type.bits / 8) {}
+        access_(step) {}
 
   void write() {
     // Which of two NaNs a sum gives is the interpreter's to say.
@@ -38,22 +38,22 @@ class Atomic {
     const bool has_result = !step_.op.out.empty();
     const std::string type = has_result ? code_.vector_of(operands_.type) : "";
     const bool is_one_sum = !has_result && update_ == "add" && access_.is_uniform() && code_.width > 1;
-    const std::string olds = unless_idle(step_, access_.lanes(), type,
-                                         [&] { return is_one_sum ? add_all_at_once() : update_each(); });
-    if (has_result) step_.result({&code_, operands_.type, olds});
+    const Names olds = unless_idle(step_, access_.lanes(), type,
+                                   [&] { return is_one_sum ? add_all_at_once() : update_each(); });
+    if (has_result) step_.result({&code_, operands_.type, olds[0]});
   }
 
  private:
-  std::string add_all_at_once() {
+  Names add_all_at_once() {
     const Value addends = select({&code_, {1}, access_.lanes().vector}, operands_, operands_.integer(0));
     const std::string sum =
         code_.value("call {0} @llvm.vector.reduce.add.v{1}{0}({2})", type_, code_.width, addends.typed());
     apply(access_.check_each().host, sum, "");
-    return "";
+    return {};
   }
 
   // Returns the old values, if they are wanted.
-  std::string update_each() {
+  Names update_each() {
     const auto host_of = access_.check_each().stage();
     const std::string staged = code_.advance(kFrame, offsetof(Frame, values));
     const std::string swapped_in = code_.advance(staged, uint64_t{exec::kWarpSize} * sizeof(uint64_t));
@@ -73,10 +73,10 @@ class Atomic {
           apply(host, operand, update_ == "cas" ? own(replacements_, swapped_in, lane) : "");
       if (!step_.op.out.empty()) code_.statement("store {} {}, ptr {}", type_, old, element(staged, lane));
     });
-    if (step_.op.out.empty()) return "";
+    if (step_.op.out.empty()) return {};
     const std::string first = code_.value("load {}, ptr {}", type_, element(staged, access_.lanes().lowest));
     access_.note_poll(code_.resize(first, operands_.type.bits, 64));
-    return code_.value("load {}, ptr {}, align 32", code_.vector_of(operands_.type), staged);
+    return {code_.value("load {}, ptr {}, align 32", code_.vector_of(operands_.type), staged)};
   }
 
   // Returns the old value.

@@ -1,6 +1,6 @@
 // Floating-point arithmetic.
-#include <numbers>
-
+#include "base/text.hpp"
+#include "exec/compile/lower/approximate.hpp"
 #include "exec/compile/lower/real.hpp"
 
 namespace kernspect::jit {
@@ -35,44 +35,29 @@ Value add_directed(const Value& a, const Value& b, Rounding rounding) {
   return round_directed(sum, lost_of_a + (b - moved), rounding);
 }
 
+// Each instruction of AVX-512 can have a rounding mode of its own.
+Value compute_with_own_rounding(Opcode opcode, const Numbers& x, Rounding rounding) {
+  constexpr std::array kModes = {8, 11, 9, 10};  // in the order of Rounding
+  const std::string_view name = x.size() == 3 ? "vfmadd" : ptx::info_of(opcode).name;
+  return by_sixteen(x, [&](const Names& parts) {
+    return x[0].code->value("call <16 x float> @llvm.x86.avx512.{}.ps.512({}, i32 {})", name,
+                            join(parts, ", "), kModes[static_cast<size_t>(rounding)]);
+  });
+}
+
 // A double holds the product of two f32 values exactly.
-Value compute_directed(Opcode opcode, const Numbers& x, Rounding rounding) {
+Value compute_directed(Step& step, const Numbers& x, Rounding rounding) {
+  const Opcode opcode = step.instruction.opcode;
+  if (opcode == Opcode::Div) throw Unsupported{};
+  if (step.layout.vectors == Vectors::Avx512 && step.code.width % 16 == 0)
+    return compute_with_own_rounding(opcode, x, rounding);
   const Value a = to_double(x[0]);
   const Value b = to_double(x[1]);
   if (opcode == Opcode::Add) return add_directed(a, b, rounding);
   if (opcode == Opcode::Sub) return add_directed(a, -b, rounding);
   const Value product = a * b;
   if (opcode == Opcode::Mul) return round_directed(product, a.real(0), rounding);
-  if (opcode == Opcode::Fma || opcode == Opcode::Mad) return add_directed(product, to_double(x[2]), rounding);
-  throw Unsupported{};
-}
-
-// The series is good to 2^-46. The rare result that is nearer than that to a rounding boundary is left to
-// the interpreter, so both tiers round correctly.
-Value power_of_two(Step& step, const Value& exponent) {
-  constexpr uint32_t kDegree = 11;
-  constexpr double kLargest = 200;  // beyond which an f32 is zero or infinite anyway
-  constexpr double kDoubt = 0x1p-44;
-  const Value highest = exponent.real(kLargest);
-  const Value lowest = exponent.real(-kLargest);
-  const Value capped = select(compare("ogt", exponent, highest), highest, exponent);
-  const Value x = to_double(select(compare("olt", capped, lowest), lowest, capped));
-
-  // Adding this leaves the nearest whole number in the low bits.
-  const Value rounder = x.real(0x1.8p52);
-  const Value rounded = x + rounder;
-  const Value fraction = x - (rounded - rounder);
-  std::array<double, kDegree + 1> terms = {1};
-  for (uint32_t i = 1; i <= kDegree; ++i) terms[i] = terms[i - 1] * std::numbers::ln2 / i;
-  Value series = x.real(terms[kDegree]);
-  for (uint32_t i = kDegree; i-- > 0;) series = call("fmuladd", {series, fraction, x.real(terms[i])});
-
-  const Value whole = as_bits(rounded);
-  const Value power = series * as_float((whole + whole.integer(1023)) << 52);
-  const Value low = convert("fptrunc", power * x.real(1 - kDoubt), kSingle);
-  const Value high = convert("fptrunc", power * x.real(1 + kDoubt), kSingle);
-  step.avoid(compare("one", low, high));
-  return low;
+  return add_directed(product, to_double(x[2]), rounding);
 }
 
 // The ISA defines this as a * (1/b), where 1/b is flushed to zero.
@@ -97,7 +82,9 @@ Value extreme(const Value& a, const Value& b, bool is_max) {
 size_t source_count(Opcode opcode) {
   using enum ptx::Opcode;
   if (opcode == Fma || opcode == Mad) return 3;
-  return opcode == Ex2 || opcode == Rcp || opcode == Rsqrt || opcode == Sqrt ? 1 : 2;
+  return opcode == Add || opcode == Sub || opcode == Mul || opcode == Div || opcode == Min || opcode == Max
+             ? 2
+             : 1;
 }
 
 Value compute(Step& step, const Numbers& x) {
@@ -118,14 +105,9 @@ Value compute(Step& step, const Numbers& x) {
     case Opcode::Div: return is_approximate ? divide_roughly(x[0], x[1]) : x[0] / x[1];
     case Opcode::Rcp: return x[0].real(1) / x[0];
     case Opcode::Sqrt: return call("sqrt", x);
-    case Opcode::Rsqrt: {
-      const Value root = call("sqrt", {to_double(x[0])});
-      return root.real(1) / root;
-    }
-    case Opcode::Ex2: return type == Type::F32 ? power_of_two(step, x[0]) : throw Unsupported{};
     case Opcode::Fma:
     case Opcode::Mad: return call("fma", x);
-    default: throw Unsupported{};
+    default: return type == Type::F32 ? approximate(step, x[0]) : throw Unsupported{};
   }
 }
 
@@ -165,7 +147,7 @@ void lower_float(Step& step) {
   for (uint32_t part = 0; part < type.count(); ++part) {
     Numbers sources;
     for (size_t i = 0; i < step.op.in.size(); ++i) sources.push_back(type.read(i, part));
-    const Value number = is_directed ? compute_directed(opcode, sources, rounding) : compute(step, sources);
+    const Value number = is_directed ? compute_directed(step, sources, rounding) : compute(step, sources);
     parts.push_back(type.encode(saturates ? saturate(number) : number));
   }
   step.result(pack(parts));

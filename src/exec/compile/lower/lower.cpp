@@ -56,6 +56,11 @@ void lower(Operands& writer, std::span<const exec::Op> ops) {
   step.finish();
 }
 
+uint32_t access_size(const exec::Op& op) {
+  if (op.from) return static_cast<uint32_t>(op.source->operands[2].constant().bits);
+  return bytes_of(op.source->type()) * op.source->vector_size;
+}
+
 bool writes_memory(const exec::Op& op) {
   const Lowering lowering = lowering_of(*op.source);
   return lowering == lower_atomic || lowering == lower_copy || op.source->opcode == Opcode::St;

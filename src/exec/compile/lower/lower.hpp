@@ -48,6 +48,7 @@ class Operands {
   const Plan& plan;
   Code& code;
   std::map<const exec::Op*, Checked> checked;  // accesses that an earlier one's check covers
+  std::map<const exec::Op*, Value> loaded;     // loads that an earlier one has done along with its own
 };
 
 // One operation that is being written.
@@ -83,8 +84,9 @@ bool can_lower(const exec::Op& op);
 // Writes the first of `ops`, or throws Unsupported. Requires: can_lower.
 void lower(Operands& writer, std::span<const exec::Op> ops);
 
-// Requires: it can be lowered.
+// These require that it can be lowered. The size is of one lane's access.
 bool writes_memory(const exec::Op& op);
+uint32_t access_size(const exec::Op& op);
 
 void lower_integer(Step& step);
 void lower_float(Step& step);

@@ -1,6 +1,9 @@
 // Loads and stores. Neighbouring addresses are one vector access, and a shared address is one scalar access.
 // Other loads of one value are a gather. The rest go lane by lane through the frame, in which they then lie
 // as neighbours.
+//
+// Going lane by lane costs the same for 4 bytes as for 32. So where a thread loads the fields of a struct or
+// the items of its own stretch of an array one by one, the first of those loads does them all.
 #include "base/text.hpp"
 #include "exec/compile/frame.hpp"
 #include "exec/compile/lower/access.hpp"
@@ -10,6 +13,8 @@ namespace {
 
 static_assert(offsetof(Frame, values) == 0);
 constexpr const char* kStaged = kFrame;
+
+constexpr size_t kMostFused = 8;
 
 using HostOfLane = std::function<std::string(const std::string&)>;
 
@@ -22,31 +27,32 @@ class Transfer {
         is_ordered_(step.take(ptx::ModifierGroup::Order)),
         bits_(std::min(bits_of(step.instruction.type()), 64U)),
         count_(static_cast<uint32_t>(is_load_ ? step.op.out.size() : step.op.in.size() - 1)),
-        size_(bits_ / 8 * count_),
-        access_(step, size_),
-        lane_type_(fmt::format("<{} x i{}>", count_, bits_)),
-        whole_type_(fmt::format("<{} x i{}>", code_.width * count_, bits_)) {}
+        access_(step) {}
 
   void load() {
+    const std::vector<const exec::Op*> fused = fuse();
     const bool is_uniform = access_.is_uniform();
-    const std::string& type = is_uniform ? lane_type_ : whole_type_;
-    const Patterns patterns = {[this](const std::string& host) { return load_consecutive(host); },
-                               [&](const std::string& host) {
-                                 const std::string own =
-                                     code_.value("load {}, ptr {}, align 1", lane_type_, host);
-                                 return is_uniform ? own
-                                                   : shuffle(count_, own, "poison", code_.width * count_,
-                                                             [this](uint32_t i) { return i % count_; });
+    const std::string type = is_uniform ? Element{bits_}.name() : code_.vector_of({bits_});
+    const Patterns patterns = {[&](const std::string& host) {
+                                 return fused.empty() ? separate(load_consecutive(host))
+                                                      : load_overlapping(host);
                                },
-                               [this](const Scattered& places) { return load_scattered(places); }};
-    const std::string loaded = unless_idle(step_, access_.lanes(), type, [&] {
-      std::string values = access_.dispatch(type, patterns);
+                               [&](const std::string& host) { return load_uniform(host, is_uniform); },
+                               [this](const Scattered& places) { return separate(load_scattered(places)); }};
+    const Names loaded = unless_idle(step_, access_.lanes(), type, [&] {
+      Names values = access_.dispatch(type, patterns);
       if (is_ordered_) order_load();
       return values;
     });
-    for (uint32_t i = 0; i < count_; ++i)
-      step_.result(is_uniform ? uniform_part(loaded, i) : part(loaded, i), i,
-                   is_signed(step_.instruction.type()));
+    for (uint32_t i = 0; i < count_; ++i) {
+      const Value value =
+          is_uniform ? make_uniform(code_, bits_, loaded[i]) : Value{&code_, {bits_}, loaded[i]};
+      if (fused.empty() || fused[i] == &step_.op) {
+        step_.result(value, fused.empty() ? i : 0, is_signed(step_.instruction.type()));
+      } else {
+        step_.writer.loaded.insert_or_assign(fused[i], value);
+      }
+    }
   }
 
   void store() {
@@ -60,15 +66,63 @@ class Transfer {
         [&](const Scattered& places) {
           store_whole(interleave(values), kStaged);
           copy_lanes(places.stage());
-          return "";
+          return Names{};
         }};
     unless_idle(step_, access_.lanes(), "", [&] { return access_.dispatch("", patterns); });
   }
 
  private:
+  uint32_t size() const { return bits_ / 8 * count_; }  // for each lane
+  std::string whole_type() const { return fmt::format("<{} x i{}>", code_.width * count_, bits_); }
+
+  // Takes in the later loads that fill the bytes around this one's. Returns them all in the order of their
+  // addresses, or none.
+  std::vector<const exec::Op*> fuse() {
+    if (count_ != 1 || is_ordered_ || access_.is_uniform() || access_.is_consecutive()) return {};
+    std::map<int64_t, const exec::Op*> by_offset = {{step_.op.offset, &step_.op}};
+    for (const exec::Op* op : access_.find_neighbours()) {
+      if (!op->polls && !step_.writer.loaded.contains(op)) by_offset.emplace(op->offset, op);
+    }
+    const int64_t step = size();
+    const size_t most = std::min<size_t>(kLargestAccess / size(), kMostFused);
+    for (size_t count = most; count > 1; count /= 2) {
+      for (int64_t first = step_.op.offset; first > step_.op.offset - static_cast<int64_t>(count) * step;
+           first -= step) {
+        std::vector<const exec::Op*> run;
+        for (int64_t at = first; run.size() < count && by_offset.contains(at); at += step)
+          run.push_back(by_offset[at]);
+        if (run.size() < count) continue;
+        count_ = static_cast<uint32_t>(count);
+        access_.widen(first, count_);
+        return run;
+      }
+    }
+    return {};
+  }
+
   void order_load() {
     code_.statement("fence acquire");
     access_.note_poll("0");
+  }
+
+  Names load_uniform(const std::string& host, bool wants_scalars) {
+    Names values;
+    for (uint32_t i = 0; i < count_; ++i) {
+      const std::string scalar =
+          code_.value("load i{}, ptr {}, align 1", bits_, code_.advance(host, i * bits_ / 8));
+      values.push_back(wants_scalars ? scalar : make_uniform(code_, bits_, scalar).name());
+    }
+    return values;
+  }
+
+  // For fused loads whose lanes turn out to be only one element apart, as in a stencil.
+  Names load_overlapping(const std::string& host) {
+    const uint32_t count = std::exchange(count_, 1);
+    Names values;
+    for (uint32_t i = 0; i < count; ++i)
+      values.push_back(load_consecutive(code_.advance(host, i * bits_ / 8)));
+    count_ = count;
+    return values;
   }
 
   // AVX2 has masks only for whole words, and its masked stores are slow on some CPUs.
@@ -82,31 +136,31 @@ class Transfer {
   std::string is_full() { return code_.value("icmp eq i{} {}, -1", code_.width, access_.lanes().bits); }
 
   std::string load_whole(const std::string& pointer) {
-    return code_.value("load {}, ptr {}, align 1", whole_type_, pointer);
+    return code_.value("load {}, ptr {}, align 1", whole_type(), pointer);
   }
 
   void store_whole(const std::string& whole, const std::string& pointer) {
-    code_.statement("store {} {}, ptr {}, align 1", whole_type_, whole, pointer);
+    code_.statement("store {} {}, ptr {}, align 1", whole_type(), whole, pointer);
   }
 
   std::string load_consecutive(const std::string& host) {
     if (!can_mask()) return load_whole(stage_unless_full(host));
     return code_.value("call {0} @llvm.masked.load.v{1}i{2}.p0(ptr {3}, i32 1, {4}, {0} zeroinitializer)",
-                       whole_type_, code_.width, bits_, host, mask());
+                       whole_type(), code_.width, bits_, host, mask());
   }
 
   // Returns where the whole vector can be loaded.
   std::string stage_unless_full(const std::string& host) {
-    return code_.choose(
-        is_full(), "ptr", [&] { return host; },
-        [&] {
-          copy_lanes([&](const std::string& lane) { return at_lane(host, lane); });
-          return kStaged;
-        });
+    const auto stage = [&] {
+      copy_lanes([&](const std::string& lane) { return at_lane(host, lane); });
+      return Names{kStaged};
+    };
+    return code_.choose(is_full(), "ptr", [&] { return Names{host}; }, stage).front();
   }
 
   std::string load_scattered(const Scattered& places) {
-    if (step_.layout.vectors != Vectors::Avx512 || count_ != 1 || bits_ < 32 || getenv("KS_NOGATHER")) {
+    if (places.offsets.shape() == Shape{size(), 0}) return load_consecutive(places.host);
+    if (step_.layout.vectors != Vectors::Avx512 || count_ != 1 || bits_ < 32) {
       copy_lanes(places.stage());
       return load_whole(kStaged);
     }
@@ -114,41 +168,41 @@ class Transfer {
                                              places.host, places.offsets.typed());
     return code_.value(
         "call {0} @llvm.masked.gather.v{1}i{2}.v{1}p0(<{1} x ptr> {3}, i32 1, {4}, {0} zeroinitializer)",
-        whole_type_, code_.width, bits_, pointers, mask());
+        whole_type(), code_.width, bits_, pointers, mask());
   }
 
-  std::string store_consecutive(const std::string& whole, const std::string& host) {
+  Names store_consecutive(const std::string& whole, const std::string& host) {
     if (can_mask()) {
       code_.statement("call void @llvm.masked.store.v{}i{}.p0({} {}, ptr {}, i32 1, {})", code_.width, bits_,
-                      whole_type_, whole, host, mask());
-      return "";
+                      whole_type(), whole, host, mask());
+      return {};
     }
     const std::string is_whole = is_full();
     store_whole(whole, code_.value("select i1 {}, ptr {}, ptr {}", is_whole, host, kStaged));
     code_.when(code_.value("xor i1 {}, true", is_whole),
                [&] { copy_lanes([&](const std::string& lane) { return at_lane(host, lane); }); });
-    return "";
+    return {};
   }
 
   // Lanes store in order, so the last one's value is what stays.
-  std::string store_last_lane(const std::vector<Value>& values, const std::string& host) {
+  Names store_last_lane(const std::vector<Value>& values, const std::string& host) {
     const std::string unused = code_.value("call i64 @llvm.ctlz.i64(i64 {}, i1 true)", access_.lanes().wide);
     const std::string last = code_.value("xor i64 63, {}", unused);
     for (uint32_t i = 0; i < count_; ++i) {
       const std::string scalar = in_lane(values[i], last);
       code_.statement("store i{} {}, ptr {}, align 1", bits_, scalar, code_.advance(host, i * bits_ / 8));
     }
-    return "";
+    return {};
   }
 
   std::string at_lane(const std::string& pointer, const std::string& lane) {
-    return code_.value("getelementptr [{} x i8], ptr {}, i64 {}", size_, pointer, lane);
+    return code_.value("getelementptr [{} x i8], ptr {}, i64 {}", size(), pointer, lane);
   }
 
   // Between the host and the frame.
   void copy_lanes(const HostOfLane& host_of) {
     const std::string type =
-        size_ <= 8 ? fmt::format("i{}", size_ * 8) : fmt::format("<{} x i64>", size_ / 8);
+        size() <= 8 ? fmt::format("i{}", size() * 8) : fmt::format("<{} x i64>", size() / 8);
     code_.for_each_lane(access_.lanes(), [&](const std::string& lane) {
       const std::string host = host_of(lane);
       const std::string staged = at_lane(kStaged, lane);
@@ -165,15 +219,15 @@ class Transfer {
                        a, b, result_length, join(indices, ", "));
   }
 
-  Value uniform_part(const std::string& own, uint32_t index) {
-    return make_uniform(code_, bits_, code_.value("extractelement {} {}, i32 {}", lane_type_, own, index));
-  }
-
-  // From the order in memory to the vector for one register.
-  Value part(const std::string& whole, uint32_t index) {
-    if (count_ == 1) return {&code_, {bits_}, whole};
-    const auto index_of = [&](uint32_t lane) { return lane * count_ + index; };
-    return {&code_, {bits_}, shuffle(code_.width * count_, whole, "poison", code_.width, index_of)};
+  // From the order in memory to a vector for each register.
+  Names separate(const std::string& whole) {
+    if (count_ == 1) return {whole};
+    Names parts;
+    for (uint32_t part = 0; part < count_; ++part) {
+      const auto index_of = [&](uint32_t lane) { return lane * count_ + part; };
+      parts.push_back(shuffle(code_.width * count_, whole, "poison", code_.width, index_of));
+    }
+    return parts;
   }
 
   // The reverse, by zipping halves together until one vector is left.
@@ -196,16 +250,15 @@ class Transfer {
   bool is_ordered_;
   uint32_t bits_;   // of one element
   uint32_t count_;  // of elements for each lane
-  uint32_t size_;
   AccessWriter access_;
-  std::string lane_type_;
-  std::string whole_type_;
 };
 
 }  // namespace
 
 void lower_transfer(Step& step) {
   if (step.op.in.empty()) throw Unsupported{};  // a fence
+  if (const auto done = step.writer.loaded.find(&step.op); done != step.writer.loaded.end())
+    return step.result(done->second, 0, is_signed(step.instruction.type()));
   Transfer transfer(step);
   if (step.instruction.opcode == Opcode::St) {
     transfer.store();

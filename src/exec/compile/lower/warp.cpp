@@ -33,21 +33,15 @@ Value permute(Step& step, const Value& values, const Value& sources) {
       return code.value("load i32, ptr {}", code.value("getelementptr i32, ptr {}, i32 {}", table, source));
     });
   }
-  const auto half = [&code](const Value& whole, uint32_t first) {
-    return "<16 x i32> " +
-           code.value("call <16 x i32> @llvm.vector.extract.v16i32.v32i32({}, i64 {})", whole.typed(), first);
+  const auto half = [&](uint32_t first) {
+    return code.value("call <16 x i32> @llvm.vector.extract.v16i32.v32i32({}, i64 {})", values.typed(),
+                      first);
   };
-  const std::array table = {half(values, 0), half(values, kWarpSize / 2)};
-  std::array<std::string, 2> halves;
-  for (uint32_t i = 0; i < halves.size(); ++i) {
-    halves[i] = code.value("call <16 x i32> @llvm.x86.avx512.vpermi2var.d.512({}, {}, {})", table[0],
-                           half(sources, i * kWarpSize / 2), table[1]);
-  }
-  const Value in_order = make_table(code, 32, [](uint32_t lane) { return lane; });
-  return {
-      &code,
-      {32},
-      code.value("shufflevector <16 x i32> {}, <16 x i32> {}, {}", halves[0], halves[1], in_order.typed())};
+  const std::array table = {half(0), half(kWarpSize / 2)};
+  return by_sixteen({sources}, [&](const Names& parts) {
+    return code.value("call <16 x i32> @llvm.x86.avx512.vpermi2var.d.512(<16 x i32> {}, {}, <16 x i32> {})",
+                      table[0], parts[0], table[1]);
+  });
 }
 
 // Gives the values, and whether each lane's source is in range.
