@@ -44,6 +44,23 @@ def test_every_form_gives_the_same_bits(level, tmp_path):
     assert [FORMS[row][0] for row in differing] == []
 
 
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("function", ["ex2", "lg2", "sin", "cos", "tanh", "rsqrt"])
+def test_an_approximation_gives_the_same_bits_all_over_the_floats(function, level, tmp_path):
+    """The tiers compute these in different ways. Each thread sums the results for one stretch of inputs."""
+    threads, step = 1024, int(os.environ.get("KERNSPECT_FLOAT_STEP", "2053"))
+    body = f"""shl.b32 %r2, %r0, 22; mov.u32 %r1, 0; mov.u32 %r3, 0;
+      NEXT: add.u32 %r4, %r2, %r3; {function}.approx.f32 %r5, %r4; mad.lo.u32 %r1, %r1, 33, %r5;
+      add.u32 %r3, %r3, {step}; setp.lt.u32 %p1, %r3, {1 << 22}; @%p1 bra NEXT;
+      mad.wide.u32 %rd1, %r0, 4, %rd0; st.global.u32 [%rd1], %r1;"""
+    path = write_ptx(tmp_path, entry(body), header=HEADER)
+    _, interpreted, compiled = in_both_tiers(
+        path, [np.zeros(threads, "u4")], ["--grid", 1, "--block", threads], level
+    )
+    assert_same_bits(interpreted, compiled, "jit")
+    assert len(set(interpreted[0].tolist())) > 50
+
+
 def shape_of(kernel):
     return ["--grid", BLOCKS, "--block", ",".join(map(str, kernel.block))]
 

@@ -26,6 +26,7 @@ Value merge(const Value& usual, const std::string& usual_block, const Value& rep
   const std::string type = code.vector_of(usual.type);
   Value merged{&code, usual.type, phi(type, usual.vector, replayed.vector)};
   if (!usual.any_nan.empty()) merged.any_nan = phi(type, usual.any_nan, replayed.vector);
+  merged.has_one_nan = usual.has_one_nan;
   return merged;
 }
 
@@ -236,10 +237,10 @@ void BlockWriter::commit(const RowSet& live, const std::set<uint32_t>& waited_fo
     const auto held = held_.find(row);
     const bool is_changed = held != held_.end() && held->second.is_changed;
     if (!is_changed && !(is_first_ && (homes.is_read(row) || homes.is_written(row)))) continue;
-    const bool has_value = held != held_.end() && held->second.value;
-    std::optional<Shape> shape = has_value ? read(plan.flow.slot_of(row)).shape() : std::nullopt;
+    const std::optional<Value> value = held != held_.end() ? held->second.value : std::nullopt;
+    std::optional<Shape> shape = value ? value->shape() : std::nullopt;
     if (code.width == 1 && !shape) shape = Shape{};
-    homes.admit(row, waited_for.contains(row) ? std::nullopt : shape);
+    homes.admit(row, waited_for.contains(row) ? std::nullopt : shape, value && value->has_one_nan);
     if (homes.is_variable(row)) {
       homes.store(plan.flow.slot_of(row), read(plan.flow.slot_of(row)), waited_for.contains(row));
     } else {

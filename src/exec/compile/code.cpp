@@ -81,6 +81,7 @@ Names Code::choose(const std::string& condition, const std::string& type, const 
 }
 
 void Code::for_each_lane(const Lanes& lanes, const std::function<void(const std::string&)>& body) {
+  if (width == 1) return when(lanes.bits, [&body] { body("0"); });
   const std::string is_idle = value("icmp eq i64 {}, 0", lanes.wide);
   const std::string before = block_;
   const std::string loop = new_name();
@@ -90,11 +91,11 @@ void Code::for_each_lane(const Lanes& lanes, const std::function<void(const std:
   branch(is_idle, after, loop);
   start_block(loop);
   const std::string left = phi("i64", {{lanes.wide, before}, {rest, latch}});
-  body(width == 1 ? "0" : value("call i64 @llvm.cttz.i64(i64 {}, i1 true)", left));
+  body(value("call i64 @llvm.cttz.i64(i64 {}, i1 true)", left));
   jump(latch);
   start_block(latch);
   statement("{} = and i64 {}, {}", rest, left, value("sub i64 {}, 1", left));
-  branch(width == 1 ? kTrue : value("icmp eq i64 {}, 0", rest), after, loop);
+  branch(value("icmp eq i64 {}, 0", rest), after, loop);
   start_block(after);
 }
 

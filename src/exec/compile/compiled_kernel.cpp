@@ -128,13 +128,6 @@ void CompiledKernel::stop_using_vectors(Entry& entry, exec::Launch& launch) {
 
 void CompiledKernel::build(Entry& entry, exec::Launch& launch) {
   const std::string source = write_region(*plan_, entry.region, entry.experience);
-  if (const char* dump = getenv("KS_DUMP")) {
-    FILE* f = fopen(fmt::format("{}/r{}.ll", dump, entry.region.entry).c_str(), "w");
-    fputs(source.c_str(), f);
-    fclose(f);
-    fprintf(stderr, "region %u ops %u width %u doubts %zu at %.1f ms\n", entry.region.entry, entry.region.ops,
-            entry.region.width, entry.experience.doubted.size(), launch.compile_ms.load());
-  }
   const std::string file = object_for(source, plan_->layout.vectors, launch);
   LoadedObject& object = *objects_.emplace_back(backend().load(file));
   if (footprint_ != nullptr) *footprint_ += kBytesPerObject + file.size();

@@ -54,7 +54,8 @@ void Homes::start_attempt() {
   has_changed_ = false;
 }
 
-void Homes::admit(uint32_t row, const std::optional<Shape>& shape) {
+void Homes::admit(uint32_t row, const std::optional<Shape>& shape, bool has_one_nan) {
+  if (!has_one_nan && with_exact_bits_.insert(row).second) has_changed_ = true;
   const auto [known, is_new] = shapes_.try_emplace(row, shape);
   const std::optional<Shape> united = unite(known->second, shape);
   if (!is_new && united == known->second) return;
@@ -91,6 +92,7 @@ Value Homes::load(Code& code, Slot slot) {
     return make_line(code, bits, line);
   }
   const std::string held = code.value("load {}, ptr {}", type_of_vector(code, bits), variable.value);
+  if (!with_exact_bits_.contains(slot.row)) return with_one_nan({&code, {bits}, held});
   if (bits > 1) return {&code, {bits}, held};
   return {&code, {1}, code.value("bitcast i{} {} to {}", code.width, held, code.vector_of({1}))};
 }
@@ -104,8 +106,9 @@ void Homes::store(Slot slot, const Value& value, bool keeps_others) {
     if (!variable.room.empty()) code.statement("store i32 {}, ptr {}", value.line->room, variable.room);
     return;
   }
-  Value kept = value.as_vector();
-  if (keeps_others) kept = select({&code, {1}, code.running.vector}, kept, load(code, slot));
+  const bool is_exact = with_exact_bits_.contains(slot.row);
+  Value kept = (is_exact ? value : value.with_any_nan()).as_vector();
+  if (keeps_others) kept = select({&code, {1}, code.running.vector}, kept, load(code, slot).with_any_nan());
   const std::string held =
       bits == 1 ? code.value("bitcast {} to i{}", kept.typed(), code.width) : kept.name();
   code.statement("store {} {}, ptr {}", type_of_vector(code, bits), held, variable.value);

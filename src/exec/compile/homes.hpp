@@ -29,8 +29,9 @@ class Homes {
   bool is_read(uint32_t row) const { return read_.contains(row); }
   bool is_written(uint32_t row) const { return written_.contains(row); }
 
-  // Makes room for a value of that shape, or for any vector.
-  void admit(uint32_t row, const std::optional<Shape>& shape);
+  // Makes room for a value of that shape, or for any vector. `has_one_nan` says that it is an f32 whose NaNs
+  // are all the usual one. While all of a row's values are, its variable may hold any NaN in their place.
+  void admit(uint32_t row, const std::optional<Shape>& shape, bool has_one_nan);
 
   // Whether the row's home is a variable. One that has had no value admitted is not.
   bool is_variable(uint32_t row) const;
@@ -54,6 +55,7 @@ class Homes {
   std::set<uint32_t> written_;
   std::set<uint32_t> better_in_rows_;
   std::map<uint32_t, std::optional<Shape>> shapes_;
+  std::set<uint32_t> with_exact_bits_;
   std::map<uint32_t, Variable> variables_;
   bool has_changed_ = false;
 };

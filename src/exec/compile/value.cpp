@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/float_format.hpp"
 #include "base/text.hpp"
 
 namespace kernspect::jit {
@@ -124,11 +125,21 @@ Value Value::with_any_nan() const {
 
 Value make_constant(Code& code, uint32_t bits, uint64_t value) {
   value &= all_ones(bits);
-  return {&code,
-          {bits},
-          fmt::format("splat (i{} {})", bits, value),
-          Line{{0, value}, std::to_string(value)},
-          value};
+  Value constant{&code,
+                 {bits},
+                 fmt::format("splat (i{} {})", bits, value),
+                 Line{{0, value}, std::to_string(value)},
+                 value};
+  constant.has_one_nan = bits == 32 && (value & kF32.nan()) <= kF32.infinity();
+  return constant;
+}
+
+Value with_one_nan(const Value& bits) {
+  const Value number = as_float(bits);
+  Value result = select(compare("uno", number, number), bits.integer(kF32.nan()), bits);
+  result.any_nan = bits.name();
+  result.has_one_nan = true;
+  return result;
 }
 
 Value make_uniform(Code& code, uint32_t bits, const std::string& scalar) {

@@ -40,6 +40,9 @@ struct Value {
   // If not empty, a cheaper vector that differs only in which NaN it holds.
   std::string any_nan = {};
 
+  // Whether it is the result of `with_one_nan`, or a constant that is no NaN.
+  bool has_one_nan = false;
+
   // Of the vector, which is written here if the value has a cheaper form.
   std::string name() const;
 
@@ -58,10 +61,14 @@ struct Value {
   Value real(double number) const;
 
   Value with_any_nan() const;
+
   Value as_vector() const { return {code, type, name()}; }
 };
 
 Value make_constant(Code& code, uint32_t bits, uint64_t value);
+
+// The bits of an f32, with every NaN replaced by the one that a GPU's arithmetic gives.
+Value with_one_nan(const Value& bits);
 
 // From a scalar that is the same for all lanes.
 Value make_uniform(Code& code, uint32_t bits, const std::string& scalar);

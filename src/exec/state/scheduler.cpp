@@ -1,6 +1,7 @@
 #include "exec/state/scheduler.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace kernspect::exec {
@@ -17,8 +18,8 @@ void Scheduler::start(uint32_t entry, const Mask& lanes, uint32_t warps) {
   // Small blocks start so often that it pays to copy only the words that can have lanes.
   constexpr uint32_t kStep = 4;
   for (uint32_t warp = 0; warp < warps; warp += kStep) {
-    std::copy_n(&lanes.warps[warp], kStep, &alive_.warps[warp]);
-    std::copy_n(&lanes.warps[warp], kStep, &running_.lanes.warps[warp]);
+    std::memcpy(&alive_.warps[warp], &lanes.warps[warp], kStep * sizeof(uint32_t));
+    std::memcpy(&running_.lanes.warps[warp], &lanes.warps[warp], kStep * sizeof(uint32_t));
   }
   running_.at = entry;
   is_running_ = true;

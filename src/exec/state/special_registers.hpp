@@ -8,8 +8,10 @@ namespace kernspect::exec {
 // Of the thread or block with that number.
 Dim3 position_in(Dim3 dims, uint64_t number);
 
-inline uint32_t axis_of(Dim3 dims, uint32_t axis) {
-  return axis < 3 ? dims.axes()[axis] : 0;
+// It loads only that axis, since a wider load after a store to one would wait for all earlier stores.
+inline uint32_t axis_of(const Dim3& dims, uint32_t axis) {
+  constexpr std::array kAxes = {&Dim3::x, &Dim3::y, &Dim3::z};
+  return axis < kAxes.size() ? dims.*kAxes[axis] : 0;
 }
 
 // It is 0 for the block's index, which the block itself writes.

@@ -25,11 +25,17 @@ Value multiply_add(const Value& a, const Value& b, const Value& c) {
   return call("fmuladd", {a, b, c});
 }
 
-// The sum of `term(i) * x^i` for `i` below `count`.
+// The sum of `term(i) * x^i` for `i` below `count`. Even and odd terms are summed apart, which halves the
+// wait.
 Value polynomial(const Value& x, int count, const std::function<double(int)>& term) {
-  Value sum = x.real(term(count - 1));
-  for (int i = count - 2; i >= 0; --i) sum = multiply_add(sum, x, x.real(term(i)));
-  return sum;
+  const Value square = x * x;
+  const auto every_other = [&](int last) {
+    Value sum = x.real(term(last));
+    for (int i = last - 2; i >= 0; i -= 2) sum = multiply_add(sum, square, x.real(term(i)));
+    return sum;
+  };
+  const Value even = every_other((count - 1) / 2 * 2);
+  return multiply_add(every_other(count / 2 * 2 - 1), x, even);
 }
 
 double factorial(int n) {

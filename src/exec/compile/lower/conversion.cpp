@@ -39,22 +39,33 @@ Value float_to_float(Step& step) {
   const RealType from = real_type(step, 1);
   if (from.count() != 1) throw Unsupported{};
   step.take(Modifier::Rn);
-  const bool saturates = step.take(Modifier::Sat);
   if (to.count() == 2 && step.instruction.operands.size() != 3) throw Unsupported{};
   std::vector<Value> parts;
   for (uint32_t part = 0; part < to.count(); ++part) {
     const Value number = to.count() == 1 ? round_to_whole(step, from.read(0)) : from.read(1 - part);
-    parts.push_back(to.encode(saturates ? saturate(number) : number));
+    parts.push_back(to.encode(limit(step, number)));
   }
   return pack(parts);
 }
 
+// An integer that an f32 does not hold exactly is beyond the range of f16 anyway.
 Value integer_to_float(Step& step, IntegerType from) {
   const Type to = step.instruction.type();
-  if (to != Type::F32 && to != Type::F64) throw Unsupported{};
+  const bool is_narrow = to == Type::F16 || (to == Type::BF16 && from.bits <= 16);
+  if (to != Type::F32 && to != Type::F64 && !is_narrow) throw Unsupported{};
   step.take(Modifier::Rn);
-  return as_bits(
-      convert(from.is_signed ? "sitofp" : "uitofp", step.source(0, from.bits), {bits_of(to), true}));
+  const Value number = convert(from.is_signed ? "sitofp" : "uitofp", step.source(0, from.bits),
+                               to == Type::F64 ? kDouble : kSingle);
+  return is_narrow ? real_type(step, 0).encode(number) : as_bits(number);
+}
+
+// Ties go away from zero.
+Value round_to_tf32(Step& step) {
+  constexpr uint64_t kDropped = exec::low_bits(13);
+  if (!step.take(Modifier::Rna) || step.instruction.types[1] != Type::F32) throw Unsupported{};
+  const Value bits = step.source(0, 32);
+  return select(is_nan(as_float(bits)), bits.integer(kF32.nan()), bits + bits.integer(kDropped / 2 + 1)) &
+         ~kDropped;
 }
 
 }  // namespace
@@ -66,6 +77,7 @@ void lower_conversion(Step& step) {
   for (const Type type : {to, from}) {
     if (!is_float(type) && (!is_integer(type) || !scalar_type_of(type))) throw Unsupported{};
   }
+  if (to == Type::TF32) return step.result(round_to_tf32(step));
   step.take(Modifier::Ftz);
   if (is_float(to))
     return step.result(is_float(from) ? float_to_float(step) : integer_to_float(step, IntegerType::of(from)));

@@ -1,4 +1,6 @@
 // Floating-point arithmetic.
+#include <cmath>
+
 #include "base/text.hpp"
 #include "exec/compile/lower/approximate.hpp"
 #include "exec/compile/lower/real.hpp"
@@ -60,6 +62,25 @@ Value compute_directed(Step& step, const Numbers& x, Rounding rounding) {
   return add_directed(product, to_double(x[2]), rounding);
 }
 
+// Of the two f32 values around the exact result, this takes the odd one. Rounding that again to 16 bits gives
+// what one rounding would.
+Value fuse_to_odd(Step& step, const Numbers& x) {
+  const Value below = compute_directed(step, x, Rounding::Down);
+  const Value above = compute_directed(step, x, Rounding::Up);
+  return select(compare("ne", as_bits(below) & 1, as_bits(below).integer(0)), below, above);
+}
+
+// With .ftz, the approximations on doubles see and give only their upper half.
+void lower_coarse_double(Step& step, const RealType& type) {
+  constexpr uint64_t kUpperHalf = ~exec::low_bits(32);
+  const Value whole = step.source(0);
+  const Value value = as_float(type.flush(whole & kUpperHalf));
+  const Value result =
+      value.real(1) / (step.instruction.opcode == Opcode::Rsqrt ? call("sqrt", {value}) : value);
+  const Value is_no_number = is_nan(as_float(whole)) | is_nan(result);
+  step.result(select(is_no_number, whole.integer(kF64.nan()), type.flush(as_bits(result))) & kUpperHalf);
+}
+
 // The ISA defines this as a * (1/b), where 1/b is flushed to zero.
 Value divide_roughly(const Value& a, const Value& b) {
   const Value size = call("fabs", {b});
@@ -87,15 +108,21 @@ size_t source_count(Opcode opcode) {
              : 1;
 }
 
-Value compute(Step& step, const Numbers& x) {
+Value compute(Step& step, const RealType& own, const Numbers& x) {
   switch (step.instruction.opcode) {
     case Opcode::Add: return x[0] + x[1];
     case Opcode::Sub: return x[0] - x[1];
     case Opcode::Mul: return x[0] * x[1];
-    case Opcode::Min: return extreme(x[0], x[1], false);
-    case Opcode::Max: return extreme(x[0], x[1], true);
+    case Opcode::Min:
+    case Opcode::Max: {
+      const Value chosen = extreme(x[0], x[1], step.instruction.opcode == Opcode::Max);
+      return step.instruction.has(Modifier::NaN)
+                 ? select(compare("uno", x[0], x[1]), chosen.real(NAN), chosen)
+                 : chosen;
+    }
     default: break;
   }
+  if (x.size() == 3 && own.bits() == 16) return fuse_to_odd(step, x);
   // For the rest, rounding to f32 and again to 16 bits may differ from rounding once.
   const Type type = step.instruction.type();
   const bool is_approximate = step.take(Modifier::Approx);
@@ -115,7 +142,6 @@ Value compute(Step& step, const Numbers& x) {
 void change_sign(Step& step, const RealType& type) {
   const Opcode opcode = step.instruction.opcode;
   const Value a = step.source(0);
-  if (type.count() != 1) throw Unsupported{};
   const uint64_t sign = uint64_t{1} << (type.bits() - 1);
   if (opcode == Opcode::Copysign) {
     const Value size = step.source(1) & ~sign;
@@ -124,6 +150,7 @@ void change_sign(Step& step, const RealType& type) {
   const auto change = [&](const Value& bits) {
     return opcode == Opcode::Neg ? type.flush(bits) ^ bits.integer(sign) : type.flush(bits) & ~sign;
   };
+  if (type.count() == 2) return step.result(pack({change(resize(a, 16)), change(resize(a >> 16, 16))}));
   Value changed = change(a);
   if (!a.any_nan.empty()) changed.any_nan = change(a.with_any_nan()).name();
   step.result(changed);
@@ -138,17 +165,21 @@ void lower_float(Step& step) {
   if (opcode == Opcode::Neg || opcode == Opcode::Abs || opcode == Opcode::Copysign)
     return change_sign(step, type);
 
+  if (type.bits() == 64 && step.instruction.has(Modifier::Ftz) && step.take(Modifier::Approx))
+    return lower_coarse_double(step, type);
+  if (opcode == Opcode::Min || opcode == Opcode::Max) step.take(Modifier::NaN);
+
   const auto rounding = step.take_rounding().value_or(Rounding::NearestEven);
   const bool is_directed = rounding != Rounding::NearestEven;
-  const bool saturates = step.take(Modifier::Sat);
   if (step.op.in.size() != source_count(opcode)) throw Unsupported{};
   if (is_directed && (type.bits() != 32 || source_count(opcode) == 1)) throw Unsupported{};
   std::vector<Value> parts;
   for (uint32_t part = 0; part < type.count(); ++part) {
     Numbers sources;
     for (size_t i = 0; i < step.op.in.size(); ++i) sources.push_back(type.read(i, part));
-    const Value number = is_directed ? compute_directed(step, sources, rounding) : compute(step, sources);
-    parts.push_back(type.encode(saturates ? saturate(number) : number));
+    const Value number =
+        is_directed ? compute_directed(step, sources, rounding) : compute(step, type, sources);
+    parts.push_back(type.encode(limit(step, number)));
   }
   step.result(pack(parts));
 }

@@ -62,9 +62,8 @@ Value RealType::encode(const Value& number) const {
       number.type.bits == bits_ || is_brain_ ? number : convert("fptrunc", number, {bits_, true});
   const Value bits = flush(is_brain_ ? round_to_brain(rounded) : as_bits(rounded));
   if (flushes_) avoid_rounding_up(bits);
-  Value canonical = select(is_nan(number), bits.integer(exec::low_bits(bits_ - 1)), bits);
-  if (bits_ == 32) canonical.any_nan = bits.name();
-  return canonical;
+  if (bits_ == 32) return with_one_nan(bits);
+  return select(is_nan(number), bits.integer(format().nan()), bits);
 }
 
 Value is_nan(const Value& number) {
@@ -75,8 +74,12 @@ Value to_double(const Value& number) {
   return number.type.bits == 64 ? number : convert("fpext", number, kDouble);
 }
 
-Value saturate(const Value& number) {
+Value limit(Step& step, const Value& number) {
+  step.take(Modifier::Sat);
+  step.take(Modifier::Relu);
   const Value zero = number.real(0);
+  if (!step.instruction.has(Modifier::Sat))
+    return step.instruction.has(Modifier::Relu) ? select(compare("ole", number, zero), zero, number) : number;
   const Value one = number.real(1);
   const Value positive = select(compare("ogt", number, zero), number, zero);
   return select(compare("olt", positive, one), positive, one);

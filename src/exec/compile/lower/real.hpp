@@ -40,8 +40,8 @@ class RealType {
 Value is_nan(const Value& number);
 Value to_double(const Value& number);
 
-// .sat: NaN and -0 become +0.
-Value saturate(const Value& number);
+// Applies .sat, with which NaN and -0 become +0, or .relu, with which NaN stays.
+Value limit(Step& step, const Value& number);
 
 // The first is the lowest.
 Value pack(const std::vector<Value>& parts);
