@@ -62,6 +62,16 @@ TEST_P(Slices, AnOriginLastsThroughLoopsAndMasks) {
               HasSubstr("at 16, past the end of `a`"));
 }
 
+TEST_P(Slices, AnOriginLastsThroughTheStackAndACall) {
+  functions = R"(.func fill(.param .b64 held) {
+    .reg .b64 %p;
+    ld.param.b64 %p, [held]; ld.u64 %p, [%p]; st.u32 [%p+16], 1; ret; })";
+  EXPECT_THAT(run(".local .u64 own; cvta.local.u64 %p, own; st.u64 [%p], %a;"
+                  ".param .b64 given; st.param.b64 [given], %p; call fill, (given);",
+                  {slice(0, 4), slice(4, 4)}),
+              HasSubstr("at 16, past the end of `a` (16 bytes); that is in `b`"));
+}
+
 // Each of these is a correct way to reach `b` that has `a` in it.
 TEST_P(Slices, NoCorrectWayToAnotherBufferIsAFinding) {
   shape.block = {2};

@@ -54,6 +54,7 @@ class ExecTest : public testing::TestWithParam<std::tuple<Engine, unsigned>> {
   }
 
   std::shared_ptr<AddressSpace> memory = std::make_shared<AddressSpace>();
+  std::string functions;  // that the kernel may call
   LaunchShape shape;
   uint64_t most_resident = 64;
   bool is_alone = true;
@@ -62,13 +63,13 @@ class ExecTest : public testing::TestWithParam<std::tuple<Engine, unsigned>> {
  private:
   static constexpr uint32_t kParameters = 3;
 
-  static std::string text_of(const std::string& body) {
-    return ".version 8.0\n.target sm_80\n.address_size 64\n.entry k(.param .u64 a, .param .u64 b, .param "
-           ".u64 c) {"
-           ".reg .b64 %a, %b, %c, %p, %q; .reg .b32 %t, %i, %r, %s, %u; .reg .pred %if;"
-           "ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; ld.param.u64 %c, [c]; mov.u32 %t, %tid.x; mov.u32 "
-           "%i, %ctaid.x;\n" +
-           body + "\n}";
+  std::string text_of(const std::string& body) const {
+    return fmt::format(R"(.version 8.0 .target sm_80 .address_size 64 {}
+.entry k(.param .u64 a, .param .u64 b, .param .u64 c) {{
+  .reg .b64 %a, %b, %c, %p, %q; .reg .b32 %t, %i, %r, %s, %u; .reg .pred %if;
+  ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; ld.param.u64 %c, [c]; mov.u32 %t, %tid.x; mov.u32 %i, %ctaid.x;
+{}
+}})", functions, body);
   }
 
   std::string launch(const ptx::Module& module, const Kernel& kernel, const PackedArguments& arguments) {
