@@ -20,13 +20,15 @@ def function(body, variables=""):
 
 def call(result, argument, guard=""):
     return f"""{{ .param .b32 given; .param .b32 taken; st.param.b32 [given], {argument};
-      {guard} call (taken), f, (given); {guard} ld.param.b32 {result}, [taken]; }}"""
+      {guard} call (taken), f, (given); ld.param.b32 {result}, [taken]; }}"""
 
 
 def test_a_guarded_call_is_for_some_lanes_alone(tmp_path):
-    body = "mov.u32 %r1, 7; setp.lt.u32 %p1, %r0, 9;" + call("%r1", "%r0", "@!%p1")
-    results = per_thread(tmp_path, body, THREADS, function("mul.lo.u32 %y, %x, 3;"))
-    assert results == [7 if thread < 9 else 3 * thread for thread in range(THREADS)]
+    body = (
+        "setp.lt.u32 %p1, %r0, 9;" + call("%r1", "%r0", "@!%p1") + "bar.sync 0; ld.shared.u32 %r1, [total];"
+    )
+    callee = ".shared .u32 total;" + function("atom.shared.add.u32 %y, [total], %x; mov.u32 %y, 0;")
+    assert per_thread(tmp_path, body, THREADS, callee) == [sum(range(9, THREADS))] * THREADS
 
 
 def test_an_early_return_leaves_the_function_but_not_the_kernel(tmp_path):
@@ -86,7 +88,10 @@ STACK = ".local .align 8 .b8 own[16]; mov.u64 %rd1, own; cvta.local.u64 %rd2, %r
             lambda t: 1 if t % 2 else 8,
         ),
         # So can an address that went through the stack itself.
-        ("st.u64 [%rd2+8], %rd2; ld.u64 %rd3, [%rd2+8]; st.u32 [%rd3], %r0; ld.u32 %r1, [%rd2];", lambda t: t),
+        (
+            "st.u64 [%rd2+8], %rd2; ld.u64 %rd3, [%rd2+8]; st.u32 [%rd3], %r0; ld.u32 %r1, [%rd2];",
+            lambda t: t,
+        ),
     ],
 )
 def test_a_stack_variable_behaves_as_its_bytes_do(body, wanted, tmp_path):
@@ -95,7 +100,7 @@ def test_a_stack_variable_behaves_as_its_bytes_do(body, wanted, tmp_path):
 
 @pytest.mark.parametrize(
     ("access", "message"),
-    [("st.u32 [%rd2+16], 1;", "out-of-bounds"), ("st.u32 [%rd2+2], 1;", "misaligned")],
+    [("st.u32 [%rd2+16], 1;", "local memory"), ("st.u32 [%rd2+2], 1;", "misaligned")],
 )
 def test_a_bad_access_to_the_stack_is_still_a_fault(access, message, tmp_path):
     assert message in fault(tmp_path, STACK + "st.u32 [%rd2+8], 1;" + access)

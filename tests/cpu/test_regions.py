@@ -64,7 +64,9 @@ def test_long_straight_code_is_cut_into_regions(tmp_path):
     start = "ld.global.u32 %r1, [%rd0+400]; add.u32 %r1, %r1, %r0;"
     body = start + "".join(f"mad.lo.u32 %r1, %r1, 3, {step};" for step in steps)
     path = write_ptx(tmp_path, entry(body + STORE))
-    outcome, results = run_once(path, "k", [np.zeros(101, "u4")], ["--grid", 1, "--block", 64, "--engine", "jit"])
+    outcome, results = run_once(
+        path, "k", [np.zeros(101, "u4")], ["--grid", 1, "--block", 64, "--engine", "jit"]
+    )
     wanted = np.arange(64, dtype="u4")
     for step in steps:
         wanted = wanted * np.uint32(3) + np.uint32(step)

@@ -64,8 +64,8 @@ TEST_P(Slices, AnOriginLastsThroughLoopsAndMasks) {
 
 TEST_P(Slices, AnOriginLastsThroughTheStackAndACall) {
   functions = R"(.func fill(.param .b64 held) {
-    .reg .b64 %p;
-    ld.param.b64 %p, [held]; ld.u64 %p, [%p]; st.u32 [%p+16], 1; ret; })";
+    .reg .b64 %outer, %inner;
+    ld.param.b64 %outer, [held]; ld.u64 %inner, [%outer]; st.u32 [%inner+16], 1; ret; })";
   EXPECT_THAT(run(".local .u64 own; cvta.local.u64 %p, own; st.u64 [%p], %a;"
                   ".param .b64 given; st.param.b64 [given], %p; call fill, (given);",
                   {slice(0, 4), slice(4, 4)}),

@@ -69,7 +69,8 @@ class ExecTest : public testing::TestWithParam<std::tuple<Engine, unsigned>> {
   .reg .b64 %a, %b, %c, %p, %q; .reg .b32 %t, %i, %r, %s, %u; .reg .pred %if;
   ld.param.u64 %a, [a]; ld.param.u64 %b, [b]; ld.param.u64 %c, [c]; mov.u32 %t, %tid.x; mov.u32 %i, %ctaid.x;
 {}
-}})", functions, body);
+}})",
+                       functions, body);
   }
 
   std::string launch(const ptx::Module& module, const Kernel& kernel, const PackedArguments& arguments) {

@@ -2,6 +2,9 @@
 
 They have no races, so every order of threads gives the same result. Global and shared memory each have a part
 that is only read, a part in which each thread owns a column, and a part that all threads add to.
+
+A loop that polls may give way to other lanes, and each tier chooses for itself when. So a kernel either polls
+in its loops, or asks which lanes are active, but never both.
 """
 
 import itertools
@@ -40,6 +43,8 @@ class RandomKernel:
         self.threads = self.block[0] * self.block[1] * self.block[2]
         self.culprit = self.random.randrange(BLOCKS * self.threads) if may_fault else None
         self.has_exchanges = self.random.random() < 0.6
+        self.polls_in_loops = self.random.random() < 0.4
+        self.loops = 0  # around the statement that is being written
         self.labels = itertools.count()
         self.loop_ends = []
         self.is_converged = True
@@ -77,6 +82,9 @@ class RandomKernel:
 
     def guard(self):
         return self.random.choice(["", "", "", f"@{self.operand('p')} ", f"@!{self.operand('p')} "])
+
+    def may_poll(self):
+        return self.polls_in_loops or self.loops == 0
 
     def note(self, register):
         """Later results may hide a wrong one, but the checksum does not."""
@@ -191,7 +199,8 @@ class RandomKernel:
         count = self.random.choice([1, 1, 1, 2, 4 if type_name != "b64" else 2])
         part = self.random.choice(["read", "own"])
         space, base, offsets = self.add_address(int(type_name[1:]) // 8 * count, part)
-        order = ".volatile" * (self.has_exchanges and space != ".local" and self.random.random() < 0.1)
+        may_be_ordered = self.has_exchanges and space != ".local" and self.may_poll()
+        order = ".volatile" * (may_be_ordered and self.random.random() < 0.1)
         suffix = f"{order}{space}{f'.v{count}' * (count > 1)}.{type_name}"
         loaded = []
         for _ in range(self.random.choice([1, 1, 3])):
@@ -207,7 +216,7 @@ class RandomKernel:
             self.note(register)
 
     def add_atomic(self, _):
-        is_own = self.random.random() < 0.6
+        is_own = self.may_poll() and self.random.random() < 0.6
         updates = (
             "{add.u,and.b,or.b,xor.b,exch.b,min.s,min.u,max.s,max.u,add.f}{32,64}"
             if is_own
@@ -225,21 +234,24 @@ class RandomKernel:
         self.note(old)
 
     def add_exchange(self, _):
+        if self.polls_in_loops and not self.is_converged:
+            return
         result = self.operand("w")
         mode = self.random.choice(["up", "down", "bfly", "idx"])
         source = self.random.choice([self.operand("k"), self.operand("x"), self.operand("w")])
-        own = f"mov.u32 %t, s; mad.lo.u32 %i, %lane, 4, %t; st.shared.u32 [%i+{columns_start('shared', 4)}], %sum;"
+        word, test, value = f"[%i+{columns_start('shared', 4)}]", self.operand("p"), self.operand("w")
+        own = f"mov.u32 %t, s; mad.lo.u32 %i, %lane, 4, %t; st.shared.u32 {word}, %sum;"
         other = f"add.u32 %i, %lane, 37; rem.u32 %i, %i, {self.threads}; mad.lo.u32 %i, %i, 4, %t;"
         members = "mov.u32 %t, -1;" if self.is_converged else "activemask.b32 %t;"
         forms = [
-            f"activemask.b32 {result};",
-            f"{members} shfl.sync.{mode}.b32 {result}|{self.operand('p')}, %sum, {source}, {{31,0x181f,0}}, %t;",
-            f"{members} vote.sync.ballot.b32 {result}, {self.operand('p')}, %t;",
-            f"{members} vote.sync.{{all,any,uni}}.pred %q, {self.operand('p')}, %t; selp.u32 {result}, 3, 4, %q;",
-            f"{members} redux.sync.{{add.u,min.s,max.s,min.u,max.u,and.b,xor.b}}32 {result}, {self.operand('w')}, %t;",
+            f"{members} shfl.sync.{mode}.b32 {result}|{test}, %sum, {source}, {{31,0x181f,0}}, %t;",
+            f"{members} vote.sync.ballot.b32 {result}, {test}, %t;",
+            f"{members} vote.sync.{{all,any,uni}}.pred %q, {test}, %t; selp.u32 {result}, 3, 4, %q;",
+            f"{members} redux.sync.{{add.u,min.s,max.s,min.u,max.u,and.b,xor.b}}32 {result}, {value}, %t;",
             f"{members} match.any.sync.b32 {result}, {self.operand('x')}, %t;",
         ]
-        through_shared = f"{own} bar.sync 0; {other} ld.shared.u32 {result}, [%i+{columns_start('shared', 4)}]; bar.sync 0;"
+        through_shared = f"{own} bar.sync 0; {other} ld.shared.u32 {result}, {word}; bar.sync 0;"
+        forms += [f"activemask.b32 {result};"] * (not self.polls_in_loops)
         forms += [through_shared, "bar.sync 0;"] * 2 * self.is_converged
         self.lines.append(self.random.choice(expand(self.random.choice(forms))))
         self.note(result)
@@ -274,7 +286,9 @@ class RandomKernel:
         outer_ends = self.loop_ends
         self.loop_ends = [*outer_ends, f"{label}_next", f"{label}_end"] if may_break else outer_ends
         self.lines.append(f"and.b32 {counter}, {trips}, 3; {label}:")
+        self.loops += 1
         self.add_statements(4, depth + 1)
+        self.loops -= 1
         self.lines.append(f"{label}_next: sub.s32 {counter}, {counter}, 1; setp.ge.s32 %q, {counter}, 0;")
         self.lines.append(f"@%q bra {label}; {label}_end:")
         self.loop_ends, self.is_converged = outer_ends, was_converged

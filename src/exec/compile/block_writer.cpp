@@ -23,6 +23,8 @@ Value merge(const Value& usual, const std::string& usual_block, const Value& rep
     if (line.shape.may_wrap()) line.room = phi("i32", usual.line->room, replayed.line->room);
     return make_line(code, usual.type.bits, line);
   }
+  if (usual.width() == 1)
+    return make_predicate(code, phi(code.mask_type(), usual.lane_bits, replayed.lane_bits));
   const std::string type = code.vector_of(usual.type);
   Value merged{&code, usual.type, phi(type, usual.vector, replayed.vector)};
   if (!usual.any_nan.empty()) merged.any_nan = phi(type, usual.any_nan, replayed.vector);
@@ -176,6 +178,7 @@ void BlockWriter::add_replay(const Stretch& stretch) {
   }
   for (auto& [row, value] : results) {
     if (value.indexed) value = value.as_vector();
+    if (value.width() == 1 && !value.line) value = make_predicate(code, lane_bits_of(value));
   }
   const std::string usual_block = code.block();
   const std::string after = code.new_name();
@@ -188,7 +191,7 @@ void BlockWriter::add_replay(const Stretch& stretch) {
   for (const auto& [row, value] : results) {
     const Slot slot = plan.flow.slot_of(row);
     replayed.emplace(row, value.line ? load_line(code, plan.layout, slot, value.line->shape)
-                                     : load_row(code, plan.layout, slot).as_vector());
+                                     : load_row(code, plan.layout, slot));
   }
   const std::string replay_block = code.block();
   code.jump(after);

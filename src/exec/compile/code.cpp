@@ -103,8 +103,22 @@ std::string Code::vector_of(Element type) const {
   return fmt::format("<{} x {}>", width, type.name());
 }
 
+// Only AVX-512 has vectors of bits. Elsewhere LLVM would often build one a lane at a time, so there each lane
+// tests its own bit of a copy.
+std::string Code::spread_bits(const std::string& bits) {
+  if (vectors_ == Vectors::Avx512 || width == 1)
+    return value("bitcast i{} {} to {}", width, bits, vector_of({1}));
+  const std::string type = vector_of({32});
+  const std::string one = value("insertelement {} poison, i32 {}, i32 0", type, resize(bits, width, 32));
+  const std::string copies = value("shufflevector {0} {1}, {0} poison, {0} zeroinitializer", type, one);
+  Names shifts;
+  for (uint32_t lane = 0; lane < width; ++lane) shifts.push_back(fmt::format("i32 {}", 31 - lane));
+  return value("icmp slt {} {}, zeroinitializer", type,
+               value("shl {} {}, <{}>", type, copies, join(shifts, ", ")));
+}
+
 Lanes Code::lanes_of(const std::string& bits) {
-  Lanes lanes{bits, value("bitcast i{} {} to {}", width, bits, vector_of({1})), resize(bits, width, 64), "0"};
+  Lanes lanes{bits, spread_bits(bits), resize(bits, width, 64), "0"};
   if (width > 1) lanes.lowest = value("call i64 @llvm.cttz.i64(i64 {}, i1 false)", lanes.wide);
   return lanes;
 }

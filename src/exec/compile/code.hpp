@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "exec/compile/backend.hpp"
+
 namespace kernspect::jit {
 
 inline constexpr const char* kTrue = "true";
@@ -43,7 +45,7 @@ enum class Odds : uint8_t { Even, Likely, Unlikely };
 
 class Code {
  public:
-  explicit Code(uint32_t lanes) : width(lanes) {}
+  Code(uint32_t lanes, Vectors vectors) : width(lanes), vectors_(vectors) {}
 
   // Adds an instruction, and returns the name of its result.
   template <class... Args>
@@ -90,7 +92,8 @@ class Code {
   // "i32": the integer that has a bit for each lane.
   std::string mask_type() const { return fmt::format("i{}", width); }
 
-  // From an integer of that type.
+  // These take an integer of that type. The first gives a vector of i1.
+  std::string spread_bits(const std::string& bits);
   Lanes lanes_of(const std::string& bits);
 
   // `pointer` plus a number of bytes, which is a constant or an i64.
@@ -113,6 +116,7 @@ class Code {
  private:
   void add(fmt::string_view format, fmt::format_args args);
 
+  const Vectors vectors_;
   std::string text_;
   std::string declarations_;
   std::string clearings_;

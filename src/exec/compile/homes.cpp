@@ -93,8 +93,7 @@ Value Homes::load(Code& code, Slot slot) {
   }
   const std::string held = code.value("load {}, ptr {}", type_of_vector(code, bits), variable.value);
   if (!with_exact_bits_.contains(slot.row)) return with_one_nan({&code, {bits}, held});
-  if (bits > 1) return {&code, {bits}, held};
-  return {&code, {1}, code.value("bitcast i{} {} to {}", code.width, held, code.vector_of({1}))};
+  return bits == 1 ? make_predicate(code, held) : Value{&code, {bits}, held};
 }
 
 void Homes::store(Slot slot, const Value& value, bool keeps_others) {
@@ -107,10 +106,10 @@ void Homes::store(Slot slot, const Value& value, bool keeps_others) {
     return;
   }
   const bool is_exact = with_exact_bits_.contains(slot.row);
-  Value kept = (is_exact ? value : value.with_any_nan()).as_vector();
-  if (keeps_others) kept = select({&code, {1}, code.running.vector}, kept, load(code, slot).with_any_nan());
-  const std::string held =
-      bits == 1 ? code.value("bitcast {} to i{}", kept.typed(), code.width) : kept.name();
+  Value kept = is_exact ? value : value.with_any_nan();
+  if (keeps_others)
+    kept = select(make_predicate(code, code.running.bits), kept, load(code, slot).with_any_nan());
+  const std::string held = bits == 1 ? lane_bits_of(kept) : kept.name();
   code.statement("store {} {}, ptr {}", type_of_vector(code, bits), held, variable.value);
 }
 

@@ -43,8 +43,8 @@ FixedRow describe(const exec::SpecialSlot& special, Dim3 block, uint32_t width) 
     case Special::LaneId: return {Shape{stride, bits_below(exec::kWarpSize, width)}};
     case Special::WarpId: return {Shape{0, bits_below(exec::kMostWarps)}};
     case Special::Ntid: return {.constant = extent};
-    case Special::Ctaid: return {.shape = Shape{}, .is_in_lane_zero = true};
-    case Special::Nctaid: return {Shape{}};
+    case Special::Ctaid:
+    case Special::Nctaid: return {.shape = Shape{}, .is_in_lane_zero = true};
     default: return {width == 1 ? std::optional(Shape{}) : std::nullopt};
   }
 }
@@ -81,7 +81,7 @@ class MadeUpOperands : public Operands {
 // Gives the results of `op` their shapes. False if it cannot be lowered.
 bool follow(const Plan& plan, uint32_t width, const Op& op, const Shapes& fixed, Shapes& shapes) {
   if (can_lower(op)) {
-    Code code(width);
+    Code code(width, plan.layout.vectors);
     MadeUpOperands operands(plan, code, fixed, shapes);
     try {
       lower(operands, {&op, 1});
@@ -94,6 +94,16 @@ bool follow(const Plan& plan, uint32_t width, const Op& op, const Shapes& fixed,
   return false;
 }
 
+// Requires: `op` is of the prologue, so its results depend on its sources alone.
+bool has_one_result_in_block(const Op& op, const Shapes& fixed) {
+  bool are_all_shared = true;
+  for_each_source(op, [&](Slot slot) {
+    const auto row = fixed.find(slot.row);
+    are_all_shared &= row != fixed.end() && (row->second.constant || row->second.is_in_lane_zero);
+  });
+  return are_all_shared;
+}
+
 Shapes find_fixed_rows(const Plan& plan, uint32_t width) {
   const exec::Program& program = plan.program;
   Shapes fixed;
@@ -102,7 +112,11 @@ Shapes find_fixed_rows(const Plan& plan, uint32_t width) {
   for (const exec::SpecialSlot& special : program.specials)
     fixed[special.slot.row] = describe(special, plan.layout.block, width);
   if (!program.moves_stack) fixed[program.stack_top.row].constant = program.kernel->frame_size;
-  for (const Op& op : program.prologue) follow(plan, width, op, fixed, fixed);
+  for (const Op& op : program.prologue) {
+    follow(plan, width, op, fixed, fixed);
+    const bool is_shared = has_one_result_in_block(op, fixed);
+    for (const Slot slot : op.out) fixed[slot.row].is_in_lane_zero = is_shared;
+  }
   for (const Op& op : program.index_ops) follow(plan, width, op, fixed, fixed);
   return fixed;
 }

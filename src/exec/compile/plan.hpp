@@ -22,7 +22,7 @@ struct Layout {
 struct FixedRow {
   std::optional<Shape> shape = {};
   std::optional<uint64_t> constant = {};
-  bool is_in_lane_zero = false;  // of the block, and perhaps in no other
+  bool is_in_lane_zero = false;  // The whole block has one value, and lane 0 at least holds it.
 };
 
 // The shapes of rows in vectors of one width.

@@ -107,7 +107,7 @@ class RegionWriter {
         region_(region),
         loops_(loops),
         lessons_(lessons),
-        code_(region.width),
+        code_(region.width, plan.layout.vectors),
         context_{plan,          plan.shapes_for(region.width), code_,
                  lessons.homes, lessons.checked_ops,           code_.variable("i64")},
         spent_(code_.variable("i32")) {

@@ -52,8 +52,7 @@ Value load_row(Code& code, const Layout& layout, Slot slot) {
   }
   if (type.bits > 1)
     return {&code, type, code.value("load {}, ptr {}, align 32", code.vector_of(type), place)};
-  return {&code, type,
-          code.value("bitcast i{} {} to {}", code.width, load_lane_bits(code, place), code.vector_of(type))};
+  return make_predicate(code, load_lane_bits(code, place));
 }
 
 Value load_line(Code& code, const Layout& layout, Slot slot, const Shape& shape) {

@@ -15,10 +15,7 @@ uint64_t all_ones(uint32_t bits) {
 
 Value broadcast(Code& code, uint32_t bits, const std::string& scalar) {
   const std::string type = code.vector_of({bits});
-  if (bits == 1) {  // LLVM would broadcast it by way of a vector of words
-    const std::string word = code.value("select i1 {0}, {1} -1, {1} 0", scalar, code.mask_type());
-    return {&code, {1}, code.value("bitcast i{} {} to {}", code.width, word, type)};
-  }
+  if (bits == 1) return {&code, {1}, code.spread_bits(lane_bits_of(make_uniform(code, 1, scalar)))};
   const std::string one = code.value("insertelement {} poison, i{} {}, i32 0", type, bits, scalar);
   return {
       &code,
@@ -86,6 +83,51 @@ std::optional<Value> binary_of_indexed(std::string_view instruction, const Value
   return Value{.code = a.code, .type = a.type, .indexed = indexed};
 }
 
+// Whether it is a predicate that is not at hand as a vector.
+bool is_in_bits(const Value& value) {
+  return value.type.bits == 1 && value.vector.empty();
+}
+
+// How many lanes of a line are below a uniform `bound`, as an i64, if those are sure to be the first ones.
+// With `counts_equal`, so is one that is at the bound.
+std::optional<std::string> count_below(const Value& a, const Value& bound, bool is_signed,
+                                       bool counts_equal) {
+  if (a.width() != 32 || !bound.is_uniform()) return std::nullopt;
+  Code& code = *a.code;
+  const Value wide = resize(a, 64, is_signed);
+  if (!wide.line || wide.line->shape.may_wrap() || !std::has_single_bit(wide.line->shape.stride))
+    return std::nullopt;
+  const uint64_t stride = wide.line->shape.stride;
+  const Value distance = resize(bound, 64, is_signed) - make_uniform(code, 64, wide.line->start);
+  const Value rounded = distance + distance.integer(counts_equal ? stride : stride - 1);
+  const Value count = binary("ashr", rounded, rounded.integer(std::countr_zero(stride)));
+  return call("smin", {call("smax", {count, count.integer(0)}), count.integer(code.width)}).scalar();
+}
+
+// Kernels compare their indices with their sizes, and branch on that. It takes no vector.
+std::optional<Value> compare_line(std::string_view test, const Value& a, const Value& bound) {
+  const bool is_equality = test == "eq" || test == "ne";
+  const auto below = [&](bool counts_equal) -> std::optional<Value> {
+    const std::optional<std::string> count = count_below(a, bound, test[0] != 'u', counts_equal);
+    if (!count) return std::nullopt;
+    Code& code = *a.code;
+    const std::string bits = code.value("sub i64 {}, 1", code.value("shl i64 1, {}", *count));
+    return make_predicate(code, code.resize(bits, 64, code.width));
+  };
+  const std::optional<Value> first = below(test.ends_with("le") || test.ends_with("gt"));
+  if (!first) return std::nullopt;
+  if (!is_equality) return test[1] == 'l' ? *first : ~*first;
+  const Value is_equal = *first ^ below(true).value_or(*first);
+  return test == "eq" ? is_equal : ~is_equal;
+}
+
+// The test that gives the same with its operands exchanged.
+std::string mirrored(std::string_view test) {
+  std::string result(test);
+  if (result.size() == 3) result[1] = result[1] == 'l' ? 'g' : 'l';
+  return result;
+}
+
 Value integer_or_float(std::string_view instruction, const Value& a, const Value& b) {
   return binary(fmt::format("{}{}", a.type.is_float ? "f" : "", instruction), a, b);
 }
@@ -107,6 +149,7 @@ std::optional<Value> resize_line(const Value& a, uint32_t bits, bool is_signed,
 std::string Value::name() const {
   if (!vector.empty()) return vector;
   if (line) return spread(*code, type.bits, *line).vector;
+  if (!lane_bits.empty()) return code->spread_bits(lane_bits);
   return indexed ? spread(*code, *indexed).vector : "poison";
 }
 
@@ -150,6 +193,19 @@ Value make_line(Code& code, uint32_t bits, Line line) {
   return {.code = &code, .type = {bits}, .line = std::move(line)};
 }
 
+Value make_predicate(Code& code, const std::string& lane_bits) {
+  if (code.width == 1) return make_uniform(code, 1, lane_bits);
+  return {.code = &code, .type = {1}, .lane_bits = lane_bits};
+}
+
+std::string lane_bits_of(const Value& predicate) {
+  Code& code = *predicate.code;
+  if (!predicate.lane_bits.empty()) return predicate.lane_bits;
+  if (predicate.is_uniform())
+    return code.value("select i1 {0}, {1} -1, {1} 0", predicate.scalar(), code.mask_type());
+  return code.value("bitcast {} to {}", predicate.typed(), code.mask_type());
+}
+
 Value make_table(Code& code, uint32_t bits, const std::function<uint64_t(uint32_t)>& of_lane) {
   std::vector<std::string> elements;
   for (uint32_t lane = 0; lane < code.width; ++lane)
@@ -185,6 +241,11 @@ Value binary(std::string_view instruction, const Value& a, const Value& b) {
   if (std::optional<Value> indexed = binary_of_indexed(instruction, a, b)) return *indexed;
   if (b.indexed && a.is_uniform() && (instruction == "add" || instruction == "mul"))
     return binary(instruction, b, a);
+  if (is_in_bits(a) || is_in_bits(b)) {
+    const std::string left = lane_bits_of(a);
+    return make_predicate(
+        *a.code, a.code->value("{} {} {}, {}", instruction, a.code->mask_type(), left, lane_bits_of(b)));
+  }
   const std::string left = a.typed();
   return {a.code, a.type, a.code->value("{} {}, {}", instruction, left, b.name())};
 }
@@ -212,6 +273,11 @@ Value compare(std::string_view test, const Value& a, const Value& b) {
   if (a.is_uniform() && b.is_uniform())
     return make_uniform(code, 1,
                         code.value("icmp {} {} {}, {}", test, a.type.name(), a.scalar(), b.scalar()));
+  if (a.line && b.line) {
+    const std::optional<Value> bits =
+        a.is_uniform() ? compare_line(mirrored(test), b, a) : compare_line(test, a, b);
+    if (bits) return *bits;
+  }
   const std::string left = a.typed();
   return {&code, {1}, code.value("{}cmp {} {}, {}", a.type.is_float ? 'f' : 'i', test, left, b.name())};
 }
@@ -228,6 +294,7 @@ Value select(const Value& condition, const Value& a, const Value& b) {
     const std::string start = choose(a.type.bits, a.line->start, b.line->start);
     return make_line(code, a.type.bits, {*shape, start, choose(32, a.line->room, b.line->room)});
   }
+  if (a.type.bits == 1) return (condition & a) | (~condition & b);
   const std::array operands = {condition.typed(), a.typed(), b.typed()};
   Value result{&code, a.type, code.value("select {}, {}, {}", operands[0], operands[1], operands[2])};
   if (!a.any_nan.empty() || !b.any_nan.empty())
@@ -311,7 +378,7 @@ std::string lanes_where(const Value& condition) {
   Code& code = *condition.code;
   if (condition.is_uniform())
     return code.value("select i1 {0}, i{1} {2}, i{1} 0", condition.scalar(), code.width, code.running.bits);
-  const std::string bits = code.value("bitcast {} to i{}", condition.typed(), code.width);
+  const std::string bits = lane_bits_of(condition);
   return code.value("and i{} {}, {}", code.width, bits, code.running.bits);
 }
 
@@ -323,7 +390,7 @@ std::string nowhere(const Value& condition, const Lanes& lanes) {
   Code& code = *condition.code;
   if (condition.constant == 0) return kTrue;
   if (condition.is_uniform()) return code.value("xor i1 {}, true", condition.scalar());
-  const std::string bits = code.value("bitcast {} to i{}", condition.typed(), code.width);
+  const std::string bits = lane_bits_of(condition);
   return code.value("icmp eq i{} {}, 0", code.width,
                     code.value("and i{} {}, {}", code.width, bits, lanes.bits));
 }

@@ -1,8 +1,9 @@
 // Vectors with a value for each lane. An operation on them writes the instructions that compute it.
 //
-// Two kinds of value are kept in a cheaper form, and become vectors only where one is needed. A line is one
-// scalar, as shape.hpp explains. And an address that is a scalar plus a scaled 32-bit index stays in those
-// parts, so that it is checked and gathered in 32 bits.
+// Three kinds of value are kept in a cheaper form, and become vectors only where one is needed. A line is one
+// scalar, as shape.hpp explains. An address that is a scalar plus a scaled 32-bit index stays in those parts,
+// so that it is checked and gathered in 32 bits. And a predicate may be an integer with a bit for each lane,
+// which is what a branch wants.
 #pragma once
 
 #include <optional>
@@ -36,6 +37,7 @@ struct Value {
   std::optional<Line> line = {};
   std::optional<uint64_t> constant = {};
   std::optional<Indexed> indexed = {};
+  std::string lane_bits = {};
 
   // If not empty, a cheaper vector that differs only in which NaN it holds.
   std::string any_nan = {};
@@ -74,6 +76,10 @@ Value with_one_nan(const Value& bits);
 Value make_uniform(Code& code, uint32_t bits, const std::string& scalar);
 
 Value make_line(Code& code, uint32_t bits, Line line);
+
+// A predicate from an integer with a bit for each lane, and the reverse.
+Value make_predicate(Code& code, const std::string& lane_bits);
+std::string lane_bits_of(const Value& predicate);
 
 // The vector of `of_lane(0)`, `of_lane(1)` and so on.
 Value make_table(Code& code, uint32_t bits, const std::function<uint64_t(uint32_t)>& of_lane);

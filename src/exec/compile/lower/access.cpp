@@ -119,16 +119,19 @@ std::vector<const exec::Op*> AccessWriter::find_neighbours() const {
   return found;
 }
 
-// An i1: whether the lanes from `lowest` to `highest` are within the window. `offset` is that of lane 0 there,
-// and `further` counts the elements that each lane has after its first.
-std::string AccessWriter::is_in_window(const Line& line, const std::string& offset, int64_t further, const std::string& lowest,
-                                       const std::string& highest) {
+// An i1: whether the lanes from `lowest` to `highest` are within the window. `offset` is that of lane 0
+// there, and `further` counts the elements that each lane has after its first.
+std::string AccessWriter::is_in_window(const Line& line, const std::string& offset, int64_t further,
+                                       const std::string& lowest, const std::string& highest) {
   const Shape& shape = line.shape;
-  const std::string first = code_.value("add i64 {}, {}", offset, code_.value("mul i64 {}, {}", lowest, shape.stride));
-  const std::string between = code_.value("mul i64 {}, {}", code_.value("sub i64 {}, {}", highest, lowest), shape.stride >> shift_);
+  const std::string first =
+      code_.value("add i64 {}, {}", offset, code_.value("mul i64 {}, {}", lowest, shape.stride));
+  const std::string between =
+      code_.value("mul i64 {}, {}", code_.value("sub i64 {}, {}", highest, lowest), shape.stride >> shift_);
   const Window window = load_window(code_.value("add i64 {}, {}", between, further));
   // Rotating takes the bits that must be zero to the top, so one comparison tests the alignment too.
-  const std::string element = code_.value("call i64 @llvm.fshr.i64(i64 {0}, i64 {0}, i64 {1})", first, shift_);
+  const std::string element =
+      code_.value("call i64 @llvm.fshr.i64(i64 {0}, i64 {0}, i64 {1})", first, shift_);
   std::string is_inside = code_.value("icmp ult i64 {}, {}", element, window.count);
   if (!shape.may_wrap()) return is_inside;
   const std::string reach = code_.value("mul i32 {}, {}", code_.resize(highest, 64, 32), shape.narrow_stride);
@@ -138,18 +141,23 @@ std::string AccessWriter::is_in_window(const Line& line, const std::string& offs
 // For accesses at the offsets from `least` to `most`. Returns where lane 0 would have the first of them.
 std::string AccessWriter::check_line(const Line& line, int64_t least, int64_t most) {
   // Shared memory is so small that an address with its top bit set can only be just before it.
-  std::string lane_zero = code_.value("add i{} {}, {}", base_.width(), line.start, base_.integer(static_cast<uint64_t>(least)).scalar());
+  std::string lane_zero = code_.value("add i{} {}, {}", base_.width(), line.start,
+                                      base_.integer(static_cast<uint64_t>(least)).scalar());
   if (base_.width() == 32) lane_zero = code_.value("sext i32 {} to i64", lane_zero);
   const Window window = load_window("0");
   const std::string offset = code_.value("sub i64 {}, {}", lane_zero, window.start);
   const int64_t further = (most - least) >> shift_;
 
-  // Mostly even the lanes that take no part are within the window, and then it does not matter which those are.
-  const std::string are_all_inside = is_in_window(line, offset, further, "0", std::to_string(code_.width - 1));
+  // Mostly even the lanes that take no part are within the window, and then it does not matter which those
+  // are.
+  const std::string are_all_inside =
+      is_in_window(line, offset, further, "0", std::to_string(code_.width - 1));
   if (line.shape.is_uniform()) {
     step_.writer.require(are_all_inside);
   } else {
-    const auto check_exactly = [&] { step_.writer.require(is_in_window(line, offset, further, lanes_.lowest, highest_of(code_, lanes_))); };
+    const auto check_exactly = [&] {
+      step_.writer.require(is_in_window(line, offset, further, lanes_.lowest, highest_of(code_, lanes_)));
+    };
     code_.when(code_.value("xor i1 {}, true", are_all_inside), check_exactly, Odds::Unlikely);
   }
   return code_.advance(window.host, offset);

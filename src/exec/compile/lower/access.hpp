@@ -67,7 +67,8 @@ class AccessWriter {
   bool has_even_steps() const;
   bool may_be_local() const;
   Window load_window(const std::string& further);
-  std::string is_in_window(const Line& line, const std::string& offset, int64_t further, const std::string& lowest, const std::string& highest);
+  std::string is_in_window(const Line& line, const std::string& offset, int64_t further,
+                           const std::string& lowest, const std::string& highest);
   std::string check_line(const Line& line, int64_t least, int64_t most);
   std::string check_own_line();
   std::string prefetch_after(const std::string& host);
