@@ -91,6 +91,15 @@ def test_a_wrong_guess_about_a_register_is_dropped(tmp_path):
     assert 0 < counters["handed_back"] < blocks / 2
 
 
+def test_two_predicates_and_their_difference_can_each_choose_a_value(tmp_path):
+    """Written plainly, this sends LLVM 19 into an endless loop on AVX-512."""
+    body = """and.b32 %r2, %r0, 1; and.b32 %r3, %r0, 2; ld.global.u32 %r4, [%rd0];
+      setp.ne.u32 %p1, %r2, %r4; setp.ne.u32 %p2, %r3, %r4; bar.sync 0; xor.pred %p3, %p1, %p2;
+      selp.u32 %r1, %r0, 100, %p1; selp.u32 %r1, %r1, 200, %p3; selp.u32 %r1, 300, %r1, %p2;"""
+    results, _ = run(tmp_path, body)
+    assert results == [[200, thread, 300, 300][thread % 4] for thread in range(64)]
+
+
 FIELDS = """mad.wide.u32 %rd1, %r0, {stride}, %rd0; ld.global.u32 %r2, [%rd1]; ld.global.u32 %r3, [%rd1+4];
   ld.global.u32 %r4, [%rd1+8]; ld.global.u32 %r5, [%rd1+12];"""
 

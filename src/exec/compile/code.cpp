@@ -103,11 +103,21 @@ std::string Code::vector_of(Element type) const {
   return fmt::format("<{} x {}>", width, type.name());
 }
 
-// Only AVX-512 has vectors of bits. Elsewhere LLVM would often build one a lane at a time, so there each lane
-// tests its own bit of a copy.
+// A plain `bitcast` would say this, but LLVM 19 handles it badly. With AVX-512 it never finishes if it meets
+// the casts of two integers and of their `xor`, so empty assembly on each side hides the cast from its
+// rewriting. Elsewhere it may build the vector a lane at a time, so there each lane tests its own bit of a
+// copy.
 std::string Code::spread_bits(const std::string& bits) {
-  if (vectors_ == Vectors::Avx512 || width == 1)
-    return value("bitcast i{} {} to {}", width, bits, vector_of({1}));
+  if (width == 1) return value("bitcast i1 {} to <1 x i1>", bits);
+  if (vectors_ == Vectors::Avx512) {
+    const auto hidden = [this](const std::string& type, const std::string& operand, std::string_view place) {
+      return value(R"(call {0} asm "", "={1},0"({0} {2}) nounwind willreturn memory(none))", type, place,
+                   operand);
+    };
+    const std::string cast =
+        value("bitcast {} {} to {}", mask_type(), hidden(mask_type(), bits, "r"), vector_of({1}));
+    return hidden(vector_of({1}), cast, "^Yk");
+  }
   const std::string type = vector_of({32});
   const std::string one = value("insertelement {} poison, i32 {}, i32 0", type, resize(bits, width, 32));
   const std::string copies = value("shufflevector {0} {1}, {0} poison, {0} zeroinitializer", type, one);
