@@ -1,4 +1,7 @@
-"""Triton kernels. `export JOB FOLDER` writes one's PTX, and `interpret JOB FOLDER` times Triton's interpreter."""
+"""Triton kernels for triton_race.py.
+
+`export JOB FOLDER` writes the PTX of one, and `interpret JOB FOLDER` times Triton's interpreter on it.
+"""
 
 import sys
 import time

@@ -307,8 +307,9 @@ typedef struct ks_arg {
   uint64_t reserved[2];
 } ks_arg;
 
-/* The CPU device's tier. KS_ENGINE_AUTO interprets, and compiles what has run for long. Results are the same.
- */
+/* The CPU device's tier. KS_ENGINE_AUTO interprets, and compiles what has run for long. All three give the
+ * same bits wherever those do not depend on the order of a kernel's threads, as they do for a race or for a
+ * sum of floats by atomics. */
 typedef enum ks_engine { KS_ENGINE_AUTO, KS_ENGINE_INTERPRETER, KS_ENGINE_JIT } ks_engine;
 
 /* A grid, block or cluster of all zeros comes from the kernel or its sidecar. A zero y or z is 1. */

@@ -18,11 +18,11 @@ inline std::optional<Engine> parse_engine(std::string_view word) {
 
 // What the JIT did in one launch.
 struct JitActivity {
-  uint64_t compiled = 0;     // parts of the kernel
-  uint64_t from_cache = 0;   // parts that the disk cache had
+  uint64_t compiled = 0;     // regions of the kernel
+  uint64_t from_cache = 0;   // regions that the disk cache had
   double time_ms = 0;        // for both
-  uint64_t runs = 0;         // of a stretch of compiled code, for one block
-  uint64_t handed_back = 0;  // those of the runs that the interpreter had to finish
+  uint64_t runs = 0;         // of a region, for one block
+  uint64_t handed_back = 0;  // those of the runs in which a check failed, and the interpreter helped
 
   void operator+=(const JitActivity& other) {
     compiled += other.compiled;

@@ -124,7 +124,8 @@ extern "C" __global__ void k(double* out) {
   Mixed first = {static_cast<signed char>(-t), static_cast<unsigned short>(1000 * t), 0.5f * t, 0.25, {t, 7}};
   exchange(first.pair[0], first.pair[1]);
   const Mixed second = changed(first, static_cast<signed char>(t - 100), t % 3 == 0);
-  const double results[] = {double(first.small), double(second.small), double(second.half), second.real, second.wide};
+  const double results[] = {double(first.small), double(second.small), double(second.half),
+                            second.real, second.wide};
   for (int i = 0; i < 5; ++i) out[5 * t + i] = results[i];
 }
 """

@@ -1,6 +1,7 @@
 #include "exec/compile/compiled_kernel.hpp"
 
 #include "exec/compile/code_cache.hpp"
+#include "exec/compile/region_function.hpp"
 
 namespace kernspect::jit {
 namespace {

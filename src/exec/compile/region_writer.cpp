@@ -1,7 +1,8 @@
 #include "exec/compile/region_writer.hpp"
 
 #include "exec/compile/block_writer.hpp"
-#include "exec/compile/frame.hpp"
+#include "exec/compile/loops.hpp"
+#include "exec/compile/region_function.hpp"
 
 namespace kernspect::jit {
 namespace {
@@ -9,83 +10,7 @@ namespace {
 using exec::Op;
 using exec::Transfer;
 
-// In operations, for each vector. It is a few milliseconds, so that leaving and coming back costs nothing.
-constexpr uint32_t kBudget = 1 << 20;
-constexpr uint32_t kCostOfInterpreting = 32;  // one operation
-constexpr uint32_t kCostOfPolling = 32;       // as a factor, since a loop that polls may be waiting
-constexpr uint32_t kIdleTrips = 3;
-
-// An operation on a vector costs about as much as on this many lanes one by one.
-constexpr uint32_t kLanesThatPay = 6;
-
-// The parameters are those of RegionCode.
-constexpr std::string_view kFunction = R"(
-define ptr @{name}(ptr %frame, ptr %mask, i32 %end, ptr %departures) nounwind "prefer-vector-width"="512" {{
-entry:
-  %cursor = alloca ptr
-  store ptr %departures, ptr %cursor
-  %first_way = alloca i64
-  store i64 -1, ptr %first_way
-  %waste = alloca i64
-  store i64 0, ptr %waste
-{declarations}  %rows_field = getelementptr i8, ptr %frame, i64 {rows}
-  %rows = load ptr, ptr %rows_field
-  %windows_field = getelementptr i8, ptr %frame, i64 {windows}
-  %windows = load ptr, ptr %windows_field
-  %to = zext i32 %end to i64
-  br label %vector
-vector:
-  %at = phi i64 [0, %entry], [%after, %next]
-  %first_lane = trunc i64 %at to i32
-  %warp = lshr i64 %at, 5
-  %in_warp = and i32 %first_lane, 31
-  %words = getelementptr i32, ptr %rows, i64 %at
-  %longs = getelementptr i64, ptr %rows, i64 %at
-{clearings}  br label %start
-{body}next:
-  %after = add i64 %at, {width}
-  %goes_on = icmp ult i64 %after, %to
-  br i1 %goes_on, label %vector, label %done
-done:
-  %way = load i64, ptr %first_way
-  %way_field = getelementptr i8, ptr %frame, i64 {first_way}
-  store i64 %way, ptr %way_field
-  %wasted = load i64, ptr %waste
-  %waste_field = getelementptr i8, ptr %frame, i64 {waste}
-  store i64 %wasted, ptr %waste_field
-  %last = load ptr, ptr %cursor
-  ret ptr %last
-fault:
-  ret ptr null
-}}
-)";
-
 using Frontier = std::set<uint32_t>;  // blocks, by their first operations
-
-bool reaches(const Plan& plan, const Region& region, uint32_t from, uint32_t wanted) {
-  std::set<uint32_t> seen;
-  for (std::vector<uint32_t> pending = {from}; !pending.empty();) {
-    const uint32_t at = pending.back();
-    pending.pop_back();
-    if (at == wanted) return true;
-    if (!region.starts_block(at) || !seen.insert(at).second) continue;
-    for (const uint32_t next : plan.flow.block_of(at).successors)
-      pending.push_back(plan.flow.blocks()[next].ops.first);
-  }
-  return false;
-}
-
-// One for each jump back that lanes can take again and again without leaving the region.
-std::vector<Span> find_loops(const Plan& plan, const Region& region) {
-  std::vector<Span> loops;
-  for (const Span block : region.blocks) {
-    for (const uint32_t target : plan.program.ops[block.end - 1].targets) {
-      if (target < block.end && region.starts_block(target) && reaches(plan, region, target, block.first))
-        loops.push_back({target, block.end});
-    }
-  }
-  return loops;
-}
 
 // What the attempts at one region have shown. Each fact only ever grows, so the attempts come to an end.
 struct Lessons {
@@ -134,12 +59,7 @@ class RegionWriter {
       BlockWriter writer(context_, false);
       write_block(writer, block);
     }
-    return fmt::format(kFunction, fmt::arg("name", kRegionFunction), fmt::arg("width", code_.width),
-                       fmt::arg("first_way", offsetof(Frame, first_way)),
-                       fmt::arg("waste", offsetof(Frame, waste)), fmt::arg("rows", offsetof(Frame, rows)),
-                       fmt::arg("windows", offsetof(Frame, windows)),
-                       fmt::arg("declarations", code_.declarations()),
-                       fmt::arg("clearings", code_.clearings()), fmt::arg("body", code_.text()));
+    return as_function(code_);
   }
 
  private:
@@ -185,31 +105,10 @@ class RegionWriter {
     const std::string failed = code_.new_name();
     code_.branch(holds, passed, failed, Odds::Likely);
     code_.start_block(failed);
-    record(Leaving::WrongGuess, row);
+    record_departure(code_, {Leaving::WrongGuess, row});
     code_.jump("next");
     code_.start_block(passed);
     return line;
-  }
-
-  // Notes that the running lanes leave.
-  void record(Leaving why, uint32_t op) {
-    const auto way = std::bit_cast<uint64_t>(Way{why, op});
-    const std::string first = code_.value("load i64, ptr %first_way");
-    const std::string chosen =
-        code_.value("select i1 {}, i64 {}, i64 {}", code_.value("icmp eq i64 {}, -1", first), way, first);
-    code_.statement("store i64 {}, ptr %first_way", chosen);
-    code_.when(
-        code_.value("icmp ne i64 {}, {}", chosen, way),
-        [&] {
-          const std::string place = code_.value("load ptr, ptr %cursor");
-          code_.statement("store i64 {}, ptr {}, align 4", way, place);
-          code_.statement("store i32 %first_lane, ptr {}",
-                          code_.advance(place, offsetof(Departure, first_lane)));
-          const std::string lanes = code_.resize(code_.running.bits, code_.width, 32);
-          code_.statement("store i32 {}, ptr {}", lanes, code_.advance(place, offsetof(Departure, lanes)));
-          code_.statement("store ptr {}, ptr %cursor", code_.advance(place, sizeof(Departure)));
-        },
-        Odds::Unlikely);
   }
 
   std::string alive_words() {
@@ -223,7 +122,7 @@ class RegionWriter {
     if (why != Leaving::Finish) writer.save(plan_.flow.live_before(op));
     // The lanes that go on must not wait for these.
     if (why == Leaving::Finish && has_collective_) store_lane_bits(code_, alive_words(), "0", lanes);
-    record(why, op);
+    record_departure(code_, {why, op});
     code_.running = before;
   }
 
@@ -315,44 +214,14 @@ class RegionWriter {
     writer.commit(live, waited_for);
   }
 
-  // An i1: whether the last few trips along this way have each polled the same places.
-  std::string is_idle() {
-    const std::array variables = {code_.variable("i64"), code_.variable("i64"), code_.variable("i32")};
-    const auto exchange = [this](const std::string& variable, const std::string& value) {
-      std::string old = code_.value("load i64, ptr {}", variable);
-      code_.statement("store i64 {}, ptr {}", value, variable);
-      return old;
-    };
-    const std::string total = code_.value("load i64, ptr {}", context_.polled);
-    const std::string trip = code_.value("sub i64 {}, {}", total, exchange(variables[0], total));
-    const std::string has_polled = code_.value("icmp ne i64 {}, 0", trip);
-    const std::string is_same =
-        code_.both(has_polled, code_.value("icmp eq i64 {}, {}", trip, exchange(variables[1], trip)));
-    const std::string more = code_.value("add i32 {}, 1", code_.value("load i32, ptr {}", variables[2]));
-    const std::string idle_trips = code_.value("select i1 {}, i32 {}, i32 0", is_same, more);
-    code_.statement("store i32 {}, ptr {}", idle_trips, variables[2]);
-    return code_.value("icmp uge i32 {}, {}", idle_trips, kIdleTrips);
-  }
-
   void spend_budget(BlockWriter& writer, Span loop, const std::string& lanes, const Frontier& frontier) {
-    uint32_t cost = 0;
-    bool polls = false;
-    for (const Span block : region_.blocks) {
-      for (uint32_t at = block.first; at < block.end && loop.holds(at); ++at) {
-        cost += plan_.is_lowered[at] || op_at(at).transfer != Transfer::Next ? 1 : kCostOfInterpreting;
-        polls |= op_at(at).polls;
-      }
-    }
-    const std::string spent = code_.value("add i32 {}, {}", code_.value("load i32, ptr {}", spent_),
-                                          polls ? cost * kCostOfPolling : cost);
-    code_.statement("store i32 {}, ptr {}", spent, spent_);
-    std::string yields = code_.value("icmp ugt i32 {}, {}", spent, kBudget);
-    if (polls) yields = code_.value("or i1 {}, {}", yields, is_idle());
+    const Trip trip = measure_trip(plan_, region_, loop);
+    const std::string yields = must_yield(code_, trip, spent_, context_.polled);
     const std::string stays = code_.new_name();
     const std::string leaves = code_.new_name();
     code_.branch(yields, leaves, stays, Odds::Unlikely);
     code_.start_block(leaves);
-    leave(writer, lanes, polls ? Leaving::Polling : Leaving::LongLoop, loop.first);
+    leave(writer, lanes, trip.polls ? Leaving::Polling : Leaving::LongLoop, loop.first);
     go_on(frontier);
     code_.start_block(stays);
   }
@@ -405,18 +274,9 @@ class RegionWriter {
     go_on(frontier);
   }
 
-  // Only loops thin a vector out enough for this to be worth counting.
-  void count_waste(Span block) {
-    if (loops_.empty() || region_.needs_whole_warps || code_.width == 1) return;
-    const std::string lanes = code_.value("call i64 @llvm.ctpop.i64(i64 {})", code_.running.wide);
-    const std::string lacking = code_.value("sub i64 {}, {}", kLanesThatPay, lanes);
-    const std::string own = code_.value("mul i64 {}, {}", lacking, block.size());
-    code_.statement("store i64 {}, ptr %waste",
-                    code_.value("add i64 {}, {}", code_.value("load i64, ptr %waste"), own));
-  }
-
   void write_block(BlockWriter& writer, Span block) {
-    count_waste(block);
+    // Only loops thin a vector out enough for this to be worth counting.
+    if (!loops_.empty() && !region_.needs_whole_warps && code_.width > 1) count_waste(code_, block.size());
     const Frontier frontier = lessons_.frontiers[block.first];
     const Op& last = op_at(block.end - 1);
     const bool branches = last.transfer == Transfer::Jump || last.transfer == Transfer::Exit;

@@ -10,16 +10,11 @@
 // The blocks at which lanes may be waiting while a block runs are its frontier; above, block 1 has {2}. Only
 // the rows that are live in the frontier need blending, and only those blocks are tested afterwards. A branch
 // on a uniform value adds nothing to a frontier, so uniform code comes out as plain branches.
-//
-// A jump back spends some of a budget. When that is gone, or the loop seems to poll, its lanes leave the
-// region. The scheduler can then run the lanes that they wait for, and see a cancellation.
 #pragma once
 
 #include "exec/compile/region.hpp"
 
 namespace kernspect::jit {
-
-inline constexpr const char* kRegionFunction = "region";
 
 // What running a region's earlier code has shown.
 struct Experience {
