@@ -19,10 +19,10 @@ def _needs_jit():
     require_jit()
 
 
-def run(folder, body, grid=1, block=64, engine="jit"):
+def run(folder, body, grid=1, block=64, engine="jit", rows=1):
     """Returns what each thread leaves in %r1, and the JIT's counters. `versions` counts all machine code."""
     path = write_ptx(folder, entry(body + STORE))
-    flags = ["--grid", grid, "--block", block, "--threads", 1, "--engine", engine]
+    flags = ["--grid", grid, "--block", f"{block},{rows}", "--threads", 1, "--engine", engine]
     outcome, results = run_once(path, "k", [np.zeros(grid * block, "u4")], flags)
     counters = outcome["jit"] | {"versions": outcome["jit"]["compiled"] + outcome["jit"]["from_cache"]}
     return results[0].tolist(), counters
@@ -98,6 +98,20 @@ def test_two_predicates_and_their_difference_can_each_choose_a_value(tmp_path):
       selp.u32 %r1, %r0, 100, %p1; selp.u32 %r1, %r1, 200, %p3; selp.u32 %r1, 300, %r1, %p2;"""
     results, _ = run(tmp_path, body)
     assert results == [[200, thread, 300, 300][thread % 4] for thread in range(64)]
+
+
+@pytest.mark.parametrize("kept", [0x7FFFFFFF, 0x80000000, 0xFF00FF00])
+@pytest.mark.parametrize("order", ["%r4, %r5", "%r5, %r4"])
+def test_a_guarded_merge_of_bits_takes_each_from_its_own_side(kept, order, tmp_path):
+    """Written plainly, LLVM 19 compiles this wrongly for AVX-512, where a row of the block fills one register."""
+    body = f"""ld.global.u32 %r6, [%rd0]; add.u32 %r6, %r6, %r0; mul.lo.u32 %r1, %r6, 0x9e3779b1;
+      mul.lo.u32 %r2, %r6, 0x85ebca6b; and.b32 %r3, %r6, 1; setp.eq.u32 %p1, %r3, 1; bar.sync 0;
+      and.b32 %r4, %r1, {kept}; and.b32 %r5, %r2, {kept ^ 0xFFFFFFFF}; @%p1 or.b32 %r1, {order};
+      mul.lo.u32 %r1, %r1, 3; add.u32 %r1, %r1, %r2;"""
+    threads = np.arange(16, dtype="u4")
+    first, second = threads * np.uint32(0x9E3779B1), threads * np.uint32(0x85EBCA6B)
+    merged = np.where(threads % 2, first & np.uint32(kept) | second & ~np.uint32(kept), first)
+    assert run(tmp_path, body, block=16, rows=2)[0] == (merged * np.uint32(3) + second).tolist()
 
 
 FIELDS = """mad.wide.u32 %rd1, %r0, {stride}, %rd0; ld.global.u32 %r2, [%rd1]; ld.global.u32 %r3, [%rd1+4];

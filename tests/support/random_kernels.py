@@ -43,6 +43,8 @@ class RandomKernel:
         self.threads = self.block[0] * self.block[1] * self.block[2]
         self.culprit = self.random.randrange(BLOCKS * self.threads) if may_fault else None
         self.has_exchanges = self.random.random() < 0.6
+        # LLVM merges the instructions whose results are used once, so some kernels note few results.
+        self.noted_share = self.random.choice([0.7, 0.2])
         self.polls_in_loops = self.random.random() < 0.4
         self.loops = 0  # around the statement that is being written
         self.labels = itertools.count()
@@ -51,6 +53,8 @@ class RandomKernel:
         self.lines = [DECLARATIONS, f".reg .b32 %x<{INDICES}>; .reg .b64 %y<{INDICES}>;"]
         self.add_start()
         self.add_statements(statements, depth=0)
+        for kind in BITS:
+            self.note(self.operand(kind))
         self.lines.append("mad.wide.u32 %a, %thread, 4, %out; st.global.u32 [%a], %sum;")
 
     def text(self):
@@ -110,7 +114,7 @@ class RandomKernel:
         name, kinds = self.random.choice(FORMS)
         operands = [self.operand(kind) for kind in kinds]
         self.lines.append(f"{self.guard()}{name} {', '.join(operands)};")
-        if self.random.random() < 0.7:
+        if self.random.random() < self.noted_share:
             self.note(operands[0])
 
     def add_index_arithmetic(self, _):

@@ -109,7 +109,7 @@ std::string Code::vector_of(Element type) const {
 // copy.
 std::string Code::spread_bits(const std::string& bits) {
   if (width == 1) return value("bitcast i1 {} to <1 x i1>", bits);
-  if (vectors_ == Vectors::Avx512) {
+  if (vectors == Vectors::Avx512) {
     const auto hidden = [this](const std::string& type, const std::string& operand, std::string_view place) {
       return value(R"(call {0} asm "", "={1},0"({0} {2}) nounwind willreturn memory(none))", type, place,
                    operand);

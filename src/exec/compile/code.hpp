@@ -45,7 +45,7 @@ enum class Odds : uint8_t { Even, Likely, Unlikely };
 
 class Code {
  public:
-  Code(uint32_t lanes, Vectors vectors) : width(lanes), vectors_(vectors) {}
+  Code(uint32_t lanes, Vectors widest) : width(lanes), vectors(widest) {}
 
   // Adds an instruction, and returns the name of its result.
   template <class... Args>
@@ -111,12 +111,12 @@ class Code {
   const std::string& clearings() const { return clearings_; }        // which set them to zero
 
   const uint32_t width;  // lanes in a vector
-  Lanes running;         // those that run the code that is being written, of which there is at least one
+  const Vectors vectors;
+  Lanes running;  // those that run the code that is being written, of which there is at least one
 
  private:
   void add(fmt::string_view format, fmt::format_args args);
 
-  const Vectors vectors_;
   std::string text_;
   std::string declarations_;
   std::string clearings_;

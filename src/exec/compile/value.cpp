@@ -128,6 +128,23 @@ std::string mirrored(std::string_view test) {
   return result;
 }
 
+// The two ways of a `select`, with one of them behind a fence that costs no instruction.
+//
+// LLVM 19 gets the table of AVX-512's masked `vpternlog` wrong in some orders of its operands (llvm-project
+// issue 157929). It forms one from `select(p, x & mask | y & ~mask, x)`, as in a guarded `copysign`. It
+// cannot if the fence hides that `x` is on both sides.
+std::array<std::string, 2> keep_apart(const Value& a, const Value& b) {
+  Code& code = *a.code;
+  std::array ways = {a.name(), b.name()};
+  const uint32_t bits = a.type.bits;
+  if (code.vectors != Vectors::Avx512 || code.width == 1 || bits < 32 || a.constant == 0 || b.constant == 0 ||
+      (a.constant && b.constant))
+    return ways;
+  std::string& way = ways[b.constant ? 0 : 1];
+  way = convert("bitcast", call("arithmetic.fence", {as_float({&code, a.type, way})}), a.type).name();
+  return ways;
+}
+
 Value integer_or_float(std::string_view instruction, const Value& a, const Value& b) {
   return binary(fmt::format("{}{}", a.type.is_float ? "f" : "", instruction), a, b);
 }
@@ -295,8 +312,10 @@ Value select(const Value& condition, const Value& a, const Value& b) {
     return make_line(code, a.type.bits, {*shape, start, choose(32, a.line->room, b.line->room)});
   }
   if (a.type.bits == 1) return (condition & a) | (~condition & b);
-  const std::array operands = {condition.typed(), a.typed(), b.typed()};
-  Value result{&code, a.type, code.value("select {}, {}, {}", operands[0], operands[1], operands[2])};
+  const std::array<std::string, 2> ways = keep_apart(a, b);
+  Value result{&code, a.type,
+               code.value("select {0}, {1} {2}, {1} {3}", condition.typed(), code.vector_of(a.type), ways[0],
+                          ways[1])};
   if (!a.any_nan.empty() || !b.any_nan.empty())
     result.any_nan = select(condition, a.with_any_nan(), b.with_any_nan()).name();
   return result;

@@ -18,9 +18,9 @@ constexpr size_t kMostFused = 8;
 
 using HostOfLane = std::function<std::string(const std::string&)>;
 
-class Transfer {
+class TransferWriter {
  public:
-  explicit Transfer(Step& step)
+  explicit TransferWriter(Step& step)
       : step_(step),
         code_(step.code),
         is_load_(step.instruction.opcode != Opcode::St),
@@ -259,7 +259,7 @@ void lower_transfer(Step& step) {
   if (step.op.in.empty()) throw Unsupported{};  // a fence
   if (const auto done = step.writer.loaded.find(&step.op); done != step.writer.loaded.end())
     return step.result(done->second, 0, is_signed(step.instruction.type()));
-  Transfer transfer(step);
+  TransferWriter transfer(step);
   if (step.instruction.opcode == Opcode::St) {
     transfer.store();
   } else {
