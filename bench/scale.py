@@ -49,6 +49,14 @@ def write_many_kernels(path: Path, factor: int) -> None:
     write_ptx(path, 1000 * factor, 10)
 
 
+def write_call_chain(path: Path, factor: int) -> None:
+    depth = 10_000 * factor
+    with path.open("w") as file:
+        file.write(HEADER + ".func f0() { ret; }\n")
+        file.writelines(f".func f{i + 1}() {{ call f{i}; ret; }}\n" for i in range(depth))
+        file.write(f".visible .entry k() {{ call f{depth}; ret; }}\n")
+
+
 def write_with_sidecar(path: Path, factor: int) -> None:
     write_many_kernels(path, factor)
     subprocess.run([KERNSPECT, "sidecar", path], stdout=subprocess.DEVNULL, check=True)
@@ -62,6 +70,7 @@ def write_many_fatbins(path: Path, factor: int) -> None:
 
 INPUTS: list[tuple[str, Callable[[Path, int], None], list[str]]] = [
     ("One kernel of 35,000 instructions", write_long_kernel, ["check", "inspect"]),
+    ("A chain of 10,000 calls", write_call_chain, ["bench_load"]),
     ("1,000 kernels in PTX", write_many_kernels, ["list", "check", "inspect", "size", "diff", "bench_load"]),
     ("The same, with a sidecar", write_with_sidecar, ["inspect", "sidecar", "bench_load"]),
     ("1,000 fatbins of 3 images", write_many_fatbins, ["list", "inspect", "compat", "diff"]),

@@ -152,3 +152,23 @@ def test_the_longest_real_names_are_within_the_limits(tmp_path):
     name = f"_Z2480{'k' * 2480}Pf"
     path = write_ptx(tmp_path, f".entry {name}(.param .u64 p) {{ ret; }}")
     assert f"{'k' * 2480}(" in kernspect("inspect", path, preexec_fn=cap).stdout
+
+
+@pytest.mark.parametrize(
+    ("depth", "body"),
+    [
+        (10_000, "call BELOW;"),
+        (10_000, ".reg .b32 %r; mov.u32 %r, 1; call BELOW;"),
+        (60, "call BELOW; call BELOW;"),
+    ],
+    ids=["chain", "chain with dead registers", "tree"],
+)
+def test_inlining_deep_calls_takes_little_memory(depth, body, tmp_path):
+    """Each function optimises to nothing, but its copies still bring their labels and registers."""
+    functions = [f".func f{i}() {{ {body.replace('BELOW', f'f{i - 1}')} ret; }}" for i in range(1, depth)]
+    kernel = f""".entry k(.param .u64 out) {{ .reg .pred %p; .reg .b32 %t; .reg .b64 %a;
+      mov.u32 %t, %tid.x; setp.ne.u32 %p, %t, 0; @%p call f{depth - 1};
+      ld.param.u64 %a, [out]; st.global.u32 [%a], 7; ret; }}"""
+    (tmp_path / "k.ptx").write_text("\n".join([HEADER, ".func f0() { ret; }", *functions, kernel]))
+    launch = ("k", "u32[1]", "--device", "cpu", "--grid", 1, "--block", 1)
+    assert "u32[1]: 7" in kernspect("run", tmp_path / "k.ptx", *launch, preexec_fn=cap).stdout

@@ -11,6 +11,7 @@ using ptx::Body;
 
 // A longer callee does enough to pay for its call.
 constexpr size_t kLongestCallee = 2000;
+constexpr size_t kCostliestCallee = 10 * kLongestCallee;
 
 // Callees take turns in the same stack, but their copies each keep their own variables.
 constexpr uint64_t kMostAddedBytes = 16 << 10;
@@ -34,6 +35,12 @@ bool can_be_copied(const Body& callee) {
   return callee.instructions.size() <= kLongestCallee && !callee.uses_module_registers &&
          std::ranges::none_of(callee.instructions, moves_stack) &&
          std::ranges::all_of(callee.variables, is_plain);
+}
+
+size_t count_operands(const std::vector<Operand>& operands) {
+  size_t count = operands.size();
+  for (const Operand& operand : operands) count += count_operands(operand.elements);
+  return count;
 }
 
 Instruction make_branch(const Instruction& place, uint32_t label, std::optional<ptx::Guard> guard) {
@@ -72,8 +79,8 @@ struct Renaming {
 
 class Inliner {
  public:
-  Inliner(Body& body, const FindBody& find_body, size_t& budget)
-      : body_(body), find_body_(find_body), budget_(budget), passings_(body.variables.size()) {
+  Inliner(Body& body, const std::map<uint32_t, Callee>& callees, size_t& budget)
+      : body_(body), callees_(callees), budget_(budget), passings_(body.variables.size()) {
     for (const Instruction& instruction : body.instructions) count_passings(instruction);
     for (const auto* own : {&body.parameters, &body.returns}) {
       for (const Operand& operand : *own) {
@@ -89,8 +96,9 @@ class Inliner {
     bool has_inlined = false;
     for (Instruction& instruction : old) {
       new_index.push_back(here());
-      if (const Body* callee = callee_to_copy(instruction)) {
-        copy(*callee, instruction);
+      if (const Callee* callee = callee_to_copy(instruction)) {
+        copy(*callee->body, instruction);
+        budget_ -= callee->cost;
         has_inlined = true;
       } else {
         body_.instructions.push_back(std::move(instruction));
@@ -126,16 +134,17 @@ class Inliner {
     });
   }
 
-  const Body* callee_to_copy(const Instruction& call) const {
+  const Callee* callee_to_copy(const Instruction& call) const {
     if (call.opcode != Opcode::Call || call.is_opaque()) return nullptr;
     const ptx::CallParts parts = split_call(call);
-    const Body* callee = parts.callee->is(OperandKind::Function) ? find_body_(parts.callee->id) : nullptr;
-    const bool fits = callee != nullptr && callee->instructions.size() <= budget_ && can_be_copied(*callee) &&
-                      added_bytes_ + own_bytes(*callee) <= kMostAddedBytes;
-    return fits && can_share(parts.arguments, *callee, callee->parameters) &&
-                   can_share(parts.results, *callee, callee->returns)
-               ? callee
-               : nullptr;
+    const auto found =
+        parts.callee->is(OperandKind::Function) ? callees_.find(parts.callee->id) : callees_.end();
+    if (found == callees_.end() || found->second.cost > budget_) return nullptr;
+    const Body& callee = *found->second.body;
+    const bool fits = can_share(parts.arguments, callee, callee.parameters) &&
+                      can_share(parts.results, callee, callee.returns) &&
+                      added_bytes_ + own_bytes(callee) <= kMostAddedBytes;
+    return fits ? &found->second : nullptr;
   }
 
   // Of its variables but for the parameters and results. Requires: none of those is a register.
@@ -185,12 +194,11 @@ class Inliner {
                                        : std::move(instruction));
     }
     body_.labels.push_back({.instruction = here()});
-    budget_ -= callee.instructions.size();
     added_bytes_ += own_bytes(callee);
   }
 
   Body& body_;
-  const FindBody& find_body_;
+  const std::map<uint32_t, Callee>& callees_;
   size_t& budget_;
   std::vector<uint32_t> passings_;  // by variable, how many calls it serves, counting those to this function
   uint64_t added_bytes_ = 0;
@@ -198,8 +206,16 @@ class Inliner {
 
 }  // namespace
 
-bool inline_calls(Body& body, const FindBody& find_body, size_t& budget) {
-  return !body.uses_module_registers && Inliner(body, find_body, budget).run();
+std::optional<Callee> as_callee(const Body& body) {
+  size_t cost = body.registers.size() + body.variables.size() + body.inlined_calls.size();
+  for (const ptx::Label& label : body.labels) cost += 1 + count_operands(label.targets);
+  for (const Instruction& instruction : body.instructions) cost += 1 + count_operands(instruction.operands);
+  if (cost > kCostliestCallee || !can_be_copied(body)) return std::nullopt;
+  return Callee{&body, cost};
+}
+
+bool inline_calls(Body& body, const std::map<uint32_t, Callee>& callees, size_t& budget) {
+  return !body.uses_module_registers && Inliner(body, callees, budget).run();
 }
 
 }  // namespace kernspect::exec

@@ -6,17 +6,25 @@
 // variables for the arguments, which promote_slots.hpp then turns into registers.
 #pragma once
 
-#include <functional>
+#include <map>
+#include <optional>
 
 #include "ptx/ir.hpp"
 
 namespace kernspect::exec {
 
-// Gives the body of a function that may be inlined, or null.
-using FindBody = std::function<const ptx::Body*(uint32_t function)>;
+// A function that may be inlined.
+struct Callee {
+  const ptx::Body* body = nullptr;
+  // How many instructions, operands and declarations a copy adds. Declarations count, since they stay when
+  // the code that used them is optimised away, and so pile up along a chain of calls.
+  size_t cost = 0;
+};
 
-// `budget` is the number of instructions that may still be added, and is lowered by those that are. Returns
-// whether there were any.
-bool inline_calls(ptx::Body& body, const FindBody& find_body, size_t& budget);
+std::optional<Callee> as_callee(const ptx::Body& body);
+
+// `callees` is by function. `budget` is lowered by the cost of each copy, and none is made that would exceed
+// it. Returns whether there were any.
+bool inline_calls(ptx::Body& body, const std::map<uint32_t, Callee>& callees, size_t& budget);
 
 }  // namespace kernspect::exec

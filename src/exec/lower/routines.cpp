@@ -12,8 +12,8 @@
 namespace kernspect::exec {
 namespace {
 
-// Inlining adds no more instructions than this to all of a kernel's functions together.
-constexpr size_t kMostInlined = 100'000;
+// What inlining may cost in all of a kernel's functions together, which is about 100,000 instructions.
+constexpr size_t kMostInlined = 600'000;
 
 // Each round follows addresses through one more variable.
 constexpr uint32_t kMostPromotionRounds = 6;
@@ -35,9 +35,10 @@ ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool op
   return body;
 }
 
-void flatten(const ptx::Module& module, ptx::Body& body, const FindBody& find_body, size_t& budget) {
+void flatten(const ptx::Module& module, ptx::Body& body, const std::map<uint32_t, Callee>& callees,
+             size_t& budget) {
   const size_t own_variables = body.variables.size();
-  bool has_changed = inline_calls(body, find_body, budget);
+  bool has_changed = inline_calls(body, callees, budget);
   for (uint32_t round = 0; round < kMostPromotionRounds && promote_slots(body); ++round) has_changed = true;
   if (!has_changed) return;
   optimize(module, body);
@@ -77,15 +78,14 @@ std::map<uint32_t, Routine> read_routines(const ptx::Module& module,
   }
   if (!optimize) return routines;
 
-  std::set<uint32_t> flattened;  // but for those that are recursive
-  const FindBody find_body = [&](uint32_t index) {
-    return flattened.contains(index) ? &routines.at(index).body : nullptr;
-  };
+  std::map<uint32_t, Callee> callees;
   size_t budget = kMostInlined;
   for (const auto [index, is_recursive] : order) {
     if (!routines.contains(index)) continue;
-    flatten(module, routines.at(index).body, find_body, budget);
-    if (!is_recursive) flattened.insert(index);
+    ptx::Body& body = routines.at(index).body;
+    flatten(module, body, callees, budget);
+    if (const std::optional<Callee> callee = as_callee(body); callee && !is_recursive)
+      callees[index] = *callee;
   }
 
   const std::set<uint32_t> needed = find_needed(module, order, routines);
