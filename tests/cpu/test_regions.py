@@ -144,3 +144,26 @@ def test_a_race_kernel_is_left_to_the_interpreter_only_to_find_its_windows(name)
     flags = ["--grid", race.grid, "--block", race.block, "--threads", 1, "--engine", "jit"]
     outcome, _ = run_once(FIXTURES / "race.ptx", name, race.arguments, flags)
     assert outcome["jit"]["runs"] > 2 * outcome["jit"]["handed_back"]
+
+
+def test_a_wrong_guess_is_not_made_again_at_each_branch_that_follows(tmp_path):
+    """%r1 looks the same in all lanes, until they part. The first region is cut in the midst of that."""
+    steps = range(400)
+    body = "mov.u32 %r1, 0;" + "".join(
+        f"setp.eq.u32 %p1, %r0, {i % 32}; @%p1 bra SKIP{i}; add.u32 %r1, %r1, {i}; SKIP{i}:" for i in steps
+    )
+    results, counters = run(tmp_path, body, block=32)
+    assert results == [sum(i for i in steps if i % 32 != thread) for thread in range(32)]
+    assert counters["versions"] < 12
+
+
+def test_a_deep_nest_of_loops_is_cut_into_several_regions(tmp_path):
+    """LLVM takes far longer than the depth would suggest, and a timeout cannot interrupt it."""
+    depth = 100
+    heads = "".join(f"LOOP{i}: add.u32 %r1, %r1, 1;" for i in range(depth))
+    ends = "".join(
+        f"setp.eq.u32 %p1, %r2, {i}; @%p1 mov.u32 %r2, -1; @%p1 bra LOOP{i};" for i in reversed(range(depth))
+    )
+    results, counters = run(tmp_path, "mov.u32 %r1, 0; mul.lo.u32 %r2, %r0, 40;" + heads + ends, block=3)
+    assert results == [depth + depth - 40 * thread for thread in range(3)]
+    assert counters["versions"] > 2

@@ -104,20 +104,30 @@ void CompiledKernel::make_plan(exec::Launch& launch) {
   });
 }
 
-void CompiledKernel::compile(Entry& entry, exec::Launch& launch) {
+// Returns whether that is news.
+bool CompiledKernel::doubt(Entry& entry, uint32_t row) {
+  if (!entry.experience.doubted.insert(row).second) return false;
+  if (entry.experience.doubted.size() > kMostDoubts) {
+    const RowSet live = plan_->flow.live_before(entry.region.entry);
+    entry.experience.doubted.insert(live.begin(), live.end());
+  }
+  return true;
+}
+
+void CompiledKernel::compile(Entry& entry, std::optional<Refusal> refusal, exec::Launch& launch) {
   attempt(launch, [&] {
-    if (entry.code == nullptr) build(entry, launch);
+    if (entry.code != nullptr) return;
+    if (refusal && refusal->entry->region.starts_block(entry.region.entry)) {
+      entry.experience.doubted = refusal->entry->experience.doubted;
+      doubt(entry, refusal->row);
+    }
+    build(entry, launch);
   });
 }
 
 void CompiledKernel::stop_guessing(Entry& entry, uint32_t row, exec::Launch& launch) {
   attempt(launch, [&] {
-    if (!entry.experience.doubted.insert(row).second) return;
-    if (entry.experience.doubted.size() > kMostDoubts) {
-      const RowSet live = plan_->flow.live_before(entry.region.entry);
-      entry.experience.doubted.insert(live.begin(), live.end());
-    }
-    build(entry, launch);
+    if (doubt(entry, row)) build(entry, launch);
   });
 }
 

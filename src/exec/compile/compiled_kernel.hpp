@@ -18,6 +18,12 @@ struct Entry {
   Experience experience = {};
 };
 
+// Lanes came to `entry`, and its code had guessed wrong about `row`.
+struct Refusal {
+  const Entry* entry = nullptr;
+  uint32_t row = 0;
+};
+
 // Safe to share between threads.
 class CompiledKernel {
  public:
@@ -51,7 +57,10 @@ class CompiledKernel {
   // For Engine::Jit, these wait for other threads and throw if LLVM is missing. Otherwise they may do
   // nothing, as they do for either once the program is exiting.
   void make_plan(exec::Launch& launch);
-  void compile(Entry& entry, exec::Launch& launch);
+
+  // `refusal` is the last wrong guess, if no region has run since. The lanes that it turned away come to each
+  // block of its region in turn, so a region from there that guessed the same would be compiled in vain.
+  void compile(Entry& entry, std::optional<Refusal> refusal, exec::Launch& launch);
 
   // Replaces a region's code by one that does not rely on a guess about `row`.
   void stop_guessing(Entry& entry, uint32_t row, exec::Launch& launch);
@@ -62,6 +71,7 @@ class CompiledKernel {
  private:
   Entry& add_entry(uint32_t op);
   void attempt(exec::Launch& launch, const std::function<void()>& step);
+  bool doubt(Entry& entry, uint32_t row);
   void build(Entry& entry, exec::Launch& launch);
 
   const exec::Program& program_;

@@ -8,8 +8,10 @@ namespace {
 using exec::Op;
 using exec::Transfer;
 
-// This bounds the wait for LLVM, which cannot be interrupted.
+// These bound the wait for LLVM, which cannot be interrupted. Its time grows with about the cube of the depth
+// to which loops are nested.
 constexpr uint32_t kMostOps = 512;
+constexpr size_t kMostLoops = 24;
 
 constexpr uint32_t kNarrowestVector = 8;
 
@@ -35,6 +37,7 @@ class RegionFinder {
       size_ += span.size();
       for (const uint32_t successor : block.successors) {
         const Span ops = plan_.flow.blocks()[successor].ops;
+        if (ops.first < span.end) loop_heads_.insert(ops.first);
         if (!ends_.contains(ops.end)) reached.insert(ops.first);
       }
     }
@@ -47,7 +50,7 @@ class RegionFinder {
     if (plan_.program.ops[span.first].transfer == Transfer::Other) return true;
     if (span.first == entry_) return false;
     if (!is_converged_ && may_have_waiting_lanes(block)) return true;
-    if (size_ + span.size() <= kMostOps) return false;
+    if (size_ + span.size() <= kMostOps && loop_heads_.size() < kMostLoops) return false;
     leave_out_loop_around(span.first);
     return true;
   }
@@ -78,6 +81,7 @@ class RegionFinder {
   const bool is_converged_;  // All of a warp's lanes enter together.
   std::vector<Span> blocks_;
   std::set<uint32_t> ends_;  // of those
+  std::set<uint32_t> loop_heads_;
   uint32_t size_ = 0;
 };
 

@@ -94,7 +94,7 @@ RegionCode Runner::warm_up(Entry& entry) {
   const bool is_wanted =
       launch_.control.engine == Engine::Jit || work >= CompiledKernel::cost_of(entry.region);
   if (!is_wanted || must_stop_compiling()) return nullptr;
-  kernel_->compile(entry, launch_);
+  kernel_->compile(entry, refusal_, launch_);
   return entry.code;
 }
 
@@ -111,6 +111,7 @@ bool Runner::is_safe_to_enter(const Region& region) const {
 }
 
 void Runner::note_wrong_guess(Entry& entry, uint32_t row) {
+  refusal_ = {&entry, row};
   if (std::exchange(last_handed_back_, runs_) != runs_) ++handed_back_;
   if (++wrong_guesses_[{&entry, row}] % kTolerableWrongGuesses == 0 && !must_stop_compiling())
     kernel_->stop_guessing(entry, row, launch_);
@@ -191,6 +192,7 @@ Progress Runner::run() {
     charge_work();
     debtor_ = nullptr;
   }
+  refusal_.reset();
   for (uint32_t chained = 1;; ++chained) {
     const std::span<const Departure> departures = call(code);
     const Way way = frame_->first_way;

@@ -63,6 +63,7 @@ class Runner {
   bool is_at_border_ = true;
 
   std::map<std::pair<const Entry*, uint32_t>, uint64_t> wrong_guesses_;  // by row
+  std::optional<Refusal> refusal_;
   std::map<const Entry*, int64_t> wastes_;
   uint64_t runs_ = 0;
   uint64_t last_handed_back_ = 0;  // the number of that run
