@@ -12,7 +12,7 @@ std::string Element::name() const {
 
 void Code::add(fmt::string_view format, fmt::format_args args) {
   text_ += ' ';
-  fmt::vformat_to(std::back_inserter(text_), format, args);
+  text_ += fmt::vformat(format, args);
   text_ += '\n';
 }
 
