@@ -103,7 +103,7 @@ def test_two_predicates_and_their_difference_can_each_choose_a_value(tmp_path):
 @pytest.mark.parametrize("kept", [0x7FFFFFFF, 0x80000000, 0xFF00FF00])
 @pytest.mark.parametrize("order", ["%r4, %r5", "%r5, %r4"])
 def test_a_guarded_merge_of_bits_takes_each_from_its_own_side(kept, order, tmp_path):
-    """Written plainly, LLVM 19 compiles this wrongly for AVX-512, where a row of the block fills one register."""
+    """Written plainly, LLVM 19 gets this wrong for AVX-512, where a row of the block fills one register."""
     body = f"""ld.global.u32 %r6, [%rd0]; add.u32 %r6, %r6, %r0; mul.lo.u32 %r1, %r6, 0x9e3779b1;
       mul.lo.u32 %r2, %r6, 0x85ebca6b; and.b32 %r3, %r6, 1; setp.eq.u32 %p1, %r3, 1; bar.sync 0;
       and.b32 %r4, %r1, {kept}; and.b32 %r5, %r2, {kept ^ 0xFFFFFFFF}; @%p1 or.b32 %r1, {order};
