@@ -130,9 +130,9 @@ std::string mirrored(std::string_view test) {
 
 // The two ways of a `select`, with one of them behind a fence that costs no instruction.
 //
-// LLVM 19 gets the table of AVX-512's masked `vpternlog` wrong in some orders of its operands (llvm-project
-// issue 157929). It forms one from `select(p, x & mask | y & ~mask, x)`, as in a guarded `copysign`. It
-// cannot if the fence hides that `x` is on both sides.
+// LLVM 19 gets the table of AVX-512's masked `vpternlog` wrong in some orders of its operands. It forms one
+// from `select(p, x & mask | y & ~mask, x)`, as in a guarded `copysign`. It cannot if the fence hides that
+// `x` is on both sides.
 std::array<std::string, 2> keep_apart(const Value& a, const Value& b) {
   Code& code = *a.code;
   std::array ways = {a.name(), b.name()};
