@@ -15,6 +15,10 @@ kernspect_layer(vortex vortex USES formats sidecar)
 kernspect_layer(report report USES loader)
 kernspect_layer(runtime runtime USES report)
 kernspect_layer(devices devices USES runtime exec)
+kernspect_layer(dropin_core dropin/core USES devices)
+# The declarations of CUDA's interfaces are only headers and tables, which the small libraries use too.
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/dropin/abi ${PROJECT_BINARY_DIR}/layers/dropin_core/dropin/abi SYMBOLIC)
+kernspect_layer(dropin dropin/api USES dropin_core)
 
 # Writes a header with the text of each file, given as NAME FILE pairs.
 function(kernspect_embed header)
@@ -45,6 +49,10 @@ set_target_properties(kernspect PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 target_include_directories(kernspect PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(kernspect INTERFACE cxx_std_20)
 target_link_libraries(kernspect PRIVATE kernspect_capi)
+if(NOT SKBUILD)
+  target_link_libraries(kernspect PRIVATE kernspect_dropin)
+  target_link_options(kernspect PRIVATE -Wl,--undefined=kernspect_find_entry_point)
+endif()
 # Its threads outlive every handle, so the library must stay loaded.
 target_link_options(kernspect PRIVATE -Wl,-z,nodelete -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 
@@ -58,6 +66,9 @@ target_link_libraries(kernspect_cli PRIVATE kernspect_devices kernspect_report k
 add_custom_target(kernspect_programs DEPENDS kernspect_cli kernspect)
 
 include(../cmake/Jit.cmake)
+if(NOT SKBUILD)
+  include(../cmake/Dropin.cmake)
+endif()
 
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
 target_compile_options(kernspect_exec_interpret PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)

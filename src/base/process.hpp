@@ -7,6 +7,7 @@
 // exit() first waits for any thread that is inside LLVM, and from then on none goes in.
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <mutex>
 
@@ -25,6 +26,24 @@ class ForkSafeMutex {
 
  private:
   std::mutex mutex_;
+};
+
+// A new thread starts with its creator's mask. Ours must not take a signal that the program means for its
+// own.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t blocked;
+    ::sigfillset(&blocked);
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPIPE, SIGPROF}) ::sigdelset(&blocked, own);
+    ::pthread_sigmask(SIG_BLOCK, &blocked, &saved_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
+
+ private:
+  sigset_t saved_{};
 };
 
 // While one exists, exit() waits. Work that it guards must be left out if the exit has begun already.

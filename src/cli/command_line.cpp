@@ -57,6 +57,21 @@ CLI::Option* add_value(CLI::App& app, const std::string& flag, Target& target, P
   return app.add_option_function<std::string>(flag, set, help.description)->type_name(help.placeholder);
 }
 
+CLI::Option* add_threads(CLI::App& app, unsigned& threads) {
+  return add_value(app, "--threads", threads, parse_positive,
+                   {"N", "a number above 0", "Host threads to use; by default, one on each core"});
+}
+
+void add_engine(CLI::App& app, Engine& engine) {
+  add_value(app, "--engine", engine, parse_engine,
+            {"E", "auto, interpreter or jit", "For the CPU device: auto, interpreter or jit"});
+}
+
+void add_timeout(CLI::App& app, double& seconds) {
+  add_value(app, "--timeout", seconds, parse_seconds,
+            {"S", "a number of seconds above 0", "Stop a launch after S seconds"});
+}
+
 void add_loader_options(CLI::App& app, Options& options) {
   Config& config = options.config;
   const std::vector<CLI::Option*> added = {
@@ -76,8 +91,7 @@ void add_loader_options(CLI::App& app, Options& options) {
                 {"BYTES", "a number of bytes", "A kernel with more shared memory is invalid"}),
       add_value(app, "--max-ptx-version", config.max_ptx_version, parse_ptx_version,
                 {"V", "a version such as 8.4", "Refuse newer PTX"}),
-      add_value(app, "--threads", config.threads, parse_positive,
-                {"N", "a number above 0", "Host threads to use; by default, one on each core"}),
+      add_threads(app, config.threads),
       app.add_option_function<std::string>("--limit", set_limits,
                                            "Change limits on input: image-bytes=64M,images=100")
           ->type_name("NAME=N")
@@ -106,10 +120,12 @@ class CommandLine {
     app_.footer(
         "Examples:\n"
         "  kernspect inspect saxpy.o\n"
-        "  kernspect run saxpy.o saxpy --grid 4 --block 256 1024 2.5 x.npy y.npy --save 3=out.npy\n\n"
+        "  kernspect run saxpy.o saxpy --grid 4 --block 256 1024 2.5 x.npy y.npy --save 3=out.npy\n"
+        "  kernspect exec ./app\n\n"
         "The exit code is 0 for success, 1 when the answer is no, and 2 for bad usage or unreadable input.");
     add_reading_commands();
     add_run_command();
+    add_exec_command();
     add_release_commands();
     add_vortex_commands();
     add_completion_command();
@@ -133,6 +149,7 @@ class CommandLine {
   void parse(std::span<char*> words) {
     if (words.empty()) throw Error(ErrorCode::InvalidArgument, {}, "a command is needed\n\n{}", app_.help());
     check_command_name(words.front());
+    if (words.front() == std::string_view("exec")) words = take_program(words);
     std::vector<std::string> reversed(words.rbegin(), words.rend());
     for (std::string& word : reversed) {
       if (word.starts_with("-.") || to_lower(word).starts_with("-inf") || to_lower(word) == "-nan")
@@ -275,15 +292,46 @@ class CommandLine {
         ->type_name("D");
     app.add_option("--gpu", run.gpu, "Run on the CPU as this GPU would: sm_90, 9.0 or H100")
         ->type_name("GPU");
-    add_value(app, "--engine", run.engine, parse_engine,
-              {"E", "auto, interpreter or jit", "For the CPU device: auto, interpreter or jit"});
+    add_engine(app, run.engine);
     app.add_option("--save", run.saves, "Write a buffer afterwards, as .npy or as raw bytes")
         ->allow_extra_args(false)
         ->type_name("PARAM=FILE");
     add_value(app, "--repeat", run.repeat, parse_positive,
               {"N", "a number above 0", "Time N launches, after one to warm up"});
-    add_value(app, "--timeout", run.timeout_seconds, parse_seconds,
-              {"S", "a number of seconds above 0", "Stop a launch after S seconds"});
+    add_timeout(app, run.timeout_seconds);
+  }
+
+  void add_exec_command() {
+    CLI::App& app = *app_.add_subcommand("exec", "Run a whole CUDA program with no GPU, with every access checked");
+    ExecOptions& exec = options_.exec;
+    app.add_option("PROGRAM", "The program and its arguments")->expected(0, -1)->type_name("");
+    app.add_option("--gpu", exec.gpu, "The GPU to be: sm_90, 9.0 or H100; by default sm_80, or the oldest that will do")
+        ->type_name("GPU");
+    app.add_option("--report", exec.report, "Write the findings as JSON")->type_name("FILE");
+    add_engine(app, exec.settings.engine);
+    add_timeout(app, exec.settings.timeout_seconds);
+    add_threads(app, exec.settings.threads);
+    app.footer(
+        "Examples:\n  kernspect exec ./app --size 1024\n  kernspect exec --gpu H100 --report findings.json ctest\n\n"
+        "The exit code is the program's own, but 1 where that is 0 and there was a finding, or GPU code that could not run.");
+    app.callback([this] {
+      if (options_.exec.command.empty()) throw CLI::RequiredError("PROGRAM");
+      options_.command = exec_command;
+    });
+  }
+
+  // All from the program's name on is the program's own, even if it looks like an option of ours.
+  std::span<char*> take_program(std::span<char*> words) {
+    const Syntax syntax = grammar().at("exec");
+    size_t next = 1;
+    while (next < words.size() && words[next][0] == '-' && words[next] != std::string_view("--")) {
+      const auto option = syntax.takes_value.find(words[next]);
+      next += option != syntax.takes_value.end() && option->second ? 2 : 1;
+    }
+    next = std::min(next, words.size());
+    const bool has_separator = next < words.size() && words[next] == std::string_view("--");
+    options_.exec.command.assign(words.begin() + static_cast<ptrdiff_t>(next) + (has_separator ? 1 : 0), words.end());
+    return words.first(next);
   }
 
   CLI::App app_;

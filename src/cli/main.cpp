@@ -9,7 +9,9 @@ namespace {
 
 ExitCode run(std::span<char*> words) {
   // Bad usage is reported as JSON too, though the parser stops before it sees this flag.
-  Options options{.json = std::ranges::count(words, std::string_view("--json")) > 0};
+  // After `exec`, it would be the program's.
+  const bool is_exec = !words.empty() && words.front() == std::string_view("exec");
+  Options options{.json = !is_exec && std::ranges::count(words, std::string_view("--json")) > 0};
   try {
     set_limits("");  // a malformed KERNSPECT_LIMITS is bad usage, and no fault of any file
     parse_command_line(words, options);

@@ -3,6 +3,7 @@
 
 #include "loader/config.hpp"
 #include "model/engine.hpp"
+#include "report/journal.hpp"
 #include "runtime/launch_check.hpp"
 
 namespace kernspect::cli {
@@ -19,6 +20,13 @@ struct RunOptions {
   uint32_t repeat = 0;
   double timeout_seconds = 0;
   bool watch = false;
+};
+
+struct ExecOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> gpu;
+  std::string report;
+  ExecSettings settings;
 };
 
 struct Options;
@@ -42,6 +50,7 @@ struct Options {
   std::optional<uint32_t> top;
   bool shows_all = false;
   RunOptions run;
+  ExecOptions exec;
 };
 
 // Leaves `command` null after printing help, the version or completions. Throws InvalidArgument for bad
@@ -57,6 +66,7 @@ ExitCode compat_command(const Options& options);
 ExitCode size_command(const Options& options);
 ExitCode diff_command(const Options& options);
 ExitCode run_command(const Options& options);
+ExitCode exec_command(const Options& options);
 ExitCode stub_command(const Options& options);
 ExitCode vxbin_command(const Options& options);
 ExitCode completion_command(const Options& options);

@@ -3,20 +3,18 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "devices/cpu/cpu_device.hpp"
+#include "devices/cpu/process_device.hpp"
 #include "devices/cuda/cuda_device.hpp"
+#include "report/journal.hpp"
 
 namespace kernspect {
 
 std::shared_ptr<Device> open_device(std::string_view name) {
   if (name == "cpu") return make_cpu_device();
-  if (name.starts_with("cpu:")) {
-    const NamedGpu named = parse_gpu(name.substr(4));
-    if (named.gpu) return make_cpu_device(named.gpu);
-    throw Error(ErrorCode::InvalidArgument, {}, "the CPU device can be only one of NVIDIA's GPUs, and not {}",
-                named.name);
-  }
+  if (name.starts_with("cpu:")) return make_cpu_device(parse_gpu_to_imitate(name.substr(4)));
   if (name == "cuda") return make_cuda_device(0);
   if (name == "auto") {
+    if (is_under_exec()) return process_device().device;
     try {
       return make_cuda_device(0);
     } catch (const Error& error) {

@@ -5,6 +5,7 @@
 namespace kernspect {
 
 // "cpu", "cpu:H100" for the CPU as that GPU, "cuda", "cuda:1", or "auto" for a GPU if there is one.
+// Under `kernspect exec`, "auto" is the device that the program's CUDA calls go to.
 std::shared_ptr<Device> open_device(std::string_view name);
 
 }  // namespace kernspect

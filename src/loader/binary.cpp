@@ -9,6 +9,7 @@
 #include "formats/detect.hpp"
 #include "loader/binary_memo.hpp"
 #include "loader/facts.hpp"
+#include "loader/ptx_source.hpp"
 
 namespace kernspect {
 namespace {
@@ -108,8 +109,30 @@ Blob Binary::content_of(const Image& image) const {
   return read_image(image, name());
 }
 
-std::shared_ptr<const OpenImage> Binary::open_for_loading(const Image& image) const {
-  return memo_->images.get(image, name());
+std::vector<const Image*> Binary::module_around(const Image& image, const ImageDemand& demand) const {
+  if (!demand.links_ptx || !image.is_linked) return {&image};
+  std::vector<const Image*> parts;
+  for (uint32_t fatbin = 0; fatbin < catalog_.fatbin_count; ++fatbin) {
+    const std::span<const Image> builds = images_of_fatbin(catalog_, fatbin);
+    if (builds.empty() || !builds.front().is_linked || builds.front().file != image.file) continue;
+    if (fatbin == image.fatbin) {
+      parts.push_back(&image);
+    } else if (!is_device_runtime(builds, name())) {
+      if (const Image* source = choose_ptx_source(builds, demand.gpu, name()).image) parts.push_back(source);
+    }
+  }
+  return parts;
+}
+
+std::shared_ptr<const OpenImage> Binary::open_for_loading(std::span<const Image* const> images,
+                                                          const ImageDemand& demand) const {
+  const Image& first = *images.front();
+  if (images.size() == 1 && (first.kind == ImageKind::Ptx || !demand.links_ptx))
+    return memo_->images.get(first, name());
+  std::vector<ptx::Unit> units;
+  for (const Image* image : images) std::ranges::move(ptx_of(*image, name()), std::back_inserter(units));
+  const std::shared_ptr<const ptx::Module> module = ptx::link(units, name() + "[linked]");
+  return std::make_shared<const OpenImage>(OpenImage{module->text, module});
 }
 
 RefreshResult Binary::refresh_sidecar() const {

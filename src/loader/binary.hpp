@@ -75,8 +75,13 @@ class Binary {
   // The image of that fatbin which such a device would run, or null.
   const Image* choose_image(uint32_t fatbin, const ImageDemand& demand) const;
 
-  // Ready to be loaded on a device. The result does not depend on the file or on this object.
-  std::shared_ptr<const OpenImage> open_for_loading(const Image& image) const;
+  // The images that such a device loads as one module when it needs `image`. That is `image` alone, unless it
+  // is one file of a program that was built with -rdc.
+  std::vector<const Image*> module_around(const Image& image, const ImageDemand& demand) const;
+
+  // Makes them ready to be loaded. The result does not depend on the file or on this object.
+  std::shared_ptr<const OpenImage> open_for_loading(std::span<const Image* const> images,
+                                                    const ImageDemand& demand) const;
 
   // Decompressed, and for PTX as clean text.
   Blob content_of(const Image& image) const;

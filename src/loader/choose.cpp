@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "loader/binary.hpp"
 #include "loader/facts.hpp"
+#include "loader/ptx_source.hpp"
 #include "model/layout.hpp"
 
 namespace kernspect {
@@ -109,7 +110,10 @@ ChosenKernel Binary::choose_kernel(const std::string& pattern, const ImageDemand
   std::vector<const Image*> builds;
   builds.reserve(found.size());
   for (const IndexedKernel* build : found) builds.push_back(&catalog_.images[build->image]);
-  const Selection selection = select_for(builds, demand);
+  Selection selection = select_for(builds, demand);
+  if (selection.image == nullptr && demand.links_ptx) {
+    if (const Image* cubin = choose_cubin_with_ptx(builds, demand.gpu, name())) selection = {cubin};
+  }
   if (selection.image == nullptr) {
     // The build that would have done may be the one that could not be read.
     if (const Diagnostic* error = first_error(index().list().diagnostics)) throw Error(*error);

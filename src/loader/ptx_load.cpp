@@ -11,17 +11,13 @@ namespace {
 
 using Outcome = PtxLoad::Outcome;
 
-bool is_supplied_by_driver(std::string_view name) {
-  return name == "malloc" || name == "free" || name == "vprintf" || name == "__assertfail";
-}
-
 // A function that the module calls, and that neither it nor the driver defines.
 const ptx::Function* find_undefined(const ptx::Module& module) {
   for (const ptx::Function& caller : module.functions) {
     for (const uint32_t index : caller.used_functions) {
       const ptx::Function& callee = module.functions[index];
       const bool is_alias = !callee.used_functions.empty();
-      if (!callee.body && !is_alias && !is_supplied_by_driver(callee.name)) return &callee;
+      if (!callee.body && !is_alias && !ptx::is_supplied_by_driver(callee.name)) return &callee;
     }
   }
   return nullptr;

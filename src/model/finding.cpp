@@ -18,8 +18,8 @@ Diagnostic in_words(Diagnostic where, const Finding& finding) {
 }  // namespace
 
 std::string_view to_string(FindingKind kind) {
-  constexpr EnumNames<FindingKind, 7> kNames = {
-      {"out_of_bounds", "misaligned", "use_after_free", "bad_access", "sync", "deadlock", "trap"}};
+  constexpr EnumNames<FindingKind, 8> kNames = {
+      {"out_of_bounds", "misaligned", "use_after_free", "bad_access", "sync", "deadlock", "trap", "launch"}};
   return kNames.name(kind);
 }
 

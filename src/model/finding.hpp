@@ -7,7 +7,16 @@
 namespace kernspect {
 
 // Append only: the names reach users through JSON.
-enum class FindingKind : uint8_t { OutOfBounds, Misaligned, UseAfterFree, BadAccess, Sync, Deadlock, Trap };
+enum class FindingKind : uint8_t {
+  OutOfBounds,
+  Misaligned,
+  UseAfterFree,
+  BadAccess,
+  Sync,
+  Deadlock,
+  Trap,
+  Launch,
+};
 
 // The snake_case name that JSON uses.
 std::string_view to_string(FindingKind kind);
@@ -21,6 +30,13 @@ struct ThreadPlace {
   uint32_t line = 0;
 };
 
+// What a caller needs to explain a fault further, as by who made the allocation.
+struct FaultDetail {
+  uint64_t address = 0;     // of an access that led to no allocation
+  uint64_t allocation = 0;  // the start of the one that an access was meant for
+  bool is_assertion = false;
+};
+
 struct Finding {
   // Nothing where the launch ended with no bug found: at a timeout, an interruption or an instruction that
   // the device lacks.
@@ -28,6 +44,7 @@ struct Finding {
   std::string kernel;
   std::string message;              // what happened, without where
   std::vector<ThreadPlace> places;  // the first is where it happened, and the others took part
+  FaultDetail detail = {};
 };
 
 // An error that ends a launch. Its message is the finding in words.

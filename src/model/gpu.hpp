@@ -29,6 +29,9 @@ struct Gpu {
 struct ImageDemand {
   std::optional<Gpu> gpu = {};  // nothing if PTX for any architecture will do
   bool runs_cubins = false;
+
+  // Whether the device relies on us to link relocatable PTX, and takes a cubin for the PTX that it may hold.
+  bool links_ptx = false;
 };
 
 struct NamedGpu {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "model/device_runtime.hpp"
 #include "model/engine.hpp"
 
 namespace kernspect {
@@ -44,6 +45,9 @@ struct LaunchControl {
   // Whether the caller promises that nothing else touches the device's memory while this launch runs. Only
   // then can a wait for that memory be known to last for ever.
   bool is_alone = false;
+
+  DeviceRuntime* device_runtime = nullptr;  // without one, a kernel that calls it is refused there
+  std::function<void(uint64_t block)> on_progress = {};  // called now and then with a block that is running
 };
 
 }  // namespace kernspect

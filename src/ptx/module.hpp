@@ -25,6 +25,10 @@ inline bool is_optix_function(std::string_view name) {
   return name.starts_with("_optix_") || name.starts_with("_rt_");
 }
 
+inline bool is_supplied_by_driver(std::string_view name) {
+  return name == "malloc" || name == "free" || name == "vprintf" || name == "__assertfail";
+}
+
 // An address within an initialiser.
 struct Relocation {
   uint64_t offset = 0;

@@ -116,15 +116,20 @@ Json start_document(std::string_view kind, const Diagnostics& diagnostics) {
   return document;
 }
 
-void add_finding(const Finding& finding, Json& document) {
+Json describe_as_json(std::span<const ThreadPlace> threads) {
   Json places = Json::array();
-  for (const ThreadPlace& place : finding.places) {
+  for (const ThreadPlace& place : threads) {
     places.push_back({{"file", text_unless_empty(place.file)},
                       {"line", place.line != 0 ? Json(place.line) : Json()},
                       {"ptx_line", place.ptx_line != 0 ? Json(place.ptx_line) : Json()},
                       {"block", place.block.axes()},
                       {"thread", place.thread.axes()}});
   }
+  return places;
+}
+
+void add_finding(const Finding& finding, Json& document) {
+  const Json places = describe_as_json(finding.places);
   document["errors"].back().update({{"kernel", finding.kernel}, {"places", places}});
   Json& findings = document["findings"] = Json::array();
   if (!finding.kind) return;

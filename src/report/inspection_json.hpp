@@ -18,6 +18,7 @@ Json start_document(std::string_view kind, const Diagnostics& diagnostics = {});
 void add_finding(const Finding& finding, Json& document);
 
 Json describe_as_json(const Diagnostic& diagnostic);
+Json describe_as_json(std::span<const ThreadPlace> threads);
 Json describe_as_json(const Kernel& kernel, bool with_parameters);
 Json describe_as_json(const Image& image);
 Json describe_as_json(const Statistics& statistics);

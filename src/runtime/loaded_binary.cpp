@@ -5,9 +5,15 @@
 namespace kernspect {
 namespace {
 
-Digest digest_of_code(const Image& image, const Config& config) {
-  const Digest options{config.optimize ? 1U : 0U, config.max_registers.value_or(0)};
-  return combine(digest_of(image.stored.text()), options);
+Digest digest_of_code(std::span<const Image* const> images, const Config& config) {
+  Digest digest{config.optimize ? 1U : 0U, config.max_registers.value_or(0)};
+  for (const Image* image : images) digest = combine(digest_of(image->stored.text()), digest);
+  return digest;
+}
+
+// Images that are linked into one module share its variables, so they are all filed under the first.
+uint32_t module_key(const Binary& binary, const Image& image, const Device& device) {
+  return binary.module_around(image, device.demand()).front()->index;
 }
 
 void add_new_warnings(const Diagnostics& more, Diagnostics& warnings, std::set<std::string>& seen) {
@@ -26,9 +32,10 @@ class LoadedBinary::Succession {
   // Returns the module for `image`. The slot of `old` will follow it, unless it follows another already.
   const OwnedModule& module_for(const Image& image, const OwnedModule& old, const std::string& anchor) {
     const bool is_free = followed_.insert(old.slot.get()).second;
-    const auto known = modules_.find(image.index);
+    const uint32_t key = module_key(next_, image, *owner_.device_);
+    const auto known = modules_.find(key);
     if (known != modules_.end()) {
-      if (is_free) modules_.emplace(image.index, OwnedModule{old.slot, known->second.loaded, anchor});
+      if (is_free) modules_.emplace(key, OwnedModule{old.slot, known->second.loaded, anchor});
       return known->second;
     }
     const std::shared_ptr<const LoadedModule> predecessor =
@@ -36,7 +43,7 @@ class LoadedBinary::Succession {
     OwnedModule made{is_free ? old.slot : std::make_shared<ModuleSlot>(ModuleSlot{owner_.gate_}),
                      owner_.load_module(next_, image, predecessor), anchor};
     if (predecessor && made.loaded != predecessor) handovers_.emplace_back(predecessor, made.loaded);
-    return modules_.emplace(image.index, std::move(made))->second;
+    return modules_.emplace(key, std::move(made))->second;
   }
 
   // A module keeps its variables even while none of its kernels is in use.
@@ -87,11 +94,12 @@ LoadedBinary::LoadedBinary(std::shared_ptr<const Binary> binary, DeviceHold& dev
 // Returns `predecessor` itself if the code has not changed, as when only a sidecar has.
 std::shared_ptr<const LoadedModule> LoadedBinary::load_module(
     const Binary& binary, const Image& image, const std::shared_ptr<const LoadedModule>& predecessor) const {
-  const Digest digest = digest_of_code(image, binary.config());
+  const std::vector<const Image*> images = binary.module_around(image, device_->demand());
+  const Digest digest = digest_of_code(images, binary.config());
   if (predecessor && predecessor->digest == digest) return predecessor;
-  const std::string name = image_name(image, binary.name());
+  const std::string name = images.size() > 1 ? binary.name() + "[linked]" : image_name(image, binary.name());
   const auto read = [&] {
-    const std::shared_ptr<const OpenImage> open = binary.open_for_loading(image);
+    const std::shared_ptr<const OpenImage> open = binary.open_for_loading(images, device_->demand());
     return ImageToLoad{open->content, open->module, name, binary.config().optimize,
                        binary.config().max_registers};
   };
@@ -109,6 +117,11 @@ std::shared_ptr<const LoadedKernel> LoadedBinary::prepare(ChosenKernel chosen,
       LoadedKernel{std::move(chosen.kernel), module.loaded, module.slot, std::move(chosen.warnings)});
 }
 
+const LoadedBinary::OwnedModule& LoadedBinary::module_of(const LoadedKernel& kernel) const {
+  const Image& image = binary_->catalog().images[kernel.kernel.image];
+  return modules_.find(module_key(*binary_, image, *device_))->second;
+}
+
 std::shared_ptr<KernelSlot> LoadedBinary::kernel(std::string_view pattern) {
   const std::lock_guard lock(mutex_);
   if (const auto known = kernels_.find(pattern); known != kernels_.end()) {
@@ -116,11 +129,12 @@ std::shared_ptr<KernelSlot> LoadedBinary::kernel(std::string_view pattern) {
     return known->second;
   }
   ChosenKernel chosen = binary_->choose_kernel(std::string(pattern), device_->demand());
-  auto module = modules_.find(chosen.image->index);
+  const uint32_t key = module_key(*binary_, *chosen.image, *device_);
+  auto module = modules_.find(key);
   if (module == modules_.end()) {
     const std::shared_ptr<const LoadedModule> loaded = load_module(*binary_, *chosen.image, nullptr);
     module = modules_.emplace(
-        chosen.image->index,
+        key,
         OwnedModule{std::make_shared<ModuleSlot>(ModuleSlot{gate_, loaded}), loaded, chosen.kernel.name});
   } else {
     cache_->count_hit();
@@ -146,7 +160,7 @@ Reloaded LoadedBinary::replace(std::shared_ptr<const Binary> next) {
     const std::shared_ptr<const LoadedKernel> old = slot->current();
     ChosenKernel chosen = next->choose_kernel(pattern, device_->demand());
     const OwnedModule& module =
-        succession.module_for(*chosen.image, modules_.find(old->kernel.image)->second, chosen.kernel.name);
+        succession.module_for(*chosen.image, module_of(*old), chosen.kernel.name);
     versions.push_back(prepare(std::move(chosen), module));
     std::ranges::move(compare_kernels({&old->kernel}, {&versions.back()->kernel}),
                       std::back_inserter(result.changes));

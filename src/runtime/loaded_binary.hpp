@@ -42,6 +42,7 @@ class LoadedBinary {
 
   std::shared_ptr<const LoadedModule> load_module(
       const Binary& binary, const Image& image, const std::shared_ptr<const LoadedModule>& predecessor) const;
+  const OwnedModule& module_of(const LoadedKernel& kernel) const;
   std::shared_ptr<const LoadedKernel> prepare(ChosenKernel chosen, const OwnedModule& module) const;
 
   std::shared_ptr<Device> device_;

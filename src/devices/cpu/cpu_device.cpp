@@ -16,7 +16,8 @@ using exec::AllocationPtr;
 
 class CpuDevice : public Device {
  public:
-  explicit CpuDevice(std::optional<Gpu> imitated) : imitated_(imitated), limits_(limits_of(imitated)) {
+  CpuDevice(std::optional<Gpu> imitated, std::shared_ptr<AddressSpace> memory)
+      : imitated_(imitated), limits_(limits_of(imitated)), memory_(std::move(memory)) {
     // A bad setting is refused now, and not only once some kernel has run long enough to need it.
     jit::CodeCache::capacity_from_environment();
     exec::simd_level();
@@ -24,7 +25,7 @@ class CpuDevice : public Device {
 
   std::string name() const override { return "cpu"; }
   DeviceLimits limits() const override { return limits_; }
-  ImageDemand demand() const override { return {.gpu = imitated_, .runs_cubins = false}; }
+  ImageDemand demand() const override { return {.gpu = imitated_, .runs_cubins = false, .links_ptx = true}; }
   DeviceTraits traits() const override { return {.runs_on_host = true}; }
 
   uint64_t allocate(uint64_t size) override { return memory_->allocate({.size = size})->start; }
@@ -87,7 +88,7 @@ class CpuDevice : public Device {
 
   std::optional<Gpu> imitated_;
   DeviceLimits limits_;
-  std::shared_ptr<AddressSpace> memory_ = std::make_shared<AddressSpace>();
+  std::shared_ptr<AddressSpace> memory_;
   UnreportedFaults unreported_;
 };
 
@@ -95,5 +96,10 @@ class CpuDevice : public Device {
 }  // namespace kernspect::cpu
 
 std::shared_ptr<kernspect::Device> kernspect::make_cpu_device(std::optional<Gpu> imitated) {
-  return std::make_shared<cpu::CpuDevice>(imitated);
+  return make_cpu_device(imitated, std::make_shared<exec::AddressSpace>());
+}
+
+std::shared_ptr<kernspect::Device> kernspect::make_cpu_device(std::optional<Gpu> imitated,
+                                                              std::shared_ptr<exec::AddressSpace> memory) {
+  return std::make_shared<cpu::CpuDevice>(imitated, std::move(memory));
 }

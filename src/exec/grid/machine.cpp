@@ -88,6 +88,7 @@ bool Machine::may_go_on() {
   const LaunchControl& control = launch.control;
   if (control.should_stop && control.should_stop())
     throw Fault{std::nullopt, block_.scheduler.running().first(), "interrupted", ErrorCode::Interrupted};
+  if (control.on_progress) control.on_progress(block_.number());
   launch.on_tick();
   jit_.review();
   if (control.timeout_seconds <= 0) return true;

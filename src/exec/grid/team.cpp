@@ -1,6 +1,5 @@
 #include "exec/grid/team.hpp"
 
-#include <csignal>
 #include <deque>
 #include <system_error>
 #include <thread>
@@ -12,24 +11,6 @@ namespace {
 
 // A thread that has had no work for this long ends.
 constexpr std::chrono::seconds kLongestIdle{5};
-
-// A new thread starts with its creator's mask. Ours must not take a signal that the program means for its
-// own.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t blocked;
-    ::sigfillset(&blocked);
-    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPIPE, SIGPROF}) ::sigdelset(&blocked, own);
-    ::pthread_sigmask(SIG_BLOCK, &blocked, &saved_);
-  }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
-
- private:
-  sigset_t saved_{};
-};
 
 }  // namespace
 

@@ -80,9 +80,11 @@ uint64_t release(Block& block, uint32_t lane, std::span<const uint64_t> argument
 
 uint64_t fail_assertion(Block& block, uint32_t lane, std::span<const uint64_t> arguments) {
   const auto text = [&](size_t index) { return printable(read_string(block, lane, arguments[index])); };
-  throw Fault{FindingKind::Trap, lane,
-              fmt::format("assertion `{}` failed at {}:{}, in {}", text(0), text(1),
-                          static_cast<uint32_t>(arguments[2]), text(3))};
+  throw Fault{.kind = FindingKind::Trap,
+              .lane = lane,
+              .message = fmt::format("assertion `{}` failed at {}:{}, in {}", text(0), text(1),
+                                     static_cast<uint32_t>(arguments[2]), text(3)),
+              .detail = {.is_assertion = true}};
 }
 
 }  // namespace

@@ -49,6 +49,8 @@ class Courier {
     return value;
   }
 
+  std::span<const std::string> values() const { return values_; }
+
   void hold(uint64_t value) {
     values_.assign(1, std::string(reinterpret_cast<const char*>(&value), sizeof value));
   }
@@ -162,11 +164,53 @@ void call_builtin(Block& block, const CallSite& site, Builtin builtin) {
   });
 }
 
+class CallingLane : public CallingThread {
+ public:
+  CallingLane(Block& block, uint32_t lane) : block_(block), lane_(lane) {}
+
+  std::pair<uint64_t, uint32_t> identity() const override { return {block_.number(), lane_}; }
+
+  uint8_t* reach(uint64_t address, uint64_t size, bool writes) override {
+    const Site site{.access = writes ? Access::Write : Access::Read};
+    return block_.memory.resolve(site, address, size, 1, lane_);
+  }
+
+  [[noreturn]] void fail(std::optional<FindingKind> kind, std::string message) override {
+    throw Fault{kind, lane_, std::move(message),
+                kind ? ErrorCode::KernelFault : ErrorCode::UnsupportedInstruction};
+  }
+
+ private:
+  Block& block_;
+  uint32_t lane_;
+};
+
+void call_device_runtime(const Op& op, Block& block) {
+  const CallSite& site = block.program.calls[op.detail];
+  DeviceRuntime* runtime = block.launch.control.device_runtime;
+  Courier courier(block);
+  block.for_each_active([&](uint32_t lane) {
+    CallingLane caller(block, lane);
+    if (runtime == nullptr) {
+      caller.fail(std::nullopt, fmt::format("'{}' belongs to CUDA's runtime, so it can be called only in a "
+                                            "whole program, under `kernspect exec`",
+                                            printable(site.missing_callee)));
+    }
+    courier.collect(site.arguments, lane);
+    courier.hold(runtime->call(site.missing_callee, courier.values(), caller));
+    courier.deliver(site.results, lane);
+  });
+}
+
 void bind_function_call(Binder& in) {
   in.take(Modifier::Uni);
   const CallSite& site = in.program.calls[in.op.detail];
   in.action.run = call;
   if (site.missing_callee.empty()) return;
+  if (is_of_device_runtime(site.missing_callee)) {
+    in.action.run = call_device_runtime;
+    return;
+  }
   const Builtin builtin = find_builtin(site.missing_callee, site.arguments.size());
   if (builtin == nullptr)
     throw Unsupported{fmt::format("'{}' is not defined in this module", site.missing_callee)};

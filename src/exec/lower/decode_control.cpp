@@ -1,5 +1,6 @@
 // The families after which lanes may be somewhere else than at the next operation.
 #include "exec/lower/decode.hpp"
+#include "model/device_runtime.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -60,7 +61,9 @@ void decode_function_call(Decoder& in) {
     program.moves_stack = true;
   }
   Op& op = in.emit(slots_in(site.results), std::move(sources));
-  if (site.missing_callee.empty() || site.missing_callee == "free") op.transfer = Transfer::Other;
+  // Compiled code keeps its windows until it is left, so it must be left after a call that may free memory.
+  const bool may_free = site.missing_callee == "free" || is_of_device_runtime(site.missing_callee);
+  if (site.missing_callee.empty() || may_free) op.transfer = Transfer::Other;
   op.detail = static_cast<uint32_t>(program.calls.size());
   site.resume = static_cast<uint32_t>(program.ops.size());
   program.calls.push_back(std::move(site));

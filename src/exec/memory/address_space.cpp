@@ -14,8 +14,6 @@ namespace {
 
 using Kind = Extent::Kind;
 
-constexpr uint64_t kHeapBytes = uint64_t{64} << 20;
-
 // That of cudaMalloc.
 constexpr uint64_t kLeastAlignment = 256;
 
@@ -32,6 +30,13 @@ std::atomic<uint64_t> handed_out = 0;
 
 uint64_t heap_capacity(uint64_t size) {
   return std::bit_ceil(std::max<uint64_t>(size, 16));
+}
+
+// How far from `extent` an address may lie and still be taken to have strayed from it. Memory that is mapped
+// among the host's own has no gap around it, so an address that is further away is more likely the host's.
+uint64_t reach_of(const Extent& extent) {
+  const bool has_gap = extent.start >= kDeviceStart && extent.start < kDeviceEnd;
+  return has_gap || extent.kind == Kind::Borrowed ? extent.size + kGap / 2 : kLeastAlignment;
 }
 
 // Kernels walk through a large buffer in many streams at once, which small pages make much slower.
@@ -126,6 +131,45 @@ AllocationPtr AddressSpace::allocate(Extent extent, uint64_t alignment) {
   return allocation;
 }
 
+AllocationPtr AddressSpace::allocate_for_both(Extent extent, uint64_t alignment) {
+  alignment = std::max(alignment, kLeastAlignment);
+  require_room(extent.size, 0);
+  // The bytes to spare keep a small overrun out of the next such allocation.
+  const std::shared_ptr<uint8_t> memory = allocate_zeroed(extent.size + alignment + kLeastAlignment);
+  prefer_huge_pages(memory.get(), extent.size);
+  const auto first = reinterpret_cast<uintptr_t>(memory.get());
+  extent.start = align_up(first, alignment);
+  uint8_t* host = memory.get() + (extent.start - first);
+  return map(std::move(extent), host, memory);
+}
+
+uint64_t AddressSpace::reserve(uint64_t size, uint64_t alignment) {
+  if (size >= kTebibyte || alignment >= kTebibyte)
+    throw Error(ErrorCode::LimitExceeded, {}, "the CPU device has no room for {}", human_size(size));
+  const std::lock_guard lock(mutex_);
+  return choose_start(size, alignment);
+}
+
+AllocationPtr AddressSpace::map(Extent extent, uint8_t* host, std::shared_ptr<const void> keeper) {
+  const Key key = Key::of(extent.start, extent.size, extent.is_read_only);
+  auto allocation = std::make_shared<Allocation>();
+  static_cast<Extent&>(*allocation) = std::move(extent);
+  allocation->host = host;
+  allocation->keeper = std::move(keeper);
+  const std::lock_guard lock(mutex_);
+  // The same range may be on loan already, and then stays until that loan has ended too.
+  Entry& entry = table_[key];
+  if (entry.loans++ == 0) entry.allocation = std::move(allocation);
+  return entry.allocation;
+}
+
+void AddressSpace::unmap(const Allocation& allocation) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = table_.find(Key::of(allocation.start, allocation.size, allocation.is_read_only));
+  if (entry == table_.end() || entry->second.allocation.get() != &allocation) return;
+  if (allocation.owned || --entry->second.loans == 0) remove(entry);
+}
+
 bool AddressSpace::release(uint64_t address, bool is_kernel_free) {
   const std::lock_guard lock(mutex_);
   for (const AllocationPtr& found : touching(address, address)) {
@@ -164,10 +208,16 @@ void AddressSpace::end_loan(uint64_t address, uint64_t size, bool is_read_only) 
 
 uint64_t AddressSpace::allocate_on_heap(uint64_t size) {
   const std::lock_guard lock(mutex_);
-  if (size > kHeapBytes || heap_bytes_ + heap_capacity(size) > kHeapBytes) return 0;
+  if (size > heap_limit_ || heap_bytes_ + heap_capacity(size) > heap_limit_) return 0;
   const uint64_t start = add({.size = size, .kind = Kind::Heap}, 1, allocate_zeroed(size))->start;
   heap_bytes_ += heap_capacity(size);
   return start;
+}
+
+// A block counts as the next power of two, which is less than twice its size.
+void AddressSpace::grow_heap(uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  heap_limit_ = std::max(heap_limit_, 2 * std::min(bytes, kTebibyte));
 }
 
 void AddressSpace::empty_heap() {
@@ -185,7 +235,7 @@ std::optional<AddressSpace::Neighbour> AddressSpace::nearest(uint64_t address) c
   std::optional<Neighbour> best;
   const auto consider = [&](const Extent& extent, bool is_live) {
     const uint64_t distance = extent.distance_to(address);
-    if (distance > extent.size + kGap / 2) return;
+    if (distance > reach_of(extent)) return;
     if (!best || distance < best->extent.distance_to(address)) best = {extent, is_live};
   };
   const std::lock_guard lock(mutex_);

@@ -24,8 +24,20 @@ class AddressSpace {
   // Zeroed memory of the device's own, as `extent` describes it but for its start.
   AllocationPtr allocate(Extent extent, uint64_t alignment = 1);
 
+  // The same at an address that the host can use too, as a __managed__ variable needs.
+  AllocationPtr allocate_for_both(Extent extent, uint64_t alignment);
+
   // False unless `address` starts a live allocation, which for a kernel's free() must be of the heap.
   bool release(uint64_t address, bool is_kernel_free);
+
+  // Returns addresses of the device's that nothing else will get, for `map`.
+  uint64_t reserve(uint64_t size, uint64_t alignment);
+
+  // Makes `extent` lead to `host`. Its start is within a reserved range, or else is `host` itself.
+  AllocationPtr map(Extent extent, uint8_t* host, std::shared_ptr<const void> keeper);
+
+  // Ends any allocation, unless it has ended already.
+  void unmap(const Allocation& allocation);
 
   // Equal loans are one allocation, which lives until each has ended.
   void borrow(void* memory, uint64_t size, bool is_read_only);
@@ -33,6 +45,9 @@ class AddressSpace {
 
   // A kernel's malloc(): 0 once the heap is full.
   uint64_t allocate_on_heap(uint64_t size);
+
+  // The heap then has room for blocks that come to `bytes`. It never shrinks.
+  void grow_heap(uint64_t bytes);
 
   // Frees every block that kernels have taken. Requires: no launch is running.
   void empty_heap();
@@ -83,6 +98,7 @@ class AddressSpace {
   std::atomic<uint64_t> releases_ = 0;
   uint64_t owned_bytes_ = 0;  // of live buffers and variables
   uint64_t heap_bytes_ = 0;
+  uint64_t heap_limit_ = uint64_t{64} << 20;
 };
 
 }  // namespace kernspect::exec

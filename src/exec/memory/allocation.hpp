@@ -26,7 +26,7 @@ void require_room(uint64_t size, uint64_t in_use);
 
 // All that a message needs to know of an allocation.
 struct Extent {
-  enum class Kind : uint8_t { Buffer, Borrowed, Variable, Constant, Heap };
+  enum class Kind : uint8_t { Buffer, Borrowed, Variable, Constant, Heap, Mapped };
 
   uint64_t start = 0;
   uint64_t size = 0;
@@ -49,7 +49,8 @@ struct Extent {
 // comes to no harm when another releases it.
 struct Allocation : Extent {
   uint8_t* host = nullptr;
-  HostMemory owned;  // null if it is borrowed
+  HostMemory owned;                    // null if it is borrowed or mapped
+  std::shared_ptr<const void> keeper;  // of the memory of one that is mapped
   std::atomic<bool> is_live = true;
 };
 

@@ -15,7 +15,7 @@ struct Variables::Cell {
   Cell& operator=(const Cell&) = delete;
 
   ~Cell() {
-    if (allocation) memory->release(allocation->start, false);
+    if (allocation) memory->unmap(*allocation);
   }
 
   uint8_t* host() const { return allocation->host; }
@@ -85,12 +85,13 @@ Variables::Entry& Variables::inner_entry(const ptx::Variable& variable, std::str
 uint64_t Variables::allocate(Entry& entry) {
   Cell& cell = *entry.cell;
   if (cell.allocation) return cell.allocation->start;
-  cell.allocation =
-      memory_->allocate({.size = cell.declared.size,
-                         .kind = cell.is_constant ? Extent::Kind::Constant : Extent::Kind::Variable,
-                         .is_read_only = cell.is_constant,
-                         .name = cell.declared.name},
-                        entry.variable->alignment);
+  const Extent extent{.size = cell.declared.size,
+                      .kind = cell.is_constant ? Extent::Kind::Constant : Extent::Kind::Variable,
+                      .is_read_only = cell.is_constant,
+                      .name = cell.declared.name};
+  const uint64_t alignment = entry.variable->alignment;
+  cell.allocation = entry.variable->is_managed ? memory_->allocate_for_both(extent, alignment)
+                                               : memory_->allocate(extent, alignment);
   cell.write_initial_bytes(*entry.variable);
   lacking_pointers_.push_back(&entry);
   return cell.allocation->start;

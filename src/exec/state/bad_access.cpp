@@ -140,35 +140,40 @@ std::string name_victim(const Launch& launch, const Attempt& attempt, const Aim&
   return "";
 }
 
-}  // namespace
-
-Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
-  const std::optional<Aim> aim = find_aim(launch, attempt, sizes);
-  if (!aim) return explain_nowhere(launch, attempt);
+Fault explain_miss(const Launch& launch, const Attempt& attempt, const Aim& aim) {
   const uint64_t address = generic_address(attempt);
-  const auto offset = static_cast<int64_t>(address - aim->start);
+  const auto offset = static_cast<int64_t>(address - aim.start);
   const std::string what = fmt::format("{} at {}", describe(attempt), offset);
-  const std::string where = fmt::format("{} in {}", what, aim->name);
+  const std::string where = fmt::format("{} in {}", what, aim.name);
 
-  if (!aim->is_live) return {FindingKind::UseAfterFree, 0, where + ", which has been freed"};
-  if (!aim->is_in_space) {
+  if (!aim.is_live) return {FindingKind::UseAfterFree, 0, where + ", which has been freed"};
+  if (!aim.is_in_space) {
     return {FindingKind::BadAccess, 0,
             fmt::format("{}, which is not in the {} state space", where, ptx::to_string(attempt.site.space))};
   }
-  if (attempt.site.access == Access::Modify && aim->start == kLocalWindow)
+  if (attempt.site.access == Access::Modify && aim.start == kLocalWindow)
     return {FindingKind::BadAccess, 0, where + "; only global and shared memory allow that"};
-  if (offset < 0 || static_cast<uint64_t>(offset) + attempt.size > aim->size) {
+  if (offset < 0 || static_cast<uint64_t>(offset) + attempt.size > aim.size) {
     return {FindingKind::OutOfBounds, 0,
             fmt::format("{}, {} of {} ({}{}){}", what, offset < 0 ? "before the start" : "past the end",
-                        aim->name, count_of(aim->size, "byte"), offset < 0 ? "" : aim->hint,
-                        name_victim(launch, attempt, *aim))};
+                        aim.name, count_of(aim.size, "byte"), offset < 0 ? "" : aim.hint,
+                        name_victim(launch, attempt, aim))};
   }
   if (address % attempt.alignment == 0) return {FindingKind::BadAccess, 0, where + ", which is read-only"};
-  const uint64_t skew = aim->start % attempt.alignment;
+  const uint64_t skew = aim.start % attempt.alignment;
   return {FindingKind::Misaligned, 0,
           fmt::format(
               "misaligned {}; it needs a multiple of {}{}", where, attempt.alignment,
               skew == 0 ? "" : fmt::format(", and the buffer starts {} past one", count_of(skew, "byte")))};
+}
+
+}  // namespace
+
+Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
+  const std::optional<Aim> aim = find_aim(launch, attempt, sizes);
+  Fault fault = aim ? explain_miss(launch, attempt, *aim) : explain_nowhere(launch, attempt);
+  fault.detail = aim ? FaultDetail{.allocation = aim->start} : FaultDetail{.address = attempt.address};
+  return fault;
 }
 
 std::string describe_stray(const Launch& launch, const Attempt& attempt, const Extent& other) {

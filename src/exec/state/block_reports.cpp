@@ -30,7 +30,7 @@ Diagnostic Block::locate(const Op& op, ErrorCode code) const {
 }
 
 KernelError Block::report(const Fault& fault) const {
-  Finding finding{fault.kind, launch.kernel.name, fault.message, {place_of(fault.lane, *op_)}};
+  Finding finding{fault.kind, launch.kernel.name, fault.message, {place_of(fault.lane, *op_)}, fault.detail};
   for (const auto& [lane, op] : fault.others) finding.places.push_back(place_of(lane, *op));
   return {locate(*op_, fault.code), std::move(finding)};
 }

@@ -18,6 +18,7 @@ struct Fault {
   std::string message;
   ErrorCode code = ErrorCode::KernelFault;
   std::vector<std::pair<uint32_t, const Op*>> others = {};  // lanes that took part, each at its operation
+  FaultDetail detail = {};
 };
 
 struct Launch {

@@ -1,0 +1,12 @@
+// What the device says of itself.
+#pragma once
+
+#include "dropin/core/refusal.hpp"
+#include "model/launch_shape.hpp"
+
+namespace kernspect::dropin {
+
+// Refuses a number that is no attribute.
+int device_attribute(int attribute, const DeviceLimits& limits);
+
+}  // namespace kernspect::dropin

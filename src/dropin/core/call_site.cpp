@@ -1,0 +1,136 @@
+#include "dropin/core/call_site.hpp"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <execinfo.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <mutex>
+
+#include "base/file.hpp"
+#include "dropin/core/call.hpp"
+#include "model/cpp_name.hpp"
+
+namespace kernspect::dropin {
+namespace {
+
+// Whether a function is one of the layers that headers put between a program and its call.
+bool is_wrapper(std::string_view function) {
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"thrust::", "cub::", "cuda::", "std::", "__gnu_cxx::", "__device_stub_", "__wrapper__device_stub_",
+       "__cuda", "cudaMalloc<", "cudaMallocManaged<", "cudaMallocHost", "cudaHostAlloc<", "cudaMallocPitch<",
+       "cudaMallocAsync", "cudaLaunch", "cudaMemcpyToSymbol", "cudaMemcpyFromSymbol"});
+  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return function.starts_with(prefix); });
+}
+
+bool is_wrapper_file(std::string_view file) {
+  constexpr auto kParts = std::to_array<std::string_view>(
+      {"/cuda_runtime.h", "/crt/", "/thrust/", "/cub/", "/cuda/std/", "/include/c++/", ".cudafe1.stub.c"});
+  return std::ranges::any_of(kParts, [&](std::string_view part) { return file.find(part) != file.npos; });
+}
+
+// Moves `call` outwards through inlined code, for as long as it is in a wrapper's file.
+void leave_inlined_wrappers(Dwarf_Die& unit, Dwarf_Addr address, HostCall& call) {
+  Dwarf_Die* innermost = nullptr;
+  Dwarf_Die* scopes = nullptr;
+  Dwarf_Files* files = nullptr;
+  const bool is_found = dwarf_getscopes(&unit, address, &innermost) > 0 && dwarf_getsrcfiles(&unit, &files, nullptr) == 0;
+  const int count = is_found ? dwarf_getscopes_die(innermost, &scopes) : 0;
+  for (int i = 0; i < count && is_wrapper_file(call.file); ++i) {
+    const auto read = [&](unsigned name, Dwarf_Word& value) {
+      Dwarf_Attribute attribute;
+      return dwarf_formudata(dwarf_attr(&scopes[i], name, &attribute), &value) == 0;
+    };
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    if (!read(DW_AT_call_file, file) || !read(DW_AT_call_line, line)) continue;
+    if (const char* name = dwarf_filesrc(files, file, nullptr, nullptr)) call.file = name;
+    call.line = static_cast<uint32_t>(line);
+  }
+  std::free(innermost);
+  std::free(scopes);
+}
+
+void add_source_line(Dwfl_Module* module, Dwarf_Addr address, HostCall& call) {
+  int line = 0;
+  const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &line, nullptr, nullptr, nullptr);
+  if (file == nullptr) return;
+  call.file = file;
+  call.line = static_cast<uint32_t>(line);
+  Dwarf_Addr bias = 0;
+  if (Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias); unit != nullptr && is_wrapper_file(file))
+    leave_inlined_wrappers(*unit, address - bias, call);
+}
+
+class Symbolizer {
+ public:
+  Symbolizer() : session_(dwfl_begin(&kCallbacks), dwfl_end) {
+    if (!session_) return;
+    dwfl_linux_proc_report(session_.get(), ::getpid());
+    dwfl_report_end(session_.get(), nullptr, nullptr);
+  }
+
+  HostCall describe(const void* return_address) const {
+    const Dwarf_Addr address = reinterpret_cast<uintptr_t>(return_address) - 1;
+    Dwfl_Module* module = dwfl_addrmodule(session_.get(), address);
+    Dwarf_Addr bias = 0;
+    if (module == nullptr || dwfl_module_getelf(module, &bias) == nullptr) return {};
+    HostCall call{.binary = file_name(binary_at(return_address)), .offset = address - bias};
+    if (const char* symbol = dwfl_module_addrname(module, address)) {
+      const std::optional<CppName> cpp = demangle(symbol);
+      call.caller = cpp ? cpp->qualified : symbol;
+    }
+    add_source_line(module, address, call);
+    return call;
+  }
+
+ private:
+  // Only what is in the file itself counts, since libdw's own search may go to the network.
+  static constexpr Dwfl_Callbacks kCallbacks = {
+      dwfl_linux_proc_find_elf, [](auto...) { return -1; }, nullptr, nullptr};
+
+  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
+};
+
+}  // namespace
+
+CallSite CallSite::here() {
+  constexpr int kMostFrames = 32;
+  std::array<void*, kMostFrames> frames{};
+  const auto end = frames.begin() + ::backtrace(frames.data(), kMostFrames);
+  return {current_call().name, {std::find(frames.begin(), end, current_call().return_address), end}};
+}
+
+HostCall CallSite::describe() const {
+  // A mistake in a loop comes here again and again.
+  static constinit std::mutex mutex;
+  static auto& known = *new std::map<std::vector<void*>, HostCall>;
+  const std::lock_guard lock(mutex);
+  const auto [entry, is_new] = known.try_emplace(returns);
+  if (is_new) {
+    const Symbolizer symbolizer;
+    for (const void* address : returns) {
+      entry->second = symbolizer.describe(address);
+      const bool has_line = entry->second.line != 0;
+      if (has_line ? !is_wrapper_file(entry->second.file) : !is_wrapper(entry->second.caller)) break;
+    }
+  }
+  HostCall call = entry->second;
+  call.name = name;
+  return call;
+}
+
+std::string binary_at(const void* address) {
+  Dl_info symbol{};
+  link_map* file = nullptr;
+  if (::dladdr1(address, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP) == 0) return "";
+  std::error_code ignored;
+  return file->l_name[0] != '\0' ? file->l_name : std::filesystem::read_symlink("/proc/self/exe", ignored).string();
+}
+
+}  // namespace kernspect::dropin

@@ -1,0 +1,25 @@
+// Where in the host's code a call came from. Every allocation keeps its return addresses, which is quick, and
+// only a finding pays for turning them into a function and a line.
+#pragma once
+
+#include <vector>
+
+#include "model/incident.hpp"
+
+namespace kernspect::dropin {
+
+struct CallSite {
+  const char* name = "";
+  std::vector<void*> returns = {};  // innermost first
+
+  // Of the call that this thread is in.
+  static CallSite here();
+
+  // The innermost frame that is the program's own, and not of CUDA's headers, Thrust or the C++ library.
+  HostCall describe() const;
+};
+
+// The path of the program or library that holds `address`, or "".
+std::string binary_at(const void* address);
+
+}  // namespace kernspect::dropin

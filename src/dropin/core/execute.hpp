@@ -1,0 +1,19 @@
+// Carries commands out. None of this takes the call lock.
+#pragma once
+
+#include "dropin/core/context.hpp"
+
+namespace kernspect::dropin {
+
+// Never throws. A failure is reported, and becomes the context's fault, after which only callbacks
+// are still carried out.
+void execute(Context& context, const Command& command);
+
+// Returns the task that carries it out once all of `after` are done.
+TaskPtr submit_command(Context& context, CommandPtr command, std::span<const TaskPtr> after);
+
+// Returns a task that is done when all steps are.
+// Requires: the call lock is held if the plan records events or waits for them.
+TaskPtr submit_plan(Context& context, const Plan& plan, const TaskPtr& first);
+
+}  // namespace kernspect::dropin

@@ -1,0 +1,95 @@
+// The one GPU of a process, with all that the program has made on it.
+#pragma once
+
+#include "devices/cpu/process_device.hpp"
+#include "dropin/core/context.hpp"
+#include "dropin/core/handles.hpp"
+#include "dropin/core/memory.hpp"
+#include "dropin/core/virtual_memory.hpp"
+
+namespace kernspect::dropin {
+
+struct GraphExec {
+  Handle handle = nullptr;
+  Plan plan;
+  std::unordered_map<Handle, uint32_t> steps_by_node = {};
+  uint64_t flags = 0;
+  TaskPtr last_launch = {};
+};
+
+struct Pool {
+  Handle handle = nullptr;
+  PoolProperties properties = {};
+  std::shared_ptr<Usage> usage = std::make_shared<Usage>();
+  std::map<int, uint64_t> settings = {};
+};
+
+struct Linker {
+  Handle handle = nullptr;
+  Units units = {};
+  std::string output = {};
+  std::span<char> error_log = {};
+};
+
+// Kernels look conditions up, so they have a lock of their own.
+class Conditions {
+ public:
+  uint64_t add(const std::shared_ptr<Condition>& condition);
+  std::shared_ptr<Condition> find(uint64_t handle) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::weak_ptr<Condition>> all_;
+};
+
+struct SimulatedGpu {
+  explicit SimulatedGpu(const ProcessDevice& process);
+
+  // Any thread may use these.
+  const Gpu model;
+  const std::shared_ptr<Device> device;
+  const DeviceLimits limits = device->limits();
+  Memory memory;
+  Scheduler scheduler = {};
+  Conditions conditions = {};
+  std::atomic<bool> is_exiting = false;
+
+  // These need the call lock.
+  VirtualMemory virtual_memory{memory};
+  Handles<Context> contexts{Status::ErrorDeviceUninitialized};
+  Handles<Stream> streams{};
+  Handles<Event> events{};
+  Handles<Library> libraries{};
+  Handles<Function> functions{};
+  Handles<Linker> linkers{};
+  Handles<Graph> graphs{Status::ErrorInvalidValue};
+  Handles<Node> nodes{Status::ErrorInvalidValue};
+  Handles<GraphExec> graph_execs{Status::ErrorInvalidValue};
+  Handles<Pool> pools{Status::ErrorInvalidValue};
+  std::vector<std::shared_ptr<Capture>> captures = {};
+
+  Context* primary = nullptr;
+  uint32_t primary_holds = 0;
+  bool runtime_holds_primary = false;
+  std::shared_ptr<Pool> default_pool = std::make_shared<Pool>();
+  std::shared_ptr<Pool> current_pool = default_pool;
+  std::shared_ptr<Usage> graph_usage = std::make_shared<Usage>();
+  uint64_t last_id = 0;
+};
+
+// The first call decides which GPU it is, from the fatbins that have been registered by then.
+void start_gpu();
+
+// The runtime starts it by itself, and the driver refuses until cuInit has.
+SimulatedGpu& gpu();
+
+// Null if it has not been started.
+SimulatedGpu* started_gpu();
+
+// A child of fork() cannot use the GPU that its parent had started. It needs no lock to ask.
+bool is_forked_from_user();
+
+// Refuses any device but 0.
+void require_device(int device);
+
+}  // namespace kernspect::dropin

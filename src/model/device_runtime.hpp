@@ -1,0 +1,40 @@
+// The part of CUDA's runtime that kernels call, as they do to launch other kernels. The executor only carries
+// such calls out of a kernel. Whoever makes the launch answers them.
+#pragma once
+
+#include <span>
+
+#include "model/finding.hpp"
+
+namespace kernspect {
+
+// Whether a function that PTX declares, and does not define, is one of those.
+inline bool is_of_device_runtime(std::string_view name) {
+  return name.starts_with("__cudaCDP2") ||
+         (name.starts_with("cuda") && name.size() > 4 && name[4] >= 'A' && name[4] <= 'Z');
+}
+
+class CallingThread {
+ public:
+  virtual ~CallingThread() = default;
+
+  // The number of its block, and its own within that.
+  virtual std::pair<uint64_t, uint32_t> identity() const = 0;
+
+  // Returns the bytes at a generic address. It is a fault of the thread if it may not use them so.
+  virtual uint8_t* reach(uint64_t address, uint64_t size, bool writes) = 0;
+
+  // Ends the launch at this call. With no kind, the cause is something that we lack.
+  [[noreturn]] virtual void fail(std::optional<FindingKind> kind, std::string message) = 0;
+};
+
+class DeviceRuntime {
+ public:
+  virtual ~DeviceRuntime() = default;
+
+  // Takes the bytes of each argument, and returns the result. Any worker of the launch may call it.
+  virtual uint64_t call(std::string_view function, std::span<const std::string> arguments,
+                        CallingThread& caller) = 0;
+};
+
+}  // namespace kernspect

@@ -1,0 +1,103 @@
+#include "report/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <unordered_map>
+
+#include "base/digest.hpp"
+#include "base/file.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace kernspect {
+namespace {
+
+constexpr size_t kHeaderBytes = 4096;
+static_assert(sizeof(JournalHeader) <= kHeaderBytes);
+
+// The path holds a process's number, which may be given out again once `exec` has ended. These seals mark
+// the file as a journal, since no ordinary file can have them.
+constexpr int kSeals = F_SEAL_SHRINK | F_SEAL_SEAL;
+
+std::array<uint64_t, 2> identity_of_standard_error() {
+  struct stat status{};
+  ::fstat(STDERR_FILENO, &status);
+  return {status.st_dev, status.st_ino};
+}
+
+uint64_t short_key(const std::string& key) {
+  return digest_of(key).low;
+}
+
+}  // namespace
+
+bool is_under_exec() {
+  return std::getenv(kJournalVariable) != nullptr;
+}
+
+Journal::Journal(int descriptor)
+    : file_(descriptor),
+      header_(static_cast<JournalHeader*>(
+          ::mmap(nullptr, kHeaderBytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0))) {
+  if (header_ == MAP_FAILED) fail_on_file(ErrorCode::WriteFailed, "", "map the journal");
+}
+
+Journal::~Journal() {
+  ::munmap(header_, kHeaderBytes);
+}
+
+std::unique_ptr<Journal> Journal::create(const ExecSettings& settings) {
+  const int descriptor = ::memfd_create("kernspect-journal", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (descriptor < 0 || ::ftruncate(descriptor, kHeaderBytes) != 0 || ::fcntl(descriptor, F_ADD_SEALS, kSeals) != 0)
+    fail_on_file(ErrorCode::WriteFailed, "", "create the journal");
+  std::unique_ptr<Journal> journal(new Journal(descriptor));
+  new (journal->header_) JournalHeader{settings, identity_of_standard_error()};
+  return journal;
+}
+
+std::unique_ptr<Journal> Journal::inherit() {
+  const char* path = std::getenv(kJournalVariable);
+  if (path == nullptr) return nullptr;
+  const int descriptor = ::open(path, O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY);
+  if (descriptor < 0) return nullptr;
+  if (const int seals = ::fcntl(descriptor, F_GET_SEALS); seals > 0 && (seals & kSeals) == kSeals)
+    return std::unique_ptr<Journal>(new Journal(descriptor));
+  ::close(descriptor);
+  return nullptr;
+}
+
+std::string Journal::path() const {
+  return fmt::format("/proc/{}/fd/{}", ::getpid(), file_.get());
+}
+
+bool Journal::shares_standard_error() const {
+  return identity_of_standard_error() == header_->standard_error;
+}
+
+void Journal::append(const JournalEntry& entry) const {
+  const Json line = {short_key(entry.key), entry.list, entry.key, entry.text, entry.json, entry.was_shown};
+  write_all(file_.get(), "the journal", as_bytes(dump(line) + "\n"));
+}
+
+void Journal::append_repeat(const std::string& key) const {
+  write_all(file_.get(), "the journal", as_bytes(fmt::format("[{}]\n", short_key(key))));
+}
+
+std::vector<CountedEntry> Journal::read() const {
+  const Blob content = read_file(path());
+  std::vector<CountedEntry> entries;
+  std::unordered_map<uint64_t, size_t> positions;
+  for (const std::string_view text : split(content.text().substr(kHeaderBytes), '\n')) {
+    // A process that is killed as it writes may leave half a line.
+    const Json line = Json::parse(text, nullptr, false);
+    if (!line.is_array()) continue;
+    if (line.size() > 1 && positions.emplace(line.at(0), entries.size()).second)
+      entries.push_back({{line.at(1), line.at(2), line.at(3), line.at(4), line.at(5)}});
+    if (const auto found = positions.find(line.at(0)); found != positions.end()) ++entries[found->second].count;
+  }
+  return entries;
+}
+
+}  // namespace kernspect

@@ -1,0 +1,92 @@
+// How `kernspect exec` hears from the program that it runs, and from all of that program's descendants.
+//
+// The journal is a file in memory that `exec` owns, and whose path is in the environment. Its first page is
+// a header, which every process maps: the options go down through it, and counts come back. After that page,
+// each process appends one line for each incident. So nothing is lost when a process crashes or is killed.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "model/engine.hpp"
+
+namespace kernspect {
+
+inline constexpr const char* kJournalVariable = "KERNSPECT_JOURNAL";
+
+bool is_under_exec();
+
+struct ExecSettings {
+  unsigned threads = 0;
+  double timeout_seconds = 0;
+  Engine engine = Engine::Auto;
+};
+
+struct JournalHeader {
+  ExecSettings settings;
+  std::array<uint64_t, 2> standard_error{};  // the device and inode of that of `exec`
+
+  std::atomic<uint32_t> architecture = 0;  // of the last process to use the GPU
+  std::atomic<uint64_t> launches = 0;
+
+  // How far the latest launch has come. With several at once, these are only roughly of one.
+  std::atomic<uint64_t> blocks = 0;  // 0 once it has ended
+  std::atomic<uint64_t> block = 0;
+  std::array<std::atomic<char>, 64> kernel{};
+};
+
+enum class EntryList : uint8_t { Findings, Errors, Warnings };
+
+struct JournalEntry {
+  EntryList list = EntryList::Findings;
+  std::string key;  // equal for repeats of one incident
+  std::string text;
+  std::string json;
+  bool was_shown = false;  // on the standard error of `exec`
+};
+
+struct CountedEntry {
+  JournalEntry entry;
+  uint64_t count = 0;
+};
+
+// Safe to share between threads.
+class Journal {
+ public:
+  static std::unique_ptr<Journal> create(const ExecSettings& settings);
+
+  // The one that the environment names. Null if there is none, or if its owner has ended.
+  static std::unique_ptr<Journal> inherit();
+
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  // Requires: this process created it.
+  std::string path() const;
+
+  JournalHeader& header() const { return *header_; }
+
+  // Whether what this process writes to its standard error reaches that of `exec`.
+  bool shares_standard_error() const;
+
+  // A repeat needs only its key.
+  void append(const JournalEntry& entry) const;
+  void append_repeat(const std::string& key) const;
+
+  // In the order in which each was first met.
+  std::vector<CountedEntry> read() const;
+
+ private:
+  explicit Journal(int descriptor);
+
+  Descriptor file_;
+  JournalHeader* header_;
+};
+
+}  // namespace kernspect
