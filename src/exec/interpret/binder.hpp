@@ -73,6 +73,7 @@ struct IntegerWidths {
 void vectorize_integer(Binder& in, const IntegerForm& form, const IntegerWidths& widths);
 void vectorize_arithmetic(Binder& in);
 void vectorize_product(Binder& in);
+void vectorize_rounding_to_tf32(Binder& in);
 void vectorize_tile_load(Binder& in);
 void vectorize_comparison(Binder& in);
 void vectorize_memory(Binder& in);

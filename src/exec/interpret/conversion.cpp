@@ -135,6 +135,7 @@ void bind_conversion(Binder& in) {
   in.take(Modifier::Ftz);
   choose_conversion(in);
   vectorize_arithmetic(in);
+  vectorize_rounding_to_tf32(in);
 }
 
 }  // namespace kernspect::exec

@@ -28,6 +28,7 @@ class Fragment {
 
   uint32_t rows() const { return rows_; }
   uint32_t columns() const { return columns_; }
+  Type type() const { return type_; }
   uint32_t bits() const { return bits_of(type_); }
   const std::vector<Slot>& slots() const { return slots_; }
   const std::vector<Element>& elements() const { return elements_; }
@@ -49,5 +50,11 @@ class Fragment {
   uint32_t columns_ = 0;
   std::vector<Element> elements_;
 };
+
+// These give the usual kinds of product and transfer a quicker handler. The first takes A, B, C and D.
+// Requires: the general handler is bound already, since it still serves for whatever is unusual.
+void vectorize_fragment_product(Binder& in, const std::array<const Fragment*, 4>& fragments);
+void vectorize_fragment_transfer(Binder& in, const Fragment& fragment, bool is_row_major, std::optional<Slot> stride,
+                                 uint64_t alignment);
 
 }  // namespace kernspect::exec

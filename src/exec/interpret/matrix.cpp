@@ -95,6 +95,8 @@ void bind_product(Binder& in) {
   product->saturates = types[0] == Type::S32 && in.take(Modifier::Satfinite);
   use_for_warp(in,
                [product](const Op&, Block& block, uint32_t warp) { product->run(block.registers, warp); });
+  if (!has_quads && product->term != Product::Term::Xor && !product->saturates)
+    vectorize_fragment_product(in, {&product->a, &product->b, &product->c, &product->d});
   vectorize_product(in);
 }
 
@@ -111,13 +113,15 @@ struct FragmentTransfer {
   // The ISA asks that each row start at a multiple of the fragment's size in a thread. But CUDA's guide
   // allows a stride of any multiple of 16 bytes, and real kernels pad their rows by that, so no more is asked
   // here.
-  void check_alignment(Block& block, uint64_t base, uint64_t step, uint32_t lane) const {
+  uint64_t alignment() const {
     constexpr uint64_t kEnough = 16;
-    const uint64_t alignment =
-        std::min<uint64_t>(fragment.slots().size() * std::max(fragment.bits() / 8, 4U), kEnough);
+    return std::min<uint64_t>(fragment.slots().size() * std::max(fragment.bits() / 8, 4U), kEnough);
+  }
+
+  void check_alignment(Block& block, uint64_t base, uint64_t step, uint32_t lane) const {
     // If the first two rows are aligned, then so are all.
     for (const uint64_t start : {base, base + step * fragment.bits() / 8})
-      block.memory.resolve(site(), start, std::max(fragment.bits() / 8, 1U), alignment, lane);
+      block.memory.resolve(site(), start, std::max(fragment.bits() / 8, 1U), alignment(), lane);
   }
 
   void run(Block& block, uint32_t warp) const {
@@ -155,6 +159,7 @@ void bind_fragment_transfer(Binder& in, MatrixRole role) {
   const auto transfer = std::make_shared<FragmentTransfer>(
       FragmentTransfer{std::move(fragment), in.op.address(), stride, is_row_major, stores});
   use_for_warp(in, [transfer](const Op&, Block& block, uint32_t warp) { transfer->run(block, warp); });
+  vectorize_fragment_transfer(in, transfer->fragment, is_row_major, stride, transfer->alignment());
 }
 
 Tile read_tile(const Registers& registers, Slot slot, uint32_t warp) {

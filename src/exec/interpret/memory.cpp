@@ -33,6 +33,16 @@ void store_element(uint8_t* host, uint32_t size, uint64_t value) {
 
 using LoadedBytes = std::array<uint8_t, 64>;
 
+// One access to each side, which the compiler may not split. Requires: the size is at most 16.
+void copy_indivisibly(uint8_t* to, const uint8_t* from, size_t size) {
+  using Pair [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = uint64_t;
+  if (size == sizeof(Pair)) {
+    *reinterpret_cast<volatile Pair*>(to) = *reinterpret_cast<const volatile Pair*>(from);
+  } else {
+    store_element(to, static_cast<uint32_t>(size), load_element(from, static_cast<uint32_t>(size)));
+  }
+}
+
 // Correct code reaches past the end of an object in two ways. nvcc widens a load, and says in a pragma which
 // bytes it uses. And an ordered load of a word may begin the update of a byte or a short within it.
 const uint8_t* resolve_load(const Op& op, Block& block, uint32_t lane, uint32_t size, LoadedBytes& spare) {
@@ -124,6 +134,7 @@ void load_lanes(const Op& op, Block& block, uint32_t warp, uint32_t lanes) {
     const uint8_t* host =
         block.memory.try_local(site, block.address_of(op, lane), size * op.out.size(), lane);
     if (host == nullptr) host = resolve_load(op, block, lane, size * op.out.size(), spare);
+    if (op.is_indivisible) copy_indivisibly(spare.data(), std::exchange(host, spare.data()), size * op.out.size());
     for (size_t i = 0; i < op.out.size(); ++i) {
       const uint64_t value = load_element(host + i * size, size);
       block.registers.write(op.out[i], lane,
@@ -141,8 +152,11 @@ void store_lanes(const Op& op, Block& block, uint32_t warp, uint32_t lanes) {
     const uint64_t address = block.address_of(op, lane);
     uint8_t* host = block.memory.try_local(site, address, size * values.size(), lane);
     if (host == nullptr) host = block.memory.resolve(site, address, size * values.size(), lane);
+    LoadedBytes staged;
+    uint8_t* to = op.is_indivisible ? staged.data() : host;
     for (size_t i = 0; i < values.size(); ++i)
-      store_element(host + i * size, size, block.registers.read(values[i], lane));
+      store_element(to + i * size, size, block.registers.read(values[i], lane));
+    if (op.is_indivisible) copy_indivisibly(host, staged.data(), size * values.size());
   });
 }
 

@@ -25,6 +25,21 @@ template <auto kRun>
 run_with_avx512(const Op& op, Block& block) {
   kRun(op, block);
 }
+
+template <class Run>
+struct WithAvx2 : Run {
+  [[gnu::target("avx2,fma,f16c,bmi,bmi2,popcnt"), gnu::flatten]] void operator()(const Op& op, Block& block) const {
+    Run::operator()(op, block);
+  }
+};
+
+template <class Run>
+struct WithAvx512 : Run {
+  [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c,bmi,bmi2,popcnt"), gnu::flatten]] void
+  operator()(const Op& op, Block& block) const {
+    Run::operator()(op, block);
+  }
+};
 #endif
 
 template <auto kRun, auto kRunWithAvx512 = kRun>
@@ -38,6 +53,17 @@ void use_simd(Binder& in) {
   if (best == nullptr) return;
   in.action.run = best;
   in.action.work = 1;
+}
+
+// The same choice for a handler that has state of its own.
+template <class Run>
+void use_simd(Binder& in, Run run) {
+  if (simd_level() == SimdLevel::None) return;
+  in.action.run = run;
+#if defined(__x86_64__)
+  if (simd_level() == SimdLevel::Avx2) in.action.run = WithAvx2<Run>{run};
+  if (simd_level() == SimdLevel::Avx512) in.action.run = WithAvx512<Run>{run};
+#endif
 }
 
 // For a collective. A warp whose 32 lanes are all there has nobody to wait for, so it gets `run(warp)` at

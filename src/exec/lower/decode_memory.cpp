@@ -8,6 +8,14 @@ bool is_ordered(const Instruction& instruction) {
   return Form(instruction).take(ptx::ModifierGroup::Order);
 }
 
+// Older code says with a cache hint what newer code says with an order.
+void mark_if_indivisible(Op& op, const Instruction& instruction, size_t values) {
+  constexpr size_t kMostBytes = 16;
+  const bool is_for_others = is_ordered(instruction) || instruction.has(Modifier::Cg) || instruction.has(Modifier::Wt);
+  op.is_indivisible = is_for_others && values > 1 && (op.space == Space::Global || op.space == Space::Generic) &&
+                      bytes_of(instruction.type()) * instruction.vector_size <= kMostBytes;
+}
+
 // A .b128 goes as two halves.
 std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::vector<Slot> slots) {
   if (bits_of(in.instruction.type()) % 8 != 0 || slots.size() != in.instruction.vector_size)
@@ -21,7 +29,14 @@ std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::ve
 void decode_store(Decoder& in) {
   const auto is_sink = [](const Operand& part) { return part.is(OperandKind::Sink); };
   if (std::ranges::any_of(in.operand(1).parts(), is_sink)) throw Unsupported{"a store cannot skip elements"};
-  in.emit_access(0, {}, with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type())));
+  Op& op = in.emit_access(0, {}, with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type())));
+  mark_if_indivisible(op, in.instruction, op.in.size() - 1);
+}
+
+void decode_load(Decoder& in) {
+  Op& op = in.emit_access(1, with_halves(in, in.operand(0), in.destinations(in.operand(0))), {});
+  op.polls = is_ordered(in.instruction);
+  mark_if_indivisible(op, in.instruction, op.out.size());
 }
 
 // The second source is how many bytes to read, or a predicate that says to read none.
@@ -61,9 +76,7 @@ void decode_memory(Decoder& in) {
     case Opcode::CpAsync: return decode_copy(in);
     case Opcode::Fence:
     case Opcode::Membar: in.emit({}, {}).polls = true; return;
-    default:
-      in.emit_access(1, with_halves(in, in.operand(0), in.destinations(in.operand(0))), {}).polls =
-          is_ordered(in.instruction);
+    default: return decode_load(in);
   }
 }
 

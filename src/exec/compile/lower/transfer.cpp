@@ -105,7 +105,8 @@ class TransferWriter {
     access_.note_poll("0");
   }
 
-  Names load_uniform(const std::string& host, bool wants_scalars) {
+  Names load_uniform(std::string host, bool wants_scalars) {
+    if (step_.op.is_indivisible) copy_one(kStaged, std::exchange(host, kStaged));
     Names values;
     for (uint32_t i = 0; i < count_; ++i) {
       const std::string scalar =
@@ -155,6 +156,7 @@ class TransferWriter {
       copy_lanes([&](const std::string& lane) { return at_lane(host, lane); });
       return Names{kStaged};
     };
+    if (step_.op.is_indivisible) return stage().front();
     return code_.choose(is_full(), "ptr", [&] { return Names{host}; }, stage).front();
   }
 
@@ -177,7 +179,7 @@ class TransferWriter {
                       whole_type(), whole, host, mask());
       return {};
     }
-    const std::string is_whole = is_full();
+    const std::string is_whole = step_.op.is_indivisible ? "false" : is_full();
     store_whole(whole, code_.value("select i1 {}, ptr {}, ptr {}", is_whole, host, kStaged));
     code_.when(code_.value("xor i1 {}, true", is_whole),
                [&] { copy_lanes([&](const std::string& lane) { return at_lane(host, lane); }); });
@@ -188,10 +190,12 @@ class TransferWriter {
   Names store_last_lane(const std::vector<Value>& values, const std::string& host) {
     const std::string unused = code_.value("call i64 @llvm.ctlz.i64(i64 {}, i1 true)", access_.lanes().wide);
     const std::string last = code_.value("xor i64 63, {}", unused);
+    const std::string to = step_.op.is_indivisible ? kStaged : host;
     for (uint32_t i = 0; i < count_; ++i) {
       const std::string scalar = in_lane(values[i], last);
-      code_.statement("store i{} {}, ptr {}, align 1", bits_, scalar, code_.advance(host, i * bits_ / 8));
+      code_.statement("store i{} {}, ptr {}, align 1", bits_, scalar, code_.advance(to, i * bits_ / 8));
     }
+    if (step_.op.is_indivisible) copy_one(host, kStaged);
     return {};
   }
 
@@ -199,15 +203,21 @@ class TransferWriter {
     return code_.value("getelementptr [{} x i8], ptr {}, i64 {}", size(), pointer, lane);
   }
 
-  // Between the host and the frame.
-  void copy_lanes(const HostOfLane& host_of) {
+  // The bytes of one lane. LLVM never splits an access that is volatile.
+  void copy_one(const std::string& to, const std::string& from) {
     const std::string type =
         size() <= 8 ? fmt::format("i{}", size() * 8) : fmt::format("<{} x i64>", size() / 8);
+    const std::string_view kind = step_.op.is_indivisible ? "volatile " : "";
+    const std::string value = code_.value("load {}{}, ptr {}, align 1", kind, type, from);
+    code_.statement("store {}{} {}, ptr {}, align 1", kind, type, value, to);
+  }
+
+  // Between the host and the frame.
+  void copy_lanes(const HostOfLane& host_of) {
     code_.for_each_lane(access_.lanes(), [&](const std::string& lane) {
       const std::string host = host_of(lane);
       const std::string staged = at_lane(kStaged, lane);
-      const std::string value = code_.value("load {}, ptr {}, align 1", type, is_load_ ? host : staged);
-      code_.statement("store {} {}, ptr {}, align 1", type, value, is_load_ ? staged : host);
+      copy_one(is_load_ ? staged : host, is_load_ ? host : staged);
     });
   }
 
