@@ -5,7 +5,6 @@
 #include <elfutils/libdwfl.h>
 #include <execinfo.h>
 #include <link.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -67,20 +66,24 @@ void add_source_line(Dwfl_Module* module, Dwarf_Addr address, HostCall& call) {
     leave_inlined_wrappers(*unit, address - bias, call);
 }
 
+const link_map* loaded_file_at(const void* address) {
+  Dl_info symbol{};
+  link_map* file = nullptr;
+  return ::dladdr1(address, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP) != 0 ? file : nullptr;
+}
+
+// Opens each file when a frame first lies in it.
 class Symbolizer {
  public:
-  Symbolizer() : session_(dwfl_begin(&kCallbacks), dwfl_end) {
-    if (!session_) return;
-    dwfl_linux_proc_report(session_.get(), ::getpid());
-    dwfl_report_end(session_.get(), nullptr, nullptr);
-  }
-
-  HostCall describe(const void* return_address) const {
+  HostCall describe(const void* return_address) {
+    const link_map* file = loaded_file_at(return_address);
+    if (file == nullptr) return {};
+    const std::string path = binary_at(return_address);
+    // The return address may belong to the next line already.
     const Dwarf_Addr address = reinterpret_cast<uintptr_t>(return_address) - 1;
-    Dwfl_Module* module = dwfl_addrmodule(session_.get(), address);
-    Dwarf_Addr bias = 0;
-    if (module == nullptr || dwfl_module_getelf(module, &bias) == nullptr) return {};
-    HostCall call{.binary = file_name(binary_at(return_address)), .offset = address - bias};
+    HostCall call{.binary = file_name(path), .offset = address - file->l_addr};
+    Dwfl_Module* module = open(path, file->l_addr);
+    if (module == nullptr) return call;
     if (const char* symbol = dwfl_module_addrname(module, address)) {
       const std::optional<CppName> cpp = demangle(symbol);
       call.caller = cpp ? cpp->qualified : symbol;
@@ -90,11 +93,19 @@ class Symbolizer {
   }
 
  private:
-  // Only what is in the file itself counts, since libdw's own search may go to the network.
-  static constexpr Dwfl_Callbacks kCallbacks = {
-      dwfl_linux_proc_find_elf, [](auto...) { return -1; }, nullptr, nullptr};
+  Dwfl_Module* open(const std::string& path, uintptr_t base) {
+    // Only what is in the file itself counts, since libdw's own search may go to the network.
+    static constexpr Dwfl_Callbacks kCallbacks = {nullptr, [](auto...) { return -1; }, nullptr, nullptr};
+    auto& [session, module] = files_[{path, base}];
+    if (session) return module;
+    session = {dwfl_begin(&kCallbacks), dwfl_end};
+    if (!session) return nullptr;
+    module = dwfl_report_elf(session.get(), path.c_str(), path.c_str(), -1, base, true);
+    dwfl_report_end(session.get(), nullptr, nullptr);
+    return module;
+  }
 
-  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
+  std::map<std::pair<std::string, uintptr_t>, std::pair<std::shared_ptr<Dwfl>, Dwfl_Module*>> files_;
 };
 
 }  // namespace
@@ -103,7 +114,7 @@ CallSite CallSite::here() {
   constexpr int kMostFrames = 32;
   std::array<void*, kMostFrames> frames{};
   const auto end = frames.begin() + ::backtrace(frames.data(), kMostFrames);
-  return {current_call().name, {std::find(frames.begin(), end, current_call().return_address), end}};
+  return {current_call().name, std::vector<void*>(std::find(frames.begin(), end, current_call().return_address), end)};
 }
 
 HostCall CallSite::describe() const {
@@ -113,7 +124,7 @@ HostCall CallSite::describe() const {
   const std::lock_guard lock(mutex);
   const auto [entry, is_new] = known.try_emplace(returns);
   if (is_new) {
-    const Symbolizer symbolizer;
+    Symbolizer symbolizer;
     for (const void* address : returns) {
       entry->second = symbolizer.describe(address);
       const bool has_line = entry->second.line != 0;
@@ -126,9 +137,8 @@ HostCall CallSite::describe() const {
 }
 
 std::string binary_at(const void* address) {
-  Dl_info symbol{};
-  link_map* file = nullptr;
-  if (::dladdr1(address, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP) == 0) return "";
+  const link_map* file = loaded_file_at(address);
+  if (file == nullptr) return "";
   std::error_code ignored;
   return file->l_name[0] != '\0' ? file->l_name : std::filesystem::read_symlink("/proc/self/exe", ignored).string();
 }
