@@ -40,6 +40,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/KernspectHip.cmake)
+include(cmake/KernspectExec.cmake)
 add_subdirectory(src)
 
 if(SKBUILD)

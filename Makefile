@@ -6,6 +6,7 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+NVCC ?= $(shell PATH="$$PATH:/usr/local/cuda/bin" command -v nvcc)
 
 all:
 	@scripts/install-deps.sh build
@@ -16,6 +17,10 @@ all:
 demo: all
 	build/bin/kernspect inspect examples/squares.ptx
 	build/bin/kernspect run examples/squares.ptx squares --grid 4 --block 256 1000 0.5 'f32[1000]'
+ifneq ($(NVCC),)
+	$(NVCC) -lineinfo examples/program/smooth.cu -o build/smooth
+	build/bin/kernspect exec build/smooth
+endif
 
 test:
 	@scripts/install-deps.sh build jit hip test
@@ -57,6 +62,7 @@ bench: .venv/installed
 	/usr/bin/python3 bench/race.py
 	/usr/bin/python3 bench/everyday.py
 	/usr/bin/python3 bench/triton_race.py
+	/usr/bin/python3 bench/programs.py
 
 clean:
 	rm -rf build build-debug build-sanitize build-threads build-fuzz build-lint build-wheel

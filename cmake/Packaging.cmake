@@ -11,9 +11,11 @@ install(EXPORT kernspect NAMESPACE kernspect:: FILE kernspectTargets.cmake DESTI
 file(CONFIGURE OUTPUT kernspectConfig.cmake @ONLY CONTENT [[
 include("${CMAKE_CURRENT_LIST_DIR}/kernspectTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/KernspectHip.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/KernspectExec.cmake")
 ]])
 write_basic_package_version_file(kernspectConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/kernspectConfig.cmake ${PROJECT_BINARY_DIR}/kernspectConfigVersion.cmake cmake/KernspectHip.cmake
+              cmake/KernspectExec.cmake
         DESTINATION ${config_folder})
 
 # Where each shell looks by itself.

@@ -26,6 +26,7 @@ class Target(NamedTuple):
 TARGETS = {
     "ptx": Target(4096),
     "run": Target(4096),
+    "link": Target(4096),
     "fatbin": Target(10_000),
     "elf": Target(40_000),
     "archive": Target(40_000),

@@ -15,6 +15,7 @@
 #include "formats/package.hpp"
 #include "formats/ptx_vm.hpp"
 #include "formats/vxbin.hpp"
+#include "ptx/link.hpp"
 #include "ptx/scan.hpp"
 
 namespace kernspect::fuzz {
@@ -37,9 +38,27 @@ bool is_vxbin(std::string_view input) {
   return has_vxbin_header(as_bytes(input));
 }
 
+// The input is cut into units at each `.version`. One alone is linked with a weak copy of itself.
+void link_ptx(const Blob& input) {
+  std::string text(decode_text(input, "input").text());
+  std::vector<ptx::Unit> units;
+  for (size_t start = 0, end = 0; start < text.size(); start = end) {
+    end = std::min(text.find(".version", text.find(".target", start)), text.size());
+    units.push_back({Blob::from_string(text.substr(start, end - start)), "unit"});
+  }
+  if (units.size() == 1) {
+    constexpr std::string_view kStrong = ".visible";
+    for (size_t at = text.find(kStrong); at != std::string::npos; at = text.find(kStrong, at))
+      text.replace(at, kStrong.size(), ".weak   ");
+    units.insert(units.begin(), {Blob::from_string(text), "weak"});
+  }
+  if (!units.empty()) ptx::find_unresolved(*ptx::link(units, "linked"));
+}
+
 constexpr auto kTargets = std::to_array<FuzzTarget>({
     {"ptx", is_ptx, read_binary},
     {"run", is_ptx, run_ptx},
+    {"link", is_ptx, link_ptx},
     {"fatbin", starts_with<kFatbinMagic>, read_binary},
     {"elf", starts_with<kElfMagic>, read_binary},
     {"archive", starts_with<kArchiveMagic, kFatbMagic, kCubfMagic, kZipMagic>, read_binary},

@@ -3,7 +3,7 @@
 # Needs ruff and mypy on the PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-mapfile -t sources < <(git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')
+mapfile -t sources < <(git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c' 'tests/dropin/*.cu*' 'bench/programs/*' 'examples/program/*.cu')
 
 if [[ ${1:-} == --fix ]]; then
   clang-format-19 -i "${sources[@]}"
@@ -17,6 +17,7 @@ ruff format --check --quiet .
 ruff check --quiet .
 mypy
 scripts/support_table.py --check
+scripts/dropin_table.py --check
 
 cmake --preset lint > /dev/null
 # The flags are GCC's, and libstdc++ 12 uses a function that it has itself deprecated.

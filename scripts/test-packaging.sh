@@ -22,6 +22,11 @@ command_works() {
   "$1" run "$examples/squares.ptx" squares --grid 1 3 2 'f32[3]' 2> /dev/null | grep -q '0, 2, 8'
 }
 
+# The program here is the command itself, which opens libcuda.so.1 and so needs no toolkit.
+exec_works() {
+  "$1" exec "$1" run "$examples/squares.ptx" squares --grid 1 3 2 'f32[3]' --device cuda 2> /dev/null | grep -q '0, 2, 8'
+}
+
 consumer_works() {
   cmake -S source/tests/packaging -B "$1" -G Ninja -DEXAMPLE="$examples/saxpy.cpp" "${@:2}" > /dev/null
   cmake --build "$1" -j "$(nproc)" > "$1.log" || { cat "$1.log" && false; }
@@ -36,6 +41,7 @@ installation_works() {
   LD_LIBRARY_PATH=$(dirname "$(find "$1" -name libkernspect.so)") runs_saxpy ./from_c
   consumer_works "find-$(basename "$1")" -DCMAKE_PREFIX_PATH="$1"
   command_works "$1/bin/kernspect"
+  exec_works "$1/bin/kernspect"
 }
 
 pip_install_works() {

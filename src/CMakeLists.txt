@@ -54,7 +54,7 @@ if(NOT SKBUILD)
   target_link_options(kernspect PRIVATE -Wl,--undefined=kernspect_find_entry_point)
 endif()
 # Its threads outlive every handle, so the library must stay loaded.
-target_link_options(kernspect PRIVATE -Wl,-z,nodelete -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+target_link_options(kernspect PRIVATE -Wl,-z,nodelete -Wl,--wrap=__cxa_atexit -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kernspect_cli ${cli_sources})

@@ -19,6 +19,10 @@ if(TARGET kernspect_jit)
   add_dependencies(exec_tests kernspect_jit)
 endif()
 
+add_executable(dropin_tests dropin/threads_test.cpp api/suppressions.cpp)
+target_include_directories(dropin_tests PRIVATE ../src)
+target_link_libraries(dropin_tests PRIVATE kernspect_cuda kernspect_cudart13 GTest::gmock_main)
+
 # Found as libcuda.so.1 by the tests that put its folder on LD_LIBRARY_PATH.
 add_library(fake_cuda SHARED cuda/fake_driver.cpp)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake-cuda)
@@ -42,6 +46,7 @@ target_link_libraries(bench_read PRIVATE kernspect_loader)
 add_test(NAME api COMMAND api_tests --gtest_brief=1)
 add_test(NAME core COMMAND core_tests --gtest_brief=1)
 add_test(NAME exec COMMAND exec_tests --gtest_brief=1)
+add_test(NAME dropin COMMAND dropin_tests --gtest_brief=1)
 add_test(NAME programs COMMAND ${KERNSPECT_TEST_PYTHON} -B -m pytest -q -n auto --dist loadfile --durations 8
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(programs PROPERTIES ENVIRONMENT KERNSPECT_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 3600)

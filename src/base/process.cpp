@@ -76,6 +76,11 @@ struct MainThreadEnd {
 
 }  // namespace
 
+void run_at_exit(void (*handler)()) {
+  ::on_exit([](int, void* function) { reinterpret_cast<void (*)()>(function)(); },
+            reinterpret_cast<void*>(handler));
+}
+
 uint32_t fork_generation() {
   return generation;
 }
@@ -108,7 +113,7 @@ ExitDelay::~ExitDelay() {
 }
 
 void ExitDelay::precede_static_variables() {
-  std::atexit([] { exit_gate.close(exit_delays); });
+  run_at_exit([] { exit_gate.close(exit_delays); });
 }
 
 }  // namespace kernspect

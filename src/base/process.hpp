@@ -13,6 +13,9 @@
 
 namespace kernspect {
 
+// Use this in place of atexit, which does nothing in the shared library (capi/no_destructors.cpp).
+void run_at_exit(void (*handler)());
+
 // Differs in a child of fork() from what it was in the parent.
 uint32_t fork_generation();
 

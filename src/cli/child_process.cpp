@@ -33,7 +33,8 @@ pid_t start(std::vector<std::string> command, const sigset_t& mask) {
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_on_file(ErrorCode::FileUnreadable, command.front(), "run it");
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+    fail_on_file(ErrorCode::FileUnreadable, command.front(), "run it");
   const Descriptor reading(ends[0]);
   Descriptor writing(ends[1]);
   const pid_t child = ::fork();
@@ -44,7 +45,8 @@ pid_t start(std::vector<std::string> command, const sigset_t& mask) {
   if (::read(reading.get(), &cause, sizeof cause) <= 0) return child;
   const std::string& name = command.front();
   if (cause == ENOENT && name.find('/') == std::string::npos && ::access(name.c_str(), X_OK) == 0)
-    throw Error(ErrorCode::FileNotFound, {name}, "there is no such program on PATH; did you mean ./{}?", printable(name));
+    throw Error(ErrorCode::FileNotFound, {name}, "there is no such program on PATH; did you mean ./{}?",
+                printable(name));
   fail_on_file(cause == ENOENT ? ErrorCode::FileNotFound : ErrorCode::FileUnreadable, name, "run it", cause);
 }
 
@@ -56,7 +58,8 @@ int run_child(const std::vector<std::string>& command, const std::function<void(
   sigset_t awaited;
   sigset_t before;
   ::sigemptyset(&awaited);
-  for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) ::sigaddset(&awaited, signal);
+  for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2})
+    ::sigaddset(&awaited, signal);
   // A parent that ignores this would leave us no status to wait for.
   std::signal(SIGCHLD, SIG_DFL);
   ::sigprocmask(SIG_BLOCK, &awaited, &before);
@@ -72,7 +75,8 @@ int run_child(const std::vector<std::string>& command, const std::function<void(
   if (WIFEXITED(status)) return WEXITSTATUS(status);
   const int signal = WTERMSIG(status);
   if (signal != SIGINT && signal != SIGPIPE)
-    print_message(fmt::format("kernspect: {} was ended by signal {} ({})", printable(command.front()), signal, ::strsignal(signal)));
+    print_message(fmt::format("kernspect: {} was ended by signal {} ({})", printable(command.front()), signal,
+                              ::strsignal(signal)));
   return kSignalled + signal;
 }
 

@@ -302,18 +302,22 @@ class CommandLine {
   }
 
   void add_exec_command() {
-    CLI::App& app = *app_.add_subcommand("exec", "Run a whole CUDA program with no GPU, with every access checked");
+    CLI::App& app =
+        *app_.add_subcommand("exec", "Run a whole CUDA program with no GPU, with every access checked");
     ExecOptions& exec = options_.exec;
     app.add_option("PROGRAM", "The program and its arguments")->expected(0, -1)->type_name("");
-    app.add_option("--gpu", exec.gpu, "The GPU to be: sm_90, 9.0 or H100; by default sm_80, or the oldest that will do")
+    app.add_option("--gpu", exec.gpu,
+                   "The GPU to be: sm_90, 9.0 or H100; by default sm_80, or the oldest that will do")
         ->type_name("GPU");
     app.add_option("--report", exec.report, "Write the findings as JSON")->type_name("FILE");
     add_engine(app, exec.settings.engine);
     add_timeout(app, exec.settings.timeout_seconds);
     add_threads(app, exec.settings.threads);
     app.footer(
-        "Examples:\n  kernspect exec ./app --size 1024\n  kernspect exec --gpu H100 --report findings.json ctest\n\n"
-        "The exit code is the program's own, but 1 where that is 0 and there was a finding, or GPU code that could not run.");
+        "Examples:\n  kernspect exec ./app --size 1024\n  kernspect exec --gpu H100 --report findings.json "
+        "ctest\n\n"
+        "The exit code is the program's own, but 1 where that is 0 and there was a finding, or GPU code that "
+        "could not run.");
     app.callback([this] {
       if (options_.exec.command.empty()) throw CLI::RequiredError("PROGRAM");
       options_.command = exec_command;
@@ -330,7 +334,8 @@ class CommandLine {
     }
     next = std::min(next, words.size());
     const bool has_separator = next < words.size() && words[next] == std::string_view("--");
-    options_.exec.command.assign(words.begin() + static_cast<ptrdiff_t>(next) + (has_separator ? 1 : 0), words.end());
+    options_.exec.command.assign(words.begin() + static_cast<ptrdiff_t>(next) + (has_separator ? 1 : 0),
+                                 words.end());
     return words.first(next);
   }
 

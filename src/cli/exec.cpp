@@ -33,7 +33,8 @@ void check_report_path(const ExecOptions& options) {
   require_writable(options.report);
   for (const std::string& word : options.command) {
     if (file_exists(word) && is_same_file(options.report, word))
-      throw Error(ErrorCode::InvalidArgument, {options.report}, "writing this would destroy the command's own input, {}", word);
+      throw Error(ErrorCode::InvalidArgument, {options.report},
+                  "writing this would destroy the command's own input, {}", word);
   }
 }
 
@@ -56,7 +57,8 @@ void prepare_environment(const ExecOptions& options, const Journal& journal) {
   if (options.gpu) ::setenv("KERNSPECT_GPU", options.gpu->c_str(), 1);
   // A bad setting is bad usage, and should not be left for the program to stumble on.
   const char* gpu = std::getenv("KERNSPECT_GPU");
-  make_cpu_device(options.gpu || (gpu != nullptr && *gpu != '\0') ? std::optional(parse_gpu_to_imitate(gpu)) : std::nullopt);
+  make_cpu_device(options.gpu || (gpu != nullptr && *gpu != '\0') ? std::optional(parse_gpu_to_imitate(gpu))
+                                                                  : std::nullopt);
 }
 
 // The program has the terminal too, so progress comes as whole lines, and ever more seldom.
@@ -72,8 +74,11 @@ class ProgressLines {
     if (seconds < due_ || (blocks == 0 && launches == shown_launches_)) return;
     due_ = seconds + std::min(seconds, kLongestGap);
     shown_launches_ = launches;
-    std::string text = fmt::format("{:.0f} s, {} {}", seconds, launches, launches == 1 ? "launch" : "launches");
-    if (blocks != 0) text += fmt::format("; {} is at block {} of {}", kernel_name(), std::min(header_.block + 1, blocks), blocks);
+    std::string text =
+        fmt::format("{:.0f} s, {} {}", seconds, launches, launches == 1 ? "launch" : "launches");
+    if (blocks != 0)
+      text += fmt::format("; {} is at block {} of {}", kernel_name(), std::min(header_.block + 1, blocks),
+                          blocks);
     print_message("kernspect: " + text);
   }
 
@@ -101,7 +106,9 @@ bool summarize(std::span<const CountedEntry> entries) {
   }
   const auto [findings, errors, warnings] = counts;
   std::vector<std::string> parts;
-  if (findings != 0) parts.push_back(count_of(findings, "finding") + (times > findings ? fmt::format(", met {} times", times) : ""));
+  if (findings != 0)
+    parts.push_back(count_of(findings, "finding") +
+                    (times > findings ? fmt::format(", met {} times", times) : ""));
   if (errors != 0) parts.push_back(count_of(errors, "error"));
   if (!parts.empty()) print_message("kernspect: " + join(parts, "; "));
   return !parts.empty();
@@ -136,7 +143,8 @@ ExitCode exec_command(const Options& options) {
   const std::vector<CountedEntry> entries = journal->read();
   const bool has_failed = summarize(entries);
   if (outer) pass_on(entries, journal->header(), *outer);
-  if (!exec.report.empty()) write_file(exec.report, {as_bytes(execution_document(entries, journal->header(), code))});
+  if (!exec.report.empty())
+    write_file(exec.report, {as_bytes(execution_document(entries, journal->header(), code))});
   return code == 0 && has_failed ? kRefused : static_cast<ExitCode>(code);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/per_thread.hpp"
 #include "base/text.hpp"
 #include "formats/stream_decoder.hpp"
 
@@ -22,10 +23,13 @@ std::string decode_lz4(Bytes in, std::span<char> out) {
   return static_cast<size_t>(size) == out.size() ? "" : fmt::format("it gives {} bytes", size);
 }
 
+// Setting a context up costs more than decoding a small image.
+struct KeptZstd {
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
 std::string decode_zstd(Bytes in, std::span<char> out) {
-  // Setting a context up costs more than decoding a small image.
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
+  const auto& context = per_thread<KeptZstd>().context;
   if (context == nullptr) throw std::bad_alloc();
   const size_t size = ZSTD_decompressDCtx(context.get(), out.data(), out.size(), in.data(), in.size());
   if (ZSTD_isError(size) != 0) return fmt::format("the decoder says: {}", ZSTD_getErrorName(size));

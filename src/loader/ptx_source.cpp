@@ -38,7 +38,8 @@ const Image* choose_cubin_with_ptx(std::span<const Image* const> builds, const s
     if (image->kind != ImageKind::Cubin || !image->target) continue;
     if (gpu && !runs_on(ImageKind::Cubin, *image->target, gpu->number)) continue;
     // With no GPU to be, the oldest is the one whose instructions the CPU device is surest to have.
-    const bool is_better = best == nullptr || (gpu ? image->target > best->target : image->target < best->target);
+    const bool is_better =
+        best == nullptr || (gpu ? image->target > best->target : image->target < best->target);
     if (is_better && !ptx_of(*image, file).empty()) best = image;
   }
   return best;

@@ -150,7 +150,8 @@ class UnitWriter {
   void write_declaration() {
     const Outline outline = look_ahead();
     const bool is_shared = in_.at(".extern") || in_.at(".visible") || in_.at(".weak") || in_.at(".common");
-    const LinkSymbols::Definition* definition = is_shared ? symbols_.definition_of(outline.name.text) : nullptr;
+    const LinkSymbols::Definition* definition =
+        is_shared ? symbols_.definition_of(outline.name.text) : nullptr;
     const bool is_elsewhere = definition != nullptr && definition->unit != unit_;
     if (!outline.is_function) return write_variables();
     if (is_elsewhere && definition->unit < unit_) return drop_function(outline);
@@ -233,7 +234,8 @@ class UnitWriter {
       while (in_.peek().position.offset < ahead.peek().position.offset) write_token();
       return;
     }
-    const std::string_view type = in_.text().substr(type_start, variables.front().position.offset - type_start);
+    const std::string_view type =
+        in_.text().substr(type_start, variables.front().position.offset - type_start);
     while (in_.peek().position.offset < variables.front().position.offset) in_.take();
     drop_from(first);
     for (size_t i = 0; i < variables.size(); ++i) {
@@ -285,8 +287,9 @@ std::string common_header(const std::vector<Module>& modules) {
   Target target;
   for (const Module& module : modules) {
     if (module.address_bits != modules.front().address_bits) {
-      throw Error(ErrorCode::ValidationFailed, {module.name}, "its addresses have {} bits, but those of {} have {}",
-                  module.address_bits, printable(modules.front().name), modules.front().address_bits);
+      throw Error(ErrorCode::ValidationFailed, {module.name},
+                  "its addresses have {} bits, but those of {} have {}", module.address_bits,
+                  printable(modules.front().name), modules.front().address_bits);
     }
     version = std::max(version, module.version);
     target = std::max(target, module.target);

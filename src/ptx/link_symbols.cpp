@@ -12,10 +12,12 @@ std::vector<LinkedName> names_in(const Module& module) {
   std::vector<LinkedName> names;
   for (const Function& function : module.functions) {
     const bool is_alias = !function.body && !function.used_functions.empty();
-    names.push_back({function.name, function.position, function.linkage, function.body || is_alias, &function});
+    names.push_back(
+        {function.name, function.position, function.linkage, function.body || is_alias, &function});
   }
   for (const Variable& variable : module.variables)
-    names.push_back({variable.name, variable.position, variable.linkage, !variable.is_extern, nullptr, &variable});
+    names.push_back(
+        {variable.name, variable.position, variable.linkage, !variable.is_extern, nullptr, &variable});
   return names;
 }
 
@@ -55,11 +57,11 @@ const LinkSymbols::Definition* LinkSymbols::definition_of(std::string_view name)
 
 void LinkSymbols::refuse(size_t unit, const LinkedName& what, std::string_view problem) const {
   const Definition& other = definitions_.at(what.name);
-  throw Error(modules_[unit].diagnose(
-      what.position,
-      fmt::format("'{}' {} on line {} of {}", printable(what.name), problem, other.what.position.line,
-                  printable(modules_[other.unit].name)),
-      ErrorCode::ValidationFailed));
+  throw Error(
+      modules_[unit].diagnose(what.position,
+                              fmt::format("'{}' {} on line {} of {}", printable(what.name), problem,
+                                          other.what.position.line, printable(modules_[other.unit].name)),
+                              ErrorCode::ValidationFailed));
 }
 
 // A strong definition beats weak ones. Among those the first wins, or of variables the largest.

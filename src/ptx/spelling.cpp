@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "base/name_map.hpp"
+#include "base/per_thread.hpp"
 #include "base/text.hpp"
 #include "ptx/operand_lists.hpp"
 
@@ -251,7 +252,7 @@ struct KnownSpellings {
 const Spelling& spelling_of(const Instruction& instruction) {
   // A file of nothing but new spellings must not make the table grow without end.
   constexpr size_t kMostTextBytes = size_t{1} << 16;
-  thread_local KnownSpellings known;
+  auto& known = per_thread<KnownSpellings>();
   if (const Spelling* found = known.by_text.find(instruction.text)) return *found;
   if (known.bytes > kMostTextBytes) known = {};
   known.bytes += instruction.text.size();

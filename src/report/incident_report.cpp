@@ -89,7 +89,8 @@ JournalEntry describe_incident(const Incident& incident) {
           incident_in_words(incident), dump(incident_as_json(incident))};
 }
 
-std::string execution_document(std::span<const CountedEntry> entries, const JournalHeader& header, int exit_code) {
+std::string execution_document(std::span<const CountedEntry> entries, const JournalHeader& header,
+                               int exit_code) {
   constexpr std::array<const char*, 3> kLists = {"findings", "errors", "warnings"};
   const uint32_t architecture = header.architecture;
   Json document = start_document("execution");

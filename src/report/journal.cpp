@@ -27,6 +27,22 @@ std::array<uint64_t, 2> identity_of_standard_error() {
   return {status.st_dev, status.st_ino};
 }
 
+// Gives -1 unless the path leads to a journal.
+int open_journal(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY);
+  if (descriptor < 0) return -1;
+  if (const int seals = ::fcntl(descriptor, F_GET_SEALS); seals > 0 && (seals & kSeals) == kSeals)
+    return descriptor;
+  ::close(descriptor);
+  return -1;
+}
+
+// The file is opened for each line, since a program may close all descriptors that it does not know.
+void append_line(const std::string& path, const std::string& line) {
+  const Descriptor file(open_journal(path));
+  if (file.get() >= 0) write_all(file.get(), path, as_bytes(line + "\n"));
+}
+
 uint64_t short_key(const std::string& key) {
   return digest_of(key).low;
 }
@@ -37,11 +53,12 @@ bool is_under_exec() {
   return std::getenv(kJournalVariable) != nullptr;
 }
 
-Journal::Journal(int descriptor)
-    : file_(descriptor),
+Journal::Journal(std::string path, int descriptor, bool keeps_descriptor)
+    : path_(std::move(path)),
+      owned_(keeps_descriptor ? descriptor : -1),
       header_(static_cast<JournalHeader*>(
           ::mmap(nullptr, kHeaderBytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0))) {
-  if (header_ == MAP_FAILED) fail_on_file(ErrorCode::WriteFailed, "", "map the journal");
+  if (header_ == MAP_FAILED) fail_on_file(ErrorCode::WriteFailed, path_, "map the journal");
 }
 
 Journal::~Journal() {
@@ -50,9 +67,11 @@ Journal::~Journal() {
 
 std::unique_ptr<Journal> Journal::create(const ExecSettings& settings) {
   const int descriptor = ::memfd_create("kernspect-journal", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-  if (descriptor < 0 || ::ftruncate(descriptor, kHeaderBytes) != 0 || ::fcntl(descriptor, F_ADD_SEALS, kSeals) != 0)
+  if (descriptor < 0 || ::ftruncate(descriptor, kHeaderBytes) != 0 ||
+      ::fcntl(descriptor, F_ADD_SEALS, kSeals) != 0)
     fail_on_file(ErrorCode::WriteFailed, "", "create the journal");
-  std::unique_ptr<Journal> journal(new Journal(descriptor));
+  std::unique_ptr<Journal> journal(
+      new Journal(fmt::format("/proc/{}/fd/{}", ::getpid(), descriptor), descriptor, true));
   new (journal->header_) JournalHeader{settings, identity_of_standard_error()};
   return journal;
 }
@@ -60,16 +79,8 @@ std::unique_ptr<Journal> Journal::create(const ExecSettings& settings) {
 std::unique_ptr<Journal> Journal::inherit() {
   const char* path = std::getenv(kJournalVariable);
   if (path == nullptr) return nullptr;
-  const int descriptor = ::open(path, O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY);
-  if (descriptor < 0) return nullptr;
-  if (const int seals = ::fcntl(descriptor, F_GET_SEALS); seals > 0 && (seals & kSeals) == kSeals)
-    return std::unique_ptr<Journal>(new Journal(descriptor));
-  ::close(descriptor);
-  return nullptr;
-}
-
-std::string Journal::path() const {
-  return fmt::format("/proc/{}/fd/{}", ::getpid(), file_.get());
+  const Descriptor file(open_journal(path));
+  return std::unique_ptr<Journal>(file.get() >= 0 ? new Journal(path, file.get(), false) : nullptr);
 }
 
 bool Journal::shares_standard_error() const {
@@ -78,11 +89,11 @@ bool Journal::shares_standard_error() const {
 
 void Journal::append(const JournalEntry& entry) const {
   const Json line = {short_key(entry.key), entry.list, entry.key, entry.text, entry.json, entry.was_shown};
-  write_all(file_.get(), "the journal", as_bytes(dump(line) + "\n"));
+  append_line(path_, dump(line));
 }
 
 void Journal::append_repeat(const std::string& key) const {
-  write_all(file_.get(), "the journal", as_bytes(fmt::format("[{}]\n", short_key(key))));
+  append_line(path_, fmt::format("[{}]", short_key(key)));
 }
 
 std::vector<CountedEntry> Journal::read() const {
@@ -95,7 +106,8 @@ std::vector<CountedEntry> Journal::read() const {
     if (!line.is_array()) continue;
     if (line.size() > 1 && positions.emplace(line.at(0), entries.size()).second)
       entries.push_back({{line.at(1), line.at(2), line.at(3), line.at(4), line.at(5)}});
-    if (const auto found = positions.find(line.at(0)); found != positions.end()) ++entries[found->second].count;
+    if (const auto found = positions.find(line.at(0)); found != positions.end())
+      ++entries[found->second].count;
   }
   return entries;
 }

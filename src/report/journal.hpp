@@ -67,9 +67,7 @@ class Journal {
   Journal& operator=(const Journal&) = delete;
   ~Journal();
 
-  // Requires: this process created it.
-  std::string path() const;
-
+  const std::string& path() const { return path_; }
   JournalHeader& header() const { return *header_; }
 
   // Whether what this process writes to its standard error reaches that of `exec`.
@@ -83,9 +81,10 @@ class Journal {
   std::vector<CountedEntry> read() const;
 
  private:
-  explicit Journal(int descriptor);
+  Journal(std::string path, int descriptor, bool keeps_descriptor);
 
-  Descriptor file_;
+  std::string path_;
+  Descriptor owned_;  // by which its creator keeps it in being
   JournalHeader* header_;
 };
 

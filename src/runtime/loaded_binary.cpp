@@ -133,9 +133,8 @@ std::shared_ptr<KernelSlot> LoadedBinary::kernel(std::string_view pattern) {
   auto module = modules_.find(key);
   if (module == modules_.end()) {
     const std::shared_ptr<const LoadedModule> loaded = load_module(*binary_, *chosen.image, nullptr);
-    module = modules_.emplace(
-        key,
-        OwnedModule{std::make_shared<ModuleSlot>(ModuleSlot{gate_, loaded}), loaded, chosen.kernel.name});
+    module = modules_.emplace(key, OwnedModule{std::make_shared<ModuleSlot>(ModuleSlot{gate_, loaded}),
+                                               loaded, chosen.kernel.name});
   } else {
     cache_->count_hit();
   }
@@ -159,8 +158,7 @@ Reloaded LoadedBinary::replace(std::shared_ptr<const Binary> next) {
   for (const auto& [pattern, slot] : kernels_) {
     const std::shared_ptr<const LoadedKernel> old = slot->current();
     ChosenKernel chosen = next->choose_kernel(pattern, device_->demand());
-    const OwnedModule& module =
-        succession.module_for(*chosen.image, module_of(*old), chosen.kernel.name);
+    const OwnedModule& module = succession.module_for(*chosen.image, module_of(*old), chosen.kernel.name);
     versions.push_back(prepare(std::move(chosen), module));
     std::ranges::move(compare_kernels({&old->kernel}, {&versions.back()->kernel}),
                       std::back_inserter(result.changes));

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace kernspect {
@@ -34,7 +35,7 @@ struct UnreportedFaults::Registry {
 UnreportedFaults::Registry& UnreportedFaults::registry() {
   // Never destroyed, since a static handle of the program's may be released after it would be.
   static Registry& instance = *[] {
-    std::atexit([] {
+    run_at_exit([] {
       // A child of fork() has only a copy of its parent's faults, and perhaps of a lock that is held.
       if (::getpid() != registry().process) return;
       const std::lock_guard lock(registry().mutex);

@@ -1,5 +1,7 @@
 """mma's fragment layouts. The strides are those that CuTe publishes for each instruction."""
 
+import re
+
 import numpy as np
 import pytest
 from support import write_ptx
@@ -118,3 +120,59 @@ def test_the_quick_products_give_the_bits_of_the_general_one(k, kind, tiles, exp
     a, b, c = (generator.integers(0, 2**32, (32, count), "u4") & exponents for count in (2 * tiles, tiles, 4))
     c[::2] = 0x80000000  # -0, which a product too small for an f32 may still change
     assert (multiply(tmp_path, f"m16n8k{k}.row.col.f32.{kind}.{kind}.f32", a, b, c) != c).any()
+
+
+WMMA_FORMS = [
+    # The shape, the types of the sources and of the sums, and the registers of A, B and C.
+    ("m16n16k16", "f16", "f32", (8, 8, 8)),
+    ("m8n32k16", "f16", "f32", (8, 8, 8)),
+    ("m16n16k16", "bf16", "f32", (4, 4, 8)),
+    ("m32n8k16", "bf16", "f32", (8, 2, 8)),
+    ("m16n16k8", "tf32", "f32", (4, 4, 8)),
+    ("m16n16k16", "u8", "s32", (2, 2, 8)),
+    ("m32n8k16", "s8", "s32", (4, 1, 8)),
+    ("m8n8k4", "f64", "f64", (1, 1, 2)),
+]
+
+
+@pytest.mark.parametrize("layouts", ["row.col", "col.row"])
+@pytest.mark.parametrize(("shape", "source", "sums", "counts"), WMMA_FORMS)
+def test_wmma_in_padded_matrices_agrees_with_numpy(shape, source, sums, counts, layouts, tmp_path):
+    m, n, k = map(int, re.findall(r"\d+", shape))
+    stride, generator = 48, np.random.default_rng(m + k)
+    types = {
+        "f16": "f2",
+        "bf16": "f4",
+        "tf32": "f4",
+        "f32": "f4",
+        "f64": "f8",
+        "u8": "u1",
+        "s8": "i1",
+        "s32": "i4",
+    }
+    a, b, c = (generator.integers(0 if source == "u8" else -9, 10, size) for size in ((m, k), (k, n), (m, n)))
+
+    def padded(matrix, kind, order):
+        lines = matrix if order == "row" else matrix.T
+        stored = np.full((len(lines), stride), 77, types[kind])
+        stored[:, : lines.shape[1]] = lines
+        return (stored.view("u4") >> 16).astype("u2") if kind == "bf16" else stored
+
+    orders, lines = [*layouts.split("."), layouts[:3]], []
+    held = [
+        "{" + ", ".join(f"{name}{i}" for i in range(count)) + "}"
+        for name, count in zip("abc", counts, strict=True)
+    ]
+    for name, order, kind, registers in zip("abc", orders, (source, source, sums), held, strict=True):
+        lines.append(f".reg .b{64 if kind == 'f64' else 32} {name}<8>; ld.param.u64 %rd1, [p{name}];")
+        lines.append(f"wmma.load.{name}.sync.aligned.{order}.{shape}.{kind} {registers}, [%rd1], {stride};")
+    all_types = f"{sums}.{sums}" if source == "f16" else f"{sums}.{source}.{source}.{sums}"
+    lines.append(f"wmma.mma.sync.aligned.{layouts}.{shape}.{all_types} {held[2]}, {', '.join(held)};")
+    lines.append(f"wmma.store.d.sync.aligned.{orders[2]}.{shape}.{sums} [%rd1], {held[2]}, {stride};")
+    body = " ".join(lines)
+    text = f".entry k(.param .u64 pa, .param .u64 pb, .param .u64 pc) {{ .reg .b64 %rd1; {body} ret; }}"
+    inputs = [
+        padded(*each).view("u1") for each in zip((a, b, c), (source, source, sums), orders, strict=True)
+    ]
+    found = launch(write_ptx(tmp_path, text), "k", *inputs, block=32, levels=("none", "baseline", "avx2"))[2]
+    assert found.view(types[sums]).tolist() == padded(a @ b + c, sums, orders[2]).tolist()

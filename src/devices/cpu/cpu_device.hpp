@@ -12,6 +12,7 @@ class AddressSpace;
 std::shared_ptr<Device> make_cpu_device(std::optional<Gpu> imitated = {});
 
 // The same, over an address space that the caller uses too.
-std::shared_ptr<Device> make_cpu_device(std::optional<Gpu> imitated, std::shared_ptr<exec::AddressSpace> memory);
+std::shared_ptr<Device> make_cpu_device(std::optional<Gpu> imitated,
+                                        std::shared_ptr<exec::AddressSpace> memory);
 
 }  // namespace kernspect

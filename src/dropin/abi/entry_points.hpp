@@ -1,6 +1,6 @@
-// How the small libraries reach the core. A program links with, or is redirected to, functions that do nothing
-// but jump, and they learn where to from the one function here. That keeps CUDA's names out of libkernspect,
-// where they would capture the calls of a program that uses a real GPU.
+// How the small libraries reach the core. A program links with, or is redirected to, functions that do
+// nothing but jump, and they learn where to from the one function here. That keeps CUDA's names out of
+// libkernspect, where they would capture the calls of a program that uses a real GPU.
 #pragma once
 
 #include <array>
@@ -16,7 +16,8 @@ enum class Interface : uint8_t { Driver, Runtime12, Runtime13, Hooks };
 using Hook = int (*)(void* real, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
 inline constexpr std::array<std::string_view, 6> kHookedFunctions = {
-    "nvrtcGetCUBIN", "nvJitLinkCreate", "nvJitLinkAddData", "nvJitLinkAddFile", "nvJitLinkGetLinkedCubin", "nvJitLinkDestroy"};
+    "nvrtcGetCUBIN",    "nvJitLinkCreate",         "nvJitLinkAddData",
+    "nvJitLinkAddFile", "nvJitLinkGetLinkedCubin", "nvJitLinkDestroy"};
 
 inline constexpr const char* kFindEntryPoint = "kernspect_find_entry_point";
 

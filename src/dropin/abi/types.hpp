@@ -1,5 +1,6 @@
 // The types of CUDA's documented interfaces, laid out as its headers have them. Where the runtime and the
-// driver have one layout, there is one type here. tests/dropin/declarations.cpp compares each with the toolkit.
+// driver have one layout, there is one type here. tests/dropin/declarations.cpp compares each with the
+// toolkit.
 #pragma once
 
 #include <array>
@@ -103,7 +104,15 @@ enum class PointerAttribute : int32_t {
 };
 
 enum class JitOption : int32_t { WallTime = 2, InfoLog, InfoLogSize, ErrorLog, ErrorLogSize };
-enum class ContextLimit : int32_t { Stack, PrintfFifo, Heap, SyncDepth, PendingLaunches, L2Fetch, PersistingL2 };
+enum class ContextLimit : int32_t {
+  Stack,
+  PrintfFifo,
+  Heap,
+  SyncDepth,
+  PendingLaunches,
+  L2Fetch,
+  PersistingL2
+};
 enum class UpdateResult : int32_t { Success, Error, TopologyChanged, NodeTypeChanged, ParametersChanged = 5 };
 // NOLINTEND(performance-enum-size)
 
@@ -158,6 +167,24 @@ struct RuntimeCopy3D {
   PitchedPointer to;
   Extent3 extent;
   CopyKind kind;
+};
+
+struct PeerCopy3D {
+  struct Side {
+    Handle array;
+    Extent3 position;
+    PitchedPointer base;
+    int32_t device;
+  };
+
+  Side from, to;
+  Extent3 extent;
+};
+
+struct CopyAttributes {
+  int32_t source_order;
+  Location source_hint, target_hint;
+  uint32_t flags;
 };
 
 struct DriverCopy2D {

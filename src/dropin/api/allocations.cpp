@@ -1,4 +1,3 @@
-//! Allocating and freeing each kind of memory, and questions about pointers.
 #include "dropin/api/allocations.hpp"
 
 #include <sys/mman.h>
@@ -85,29 +84,24 @@ void store_pointer_attribute(void* place, PointerAttribute attribute, Address ad
 
 }  // namespace
 
-//@ cudaMalloc cuMemAlloc_v2
 void allocate(Address* result, size_t size) {
   allocate_as(MemoryKind::Device, result, size, 0);
 }
 
-//@ cudaMallocManaged cuMemAllocManaged
 void allocate_managed(Address* result, size_t size, unsigned flags) {
   require(flags == 1 || flags == 2);
   allocate_as(MemoryKind::Managed, result, size, flags);
 }
 
-//@ cudaHostAlloc cuMemHostAlloc
 void allocate_pinned_with_flags(Address* result, size_t size, unsigned flags) {
   require(flags < 8);
   allocate_as(MemoryKind::Pinned, result, size, flags);
 }
 
-//@ cudaMallocHost cuMemAllocHost_v2
 void allocate_pinned(Address* result, size_t size) {
   allocate_pinned_with_flags(result, size, 0);
 }
 
-//@ cudaMallocPitch
 void allocate_pitched(Address* result, size_t* pitch, size_t width, size_t height) {
   constexpr size_t kPitchAlignment = 512;
   size_t size = 0;
@@ -117,13 +111,12 @@ void allocate_pitched(Address* result, size_t* pitch, size_t width, size_t heigh
   allocate(result, size);
 }
 
-//@ cuMemAllocPitch_v2
-void allocate_pitched_elements(Address* result, size_t* pitch, size_t width, size_t height, unsigned element_size) {
+void allocate_pitched_elements(Address* result, size_t* pitch, size_t width, size_t height,
+                               unsigned element_size) {
   require(element_size == 4 || element_size == 8 || element_size == 16);
   allocate_pitched(result, pitch, width, height);
 }
 
-//@ cudaMalloc3D
 void allocate_3d(PitchedPointer* result, Extent3 extent) {
   size_t rows = 0;
   require(!__builtin_mul_overflow(extent.y, extent.z, &rows), Status::ErrorMemoryAllocation);
@@ -131,34 +124,31 @@ void allocate_3d(PitchedPointer* result, Extent3 extent) {
   allocate_pitched(&result->address, &result->pitch, extent.x, rows);
 }
 
-//@ cudaFree cuMemFree_v2
 void free_memory(Address address) {
-  free_as({MemoryKind::Device, MemoryKind::Managed, MemoryKind::OfGraph, MemoryKind::ImportedFromPool}, address);
+  free_as({MemoryKind::Device, MemoryKind::Managed, MemoryKind::OfGraph, MemoryKind::ImportedFromPool},
+          address);
 }
 
-//@ cudaFreeHost cuMemFreeHost
 void free_pinned(Address address) {
   free_as({MemoryKind::Pinned}, address);
 }
 
-//@ cudaHostRegister cuMemHostRegister cuMemHostRegister_v2
 void register_host_memory(Address address, size_t size, unsigned flags) {
   const Context& context = working_context();
   forbid_unsafe_call();
   require(address != 0 && size != 0 && flags < 16 && is_host_range(address, size));
   require(!gpu().memory.overlaps(address, size), Status::ErrorHostMemoryAlreadyRegistered);
-  gpu().memory.adopt({address, size, MemoryKind::Registered, flags, context.handle}, reinterpret_cast<uint8_t*>(address),
-                     nullptr, (flags & kRegisterReadOnly) != 0);
+  gpu().memory.adopt({address, size, MemoryKind::Registered, flags, context.handle},
+                     reinterpret_cast<uint8_t*>(address), nullptr, (flags & kRegisterReadOnly) != 0);
 }
 
-//@ cudaHostUnregister cuMemHostUnregister
 void unregister_host_memory(Address address) {
   const std::optional<Memory::Summary> found = gpu().memory.find(address);
-  require(found && found->start == address && found->kind == MemoryKind::Registered, Status::ErrorHostMemoryNotRegistered);
+  require(found && found->start == address && found->kind == MemoryKind::Registered,
+          Status::ErrorHostMemoryNotRegistered);
   free_as({MemoryKind::Registered}, address);
 }
 
-//@ cudaHostGetDevicePointer cuMemHostGetDevicePointer_v2
 void get_device_pointer(Address* result, Address host, unsigned flags) {
   require(flags == 0);
   if (gpu().memory.type_of(host) != MemoryType::Managed) host_memory_at(host);
@@ -166,20 +156,17 @@ void get_device_pointer(Address* result, Address host, unsigned flags) {
 }
 
 // With unified addressing all of the host's pinned memory is mapped.
-//@ cudaHostGetFlags cuMemHostGetFlags
 void get_host_flags(unsigned* flags, Address address) {
   constexpr unsigned kMapped = 2;
   given(flags) = host_memory_at(address).flags | kMapped;
 }
 
-//@ cudaMemGetInfo cuMemGetInfo_v2
 void get_memory_info(size_t* available, size_t* total) {
   working_context();
   store_if_wanted(available, gpu().memory.available());
   store_if_wanted(total, gpu().memory.total());
 }
 
-//@ cuMemGetAddressRange_v2
 void get_address_range(Address* start, size_t* size, Address address) {
   working_context();
   const std::optional<Memory::Summary> found = gpu().memory.find(address);
@@ -188,31 +175,31 @@ void get_address_range(Address* start, size_t* size, Address address) {
   store_if_wanted(size, found->size);
 }
 
-//@ cudaPointerGetAttributes
 void get_pointer_attributes(PointerAttributes* attributes, Address address) {
   constexpr int kNoDevice = -2;
   working_context();
-  const MemoryType type = gpu().memory.find(address) ? gpu().memory.type_of(address) : MemoryType::Unregistered;
+  const MemoryType type =
+      gpu().memory.find(address) ? gpu().memory.type_of(address) : MemoryType::Unregistered;
   const bool is_known = type != MemoryType::Unregistered;
-  given(attributes) = {type, is_known ? 0 : kNoDevice, is_known ? address : 0, type != MemoryType::Device ? address : 0};
+  given(attributes) = {type, is_known ? 0 : kNoDevice, is_known ? address : 0,
+                       type != MemoryType::Device ? address : 0};
 }
 
-//@ cuPointerGetAttribute
 void get_pointer_attribute(void* value, PointerAttribute attribute, Address address) {
   const std::optional<Memory::Summary> found = gpu().memory.find(address);
-  require(found && (attribute != PointerAttribute::HostPointer || gpu().memory.type_of(address) != MemoryType::Device));
+  require(found && (attribute != PointerAttribute::HostPointer ||
+                    gpu().memory.type_of(address) != MemoryType::Device));
   store_pointer_attribute(value, attribute, address, found);
 }
 
-//@ cuPointerGetAttributes
-void get_several_pointer_attributes(unsigned count, const PointerAttribute* attributes, void** values, Address address) {
+void get_several_pointer_attributes(unsigned count, const PointerAttribute* attributes, void** values,
+                                    Address address) {
   require(attributes != nullptr && values != nullptr);
   const std::optional<Memory::Summary> found = gpu().memory.find(address);
   for (unsigned i = 0; i < count; ++i) store_pointer_attribute(values[i], attributes[i], address, found);
 }
 
 // Managed memory never moves here, so all that is left of advice and prefetching is their checks.
-//@ cudaMemAdvise@13 cudaMemAdvise_v2 cuMemAdvise_v2
 void advise(Address address, size_t size, int advice, Location location) {
   working_context();
   require_managed(address, size);
@@ -221,12 +208,10 @@ void advise(Address address, size_t size, int advice, Location location) {
   if (has_location && location.type == kDeviceLocation) require_device(location.id);
 }
 
-//@ cudaMemAdvise@12 cuMemAdvise
 void advise_for_device(Address address, size_t size, int advice, int device) {
   advise(address, size, advice, {device == -1 ? kHostLocation : kDeviceLocation, device});
 }
 
-//@ cudaMemPrefetchAsync@13 cudaMemPrefetchAsync_v2 cuMemPrefetchAsync_v2
 void prefetch(Address address, size_t size, Location location, unsigned flags, Handle stream) {
   stream_for(stream);
   require_managed(address, size);
@@ -234,12 +219,10 @@ void prefetch(Address address, size_t size, Location location, unsigned flags, H
   if (location.type == kDeviceLocation) require_device(location.id);
 }
 
-//@ cudaMemPrefetchAsync@12 cuMemPrefetchAsync
 void prefetch_to_device(Address address, size_t size, int device, Handle stream) {
   prefetch(address, size, {device == -1 ? kHostLocation : kDeviceLocation, device}, 0, stream);
 }
 
-//@ cudaStreamAttachMemAsync cuStreamAttachMemAsync
 void attach_memory(Handle stream, Address address, size_t size, unsigned flags) {
   stream_for(stream);
   require_managed(address, size);
@@ -247,7 +230,6 @@ void attach_memory(Handle stream, Address address, size_t size, unsigned flags) 
 }
 
 // It only fills in a struct, which programs do before they find out whether there are textures.
-//@ cudaCreateChannelDesc
 ChannelFormat create_channel_format(int x, int y, int z, int w, int kind) {
   return {x, y, z, w, kind};
 }

@@ -1,4 +1,3 @@
-//! Capturing the work of streams into a graph.
 #include "dropin/api/capture_calls.hpp"
 
 #include "dropin/api/node_forms.hpp"
@@ -18,29 +17,26 @@ std::vector<Node*> nodes_in(const Graph& graph, const Handle* handles, const Edg
 
 }  // namespace
 
-//@ cudaStreamBeginCapture cuStreamBeginCapture_v2
 void begin_stream_capture(Handle stream, CaptureMode mode) {
   begin_capture(stream_for(stream), mode, nullptr, {});
 }
 
-//@ cudaStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph
-void begin_capture_to_graph(Handle stream, Handle graph_handle, const Handle* dependencies, const EdgeData* edges,
-                            size_t count, CaptureMode mode) {
+void begin_capture_to_graph(Handle stream, Handle graph_handle, const Handle* dependencies,
+                            const EdgeData* edges, size_t count, CaptureMode mode) {
   const std::shared_ptr<Graph> graph = gpu().graphs.get(graph_handle);
   begin_capture(stream_for(stream), mode, graph, nodes_in(*graph, dependencies, edges, count));
 }
 
-//@ cudaStreamEndCapture cuStreamEndCapture
 void end_stream_capture(Handle stream, Handle* graph) {
   store_if_wanted(graph, nullptr);
   store_if_wanted(graph, end_capture(*stream_for(stream)));
 }
 
-//@ cudaStreamGetCaptureInfo@13 cudaStreamGetCaptureInfo_v3 cuStreamGetCaptureInfo_v3
-void get_capture_info(Handle handle, CaptureStatus* status, uint64_t* id, Handle* graph, const Handle** dependencies,
-                      const EdgeData** edges, size_t* count) {
+void get_capture_info(Handle handle, CaptureStatus* status, uint64_t* id, Handle* graph,
+                      const Handle** dependencies, const EdgeData** edges, size_t* count) {
   const StreamPtr stream = stream_for(handle);
-  require(stream != stream->context->legacy || !has_blocking_capture(*stream->context), Status::ErrorStreamCaptureImplicit);
+  require(stream != stream->context->legacy || !has_blocking_capture(*stream->context),
+          Status::ErrorStreamCaptureImplicit);
   const Capture* capture = stream->capture.get();
   given(status) = CaptureStatus::None;
   if (capture == nullptr) return;
@@ -55,24 +51,21 @@ void get_capture_info(Handle handle, CaptureStatus* status, uint64_t* id, Handle
   store_if_wanted(count, stream->frontier.size());
 }
 
-//@ cudaStreamGetCaptureInfo_v2 cuStreamGetCaptureInfo_v2
 void get_capture_info_without_edges(Handle stream, CaptureStatus* status, uint64_t* id, Handle* graph,
                                     const Handle** dependencies, size_t* count) {
   get_capture_info(stream, status, id, graph, dependencies, nullptr, count);
 }
 
-//@ cudaStreamGetCaptureInfo@12 cuStreamGetCaptureInfo
 void get_capture_id(Handle stream, CaptureStatus* status, uint64_t* id) {
   get_capture_info(stream, status, id, nullptr, nullptr, nullptr, nullptr);
 }
 
-//@ cudaStreamIsCapturing cuStreamIsCapturing
 void get_capture_status(Handle stream, CaptureStatus* status) {
   get_capture_id(stream, status, nullptr);
 }
 
-//@ cudaStreamUpdateCaptureDependencies@13 cudaStreamUpdateCaptureDependencies_v2 cuStreamUpdateCaptureDependencies_v2
-void update_capture_dependencies(Handle handle, const Handle* dependencies, const EdgeData* edges, size_t count, unsigned flags) {
+void update_capture_dependencies(Handle handle, const Handle* dependencies, const EdgeData* edges,
+                                 size_t count, unsigned flags) {
   constexpr unsigned kReplaces = 1;
   const StreamPtr stream = stream_for(handle);
   require(stream->capture != nullptr, Status::ErrorIllegalState);
@@ -82,12 +75,11 @@ void update_capture_dependencies(Handle handle, const Handle* dependencies, cons
   extend_frontier(*stream, nodes);
 }
 
-//@ cudaStreamUpdateCaptureDependencies@12 cuStreamUpdateCaptureDependencies
-void update_capture_dependencies_without_edges(Handle stream, const Handle* dependencies, size_t count, unsigned flags) {
+void update_capture_dependencies_without_edges(Handle stream, const Handle* dependencies, size_t count,
+                                               unsigned flags) {
   update_capture_dependencies(stream, dependencies, nullptr, count, flags);
 }
 
-//@ cudaThreadExchangeStreamCaptureMode cuThreadExchangeStreamCaptureMode
 void exchange_capture_mode(CaptureMode* mode) {
   require(given(mode) >= CaptureMode::Global && *mode <= CaptureMode::Relaxed);
   std::swap(*mode, thread_capture_mode());

@@ -1,4 +1,3 @@
-//! Contexts, and the runtime's calls on a device that are really on its current context.
 #include "dropin/api/context_calls.hpp"
 
 #include "dropin/core/capture.hpp"
@@ -21,7 +20,6 @@ void require_context_flags(unsigned flags) {
 
 }  // namespace
 
-//@ cuCtxCreate_v2
 void create_and_push_context(Handle* context, unsigned flags, int device) {
   require_device(device);
   require_context_flags(flags);
@@ -30,20 +28,18 @@ void create_and_push_context(Handle* context, unsigned flags, int device) {
   result = context_stack().back()->handle;
 }
 
-//@ cuCtxCreate_v3
 void create_context_with_affinity(Handle* context, const void*, int affinities, unsigned flags, int device) {
   require(affinities == 0, Status::ErrorUnsupportedExecAffinity);
   create_and_push_context(context, flags, device);
 }
 
-//@ cuCtxCreate_v4
-void create_context_with_parameters(Handle* context, const ContextParameters* parameters, unsigned flags, int device) {
+void create_context_with_parameters(Handle* context, const ContextParameters* parameters, unsigned flags,
+                                    int device) {
   const ContextParameters wanted = parameters != nullptr ? *parameters : ContextParameters{};
   if (wanted.graphics != nullptr) refuse_unsupported("a context that is shared with graphics");
   create_context_with_affinity(context, wanted.affinities, wanted.affinity_count, flags, device);
 }
 
-//@ cuCtxDestroy cuCtxDestroy_v2
 void destroy_context(Handle handle) {
   require(handle != nullptr);
   Context& context = context_for(handle);
@@ -53,13 +49,11 @@ void destroy_context(Handle handle) {
   if (!context_stack().empty() && context_stack().back() == &context) context_stack().pop_back();
 }
 
-//@ cuCtxPushCurrent cuCtxPushCurrent_v2
 void push_context(Handle handle) {
   require(handle != nullptr);
   context_stack().push_back(&context_for(handle));
 }
 
-//@ cuCtxPopCurrent cuCtxPopCurrent_v2
 void pop_context(Handle* handle) {
   gpu();
   require(!context_stack().empty(), Status::ErrorDeviceUninitialized);
@@ -67,7 +61,6 @@ void pop_context(Handle* handle) {
   context_stack().pop_back();
 }
 
-//@ cuCtxSetCurrent
 void set_current_context(Handle handle) {
   gpu();
   Context* context = handle != nullptr ? &context_for(handle) : nullptr;
@@ -75,111 +68,93 @@ void set_current_context(Handle handle) {
   if (context != nullptr) context_stack().push_back(context);
 }
 
-//@ cuCtxGetCurrent
 void get_current_context(Handle* handle) {
   gpu();
   given(handle) = context_stack().empty() ? nullptr : context_stack().back()->handle;
 }
 
-//@ cuCtxGetDevice_v2
 void get_device_of_context(int* device, Handle context) {
   context_for(context);
   given(device) = 0;
 }
 
-//@ cuCtxGetDevice
 void get_device_of_current_context(int* device) {
   get_device_of_context(device, nullptr);
 }
 
-//@ cuCtxGetId
 void get_context_id(Handle context, uint64_t* id) {
   given(id) = context_for(context).id;
 }
 
-//@ cuCtxGetApiVersion
 void get_context_api_version(Handle context, unsigned* version) {
   constexpr unsigned kOfAllWith64BitPointers = 3020;
   context_for(context);
   given(version) = kOfAllWith64BitPointers;
 }
 
-//@ cuCtxGetFlags
 void get_context_flags(unsigned* flags) {
   given(flags) = current_context().flags;
 }
 
-//@ cudaGetDeviceFlags
 void get_device_flags(unsigned* flags) {
   constexpr unsigned kMapsHostMemory = 8;
   given(flags) = current_context().flags | kMapsHostMemory;
 }
 
-//@ cuCtxSetFlags cudaSetDeviceFlags
 void set_context_flags(unsigned flags) {
   require_context_flags(flags);
   current_context().flags = flags;
 }
 
-//@ cuCtxSynchronize_v2
 void synchronize_context(Handle handle) {
   Context& context = handle != nullptr ? context_for(handle) : working_context();
   forbid_any_capture(context);
   wait_for_all_work(context);
 }
 
-//@ cuCtxSynchronize cudaDeviceSynchronize cudaThreadSynchronize
 void synchronize_device() {
   synchronize_context(nullptr);
 }
 
-//@ cuDevicePrimaryCtxRetain
 void retain_primary_context(Handle* context, int device) {
   require_device(device);
   given(context) = gpu().primary->handle;
   ++gpu().primary_holds;
 }
 
-//@ cuDevicePrimaryCtxRelease cuDevicePrimaryCtxRelease_v2
 void release_primary_context(int device) {
   require_device(device);
   require(gpu().primary_holds != 0, Status::ErrorDeviceUninitialized);
   if (--gpu().primary_holds == 0) reset_context(*gpu().primary);
 }
 
-//@ cuDevicePrimaryCtxReset cuDevicePrimaryCtxReset_v2
 void reset_primary_context(int device) {
   require_device(device);
   reset_context(*gpu().primary);
 }
 
-//@ cudaDeviceReset cudaThreadExit
 void reset_device() {
   reset_primary_context(0);
 }
 
-//@ cuDevicePrimaryCtxGetState
 void get_primary_context_state(int device, unsigned* flags, int* is_active) {
   require_device(device);
   given(flags) = gpu().primary->flags;
   given(is_active) = gpu().primary_holds != 0 ? 1 : 0;
 }
 
-//@ cuDevicePrimaryCtxSetFlags cuDevicePrimaryCtxSetFlags_v2
 void set_primary_context_flags(int device, unsigned flags) {
   require_device(device);
   require_context_flags(flags);
   gpu().primary->flags = flags;
 }
 
-//@ cudaSetDevice
 void set_device(int device) {
   require_device(device);
   hold_primary_for_runtime();
   set_current_context(gpu().primary->handle);
 }
 
-//@ cudaInitDevice
 void initialize_device(int device, unsigned device_flags, unsigned flags) {
   constexpr unsigned kFlagsAreValid = 1;
   require_device(device);
@@ -187,14 +162,12 @@ void initialize_device(int device, unsigned device_flags, unsigned flags) {
   hold_primary_for_runtime();
 }
 
-//@ cuCtxGetLimit cudaDeviceGetLimit cudaThreadGetLimit
 void get_limit(size_t* value, ContextLimit limit) {
   const Context& context = working_context();
   require(context.limits.contains(limit), Status::ErrorUnsupportedLimit);
   given(value) = context.limits.at(limit);
 }
 
-//@ cuCtxSetLimit cudaDeviceSetLimit cudaThreadSetLimit
 void set_limit(ContextLimit limit, size_t value) {
   Context& context = working_context();
   require(context.limits.contains(limit), Status::ErrorUnsupportedLimit);
@@ -205,18 +178,15 @@ void set_limit(ContextLimit limit, size_t value) {
   context.limits[limit] = value;
 }
 
-//@ cuCtxGetCacheConfig cudaDeviceGetCacheConfig cudaThreadGetCacheConfig
 void get_cache_config(int* config) {
   given(config) = working_context().cache_config;
 }
 
-//@ cuCtxSetCacheConfig cudaDeviceSetCacheConfig cudaThreadSetCacheConfig
 void set_cache_config(int config) {
   require(config >= 0 && config <= 3);
   working_context().cache_config = config;
 }
 
-//@ cuCtxGetSharedMemConfig cudaDeviceGetSharedMemConfig
 void get_bank_config(int* config) {
   constexpr int kFourByteBanks = 1;
   working_context();
@@ -224,14 +194,12 @@ void get_bank_config(int* config) {
 }
 
 // The banks of every GPU that we imitate have a fixed width, and there this does nothing either.
-//@ cuCtxSetSharedMemConfig cudaDeviceSetSharedMemConfig
 void set_bank_config(int config) {
   working_context();
   require(config >= 0 && config <= 2);
 }
 
 // These concern a cache or a profiler, and no program can tell whether they did anything.
-//@ cuCtxResetPersistingL2Cache cudaCtxResetPersistingL2Cache cuProfilerStart cuProfilerStop cudaProfilerStart cudaProfilerStop
 void accept_hint() {
   working_context();
 }

@@ -8,7 +8,8 @@ namespace kernspect::dropin::api {
 
 void create_and_push_context(Handle* context, unsigned flags, int device);
 void create_context_with_affinity(Handle* context, const void*, int affinities, unsigned flags, int device);
-void create_context_with_parameters(Handle* context, const ContextParameters* parameters, unsigned flags, int device);
+void create_context_with_parameters(Handle* context, const ContextParameters* parameters, unsigned flags,
+                                    int device);
 void destroy_context(Handle handle);
 void push_context(Handle handle);
 void pop_context(Handle* handle);

@@ -1,8 +1,9 @@
-//! Copies and sets, which wait for the device exactly where CUDA's manual says that they do. So a program that
-//! leaves out a wait which it needs may well see stale bytes here, as it would on a GPU.
 #include "dropin/api/copies.hpp"
 
+#include <algorithm>
+
 #include "dropin/api/copy_forms.hpp"
+#include "dropin/api/stream_calls.hpp"
 #include "dropin/core/capture.hpp"
 #include "dropin/core/streams.hpp"
 #include "dropin/core/transfer.hpp"
@@ -41,7 +42,8 @@ void perform(const CopyCommand& copy, Handle handle) {
   if (stream->capture) return enqueue(stream, copy);
   const uint64_t bytes = copy.size.x * copy.size.y * copy.size.z;
   if (bytes == 0) return;
-  const bool is_within_host = type_at(copy.to) == MemoryType::Host && (copy.from.is_pageable || type_at(copy.from) == MemoryType::Host);
+  const bool is_within_host = type_at(copy.to) == MemoryType::Host &&
+                              (copy.from.is_pageable || type_at(copy.from) == MemoryType::Host);
   if (copy.to.is_pageable || is_within_host || (copy.from.is_pageable && bytes > kMostStaged)) {
     run_and_wait(stream, copy);
   } else {
@@ -53,7 +55,8 @@ void perform(const SetCommand& set, Handle stream) {
   enqueue(stream_for(stream), set);
 }
 
-CopyCommand pitched_copy(Address to, size_t to_pitch, Address from, size_t from_pitch, Extent3 size, CopyKind kind) {
+CopyCommand pitched_copy(Address to, size_t to_pitch, Address from, size_t from_pitch, Extent3 size,
+                         CopyKind kind) {
   require(size.x <= to_pitch && size.x <= from_pitch, Status::ErrorInvalidPitchValue);
   return check_copy(gpu().memory, {{to, to_pitch}, {from, from_pitch}, size}, kind);
 }
@@ -64,6 +67,14 @@ CopyCommand peer_copy(Address to, int to_device, Address from, int from_device, 
   return flat_copy(to, from, size, CopyKind::DeviceToDevice);
 }
 
+CopyCommand peer_copy(const PeerCopy3D& parameters) {
+  const auto& [from, to, extent] = parameters;
+  require_device(from.device);
+  require_device(to.device);
+  return copy_of(RuntimeCopy3D{from.array, from.position, from.base, to.array, to.position, to.base, extent,
+                               CopyKind::DeviceToDevice});
+}
+
 CopyCommand copy_between(Address to, Handle to_context, Address from, Handle from_context, size_t size) {
   gpu().contexts.get(to_context);
   gpu().contexts.get(from_context);
@@ -71,239 +82,221 @@ CopyCommand copy_between(Address to, Handle to_context, Address from, Handle fro
 }
 
 SetCommand box_set(const PitchedPointer& to, int value, Extent3 size) {
-  return check_set(gpu().memory, {{to.address, to.pitch, to.pitch * to.height}, size, static_cast<uint32_t>(value)});
+  return check_set(gpu().memory,
+                   {{to.address, to.pitch, to.pitch * to.height}, size, static_cast<uint32_t>(value)});
 }
 
 }  // namespace
 
-//@ cudaMemcpy
 void copy(Address to, Address from, size_t size, CopyKind kind) {
   perform(flat_copy(to, from, size, kind));
 }
 
-//@ cudaMemcpyAsync
 void copy_async(Address to, Address from, size_t size, CopyKind kind, Handle stream) {
   perform(flat_copy(to, from, size, kind), stream);
 }
 
-//@ cuMemcpy
 void copy_unified(Address to, Address from, size_t size) {
   perform(flat_copy(to, from, size, CopyKind::Default));
 }
 
-//@ cuMemcpyAsync
 void copy_unified_async(Address to, Address from, size_t size, Handle stream) {
   perform(flat_copy(to, from, size, CopyKind::Default), stream);
 }
 
-//@ cuMemcpyHtoD_v2
 void copy_to_device(Address to, Address from, size_t size) {
   perform(flat_copy(to, from, size, CopyKind::HostToDevice));
 }
 
-//@ cuMemcpyHtoDAsync_v2
 void copy_to_device_async(Address to, Address from, size_t size, Handle stream) {
   perform(flat_copy(to, from, size, CopyKind::HostToDevice), stream);
 }
 
-//@ cuMemcpyDtoH_v2
 void copy_to_host(Address to, Address from, size_t size) {
   perform(flat_copy(to, from, size, CopyKind::DeviceToHost));
 }
 
-//@ cuMemcpyDtoHAsync_v2
 void copy_to_host_async(Address to, Address from, size_t size, Handle stream) {
   perform(flat_copy(to, from, size, CopyKind::DeviceToHost), stream);
 }
 
-//@ cuMemcpyDtoD_v2
 void copy_within_device(Address to, Address from, size_t size) {
   perform(flat_copy(to, from, size, CopyKind::DeviceToDevice));
 }
 
-//@ cuMemcpyDtoDAsync_v2
 void copy_within_device_async(Address to, Address from, size_t size, Handle stream) {
   perform(flat_copy(to, from, size, CopyKind::DeviceToDevice), stream);
 }
 
-//@ cudaMemcpyPeer
 void copy_to_peer(Address to, int to_device, Address from, int from_device, size_t size) {
   perform(peer_copy(to, to_device, from, from_device, size));
 }
 
-//@ cudaMemcpyPeerAsync
-void copy_to_peer_async(Address to, int to_device, Address from, int from_device, size_t size, Handle stream) {
+void copy_to_peer_async(Address to, int to_device, Address from, int from_device, size_t size,
+                        Handle stream) {
   perform(peer_copy(to, to_device, from, from_device, size), stream);
 }
 
-//@ cuMemcpyPeer
 void copy_to_context(Address to, Handle to_context, Address from, Handle from_context, size_t size) {
   perform(copy_between(to, to_context, from, from_context, size));
 }
 
-//@ cuMemcpyPeerAsync
-void copy_to_context_async(Address to, Handle to_context, Address from, Handle from_context, size_t size, Handle stream) {
+void copy_to_context_async(Address to, Handle to_context, Address from, Handle from_context, size_t size,
+                           Handle stream) {
   perform(copy_between(to, to_context, from, from_context, size), stream);
 }
 
-//@ cudaMemcpy2D
-void copy_2d(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width, size_t height, CopyKind kind) {
+void copy_2d(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width, size_t height,
+             CopyKind kind) {
   perform(pitched_copy(to, to_pitch, from, from_pitch, {width, height, 1}, kind));
 }
 
-//@ cudaMemcpy2DAsync
-void copy_2d_async(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width, size_t height, CopyKind kind, Handle stream) {
+void copy_2d_async(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width, size_t height,
+                   CopyKind kind, Handle stream) {
   perform(pitched_copy(to, to_pitch, from, from_pitch, {width, height, 1}, kind), stream);
 }
 
-//@ cudaMemcpy3D
 void copy_3d(const RuntimeCopy3D* parameters) {
   perform(copy_of(given(parameters)));
 }
 
-//@ cudaMemcpy3DAsync
 void copy_3d_async(const RuntimeCopy3D* parameters, Handle stream) {
   perform(copy_of(given(parameters)), stream);
 }
 
-//@ cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2
 void driver_copy_2d(const DriverCopy2D* parameters) {
   perform(copy_of(given(parameters)));
 }
 
-//@ cuMemcpy2DAsync_v2
 void driver_copy_2d_async(const DriverCopy2D* parameters, Handle stream) {
   perform(copy_of(given(parameters)), stream);
 }
 
-//@ cuMemcpy3D_v2
 void driver_copy_3d(const DriverCopy3D* parameters) {
   perform(copy_of(given(parameters)));
 }
 
-//@ cuMemcpy3DAsync_v2
 void driver_copy_3d_async(const DriverCopy3D* parameters, Handle stream) {
   perform(copy_of(given(parameters)), stream);
 }
 
-//@ cudaMemcpyToSymbol
 void copy_to_symbol(const void* symbol, Address from, size_t size, size_t offset, CopyKind kind) {
   perform(copy_into_symbol(symbol, from, size, offset, kind));
 }
 
-//@ cudaMemcpyToSymbolAsync
-void copy_to_symbol_async(const void* symbol, Address from, size_t size, size_t offset, CopyKind kind, Handle stream) {
+void copy_to_symbol_async(const void* symbol, Address from, size_t size, size_t offset, CopyKind kind,
+                          Handle stream) {
   perform(copy_into_symbol(symbol, from, size, offset, kind), stream);
 }
 
-//@ cudaMemcpyFromSymbol
 void copy_from_symbol(Address to, const void* symbol, size_t size, size_t offset, CopyKind kind) {
   perform(copy_out_of_symbol(to, symbol, size, offset, kind));
 }
 
-//@ cudaMemcpyFromSymbolAsync
-void copy_from_symbol_async(Address to, const void* symbol, size_t size, size_t offset, CopyKind kind, Handle stream) {
+void copy_from_symbol_async(Address to, const void* symbol, size_t size, size_t offset, CopyKind kind,
+                            Handle stream) {
   perform(copy_out_of_symbol(to, symbol, size, offset, kind), stream);
 }
 
-//@ cudaMemset
 void set_bytes(Address to, int value, size_t size) {
   perform(box_set({to}, value, {size, 1, 1}));
 }
 
-//@ cudaMemsetAsync
 void set_bytes_async(Address to, int value, size_t size, Handle stream) {
   perform(box_set({to}, value, {size, 1, 1}), stream);
 }
 
-//@ cudaMemset2D
 void set_2d(Address to, size_t pitch, int value, size_t width, size_t height) {
   perform(box_set({to, pitch}, value, {width, height, 1}));
 }
 
-//@ cudaMemset2DAsync
 void set_2d_async(Address to, size_t pitch, int value, size_t width, size_t height, Handle stream) {
   perform(box_set({to, pitch}, value, {width, height, 1}), stream);
 }
 
-//@ cudaMemset3D
 void set_3d(PitchedPointer to, int value, Extent3 size) {
   perform(box_set(to, value, size));
 }
 
-//@ cudaMemset3DAsync
 void set_3d_async(PitchedPointer to, int value, Extent3 size, Handle stream) {
   perform(box_set(to, value, size), stream);
 }
 
-//@ cuMemsetD8_v2
 void set_u8(Address to, uint8_t value, size_t count) {
   perform(set_of({to, 0, value, sizeof value, count, 1}));
 }
 
-//@ cuMemsetD8Async
 void set_u8_async(Address to, uint8_t value, size_t count, Handle stream) {
   perform(set_of({to, 0, value, sizeof value, count, 1}), stream);
 }
 
-//@ cuMemsetD2D8_v2
 void set_2d_u8(Address to, size_t pitch, uint8_t value, size_t width, size_t height) {
   perform(set_of({to, pitch, value, sizeof value, width, height}));
 }
 
-//@ cuMemsetD2D8Async
 void set_2d_u8_async(Address to, size_t pitch, uint8_t value, size_t width, size_t height, Handle stream) {
   perform(set_of({to, pitch, value, sizeof value, width, height}), stream);
 }
 
-//@ cuMemsetD16_v2
 void set_u16(Address to, uint16_t value, size_t count) {
   perform(set_of({to, 0, value, sizeof value, count, 1}));
 }
 
-//@ cuMemsetD16Async
 void set_u16_async(Address to, uint16_t value, size_t count, Handle stream) {
   perform(set_of({to, 0, value, sizeof value, count, 1}), stream);
 }
 
-//@ cuMemsetD2D16_v2
 void set_2d_u16(Address to, size_t pitch, uint16_t value, size_t width, size_t height) {
   perform(set_of({to, pitch, value, sizeof value, width, height}));
 }
 
-//@ cuMemsetD2D16Async
 void set_2d_u16_async(Address to, size_t pitch, uint16_t value, size_t width, size_t height, Handle stream) {
   perform(set_of({to, pitch, value, sizeof value, width, height}), stream);
 }
 
-//@ cuMemsetD32_v2
 void set_u32(Address to, uint32_t value, size_t count) {
   perform(set_of({to, 0, value, sizeof value, count, 1}));
 }
 
-//@ cuMemsetD32Async
 void set_u32_async(Address to, uint32_t value, size_t count, Handle stream) {
   perform(set_of({to, 0, value, sizeof value, count, 1}), stream);
 }
 
-//@ cuMemsetD2D32_v2
 void set_2d_u32(Address to, size_t pitch, uint32_t value, size_t width, size_t height) {
   perform(set_of({to, pitch, value, sizeof value, width, height}));
 }
 
-//@ cuMemsetD2D32Async
 void set_2d_u32_async(Address to, size_t pitch, uint32_t value, size_t width, size_t height, Handle stream) {
   perform(set_of({to, pitch, value, sizeof value, width, height}), stream);
 }
 
-//@ cudaMemcpyBatchAsync@13 cuMemcpyBatchAsync_v2
-void copy_batch(const Address* to, const Address* from, const size_t* sizes, size_t count, const void*, const size_t*, size_t,
-                Handle stream) {
-  require(to != nullptr && from != nullptr && sizes != nullptr && count != 0);
+void copy_3d_to_peer(const PeerCopy3D* parameters) {
+  perform(peer_copy(given(parameters)));
+}
+
+void copy_3d_to_peer_async(const PeerCopy3D* parameters, Handle stream) {
+  perform(peer_copy(given(parameters)), stream);
+}
+
+// An attribute may demand that its sources have been read by the time that the call returns.
+void copy_batch(const Address* to, const Address* from, const size_t* sizes, size_t count,
+                const CopyAttributes* attributes, const size_t*, size_t attribute_count, Handle stream) {
+  require(to != nullptr && from != nullptr && sizes != nullptr && count != 0 && attributes != nullptr);
   std::vector<CopyCommand> copies;
   copies.reserve(count);
   for (size_t i = 0; i < count; ++i) copies.push_back(flat_copy(to[i], from[i], sizes[i], CopyKind::Default));
   for (const CopyCommand& each : copies) perform(each, stream);
+  constexpr int32_t kDuringCall = 2;
+  if (std::ranges::count(std::span(attributes, attribute_count), kDuringCall,
+                         &CopyAttributes::source_order) != 0)
+    synchronize_stream(stream);
+}
+
+void copy_batch_with_index(const Address* to, const Address* from, const size_t* sizes, size_t count,
+                           const CopyAttributes* attributes, const size_t* firsts, size_t attribute_count,
+                           size_t* failed, Handle stream) {
+  store_if_wanted(failed, SIZE_MAX);
+  copy_batch(to, from, sizes, count, attributes, firsts, attribute_count, stream);
 }
 
 }  // namespace kernspect::dropin::api

@@ -20,9 +20,12 @@ void copy_within_device_async(Address to, Address from, size_t size, Handle stre
 void copy_to_peer(Address to, int to_device, Address from, int from_device, size_t size);
 void copy_to_peer_async(Address to, int to_device, Address from, int from_device, size_t size, Handle stream);
 void copy_to_context(Address to, Handle to_context, Address from, Handle from_context, size_t size);
-void copy_to_context_async(Address to, Handle to_context, Address from, Handle from_context, size_t size, Handle stream);
-void copy_2d(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width, size_t height, CopyKind kind);
-void copy_2d_async(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width, size_t height, CopyKind kind, Handle stream);
+void copy_to_context_async(Address to, Handle to_context, Address from, Handle from_context, size_t size,
+                           Handle stream);
+void copy_2d(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width, size_t height,
+             CopyKind kind);
+void copy_2d_async(Address to, size_t to_pitch, Address from, size_t from_pitch, size_t width, size_t height,
+                   CopyKind kind, Handle stream);
 void copy_3d(const RuntimeCopy3D* parameters);
 void copy_3d_async(const RuntimeCopy3D* parameters, Handle stream);
 void driver_copy_2d(const DriverCopy2D* parameters);
@@ -30,9 +33,11 @@ void driver_copy_2d_async(const DriverCopy2D* parameters, Handle stream);
 void driver_copy_3d(const DriverCopy3D* parameters);
 void driver_copy_3d_async(const DriverCopy3D* parameters, Handle stream);
 void copy_to_symbol(const void* symbol, Address from, size_t size, size_t offset, CopyKind kind);
-void copy_to_symbol_async(const void* symbol, Address from, size_t size, size_t offset, CopyKind kind, Handle stream);
+void copy_to_symbol_async(const void* symbol, Address from, size_t size, size_t offset, CopyKind kind,
+                          Handle stream);
 void copy_from_symbol(Address to, const void* symbol, size_t size, size_t offset, CopyKind kind);
-void copy_from_symbol_async(Address to, const void* symbol, size_t size, size_t offset, CopyKind kind, Handle stream);
+void copy_from_symbol_async(Address to, const void* symbol, size_t size, size_t offset, CopyKind kind,
+                            Handle stream);
 void set_bytes(Address to, int value, size_t size);
 void set_bytes_async(Address to, int value, size_t size, Handle stream);
 void set_2d(Address to, size_t pitch, int value, size_t width, size_t height);
@@ -51,6 +56,12 @@ void set_u32(Address to, uint32_t value, size_t count);
 void set_u32_async(Address to, uint32_t value, size_t count, Handle stream);
 void set_2d_u32(Address to, size_t pitch, uint32_t value, size_t width, size_t height);
 void set_2d_u32_async(Address to, size_t pitch, uint32_t value, size_t width, size_t height, Handle stream);
-void copy_batch(const Address* to, const Address* from, const size_t* sizes, size_t count, const void*, const size_t*, size_t, Handle stream);
+void copy_3d_to_peer(const PeerCopy3D* parameters);
+void copy_3d_to_peer_async(const PeerCopy3D* parameters, Handle stream);
+void copy_batch(const Address* to, const Address* from, const size_t* sizes, size_t count,
+                const CopyAttributes* attributes, const size_t*, size_t attribute_count, Handle stream);
+void copy_batch_with_index(const Address* to, const Address* from, const size_t* sizes, size_t count,
+                           const CopyAttributes* attributes, const size_t* firsts, size_t attribute_count,
+                           size_t* failed, Handle stream);
 
 }  // namespace kernspect::dropin::api

@@ -14,7 +14,8 @@ Box box_at(const PitchedPointer& base, const Extent3& position, const Extent3& s
   require(!has_rows || size.x == 0 || position.x + size.x <= base.pitch, Status::ErrorInvalidPitchValue);
   require(!has_slices || position.y + size.y <= base.height);
   const uint64_t slice_pitch = base.pitch * base.height;
-  return {base.address + position.z * slice_pitch + position.y * base.pitch + position.x, base.pitch, slice_pitch};
+  return {base.address + position.z * slice_pitch + position.y * base.pitch + position.x, base.pitch,
+          slice_pitch};
 }
 
 Address address_of(const DriverCopy3D::Side& side) {
@@ -25,17 +26,20 @@ Address address_of(const DriverCopy3D::Side& side) {
 
 CopyKind kind_between(DriverMemoryType from, DriverMemoryType to) {
   if (from == DriverMemoryType::Unified || to == DriverMemoryType::Unified) return CopyKind::Default;
-  return static_cast<CopyKind>((from == DriverMemoryType::Device ? 2 : 0) + (to == DriverMemoryType::Device ? 1 : 0));
+  return static_cast<CopyKind>((from == DriverMemoryType::Device ? 2 : 0) +
+                               (to == DriverMemoryType::Device ? 1 : 0));
 }
 
-// An offset may lead past the variable's end into another allocation, which a check of the address would miss.
+// An offset may lead past the variable's end into another allocation, which a check of the address would
+// miss.
 Address within_symbol(const void* symbol, size_t size, size_t offset) {
   const DeviceRange range = registry().variable(symbol, working_context().handle);
   if (offset <= range.size && size <= range.size - offset) return range.address + offset;
   std::string name;
   for (const exec::AllocationPtr& found : gpu().memory.space().find(range.address)) name = found->name;
-  refuse_access(FindingKind::OutOfBounds, fmt::format("a copy of {} at {}, past the end of the variable `{}` ({})",
-                                                      count_of(size, "byte"), offset, name, count_of(range.size, "byte")));
+  refuse_access(FindingKind::OutOfBounds,
+                fmt::format("a copy of {} at {}, past the end of the variable `{}` ({})",
+                            count_of(size, "byte"), offset, name, count_of(range.size, "byte")));
 }
 
 }  // namespace
@@ -45,15 +49,19 @@ CopyCommand flat_copy(Address to, Address from, size_t size, CopyKind kind) {
 }
 
 CopyCommand copy_of(const RuntimeCopy3D& parameters) {
-  if (parameters.from_array != nullptr || parameters.to_array != nullptr) refuse_unsupported("a copy to or from a CUDA array");
+  if (parameters.from_array != nullptr || parameters.to_array != nullptr)
+    refuse_unsupported("a copy to or from a CUDA array");
   const Extent3& size = parameters.extent;
   return check_copy(gpu().memory,
-                    {box_at(parameters.to, parameters.to_position, size), box_at(parameters.from, parameters.from_position, size), size},
+                    {box_at(parameters.to, parameters.to_position, size),
+                     box_at(parameters.from, parameters.from_position, size), size},
                     parameters.kind);
 }
 
 CopyCommand copy_of(const DriverCopy3D& parameters) {
-  const auto base_of = [](const DriverCopy3D::Side& side) { return PitchedPointer{address_of(side), side.pitch, 0, side.height}; };
+  const auto base_of = [](const DriverCopy3D::Side& side) {
+    return PitchedPointer{address_of(side), side.pitch, 0, side.height};
+  };
   const auto& [from, to, size] = parameters;
   return copy_of(RuntimeCopy3D{nullptr, from.position, base_of(from), nullptr, to.position, base_of(to), size,
                                kind_between(from.type, to.type)});
@@ -61,26 +69,32 @@ CopyCommand copy_of(const DriverCopy3D& parameters) {
 
 CopyCommand copy_of(const DriverCopy2D& parameters) {
   const auto deepened = [](const DriverCopy2D::Side& side) {
-    return DriverCopy3D::Side{{side.x, side.y, 0}, 0, side.type, side.host, side.device, side.array, nullptr, side.pitch, 0};
+    return DriverCopy3D::Side{{side.x, side.y, 0}, 0,       side.type,  side.host, side.device,
+                              side.array,          nullptr, side.pitch, 0};
   };
-  return copy_of(DriverCopy3D{deepened(parameters.from), deepened(parameters.to), {parameters.width, parameters.height, 1}});
+  return copy_of(DriverCopy3D{
+      deepened(parameters.from), deepened(parameters.to), {parameters.width, parameters.height, 1}});
 }
 
 CopyCommand copy_into_symbol(const void* symbol, Address from, size_t size, size_t offset, CopyKind kind) {
-  require(kind != CopyKind::HostToHost && kind != CopyKind::DeviceToHost, Status::ErrorInvalidMemcpyDirection);
+  require(kind != CopyKind::HostToHost && kind != CopyKind::DeviceToHost,
+          Status::ErrorInvalidMemcpyDirection);
   return flat_copy(within_symbol(symbol, size, offset), from, size, kind);
 }
 
 CopyCommand copy_out_of_symbol(Address to, const void* symbol, size_t size, size_t offset, CopyKind kind) {
-  require(kind != CopyKind::HostToHost && kind != CopyKind::HostToDevice, Status::ErrorInvalidMemcpyDirection);
+  require(kind != CopyKind::HostToHost && kind != CopyKind::HostToDevice,
+          Status::ErrorInvalidMemcpyDirection);
   return flat_copy(to, within_symbol(symbol, size, offset), size, kind);
 }
 
 SetCommand set_of(const SetNodeParameters& parameters) {
   size_t width = 0;
   require(!__builtin_mul_overflow(parameters.width, parameters.element_size, &width));
-  return check_set(gpu().memory,
-                   {{parameters.to, parameters.pitch}, {width, parameters.height, 1}, parameters.value, parameters.element_size});
+  return check_set(gpu().memory, {{parameters.to, parameters.pitch},
+                                  {width, parameters.height, 1},
+                                  parameters.value,
+                                  parameters.element_size});
 }
 
 }  // namespace kernspect::dropin::api

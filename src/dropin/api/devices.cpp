@@ -1,4 +1,3 @@
-//! The one device, and what it says of itself.
 #include "dropin/api/devices.hpp"
 
 #include <cstring>
@@ -41,7 +40,8 @@ class PropertyWriter {
 
   template <class T>
   void write_attributes(int first, int count) {
-    for (int i = 0; i < count; ++i) write(static_cast<T>(first != 0 ? device_attribute(first + i, gpu().limits) : 0));
+    for (int i = 0; i < count; ++i)
+      write(static_cast<T>(first != 0 ? device_attribute(first + i, gpu().limits) : 0));
   }
 
  private:
@@ -55,59 +55,49 @@ int runtime_major() {
 
 }  // namespace
 
-//@ cuInit
 void initialize(unsigned flags) {
   require(flags == 0);
   start_gpu();
 }
 
-//@ cuDriverGetVersion cudaDriverGetVersion
 void get_driver_version(int* version) {
   given(version) = kDriverVersion;
 }
 
-//@ cudaRuntimeGetVersion
 void get_runtime_version(int* version) {
   constexpr int kLastOf12 = 12090;
   given(version) = runtime_major() == 12 ? kLastOf12 : kDriverVersion;
 }
 
-//@ cuDeviceGetCount cudaGetDeviceCount
 void get_device_count(int* count) {
   gpu();
   given(count) = 1;
 }
 
-//@ cuDeviceGet
 void get_device_by_ordinal(int* device, int ordinal) {
   require_device(ordinal);
   given(device) = 0;
 }
 
-//@ cudaGetDevice
 void get_device(int* device) {
   get_device_by_ordinal(device, 0);
 }
 
-//@ cudaChooseDevice
 void choose_device(int* device, const void* properties) {
   require(properties != nullptr);
   get_device(device);
 }
 
-//@ cudaSetValidDevices
 void set_valid_devices(const int* devices, int count) {
   require(count >= 0 && (devices != nullptr || count == 0));
   for (const int device : std::span(devices, static_cast<size_t>(count))) require_device(device);
 }
 
-//@ cuDeviceGetAttribute cudaDeviceGetAttribute
 void get_device_attribute(int* value, int attribute, int device) {
   require_device(device);
   given(value) = device_attribute(attribute, gpu().limits);
 }
 
-//@ cudaGetDeviceProperties@13 cudaGetDeviceProperties_v2
 void get_device_properties(void* properties, int device) {
   constexpr size_t kNameBytes = 256;
   constexpr size_t kLuidBytes = 12;
@@ -125,45 +115,38 @@ void get_device_properties(void* properties, int device) {
 #undef PROPERTY
 }
 
-//@ cuDeviceGetName
 void get_device_name(char* name, int room, int device) {
   require_device(device);
   store_text(device_name(), name, room);
 }
 
-//@ cuDeviceGetUuid cuDeviceGetUuid_v2
 void get_device_uuid(std::array<char, 16>* uuid, int device) {
   require_device(device);
   kUuid.copy(given(uuid).data(), uuid->size());
 }
 
-//@ cuDeviceTotalMem_v2
 void get_total_memory(size_t* bytes, int device) {
   require_device(device);
   given(bytes) = gpu().memory.total();
 }
 
-//@ cuDeviceComputeCapability
 void get_compute_capability(int* major, int* minor, int device) {
   require_device(device);
   given(major) = static_cast<int>(gpu().model.number / 10);
   given(minor) = static_cast<int>(gpu().model.number % 10);
 }
 
-//@ cuDeviceGetPCIBusId cudaDeviceGetPCIBusId
 void get_bus_id(char* text, int room, int device) {
   require_device(device);
   store_text(kBusId, text, room);
 }
 
-//@ cuDeviceGetByPCIBusId cudaDeviceGetByPCIBusId
 void get_device_by_bus_id(int* device, const char* text) {
   const std::string_view id = &given(text);
   const bool is_ours = id == kBusId || id == "0000:00:00" || id == "00:00.0";
   get_device_by_ordinal(device, is_ours ? 0 : -1);
 }
 
-//@ cuDeviceCanAccessPeer cudaDeviceCanAccessPeer
 void can_access_peer(int* can, int device, int peer) {
   require_device(device);
   require_device(peer);
@@ -171,18 +154,15 @@ void can_access_peer(int* can, int device, int peer) {
 }
 
 // A device is no peer of itself, and there is no other.
-//@ cudaDeviceEnablePeerAccess
 void enable_peer_access(int, unsigned) {
   refuse(Status::ErrorInvalidDevice);
 }
 
-//@ cudaDeviceDisablePeerAccess
 void disable_peer_access(int peer) {
   require_device(peer);
   refuse(Status::ErrorPeerAccessNotEnabled);
 }
 
-//@ cuDeviceGetP2PAttribute cudaDeviceGetP2PAttribute
 void get_peer_attribute(int*, int, int, int) {
   refuse(Status::ErrorInvalidDevice);
 }

@@ -1,8 +1,9 @@
 // What happens around every call that a program makes.
 //
 // The functions in this folder are plain C++: one that returns nothing has succeeded, and one that fails
-// throws. A status that one returns, such as "not ready", is an answer and no failure. `enter` runs one by CUDA's conventions. It notes who is calling, takes the lock, makes a status of any
-// exception, and for the runtime keeps that as the thread's last error.
+// throws. A status that one returns, such as "not ready", is an answer and no failure. `enter` runs one by
+// CUDA's conventions. It notes who is calling, takes the lock, makes a status of any exception, and for the
+// runtime keeps that as the thread's last error.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,3 @@
-//! Errors, and their names.
 #include "dropin/api/errors.hpp"
 
 #include "dropin/api/entry.hpp"
@@ -7,37 +6,31 @@
 
 namespace kernspect::dropin::api {
 
-//@ cudaPeekAtLastError
 Status peek_at_last_error() {
   if (last_error() != Status::Success || started_gpu() == nullptr) return last_error();
   const Context& context = context_stack().empty() ? *gpu().primary : *context_stack().back();
   return context.sticky;
 }
 
-//@ cudaGetLastError
 Status get_last_error() {
   const Status status = peek_at_last_error();
   last_error() = Status::Success;
   return status;
 }
 
-//@ cudaGetErrorName
 const char* get_error_name(Status status) {
   return runtime_name_of(status);
 }
 
-//@ cudaGetErrorString
 const char* get_error_text(Status status) {
   return text_of(status);
 }
 
-//@ cuGetErrorName
 void get_driver_error_name(Status status, const char** name) {
   given(name) = driver_name_of(status);
   require(*name != nullptr);
 }
 
-//@ cuGetErrorString
 void get_driver_error_text(Status status, const char** text) {
   get_driver_error_name(status, text);
   *text = text_of(status);

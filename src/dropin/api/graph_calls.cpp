@@ -1,4 +1,3 @@
-//! Whole graphs: their edges, and instantiating, updating and launching them.
 #include "dropin/api/graph_calls.hpp"
 
 #include <algorithm>
@@ -24,7 +23,8 @@ std::vector<Node*> all_nodes(Handle graph) {
   return nodes;
 }
 
-void for_each_edge(Handle graph_handle, const Handle* from, const Handle* to, size_t count, void (*act)(Node&, Node&)) {
+void for_each_edge(Handle graph_handle, const Handle* from, const Handle* to, size_t count,
+                   void (*act)(Node&, Node&)) {
   const std::shared_ptr<Graph> graph = gpu().graphs.get(graph_handle);
   const std::vector<Node*> sources = nodes_for(from, count);
   const std::vector<Node*> targets = nodes_for(to, count);
@@ -36,26 +36,22 @@ void for_each_edge(Handle graph_handle, const Handle* from, const Handle* to, si
 
 }  // namespace
 
-//@ cudaGraphCreate cuGraphCreate
 void create_empty_graph(Handle* graph, unsigned flags) {
   require(graph != nullptr && flags == 0);
   *graph = create_graph()->handle;
 }
 
-//@ cudaGraphDestroy cuGraphDestroy
 void destroy_whole_graph(Handle handle) {
   const std::shared_ptr<Graph> graph = gpu().graphs.get(handle);
   require(!graph->is_owned);
   destroy_graph(*graph);
 }
 
-//@ cudaGraphClone cuGraphClone
 void clone_whole_graph(Handle* clone, Handle original) {
   require(clone != nullptr);
   *clone = clone_graph(*gpu().graphs.get(original))->handle;
 }
 
-//@ cudaGraphNodeFindInClone cuGraphNodeFindInClone
 void find_in_clone(Handle* twin, Handle original, Handle clone) {
   const std::vector<Node*> nodes = all_nodes(clone);
   const auto found = std::ranges::find(nodes, gpu().nodes.get(original)->handle, &Node::original);
@@ -63,29 +59,24 @@ void find_in_clone(Handle* twin, Handle original, Handle clone) {
   given(twin) = (*found)->handle;
 }
 
-//@ cudaGraphDestroyNode cuGraphDestroyNode
 void destroy_one_node(Handle node) {
   destroy_node(*gpu().nodes.get(node));
 }
 
-//@ cudaGraphNodeGetType cuGraphNodeGetType
 void get_node_type(Handle node, NodeType* type) {
   given(type) = type_of(*gpu().nodes.get(node)->command);
 }
 
-//@ cudaGraphGetNodes cuGraphGetNodes
 void get_nodes(Handle graph, Handle* nodes, size_t* count) {
   list_nodes(all_nodes(graph), nodes, nullptr, count);
 }
 
-//@ cudaGraphGetRootNodes cuGraphGetRootNodes
 void get_root_nodes(Handle graph, Handle* nodes, size_t* count) {
   std::vector<Node*> roots = all_nodes(graph);
   std::erase_if(roots, [](const Node* node) { return !node->dependencies.empty(); });
   list_nodes(roots, nodes, nullptr, count);
 }
 
-//@ cudaGraphGetEdges@13 cudaGraphGetEdges_v2 cuGraphGetEdges_v2
 void get_edges_with_data(Handle graph, Handle* from, Handle* to, EdgeData* edges, size_t* count) {
   std::vector<Node*> sources;
   std::vector<Node*> targets;
@@ -99,54 +90,46 @@ void get_edges_with_data(Handle graph, Handle* from, Handle* to, EdgeData* edges
   list_nodes(targets, to, nullptr, count);
 }
 
-//@ cudaGraphGetEdges@12 cuGraphGetEdges
 void get_edges(Handle graph, Handle* from, Handle* to, size_t* count) {
   get_edges_with_data(graph, from, to, nullptr, count);
 }
 
-//@ cudaGraphNodeGetDependencies@13 cudaGraphNodeGetDependencies_v2 cuGraphNodeGetDependencies_v2
 void get_dependencies_with_data(Handle node, Handle* nodes, EdgeData* edges, size_t* count) {
   list_nodes(gpu().nodes.get(node)->dependencies, nodes, edges, count);
 }
 
-//@ cudaGraphNodeGetDependencies@12 cuGraphNodeGetDependencies
 void get_dependencies(Handle node, Handle* nodes, size_t* count) {
   get_dependencies_with_data(node, nodes, nullptr, count);
 }
 
-//@ cudaGraphNodeGetDependentNodes@13 cudaGraphNodeGetDependentNodes_v2 cuGraphNodeGetDependentNodes_v2
 void get_dependents_with_data(Handle node, Handle* nodes, EdgeData* edges, size_t* count) {
   list_nodes(gpu().nodes.get(node)->dependents, nodes, edges, count);
 }
 
-//@ cudaGraphNodeGetDependentNodes@12 cuGraphNodeGetDependentNodes
 void get_dependents(Handle node, Handle* nodes, size_t* count) {
   get_dependents_with_data(node, nodes, nullptr, count);
 }
 
-//@ cudaGraphAddDependencies@12 cuGraphAddDependencies
 void add_edges(Handle graph, const Handle* from, const Handle* to, size_t count) {
   for_each_edge(graph, from, to, count, connect);
 }
 
-//@ cudaGraphAddDependencies@13 cudaGraphAddDependencies_v2 cuGraphAddDependencies_v2
-void add_edges_with_data(Handle graph, const Handle* from, const Handle* to, const EdgeData* edges, size_t count) {
+void add_edges_with_data(Handle graph, const Handle* from, const Handle* to, const EdgeData* edges,
+                         size_t count) {
   require_plain_edges(edges, count);
   add_edges(graph, from, to, count);
 }
 
-//@ cudaGraphRemoveDependencies@12 cuGraphRemoveDependencies
 void remove_edges(Handle graph, const Handle* from, const Handle* to, size_t count) {
   for_each_edge(graph, from, to, count, disconnect);
 }
 
-//@ cudaGraphRemoveDependencies@13 cudaGraphRemoveDependencies_v2 cuGraphRemoveDependencies_v2
-void remove_edges_with_data(Handle graph, const Handle* from, const Handle* to, const EdgeData* edges, size_t count) {
+void remove_edges_with_data(Handle graph, const Handle* from, const Handle* to, const EdgeData* edges,
+                            size_t count) {
   require_plain_edges(edges, count);
   remove_edges(graph, from, to, count);
 }
 
-//@ cudaGraphConditionalHandleCreate
 void create_condition(uint64_t* handle, Handle graph_handle, unsigned at_launch, unsigned flags) {
   constexpr unsigned kAssignsDefault = 1;
   const std::shared_ptr<Graph> graph = gpu().graphs.get(graph_handle);
@@ -156,30 +139,28 @@ void create_condition(uint64_t* handle, Handle graph_handle, unsigned at_launch,
   *handle = gpu().conditions.add(condition);
 }
 
-//@ cuGraphConditionalHandleCreate
-void create_condition_in_context(uint64_t* handle, Handle graph, Handle context, unsigned at_launch, unsigned flags) {
+void create_condition_in_context(uint64_t* handle, Handle graph, Handle context, unsigned at_launch,
+                                 unsigned flags) {
   gpu().contexts.get(context);
   create_condition(handle, graph, at_launch, flags);
 }
 
-//@ cudaGraphInstantiate cudaGraphInstantiateWithFlags cuGraphInstantiateWithFlags
 void instantiate(Handle* result, Handle graph, uint64_t flags) {
   working_context();
   require(result != nullptr && flags < 16);
-  const auto exec = std::make_shared<GraphExec>(GraphExec{nullptr, make_plan(*gpu().graphs.get(graph)), {}, flags});
+  const auto exec =
+      std::make_shared<GraphExec>(GraphExec{nullptr, make_plan(*gpu().graphs.get(graph)), {}, flags});
   for (const Plan::Step& step : exec->plan.steps)
     exec->steps_by_node.emplace(step.node, static_cast<uint32_t>(exec->steps_by_node.size()));
   *result = gpu().graph_execs.add(exec);
 }
 
-//@ cuGraphInstantiate cuGraphInstantiate_v2
 void instantiate_with_log(Handle* result, Handle graph, Handle* error_node, char* log, size_t room) {
   store_if_wanted(error_node, nullptr);
   if (room != 0) store_if_wanted(log, '\0');
   instantiate(result, graph, 0);
 }
 
-//@ cudaGraphInstantiateWithParams cuGraphInstantiateWithParams
 void instantiate_with_parameters(Handle* result, Handle graph, InstantiateParameters* parameters) {
   constexpr int32_t kFailed = 1;
   given(parameters).error_node = nullptr;
@@ -188,18 +169,15 @@ void instantiate_with_parameters(Handle* result, Handle graph, InstantiateParame
   parameters->result = 0;
 }
 
-//@ cudaGraphExecDestroy cuGraphExecDestroy
 void destroy_exec(Handle exec) {
   gpu().graph_execs.remove(gpu().graph_execs.get(exec)->handle);
 }
 
-//@ cudaGraphExecGetFlags cuGraphExecGetFlags
 void get_exec_flags(Handle exec, uint64_t* flags) {
   constexpr uint64_t kUploads = 2;
   given(flags) = gpu().graph_execs.get(exec)->flags & ~kUploads;
 }
 
-//@ cudaGraphExecUpdate cuGraphExecUpdate_v2
 void update_exec(Handle handle, Handle graph, UpdateInfo* info) {
   Plan& plan = gpu().graph_execs.get(handle)->plan;
   const Plan next = make_plan(*gpu().graphs.get(graph));
@@ -209,26 +187,22 @@ void update_exec(Handle handle, Handle graph, UpdateInfo* info) {
   plan.conditions = next.conditions;
 }
 
-//@ cudaGraphNodeSetEnabled cuGraphNodeSetEnabled
 void set_step_enabled(Handle exec, Handle node, unsigned is_enabled) {
   Plan::Step& step = step_for(exec, node);
   require(type_of(*step.command) <= NodeType::Memset);
   step.is_enabled = is_enabled != 0;
 }
 
-//@ cudaGraphNodeGetEnabled cuGraphNodeGetEnabled
 void get_step_enabled(Handle exec, Handle node, unsigned* is_enabled) {
   given(is_enabled) = step_for(exec, node).is_enabled ? 1 : 0;
 }
 
 // There is nowhere to upload a graph to.
-//@ cudaGraphUpload cuGraphUpload
 void upload_graph(Handle exec, Handle stream) {
   stream_for(stream);
   gpu().graph_execs.get(exec);
 }
 
-//@ cudaGraphLaunch cuGraphLaunch
 void launch_exec(Handle exec, Handle stream) {
   launch_graph(*gpu().graph_execs.get(exec), stream_for(stream));
 }

@@ -21,11 +21,14 @@ void get_dependencies(Handle node, Handle* nodes, size_t* count);
 void get_dependents_with_data(Handle node, Handle* nodes, EdgeData* edges, size_t* count);
 void get_dependents(Handle node, Handle* nodes, size_t* count);
 void add_edges(Handle graph, const Handle* from, const Handle* to, size_t count);
-void add_edges_with_data(Handle graph, const Handle* from, const Handle* to, const EdgeData* edges, size_t count);
+void add_edges_with_data(Handle graph, const Handle* from, const Handle* to, const EdgeData* edges,
+                         size_t count);
 void remove_edges(Handle graph, const Handle* from, const Handle* to, size_t count);
-void remove_edges_with_data(Handle graph, const Handle* from, const Handle* to, const EdgeData* edges, size_t count);
+void remove_edges_with_data(Handle graph, const Handle* from, const Handle* to, const EdgeData* edges,
+                            size_t count);
 void create_condition(uint64_t* handle, Handle graph_handle, unsigned at_launch, unsigned flags);
-void create_condition_in_context(uint64_t* handle, Handle graph, Handle context, unsigned at_launch, unsigned flags);
+void create_condition_in_context(uint64_t* handle, Handle graph, Handle context, unsigned at_launch,
+                                 unsigned flags);
 void instantiate(Handle* result, Handle graph, uint64_t flags);
 void instantiate_with_log(Handle* result, Handle graph, Handle* error_node, char* log, size_t room);
 void instantiate_with_parameters(Handle* result, Handle graph, InstantiateParameters* parameters);

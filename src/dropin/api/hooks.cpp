@@ -101,11 +101,12 @@ std::string link_again_to_ptx(const Link& link) {
   Word handle = 0;
   bool is_good = invoke(link.create, &handle, static_cast<uint32_t>(options.size()), options.data()) == 0;
   for (const auto& [type, content, name] : link.inputs) {
-    is_good = is_good && invoke(beside(link.create, "nvJitLinkAddData"), handle, type, content.bytes().data(), content.size(),
-                                name.c_str()) == 0;
+    is_good = is_good && invoke(beside(link.create, "nvJitLinkAddData"), handle, type, content.bytes().data(),
+                                content.size(), name.c_str()) == 0;
   }
   is_good = is_good && invoke(beside(link.create, "nvJitLinkComplete"), handle) == 0;
-  std::string text = is_good ? read_text(link.create, "nvJitLinkGetLinkedPtxSize", "nvJitLinkGetLinkedPtx", handle) : "";
+  std::string text =
+      is_good ? read_text(link.create, "nvJitLinkGetLinkedPtxSize", "nvJitLinkGetLinkedPtx", handle) : "";
   if (handle != 0) invoke(beside(link.create, "nvJitLinkDestroy"), &handle);
   return text;
 }
@@ -114,8 +115,10 @@ std::string ptx_behind(const Link& link) {
   if (std::ranges::count(link.options, "-lto") != 0) {
     if (std::string text = link_again_to_ptx(link); !text.empty()) return text;
   }
-  const auto option = std::ranges::find_if(link.options, [](const std::string& each) { return each.starts_with("-arch="); });
-  const std::optional<Target> target = option != link.options.end() ? parse_target(option->substr(option->find('=') + 1)) : std::nullopt;
+  const auto option =
+      std::ranges::find_if(link.options, [](const std::string& each) { return each.starts_with("-arch="); });
+  const std::optional<Target> target =
+      option != link.options.end() ? parse_target(option->substr(option->find('=') + 1)) : std::nullopt;
   if (!target) return "";
   Units units;
   for (const auto& [type, content, name] : link.inputs)
@@ -136,7 +139,8 @@ int add_link_data(void* real, Word handle, Word type, Word data, Word size, Word
   const int result = invoke(real, handle, type, data, size, name);
   if (result != 0) return result;
   Links::instance().change(handle, [&](Link& link) {
-    link.inputs.push_back({static_cast<int>(type), Blob::from_string({reinterpret_cast<const char*>(data), size}),
+    link.inputs.push_back({static_cast<int>(type),
+                           Blob::from_string({reinterpret_cast<const char*>(data), size}),
                            name != 0 ? reinterpret_cast<const char*>(name) : "the input"});
   });
   return result;
@@ -146,7 +150,8 @@ int add_link_file(void* real, Word handle, Word type, Word path, Word, Word) {
   const int result = invoke(real, handle, type, path);
   if (result != 0) return result;
   const auto* name = reinterpret_cast<const char*>(path);
-  Links::instance().change(handle, [&](Link& link) { link.inputs.push_back({static_cast<int>(type), read_file(name), name}); });
+  Links::instance().change(
+      handle, [&](Link& link) { link.inputs.push_back({static_cast<int>(type), read_file(name), name}); });
   return result;
 }
 
@@ -166,10 +171,11 @@ int destroy_link(void* real, Word handle, Word, Word, Word, Word) {
 }  // namespace
 
 void* find_hook(std::string_view name) {
-  constexpr std::array<Hook, kHookedFunctions.size()> kHooks = {get_compiled_cubin, create_link,      add_link_data,
-                                                                add_link_file,      get_linked_cubin, destroy_link};
+  constexpr std::array<Hook, kHookedFunctions.size()> kHooks = {
+      get_compiled_cubin, create_link, add_link_data, add_link_file, get_linked_cubin, destroy_link};
   const auto* found = std::ranges::find(kHookedFunctions, name);
-  return found != kHookedFunctions.end() ? reinterpret_cast<void*>(kHooks[found - kHookedFunctions.begin()]) : nullptr;
+  return found != kHookedFunctions.end() ? reinterpret_cast<void*>(kHooks[found - kHookedFunctions.begin()])
+                                         : nullptr;
 }
 
 }  // namespace kernspect::dropin::api

@@ -1,4 +1,3 @@
-//! Launches, and what a program may ask or set of a kernel.
 #include "dropin/api/launches.hpp"
 
 #include <bit>
@@ -10,14 +9,23 @@
 namespace kernspect::dropin::api {
 namespace {
 
-void launch_request(const void* function, const LaunchRequest& request, Handle handle, void** arguments, void** extra) {
+bool is_launch_blocking() {
+  const char* setting = std::getenv("CUDA_LAUNCH_BLOCKING");
+  return setting != nullptr && std::string_view(setting) == "1";
+}
+
+void launch_request(const void* function, const LaunchRequest& request, Handle handle, void** arguments,
+                    void** extra) {
   const StreamPtr stream = stream_for(handle);
   enqueue(stream, make_launch(function_for(function), *stream->context, request, arguments, extra));
+  static const bool kIsBlocking = is_launch_blocking();
+  if (kIsBlocking && !stream->capture) wait_in(*stream->context, TaskPtr(stream->last));
 }
 
 // An event that a kernel may signal early is recorded when it ends, which CUDA allows.
 template <class Size>
-void launch_configured(const LaunchConfig<Size>& config, const void* function, void** arguments, void** extra) {
+void launch_configured(const LaunchConfig<Size>& config, const void* function, void** arguments,
+                       void** extra) {
   LaunchRequest request{to_dims(config.grid), to_dims(config.block), config.shared};
   std::vector<std::shared_ptr<Event>> events;
   require(config.attributes != nullptr || config.attribute_count == 0);
@@ -25,7 +33,8 @@ void launch_configured(const LaunchConfig<Size>& config, const void* function, v
     const auto words = std::bit_cast<std::array<uint32_t, 16>>(value);
     if (id == LaunchAttributeId::Cooperative) request.is_cooperative = words[0] != 0;
     if (id == LaunchAttributeId::ClusterDimension) request.cluster = Dim3{words[0], words[1], words[2]};
-    if (id == LaunchAttributeId::DeviceUpdatableNode && words[0] != 0) refuse_unsupported("a node that kernels update");
+    if (id == LaunchAttributeId::DeviceUpdatableNode && words[0] != 0)
+      refuse_unsupported("a node that kernels update");
     if (id == LaunchAttributeId::ProgrammaticEvent || id == LaunchAttributeId::CompletionEvent)
       events.push_back(gpu().events.get(reinterpret_cast<Handle>(value[0])));
   }
@@ -38,7 +47,7 @@ FunctionPtr usable_function(const void* pointer) {
   return function_for(pointer);
 }
 
-void set_cluster_axis(Function& function, uint32_t Dim3::*axis, int value) {
+void set_cluster_axis(Function& function, uint32_t Dim3::* axis, int value) {
   require(value >= 0 && !function.kernel.cluster_dims);
   Dim3 cluster = function.cluster.value_or(Dim3{});
   cluster.*axis = static_cast<uint32_t>(value);
@@ -47,67 +56,61 @@ void set_cluster_axis(Function& function, uint32_t Dim3::*axis, int value) {
 
 }  // namespace
 
-//@ cudaLaunchKernel __cudaLaunchKernel
 void launch(const void* function, Size3 grid, Size3 block, void** arguments, size_t shared, Handle stream) {
   launch_request(function, {to_dims(grid), to_dims(block), shared}, stream, arguments, nullptr);
 }
 
-//@ cudaLaunchCooperativeKernel
-void launch_cooperatively(const void* function, Size3 grid, Size3 block, void** arguments, size_t shared, Handle stream) {
-  launch_request(function, {to_dims(grid), to_dims(block), shared, {}, true, true}, stream, arguments, nullptr);
+void launch_cooperatively(const void* function, Size3 grid, Size3 block, void** arguments, size_t shared,
+                          Handle stream) {
+  launch_request(function, {to_dims(grid), to_dims(block), shared, {}, true, true}, stream, arguments,
+                 nullptr);
 }
 
-//@ cudaLaunchKernelExC
 void launch_with_config(const LaunchConfig<size_t>* config, const void* function, void** arguments) {
   launch_configured(given(config), function, arguments, nullptr);
 }
 
-//@ cuLaunchKernel
-void driver_launch(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z,
-                   unsigned shared, Handle stream, void** arguments, void** extra) {
+void driver_launch(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                   unsigned z, unsigned shared, Handle stream, void** arguments, void** extra) {
   launch_request(function, {Dim3{grid_x, grid_y, grid_z}, Dim3{x, y, z}, shared}, stream, arguments, extra);
 }
 
-//@ cuLaunchCooperativeKernel
-void driver_launch_cooperatively(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
-                                 unsigned z, unsigned shared, Handle stream, void** arguments) {
+void driver_launch_cooperatively(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                 unsigned x, unsigned y, unsigned z, unsigned shared, Handle stream,
+                                 void** arguments) {
   launch_cooperatively(function, {grid_x, grid_y, grid_z}, {x, y, z}, arguments, shared, stream);
 }
 
-//@ cuLaunchKernelEx
-void driver_launch_with_config(const LaunchConfig<unsigned>* config, Handle function, void** arguments, void** extra) {
+void driver_launch_with_config(const LaunchConfig<unsigned>* config, Handle function, void** arguments,
+                               void** extra) {
   launch_configured(given(config), function, arguments, extra);
 }
 
-//@ cudaGetKernel cudaGetFuncBySymbol cuKernelGetFunction
 void get_function_handle(Handle* handle, const void* function) {
   given(handle) = handle_of(usable_function(function));
 }
 
-//@ cudaFuncGetAttributes
 void get_function_attributes(FunctionAttributes* attributes, const void* function) {
   given(attributes) = attributes_of(*usable_function(function), gpu().limits);
 }
 
-//@ cuFuncGetAttribute
 void get_function_attribute(int* value, FunctionAttribute attribute, Handle function) {
   given(value) = attribute_of(*usable_function(function), attribute, gpu().limits);
 }
 
-//@ cuKernelGetAttribute
 void get_kernel_attribute(int* value, FunctionAttribute attribute, Handle kernel, int device) {
   require_device(device);
   get_function_attribute(value, attribute, kernel);
 }
 
-//@ cudaFuncSetAttribute cuFuncSetAttribute
 void set_function_attribute(const void* pointer, FunctionAttribute attribute, int value) {
   Function& function = *usable_function(pointer);
   const auto bytes = static_cast<uint64_t>(value);
   using enum FunctionAttribute;
   switch (attribute) {
     case MaxDynamicShared:
-      require(value >= 0 && function.kernel.shared_memory_static.value_or(0) + bytes <= gpu().limits.shared_memory);
+      require(value >= 0 &&
+              function.kernel.shared_memory_static.value_or(0) + bytes <= gpu().limits.shared_memory);
       function.max_dynamic_shared = bytes;
       return;
     case ClusterWidth: return set_cluster_axis(function, &Dim3::x, value);
@@ -119,36 +122,30 @@ void set_function_attribute(const void* pointer, FunctionAttribute attribute, in
   function.hints[attribute] = value;
 }
 
-//@ cudaKernelSetAttributeForDevice
 void set_attribute_for_device(Handle kernel, FunctionAttribute attribute, int value, int device) {
   require_device(device);
   set_function_attribute(kernel, attribute, value);
 }
 
-//@ cuKernelSetAttribute
 void set_kernel_attribute(FunctionAttribute attribute, int value, Handle kernel, int device) {
   set_attribute_for_device(kernel, attribute, value, device);
 }
 
 // These are preferences for a cache and for banks, which a GPU may pass over too.
-//@ cudaFuncSetCacheConfig cuFuncSetCacheConfig cudaFuncSetSharedMemConfig cuFuncSetSharedMemConfig
 void set_function_preference(const void* function, int preference) {
   usable_function(function);
   require(preference >= 0 && preference <= 3);
 }
 
-//@ cuKernelSetCacheConfig
 void set_kernel_preference(Handle kernel, int preference, int device) {
   require_device(device);
   set_function_preference(kernel, preference);
 }
 
-//@ cudaFuncGetName cuFuncGetName cuKernelGetName
 void get_function_name(const char** name, const void* function) {
   given(name) = usable_function(function)->kernel.name.c_str();
 }
 
-//@ cudaFuncGetParamInfo cuFuncGetParamInfo cuKernelGetParamInfo
 void get_parameter_info(const void* function, size_t index, size_t* offset, size_t* size) {
   const std::vector<Parameter>& parameters = usable_function(function)->kernel.parameters;
   require(index < parameters.size());
@@ -158,36 +155,33 @@ void get_parameter_info(const void* function, size_t index, size_t* offset, size
 }
 
 // A function that has a handle has been loaded.
-//@ cuFuncLoad
 void load_function(Handle function) {
   usable_function(function);
 }
 
-//@ cuFuncIsLoaded
 void get_whether_loaded(int* state, Handle function) {
   load_function(function);
   given(state) = 1;
 }
 
-//@ cudaOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxActiveBlocksPerMultiprocessor
 void get_occupancy(int* blocks, const void* function, int threads, size_t shared) {
   given(blocks) = blocks_per_multiprocessor(*usable_function(function), threads, shared, gpu().limits);
 }
 
-//@ cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
 void get_occupancy_with_flags(int* blocks, const void* function, int threads, size_t shared, unsigned flags) {
   require(flags <= 1);
   get_occupancy(blocks, function, threads, shared);
 }
 
 // The largest block with which a multiprocessor holds the most threads.
-//@ cuOccupancyMaxPotentialBlockSize
-void get_best_block(int* grid, int* block, Handle handle, SharedSizeFunction shared_for, size_t shared, int limit) {
+void get_best_block(int* grid, int* block, Handle handle, SharedSizeFunction shared_for, size_t shared,
+                    int limit) {
   constexpr int kWarp = 32;
   const FunctionPtr function = usable_function(handle);
   const DeviceLimits& limits = gpu().limits;
   require(limit >= 0);
-  const int most = std::min(attribute_of(*function, FunctionAttribute::MaxThreads, limits), limit != 0 ? limit : INT32_MAX);
+  const int most = std::min(attribute_of(*function, FunctionAttribute::MaxThreads, limits),
+                            limit != 0 ? limit : INT32_MAX);
   int best_blocks = 0;
   given(block) = 0;
   for (int threads = most; threads > 0; threads = (threads - 1) / kWarp * kWarp) {
@@ -203,17 +197,17 @@ void get_best_block(int* grid, int* block, Handle handle, SharedSizeFunction sha
   given(grid) = best_blocks * static_cast<int>(limits.residency.value_or(Residency{}).multiprocessors);
 }
 
-//@ cuOccupancyMaxPotentialBlockSizeWithFlags
-void get_best_block_with_flags(int* grid, int* block, Handle function, SharedSizeFunction shared_for, size_t shared, int limit,
-                               unsigned flags) {
+void get_best_block_with_flags(int* grid, int* block, Handle function, SharedSizeFunction shared_for,
+                               size_t shared, int limit, unsigned flags) {
   require(flags <= 1);
   get_best_block(grid, block, function, shared_for, shared, limit);
 }
 
-//@ cudaOccupancyAvailableDynamicSMemPerBlock cuOccupancyAvailableDynamicSMemPerBlock
 void get_available_shared(size_t* shared, const void* pointer, int blocks, int threads) {
   const FunctionPtr function = usable_function(pointer);
-  const auto fits = [&](uint64_t bytes) { return blocks_per_multiprocessor(*function, threads, bytes, gpu().limits) >= blocks; };
+  const auto fits = [&](uint64_t bytes) {
+    return blocks_per_multiprocessor(*function, threads, bytes, gpu().limits) >= blocks;
+  };
   require(blocks > 0 && fits(0));
   given(shared) = 0;
   for (uint64_t step = std::bit_floor(gpu().limits.shared_memory); step != 0; step /= 2) {

@@ -7,11 +7,16 @@
 namespace kernspect::dropin::api {
 
 void launch(const void* function, Size3 grid, Size3 block, void** arguments, size_t shared, Handle stream);
-void launch_cooperatively(const void* function, Size3 grid, Size3 block, void** arguments, size_t shared, Handle stream);
+void launch_cooperatively(const void* function, Size3 grid, Size3 block, void** arguments, size_t shared,
+                          Handle stream);
 void launch_with_config(const LaunchConfig<size_t>* config, const void* function, void** arguments);
-void driver_launch(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z, unsigned shared, Handle stream, void** arguments, void** extra);
-void driver_launch_cooperatively(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z, unsigned shared, Handle stream, void** arguments);
-void driver_launch_with_config(const LaunchConfig<unsigned>* config, Handle function, void** arguments, void** extra);
+void driver_launch(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                   unsigned z, unsigned shared, Handle stream, void** arguments, void** extra);
+void driver_launch_cooperatively(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                 unsigned x, unsigned y, unsigned z, unsigned shared, Handle stream,
+                                 void** arguments);
+void driver_launch_with_config(const LaunchConfig<unsigned>* config, Handle function, void** arguments,
+                               void** extra);
 void get_function_handle(Handle* handle, const void* function);
 void get_function_attributes(FunctionAttributes* attributes, const void* function);
 void get_function_attribute(int* value, FunctionAttribute attribute, Handle function);
@@ -27,8 +32,10 @@ void load_function(Handle function);
 void get_whether_loaded(int* state, Handle function);
 void get_occupancy(int* blocks, const void* function, int threads, size_t shared);
 void get_occupancy_with_flags(int* blocks, const void* function, int threads, size_t shared, unsigned flags);
-void get_best_block(int* grid, int* block, Handle handle, SharedSizeFunction shared_for, size_t shared, int limit);
-void get_best_block_with_flags(int* grid, int* block, Handle function, SharedSizeFunction shared_for, size_t shared, int limit, unsigned flags);
+void get_best_block(int* grid, int* block, Handle handle, SharedSizeFunction shared_for, size_t shared,
+                    int limit);
+void get_best_block_with_flags(int* grid, int* block, Handle function, SharedSizeFunction shared_for,
+                               size_t shared, int limit, unsigned flags);
 void get_available_shared(size_t* shared, const void* pointer, int blocks, int threads);
 
 }  // namespace kernspect::dropin::api

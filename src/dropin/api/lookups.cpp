@@ -1,4 +1,3 @@
-//! Calls that ask for other functions.
 #include "dropin/api/lookups.hpp"
 
 #include <algorithm>
@@ -33,26 +32,31 @@ std::optional<Incident> explain_private_tables(const std::string& path) {
   const std::string name = printable(file_name(path));
   // These ask too, and carry on when they are refused.
   if (starts_with_any(name, {"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin"})) return std::nullopt;
-  const bool is_closed = starts_with_any(name, {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse",
-                                                "libcutensor", "libcudss", "libcufile", "libcupti", "libnccl", "libnpp", "libnvjpeg",
-                                                "libnvinfer", "libnvblas", "libnvshmem", "libnvcomp"});
+  const bool is_closed =
+      starts_with_any(name, {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse",
+                             "libcutensor", "libcudss", "libcufile", "libcupti", "libnccl", "libnpp",
+                             "libnvjpeg", "libnvinfer", "libnvblas", "libnvshmem", "libnvcomp"});
   if (is_closed) {
-    return warning(fmt::format("{} cannot run here, so its calls fail: NVIDIA's closed libraries use the driver's "
-                               "private tables, which we do not imitate, and most of their kernels are machine code",
-                               name),
-                   ErrorCode::DeviceUnavailable);
+    return warning(
+        fmt::format("{} cannot run here, so its calls fail: NVIDIA's closed libraries use the driver's "
+                    "private tables, which we do not imitate, and most of their kernels are machine code",
+                    name),
+        ErrorCode::DeviceUnavailable);
   }
   if (current_call().is_of_runtime()) {
-    return warning(fmt::format("{} asks for NVIDIA's private tables, which we do not imitate; if it links cuBLAS or "
-                               "another closed library statically, that library's calls fail",
-                               name),
-                   ErrorCode::DeviceUnavailable);
+    return warning(
+        fmt::format("{} asks for NVIDIA's private tables, which we do not imitate; if it links cuBLAS or "
+                    "another closed library statically, that library's calls fail",
+                    name),
+        ErrorCode::DeviceUnavailable);
   }
   Incident incident = warning(
-      fmt::format("{} asks for NVIDIA's private tables, as NVIDIA's own CUDA runtime does; we can stand in for a "
-                  "static runtime only on x86-64, for CUDA 12 or 13, and if it has not been stripped of its symbols, so "
-                  "link it with -cudart shared",
-                  name),
+      fmt::format(
+          "{} asks for NVIDIA's private tables, as NVIDIA's own CUDA runtime does; we can stand in for a "
+          "static runtime only on x86-64, for CUDA 12 or 13, and if it has not been stripped of its symbols, "
+          "so "
+          "link it with -cudart shared",
+          name),
       ErrorCode::DeviceUnavailable);
   if (has_fatbins(path)) incident.severity = Severity::Error;
   return incident;
@@ -61,7 +65,6 @@ std::optional<Incident> explain_private_tables(const std::string& path) {
 }  // namespace
 
 // A function that we lack is found like any other, since clients look up hundreds that they never call.
-//@ cuGetProcAddress_v2
 void get_driver_function(const char* name, void** function, int version, uint64_t flags, int* outcome) {
   constexpr int kNotFound = 1;
   constexpr int kNeedsNewerVersion = 2;
@@ -71,21 +74,19 @@ void get_driver_function(const char* name, void** function, int version, uint64_
   store_if_wanted(outcome, *function != nullptr ? 0 : exists ? kNeedsNewerVersion : kNotFound);
 }
 
-//@ cuGetProcAddress
 void get_driver_function_or_fail(const char* name, void** function, int version, uint64_t flags) {
   get_driver_function(name, function, version, flags, nullptr);
   require(*function != nullptr, Status::ErrorSymbolNotFound);
 }
 
-//@ cudaGetDriverEntryPointByVersion
-void get_entry_point_by_version(const char* name, void** function, unsigned version, uint64_t flags, int* outcome) {
+void get_entry_point_by_version(const char* name, void** function, unsigned version, uint64_t flags,
+                                int* outcome) {
   // The runtime has started the driver by the time that it hands out one of its functions.
   start_gpu();
   if (flags == 0 && current_call().is_per_thread) flags = kWantsPerThread;
   get_driver_function(name, function, static_cast<int>(version), flags, outcome);
 }
 
-//@ cudaGetDriverEntryPoint
 void get_entry_point(const char* name, void** function, uint64_t flags, int* outcome) {
   int version = 0;
   get_runtime_version(&version);
@@ -93,10 +94,10 @@ void get_entry_point(const char* name, void** function, uint64_t flags, int* out
 }
 
 // Whoever asks for these is code of NVIDIA's that cannot run here, so this is where its user is told why.
-//@ cuGetExportTable cudaGetExportTable
 void get_export_table(const void** table, const void*) {
   store_if_wanted(table, nullptr);
-  if (const std::optional<Incident> incident = explain_private_tables(binary_at(current_call().return_address)))
+  if (const std::optional<Incident> incident =
+          explain_private_tables(binary_at(current_call().return_address)))
     reporter().report(*incident);
   refuse(Status::ErrorNotSupported);
 }

@@ -1,4 +1,3 @@
-//! Modules, libraries and the linker.
 #include "dropin/api/modules.hpp"
 
 #include <cstring>
@@ -19,8 +18,10 @@ std::span<char> take_jit_options(unsigned count, const JitOption* options, void*
   for (unsigned i = 0; i < count; ++i) places[options[i]] = &values[i];
   if (places.contains(JitOption::WallTime)) std::memset(places[JitOption::WallTime], 0, sizeof(float));
   const auto start_log = [&places](JitOption buffer, JitOption size) {
-    if (!places.contains(buffer) || !places.contains(size) || *places[buffer] == nullptr) return std::span<char>();
-    const std::span log(static_cast<char*>(*places[buffer]), static_cast<uint32_t>(reinterpret_cast<uintptr_t>(*places[size])));
+    if (!places.contains(buffer) || !places.contains(size) || *places[buffer] == nullptr)
+      return std::span<char>();
+    const std::span log(static_cast<char*>(*places[buffer]),
+                        static_cast<uint32_t>(reinterpret_cast<uintptr_t>(*places[size])));
     if (!log.empty()) log.front() = '\0';
     return log;
   };
@@ -40,7 +41,8 @@ void logging_errors(std::span<char> log, const std::function<void()>& work) {
 // A driver compiles all of a module as it loads it, so a program expects to hear of bad PTX then.
 void require_whole(const ptx::Module& module) {
   if (const std::optional<std::string_view> name = ptx::find_unresolved(module))
-    throw Error(ErrorCode::ValidationFailed, {module.name}, "'{}' is used, but not defined", printable(*name));
+    throw Error(ErrorCode::ValidationFailed, {module.name}, "'{}' is used, but not defined",
+                printable(*name));
   for (uint32_t function = 0; function < module.functions.size(); ++function) {
     if (!module.functions[function].body) continue;
     const Diagnostics problems = ptx::check_body(module, function);
@@ -48,7 +50,8 @@ void require_whole(const ptx::Module& module) {
   }
 }
 
-void load(Handle* result, Handle owner, const std::string& name, std::span<char> log, const std::function<Units()>& read) {
+void load(Handle* result, Handle owner, const std::string& name, std::span<char> log,
+          const std::function<Units()>& read) {
   require(result != nullptr);
   const auto library = std::make_shared<Library>(name, read, gpu().device);
   library->owner = owner;
@@ -78,46 +81,39 @@ void add_to_link(Handle handle, const Blob& content, const std::string& name) {
 
 }  // namespace
 
-//@ cuModuleLoadDataEx
-void load_module_with_options(Handle* module, const void* image, unsigned count, const JitOption* options, void** values) {
+void load_module_with_options(Handle* module, const void* image, unsigned count, const JitOption* options,
+                              void** values) {
   load_from_memory(module, working_context().handle, image, take_jit_options(count, options, values));
 }
 
-//@ cuModuleLoadData cuModuleLoadFatBinary
 void load_module(Handle* module, const void* image) {
   load_module_with_options(module, image, 0, nullptr, nullptr);
 }
 
-//@ cuModuleLoad
 void load_module_file(Handle* module, const char* path) {
   load_from_file(module, working_context().handle, path, {});
 }
 
-//@ cuLibraryLoadData cudaLibraryLoadData
-void load_library(Handle* library, const void* image, const JitOption* options, void** values, unsigned count, const int*,
-                  void**, unsigned) {
+void load_library(Handle* library, const void* image, const JitOption* options, void** values, unsigned count,
+                  const int*, void**, unsigned) {
   load_from_memory(library, nullptr, image, take_jit_options(count, options, values));
 }
 
-//@ cuLibraryLoadFromFile cudaLibraryLoadFromFile
-void load_library_file(Handle* library, const char* path, const JitOption* options, void** values, unsigned count,
-                       const int*, void**, unsigned) {
+void load_library_file(Handle* library, const char* path, const JitOption* options, void** values,
+                       unsigned count, const int*, void**, unsigned) {
   load_from_file(library, nullptr, path, take_jit_options(count, options, values));
 }
 
 // Launches that are queued keep what they need.
-//@ cuModuleUnload cuLibraryUnload cudaLibraryUnload
 void unload(Handle library) {
   unload_library(*gpu().libraries.get(library));
 }
 
-//@ cuModuleGetLoadingMode
 void get_loading_mode(int* mode) {
   constexpr int kLazy = 2;
   given(mode) = kLazy;
 }
 
-//@ cuModuleGetFunction cuLibraryGetKernel cudaLibraryGetKernel
 void get_function(Handle* result, Handle library, const char* name) {
   require(result != nullptr);
   const FunctionPtr function = gpu().libraries.get(library)->function(&given(name));
@@ -125,12 +121,10 @@ void get_function(Handle* result, Handle library, const char* name) {
   *result = handle_of(function);
 }
 
-//@ cuModuleGetFunctionCount cuLibraryGetKernelCount cudaLibraryGetKernelCount
 void count_functions(unsigned* count, Handle library) {
   given(count) = static_cast<unsigned>(gpu().libraries.get(library)->module().kernels().size());
 }
 
-//@ cuModuleEnumerateFunctions cuLibraryEnumerateKernels cudaLibraryEnumerateKernels
 void list_functions(Handle* functions, unsigned room, Handle handle) {
   require(functions != nullptr);
   const std::shared_ptr<Library> library = gpu().libraries.get(handle);
@@ -139,47 +133,45 @@ void list_functions(Handle* functions, unsigned room, Handle handle) {
     functions[i] = handle_of(library->function(library->module().functions[kernels[i]].name));
 }
 
-//@ cuModuleGetGlobal_v2 cuLibraryGetGlobal cuLibraryGetManaged cudaLibraryGetGlobal cudaLibraryGetManaged
 void get_global(Address* address, size_t* size, Handle library, const char* name) {
-  const std::optional<DeviceVariable> variable =
-      gpu().libraries.get(library)->instance_in(working_context().handle)->module->find_variable(&given(name));
+  const std::optional<DeviceVariable> variable = gpu()
+                                                     .libraries.get(library)
+                                                     ->instance_in(working_context().handle)
+                                                     ->module->find_variable(&given(name));
   if (!variable) refuse(Status::ErrorSymbolNotFound);
   store_if_wanted(address, variable->range.address);
   store_if_wanted(size, variable->range.size);
 }
 
 // A library serves as its own module in every context, and a kernel as its own function.
-//@ cuLibraryGetModule
 void get_module_of_library(Handle* module, Handle library) {
   working_context();
   given(module) = gpu().libraries.get(library)->handle;
 }
 
-//@ cuFuncGetModule cuKernelGetLibrary
 void get_library_of_function(Handle* library, Handle function) {
   given(library) = given(function_for(function)->library.lock().get()).handle;
 }
 
-//@ cuLinkCreate cuLinkCreate_v2
 void create_linker(unsigned count, const JitOption* options, void** values, Handle* linker) {
   working_context();
   require(linker != nullptr);
-  *linker = gpu().linkers.add(std::make_shared<Linker>(Linker{.error_log = take_jit_options(count, options, values)}));
+  *linker = gpu().linkers.add(
+      std::make_shared<Linker>(Linker{.error_log = take_jit_options(count, options, values)}));
 }
 
-//@ cuLinkAddData cuLinkAddData_v2
-void link_data(Handle linker, int, const void* data, size_t size, const char* name, unsigned, const JitOption*, void**) {
+void link_data(Handle linker, int, const void* data, size_t size, const char* name, unsigned,
+               const JitOption*, void**) {
   require(data != nullptr && size != 0);
-  add_to_link(linker, {nullptr, {static_cast<const uint8_t*>(data), size}}, name != nullptr ? name : "the input");
+  add_to_link(linker, {nullptr, {static_cast<const uint8_t*>(data), size}},
+              name != nullptr ? name : "the input");
 }
 
-//@ cuLinkAddFile cuLinkAddFile_v2
 void link_file(Handle linker, int, const char* path, unsigned, const JitOption*, void**) {
   add_to_link(linker, read_file(&given(path)), path);
 }
 
 // What stands for the cubin is the linked PTX, which every call that loads a cubin takes too.
-//@ cuLinkComplete
 void complete_link(Handle handle, void** image, size_t* size) {
   const std::shared_ptr<Linker> linker = gpu().linkers.get(handle);
   require(image != nullptr && !linker->units.empty());
@@ -192,7 +184,6 @@ void complete_link(Handle handle, void** image, size_t* size) {
   store_if_wanted(size, linker->output.size() + 1);
 }
 
-//@ cuLinkDestroy
 void destroy_linker(Handle linker) {
   gpu().linkers.remove(gpu().linkers.get(linker)->handle);
 }

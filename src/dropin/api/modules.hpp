@@ -6,11 +6,14 @@
 
 namespace kernspect::dropin::api {
 
-void load_module_with_options(Handle* module, const void* image, unsigned count, const JitOption* options, void** values);
+void load_module_with_options(Handle* module, const void* image, unsigned count, const JitOption* options,
+                              void** values);
 void load_module(Handle* module, const void* image);
 void load_module_file(Handle* module, const char* path);
-void load_library(Handle* library, const void* image, const JitOption* options, void** values, unsigned count, const int*, void**, unsigned);
-void load_library_file(Handle* library, const char* path, const JitOption* options, void** values, unsigned count, const int*, void**, unsigned);
+void load_library(Handle* library, const void* image, const JitOption* options, void** values, unsigned count,
+                  const int*, void**, unsigned);
+void load_library_file(Handle* library, const char* path, const JitOption* options, void** values,
+                       unsigned count, const int*, void**, unsigned);
 void unload(Handle library);
 void get_loading_mode(int* mode);
 void get_function(Handle* result, Handle library, const char* name);
@@ -20,7 +23,8 @@ void get_global(Address* address, size_t* size, Handle library, const char* name
 void get_module_of_library(Handle* module, Handle library);
 void get_library_of_function(Handle* library, Handle function);
 void create_linker(unsigned count, const JitOption* options, void** values, Handle* linker);
-void link_data(Handle linker, int, const void* data, size_t size, const char* name, unsigned, const JitOption*, void**);
+void link_data(Handle linker, int, const void* data, size_t size, const char* name, unsigned,
+               const JitOption*, void**);
 void link_file(Handle linker, int, const char* path, unsigned, const JitOption*, void**);
 void complete_link(Handle handle, void** image, size_t* size);
 void destroy_linker(Handle linker);

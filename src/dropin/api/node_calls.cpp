@@ -1,4 +1,3 @@
-//! Adding nodes to a graph, reading them, and changing them there or in a graph that has been instantiated.
 #include "dropin/api/node_calls.hpp"
 
 #include "dropin/api/copy_forms.hpp"
@@ -17,7 +16,8 @@ void add(Handle* node, Handle graph, const Handle* after, size_t count, Command 
 
 void replace(CommandPtr& old, CommandPtr command) {
   const NodeType type = type_of(*command);
-  require(type_of(*old) == type && type != NodeType::MemAlloc && type != NodeType::MemFree && type != NodeType::Conditional);
+  require(type_of(*old) == type && type != NodeType::MemAlloc && type != NodeType::MemFree &&
+          type != NodeType::Conditional);
   old = std::move(command);
 }
 
@@ -46,229 +46,199 @@ const Wanted& command_in(Handle node) {
 
 }  // namespace
 
-//@ cudaGraphAddKernelNode cuGraphAddKernelNode
-void add_kernel_node(Handle* node, Handle graph, const Handle* after, size_t count, const KernelNodeParameters* parameters) {
+void add_kernel_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                     const KernelNodeParameters* parameters) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cudaGraphKernelNodeSetParams cuGraphKernelNodeSetParams
 void change_kernel_node(Handle node, const KernelNodeParameters* parameters) {
   change(node, command_of(given(parameters)));
 }
 
-//@ cudaGraphExecKernelNodeSetParams cuGraphExecKernelNodeSetParams
 void change_kernel_step(Handle exec, Handle node, const KernelNodeParameters* parameters) {
   change(exec, node, command_of(given(parameters)));
 }
 
-//@ cuGraphAddKernelNode_v2
-void add_driver_kernel_node(Handle* node, Handle graph, const Handle* after, size_t count, const DriverKernelNodeParameters* parameters) {
+void add_driver_kernel_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                            const DriverKernelNodeParameters* parameters) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cuGraphKernelNodeSetParams_v2
 void change_driver_kernel_node(Handle node, const DriverKernelNodeParameters* parameters) {
   change(node, command_of(given(parameters)));
 }
 
-//@ cuGraphExecKernelNodeSetParams_v2
 void change_driver_kernel_step(Handle exec, Handle node, const DriverKernelNodeParameters* parameters) {
   change(exec, node, command_of(given(parameters)));
 }
 
-//@ cudaGraphAddMemcpyNode
-void add_copy_node(Handle* node, Handle graph, const Handle* after, size_t count, const RuntimeCopy3D* parameters) {
+void add_copy_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                   const RuntimeCopy3D* parameters) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cudaGraphMemcpyNodeSetParams
 void change_copy_node(Handle node, const RuntimeCopy3D* parameters) {
   change(node, command_of(given(parameters)));
 }
 
-//@ cudaGraphExecMemcpyNodeSetParams
 void change_copy_step(Handle exec, Handle node, const RuntimeCopy3D* parameters) {
   change(exec, node, command_of(given(parameters)));
 }
 
-//@ cuGraphAddMemcpyNode
-void add_driver_copy_node(Handle* node, Handle graph, const Handle* after, size_t count, const DriverCopy3D* parameters, Handle) {
+void add_driver_copy_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                          const DriverCopy3D* parameters, Handle) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cuGraphExecMemcpyNodeSetParams
 void change_driver_copy_step(Handle exec, Handle node, const DriverCopy3D* parameters, Handle) {
   change(exec, node, command_of(given(parameters)));
 }
 
-//@ cuGraphMemcpyNodeSetParams
 void change_driver_copy_node(Handle node, const DriverCopy3D* parameters) {
   change(node, command_of(given(parameters)));
 }
 
-//@ cudaGraphAddMemcpyNode1D
-void add_flat_copy_node(Handle* node, Handle graph, const Handle* after, size_t count, Address to, Address from, size_t size, CopyKind kind) {
+void add_flat_copy_node(Handle* node, Handle graph, const Handle* after, size_t count, Address to,
+                        Address from, size_t size, CopyKind kind) {
   add(node, graph, after, count, flat_copy(to, from, size, kind));
 }
 
-//@ cudaGraphMemcpyNodeSetParams1D
 void change_flat_copy_node(Handle node, Address to, Address from, size_t size, CopyKind kind) {
   change(node, flat_copy(to, from, size, kind));
 }
 
-//@ cudaGraphExecMemcpyNodeSetParams1D
 void change_flat_copy_step(Handle exec, Handle node, Address to, Address from, size_t size, CopyKind kind) {
   change(exec, node, flat_copy(to, from, size, kind));
 }
 
-//@ cudaGraphAddMemcpyNodeToSymbol
-void add_copy_to_symbol_node(Handle* node, Handle graph, const Handle* after, size_t count, const void* symbol, Address from, size_t size, size_t offset, CopyKind kind) {
+void add_copy_to_symbol_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                             const void* symbol, Address from, size_t size, size_t offset, CopyKind kind) {
   add(node, graph, after, count, copy_into_symbol(symbol, from, size, offset, kind));
 }
 
-//@ cudaGraphMemcpyNodeSetParamsToSymbol
-void change_copy_to_symbol_node(Handle node, const void* symbol, Address from, size_t size, size_t offset, CopyKind kind) {
+void change_copy_to_symbol_node(Handle node, const void* symbol, Address from, size_t size, size_t offset,
+                                CopyKind kind) {
   change(node, copy_into_symbol(symbol, from, size, offset, kind));
 }
 
-//@ cudaGraphExecMemcpyNodeSetParamsToSymbol
-void change_copy_to_symbol_step(Handle exec, Handle node, const void* symbol, Address from, size_t size, size_t offset, CopyKind kind) {
+void change_copy_to_symbol_step(Handle exec, Handle node, const void* symbol, Address from, size_t size,
+                                size_t offset, CopyKind kind) {
   change(exec, node, copy_into_symbol(symbol, from, size, offset, kind));
 }
 
-//@ cudaGraphAddMemcpyNodeFromSymbol
-void add_copy_from_symbol_node(Handle* node, Handle graph, const Handle* after, size_t count, Address to, const void* symbol, size_t size, size_t offset, CopyKind kind) {
+void add_copy_from_symbol_node(Handle* node, Handle graph, const Handle* after, size_t count, Address to,
+                               const void* symbol, size_t size, size_t offset, CopyKind kind) {
   add(node, graph, after, count, copy_out_of_symbol(to, symbol, size, offset, kind));
 }
 
-//@ cudaGraphMemcpyNodeSetParamsFromSymbol
-void change_copy_from_symbol_node(Handle node, Address to, const void* symbol, size_t size, size_t offset, CopyKind kind) {
+void change_copy_from_symbol_node(Handle node, Address to, const void* symbol, size_t size, size_t offset,
+                                  CopyKind kind) {
   change(node, copy_out_of_symbol(to, symbol, size, offset, kind));
 }
 
-//@ cudaGraphExecMemcpyNodeSetParamsFromSymbol
-void change_copy_from_symbol_step(Handle exec, Handle node, Address to, const void* symbol, size_t size, size_t offset, CopyKind kind) {
+void change_copy_from_symbol_step(Handle exec, Handle node, Address to, const void* symbol, size_t size,
+                                  size_t offset, CopyKind kind) {
   change(exec, node, copy_out_of_symbol(to, symbol, size, offset, kind));
 }
 
-//@ cudaGraphAddMemsetNode
-void add_set_node(Handle* node, Handle graph, const Handle* after, size_t count, const SetNodeParameters* parameters) {
+void add_set_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                  const SetNodeParameters* parameters) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cudaGraphMemsetNodeSetParams cuGraphMemsetNodeSetParams
 void change_set_node(Handle node, const SetNodeParameters* parameters) {
   change(node, command_of(given(parameters)));
 }
 
-//@ cudaGraphExecMemsetNodeSetParams
 void change_set_step(Handle exec, Handle node, const SetNodeParameters* parameters) {
   change(exec, node, command_of(given(parameters)));
 }
 
-//@ cuGraphAddMemsetNode
-void add_driver_set_node(Handle* node, Handle graph, const Handle* after, size_t count, const SetNodeParameters* parameters, Handle) {
+void add_driver_set_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                         const SetNodeParameters* parameters, Handle) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cuGraphExecMemsetNodeSetParams
 void change_driver_set_step(Handle exec, Handle node, const SetNodeParameters* parameters, Handle) {
   change(exec, node, command_of(given(parameters)));
 }
 
-//@ cudaGraphAddHostNode cuGraphAddHostNode
-void add_host_node(Handle* node, Handle graph, const Handle* after, size_t count, const HostNodeParameters* parameters) {
+void add_host_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                   const HostNodeParameters* parameters) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cudaGraphHostNodeSetParams cuGraphHostNodeSetParams
 void change_host_node(Handle node, const HostNodeParameters* parameters) {
   change(node, command_of(given(parameters)));
 }
 
-//@ cudaGraphExecHostNodeSetParams cuGraphExecHostNodeSetParams
 void change_host_step(Handle exec, Handle node, const HostNodeParameters* parameters) {
   change(exec, node, command_of(given(parameters)));
 }
 
-//@ cudaGraphAddEventRecordNode cuGraphAddEventRecordNode
 void add_record_node(Handle* node, Handle graph, const Handle* after, size_t count, Handle event) {
   add(node, graph, after, count, RecordCommand{gpu().events.get(event)});
 }
 
-//@ cudaGraphEventRecordNodeSetEvent cuGraphEventRecordNodeSetEvent
 void change_record_node(Handle node, Handle event) {
   change(node, RecordCommand{gpu().events.get(event)});
 }
 
-//@ cudaGraphExecEventRecordNodeSetEvent cuGraphExecEventRecordNodeSetEvent
 void change_record_step(Handle exec, Handle node, Handle event) {
   change(exec, node, RecordCommand{gpu().events.get(event)});
 }
 
-//@ cudaGraphAddEventWaitNode cuGraphAddEventWaitNode
 void add_wait_node(Handle* node, Handle graph, const Handle* after, size_t count, Handle event) {
   add(node, graph, after, count, WaitCommand{gpu().events.get(event)});
 }
 
-//@ cudaGraphEventWaitNodeSetEvent cuGraphEventWaitNodeSetEvent
 void change_wait_node(Handle node, Handle event) {
   change(node, WaitCommand{gpu().events.get(event)});
 }
 
-//@ cudaGraphExecEventWaitNodeSetEvent cuGraphExecEventWaitNodeSetEvent
 void change_wait_step(Handle exec, Handle node, Handle event) {
   change(exec, node, WaitCommand{gpu().events.get(event)});
 }
 
-//@ cudaGraphAddChildGraphNode cuGraphAddChildGraphNode
 void add_child_node(Handle* node, Handle graph, const Handle* after, size_t count, Handle child) {
   add(node, graph, after, count, child_command(*gpu().graphs.get(child)));
 }
 
-//@ cudaGraphExecChildGraphNodeSetParams cuGraphExecChildGraphNodeSetParams
 void change_child_step(Handle exec, Handle node, Handle child) {
   change(exec, node, child_command(*gpu().graphs.get(child)));
 }
 
-//@ cudaGraphAddEmptyNode cuGraphAddEmptyNode
 void add_empty_node(Handle* node, Handle graph, const Handle* after, size_t count) {
   add(node, graph, after, count, NoCommand{});
 }
 
-//@ cudaGraphAddMemAllocNode cuGraphAddMemAllocNode
-void add_allocation_node(Handle* node, Handle graph, const Handle* after, size_t count, AllocationNodeParameters* parameters) {
+void add_allocation_node(Handle* node, Handle graph, const Handle* after, size_t count,
+                         AllocationNodeParameters* parameters) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cudaGraphAddMemFreeNode cuGraphAddMemFreeNode
 void add_free_node(Handle* node, Handle graph, const Handle* after, size_t count, Address address) {
   add(node, graph, after, count, free_command(address));
 }
 
-//@ cudaGraphAddNode@12 cuGraphAddNode
 void add_any_node(Handle* node, Handle graph, const Handle* after, size_t count, NodeParameters* parameters) {
   add(node, graph, after, count, command_of(given(parameters)));
 }
 
-//@ cudaGraphNodeSetParams cuGraphNodeSetParams
 void change_any_node(Handle node, NodeParameters* parameters) {
   change(node, command_of(given(parameters)));
 }
 
-//@ cudaGraphExecNodeSetParams cuGraphExecNodeSetParams
 void change_any_step(Handle exec, Handle node, NodeParameters* parameters) {
   change(exec, node, command_of(given(parameters)));
 }
 
-//@ cudaGraphAddNode@13 cudaGraphAddNode_v2 cuGraphAddNode_v2
-void add_any_node_with_edges(Handle* node, Handle graph, const Handle* after, const EdgeData* edges, size_t count,
-                             NodeParameters* parameters) {
+void add_any_node_with_edges(Handle* node, Handle graph, const Handle* after, const EdgeData* edges,
+                             size_t count, NodeParameters* parameters) {
   require_plain_edges(edges, count);
   add_any_node(node, graph, after, count, parameters);
 }
 
-//@ cudaGraphKernelNodeGetParams cuGraphKernelNodeGetParams
 void get_kernel_node(Handle node, KernelNodeParameters* parameters) {
   const auto& launch = command_in<LaunchCommand>(node);
   std::vector<void*>& pointers = gpu().nodes.get(node)->argument_pointers;
@@ -278,62 +248,59 @@ void get_kernel_node(Handle node, KernelNodeParameters* parameters) {
   const auto size_of = [](Dim3 dims) { return Size3{dims.x, dims.y, dims.z}; };
   const bool shows_stub = current_call().is_of_runtime() && launch.function->stub != nullptr;
   given(parameters) = {shows_stub ? const_cast<void*>(launch.function->stub) : handle_of(launch.function),
-                       size_of(launch.shape.grid), size_of(launch.shape.block),
-                       static_cast<uint32_t>(launch.shape.dynamic_shared), pointers.data(), nullptr};
+                       size_of(launch.shape.grid),
+                       size_of(launch.shape.block),
+                       static_cast<uint32_t>(launch.shape.dynamic_shared),
+                       pointers.data(),
+                       nullptr};
 }
 
-//@ cuGraphKernelNodeGetParams_v2
 void get_driver_kernel_node(Handle node, DriverKernelNodeParameters* parameters) {
   given(parameters) = {};
   get_kernel_node(node, &parameters->common);
 }
 
-//@ cudaGraphMemcpyNodeGetParams
 void get_copy_node(Handle node, RuntimeCopy3D* parameters) {
   const auto& copy = command_in<CopyCommand>(node);
   const auto pitched = [&copy](const Box& box) {
     const uint64_t pitch = std::max<uint64_t>({box.row_pitch, copy.size.x, 1});
-    return PitchedPointer{box.address, pitch, copy.size.x, std::max<uint64_t>(box.slice_pitch / pitch, copy.size.y)};
+    return PitchedPointer{box.address, pitch, copy.size.x,
+                          std::max<uint64_t>(box.slice_pitch / pitch, copy.size.y)};
   };
   given(parameters) = {nullptr, {}, pitched(copy.from), nullptr, {}, pitched(copy.to), copy.size, copy.kind};
 }
 
-//@ cudaGraphMemsetNodeGetParams cuGraphMemsetNodeGetParams
 void get_set_node(Handle node, SetNodeParameters* parameters) {
   const auto& set = command_in<SetCommand>(node);
-  given(parameters) = {set.to.address, set.to.row_pitch, set.value, set.element_size, set.size.x / set.element_size, set.size.y};
+  given(parameters) = {
+      set.to.address, set.to.row_pitch, set.value, set.element_size, set.size.x / set.element_size,
+      set.size.y};
 }
 
-//@ cudaGraphHostNodeGetParams cuGraphHostNodeGetParams
 void get_host_node(Handle node, HostNodeParameters* parameters) {
   const auto& host = command_in<HostCommand>(node);
   given(parameters) = {host.function, host.data};
 }
 
-//@ cudaGraphEventRecordNodeGetEvent cuGraphEventRecordNodeGetEvent
 void get_record_node(Handle node, Handle* event) {
   given(event) = command_in<RecordCommand>(node).event->handle;
 }
 
-//@ cudaGraphEventWaitNodeGetEvent cuGraphEventWaitNodeGetEvent
 void get_wait_node(Handle node, Handle* event) {
   given(event) = command_in<WaitCommand>(node).event->handle;
 }
 
-//@ cudaGraphChildGraphNodeGetGraph cuGraphChildGraphNodeGetGraph
 void get_child_node(Handle node, Handle* graph) {
   const auto& nested = command_in<NestedCommand>(node);
   require(!nested.condition);
   given(graph) = nested.handles.front();
 }
 
-//@ cudaGraphMemAllocNodeGetParams cuGraphMemAllocNodeGetParams
 void get_allocation_node(Handle node, AllocationNodeParameters* parameters) {
   const auto& allocation = command_in<AllocateCommand>(node);
   given(parameters) = {{1, 0, {kDeviceLocation, 0}}, nullptr, 0, allocation.size, allocation.address};
 }
 
-//@ cudaGraphMemFreeNodeGetParams cuGraphMemFreeNodeGetParams
 void get_free_node(Handle node, void* address) {
   given(static_cast<Address*>(address)) = command_in<FreeCommand>(node).address;
 }

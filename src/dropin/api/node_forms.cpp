@@ -14,7 +14,8 @@ Command conditional_command(ConditionalNodeParameters& parameters) {
   constexpr std::array<uint32_t, 3> kMostBodies = {2, 1, kMostCases};
   NestedCommand nested{gpu().conditions.find(parameters.condition), parameters.type};
   const auto type = static_cast<size_t>(parameters.type);
-  require(nested.condition && type < kMostBodies.size() && parameters.size >= 1 && parameters.size <= kMostBodies[type]);
+  require(nested.condition && type < kMostBodies.size() && parameters.size >= 1 &&
+          parameters.size <= kMostBodies[type]);
   for (uint32_t i = 0; i < parameters.size; ++i) {
     const std::shared_ptr<Graph>& body = nested.graphs.emplace_back(create_graph());
     body->is_owned = true;
@@ -37,8 +38,8 @@ Command child_command_of(const NodeParameters::Child& child) {
 Command command_of(const KernelNodeParameters& parameters) {
   Context& context = working_context();
   return make_launch(function_for(parameters.function), context,
-                     {to_dims(parameters.grid), to_dims(parameters.block), parameters.shared}, parameters.arguments,
-                     parameters.extra);
+                     {to_dims(parameters.grid), to_dims(parameters.block), parameters.shared},
+                     parameters.arguments, parameters.extra);
 }
 
 Command command_of(const DriverKernelNodeParameters& parameters) {
@@ -65,9 +66,11 @@ Command command_of(const HostNodeParameters& parameters) {
 }
 
 Command command_of(AllocationNodeParameters& parameters) {
-  require(parameters.size != 0 && parameters.pool.handle_types == 0 && parameters.pool.location.type == kDeviceLocation);
+  require(parameters.size != 0 && parameters.pool.handle_types == 0 &&
+          parameters.pool.location.type == kDeviceLocation);
   require_device(parameters.pool.location.id);
-  parameters.address = gpu().memory.allocate({.size = parameters.size, .kind = MemoryKind::OfGraph, .usage = gpu().graph_usage});
+  parameters.address = gpu().memory.allocate(
+      {.size = parameters.size, .kind = MemoryKind::OfGraph, .usage = gpu().graph_usage});
   return AllocateCommand{parameters.address, parameters.size};
 }
 
@@ -80,9 +83,11 @@ Command free_command(Address address) {
 Command command_of(NodeParameters& parameters) {
   const bool is_of_runtime = current_call().is_of_runtime();
   switch (parameters.type) {
-    case NodeType::Kernel: return is_of_runtime ? command_of(parameters.kernel) : command_of(parameters.driver_kernel);
+    case NodeType::Kernel:
+      return is_of_runtime ? command_of(parameters.kernel) : command_of(parameters.driver_kernel);
     case NodeType::Memcpy:
-      return is_of_runtime ? command_of(parameters.copy.parameters) : command_of(parameters.driver_copy.parameters);
+      return is_of_runtime ? command_of(parameters.copy.parameters)
+                           : command_of(parameters.driver_copy.parameters);
     case NodeType::Memset: return command_of(parameters.set);
     case NodeType::Host: return command_of(parameters.host);
     case NodeType::Graph: return child_command_of(parameters.child);

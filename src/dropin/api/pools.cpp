@@ -1,5 +1,3 @@
-//! Stream-ordered allocation. A pool here only counts: it keeps no memory back, so that a use after a free is
-//! always found.
 #include "dropin/api/pools.hpp"
 
 #include "dropin/core/streams.hpp"
@@ -25,7 +23,6 @@ void reset_usage(Usage& usage, int index, const void* value) {
 }  // namespace
 
 // The memory is there at once, which no correct program can tell. It is the free that waits for its turn.
-//@ cudaMallocFromPoolAsync cuMemAllocFromPoolAsync
 void allocate_from_pool(Address* result, size_t size, Handle pool_handle, Handle stream_handle) {
   const StreamPtr stream = stream_for(stream_handle);
   const std::shared_ptr<Pool> pool = gpu().pools.get(pool_handle);
@@ -44,12 +41,10 @@ void allocate_from_pool(Address* result, size_t size, Handle pool_handle, Handle
   *result = memory.allocate({.size = size, .usage = pool->usage});
 }
 
-//@ cudaMallocAsync cuMemAllocAsync
 void allocate_in_stream(Address* result, size_t size, Handle stream) {
   allocate_from_pool(result, size, gpu().current_pool->handle, stream);
 }
 
-//@ cudaFreeAsync cuMemFreeAsync
 void free_in_stream(Address address, Handle stream_handle) {
   const StreamPtr stream = stream_for(stream_handle);
   if (address == 0) return;
@@ -59,7 +54,6 @@ void free_in_stream(Address address, Handle stream_handle) {
   enqueue(stream, FreeCommand{address});
 }
 
-//@ cudaMemPoolCreate cuMemPoolCreate
 void create_pool(Handle* pool, const PoolProperties* properties) {
   if (given(properties).location.type != kDeviceLocation) refuse_unsupported("a pool of the host's memory");
   require_device(properties->location.id);
@@ -67,7 +61,6 @@ void create_pool(Handle* pool, const PoolProperties* properties) {
   *pool = gpu().pools.add(std::make_shared<Pool>(Pool{nullptr, *properties}));
 }
 
-//@ cudaMemPoolDestroy cuMemPoolDestroy
 void destroy_pool(Handle handle) {
   const std::shared_ptr<Pool> pool = gpu().pools.get(handle);
   require(pool != gpu().default_pool);
@@ -75,37 +68,34 @@ void destroy_pool(Handle handle) {
   gpu().pools.remove(handle);
 }
 
-//@ cudaDeviceGetDefaultMemPool cuDeviceGetDefaultMemPool
 void get_default_pool(Handle* pool, int device) {
   require_device(device);
   given(pool) = gpu().default_pool->handle;
 }
 
-//@ cudaDeviceGetMemPool cuDeviceGetMemPool
 void get_current_pool(Handle* pool, int device) {
   require_device(device);
   given(pool) = gpu().current_pool->handle;
 }
 
-//@ cudaDeviceSetMemPool cuDeviceSetMemPool
 void set_current_pool(int device, Handle pool) {
   require_device(device);
   gpu().current_pool = gpu().pools.get(pool);
 }
 
-//@ cudaMemPoolGetAttribute cuMemPoolGetAttribute
 void get_pool_attribute(Handle handle, int attribute, void* value) {
   const std::shared_ptr<Pool> pool = gpu().pools.get(handle);
   require(attribute >= 1 && attribute <= kLastPoolUsage);
   if (attribute <= kLastPoolFlag) {
-    given(static_cast<int*>(value)) = static_cast<int>(pool->settings.try_emplace(attribute, 1).first->second);
+    given(static_cast<int*>(value)) =
+        static_cast<int>(pool->settings.try_emplace(attribute, 1).first->second);
   } else {
-    given(static_cast<uint64_t*>(value)) =
-        attribute == kReleaseThreshold ? pool->settings[attribute] : read_usage(*pool->usage, attribute - kFirstPoolUsage);
+    given(static_cast<uint64_t*>(value)) = attribute == kReleaseThreshold
+                                               ? pool->settings[attribute]
+                                               : read_usage(*pool->usage, attribute - kFirstPoolUsage);
   }
 }
 
-//@ cudaMemPoolSetAttribute cuMemPoolSetAttribute
 void set_pool_attribute(Handle handle, int attribute, void* value) {
   const std::shared_ptr<Pool> pool = gpu().pools.get(handle);
   require(attribute >= 1 && attribute <= kLastPoolUsage);
@@ -114,13 +104,11 @@ void set_pool_attribute(Handle handle, int attribute, void* value) {
                                                              : given(static_cast<const uint32_t*>(value));
 }
 
-//@ cudaMemPoolTrimTo cuMemPoolTrimTo
 void trim_pool(Handle pool, size_t) {
   gpu().pools.get(pool);
 }
 
 // A pool's own device always has access.
-//@ cudaMemPoolGetAccess cuMemPoolGetAccess
 void get_pool_access(int* flags, Handle pool, const Location* location) {
   constexpr int kReadAndWrite = 3;
   gpu().pools.get(pool);
@@ -128,7 +116,6 @@ void get_pool_access(int* flags, Handle pool, const Location* location) {
   given(flags) = location->type == kDeviceLocation ? kReadAndWrite : 0;
 }
 
-//@ cudaMemPoolSetAccess cuMemPoolSetAccess
 void set_pool_access(Handle pool, const AccessDescription* accesses, size_t count) {
   for (const AccessDescription& access : std::span(&given(accesses), count)) {
     int flags = 0;
@@ -137,21 +124,18 @@ void set_pool_access(Handle pool, const AccessDescription* accesses, size_t coun
   }
 }
 
-//@ cudaDeviceGetGraphMemAttribute cuDeviceGetGraphMemAttribute
 void get_graph_memory_attribute(int device, int attribute, void* value) {
   require_device(device);
   require(attribute >= 0 && attribute < 4);
   given(static_cast<uint64_t*>(value)) = read_usage(*gpu().graph_usage, attribute);
 }
 
-//@ cudaDeviceSetGraphMemAttribute cuDeviceSetGraphMemAttribute
 void set_graph_memory_attribute(int device, int attribute, void* value) {
   require_device(device);
   require(attribute >= 0 && attribute < 4);
   reset_usage(*gpu().graph_usage, attribute, value);
 }
 
-//@ cudaDeviceGraphMemTrim cuDeviceGraphMemTrim
 void trim_graph_memory(int device) {
   require_device(device);
 }

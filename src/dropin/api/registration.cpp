@@ -1,5 +1,3 @@
-//! What nvcc's own host code calls: to register a file's fatbin and symbols, and for `<<<...>>>`. These are not
-//! in the runtime's manual, but crt/host_runtime.h and crt/device_functions.h declare them.
 #include "dropin/api/registration.hpp"
 
 #include "dropin/core/contexts.hpp"
@@ -29,52 +27,47 @@ Registration& registration_for(void** handle) {
 
 }  // namespace
 
-//@ __cudaRegisterFatBinary
 void** register_fatbin(const FatbinWrapper* wrapper) {
   return reinterpret_cast<void**>(&registry().add(wrapper));
 }
 
-//@ __cudaRegisterFatBinaryEnd
 void end_registration(void** handle) {
   registration_for(handle);
 }
 
-//@ __cudaUnregisterFatBinary
 void unregister_fatbin(void** handle) {
   registry().remove(registration_for(handle));
 }
 
-//@ __cudaRegisterFunction
-void register_function(void** handle, const void* stub, const char*, const char* name, int, void*, void*, void*, void*, void*) {
+void register_function(void** handle, const void* stub, const char*, const char* name, int, void*, void*,
+                       void*, void*, void*) {
   registry().add_symbol(registration_for(handle), stub, name, true);
 }
 
-//@ __cudaRegisterVar
-void register_variable(void** handle, const void* shadow, const char*, const char* name, int, size_t, int, int) {
+void register_variable(void** handle, const void* shadow, const char*, const char* name, int, size_t, int,
+                       int) {
   registry().add_symbol(registration_for(handle), shadow, name, false);
 }
 
-//@ __cudaRegisterManagedVar
-void register_managed_variable(void** handle, void** pointer, const char*, const char* name, int, size_t, int, int) {
+void register_managed_variable(void** handle, void** pointer, const char*, const char* name, int, size_t, int,
+                               int) {
   Registration& registration = registration_for(handle);
   registry().add_symbol(registration, static_cast<const void*>(pointer), name, false);
   registration.managed.emplace_back(pointer, name);
 }
 
 // The host calls this before it first uses a managed variable, and again for as long as the result is 0.
-//@ __cudaInitModule
 char initialize_module(void** handle) {
   Registry::fill_managed_pointers(registration_for(handle), current_context().handle);
   return 1;
 }
 
-//@ __cudaPushCallConfiguration
 void push_configuration(Size3 grid, Size3 block, size_t shared, Handle stream) {
   // An exception in an argument leaves its configuration behind, so the oldest entries are written over.
-  configurations.entries[configurations.count++ % configurations.entries.size()] = {grid, block, shared, stream};
+  configurations.entries[configurations.count++ % configurations.entries.size()] = {grid, block, shared,
+                                                                                    stream};
 }
 
-//@ __cudaPopCallConfiguration
 void pop_configuration(Size3* grid, Size3* block, size_t* shared, void* stream) {
   require(configurations.count != 0, Status::ErrorMissingConfiguration);
   const Configuration& top = configurations.entries[--configurations.count % configurations.entries.size()];
@@ -86,17 +79,14 @@ void pop_configuration(Size3* grid, Size3* block, size_t* shared, void* stream) 
 
 // The stub asks only once, and ignores a failure. So its own address serves as the handle, and a kernel that
 // cannot be loaded fails at each launch.
-//@ __cudaGetKernel
 void get_kernel_for_stub(const void** kernel, const void* stub) {
   given(kernel) = stub;
 }
 
-//@ cudaGetSymbolAddress
 void get_symbol_address(Address* address, const void* symbol) {
   given(address) = registry().variable(symbol, working_context().handle).address;
 }
 
-//@ cudaGetSymbolSize
 void get_symbol_size(size_t* size, const void* symbol) {
   given(size) = registry().variable(symbol, working_context().handle).size;
 }

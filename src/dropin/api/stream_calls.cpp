@@ -1,4 +1,3 @@
-//! Streams, events and host functions.
 #include "dropin/api/stream_calls.hpp"
 
 #include <algorithm>
@@ -10,7 +9,8 @@
 namespace kernspect::dropin::api {
 namespace {
 
-// A lower number is more urgent. Here all streams have a thread at once, so none ever has to wait for another.
+// A lower number is more urgent. Here all streams have a thread at once, so none ever has to wait for
+// another.
 constexpr int kMostUrgent = -5;
 
 // A program that spins on a question would otherwise starve the very work that it asks about.
@@ -32,7 +32,8 @@ bool has_happened(const Event& event) {
   return !event.recorded || event.recorded->is_done();
 }
 
-void queue_word(Handle stream_handle, WordCommand::Action action, Address address, uint64_t value, uint32_t size) {
+void queue_word(Handle stream_handle, WordCommand::Action action, Address address, uint64_t value,
+                uint32_t size) {
   const StreamPtr stream = stream_for(stream_handle);
   require(address % size == 0);
   gpu().memory.check(address, size, action == WordCommand::Action::Write, "a stream uses");
@@ -46,25 +47,21 @@ WordCommand::Action comparison_of(unsigned flags) {
 
 }  // namespace
 
-//@ cudaStreamCreateWithPriority cuStreamCreateWithPriority
 void create_stream_with_priority(Handle* stream, unsigned flags, int priority) {
   Context& context = working_context();
   require(stream != nullptr && (flags & ~kStreamNonBlocking) == 0);
   *stream = gpu().streams.add(create_stream(context, flags, std::clamp(priority, kMostUrgent, 0)));
 }
 
-//@ cudaStreamCreateWithFlags cuStreamCreate
 void create_stream_with_flags(Handle* stream, unsigned flags) {
   create_stream_with_priority(stream, flags, 0);
 }
 
-//@ cudaStreamCreate
 void create_plain_stream(Handle* stream) {
   create_stream_with_flags(stream, 0);
 }
 
 // Its work goes on.
-//@ cudaStreamDestroy cuStreamDestroy cuStreamDestroy_v2
 void destroy_stream(Handle handle) {
   const StreamPtr stream = stream_for(handle);
   require(stream->handle != nullptr, Status::ErrorInvalidResourceHandle);
@@ -72,91 +69,77 @@ void destroy_stream(Handle handle) {
   if (stream->capture && stream->capture->streams.front() == stream) abandon_capture(*stream);
 }
 
-//@ cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange
 void get_priority_range(int* least, int* greatest) {
   working_context();
   store_if_wanted(least, 0);
   store_if_wanted(greatest, kMostUrgent);
 }
 
-//@ cudaStreamGetPriority cuStreamGetPriority
 void get_stream_priority(Handle stream, int* priority) {
   given(priority) = stream_for(stream)->priority;
 }
 
-//@ cudaStreamGetFlags cuStreamGetFlags
 void get_stream_flags(Handle stream, unsigned* flags) {
   given(flags) = stream_for(stream)->flags;
 }
 
-//@ cudaStreamGetId cuStreamGetId
 void get_stream_id(Handle stream, uint64_t* id) {
   given(id) = stream_for(stream)->id;
 }
 
-//@ cudaStreamGetDevice cuStreamGetDevice
 void get_stream_device(Handle stream, int* device) {
   stream_for(stream);
   given(device) = 0;
 }
 
-//@ cuStreamGetCtx
 void get_stream_context(Handle stream, Handle* context) {
   given(context) = stream_for(stream)->context->handle;
 }
 
-//@ cuStreamGetCtx_v2
 void get_stream_contexts(Handle stream, Handle* context, Handle* green_context) {
   store_if_wanted(context, stream_for(stream)->context->handle);
   store_if_wanted(green_context, nullptr);
 }
 
-//@ cudaStreamSetAttribute cuStreamSetAttribute
 void set_stream_attribute(Handle handle, LaunchAttributeId id, const AttributeValue* value) {
   const StreamPtr stream = stream_for(handle);
   stream->attributes[static_cast<int>(id)] = given(value);
-  if (id == LaunchAttributeId::Priority) stream->priority = std::clamp(static_cast<int>(value->front()), kMostUrgent, 0);
+  if (id == LaunchAttributeId::Priority)
+    stream->priority = std::clamp(static_cast<int>(value->front()), kMostUrgent, 0);
 }
 
-//@ cudaStreamGetAttribute cuStreamGetAttribute
 void get_stream_attribute(Handle handle, LaunchAttributeId id, AttributeValue* value) {
   const StreamPtr stream = stream_for(handle);
   given(value) = id == LaunchAttributeId::Priority ? AttributeValue{static_cast<uint32_t>(stream->priority)}
                                                    : stream->attributes[static_cast<int>(id)];
 }
 
-//@ cudaStreamCopyAttributes cuStreamCopyAttributes
 void copy_stream_attributes(Handle to, Handle from) {
   stream_for(to)->attributes = stream_for(from)->attributes;
 }
 
-//@ cudaStreamSynchronize cuStreamSynchronize
 void synchronize_stream(Handle handle) {
   const StreamPtr stream = stream_for(handle);
   wait_in(*stream->context, gpu().scheduler.submit(nullptr, work_before(*stream)));
 }
 
-//@ cudaStreamQuery cuStreamQuery
 Status query_stream(Handle handle) {
   const StreamPtr stream = stream_for(handle);
-  return answer_whether_done(*stream->context, std::ranges::all_of(work_before(*stream), [](const TaskPtr& task) {
-    return !task || task->is_done();
-  }));
+  return answer_whether_done(
+      *stream->context, std::ranges::all_of(work_before(*stream),
+                                            [](const TaskPtr& task) { return !task || task->is_done(); }));
 }
 
-//@ cudaStreamWaitEvent cuStreamWaitEvent
 void make_stream_wait(Handle stream, Handle event, unsigned flags) {
   require((flags & ~kEventIsExternal) == 0);
   wait_for_event(stream_for(stream), event_for(event), flags != 0);
 }
 
-//@ cudaLaunchHostFunc cuLaunchHostFunc
 void launch_host_function(Handle stream, HostFunction function, void* data) {
   require(function != nullptr);
   enqueue(stream_for(stream), HostCommand{function, data});
 }
 
-//@ cudaStreamAddCallback cuStreamAddCallback
 void add_callback(Handle handle, StreamCallback callback, void* data, unsigned flags) {
   const StreamPtr stream = stream_for(handle);
   require(callback != nullptr && flags == 0);
@@ -164,27 +147,22 @@ void add_callback(Handle handle, StreamCallback callback, void* data, unsigned f
   enqueue(stream, HostCommand{nullptr, data, callback, handle});
 }
 
-//@ cuStreamWriteValue32 cuStreamWriteValue32_v2
 void write_u32(Handle stream, Address address, uint32_t value, unsigned) {
   queue_word(stream, WordCommand::Action::Write, address, value, sizeof value);
 }
 
-//@ cuStreamWriteValue64 cuStreamWriteValue64_v2
 void write_u64(Handle stream, Address address, uint64_t value, unsigned) {
   queue_word(stream, WordCommand::Action::Write, address, value, sizeof value);
 }
 
-//@ cuStreamWaitValue32 cuStreamWaitValue32_v2
 void await_u32(Handle stream, Address address, uint32_t value, unsigned flags) {
   queue_word(stream, comparison_of(flags), address, value, sizeof value);
 }
 
-//@ cuStreamWaitValue64 cuStreamWaitValue64_v2
 void await_u64(Handle stream, Address address, uint64_t value, unsigned flags) {
   queue_word(stream, comparison_of(flags), address, value, sizeof value);
 }
 
-//@ cudaEventCreateWithFlags cuEventCreate
 void create_event_with_flags(Handle* result, unsigned flags) {
   const auto event = std::make_shared<Event>(Event{nullptr, &working_context(), flags});
   require(result != nullptr && flags < 8);
@@ -197,35 +175,29 @@ void create_event_with_flags(Handle* result, unsigned flags) {
   *result = gpu().events.add(event);
 }
 
-//@ cudaEventCreate
 void create_event(Handle* event) {
   create_event_with_flags(event, 0);
 }
 
-//@ cudaEventDestroy cuEventDestroy cuEventDestroy_v2
 void destroy_event(Handle event) {
   gpu().events.remove(event_for(event)->handle);
 }
 
-//@ cudaEventRecordWithFlags cuEventRecordWithFlags
 void record_with_flags(Handle event, Handle stream, unsigned flags) {
   require((flags & ~kEventIsExternal) == 0);
   record_event(event_for(event), stream_for(stream), flags != 0);
 }
 
-//@ cudaEventRecord cuEventRecord
 void record(Handle event, Handle stream) {
   record_with_flags(event, stream, 0);
 }
 
-//@ cudaEventQuery cuEventQuery
 Status query_event(Handle handle) {
   const std::shared_ptr<Event> event = event_for(handle);
   require_real_record(*event);
   return answer_whether_done(*event->context, has_happened(*event));
 }
 
-//@ cudaEventSynchronize cuEventSynchronize
 void synchronize_event(Handle handle) {
   const std::shared_ptr<Event> event = event_for(handle);
   require_real_record(*event);
@@ -235,7 +207,6 @@ void synchronize_event(Handle handle) {
   wait_in(*event->context, own->last);
 }
 
-//@ cudaEventElapsedTime cudaEventElapsedTime_v2 cuEventElapsedTime cuEventElapsedTime_v2
 Status get_elapsed_time(float* milliseconds, Handle start_handle, Handle end_handle) {
   const std::shared_ptr<Event> start = event_for(start_handle);
   const std::shared_ptr<Event> end = event_for(end_handle);
@@ -245,7 +216,9 @@ Status get_elapsed_time(float* milliseconds, Handle start_handle, Handle end_han
     require(event->recorded && (event->flags & kEventDisableTiming) == 0, Status::ErrorInvalidResourceHandle);
   }
   if (!has_happened(*start) || !has_happened(*end)) return Status::ErrorNotReady;
-  *milliseconds = std::chrono::duration<float, std::milli>(end->recorded->end_time() - start->recorded->end_time()).count();
+  *milliseconds =
+      std::chrono::duration<float, std::milli>(end->recorded->end_time() - start->recorded->end_time())
+          .count();
   return Status::Success;
 }
 

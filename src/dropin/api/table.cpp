@@ -53,7 +53,8 @@ struct Entry<Called, Of, Function> {
   }
 };
 
-#define FUNCTION(name, version, body) {#name, version, reinterpret_cast<void*>(&Entry<#name, kOf, &body>::call)},
+#define FUNCTION(name, version, body) \
+  {#name, version, reinterpret_cast<void*>(&Entry<#name, kOf, &body>::call)},
 
 template <Interface kOf>
 std::span<const Row> rows_of_runtime() {
@@ -84,7 +85,8 @@ void* find_by_name(Interface interface, std::string_view name) {
   const std::span<const Row> rows = interface == Interface::Driver ? rows_of_driver()
                                     : is_12                        ? rows_of_runtime<Interface::Runtime12>()
                                                                    : rows_of_runtime<Interface::Runtime13>();
-  for (auto row = std::ranges::lower_bound(rows, name, {}, &Row::name); row != rows.end() && row->name == name; ++row) {
+  for (auto row = std::ranges::lower_bound(rows, name, {}, &Row::name);
+       row != rows.end() && row->name == name; ++row) {
     if (interface == Interface::Driver || row->version != (is_12 ? 13 : 12)) return row->entry;
   }
   return nullptr;
@@ -96,7 +98,9 @@ void* find_driver_function(std::string_view name, int version, bool is_per_threa
   const Row* best = nullptr;
   const auto rank = [](const Row& row) { return std::pair(is_per_thread_form(row.name), row.version); };
   for (const Row& row : rows_of_driver()) {
-    if (!is_form_of(row.name, name) || row.version > version || (is_per_thread_form(row.name) && !is_per_thread)) continue;
+    if (!is_form_of(row.name, name) || row.version > version ||
+        (is_per_thread_form(row.name) && !is_per_thread))
+      continue;
     if (best == nullptr || rank(row) > rank(*best)) best = &row;
   }
   return best != nullptr ? best->entry : nullptr;

@@ -1,5 +1,5 @@
-// The module that `kernspect exec` names in LD_AUDIT, so that the loader consults it in the program and in all
-// of its descendants. See rtld-audit(7). It does three things:
+// The module that `kernspect exec` names in LD_AUDIT, so that the loader consults it in the program and in
+// all of its descendants. See rtld-audit(7). It does three things:
 //
 //   - It gives our libraries to whoever asks for CUDA's driver or runtime, by whatever path.
 //   - It redirects a runtime that is linked statically (static_runtime.hpp).
@@ -45,7 +45,8 @@ std::array<Wrapped, kMostWrapped> wrapped;
 // None of the hooked functions has more arguments than this, or any that is not an integer or a pointer.
 template <size_t Index>
 int wrapper(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e) {
-  const auto hook = reinterpret_cast<Hook>(entry_point(Interface::Hooks, kHookedFunctions[wrapped[Index].hook].data()));
+  const auto hook =
+      reinterpret_cast<Hook>(entry_point(Interface::Hooks, kHookedFunctions[wrapped[Index].hook].data()));
   return hook(reinterpret_cast<void*>(wrapped[Index].real.load()), a, b, c, d, e);
 }
 
@@ -76,7 +77,8 @@ namespace audit = kernspect::dropin::audit;
 
 #pragma GCC visibility push(default)
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter): as in link.h
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter): as in
+// link.h
 extern "C" unsigned la_version(unsigned version) {
   return std::min<unsigned>(version, LAV_CURRENT);
 }
@@ -98,7 +100,8 @@ extern "C" unsigned la_objopen(link_map* file, Lmid_t, uintptr_t*) {
   return LA_FLG_BINDFROM;
 }
 
-extern "C" uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned, uintptr_t*, uintptr_t*, unsigned*, const char* name) {
+extern "C" uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned, uintptr_t*, uintptr_t*, unsigned*,
+                                  const char* name) {
   return audit::wrap_if_hooked(name, symbol->st_value);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-non-const-parameter)

@@ -26,8 +26,10 @@ void* entry_point(Interface interface, const char* name) {
     void* driver = ::dlmopen(LM_ID_BASE, path_beside_us("libcuda.so.1").data(), RTLD_LAZY);
     find = driver != nullptr ? ::dlsym(driver, kFindEntryPoint) : nullptr;
   }
-  if (find != nullptr) return reinterpret_cast<decltype(&kernspect_find_entry_point)>(find.load())(interface, name);
-  std::fprintf(stderr, "kernspect: error: cannot load the library that answers CUDA's calls: %s\n", ::dlerror());
+  if (find != nullptr)
+    return reinterpret_cast<decltype(&kernspect_find_entry_point)>(find.load())(interface, name);
+  std::fprintf(stderr, "kernspect: error: cannot load the library that answers CUDA's calls: %s\n",
+               ::dlerror());
   ::_exit(2);
 }
 

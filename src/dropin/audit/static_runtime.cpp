@@ -69,7 +69,9 @@ class SymbolTable {
     const int file = ::open(path, O_RDONLY | O_CLOEXEC);
     struct stat status{};
     const bool is_open = file >= 0 && ::fstat(file, &status) == 0;
-    void* bytes = is_open ? ::mmap(nullptr, static_cast<size_t>(status.st_size), PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    void* bytes = is_open
+                      ? ::mmap(nullptr, static_cast<size_t>(status.st_size), PROT_READ, MAP_PRIVATE, file, 0)
+                      : MAP_FAILED;
     if (file >= 0) ::close(file);
     if (bytes == MAP_FAILED) return;
     bytes_ = {static_cast<const char*>(bytes), static_cast<size_t>(status.st_size)};
@@ -90,7 +92,8 @@ class SymbolTable {
   template <class Visit>
   void for_each_function(const Visit& visit) const {
     for (const Elf64_Sym& symbol : symbols_) {
-      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF && symbol.st_name < names_.size())
+      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
+          symbol.st_name < names_.size())
         visit(names_.data() + symbol.st_name, symbol);
     }
   }
@@ -98,7 +101,8 @@ class SymbolTable {
  private:
   template <class T>
   std::span<const T> array_at(uint64_t offset, uint64_t count) const {
-    if (offset > bytes_.size() || count > (bytes_.size() - offset) / sizeof(T) || offset % alignof(T) != 0) return {};
+    if (offset > bytes_.size() || count > (bytes_.size() - offset) / sizeof(T) || offset % alignof(T) != 0)
+      return {};
     return {reinterpret_cast<const T*>(bytes_.data() + offset), count};
   }
 
@@ -108,7 +112,8 @@ class SymbolTable {
     const std::span<const Elf64_Shdr> sections = array_at<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum);
     const auto table = std::ranges::find(sections, uint32_t{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
     if (table == sections.end() || table->sh_link >= sections.size()) return;
-    const std::span<const char> names = array_at<char>(sections[table->sh_link].sh_offset, sections[table->sh_link].sh_size);
+    const std::span<const char> names =
+        array_at<char>(sections[table->sh_link].sh_offset, sections[table->sh_link].sh_size);
     if (names.empty() || names.back() != '\0') return;
     names_ = names;
     symbols_ = array_at<Elf64_Sym>(table->sh_offset, table->sh_size / sizeof(Elf64_Sym));
@@ -124,7 +129,8 @@ using Entries = std::array<uintptr_t, kNames.size()>;
 
 size_t index_of(std::string_view name) {
   const auto* found = std::ranges::lower_bound(kNames, name);
-  return found != kNames.end() && *found == name ? static_cast<size_t>(found - kNames.begin()) : kNames.size();
+  return found != kNames.end() && *found == name ? static_cast<size_t>(found - kNames.begin())
+                                                 : kNames.size();
 }
 
 Entries find_entries(const SymbolTable& table) {
@@ -175,7 +181,9 @@ bool write_jumps(const Entries& entries, uintptr_t base, Interface interface) {
     write_jump(base + entries[i], &slot);
   }
   if (::mprotect(reinterpret_cast<void*>(start), size, PROT_READ | PROT_EXEC) == 0) return true;
-  std::fputs("kernspect: error: this system forbids redirecting a static CUDA runtime; link with -cudart shared\n", stderr);
+  std::fputs(
+      "kernspect: error: this system forbids redirecting a static CUDA runtime; link with -cudart shared\n",
+      stderr);
   ::_exit(2);
 }
 

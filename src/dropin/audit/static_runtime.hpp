@@ -1,4 +1,5 @@
-// Redirects the calls of a program or a library that links CUDA's runtime statically, as nvcc does by default.
+// Redirects the calls of a program or a library that links CUDA's runtime statically, as nvcc does by
+// default.
 //
 // NVIDIA's runtime cannot work on our driver, since it asks for private tables. Nor does the file export the
 // runtime's functions, so the loader cannot replace them. But its symbol table says where they are. So after

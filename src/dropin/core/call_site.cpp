@@ -24,7 +24,8 @@ bool is_wrapper(std::string_view function) {
       {"thrust::", "cub::", "cuda::", "std::", "__gnu_cxx::", "__device_stub_", "__wrapper__device_stub_",
        "__cuda", "cudaMalloc<", "cudaMallocManaged<", "cudaMallocHost", "cudaHostAlloc<", "cudaMallocPitch<",
        "cudaMallocAsync", "cudaLaunch", "cudaMemcpyToSymbol", "cudaMemcpyFromSymbol"});
-  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return function.starts_with(prefix); });
+  return std::ranges::any_of(kPrefixes,
+                             [&](std::string_view prefix) { return function.starts_with(prefix); });
 }
 
 bool is_wrapper_file(std::string_view file) {
@@ -33,14 +34,22 @@ bool is_wrapper_file(std::string_view file) {
   return std::ranges::any_of(kParts, [&](std::string_view part) { return file.find(part) != file.npos; });
 }
 
-// Moves `call` outwards through inlined code, for as long as it is in a wrapper's file.
-void leave_inlined_wrappers(Dwarf_Die& unit, Dwarf_Addr address, HostCall& call) {
+bool is_named(Dwarf_Die& function, std::string_view symbol) {
+  Dwarf_Attribute attribute;
+  const char* name = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
+  if (name == nullptr) name = dwarf_diename(&function);
+  return name != nullptr && name == symbol;
+}
+
+// Moves `call` outwards through inlined code, for as long as it is in a wrapper.
+void leave_inlined_wrappers(Dwarf_Die& unit, Dwarf_Addr address, std::string_view stub, HostCall& call) {
   Dwarf_Die* innermost = nullptr;
   Dwarf_Die* scopes = nullptr;
   Dwarf_Files* files = nullptr;
-  const bool is_found = dwarf_getscopes(&unit, address, &innermost) > 0 && dwarf_getsrcfiles(&unit, &files, nullptr) == 0;
+  const bool is_found =
+      dwarf_getscopes(&unit, address, &innermost) > 0 && dwarf_getsrcfiles(&unit, &files, nullptr) == 0;
   const int count = is_found ? dwarf_getscopes_die(innermost, &scopes) : 0;
-  for (int i = 0; i < count && is_wrapper_file(call.file); ++i) {
+  for (int i = 0; i < count; ++i) {
     const auto read = [&](unsigned name, Dwarf_Word& value) {
       Dwarf_Attribute attribute;
       return dwarf_formudata(dwarf_attr(&scopes[i], name, &attribute), &value) == 0;
@@ -48,6 +57,7 @@ void leave_inlined_wrappers(Dwarf_Die& unit, Dwarf_Addr address, HostCall& call)
     Dwarf_Word file = 0;
     Dwarf_Word line = 0;
     if (!read(DW_AT_call_file, file) || !read(DW_AT_call_line, line)) continue;
+    if (!is_wrapper_file(call.file) && !is_named(scopes[i], stub)) break;
     if (const char* name = dwarf_filesrc(files, file, nullptr, nullptr)) call.file = name;
     call.line = static_cast<uint32_t>(line);
   }
@@ -55,15 +65,16 @@ void leave_inlined_wrappers(Dwarf_Die& unit, Dwarf_Addr address, HostCall& call)
   std::free(scopes);
 }
 
-void add_source_line(Dwfl_Module* module, Dwarf_Addr address, HostCall& call) {
+void add_source_line(Dwfl_Module* module, Dwarf_Addr address, std::string_view stub, HostCall& call) {
   int line = 0;
-  const char* file = dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &line, nullptr, nullptr, nullptr);
+  const char* file =
+      dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &line, nullptr, nullptr, nullptr);
   if (file == nullptr) return;
   call.file = file;
   call.line = static_cast<uint32_t>(line);
   Dwarf_Addr bias = 0;
-  if (Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias); unit != nullptr && is_wrapper_file(file))
-    leave_inlined_wrappers(*unit, address - bias, call);
+  if (Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias))
+    leave_inlined_wrappers(*unit, address - bias, stub, call);
 }
 
 const link_map* loaded_file_at(const void* address) {
@@ -75,9 +86,10 @@ const link_map* loaded_file_at(const void* address) {
 // Opens each file when a frame first lies in it.
 class Symbolizer {
  public:
-  HostCall describe(const void* return_address) {
+  // Gives nothing for a frame of `stub`.
+  std::optional<HostCall> describe(const void* return_address, std::string_view stub) {
     const link_map* file = loaded_file_at(return_address);
-    if (file == nullptr) return {};
+    if (file == nullptr) return HostCall{};
     const std::string path = binary_at(return_address);
     // The return address may belong to the next line already.
     const Dwarf_Addr address = reinterpret_cast<uintptr_t>(return_address) - 1;
@@ -85,10 +97,11 @@ class Symbolizer {
     Dwfl_Module* module = open(path, file->l_addr);
     if (module == nullptr) return call;
     if (const char* symbol = dwfl_module_addrname(module, address)) {
+      if (symbol == stub) return std::nullopt;
       const std::optional<CppName> cpp = demangle(symbol);
       call.caller = cpp ? cpp->qualified : symbol;
     }
-    add_source_line(module, address, call);
+    add_source_line(module, address, stub, call);
     return call;
   }
 
@@ -114,10 +127,11 @@ CallSite CallSite::here() {
   constexpr int kMostFrames = 32;
   std::array<void*, kMostFrames> frames{};
   const auto end = frames.begin() + ::backtrace(frames.data(), kMostFrames);
-  return {current_call().name, std::vector<void*>(std::find(frames.begin(), end, current_call().return_address), end)};
+  return {current_call().name,
+          std::vector<void*>(std::find(frames.begin(), end, current_call().return_address), end)};
 }
 
-HostCall CallSite::describe() const {
+HostCall CallSite::describe(std::string_view stub) const {
   // A mistake in a loop comes here again and again.
   static constinit std::mutex mutex;
   static auto& known = *new std::map<std::vector<void*>, HostCall>;
@@ -126,9 +140,10 @@ HostCall CallSite::describe() const {
   if (is_new) {
     Symbolizer symbolizer;
     for (const void* address : returns) {
-      entry->second = symbolizer.describe(address);
-      const bool has_line = entry->second.line != 0;
-      if (has_line ? !is_wrapper_file(entry->second.file) : !is_wrapper(entry->second.caller)) break;
+      const std::optional<HostCall> frame = symbolizer.describe(address, stub);
+      if (!frame) continue;
+      entry->second = *frame;
+      if (frame->line != 0 ? !is_wrapper_file(frame->file) : !is_wrapper(frame->caller)) break;
     }
   }
   HostCall call = entry->second;
@@ -140,7 +155,8 @@ std::string binary_at(const void* address) {
   const link_map* file = loaded_file_at(address);
   if (file == nullptr) return "";
   std::error_code ignored;
-  return file->l_name[0] != '\0' ? file->l_name : std::filesystem::read_symlink("/proc/self/exe", ignored).string();
+  return file->l_name[0] != '\0' ? file->l_name
+                                 : std::filesystem::read_symlink("/proc/self/exe", ignored).string();
 }
 
 }  // namespace kernspect::dropin

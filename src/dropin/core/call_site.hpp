@@ -16,7 +16,8 @@ struct CallSite {
   static CallSite here();
 
   // The innermost frame that is the program's own, and not of CUDA's headers, Thrust or the C++ library.
-  HostCall describe() const;
+  // `stub` is the symbol of a kernel that was being launched, whose namesake on the host is passed over too.
+  HostCall describe(std::string_view stub = "") const;
 };
 
 // The path of the program or library that holds `address`, or "".

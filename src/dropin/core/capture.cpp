@@ -41,7 +41,8 @@ CaptureMode& thread_capture_mode() {
   return mode;
 }
 
-void begin_capture(const StreamPtr& stream, CaptureMode mode, std::shared_ptr<Graph> graph, std::vector<Node*> frontier) {
+void begin_capture(const StreamPtr& stream, CaptureMode mode, std::shared_ptr<Graph> graph,
+                   std::vector<Node*> frontier) {
   require(mode >= CaptureMode::Global && mode <= CaptureMode::Relaxed);
   require(stream != stream->context->legacy, Status::ErrorStreamCaptureUnsupported);
   require(!stream->capture, Status::ErrorIllegalState);
@@ -63,7 +64,8 @@ Handle end_capture(Stream& stream) {
   require(capture->mode == CaptureMode::Relaxed || capture->thread == std::this_thread::get_id(),
           Status::ErrorStreamCaptureWrongThread);
   std::vector<Node*> loose;
-  for (const StreamPtr& member : capture->streams) std::ranges::copy(member->frontier, std::back_inserter(loose));
+  for (const StreamPtr& member : capture->streams)
+    std::ranges::copy(member->frontier, std::back_inserter(loose));
   if (!capture->is_invalid && all_lead_to(loose, stream.frontier)) return close(*capture)->handle;
   abandon_capture(stream);
   refuse(capture->is_invalid ? Status::ErrorStreamCaptureInvalidated : Status::ErrorStreamCaptureUnjoined);
@@ -119,7 +121,8 @@ void forbid_in_capture(const Stream& stream) {
 }
 
 bool has_blocking_capture(const Context& context) {
-  return std::ranges::any_of(gpu().captures, [&](const auto& capture) { return blocks_legacy_stream(*capture, context); });
+  return std::ranges::any_of(gpu().captures,
+                             [&](const auto& capture) { return blocks_legacy_stream(*capture, context); });
 }
 
 void forbid_legacy_stream_in_capture(const Context& context) {

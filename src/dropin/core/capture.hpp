@@ -7,7 +7,8 @@
 namespace kernspect::dropin {
 
 // With no graph, the capture makes one.
-void begin_capture(const StreamPtr& stream, CaptureMode mode, std::shared_ptr<Graph> graph, std::vector<Node*> frontier);
+void begin_capture(const StreamPtr& stream, CaptureMode mode, std::shared_ptr<Graph> graph,
+                   std::vector<Node*> frontier);
 Handle end_capture(Stream& stream);
 
 // Ends a capture, and drops its graph. Requires: the stream began it.

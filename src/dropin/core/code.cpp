@@ -86,13 +86,15 @@ uint32_t oldest_among(std::span<const Image> builds, ImageKind kind) {
   const uint32_t other = oldest_among(builds, ImageKind::Ptx);
   const std::string cure =
       other != 0 ? fmt::format("run it with --gpu sm_{}, or build it with -arch=sm_{}", other, gpu.number)
-                 : fmt::format("build it with -arch=sm_{0}, or add -gencode arch=compute_{0},code=compute_{0}, "
-                               "or add -lineinfo, which keeps the PTX in each cubin",
-                               gpu.number);
-  throw Refusal{Status::ErrorNoKernelImageForDevice,
-                Incident{{.message = fmt::format("{} has no PTX for sm_{}, only {}, and the CPU runs only PTX; {}",
-                                                 printable(name), gpu.number, describe_all(all), cure)},
-                         ErrorCode::UnsupportedArchitecture}};
+                 : fmt::format(
+                       "build it with -arch=sm_{0}, or add -gencode arch=compute_{0},code=compute_{0}, "
+                       "or add -lineinfo, which keeps the PTX in each cubin",
+                       gpu.number);
+  throw Refusal{
+      Status::ErrorNoKernelImageForDevice,
+      Incident{{.message = fmt::format("{} has no PTX for sm_{}, only {}, and the CPU runs only PTX; {}",
+                                       printable(name), gpu.number, describe_all(all), cure)},
+               ErrorCode::UnsupportedArchitecture}};
 }
 
 void add_builds(std::span<const Image> builds, const std::string& name, const Gpu& gpu, Units& units) {
@@ -105,7 +107,8 @@ void add_builds(std::span<const Image> builds, const std::string& name, const Gp
 // The fatbin of a program that was linked with -rdc holds only machine code.
 std::vector<const void*> fatbins_of(const FatbinWrapper& wrapper) {
   std::vector<const void*> fatbins;
-  for (const void* const* next = wrapper.before_linking; wrapper.version == 2 && next != nullptr && *next != nullptr; ++next)
+  for (const void* const* next = wrapper.before_linking;
+       wrapper.version == 2 && next != nullptr && *next != nullptr; ++next)
     fatbins.push_back(*next);
   if (fatbins.empty()) fatbins.push_back(wrapper.fatbin);
   return fatbins;
@@ -117,10 +120,12 @@ void add_file(const Blob& content, const std::string& name, const Gpu& gpu, Unit
     if (const Diagnostic* error = first_error(file.problems)) throw Error(*error);
   }
   if (catalog.format == FileFormat::Cubin) {
-    if (const std::optional<Blob> kept = KeptPtx::instance().find(content)) return units.push_back({*kept, name});
+    if (const std::optional<Blob> kept = KeptPtx::instance().find(content))
+      return units.push_back({*kept, name});
   }
   // The driver reads the target of bare PTX only when it compiles it, and so do we.
-  if (catalog.format == FileFormat::Ptx) return units.push_back({ptx_of(catalog.images.front(), name).front().text, name});
+  if (catalog.format == FileFormat::Ptx)
+    return units.push_back({ptx_of(catalog.images.front(), name).front().text, name});
   for (uint32_t fatbin = 0; fatbin < catalog.fatbin_count; ++fatbin)
     add_builds(images_of_fatbin(catalog, fatbin), name, gpu, units);
 }

@@ -37,7 +37,7 @@ struct CopyCommand {
   Box from;
   Extent3 size = {0, 1, 1};
   std::shared_ptr<const void> staging = {};  // that `from` lies in
-  CopyKind kind = CopyKind::Default;  // as the program gave it
+  CopyKind kind = CopyKind::Default;         // as the program gave it
 };
 
 struct SetCommand {

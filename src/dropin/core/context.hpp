@@ -35,7 +35,7 @@ struct Stream {
   TaskPtr last = {};
 
   std::shared_ptr<Capture> capture = {};
-  std::vector<Node*> frontier = {};   // that the next captured node depends on
+  std::vector<Node*> frontier = {};  // that the next captured node depends on
   std::vector<Handle> shown_frontier = {};
   std::vector<EdgeData> shown_edges = {};
 

@@ -1,5 +1,6 @@
 #include "dropin/core/contexts.hpp"
 
+#include "base/per_thread.hpp"
 #include "dropin/core/call.hpp"
 #include "dropin/core/reporter.hpp"
 
@@ -8,7 +9,7 @@ namespace {
 
 void give_defaults(Context& context, uint64_t stream_id) {
   using enum ContextLimit;
-  context.limits = {{Stack, 1024},  {PrintfFifo, 8 << 20},   {Heap, 8 << 20},  {SyncDepth, 2},
+  context.limits = {{Stack, 1024}, {PrintfFifo, 8 << 20},   {Heap, 8 << 20},  {SyncDepth, 2},
                     {L2Fetch, 64}, {PendingLaunches, 2048}, {PersistingL2, 0}};
   context.legacy = std::make_shared<Stream>(Stream{.context = &context, .id = stream_id});
   context.per_thread.clear();
@@ -45,17 +46,8 @@ Context& create_context(SimulatedGpu& owner, uint32_t flags) {
   return *context;
 }
 
-// It has no destructor, since a program may call CUDA from the destructor of a static variable, which runs
-// after those of the main thread's own. A key's destructor runs only for threads that end before the process.
 std::vector<Context*>& context_stack() {
-  using Stack = std::vector<Context*>;
-  static const pthread_key_t kKey = [] {
-    pthread_key_t key{};
-    ::pthread_key_create(&key, [](void* stack) { delete static_cast<Stack*>(stack); });
-    return key;
-  }();
-  if (::pthread_getspecific(kKey) == nullptr) ::pthread_setspecific(kKey, new Stack);
-  return *static_cast<Stack*>(::pthread_getspecific(kKey));
+  return per_thread<std::vector<Context*>>();
 }
 
 void hold_primary_for_runtime() {
@@ -77,8 +69,9 @@ Context& current_context() {
 Context& working_context() {
   // A host function that waited for the device would wait for itself.
   if (Scheduler::is_own_thread()) {
-    throw Refusal{Status::ErrorNotPermitted,
-                  warning(fmt::format("a host function in a stream or a graph may not call {}", current_call().name))};
+    throw Refusal{
+        Status::ErrorNotPermitted,
+        warning(fmt::format("a host function in a stream or a graph may not call {}", current_call().name))};
   }
   Context& context = current_context();
   require(context.sticky == Status::Success, context.sticky);
@@ -125,7 +118,8 @@ void reset_context(Context& context) {
   own.memory.free_all_of(context.handle);
   own.streams.remove_if([&context](const Stream& stream) { return stream.context == &context; });
   own.events.remove_if([&context](const Event& event) { return event.context == &context; });
-  std::erase_if(own.captures, [&context](const auto& capture) { return capture->streams.front()->context == &context; });
+  std::erase_if(own.captures,
+                [&context](const auto& capture) { return capture->streams.front()->context == &context; });
   std::vector<Library*> owned;
   own.libraries.for_each([&](Library& library) {
     library.forget(context.handle);

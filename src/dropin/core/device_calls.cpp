@@ -17,13 +17,16 @@ class DeviceCalls::Arguments {
   template <class T = uint64_t>
   T next() {
     if (taken_ == values_.size() || values_[taken_].size() < sizeof(T))
-      caller.fail(FindingKind::BadAccess, "a call to CUDA's runtime has other arguments than its header declares");
+      caller.fail(FindingKind::BadAccess,
+                  "a call to CUDA's runtime has other arguments than its header declares");
     T value;
     std::memcpy(&value, values_[taken_++].data(), sizeof value);
     return value;
   }
 
-  LaunchRequest next_shape() { return {to_dims(next<Size3>()), to_dims(next<Size3>()), next<uint32_t>(), {}, true}; }
+  LaunchRequest next_shape() {
+    return {to_dims(next<Size3>()), to_dims(next<Size3>()), next<uint32_t>(), {}, true};
+  }
 
   template <class T>
   void store(Address address, const T& value) {
@@ -47,8 +50,10 @@ std::vector<Command> DeviceCalls::take_commands() {
   return std::move(commands_);
 }
 
-uint64_t DeviceCalls::call(std::string_view function, std::span<const std::string> arguments, CallingThread& caller) {
-  std::string_view name = function.substr(function.starts_with("__") ? std::strlen("__cudaCDP2") : std::strlen("cuda"));
+uint64_t DeviceCalls::call(std::string_view function, std::span<const std::string> arguments,
+                           CallingThread& caller) {
+  std::string_view name =
+      function.substr(function.starts_with("__") ? std::strlen("__cudaCDP2") : std::strlen("cuda"));
   if (name.ends_with("_ptsz")) name.remove_suffix(std::strlen("_ptsz"));
   Arguments in(arguments, caller);
   const std::lock_guard lock(mutex_);
@@ -119,11 +124,13 @@ void DeviceCalls::queue(Command command, uint64_t stream) {
 
 void DeviceCalls::launch(const ParameterBuffer& buffer, uint64_t stream) {
   require(buffer.function != nullptr);
-  const uint64_t size = std::min<uint64_t>(buffer.function->kernel.param_bytes.value_or(0), buffer.bytes ? buffer.bytes->size : 0);
+  const uint64_t size = std::min<uint64_t>(buffer.function->kernel.param_bytes.value_or(0),
+                                           buffer.bytes ? buffer.bytes->size : 0);
   const uint8_t* bytes = buffer.bytes ? buffer.bytes->host : nullptr;
   std::vector<uint8_t> packed(bytes, bytes + size);
   const LaunchShape shape = check_launch_of(*buffer.function, packed, buffer.request, gpu_.limits, true);
-  queue(LaunchCommand{buffer.function, parent_.library, parent_.instance, shape, {std::move(packed)}}, stream);
+  queue(LaunchCommand{buffer.function, parent_.library, parent_.instance, shape, {std::move(packed)}},
+        stream);
 }
 
 bool DeviceCalls::queue_work(std::string_view name, Arguments& in) {
@@ -137,7 +144,8 @@ bool DeviceCalls::queue_work(std::string_view name, Arguments& in) {
   } else if (name == "LaunchDevice") {
     const FunctionPtr function = take_function(in);
     const Address address = in.next();
-    const ParameterBuffer buffer{address != 0 ? take_buffer(address).bytes : nullptr, function, in.next_shape()};
+    const ParameterBuffer buffer{address != 0 ? take_buffer(address).bytes : nullptr, function,
+                                 in.next_shape()};
     launch(buffer, in.next());
   } else if (name == "MemcpyAsync") {
     queue_copy({{in.next()}, {in.next()}, {in.next(), 1, 1}});
@@ -184,16 +192,20 @@ bool DeviceCalls::manage(std::string_view name, Arguments& in) {
   } else if (name == "Free") {
     const Address block = in.next();
     if (block != 0 && !gpu_.memory.space().release(block, true))
-      in.caller.fail(FindingKind::BadAccess, fmt::format("free of {:#x}, which has been freed already or was not allocated by a kernel", block));
+      in.caller.fail(
+          FindingKind::BadAccess,
+          fmt::format("free of {:#x}, which has been freed already or was not allocated by a kernel", block));
   } else if (name == "StreamCreateWithFlags" || name == "EventCreateWithFlags") {
     in.store(in.next(), ++last_handle_);
   } else if (name == "GraphSetConditional") {
     const std::shared_ptr<Condition> condition = gpu_.conditions.find(in.next());
-    if (!condition) in.caller.fail(FindingKind::BadAccess, "cudaGraphSetConditional was given no condition of any graph");
+    if (!condition)
+      in.caller.fail(FindingKind::BadAccess, "cudaGraphSetConditional was given no condition of any graph");
     condition->value = in.next<uint32_t>();
   } else {
     // All work runs in the order in which it was asked for, so these have nothing to add.
-    return name == "StreamDestroy" || name == "EventDestroy" || name == "StreamWaitEvent" || name.starts_with("EventRecord");
+    return name == "StreamDestroy" || name == "EventDestroy" || name == "StreamWaitEvent" ||
+           name.starts_with("EventRecord");
   }
   return true;
 }

@@ -16,7 +16,8 @@ class DeviceCalls : public DeviceRuntime {
   DeviceCalls& operator=(const DeviceCalls&) = delete;
   ~DeviceCalls() override;
 
-  uint64_t call(std::string_view function, std::span<const std::string> arguments, CallingThread& caller) override;
+  uint64_t call(std::string_view function, std::span<const std::string> arguments,
+                CallingThread& caller) override;
 
   // The launches, copies and sets that were asked for, in the order in which they are to run.
   std::vector<Command> take_commands();

@@ -43,7 +43,8 @@ class Performer {
 
   void operator()(const AllocateCommand& allocation) const {
     if (gpu_.memory.bring_to_life(allocation.address)) return;
-    refuse_access(FindingKind::Launch, "a graph was launched again, but what it allocated before has not been freed",
+    refuse_access(FindingKind::Launch,
+                  "a graph was launched again, but what it allocated before has not been freed",
                   allocation.address);
   }
 
@@ -81,7 +82,8 @@ class Performer {
     const std::atomic_ref shared(place);
     if (word.action == WordCommand::Action::Write) return shared.store(static_cast<Word>(word.value));
     const Scheduler::Pause pause(gpu_.scheduler);
-    while (!is_satisfied(word, shared.load()) && context_.fault == Status::Success) std::this_thread::sleep_for(kRest);
+    while (!is_satisfied(word, shared.load()) && context_.fault == Status::Success)
+      std::this_thread::sleep_for(kRest);
   }
 
   Context& context_;
@@ -92,7 +94,8 @@ bool survives_a_fault(const Command& command) {
   const auto* host = std::get_if<HostCommand>(&command);
   const auto* word = std::get_if<WordCommand>(&command);
   // Another process may be waiting for an event.
-  const bool is_shared_record = word != nullptr && word->outside && word->action == WordCommand::Action::Write;
+  const bool is_shared_record =
+      word != nullptr && word->outside && word->action == WordCommand::Action::Write;
   return (host != nullptr && host->callback != nullptr) || is_shared_record;
 }
 

@@ -50,19 +50,19 @@ bool is_mapped_by_host(Address address) {
 std::string with_place(const Diagnostic& diagnostic) {
   const Place& place = diagnostic.place;
   if (place.file.empty()) return diagnostic.message;
-  return fmt::format("{}{}: {}", place.file, place.line != 0 ? fmt::format(":{}", place.line) : "", diagnostic.message);
+  return fmt::format("{}{}: {}", place.file, place.line != 0 ? fmt::format(":{}", place.line) : "",
+                     diagnostic.message);
 }
 
 // Whether bad input from the program is the cause, which it may be giving on purpose. What we cannot run,
 // though a GPU could, is an error whatever the program makes of it.
 bool is_programs_own(ErrorCode code) {
-  return code == ErrorCode::FileNotFound || code == ErrorCode::FileUnreadable || code == ErrorCode::InvalidFormat ||
-         code == ErrorCode::PtxSyntax || code == ErrorCode::ValidationFailed || code == ErrorCode::LimitExceeded;
+  return code == ErrorCode::FileNotFound || code == ErrorCode::FileUnreadable ||
+         code == ErrorCode::InvalidFormat || code == ErrorCode::PtxSyntax ||
+         code == ErrorCode::ValidationFailed || code == ErrorCode::LimitExceeded;
 }
 
-Refusal current_refusal(bool is_in_call) try {
-  throw;
-} catch (const Refusal& refusal) {
+Refusal current_refusal(bool is_in_call) try { throw; } catch (const Refusal& refusal) {
   return refusal;
 } catch (const KernelError& error) {
   // A launch is interrupted only because something else has failed.
@@ -70,7 +70,8 @@ Refusal current_refusal(bool is_in_call) try {
   return {status_of_fault(error), Incident{error.finding(), error.code()}};
 } catch (const Error& error) {
   const Severity severity = is_in_call && is_programs_own(error.code()) ? Severity::Warning : Severity::Error;
-  return {status_of_error(error.code()), Incident{{.message = with_place(error.diagnostic())}, error.code(), severity}};
+  return {status_of_error(error.code()),
+          Incident{{.message = with_place(error.diagnostic())}, error.code(), severity}};
 } catch (const std::bad_alloc&) {
   return {Status::ErrorMemoryAllocation, Incident{{.message = "out of memory"}, ErrorCode::LimitExceeded}};
 } catch (const std::exception& error) {
@@ -92,7 +93,7 @@ void complete_and_report(Incident incident) {
 Status report_failed_call() {
   Refusal refusal = current_refusal(true);
   if (refusal.incident) {
-    refusal.incident->call = CallSite::here().describe();
+    refusal.incident->call = CallSite::here().describe(refusal.incident->finding.kernel);
     complete_and_report(std::move(*refusal.incident));
   }
   return refusal.status;

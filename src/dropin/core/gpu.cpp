@@ -25,10 +25,11 @@ void finish_at_exit() {
   }
   const TaskPtr all = own.scheduler.submit(nullptr, pending);
   if (!own.scheduler.wait_for(all, kPatience)) {
-    reporter().report(warning(fmt::format("the program ended without waiting for its kernels, which were stopped "
-                                          "after {} s more; what they had left to do was not checked",
-                                          kPatience.count()),
-                              ErrorCode::Interrupted));
+    reporter().report(
+        warning(fmt::format("the program ended without waiting for its kernels, which were stopped "
+                            "after {} s more; what they had left to do was not checked",
+                            kPatience.count()),
+                ErrorCode::Interrupted));
     const std::lock_guard lock(call_lock());
     own.contexts.for_each([](Context& context) { context.fault = Status::ErrorCudartUnloading; });
   }
@@ -60,7 +61,7 @@ void start_gpu() {
   reporter().header().architecture = started->model.number;
   generation_of_gpu = fork_generation();
   the_gpu = started;
-  std::atexit(finish_at_exit);
+  run_at_exit(finish_at_exit);
 }
 
 SimulatedGpu& gpu() {

@@ -11,9 +11,10 @@ namespace {
 bool suits_conditional_node(const Plan& plan) {
   return std::ranges::all_of(plan.steps, [](const Plan::Step& step) {
     const NodeType type = type_of(*step.command);
-    if (type == NodeType::Graph) return suits_conditional_node(*std::get<NestedCommand>(*step.command).plans.front());
-    return type == NodeType::Kernel || type == NodeType::Memcpy || type == NodeType::Memset || type == NodeType::Empty ||
-           type == NodeType::Conditional;
+    if (type == NodeType::Graph)
+      return suits_conditional_node(*std::get<NestedCommand>(*step.command).plans.front());
+    return type == NodeType::Kernel || type == NodeType::Memcpy || type == NodeType::Memset ||
+           type == NodeType::Empty || type == NodeType::Conditional;
   });
 }
 
@@ -35,7 +36,8 @@ UpdateResult compare_commands(const Command& before, const Command& now) {
   const auto* nested = std::get_if<NestedCommand>(&before);
   if (nested == nullptr) return UpdateResult::Success;
   const auto& next = std::get<NestedCommand>(now);
-  if (nested->type != next.type || nested->plans.size() != next.plans.size()) return UpdateResult::ParametersChanged;
+  if (nested->type != next.type || nested->plans.size() != next.plans.size())
+    return UpdateResult::ParametersChanged;
   for (size_t i = 0; i < next.plans.size(); ++i) {
     const UpdateResult result = compare_for_update(*nested->plans[i], *next.plans[i]).result;
     if (result != UpdateResult::Success) return result;
@@ -87,7 +89,8 @@ Plan make_plan(const Graph& graph) {
     ready.pop();
     Plan::Step& step = plan.steps.emplace_back(Plan::Step{with_plans(node.command), {}, node.handle});
     if (const auto* nested = std::get_if<NestedCommand>(step.command.get())) {
-      for (const auto& inner : nested->plans) std::ranges::copy(inner->conditions, std::back_inserter(plan.conditions));
+      for (const auto& inner : nested->plans)
+        std::ranges::copy(inner->conditions, std::back_inserter(plan.conditions));
     }
     for (const Node* earlier : node.dependencies) step.after.push_back(positions[numbers[earlier]]);
     for (const Node* later : node.dependents) {

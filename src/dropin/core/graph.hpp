@@ -14,7 +14,7 @@ struct Node {
   CommandPtr command;
   std::vector<Node*> dependencies = {};
   std::vector<Node*> dependents = {};
-  Handle original = nullptr;  // in the graph that this one's was cloned from
+  Handle original = nullptr;                  // in the graph that this one's was cloned from
   std::vector<void*> argument_pointers = {};  // as they were last shown to the program
 };
 

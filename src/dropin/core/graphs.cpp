@@ -29,7 +29,8 @@ std::function<void()> preparation_for(const GraphExec& exec) {
   std::vector<Address> leftovers;
   for (const Plan::Step& step : exec.plan.steps) {
     const auto* allocation = std::get_if<AllocateCommand>(step.command.get());
-    if (allocation != nullptr && (exec.flags & kAutoFreeOnLaunch) != 0) leftovers.push_back(allocation->address);
+    if (allocation != nullptr && (exec.flags & kAutoFreeOnLaunch) != 0)
+      leftovers.push_back(allocation->address);
   }
   if (leftovers.empty() && exec.plan.conditions.empty()) return nullptr;
   return [&memory = gpu().memory, conditions = exec.plan.conditions, leftovers] {
@@ -75,7 +76,8 @@ std::shared_ptr<Graph> clone_graph(const Graph& graph) {
   std::unordered_map<const Node*, Node*> twins;
   for (const std::shared_ptr<Node>& node : graph.nodes) {
     const auto* nested = std::get_if<NestedCommand>(node->command.get());
-    Node& twin = add_node(*clone, nested != nullptr ? share(child_command(*nested->graphs.front())) : node->command, {});
+    Node& twin = add_node(
+        *clone, nested != nullptr ? share(child_command(*nested->graphs.front())) : node->command, {});
     twin.original = node->handle;
     twins[node.get()] = &twin;
   }
@@ -88,7 +90,8 @@ std::shared_ptr<Graph> clone_graph(const Graph& graph) {
 Node& add_node(Graph& graph, CommandPtr command, std::span<Node* const> dependencies) {
   std::unordered_set<const Node*> seen;
   for (const Node* earlier : dependencies) require(earlier->graph == &graph && seen.insert(earlier).second);
-  const std::shared_ptr<Node>& node = graph.nodes.emplace_back(std::make_shared<Node>(Node{nullptr, &graph, std::move(command)}));
+  const std::shared_ptr<Node>& node =
+      graph.nodes.emplace_back(std::make_shared<Node>(Node{nullptr, &graph, std::move(command)}));
   gpu().nodes.add(node);
   for (Node* earlier : dependencies) connect(*earlier, *node);
   return *node;
@@ -99,7 +102,8 @@ void destroy_node(Node& node) {
   destroy_graphs_within(node);
   while (!node.dependencies.empty()) disconnect(*node.dependencies.back(), node);
   while (!node.dependents.empty()) disconnect(node, *node.dependents.back());
-  std::erase_if(node.graph->nodes, [&node](const std::shared_ptr<Node>& each) { return each.get() == &node; });
+  std::erase_if(node.graph->nodes,
+                [&node](const std::shared_ptr<Node>& each) { return each.get() == &node; });
   gpu().nodes.remove(node.handle);
 }
 

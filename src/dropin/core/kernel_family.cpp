@@ -44,15 +44,16 @@ std::vector<Command> run_kernel(SimulatedGpu& gpu, Context& context, const Launc
   const auto warn = [](const Diagnostic& problem) {
     reporter().report(warning(problem.message, problem.code));
   };
-  launch.instance->module->launch(kernel, launch.shape, launch.arguments,
-                                  {.threads = settings.threads,
-                                   .timeout_seconds = settings.timeout_seconds,
-                                   .engine = settings.engine,
-                                   .should_stop = [&context] { return context.fault != Status::Success; },
-                                   .print = [](std::string_view text) { reporter().hold_output(text); },
-                                   .warn = warn,
-                                   .device_runtime = &calls,
-                                   .on_progress = [&progress](uint64_t block) { progress.note_block(block); }});
+  launch.instance->module->launch(
+      kernel, launch.shape, launch.arguments,
+      {.threads = settings.threads,
+       .timeout_seconds = settings.timeout_seconds,
+       .engine = settings.engine,
+       .should_stop = [&context] { return context.fault != Status::Success; },
+       .print = [](std::string_view text) { reporter().hold_output(text); },
+       .warn = warn,
+       .device_runtime = &calls,
+       .on_progress = [&progress](uint64_t block) { progress.note_block(block); }});
   return calls.take_commands();
 }
 

@@ -11,7 +11,8 @@ namespace kernspect::dropin {
 namespace {
 
 [[noreturn]] void refuse_launch(const Kernel& kernel, Status status, std::string message) {
-  throw Refusal{status, Incident{{FindingKind::Launch, kernel.name, "a launch was refused: " + std::move(message)}}};
+  throw Refusal{status,
+                Incident{{FindingKind::Launch, kernel.name, "a launch was refused: " + std::move(message)}}};
 }
 
 bool fits(Dim3 dims, Dim3 most) {
@@ -74,13 +75,15 @@ LaunchShape check_launch_of(const Function& function, Bytes packed, const Launch
     check_packed_launch(kernel, packed, plain, limits, plan);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::UnsupportedArchitecture) throw;
-    refuse_launch(kernel, status_of_refusal(request, plan, limits, is_of_runtime), error.diagnostic().message);
+    refuse_launch(kernel, status_of_refusal(request, plan, limits, is_of_runtime),
+                  error.diagnostic().message);
   }
   if (plan.shape.dynamic_shared > function.max_dynamic_shared) {
-    refuse_launch(kernel, Status::ErrorInvalidValue,
-                  fmt::format("it has {} bytes of dynamic shared memory, but the kernel may have {} until its "
-                              "attribute MaxDynamicSharedMemorySize is raised",
-                              plan.shape.dynamic_shared, function.max_dynamic_shared.load()));
+    refuse_launch(
+        kernel, Status::ErrorInvalidValue,
+        fmt::format("it has {} bytes of dynamic shared memory, but the kernel may have {} until its "
+                    "attribute MaxDynamicSharedMemorySize is raised",
+                    plan.shape.dynamic_shared, function.max_dynamic_shared.load()));
   }
   plan.shape.is_cooperative = request.is_cooperative;
   try {
@@ -91,14 +94,16 @@ LaunchShape check_launch_of(const Function& function, Bytes packed, const Launch
   return plan.shape;
 }
 
-LaunchCommand make_launch(const FunctionPtr& function, Context& context, LaunchRequest request, void** arguments,
-                          void** extra) {
+LaunchCommand make_launch(const FunctionPtr& function, Context& context, LaunchRequest request,
+                          void** arguments, void** extra) {
   const Kernel& kernel = function->kernel;
   require(arguments == nullptr || extra == nullptr);
-  std::vector<uint8_t> packed = extra != nullptr ? take_packed_arguments(extra) : pack_pointed_arguments(kernel, arguments);
+  std::vector<uint8_t> packed =
+      extra != nullptr ? take_packed_arguments(extra) : pack_pointed_arguments(kernel, arguments);
   if (!request.cluster) request.cluster = function->cluster;
   request.grid_counts_blocks = true;
-  const LaunchShape shape = check_launch_of(*function, packed, request, gpu().limits, current_call().is_of_runtime());
+  const LaunchShape shape =
+      check_launch_of(*function, packed, request, gpu().limits, current_call().is_of_runtime());
   packed.resize(kernel.param_bytes.value_or(0));
   std::shared_ptr<Library> library = function->library.lock();
   require(library != nullptr, Status::ErrorInvalidResourceHandle);
@@ -116,15 +121,19 @@ Handle handle_of(const FunctionPtr& function) {
   return function->handle != nullptr ? function->handle : gpu().functions.add(function);
 }
 
-int blocks_per_multiprocessor(const Function& function, int threads, uint64_t dynamic_shared, const DeviceLimits& limits) {
+int blocks_per_multiprocessor(const Function& function, int threads, uint64_t dynamic_shared,
+                              const DeviceLimits& limits) {
   constexpr uint64_t kSharedGranule = 128;
   require(threads > 0);
-  if (threads > attribute_of(function, FunctionAttribute::MaxThreads, limits) || dynamic_shared > function.max_dynamic_shared)
+  if (threads > attribute_of(function, FunctionAttribute::MaxThreads, limits) ||
+      dynamic_shared > function.max_dynamic_shared)
     return 0;
   const Residency residency = limits.residency.value_or(Residency{});
-  const uint64_t shared = function.kernel.shared_memory_static.value_or(0) + dynamic_shared + reserved_shared(limits);
-  return static_cast<int>(residency.blocks_at_once({static_cast<uint32_t>(threads)}, align_up(shared, kSharedGranule)) /
-                          residency.multiprocessors);
+  const uint64_t shared =
+      function.kernel.shared_memory_static.value_or(0) + dynamic_shared + reserved_shared(limits);
+  return static_cast<int>(
+      residency.blocks_at_once({static_cast<uint32_t>(threads)}, align_up(shared, kSharedGranule)) /
+      residency.multiprocessors);
 }
 
 int attribute_of(const Function& function, FunctionAttribute attribute, const DeviceLimits& limits) {
@@ -133,7 +142,8 @@ int attribute_of(const Function& function, FunctionAttribute attribute, const De
   using enum FunctionAttribute;
   const Kernel& kernel = function.kernel;
   const Dim3 cluster = kernel.cluster_dims.value_or(function.cluster.value_or(Dim3{0, 0, 0}));
-  const Dim3 threads = kernel.req_threads.value_or(kernel.max_threads.value_or(Dim3{limits.threads_per_block}));
+  const Dim3 threads =
+      kernel.req_threads.value_or(kernel.max_threads.value_or(Dim3{limits.threads_per_block}));
   const auto hint = function.hints.find(attribute);
   switch (attribute) {
     case MaxThreads: return static_cast<int>(std::min<uint64_t>(threads.volume(), limits.threads_per_block));

@@ -17,8 +17,8 @@ LaunchShape check_launch_of(const Function& function, Bytes packed, const Launch
 
 // The arguments come either as a pointer to each, or packed already in `extra`.
 // Requires: the call lock is held.
-LaunchCommand make_launch(const FunctionPtr& function, Context& context, LaunchRequest request, void** arguments,
-                          void** extra);
+LaunchCommand make_launch(const FunctionPtr& function, Context& context, LaunchRequest request,
+                          void** arguments, void** extra);
 
 // The function for a host's stub, or for a handle of any kind. Requires: the call lock is held.
 FunctionPtr function_for(const void* pointer);
@@ -27,7 +27,8 @@ FunctionPtr function_for(const void* pointer);
 Handle handle_of(const FunctionPtr& function);
 
 // How many such blocks one multiprocessor holds.
-int blocks_per_multiprocessor(const Function& function, int threads, uint64_t dynamic_shared, const DeviceLimits& limits);
+int blocks_per_multiprocessor(const Function& function, int threads, uint64_t dynamic_shared,
+                              const DeviceLimits& limits);
 
 int attribute_of(const Function& function, FunctionAttribute attribute, const DeviceLimits& limits);
 FunctionAttributes attributes_of(const Function& function, const DeviceLimits& limits);

@@ -91,8 +91,10 @@ std::vector<FunctionPtr> Library::functions_so_far() {
 std::shared_ptr<Instance> Library::instance_in(Handle context) {
   const std::lock_guard lock(mutex_);
   load();
-  std::shared_ptr<Instance>& instance = instances_[owner != nullptr || has_managed_variables_ ? owner : context];
-  if (!instance) instance = std::make_shared<Instance>(Instance{code_, code_->instantiate(module_->name, nullptr)});
+  std::shared_ptr<Instance>& instance =
+      instances_[owner != nullptr || has_managed_variables_ ? owner : context];
+  if (!instance)
+    instance = std::make_shared<Instance>(Instance{code_, code_->instantiate(module_->name, nullptr)});
   return instance;
 }
 

@@ -35,9 +35,12 @@ std::string_view cure_for(MemoryKind kind) {
 
 }  // namespace
 
+// Programs fill a GPU as far as it says that they may, and keep copies on the host. So it has only half of
+// the host's memory.
 Memory::Memory(std::shared_ptr<exec::AddressSpace> space)
     : space_(std::move(space)),
-      total_(std::min<uint64_t>(value_of(Limit::DeviceBytes), ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE))) {}
+      total_(std::min<uint64_t>(value_of(Limit::DeviceBytes),
+                                ::sysconf(_SC_PHYS_PAGES) / 2 * ::sysconf(_SC_PAGESIZE))) {}
 
 uint64_t Memory::available() const {
   const std::lock_guard lock(mutex_);
@@ -47,7 +50,8 @@ uint64_t Memory::available() const {
 void Memory::count(const MemoryRecord& record, bool is_taken) {
   const uint64_t change = is_taken ? record.size : 0 - record.size;
   if (record.kind == MemoryKind::Device || record.kind == MemoryKind::OfGraph) in_use_ += change;
-  if (record.usage) record.usage->highest = std::max<uint64_t>(record.usage->highest, record.usage->now += change);
+  if (record.usage)
+    record.usage->highest = std::max<uint64_t>(record.usage->highest, record.usage->now += change);
 }
 
 void Memory::add(MemoryRecord record) {
@@ -58,8 +62,10 @@ void Memory::add(MemoryRecord record) {
   records_.insert_or_assign(record.start, std::move(record));
 }
 
-Address Memory::allocate(MemoryRecord record) {
-  require(record.size <= (record.kind == MemoryKind::Device ? available() : total_), Status::ErrorMemoryAllocation);
+// Running out of memory is an answer that programs expect, and needs no message.
+Address Memory::allocate(MemoryRecord record) try {
+  require(record.size <= (record.kind == MemoryKind::Device ? available() : total_),
+          Status::ErrorMemoryAllocation);
   if (record.kind == MemoryKind::Device) {
     record.allocation = space_->allocate({.size = record.size}, kDeviceAlignment);
   } else if (record.kind != MemoryKind::OfGraph) {
@@ -67,19 +73,24 @@ Address Memory::allocate(MemoryRecord record) {
     record.allocation = space_->allocate_for_both({.size = record.size, .kind = Extent::Kind::Mapped},
                                                   is_large ? kPinnedAlignment : kDeviceAlignment);
   }
-  const Address start = record.allocation ? record.allocation->start : space_->reserve(record.size, kDeviceAlignment);
+  const Address start =
+      record.allocation ? record.allocation->start : space_->reserve(record.size, kDeviceAlignment);
   record.start = start;
   add(std::move(record));
   return start;
+} catch (const Error&) {
+  refuse(Status::ErrorMemoryAllocation);
 }
 
-void Memory::adopt(MemoryRecord record, uint8_t* host, std::shared_ptr<const void> keeper, bool is_read_only) {
+void Memory::adopt(MemoryRecord record, uint8_t* host, std::shared_ptr<const void> keeper,
+                   bool is_read_only) {
   record.allocation =
       space_->map({record.start, record.size, Extent::Kind::Mapped, is_read_only}, host, std::move(keeper));
   add(std::move(record));
 }
 
-void Memory::move(Address start, uint8_t* host, std::shared_ptr<const void> keeper, const ShareableHandle& shared) {
+void Memory::move(Address start, uint8_t* host, std::shared_ptr<const void> keeper,
+                  const ShareableHandle& shared) {
   const std::lock_guard lock(mutex_);
   MemoryRecord& record = records_.at(start);
   std::copy_n(record.allocation->host, record.size, host);
@@ -93,16 +104,16 @@ void Memory::refuse_free(Address address) const {
   const bool was_freed = record != nullptr ? record->freed.has_value()
                                            : std::ranges::count(freed_, address, &MemoryRecord::start) != 0;
   if (was_freed) {
-    refuse_access(FindingKind::UseAfterFree, fmt::format("free of {:#x}, which has been freed already", address),
-                  address);
+    refuse_access(FindingKind::UseAfterFree,
+                  fmt::format("free of {:#x}, which has been freed already", address), address);
   }
   if (record == nullptr)
     refuse_access(FindingKind::BadAccess, fmt::format("free of {:#x}, which CUDA did not allocate", address));
-  const std::string cause =
-      address == record->start
-          ? std::string(cure_for(record->kind))
-          : fmt::format("lies {} into an allocation", count_of(address - record->start, "byte"));
-  refuse_access(FindingKind::BadAccess, fmt::format("free of {:#x}, which {}", address, cause), record->start);
+  const std::string cause = address == record->start ? std::string(cure_for(record->kind))
+                                                     : fmt::format("lies {} into an allocation",
+                                                                   count_of(address - record->start, "byte"));
+  refuse_access(FindingKind::BadAccess, fmt::format("free of {:#x}, which {}", address, cause),
+                record->start);
 }
 
 void Memory::begin_free(Address address, std::initializer_list<MemoryKind> kinds) {
@@ -121,9 +132,11 @@ void Memory::end_free(Address address) {
   if (found == records_.end()) return;
   MemoryRecord& record = found->second;
   if (!record.allocation) {
-    refuse_access(FindingKind::UseAfterFree,
-                  fmt::format("free of {:#x}, which its graph has not allocated, or which has been freed already", address),
-                  address);
+    refuse_access(
+        FindingKind::UseAfterFree,
+        fmt::format("free of {:#x}, which its graph has not allocated, or which has been freed already",
+                    address),
+        address);
   }
   space_->unmap(*std::exchange(record.allocation, nullptr));
   count(record, false);
@@ -173,7 +186,8 @@ const MemoryRecord* Memory::record_at(Address address) const {
 std::optional<Memory::Summary> Memory::find(Address address) const {
   const std::lock_guard lock(mutex_);
   if (const MemoryRecord* found = record_at(address))
-    return Summary{found->start, found->size, found->kind, found->flags, found->id, found->context, found->shared};
+    return Summary{found->start, found->size,    found->kind,  found->flags,
+                   found->id,    found->context, found->shared};
   for (const AllocationPtr& allocation : space_->find(address)) {
     if (!allocation->holds(address, 1) || allocation->kind == Extent::Kind::Borrowed) continue;
     return Summary{allocation->start, allocation->size,
@@ -199,24 +213,27 @@ void Memory::refuse_range(Address address, uint64_t size, std::string_view what)
   const std::string attempt = fmt::format("{} {}", what, count_of(size, "byte"));
   const std::optional<exec::AddressSpace::Neighbour> neighbour = space_->nearest(address);
   if (!neighbour) {
-    refuse_access(FindingKind::BadAccess,
-                  fmt::format("{} at {:#x}, which is not memory that the device can reach", attempt, address));
+    refuse_access(
+        FindingKind::BadAccess,
+        fmt::format("{} at {:#x}, which is not memory that the device can reach", attempt, address));
   }
   const Extent& extent = neighbour->extent;
   const auto offset = static_cast<int64_t>(address - extent.start);
-  const std::string name = extent.name.empty() ? "an allocation" : fmt::format("the variable `{}`", extent.name);
+  const std::string name =
+      extent.name.empty() ? "an allocation" : fmt::format("the variable `{}`", extent.name);
   if (!neighbour->is_live) {
     refuse_access(FindingKind::UseAfterFree,
                   fmt::format("{} at {} in {}, which has been freed", attempt, offset, name), extent.start);
   }
   if (extent.holds(address, size)) {
-    refuse_access(FindingKind::BadAccess, fmt::format("{} at {} in {}, which is read-only", attempt, offset, name),
-                  extent.start);
+    refuse_access(FindingKind::BadAccess,
+                  fmt::format("{} at {} in {}, which is read-only", attempt, offset, name), extent.start);
   }
-  refuse_access(FindingKind::OutOfBounds,
-                fmt::format("{} at {}, {} of {} ({})", attempt, offset,
-                            offset < 0 ? "before the start" : "past the end", name, count_of(extent.size, "byte")),
-                extent.start);
+  refuse_access(
+      FindingKind::OutOfBounds,
+      fmt::format("{} at {}, {} of {} ({})", attempt, offset,
+                  offset < 0 ? "before the start" : "past the end", name, count_of(extent.size, "byte")),
+      extent.start);
 }
 
 void Memory::check(Address address, uint64_t size, bool writes, std::string_view what) const {
@@ -234,8 +251,8 @@ void Memory::check(Address address, uint64_t size, bool writes, std::string_view
 HeldBytes Memory::hold(Address address, uint64_t size, bool writes, std::string_view what) const {
   for (AllocationPtr& allocation : space_->find(address)) {
     // The host may write constant memory and its own, though a kernel may not.
-    const bool is_protected = allocation->is_read_only && allocation->kind != Extent::Kind::Constant &&
-                              is_device_address(address);
+    const bool is_protected =
+        allocation->is_read_only && allocation->kind != Extent::Kind::Constant && is_device_address(address);
     if (!allocation->holds(address, size) || (writes && is_protected)) continue;
     uint8_t* bytes = allocation->host + (address - allocation->start);
     return {std::move(allocation), bytes};

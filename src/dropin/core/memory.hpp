@@ -66,7 +66,8 @@ class Memory {
   Address allocate(MemoryRecord record);
 
   // Records memory that exists already at `host`, and which the device sees at the record's start.
-  void adopt(MemoryRecord record, uint8_t* host, std::shared_ptr<const void> keeper, bool is_read_only = false);
+  void adopt(MemoryRecord record, uint8_t* host, std::shared_ptr<const void> keeper,
+             bool is_read_only = false);
 
   // Gives device memory other bytes, with the same content. Requires: no work is using it.
   void move(Address start, uint8_t* host, std::shared_ptr<const void> keeper, const ShareableHandle& shared);

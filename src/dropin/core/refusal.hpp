@@ -45,8 +45,9 @@ inline Incident warning(std::string message, ErrorCode code = ErrorCode::Invalid
 
 // For a bug of the program that concerns memory.
 [[noreturn]] inline void refuse_access(FindingKind kind, std::string message, Address allocation = 0) {
-  throw Refusal{Status::ErrorInvalidValue,
-                Incident{{.kind = kind, .message = std::move(message), .detail = {.allocation = allocation}}}};
+  throw Refusal{
+      Status::ErrorInvalidValue,
+      Incident{{.kind = kind, .message = std::move(message), .detail = {.allocation = allocation}}}};
 }
 
 }  // namespace kernspect::dropin

@@ -63,9 +63,10 @@ FunctionPtr Registry::function(const void* host) {
     symbol.function->stub = host;
     return symbol.function;
   }
-  throw Refusal{Status::ErrorInvalidDeviceFunction,
-                Incident{{.kernel = symbol.name, .message = "the program's PTX lacks a kernel that its host code has"},
-                         ErrorCode::KernelNotFound}};
+  throw Refusal{
+      Status::ErrorInvalidDeviceFunction,
+      Incident{{.kernel = symbol.name, .message = "the program's PTX lacks a kernel that its host code has"},
+               ErrorCode::KernelNotFound}};
 }
 
 DeviceRange Registry::variable(const void* host, Handle context) {

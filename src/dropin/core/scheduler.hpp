@@ -3,8 +3,8 @@
 // Streams, events and graphs all come down to this. A stream makes each task depend on its last one, an event
 // remembers a task, and a graph's launch makes a task for each node.
 //
-// A task may wait for one that comes later, as a kernel does that polls a flag which another stream sets. So a
-// task that is ready never waits for a thread: if none is idle, another is started.
+// A task may wait for one that comes later, as a kernel does that polls a flag which another stream sets. So
+// a task that is ready never waits for a thread: if none is idle, another is started.
 #pragma once
 
 #include <chrono>

@@ -20,7 +20,8 @@ SharedFile::SharedFile(int descriptor) : file_(descriptor) {
 
 SharedFile::Ptr SharedFile::create(uint64_t size) {
   const Descriptor file(::memfd_create("kernspect-memory", MFD_CLOEXEC));
-  require(file.get() >= 0 && ::ftruncate(file.get(), static_cast<off_t>(size)) == 0, Status::ErrorMemoryAllocation);
+  require(file.get() >= 0 && ::ftruncate(file.get(), static_cast<off_t>(size)) == 0,
+          Status::ErrorMemoryAllocation);
   return std::make_shared<const SharedFile>(::fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
 }
 

@@ -97,7 +97,8 @@ void record_event(const std::shared_ptr<Event>& event, const StreamPtr& stream, 
   }
   require(!is_external, Status::ErrorIllegalState);
   Command command = NoCommand{};
-  if (event->shared) command = word_of_shared_event(*event, WordCommand::Action::Write, ++event->shared->recorded);
+  if (event->shared)
+    command = word_of_shared_event(*event, WordCommand::Action::Write, ++event->shared->recorded);
   event->recorded = submit_command(*stream->context, share(std::move(command)), predecessors_in(*stream));
   event->capture = nullptr;
   advance(*stream, event->recorded);
@@ -107,7 +108,8 @@ void wait_for_event(const StreamPtr& stream, const std::shared_ptr<Event>& event
   if (stream->capture && is_external) return capture_command(*stream, WaitCommand{event});
   if (stream->capture || event->capture) return capture_wait(stream, *event, is_legacy(*stream));
   if (event->shared)
-    return enqueue(stream, word_of_shared_event(*event, WordCommand::Action::AwaitAtLeast, event->shared->recorded));
+    return enqueue(stream,
+                   word_of_shared_event(*event, WordCommand::Action::AwaitAtLeast, event->shared->recorded));
   std::vector<TaskPtr> after = predecessors_in(*stream);
   after.push_back(event->recorded);
   advance(*stream, gpu().scheduler.submit(nullptr, after));

@@ -29,7 +29,8 @@ void check_side(const Memory& memory, Box& box, const Extent3& size, bool is_sai
   require(box.span(size) < exec::kTebibyte);
 }
 
-HeldBytes hold_box(const Memory& memory, const Box& box, const Extent3& size, bool writes, std::string_view what) {
+HeldBytes hold_box(const Memory& memory, const Box& box, const Extent3& size, bool writes,
+                   std::string_view what) {
   if (box.is_pageable) return {nullptr, reinterpret_cast<uint8_t*>(box.address)};
   return memory.hold(box.address, box.span(size), writes, what);
 }
@@ -78,7 +79,8 @@ CopyCommand check_copy(const Memory& memory, CopyCommand copy, CopyKind kind) {
     return kind != Default && !is_said_device && memory.type_of(box.address) == MemoryType::Device;
   };
   if (is_misnamed(copy.to, is_to_device) || is_misnamed(copy.from, is_from_device)) {
-    Incident incident = warning("a copy's direction calls the device's memory the host's, which CUDA leaves undefined");
+    Incident incident =
+        warning("a copy's direction calls the device's memory the host's, which CUDA leaves undefined");
     incident.call = CallSite::here().describe();
     reporter().report(incident);
   }
@@ -113,7 +115,8 @@ void perform_set(const Memory& memory, const SetCommand& set) {
   if (is_empty(set.size)) return;
   const HeldBytes to = hold_box(memory, set.to, set.size, true, kSet);
   for (size_t z = 0; z < set.size.z; ++z) {
-    for (size_t y = 0; y < set.size.y; ++y) set_row(to.bytes + z * set.to.slice_pitch + y * set.to.row_pitch, set);
+    for (size_t y = 0; y < set.size.y; ++y)
+      set_row(to.bytes + z * set.to.slice_pitch + y * set.to.row_pitch, set);
   }
 }
 

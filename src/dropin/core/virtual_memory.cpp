@@ -18,7 +18,8 @@ Address VirtualMemory::reserve(uint64_t size, uint64_t alignment) {
   const Address start = memory_.space().reserve(size, std::max(alignment, kMappingGranule));
   void* host = ::mmap(nullptr, size, PROT_NONE, kEmptyMapping, -1, 0);
   require(host != MAP_FAILED, Status::ErrorMemoryAllocation);
-  reservations_[start] = {start, size, {static_cast<uint8_t*>(host), [size](uint8_t* own) { ::munmap(own, size); }}};
+  reservations_[start] = {
+      start, size, {static_cast<uint8_t*>(host), [size](uint8_t* own) { ::munmap(own, size); }}};
   return start;
 }
 
@@ -41,7 +42,8 @@ void VirtualMemory::map(Address start, uint64_t size, std::shared_ptr<PhysicalMe
   require(start % kMappingGranule == 0 && size % kMappingGranule == 0 && size <= memory->file->size());
   const auto next = reservation.mappings.lower_bound(start);
   require(next == reservation.mappings.end() || next->first >= start + size);
-  require(next == reservation.mappings.begin() || std::prev(next)->first + std::prev(next)->second.size <= start);
+  require(next == reservation.mappings.begin() ||
+          std::prev(next)->first + std::prev(next)->second.size <= start);
   require(::mmap(reservation.host.get() + (start - reservation.start), size, PROT_READ | PROT_WRITE,
                  MAP_SHARED | MAP_FIXED, memory->file->descriptor(), 0) != MAP_FAILED,
           Status::ErrorMemoryAllocation);
@@ -53,7 +55,8 @@ auto VirtualMemory::whole_mappings(Reservation& reservation, Address start, uint
   const auto first = reservation.mappings.find(start);
   auto last = first;
   Address end = start;
-  for (; last != reservation.mappings.end() && last->first == end && end < start + size; ++last) end += last->second.size;
+  for (; last != reservation.mappings.end() && last->first == end && end < start + size; ++last)
+    end += last->second.size;
   require(end == start + size);
   return {first, last};
 }
@@ -63,14 +66,16 @@ void VirtualMemory::unmap(Address start, uint64_t size) {
   const auto [first, last] = whole_mappings(reservation, start, size);
   reservation.mappings.erase(first, last);
   publish(reservation);
-  require(::mmap(reservation.host.get() + (start - reservation.start), size, PROT_NONE, kEmptyMapping | MAP_FIXED, -1, 0) != MAP_FAILED,
+  require(::mmap(reservation.host.get() + (start - reservation.start), size, PROT_NONE,
+                 kEmptyMapping | MAP_FIXED, -1, 0) != MAP_FAILED,
           Status::ErrorOperatingSystem);
 }
 
 void VirtualMemory::set_access(Address start, uint64_t size, int access) {
   require(access == 0 || access == kMayRead || access == kMayWrite);
   Reservation& reservation = reservation_for(start, size);
-  for (auto [next, last] = whole_mappings(reservation, start, size); next != last; ++next) next->second.access = access;
+  for (auto [next, last] = whole_mappings(reservation, start, size); next != last; ++next)
+    next->second.access = access;
   publish(reservation);
 }
 
@@ -93,19 +98,23 @@ std::vector<DeviceRange> VirtualMemory::runs_with(const Reservation& reservation
 
 // Makes the address space agree with the mappings.
 void VirtualMemory::publish(Reservation& reservation) {
-  for (const exec::AllocationPtr& part : std::exchange(reservation.writable_parts, {})) memory_.space().unmap(*part);
+  for (const exec::AllocationPtr& part : std::exchange(reservation.writable_parts, {}))
+    memory_.space().unmap(*part);
   for (const Address run : std::exchange(reservation.runs, {})) {
     memory_.begin_free(run, {MemoryKind::Virtual});
     memory_.end_free(run);
   }
-  const auto host_of = [&reservation](Address address) { return reservation.host.get() + (address - reservation.start); };
+  const auto host_of = [&reservation](Address address) {
+    return reservation.host.get() + (address - reservation.start);
+  };
   std::map<Address, uint64_t> writable;
   for (const DeviceRange run : runs_with(reservation, kMayWrite)) writable[run.address] = run.size;
   for (const DeviceRange run : runs_with(reservation, kMayRead)) {
     const auto same = writable.find(run.address);
     const bool is_all_writable = same != writable.end() && same->second == run.size;
     if (is_all_writable) writable.erase(same);
-    memory_.adopt({run.address, run.size, MemoryKind::Virtual}, host_of(run.address), reservation.host, !is_all_writable);
+    memory_.adopt({run.address, run.size, MemoryKind::Virtual}, host_of(run.address), reservation.host,
+                  !is_all_writable);
     reservation.runs.push_back(run.address);
   }
   for (const auto& [start, size] : writable) {

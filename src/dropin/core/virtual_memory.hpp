@@ -54,12 +54,13 @@ class VirtualMemory {
     uint64_t size = 0;
     std::shared_ptr<uint8_t> host;
     Mappings mappings = {};
-    std::vector<Address> runs = {};  // that can be read
+    std::vector<Address> runs = {};                        // that can be read
     std::vector<exec::AllocationPtr> writable_parts = {};  // of runs that cannot all be written
   };
 
   Reservation& reservation_for(Address start, uint64_t size);
-  static std::pair<Mappings::iterator, Mappings::iterator> whole_mappings(Reservation& reservation, Address start, uint64_t size);
+  static std::pair<Mappings::iterator, Mappings::iterator> whole_mappings(Reservation& reservation,
+                                                                          Address start, uint64_t size);
   static std::vector<DeviceRange> runs_with(const Reservation& reservation, int access);
   void publish(Reservation& reservation);
 

@@ -10,12 +10,12 @@
 #define JUMP_THROUGH(slot) "adrp x16, " slot "\n ldr x16, [x16, :lo12:" slot "]\n br x16\n"
 #endif
 
-#define DEFINE_JUMP(name)                                                                \
-  extern "C" {                                                                           \
-  __attribute__((used)) void* slot_of_##name;                                            \
-  }                                                                                      \
-  asm(".pushsection .text\n .balign 16\n .globl " #name "\n .type " #name ", %function\n" \
-      #name ":\n" JUMP_THROUGH("slot_of_" #name) ".size " #name ", . - " #name "\n .popsection");
+#define DEFINE_JUMP(name)                                                                       \
+  extern "C" {                                                                                  \
+  __attribute__((used)) void* slot_of_##name;                                                   \
+  }                                                                                             \
+  asm(".pushsection .text\n .balign 16\n .globl " #name "\n .type " #name ", %function\n" #name \
+      ":\n" JUMP_THROUGH("slot_of_" #name) ".size " #name ", . - " #name "\n .popsection");
 
 // The driver's rows all count. A row of the runtime counts if it is for both versions, or for this one.
 #if KERNSPECT_RUNTIME == 0

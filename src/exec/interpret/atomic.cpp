@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "exec/interpret/float_type.hpp"
+#include "exec/state/simd_level.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -104,13 +105,47 @@ void run_atomic(const Op& op, Block& block, const Update& update) {
   if (!op.out.empty()) block.note_poll(op, first_address);
 }
 
+// Counting in shared memory, as a histogram does, is by far the commonest atomic. This gives false, and has
+// done nothing, unless every lane is aligned and within bounds.
+bool try_counting(const Op& op, Block& block) {
+  const Window shared = block.memory.shared();
+  const auto* addresses = block.registers.row<uint32_t>(op.in[0]);
+  const auto* amounts = block.registers.row<uint32_t>(op.in[1]);
+  const auto offset = static_cast<uint32_t>(op.offset);
+  uint32_t highest = 0;
+  uint32_t low_bits = 0;
+  block.for_each_active([&](uint32_t lane) {
+    highest = std::max(highest, addresses[lane] + offset);
+    low_bits |= addresses[lane] + offset;
+  });
+  if (low_bits % sizeof(uint32_t) != 0 || !shared.holds(highest, sizeof(uint32_t))) return false;
+  const uint64_t first_address = block.address_of(op, block.active().first());
+  uint32_t* results = op.out.empty() ? nullptr : block.registers.row<uint32_t>(op.out[0]);
+  block.for_each_active([&](uint32_t lane) {
+    auto& count = *reinterpret_cast<uint32_t*>(shared.host + (addresses[lane] + offset));
+    const uint32_t old = std::exchange(count, count + amounts[lane]);
+    if (results != nullptr) results[lane] = old;
+  });
+  if (results != nullptr) block.note_poll(op, first_address);
+  return true;
+}
+
+bool is_counting(const Binder& in) {
+  const auto is_word = [](Slot slot) { return slot.width == Width::Word; };
+  const Type type = in.instruction.type();
+  return (type == Type::U32 || type == Type::S32) && in.instruction.has(Modifier::Add) &&
+         in.op.space == Space::Shared && std::ranges::all_of(in.op.in, is_word) &&
+         std::ranges::all_of(in.op.out, is_word) && simd_level() != SimdLevel::None;
+}
+
 }  // namespace
 
 void bind_atomic(Binder& in) {
   const uint32_t size = bytes_of(in.instruction.type());
   if (size < 2) throw Unsupported{"one of its types is not supported"};
   in.take(ptx::ModifierGroup::Order);
-  in.action.run = [size, update = take_update(in)](const Op& op, Block& block) {
+  in.action.run = [size, counts = is_counting(in), update = take_update(in)](const Op& op, Block& block) {
+    if (counts && try_counting(op, block)) return;
     if (size == 2) run_atomic<uint16_t>(op, block, update);
     if (size == 4) run_atomic<uint32_t>(op, block, update);
     if (size == 8) run_atomic<uint64_t>(op, block, update);

@@ -134,7 +134,8 @@ void load_lanes(const Op& op, Block& block, uint32_t warp, uint32_t lanes) {
     const uint8_t* host =
         block.memory.try_local(site, block.address_of(op, lane), size * op.out.size(), lane);
     if (host == nullptr) host = resolve_load(op, block, lane, size * op.out.size(), spare);
-    if (op.is_indivisible) copy_indivisibly(spare.data(), std::exchange(host, spare.data()), size * op.out.size());
+    if (op.is_indivisible)
+      copy_indivisibly(spare.data(), std::exchange(host, spare.data()), size * op.out.size());
     for (size_t i = 0; i < op.out.size(); ++i) {
       const uint64_t value = load_element(host + i * size, size);
       block.registers.write(op.out[i], lane,

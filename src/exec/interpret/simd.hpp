@@ -28,7 +28,8 @@ run_with_avx512(const Op& op, Block& block) {
 
 template <class Run>
 struct WithAvx2 : Run {
-  [[gnu::target("avx2,fma,f16c,bmi,bmi2,popcnt"), gnu::flatten]] void operator()(const Op& op, Block& block) const {
+  [[gnu::target("avx2,fma,f16c,bmi,bmi2,popcnt"), gnu::flatten]] void operator()(const Op& op,
+                                                                                 Block& block) const {
     Run::operator()(op, block);
   }
 };

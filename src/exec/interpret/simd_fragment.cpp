@@ -1,9 +1,9 @@
 // wmma, and the mma shapes that simd_matrix.cpp leaves. The results are those of matrix.cpp.
 //
 // A fragment's elements lie in its registers in an order that never changes. So when an instruction is bound,
-// that order is worked out as a list of pieces, each a few bytes that are neighbours both in a row of registers
-// and in the matrix. A load is then one check of bounds and a copy of each piece. A product copies its sources
-// into plain matrices in the same way, and multiplies those.
+// that order is worked out as a list of pieces, each a few bytes that are neighbours both in a row of
+// registers and in the matrix. A load is then one check of bounds and a copy of each piece. A product copies
+// its sources into plain matrices in the same way, and multiplies those.
 #include <cmath>
 #include <cstring>
 
@@ -22,8 +22,10 @@ class Pieces {
   // Gives nothing for a fragment whose elements are not whole bytes in registers of their own width.
   static std::optional<Pieces> of(const Fragment& fragment, bool is_row_major) {
     const Width width = fragment.bits() == 64 ? Width::Long : Width::Word;
-    const bool is_plain = std::ranges::count(fragment.slots(), width, &Slot::width) == std::ssize(fragment.slots());
-    if (fragment.bits() % 8 != 0 || !is_plain || fragment.rows() * fragment.columns() > kMostElements) return std::nullopt;
+    const bool is_plain =
+        std::ranges::count(fragment.slots(), width, &Slot::width) == std::ssize(fragment.slots());
+    if (fragment.bits() % 8 != 0 || !is_plain || fragment.rows() * fragment.columns() > kMostElements)
+      return std::nullopt;
     return Pieces(fragment, is_row_major);
   }
 
@@ -57,7 +59,8 @@ class Pieces {
         line_bytes_((is_row_major ? fragment.columns() : fragment.rows()) * size_),
         places_(fragment.elements().size()) {
     for (const Fragment::Element& element : fragment.elements()) {
-      const uint32_t byte = element.slot * slot_bytes_ + element.lane * (slot_bytes_ / kWarpSize) + element.shift / 8;
+      const uint32_t byte =
+          element.slot * slot_bytes_ + element.lane * (slot_bytes_ / kWarpSize) + element.shift / 8;
       places_[byte / size_] = {static_cast<uint16_t>(is_row_major ? element.row : element.column),
                                static_cast<uint16_t>((is_row_major ? element.column : element.row) * size_)};
     }
@@ -66,7 +69,8 @@ class Pieces {
 
   bool can_join_pairs() const {
     for (size_t i = 0; i < places_.size(); i += 2) {
-      if (places_[i + 1].line != places_[i].line || places_[i + 1].offset != places_[i].offset + size_) return false;
+      if (places_[i + 1].line != places_[i].line || places_[i + 1].offset != places_[i].offset + size_)
+        return false;
     }
     return true;
   }
@@ -130,7 +134,8 @@ struct PlainElement {
 
   static T narrow(double sum) {
     if constexpr (std::is_integral_v<T>) return static_cast<T>(static_cast<int64_t>(sum));
-    if constexpr (std::is_same_v<T, float>) return sum != sum ? std::bit_cast<float>(0x7fffffff) : static_cast<float>(sum);
+    if constexpr (std::is_same_v<T, float>)
+      return sum != sum ? std::bit_cast<float>(0x7fffffff) : static_cast<float>(sum);
     return static_cast<T>(sum);
   }
 };
@@ -149,7 +154,8 @@ struct FragmentProduct {
   }
 
   template <class Element>
-  static void read(const Pieces& from, const Registers& registers, uint32_t warp, size_t count, Matrix& matrix) {
+  static void read(const Pieces& from, const Registers& registers, uint32_t warp, size_t count,
+                   Matrix& matrix) {
     std::array<typename Element::Bits, kMostElements> bits;
     from.copy<false>(registers, warp, bits.data(), from.dense_step());
     for (size_t i = 0; i < count; ++i) matrix[i] = Element::widen(bits[i]);
@@ -183,7 +189,8 @@ struct FragmentProduct {
 #pragma GCC unroll 8
       for (size_t row = 0; row < kRun; ++row) {
         if constexpr (std::is_same_v<Source, PlainElement<double>>) {
-          for (size_t i = 0; i < kRun; ++i) sums[row][i] = std::fma(a[row * depth + k], factors[i], sums[row][i]);
+          for (size_t i = 0; i < kRun; ++i)
+            sums[row][i] = std::fma(a[row * depth + k], factors[i], sums[row][i]);
         } else {
           sums[row] += a[row * depth + k] * factors;
         }
@@ -251,7 +258,8 @@ void vectorize_fragment_product(Binder& in, const std::array<const Fragment*, 4>
     if (std::optional<Pieces> pieces = Pieces::of(*fragment, true)) all.push_back(std::move(*pieces));
   }
   if (all.size() != fragments.size() || a->type() != b->type() || c->type() != d->type()) return;
-  const auto use = [&, rows = c->rows(), columns = c->columns(), depth = a->columns()]<class Source, class Sum>(Source, Sum) {
+  const auto use = [&, rows = c->rows(), columns = c->columns(),
+                    depth = a->columns()]<class Source, class Sum>(Source, Sum) {
     use_simd(in, FragmentProduct<Source, Sum>{{all[0], all[1], all[2], all[3]}, rows, columns, depth});
   };
   const auto is = [source = a->type(), sum = c->type()](Type of_sources, Type of_sums) {
@@ -265,11 +273,12 @@ void vectorize_fragment_product(Binder& in, const std::array<const Fragment*, 4>
   if (is(Type::F64, Type::F64)) use(PlainElement<double>{}, PlainElement<double>{});
 }
 
-void vectorize_fragment_transfer(Binder& in, const Fragment& fragment, bool is_row_major, std::optional<Slot> stride,
-                                 uint64_t alignment) {
+void vectorize_fragment_transfer(Binder& in, const Fragment& fragment, bool is_row_major,
+                                 std::optional<Slot> stride, uint64_t alignment) {
   std::optional<Pieces> pieces = Pieces::of(fragment, is_row_major);
   if (!pieces || simd_level() == SimdLevel::None) return;
-  const Site site = Site::of(in.op, in.instruction.opcode == Opcode::WmmaStore ? Access::Write : Access::Read);
+  const Site site =
+      Site::of(in.op, in.instruction.opcode == Opcode::WmmaStore ? Access::Write : Access::Read);
   in.action.run = QuickTransfer{std::move(*pieces), site, stride, fragment.bits() / 8, alignment};
 }
 
@@ -277,7 +286,8 @@ void vectorize_rounding_to_tf32(Binder& in) {
   const Instruction& instruction = in.instruction;
   const bool is_plain = instruction.type() == Type::TF32 && instruction.has(Modifier::Rna) &&
                         !instruction.has(Modifier::Satfinite) && !instruction.has(Modifier::Relu);
-  if (is_plain && holds<uint32_t>(in.op.in[0]) && holds<uint32_t>(in.op.out[0])) use_simd<round_warps_to_tf32>(in);
+  if (is_plain && holds<uint32_t>(in.op.in[0]) && holds<uint32_t>(in.op.out[0]))
+    use_simd<round_warps_to_tf32>(in);
 }
 
 }  // namespace kernspect::exec

@@ -27,6 +27,7 @@ constexpr auto kCommonForms = [] {
     {Shl, kU64}, {Shr, kU64}, {Shr, kS64}, {Min, kU64}, {Min, kS64}, {Max, kU64}, {Max, kS64},
     {Mul, kU32, High}, {Mul, kS32, High}, {Mul, kU32, Whole}, {Mul, kS32, Whole}, {Mad, kU32, Whole}, {Mad, kS32, Whole},
     conversion(kU64, kS32), conversion(kU64, kU32), conversion(kU32, kU64), conversion(kU32, {16, false}),
+    {Popc, kU32}, {Clz, kU32}, {Bfind, kU32}, {.opcode = Bfind, .type = kU32, .gives_shift = true},
   });
 }();
 // clang-format on

@@ -91,8 +91,8 @@ struct Op {
   Transfer transfer = Transfer::Next;
   bool polls = false;  // It reads something that another thread may change.
 
-  // A load or store of several values, of which another block must see all or none. PTX promises that only for
-  // a .b128, but a GPU does it for any 16 bytes, and CUB's scans hand a flag and a sum on in that way.
+  // A load or store of several values, of which another block must see all or none. PTX promises that only
+  // for a .b128, but a GPU does it for any 16 bytes, and CUB's scans hand a flag and a sum on in that way.
   bool is_indivisible = false;
   std::optional<Slot> guard = {};
   std::vector<Slot> out = {};

@@ -11,8 +11,10 @@ bool is_ordered(const Instruction& instruction) {
 // Older code says with a cache hint what newer code says with an order.
 void mark_if_indivisible(Op& op, const Instruction& instruction, size_t values) {
   constexpr size_t kMostBytes = 16;
-  const bool is_for_others = is_ordered(instruction) || instruction.has(Modifier::Cg) || instruction.has(Modifier::Wt);
-  op.is_indivisible = is_for_others && values > 1 && (op.space == Space::Global || op.space == Space::Generic) &&
+  const bool is_for_others =
+      is_ordered(instruction) || instruction.has(Modifier::Cg) || instruction.has(Modifier::Wt);
+  op.is_indivisible = is_for_others && values > 1 &&
+                      (op.space == Space::Global || op.space == Space::Generic) &&
                       bytes_of(instruction.type()) * instruction.vector_size <= kMostBytes;
 }
 
@@ -29,7 +31,8 @@ std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::ve
 void decode_store(Decoder& in) {
   const auto is_sink = [](const Operand& part) { return part.is(OperandKind::Sink); };
   if (std::ranges::any_of(in.operand(1).parts(), is_sink)) throw Unsupported{"a store cannot skip elements"};
-  Op& op = in.emit_access(0, {}, with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type())));
+  Op& op =
+      in.emit_access(0, {}, with_halves(in, in.operand(1), in.sources(in.operand(1), in.instruction.type())));
   mark_if_indivisible(op, in.instruction, op.in.size() - 1);
 }
 
