@@ -9,6 +9,7 @@ import pytest
 from support import EXAMPLES, FIXTURES, KERNSPECT, ROOT, kernspect
 from support.hip import require_hipcc
 from support.manual import PAGES, blocks
+from support.programs import environment, toolkit
 
 
 def pages_with(*languages):
@@ -23,15 +24,18 @@ def test_commands_give_the_output_that_is_shown(page, tmp_path):
         require_hipcc()
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     shutil.copytree(FIXTURES, tmp_path / "tests" / "fixtures")
-    settings = {**os.environ, "PATH": f"{KERNSPECT.parent}:{os.environ['PATH']}"}
+    path = f"{KERNSPECT.parent}:{os.environ['PATH']}"
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
         command, _, shown = step.partition("\n")
         if command.startswith("make "):  # which .ci/run runs
             continue
+        if command.startswith("nvcc "):
+            path += f":{toolkit() / 'bin'}"
+        settings = environment({"PATH": path}) if "kernspect exec " in command else {**os.environ, "PATH": path}
         result = subprocess.run(
             command, shell=True, cwd=tmp_path, env=settings, capture_output=True, text=True, check=False
         )
-        is_refusal = "error: " in shown
+        is_refusal = "error: " in shown or shown.endswith(" finding\n")
         assert (result.returncode != 0) == is_refusal, result.stderr
         printed = result.stderr if is_refusal else result.stdout
         assert re.fullmatch(".*".join(map(re.escape, shown.strip().split("..."))), printed.strip(), re.S), (

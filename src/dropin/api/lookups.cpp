@@ -54,8 +54,7 @@ std::optional<Incident> explain_private_tables(const std::string& path) {
       fmt::format(
           "{} asks for NVIDIA's private tables, as NVIDIA's own CUDA runtime does; we can stand in for a "
           "static runtime only on x86-64, for CUDA 12 or 13, and if it has not been stripped of its symbols, "
-          "so "
-          "link it with -cudart shared",
+          "so link it with -cudart shared",
           name),
       ErrorCode::DeviceUnavailable);
   if (has_fatbins(path)) incident.severity = Severity::Error;
