@@ -31,7 +31,9 @@ def test_commands_give_the_output_that_is_shown(page, tmp_path):
             continue
         if command.startswith("nvcc "):
             path += f":{toolkit() / 'bin'}"
-        settings = environment({"PATH": path}) if "kernspect exec " in command else {**os.environ, "PATH": path}
+        settings = (
+            environment({"PATH": path}) if "kernspect exec " in command else {**os.environ, "PATH": path}
+        )
         result = subprocess.run(
             command, shell=True, cwd=tmp_path, env=settings, capture_output=True, text=True, check=False
         )

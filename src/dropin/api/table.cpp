@@ -54,7 +54,7 @@ struct Entry<Called, Of, Function> {
 };
 
 #define FUNCTION(name, version, body) \
-  {#name, version, reinterpret_cast<void*>(&Entry<#name, kOf, &body>::call)},
+  {#name, version, reinterpret_cast<void*>(&Entry<#name, kOf, &(body)>::call)},
 
 template <Interface kOf>
 std::span<const Row> rows_of_runtime() {

@@ -58,7 +58,7 @@ void use_simd(Binder& in) {
 
 // The same choice for a handler that has state of its own.
 template <class Run>
-void use_simd(Binder& in, Run run) {
+void use_simd(Binder& in, const Run& run) {
   if (simd_level() == SimdLevel::None) return;
   in.action.run = run;
 #if defined(__x86_64__)
