@@ -124,6 +124,11 @@ Loader make_loader(const std::string& arch, const std::string& kind, const std::
                  .file = detail::or_null(file)});
 }
 
+Device open_checked(const std::string& name, const std::string& check, std::optional<uint64_t> seed,
+                    bool profile, const std::string& suppress) {
+  return Device(Checks{check, seed, profile, suppress}, name);
+}
+
 void translate_error(const std::exception_ptr& failure, void*) {
   try {
     std::rethrow_exception(failure);
@@ -184,7 +189,14 @@ NB_MODULE(_native, module) {
              nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("diff", diff, nb::call_guard<nb::gil_scoped_release>());
   nb::class_<Loader>(module, "Loader").def(nb::init<>());
-  nb::class_<Device>(module, "Device").def(nb::init<const std::string&>()).def("name", &Device::name);
+  nb::class_<Device>(module, "Device")
+      .def(nb::init<const std::string&>())
+      .def("name", &Device::name)
+      .def_static("checked", open_checked, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("findings", [](const Device& device, bool is_final) {
+        const Findings found = device.findings(is_final);
+        return nb::make_tuple(to_python_text(found.text), found.json);
+      });
   nb::class_<Stream>(module, "Stream")
       .def("__init__", [](Stream* self, const Device& device,
                           uintptr_t handle) { new (self) Stream(device, reinterpret_cast<void*>(handle)); })

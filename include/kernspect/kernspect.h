@@ -103,7 +103,7 @@ typedef struct ks_buffer ks_buffer;
 typedef struct ks_stream ks_stream;
 typedef struct ks_kernel ks_kernel; /* a kernel that is ready to launch on one device */
 typedef struct ks_watcher ks_watcher;
-typedef struct ks_report ks_report; /* the answer to a question about a release */
+typedef struct ks_report ks_report; /* the answer to a question about a release, or what checks have found */
 
 KS_API const char* ks_version(void);
 
@@ -361,6 +361,30 @@ KS_API ks_status ks_signature_pack(const ks_signature* signature, ks_launch* lau
  * device with the limits, the parameter layout and the choice of image of that GPU. */
 KS_API ks_status ks_device_open(const char* name, ks_device** out_device);
 KS_API void ks_device_release(ks_device* device);
+
+/* Each is as the option of the command line that has its name. */
+typedef struct ks_checks {
+  size_t struct_size;
+  const char* check;    /* "all", or a list such as "race,init"; null for none */
+  const char* suppress; /* the path of a file of rules, or null */
+  int profile;
+  int has_seed;
+  uint64_t seed;
+} ks_checks;
+
+/* Opens the CPU device with checks on every launch. `name` is "cpu", "cpu:H100" or null. A launch that has
+ * findings still succeeds, so ask ks_device_report for them. Those that nobody has asked for are printed on
+ * standard error when the device closes. */
+KS_API ks_status ks_device_open_checked(const char* name, const ks_checks* checks, ks_device** out_device);
+
+/* Gives what such a device has found since the last call, as the JSON document `execution`. A launch on a
+ * stream counts once it has ended. With `is_final`, the blocks that kernels have left on the heap are leaks.
+ * `out_findings` may be null, and gets the length of the document's `findings`. */
+KS_API ks_status ks_device_report(ks_device* device, int is_final, ks_report** out_report,
+                                  size_t* out_findings);
+
+/* Gives the same findings in words, as the command line prints them, or "" for any other kind of report. */
+KS_API const char* ks_report_text(const ks_report* report);
 
 /* "cpu", or "cuda:0 (NVIDIA H100, sm_90)". */
 KS_API const char* ks_device_name(const ks_device* device);

@@ -168,11 +168,48 @@ struct Dim3 {
   }
 };
 
+// Each is as the option of the command line that has its name.
+struct Checks {
+  std::string check = "all";  // or a list such as "race,init", or empty for none
+  std::optional<uint64_t> seed = {};
+  bool profile = false;
+  std::string suppress = {};
+};
+
+// What the checks of a device have found.
+struct Findings {
+  size_t count = 0;
+  std::string text;  // as the command line prints it
+  std::string json;  // the document `execution`
+};
+
 class Device : public detail::Handle<ks_device, ks_device_release> {
  public:
   explicit Device(const std::string& name = "auto")
       : Handle(detail::get<ks_device*>(ks_device_open, name.c_str())) {}
+
+  // The CPU device, with checks on every launch. A launch that has findings still succeeds; see `findings`.
+  explicit Device(const Checks& checks, const std::string& name = "cpu")
+      : Handle(open_checked(checks, name)) {}
+
   std::string_view name() const { return ks_device_name(get()); }
+
+  // All since the last call. With `is_final`, the blocks that kernels have left on the heap are leaks.
+  Findings findings(bool is_final = true) const {
+    ks_report* made = nullptr;
+    size_t count = 0;
+    detail::check(ks_device_report(get(), is_final ? 1 : 0, &made, &count));
+    const detail::Handle<ks_report, ks_report_release> report(made);
+    return {count, ks_report_text(made), ks_report_json(made)};
+  }
+
+ private:
+  static ks_device* open_checked(const Checks& checks, const std::string& name) {
+    const ks_checks plain = {
+        sizeof plain,           detail::or_null(checks.check), detail::or_null(checks.suppress),
+        checks.profile ? 1 : 0, checks.seed ? 1 : 0,           checks.seed.value_or(0)};
+    return detail::get<ks_device*>(ks_device_open_checked, name.c_str(), &plain);
+  }
 };
 
 class Stream : public detail::Handle<ks_stream, ks_stream_release> {

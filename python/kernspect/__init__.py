@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from ._errors import Error
 
 if TYPE_CHECKING:
-    from ._api import Binary, Kernel, Parameter, Signature, diff, open
+    from ._api import Binary, Checker, Kernel, Parameter, Signature, diff, open
 
-__all__ = ["Binary", "Error", "Kernel", "Parameter", "Signature", "diff", "open"]
+__all__ = ["Binary", "Checker", "Error", "Kernel", "Parameter", "Signature", "diff", "open"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import json
 import os
@@ -11,6 +12,7 @@ import numpy as np
 from . import _native
 from ._arguments import Converted, Shape, convert, to_axes, to_count, to_engine, to_seconds
 from ._arrays import DEFAULT_STREAM, stream_of
+from ._checker import Checker as Checker
 from ._elements import numpy_type
 from ._errors import BadTypeError, BadValueError
 
@@ -121,7 +123,7 @@ class Kernel:
         cluster: int | Sequence[int] | None = None,
         shared: int | None = None,
         cooperative: bool | None = None,
-        device: str | None = None,
+        device: str | Checker | None = None,
         stream: int | None = None,
         threads: int | None = None,
         timeout: float | None = None,
@@ -133,6 +135,7 @@ class Kernel:
         An argument is a number, a NumPy scalar for an exact type, an array, bytes for a struct, or None.
         Outputs that are left out and have a shape rule are returned: one as an array, several as a tuple.
         `cooperative` makes all blocks resident at once, for a kernel that calls grid.sync().
+        `device` is a device's name, or a Checker, which raises Error if the launch has findings.
         `stream` is a CUDA stream's handle. `threads`, `timeout` and `engine` are for the CPU device;
         its engines are "auto", "interpreter" and "jit".
         """
@@ -167,14 +170,17 @@ class Kernel:
             stream = to_count("stream", stream, 64)
         arguments = [convert(key, value, stream) for key, value in given]
 
-        place = _device(_choose_device(device, arguments))
+        checker = device if isinstance(device, Checker) else None
+        chosen = _choose_device("cpu" if isinstance(device, Checker) else device, arguments)
+        place = checker._native if checker else _device(chosen)
         kernel = self._binary._native.load(place, self._name)
         self._binary._pass_on_warnings()
         outputs = _allocate_outputs(kernel, place, shape, arguments)
         if place.name() == "cpu":
             if stream is not None:
                 raise BadValueError("stream is a CUDA stream, but the kernel runs on the CPU device")
-            doubts = kernel.launch_on_cpu(shape, [each.arg for each in arguments])
+            with checker._reporting() if checker else contextlib.nullcontext():
+                doubts = kernel.launch_on_cpu(shape, [each.arg for each in arguments])
         else:
             _wait_for_producers(place, arguments, stream)
             queue = None if stream is None else _native.Stream(place, stream)

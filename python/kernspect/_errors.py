@@ -6,8 +6,8 @@ class Error(Exception):
     """Every failure of the package.
 
     `code` is one of the words that the command line's JSON uses, such as "parameter_mismatch".
-    `errors`, `warnings` and `findings` are lists of dicts, as in that JSON. A finding is a kernel's
-    fault, with its kind, block, thread and source line.
+    `errors`, `warnings` and `findings` are lists of dicts, as in that JSON. A finding is a bug
+    in a kernel, with its kind, block, thread and source line.
     """
 
     __module__ = "kernspect"

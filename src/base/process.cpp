@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -79,6 +80,23 @@ struct MainThreadEnd {
 void run_at_exit(void (*handler)()) {
   ::on_exit([](int, void* function) { reinterpret_cast<void (*)()>(function)(); },
             reinterpret_cast<void*>(handler));
+}
+
+namespace {
+
+std::array<std::atomic<void (*)()>, 4> last_handlers;
+std::atomic<size_t> last_handler_count = 0;
+
+// The loader runs this among the destructors of all libraries. A handler that is added meanwhile comes after
+// them.
+[[gnu::destructor]] void add_last_handlers() {
+  for (size_t i = 0; i < last_handler_count; ++i) run_at_exit(last_handlers[i]);
+}
+
+}  // namespace
+
+void run_last_at_exit(void (*handler)()) {
+  last_handlers.at(last_handler_count++) = handler;
 }
 
 uint32_t fork_generation() {

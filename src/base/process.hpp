@@ -16,6 +16,10 @@ namespace kernspect {
 // Use this in place of atexit, which does nothing in the shared library (capi/no_destructors.cpp).
 void run_at_exit(void (*handler)());
 
+// The same, but after the destructors of every static variable, in the program and in all of its libraries.
+// Requires: it is called at most four times.
+void run_last_at_exit(void (*handler)());
+
 // Differs in a child of fork() from what it was in the parent.
 uint32_t fork_generation();
 

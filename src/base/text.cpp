@@ -163,6 +163,12 @@ std::string printable_lines(std::string_view text) {
   return join(lines, "\n");
 }
 
+std::string without_tabs(std::string_view text) {
+  std::string spaced;
+  for (const char c : text) spaced.append(c == '\t' ? 4 : 1, c == '\t' ? ' ' : c);
+  return spaced;
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));

@@ -34,6 +34,9 @@ size_t width_of(std::string_view text);
 // The longest start of `text` that fills at most `width` columns.
 std::string_view cut_to_width(std::string_view text, size_t width);
 
+// Each tab becomes four spaces.
+std::string without_tabs(std::string_view text);
+
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

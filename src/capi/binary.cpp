@@ -5,10 +5,6 @@
 using namespace kernspect;
 using namespace kernspect::capi;
 
-struct ks_report {
-  std::string json;
-};
-
 struct ks_binary {
   std::shared_ptr<OpenBinary> open;
   const Binary& binary = open->binary();

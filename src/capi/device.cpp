@@ -1,6 +1,7 @@
 #include "capi/handles.hpp"
 #include "devices/cuda/cuda_device.hpp"
 #include "devices/open_device.hpp"
+#include "report/execution_report.hpp"
 
 using namespace kernspect;
 using namespace kernspect::capi;
@@ -29,6 +30,32 @@ ks_status ks_device_open(const char* name, ks_device** out_device) {
   return create(out_device, [&] {
     return new ks_device{std::make_shared<DeviceHold>(open_device(name != nullptr ? name : "auto"))};
   });
+}
+
+ks_status ks_device_open_checked(const char* name, const ks_checks* checks, ks_device** out_device) {
+  return create(out_device, [&] {
+    const ks_checks given = read_sized(&require(checks, "checks"));
+    CheckOptions options{.profile = given.profile != 0};
+    if (given.check != nullptr) add_checks(options, given.check);
+    if (given.has_seed != 0) options.seed = given.seed;
+    Suppressions suppressions =
+        given.suppress != nullptr ? Suppressions::read(given.suppress) : Suppressions();
+    return new ks_device{std::make_shared<DeviceHold>(
+        open_checked_device(name != nullptr ? name : "cpu", options, std::move(suppressions)))};
+  });
+}
+
+ks_status ks_device_report(ks_device* device, int is_final, ks_report** out_report, size_t* out_findings) {
+  return create(out_report, [&] {
+    const Execution execution = device_of(device)->take_report(is_final != 0);
+    const Json document = execution_document(execution);
+    if (out_findings != nullptr) *out_findings = document["findings"].size();
+    return new ks_report{format_json(document), execution_in_words(execution)};
+  });
+}
+
+const char* ks_report_text(const ks_report* report) {
+  return report != nullptr ? report->text.c_str() : "";
 }
 
 void ks_device_release(ks_device* device) {

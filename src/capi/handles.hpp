@@ -36,6 +36,11 @@ struct ks_device {
   std::string name = hold->device()->name();
 };
 
+struct ks_report {
+  std::string json;
+  std::string text = {};
+};
+
 struct ks_buffer {
   std::shared_ptr<const kernspect::Buffer> buffer;
 };

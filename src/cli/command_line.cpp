@@ -72,6 +72,27 @@ void add_timeout(CLI::App& app, double& seconds) {
             {"S", "a number of seconds above 0", "Stop a launch after S seconds"});
 }
 
+void add_report_options(CLI::App& app, ReportOptions& report) {
+  const auto add_lists = [&report](const std::vector<std::string>& lists) {
+    for (const std::string& list : lists) add_checks(report.checks, list);
+  };
+  const std::vector<CLI::Option*> added = {
+      app.add_option_function<std::vector<std::string>>(
+             "--check", add_lists, "Look for race, init, sync, leak or bounds, or for all")
+          ->allow_extra_args(false)
+          ->type_name("LIST"),
+      add_value(app, "--seed", report.checks.seed, parse_unsigned,
+                {"N", "a whole number", "Run in another legal order, with noise in new memory"}),
+      app.add_flag("--profile", report.checks.profile,
+                   "Count instructions, divergence, sectors and bank conflicts for each line"),
+      app.add_option("--report", report.path, "Write the findings as JSON, or as .html or .sarif")
+          ->type_name("FILE"),
+      app.add_option("--suppress", report.suppressions, "Leave out the findings that FILE lists")
+          ->type_name("FILE"),
+  };
+  for (CLI::Option* option : added) option->group("Checks");
+}
+
 void add_loader_options(CLI::App& app, Options& options) {
   Config& config = options.config;
   const std::vector<CLI::Option*> added = {
@@ -299,6 +320,7 @@ class CommandLine {
     add_value(app, "--repeat", run.repeat, parse_positive,
               {"N", "a number above 0", "Time N launches, after one to warm up"});
     add_timeout(app, run.timeout_seconds);
+    add_report_options(app, options_.report);
   }
 
   void add_exec_command() {
@@ -309,12 +331,12 @@ class CommandLine {
     app.add_option("--gpu", exec.gpu,
                    "The GPU to be: sm_90, 9.0 or H100; by default sm_80, or the oldest that will do")
         ->type_name("GPU");
-    app.add_option("--report", exec.report, "Write the findings as JSON")->type_name("FILE");
     add_engine(app, exec.settings.engine);
     add_timeout(app, exec.settings.timeout_seconds);
     add_threads(app, exec.settings.threads);
+    add_report_options(app, options_.report);
     app.footer(
-        "Examples:\n  kernspect exec ./app --size 1024\n  kernspect exec --gpu H100 --report findings.json "
+        "Examples:\n  kernspect exec ./app --size 1024\n  kernspect exec --check all --report findings.html "
         "ctest\n\n"
         "The exit code is the program's own, but 1 where that is 0 and there was a finding, or GPU code that "
         "could not run.");

@@ -16,13 +16,15 @@ Binary open_binary(const Options& options, const std::string& path) {
   return Binary::open(path, config_for(options));
 }
 
-ExitCode report_failure(const Options& options, const Error& error, Diagnostics warnings) {
+ExitCode report_failure(const Options& options, const Error& error, Diagnostics warnings,
+                        const std::function<void(Json&)>& add_more) {
   print_diagnostic(error.diagnostic());
   if (!options.json || has_lost_output()) return exit_code_for(error.code());
   warnings.push_back(error.diagnostic());
   Json document = start_document("error", spelled_for_command_line(std::move(warnings)));
   if (options.command == run_command) document["findings"] = Json::array();
   if (const Finding* finding = finding_of(error)) add_finding(*finding, document);
+  if (add_more) add_more(document);
   try {
     print_json(document);
   } catch (const Error& lost) {

@@ -13,7 +13,8 @@ Config config_for(const Options& options);
 Binary open_binary(const Options& options, const std::string& path);
 
 // Prints the error that ends a command, and with --json the document `error`, which also lists `warnings`.
-ExitCode report_failure(const Options& options, const Error& error, Diagnostics warnings = {});
+ExitCode report_failure(const Options& options, const Error& error, Diagnostics warnings = {},
+                        const std::function<void(Json&)>& add_more = {});
 
 ExitCode exit_code_for(ErrorCode code);
 

@@ -6,10 +6,10 @@
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "cli/child_process.hpp"
-#include "cli/options.hpp"
+#include "cli/findings.hpp"
 #include "cli/terminal.hpp"
 #include "devices/cpu/process_device.hpp"
-#include "report/incident_report.hpp"
+#include "report/logbook.hpp"
 
 namespace kernspect::cli {
 namespace {
@@ -27,15 +27,6 @@ fs::path find_dropin_folder() {
   }
   if (folder.string().find_first_of(":;") == std::string::npos) return folder;
   throw Error(ErrorCode::DeviceUnavailable, {folder}, "the loader cannot use a path with ':' or ';' in it");
-}
-
-void check_report_path(const ExecOptions& options) {
-  require_writable(options.report);
-  for (const std::string& word : options.command) {
-    if (file_exists(word) && is_same_file(options.report, word))
-      throw Error(ErrorCode::InvalidArgument, {options.report},
-                  "writing this would destroy the command's own input, {}", word);
-  }
 }
 
 // What is there already stays, unless it is ours from an outer `exec`.
@@ -95,33 +86,32 @@ class ProgressLines {
   uint64_t shown_launches_ = 0;
 };
 
-// Under ctest, for one, a test's own standard error is hidden, so what it was told is told again here.
-bool summarize(std::span<const CountedEntry> entries) {
-  std::array<uint64_t, 3> counts{};
-  uint64_t times = 0;
-  for (const auto& [entry, count] : entries) {
-    if (!entry.was_shown) std::fputs(entry.text.c_str(), stderr);
-    ++counts.at(static_cast<size_t>(entry.list));
-    if (entry.list == EntryList::Findings) times += count;
+// A test that runs under `exec` may itself be one of many under another.
+void pass_on(const Execution& execution, const Journal& outer) {
+  outer.header().launches += execution.launches;
+  outer.header().caveats |= execution.caveats;
+  if (execution.architecture != 0) outer.header().architecture = execution.architecture;
+  for (auto [entry, count] : execution.entries) {
+    entry.was_shown = outer.shares_standard_error();
+    outer.append(entry, count);
   }
-  const auto [findings, errors, warnings] = counts;
-  std::vector<std::string> parts;
-  if (findings != 0)
-    parts.push_back(count_of(findings, "finding") +
-                    (times > findings ? fmt::format(", met {} times", times) : ""));
-  if (errors != 0) parts.push_back(count_of(errors, "error"));
-  if (!parts.empty()) print_message("kernspect: " + join(parts, "; "));
-  return !parts.empty();
 }
 
-// A test that runs under `exec` may itself be one of many under another.
-void pass_on(std::span<const CountedEntry> entries, const JournalHeader& header, const Journal& outer) {
-  outer.header().launches += header.launches;
-  if (header.architecture != 0) outer.header().architecture = header.architecture.load();
-  for (auto [entry, count] : entries) {
-    entry.was_shown = outer.shares_standard_error();
-    outer.append(entry);
-    while (--count != 0) outer.append_repeat(entry.key);
+// The outer one reports what has been checked, so an inner one must check no less.
+CheckOptions with_outer_checks(CheckOptions checks, const CheckOptions& outer) {
+  if (outer.bounds) add_checks(checks, join(names_of_checks(outer, true), ","));
+  checks.profile |= outer.profile;
+  if (!checks.seed) checks.seed = outer.seed;
+  return checks;
+}
+
+void pass_suppressions(const Suppressions& own, bool has_outer) {
+  const char* outer = has_outer ? std::getenv(kSuppressionsVariable) : nullptr;
+  const std::string text = (outer != nullptr ? outer : "") + own.text();
+  if (text.empty()) {
+    ::unsetenv(kSuppressionsVariable);
+  } else {
+    ::setenv(kSuppressionsVariable, text.c_str(), 1);
   }
 }
 
@@ -129,10 +119,14 @@ void pass_on(std::span<const CountedEntry> entries, const JournalHeader& header,
 
 ExitCode exec_command(const Options& options) {
   const ExecOptions& exec = options.exec;
-  if (!exec.report.empty()) check_report_path(exec);
+  const Suppressions suppressions = prepare_report(options.report, exec.command);
   const std::unique_ptr<Journal> outer = Journal::inherit();
-  const std::unique_ptr<Journal> journal = Journal::create(exec.settings);
+  ExecSettings settings = exec.settings;
+  settings.checks =
+      with_outer_checks(options.report.checks, outer ? outer->header().settings.checks : CheckOptions{});
+  const std::unique_ptr<Journal> journal = Journal::create(settings);
   prepare_environment(exec, *journal);
+  pass_suppressions(suppressions, outer != nullptr);
 
   ProgressLines progress(journal->header());
   const bool shows_progress = ::isatty(STDERR_FILENO) == 1;
@@ -140,11 +134,11 @@ ExitCode exec_command(const Options& options) {
     if (shows_progress) progress.show_if_due();
   });
 
-  const std::vector<CountedEntry> entries = journal->read();
-  const bool has_failed = summarize(entries);
-  if (outer) pass_on(entries, journal->header(), *outer);
-  if (!exec.report.empty())
-    write_file(exec.report, {as_bytes(execution_document(entries, journal->header(), code))});
+  const Execution execution = journal->read();
+  if (outer) pass_on(execution, *outer);
+  // Under ctest, for one, a test's own standard error is hidden, so what it was told is told again here.
+  finish_report(options.report, execution, code);
+  const bool has_failed = execution.has(EntryList::Findings) || execution.has(EntryList::Errors);
   return code == 0 && has_failed ? kRefused : static_cast<ExitCode>(code);
 }
 

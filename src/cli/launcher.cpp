@@ -60,7 +60,12 @@ void Launcher::run(const std::atomic<bool>& interrupt, Diagnostics& warnings) {
     control.print = [this](std::string_view text) { printed_ += text; };
     control.uses = &uses_;
   }
-  timing_ = time_launch(launch_, std::move(control), options_.run.repeat);
+  // Only the first launch counts, so that repeats do not multiply what it found.
+  const auto take_report = [this] {
+    if (options_.report.is_wanted()) execution_ = launch_.kernel().device().take_report(true);
+  };
+  timing_ = time_launch(launch_, std::move(control), options_.run.repeat, take_report);
+  if (execution_) launch_.kernel().device().take_report(true);
 }
 
 HostArray Launcher::read_back(const Parameter& parameter) const {

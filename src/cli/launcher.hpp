@@ -19,6 +19,9 @@ class Launcher {
   // Saves or summarises the buffers, and adds the outcome to `document`.
   void report(Json& document) const;
 
+  // What the checks have found, if any were asked for.
+  const std::optional<Execution>& execution() const { return execution_; }
+
  private:
   const Kernel& kernel() const { return launch_.kernel().kernel; }
   void plan_save(const std::string& text);
@@ -33,6 +36,7 @@ class Launcher {
   std::map<uint64_t, BufferUse> uses_;
   std::string printed_;
   Timing timing_;
+  std::optional<Execution> execution_;
 };
 
 }  // namespace kernspect::cli

@@ -22,10 +22,18 @@ struct RunOptions {
   bool watch = false;
 };
 
+// Those that `run` and `exec` share.
+struct ReportOptions {
+  CheckOptions checks;
+  std::string suppressions;  // the name of the file
+  std::string path;
+
+  bool is_wanted() const { return checks.is_on() || !suppressions.empty() || !path.empty(); }
+};
+
 struct ExecOptions {
   std::vector<std::string> command;
   std::optional<std::string> gpu;
-  std::string report;
   ExecSettings settings;
 };
 
@@ -51,6 +59,7 @@ struct Options {
   bool shows_all = false;
   RunOptions run;
   ExecOptions exec;
+  ReportOptions report;
 };
 
 // Leaves `command` null after printing help, the version or completions. Throws InvalidArgument for bad

@@ -15,6 +15,7 @@ std::vector<std::string> output_files(const Options& options) {
   // The output of `extract` is a folder.
   if (!options.output.empty() && options.output != "-" && options.command != extract_command)
     paths.push_back(options.output);
+  if (!options.report.path.empty() && options.command == run_command) paths.push_back(options.report.path);
   return paths;
 }
 
@@ -37,7 +38,8 @@ void check_outputs(const Options& options) {
     require_no_input(paths[i], options.file);
     for (size_t earlier = 0; earlier < i; ++earlier) {
       if (!is_same_file(paths[i], paths[earlier])) continue;
-      throw Error(ErrorCode::InvalidArgument, {paths[i]}, "--save names this file twice{}",
+      throw Error(ErrorCode::InvalidArgument, {paths[i]}, "{} this file twice{}",
+                  paths[i] == options.report.path ? "--save and --report name" : "--save names",
                   paths[i] == paths[earlier] ? "" : ", the first time as " + paths[earlier]);
     }
   }

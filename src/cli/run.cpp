@@ -2,8 +2,10 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "cli/findings.hpp"
 #include "cli/launcher.hpp"
 #include "devices/open_device.hpp"
+#include "report/execution_report.hpp"
 #include "runtime/watcher.hpp"
 
 namespace kernspect::cli {
@@ -27,8 +29,8 @@ std::string device_name(const RunOptions& run) {
 }
 
 // Every warning is added to `warnings`, so that the report of a failure has them too.
-void launch_and_report(const Options& options, const KernelSlot& kernel, const Statistics& statistics,
-                       Diagnostics& warnings) {
+ExitCode launch_and_report(const Options& options, const KernelSlot& kernel, const Statistics& statistics,
+                           Diagnostics& warnings) {
   warnings = kernel.current()->warnings;
   report_diagnostics({.diagnostics = warnings});
   Launcher launcher(options, kernel, warnings);
@@ -38,7 +40,41 @@ void launch_and_report(const Options& options, const KernelSlot& kernel, const S
   Json document = start_document("run", spelled_for_command_line(warnings));
   report_statistics(options, statistics, document);
   launcher.report(document);
+  const std::optional<Execution>& execution = launcher.execution();
+  if (execution) {
+    finish_report(options.report, *execution);
+    add_execution(*execution, document);
+  }
   if (options.json) print_json(document);
+  return execution && execution->has(EntryList::Findings) ? kRefused : kSuccess;
+}
+
+// A launch that ends early may have had findings before that. Its heap is no leak, since it had no time to
+// free.
+ExitCode report_checked_failure(const Options& options, Device& device, const Error& error,
+                                const Diagnostics& warnings) {
+  if (!options.report.is_wanted() || finding_of(error) == nullptr)
+    return report_failure(options, error, warnings);
+  const Execution execution = device.take_report(false);
+  device.empty_heap();
+  const ExitCode code = report_failure(options, error, warnings, [&execution](Json& document) {
+    const Json errors = document["errors"];
+    add_execution(execution, document);
+    document["errors"] = errors;
+  });
+  finish_report(options.report, execution);
+  return code;
+}
+
+std::shared_ptr<Device> open_for_run(const Options& options) {
+  const std::string name = device_name(options.run);
+  if (!options.report.is_wanted()) return open_device(name);
+  std::vector<std::string> inputs;
+  for (const std::string& argument : options.run.arguments) {
+    const std::string value = argument.substr(argument.find('=') + 1);
+    inputs.push_back(value.starts_with('@') ? value.substr(1) : value);
+  }
+  return open_checked_device(name, options.report.checks, prepare_report(options.report, std::move(inputs)));
 }
 
 // Until Ctrl-C. Nothing that an edit does ends it.
@@ -65,6 +101,8 @@ void watch(const Options& options, const std::shared_ptr<DeviceHold>& device) {
       launch_and_report(options, *kernel, statistics->total(), warnings);
     } catch (const Error& error) {
       print_diagnostic(error.diagnostic());
+      if (options.report.is_wanted() && finding_of(error) != nullptr)
+        finish_report(options.report, device->device()->take_report(false));
     }
     finish_output();
   }
@@ -73,7 +111,7 @@ void watch(const Options& options, const std::shared_ptr<DeviceHold>& device) {
 }  // namespace
 
 ExitCode run_command(const Options& options) {
-  const auto device = std::make_shared<DeviceHold>(open_device(device_name(options.run)));
+  const auto device = std::make_shared<DeviceHold>(open_for_run(options));
   if (!device->device()->traits().runs_on_host && options.run.timeout_seconds > 0)
     print_warning("a kernel on a GPU cannot be stopped, so --timeout has no effect");
   if (options.run.watch) {
@@ -88,11 +126,10 @@ ExitCode run_command(const Options& options) {
   const std::shared_ptr<KernelSlot> kernel = binary->kernel(*device, options.kernel);
   Diagnostics warnings;
   try {
-    launch_and_report(options, *kernel, binary->binary().statistics(), warnings);
+    return launch_and_report(options, *kernel, binary->binary().statistics(), warnings);
   } catch (const Error& error) {
-    return report_failure(options, error, warnings);
+    return report_checked_failure(options, *device->device(), error, warnings);
   }
-  return kSuccess;
 }
 
 }  // namespace kernspect::cli

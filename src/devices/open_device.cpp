@@ -9,6 +9,16 @@
 
 namespace kernspect {
 
+std::shared_ptr<Device> open_checked_device(std::string_view name, const CheckOptions& checks,
+                                            Suppressions suppressions) {
+  if (name.starts_with("cpu:"))
+    return make_checked_cpu_device(parse_gpu_to_imitate(name.substr(4)), checks, std::move(suppressions));
+  if (name == "cpu" || name == "auto") return make_checked_cpu_device({}, checks, std::move(suppressions));
+  throw Error(ErrorCode::InvalidArgument, {},
+              "checks, seeds, profiles and reports need the CPU device, but the device is '{}'",
+              printable(name));
+}
+
 std::shared_ptr<Device> open_device(std::string_view name) {
   if (name == "cpu") return make_cpu_device();
   if (name.starts_with("cpu:")) return make_cpu_device(parse_gpu_to_imitate(name.substr(4)));

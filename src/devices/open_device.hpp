@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/suppressions.hpp"
 #include "runtime/device.hpp"
 
 namespace kernspect {
@@ -7,5 +8,9 @@ namespace kernspect {
 // "cpu", "cpu:H100" for the CPU as that GPU, "cuda", "cuda:1", or "auto" for a GPU if there is one.
 // Under `kernspect exec`, "auto" is the device that the program's CUDA calls go to.
 std::shared_ptr<Device> open_device(std::string_view name);
+
+// Only the CPU device has checks, so here "auto" means that one.
+std::shared_ptr<Device> open_checked_device(std::string_view name, const CheckOptions& checks,
+                                            Suppressions suppressions);
 
 }  // namespace kernspect

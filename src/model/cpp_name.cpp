@@ -109,4 +109,14 @@ std::optional<CppName> demangle(const std::string& symbol) {
   return CppName{.full = std::move(*full), .qualified = std::move(*qualified)};
 }
 
+std::string plain_variable_name(const std::string& symbol) {
+  // The linker tells the namesakes of several files apart by what follows a dollar sign.
+  const std::string mangled = symbol.substr(0, symbol.find('$', 1));
+  const std::string name = mangled.size() <= limits::kMangledNameBytes
+                               ? run_demangler(mangled.c_str(), DMGL_PARAMS).value_or(symbol)
+                               : symbol;
+  const size_t scope = name.rfind("::");
+  return scope == std::string::npos ? name : name.substr(scope + 2);
+}
+
 }  // namespace kernspect

@@ -30,4 +30,7 @@ struct CppName {
 // Nothing if `symbol` is not a mangled function name.
 std::optional<CppName> demangle(const std::string& symbol);
 
+// "tile" for the symbol of a variable `tile` in any function or namespace.
+std::string plain_variable_name(const std::string& symbol);
+
 }  // namespace kernspect

@@ -1,5 +1,7 @@
 #include "model/finding.hpp"
 
+#include <algorithm>
+
 #include "base/enum_names.hpp"
 #include "base/text.hpp"
 
@@ -11,16 +13,47 @@ Diagnostic in_words(Diagnostic where, const Finding& finding) {
   const ThreadPlace& place = finding.places.front();
   where.message = fmt::format("kernel '{}', block ({}), thread ({}): {}", printable(finding.kernel),
                               to_string(place.block), to_string(place.thread), finding.message);
-  if (place.line != 0) where.message += fmt::format(" (from {}:{})", printable(place.file), place.line);
+  if (place.line == 0) return where;
+  where.message += fmt::format(" (from {}:{}", printable(place.file), place.line);
+  for (const SourceFrame& caller : place.callers)
+    where.message += fmt::format(", in {}:{}", printable(caller.file), caller.line);
+  where.message += ")";
   return where;
 }
+
+constexpr EnumNames<FindingKind, 11> kFindingKinds = {{"out_of_bounds", "misaligned", "use_after_free",
+                                                       "bad_access", "sync", "deadlock", "trap", "launch",
+                                                       "race", "uninitialized", "leak"}};
 
 }  // namespace
 
 std::string_view to_string(FindingKind kind) {
-  constexpr EnumNames<FindingKind, 8> kNames = {
-      {"out_of_bounds", "misaligned", "use_after_free", "bad_access", "sync", "deadlock", "trap", "launch"}};
-  return kNames.name(kind);
+  return kFindingKinds.name(kind);
+}
+
+std::optional<FindingKind> parse_finding_kind(std::string_view name) {
+  return kFindingKinds.find(name);
+}
+
+std::string key_of_line(const ThreadPlace& place) {
+  if (place.line == 0) return fmt::format("{}{}", place.host, place.ptx_line);
+  std::string key = fmt::format("{}:{}", place.file, place.line);
+  for (const SourceFrame& caller : place.callers) key += fmt::format("<{}:{}", caller.file, caller.line);
+  return key;
+}
+
+SourceFrame own_frame_of(const ThreadPlace& place) {
+  constexpr auto kHeaders =
+      std::to_array<std::string_view>({"-linux/include/", "/bin/../include/", "/cuda/include/",
+                                       "/usr/include/", "/include/cccl/", "/triton/language/"});
+  SourceFrame frame{place.file, place.line};
+  for (const SourceFrame& caller : place.callers) {
+    if (std::ranges::none_of(
+            kHeaders, [&frame](std::string_view part) { return frame.file.find(part) != std::string::npos; }))
+      break;
+    frame = caller;
+  }
+  return frame;
 }
 
 KernelError::KernelError(Diagnostic where, Finding finding)

@@ -16,19 +16,40 @@ enum class FindingKind : uint8_t {
   Deadlock,
   Trap,
   Launch,
+  Race,
+  Uninitialized,
+  Leak,
 };
 
 // The snake_case name that JSON uses.
 std::string_view to_string(FindingKind kind);
+std::optional<FindingKind> parse_finding_kind(std::string_view name);
+
+struct SourceFrame {
+  std::string file;
+  uint32_t line = 0;
+};
 
 // One thread at one instruction.
 struct ThreadPlace {
-  Dim3 block;
-  Dim3 thread;
+  Dim3 block = {};
+  Dim3 thread = {};
   uint32_t ptx_line = 0;  // 0 if it is unknown, as is `line`
   std::string file = {};  // of the source, if the PTX has line information
   uint32_t line = 0;
+  std::vector<SourceFrame> callers = {};  // into which that line was inlined, innermost first
+
+  bool has_thread = true;   // It is false for the host, and where the thread is not known.
+  std::string action = {};  // what was done here, such as "write", if the finding has several places
+  std::string kernel = {};  // if it is another than the finding's
+  std::string host = {};    // the call and its caller, for a place in the host's code
 };
+
+// Equal for places on one line of the source, or on one of the PTX where there is no source.
+std::string key_of_line(const ThreadPlace& place);
+
+// The innermost line that is the user's own, and not in a header of CUDA's or the system's.
+SourceFrame own_frame_of(const ThreadPlace& place);
 
 // What a caller needs to explain a fault further, as by who made the allocation.
 struct FaultDetail {
@@ -45,6 +66,8 @@ struct Finding {
   std::string message;              // what happened, without where
   std::vector<ThreadPlace> places;  // the first is where it happened, and the others took part
   FaultDetail detail = {};
+  std::string advice = {};  // on what is missing, and the usual cure
+  uint64_t count = 1;
 };
 
 // An error that ends a launch. Its message is the finding in words.

@@ -22,8 +22,8 @@ struct AllocationHistory {
   std::optional<HostCall> freed = {};
 };
 
-// With a kind it is a bug of the program. Without one, it is an error if work that the program asked for was
-// not done, and otherwise a warning.
+// An error with a kind is a bug of the program, and one without is work that the program asked for and that
+// was not done. A warning with a kind is a likely bug.
 struct Incident {
   Finding finding;
   ErrorCode code = ErrorCode::KernelFault;

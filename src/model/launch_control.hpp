@@ -3,12 +3,17 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 
 #include "base/error.hpp"
 #include "model/device_runtime.hpp"
 #include "model/engine.hpp"
 
 namespace kernspect {
+
+namespace exec {
+struct Work;
+}
 
 // A buffer that was given for a pointer parameter.
 struct PassedBuffer {
@@ -48,6 +53,10 @@ struct LaunchControl {
 
   DeviceRuntime* device_runtime = nullptr;  // without one, a kernel that calls it is refused there
   std::function<void(uint64_t block)> on_progress = {};  // called now and then with a block that is running
+
+  // For the check of races between streams: the stream's task that this launch is part of. With none, the
+  // caller waits for the launch.
+  std::shared_ptr<exec::Work> work = {};
 };
 
 }  // namespace kernspect

@@ -98,6 +98,7 @@ std::string declared_type(const Variable& variable) {
 SharedLayout lay_out_shared(const Module& module, uint32_t kernel) {
   const std::vector<const Variable*> variables = shared_variables_in_order(module, kernel);
   SharedLayout layout;
+  layout.variables = variables;
   for (const Variable* variable : variables) {
     if (variable->is_dynamic_shared()) continue;
     const uint64_t offset = align_up(layout.static_size, variable->alignment);

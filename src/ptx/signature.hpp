@@ -13,6 +13,7 @@ struct SharedLayout {
   std::map<uint32_t, uint64_t> offsets;  // by the text offset of each variable's name
   uint64_t static_size = 0;              // dynamic shared memory starts here
   bool uses_dynamic = false;
+  std::vector<const Variable*> variables;
 };
 
 // Places the shared variables of `kernel` and its callees as ptxas does.

@@ -6,10 +6,15 @@
 
 namespace kernspect {
 
-JournalEntry describe_incident(const Incident& incident);
+// One that is suppressed has no text.
+JournalEntry describe_incident(const Incident& incident, bool is_suppressed);
 
-// The document `execution`. Entries with one key are counted, and listed once.
-std::string execution_document(std::span<const CountedEntry> entries, const JournalHeader& header,
-                               int exit_code);
+JournalEntry describe_profiled_line(const ProfiledLine& line, const LineCounts& counts);
+
+// "read by block (0,0,0), thread (1,0,0), at sum.cu:12".
+std::string place_in_words(const ThreadPlace& place);
+
+// Its C++ name, if it has one.
+std::string kernel_in_words(const std::string& symbol);
 
 }  // namespace kernspect

@@ -116,14 +116,26 @@ Json start_document(std::string_view kind, const Diagnostics& diagnostics) {
   return document;
 }
 
+// The callers come after all places of their own, so that the first two are still the two sides of a race.
 Json describe_as_json(std::span<const ThreadPlace> threads) {
   Json places = Json::array();
   for (const ThreadPlace& place : threads) {
     places.push_back({{"file", text_unless_empty(place.file)},
                       {"line", place.line != 0 ? Json(place.line) : Json()},
                       {"ptx_line", place.ptx_line != 0 ? Json(place.ptx_line) : Json()},
-                      {"block", place.block.axes()},
-                      {"thread", place.thread.axes()}});
+                      {"block", place.has_thread ? Json(place.block.axes()) : Json()},
+                      {"thread", place.has_thread ? Json(place.thread.axes()) : Json()},
+                      {"action", text_unless_empty(place.action)},
+                      {"kernel", text_unless_empty(place.kernel)},
+                      {"host", text_unless_empty(place.host)},
+                      {"caller_of", Json()}});
+  }
+  for (size_t index = 0; index < threads.size(); ++index) {
+    for (const SourceFrame& caller : threads[index].callers) {
+      Json place = places[index];
+      place.update({{"file", caller.file}, {"line", caller.line}, {"caller_of", index}});
+      places.push_back(std::move(place));
+    }
   }
   return places;
 }

@@ -87,16 +87,17 @@ bool Journal::shares_standard_error() const {
   return identity_of_standard_error() == header_->standard_error;
 }
 
-void Journal::append(const JournalEntry& entry) const {
-  const Json line = {short_key(entry.key), entry.list, entry.key, entry.text, entry.json, entry.was_shown};
+void Journal::append(const JournalEntry& entry, uint64_t count) const {
+  const Json line = {short_key(entry.key), count,      entry.list,     entry.key,
+                     entry.text,           entry.json, entry.was_shown};
   append_line(path_, dump(line));
 }
 
-void Journal::append_repeat(const std::string& key) const {
-  append_line(path_, fmt::format("[{}]", short_key(key)));
+void Journal::append_repeat(const std::string& key, uint64_t count) const {
+  append_line(path_, fmt::format("[{},{}]", short_key(key), count));
 }
 
-std::vector<CountedEntry> Journal::read() const {
+Execution Journal::read() const {
   const Blob content = read_file(path());
   std::vector<CountedEntry> entries;
   std::unordered_map<uint64_t, size_t> positions;
@@ -104,12 +105,13 @@ std::vector<CountedEntry> Journal::read() const {
     // A process that is killed as it writes may leave half a line.
     const Json line = Json::parse(text, nullptr, false);
     if (!line.is_array()) continue;
-    if (line.size() > 1 && positions.emplace(line.at(0), entries.size()).second)
-      entries.push_back({{line.at(1), line.at(2), line.at(3), line.at(4), line.at(5)}});
+    if (line.size() > 2 && positions.emplace(line.at(0), entries.size()).second)
+      entries.push_back({{line.at(2), line.at(3), line.at(4), line.at(5), line.at(6)}});
     if (const auto found = positions.find(line.at(0)); found != positions.end())
-      ++entries[found->second].count;
+      entries[found->second].count += line.at(1).get<uint64_t>();
   }
-  return entries;
+  return {std::move(entries), header_->settings.checks, header_->caveats, header_->launches,
+          header_->architecture};
 }
 
 }  // namespace kernspect

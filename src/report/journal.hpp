@@ -5,6 +5,7 @@
 // each process appends one line for each incident. So nothing is lost when a process crashes or is killed.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "model/checks.hpp"
 #include "model/engine.hpp"
 
 namespace kernspect {
@@ -25,6 +27,7 @@ struct ExecSettings {
   unsigned threads = 0;
   double timeout_seconds = 0;
   Engine engine = Engine::Auto;
+  CheckOptions checks = {};
 };
 
 struct JournalHeader {
@@ -33,6 +36,7 @@ struct JournalHeader {
 
   std::atomic<uint32_t> architecture = 0;  // of the last process to use the GPU
   std::atomic<uint64_t> launches = 0;
+  std::atomic<Caveats> caveats = 0;
 
   // How far the latest launch has come. With several at once, these are only roughly of one.
   std::atomic<uint64_t> blocks = 0;  // 0 once it has ended
@@ -40,7 +44,8 @@ struct JournalHeader {
   std::array<std::atomic<char>, 64> kernel{};
 };
 
-enum class EntryList : uint8_t { Findings, Errors, Warnings };
+enum class EntryList : uint8_t { Findings, Errors, Warnings, Suppressed, Profile };
+inline constexpr size_t kEntryLists = 5;
 
 struct JournalEntry {
   EntryList list = EntryList::Findings;
@@ -53,6 +58,19 @@ struct JournalEntry {
 struct CountedEntry {
   JournalEntry entry;
   uint64_t count = 0;
+};
+
+// All that a run has to report.
+struct Execution {
+  std::vector<CountedEntry> entries;  // in the order in which each was first met
+  CheckOptions checks;
+  Caveats caveats = 0;
+  uint64_t launches = 0;
+  uint32_t architecture = 0;
+
+  bool has(EntryList list) const {
+    return std::ranges::any_of(entries, [list](const CountedEntry& each) { return each.entry.list == list; });
+  }
 };
 
 // Safe to share between threads.
@@ -74,11 +92,10 @@ class Journal {
   bool shares_standard_error() const;
 
   // A repeat needs only its key.
-  void append(const JournalEntry& entry) const;
-  void append_repeat(const std::string& key) const;
+  void append(const JournalEntry& entry, uint64_t count) const;
+  void append_repeat(const std::string& key, uint64_t count) const;
 
-  // In the order in which each was first met.
-  std::vector<CountedEntry> read() const;
+  Execution read() const;
 
  private:
   Journal(std::string path, int descriptor, bool keeps_descriptor);

@@ -12,6 +12,7 @@
 #include "model/launch_control.hpp"
 #include "model/launch_shape.hpp"
 #include "model/variable.hpp"
+#include "report/journal.hpp"
 #include "runtime/unreported_faults.hpp"
 
 namespace kernspect {
@@ -104,6 +105,13 @@ class Device {
   virtual void synchronize() = 0;
 
   virtual UnreportedFaults& unreported_faults() = 0;
+
+  // What the device's checks have found since the last call. With `is_final`, the blocks that are still on
+  // the heap are leaks. Throws unless the device was opened with checks.
+  virtual Execution take_report(bool /*is_final*/) {
+    throw Error(ErrorCode::InvalidArgument, {},
+                "this device was not opened with checks, so it has no report");
+  }
 };
 
 }  // namespace kernspect

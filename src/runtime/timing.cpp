@@ -6,7 +6,8 @@
 
 namespace kernspect {
 
-Timing time_launch(CheckedLaunch& launch, LaunchControl control, uint32_t repeat) {
+Timing time_launch(CheckedLaunch& launch, LaunchControl control, uint32_t repeat,
+                   const std::function<void()>& after_first) {
   Timing timing;
   JitActivity jit;
   control.jit = &jit;
@@ -16,6 +17,7 @@ Timing time_launch(CheckedLaunch& launch, LaunchControl control, uint32_t repeat
     const Stopwatch stopwatch;
     launch.run(control);
     times.push_back(stopwatch.milliseconds());
+    if (is_first) after_first();
     timing.jit += jit;
     // The warm-up lasts until the JIT has no more to compile.
     if (repeat != 0 && (is_first || jit.compiled + jit.from_cache != 0)) times.clear();

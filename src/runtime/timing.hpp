@@ -12,6 +12,7 @@ struct Timing {
 
 // With a `repeat` of 0 it launches once. Otherwise it warms up, and then times that many launches. Only the
 // first launch prints or records its uses. Requires: nothing else uses the device.
-Timing time_launch(CheckedLaunch& launch, LaunchControl control, uint32_t repeat);
+Timing time_launch(CheckedLaunch& launch, LaunchControl control, uint32_t repeat,
+                   const std::function<void()>& after_first);
 
 }  // namespace kernspect

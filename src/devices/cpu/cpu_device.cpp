@@ -16,8 +16,12 @@ using exec::AllocationPtr;
 
 class CpuDevice : public Device {
  public:
-  CpuDevice(std::optional<Gpu> imitated, std::shared_ptr<AddressSpace> memory)
-      : imitated_(imitated), limits_(limits_of(imitated)), memory_(std::move(memory)) {
+  CpuDevice(std::optional<Gpu> imitated, std::shared_ptr<AddressSpace> memory,
+            std::shared_ptr<DeviceChecks> checks)
+      : imitated_(imitated),
+        limits_(limits_of(imitated)),
+        memory_(std::move(memory)),
+        checks_(std::move(checks)) {
     // A bad setting is refused now, and not only once some kernel has run long enough to need it.
     jit::CodeCache::capacity_from_environment();
     exec::simd_level();
@@ -45,29 +49,36 @@ class CpuDevice : public Device {
 
   void write(uint64_t address, Bytes bytes) override {
     const AllocationPtr allocation = find_range(address, bytes.size(), true);
+    if (checks_) checks_->note_host_copy(allocation, address, bytes.size(), true);
     std::copy_n(bytes.data(), bytes.size(), allocation->host + (address - allocation->start));
   }
 
   void read(uint64_t address, std::span<uint8_t> bytes) override {
     const AllocationPtr allocation = find_range(address, bytes.size(), false);
+    if (checks_) checks_->note_host_copy(allocation, address, bytes.size(), false);
     std::copy_n(allocation->host + (address - allocation->start), bytes.size(), bytes.begin());
   }
 
   void empty_heap() override { memory_->empty_heap(); }
 
   std::unique_ptr<DeviceCode> load(const ImageToLoad& image) override {
-    return load_code(memory_, limits_.residency.value_or(Residency{}), image);
+    return load_code(memory_, checks_, limits_.residency.value_or(Residency{}), image);
   }
 
   std::unique_ptr<Queue> create_queue(std::optional<void*> native) override {
     if (native) throw Error(ErrorCode::InvalidArgument, {}, "the CPU device cannot use a CUDA stream");
-    return make_queue(unreported_);
+    if (checks_ && checks_->checker() != nullptr) checks_->checker()->expect_streams();
+    return make_queue(unreported_, checks_ ? checks_->history() : nullptr);
   }
 
   // A launch with no queue has ended when it returns.
   void synchronize() override {}
 
   UnreportedFaults& unreported_faults() override { return unreported_; }
+
+  Execution take_report(bool is_final) override {
+    return checks_ ? checks_->take_report(is_final) : Device::take_report(is_final);
+  }
 
  private:
   // The host may write a constant variable, though a kernel may not.
@@ -89,6 +100,7 @@ class CpuDevice : public Device {
   std::optional<Gpu> imitated_;
   DeviceLimits limits_;
   std::shared_ptr<AddressSpace> memory_;
+  std::shared_ptr<DeviceChecks> checks_;
   UnreportedFaults unreported_;
 };
 
@@ -96,10 +108,20 @@ class CpuDevice : public Device {
 }  // namespace kernspect::cpu
 
 std::shared_ptr<kernspect::Device> kernspect::make_cpu_device(std::optional<Gpu> imitated) {
-  return make_cpu_device(imitated, std::make_shared<exec::AddressSpace>());
+  return make_cpu_device(imitated, std::make_shared<exec::AddressSpace>(), nullptr);
+}
+
+std::shared_ptr<kernspect::Device> kernspect::make_checked_cpu_device(std::optional<Gpu> imitated,
+                                                                      const CheckOptions& checks,
+                                                                      Suppressions suppressions) {
+  const auto logbook = std::make_shared<Logbook>(checks, std::move(suppressions));
+  if (imitated) logbook->header().architecture = imitated->number;
+  return make_cpu_device(imitated, std::make_shared<exec::AddressSpace>(),
+                         std::make_shared<cpu::DeviceChecks>(logbook));
 }
 
 std::shared_ptr<kernspect::Device> kernspect::make_cpu_device(std::optional<Gpu> imitated,
-                                                              std::shared_ptr<exec::AddressSpace> memory) {
-  return std::make_shared<cpu::CpuDevice>(imitated, std::move(memory));
+                                                              std::shared_ptr<exec::AddressSpace> memory,
+                                                              std::shared_ptr<cpu::DeviceChecks> checks) {
+  return std::make_shared<cpu::CpuDevice>(imitated, std::move(memory), std::move(checks));
 }

@@ -32,8 +32,10 @@ void require_runnable(const ImageToLoad& image) {
 
 class CpuCode : public DeviceCode {
  public:
-  CpuCode(std::shared_ptr<AddressSpace> memory, Residency residency, const ImageToLoad& image)
+  CpuCode(std::shared_ptr<AddressSpace> memory, std::shared_ptr<DeviceChecks> checks, Residency residency,
+          const ImageToLoad& image)
       : memory_(std::move(memory)),
+        checks_(std::move(checks)),
         residency_(residency),
         module_(image.module),
         optimize_(image.optimize),
@@ -44,13 +46,15 @@ class CpuCode : public DeviceCode {
 
   const ptx::Module& module() const { return *module_; }
   const std::shared_ptr<AddressSpace>& memory() const { return memory_; }
+  DeviceChecks* checks() const { return checks_.get(); }
   const Residency& residency() const { return residency_; }
 
   std::shared_ptr<Executable> executable_for(const KernelKey& key, const Kernel& kernel,
                                              Variables& variables) {
     const std::lock_guard lock(mutex_);
     if (const auto known = shared_.find(key); known != shared_.end()) return known->second;
-    auto executable = std::make_shared<Executable>(*module_, key.first, kernel, variables, optimize_);
+    auto executable = std::make_shared<Executable>(*module_, key.first, kernel, variables, optimize_,
+                                                   checks_ ? checks_->options() : CheckOptions{});
     if (executable->program().uses_variables) return executable;
     executable->count_in(footprint_);
     return shared_[key] = executable;
@@ -58,6 +62,7 @@ class CpuCode : public DeviceCode {
 
  private:
   std::shared_ptr<AddressSpace> memory_;
+  std::shared_ptr<DeviceChecks> checks_;
   Residency residency_;
   std::shared_ptr<const ptx::Module> module_;
   bool optimize_;
@@ -92,7 +97,9 @@ class CpuModule : public DeviceModule {
                   code_.residency().blocks_at_once(
                       shape.block, executable.program().static_shared + shape.dynamic_shared)};
     has_run_ = true;
-    run_grid(launch, executable);
+    const auto run = [&] { run_grid(launch, executable); };
+    if (code_.checks() != nullptr) return code_.checks()->launch(launch, run);
+    run();
   }
 
   std::optional<DeviceVariable> find_variable(const std::string& name) override {
@@ -142,10 +149,11 @@ std::unique_ptr<DeviceModule> CpuCode::instantiate(const std::string& name, Devi
 
 }  // namespace
 
-std::unique_ptr<DeviceCode> load_code(std::shared_ptr<AddressSpace> memory, Residency residency,
+std::unique_ptr<DeviceCode> load_code(std::shared_ptr<AddressSpace> memory,
+                                      std::shared_ptr<DeviceChecks> checks, Residency residency,
                                       const ImageToLoad& image) {
   require_runnable(image);
-  return std::make_unique<CpuCode>(std::move(memory), residency, image);
+  return std::make_unique<CpuCode>(std::move(memory), std::move(checks), residency, image);
 }
 
 }  // namespace kernspect::cpu

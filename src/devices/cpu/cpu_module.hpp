@@ -4,13 +4,15 @@
 // kept with the code, where every module of that code shares it, and any other is kept with its own module.
 #pragma once
 
+#include "devices/cpu/device_checks.hpp"
 #include "exec/memory/address_space.hpp"
 #include "runtime/device.hpp"
 
 namespace kernspect::cpu {
 
-// Throws for an image that the CPU device cannot run.
-std::unique_ptr<DeviceCode> load_code(std::shared_ptr<exec::AddressSpace> memory, Residency residency,
+// Throws for an image that the CPU device cannot run. `checks` may be null.
+std::unique_ptr<DeviceCode> load_code(std::shared_ptr<exec::AddressSpace> memory,
+                                      std::shared_ptr<DeviceChecks> checks, Residency residency,
                                       const ImageToLoad& image);
 
 }  // namespace kernspect::cpu

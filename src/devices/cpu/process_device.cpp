@@ -1,6 +1,7 @@
 #include "devices/cpu/process_device.hpp"
 
-#include "exec/memory/address_space.hpp"
+#include "base/process.hpp"
+#include "devices/cpu/device_checks.hpp"
 
 namespace kernspect {
 
@@ -21,7 +22,13 @@ const ProcessDevice& process_device(const std::function<uint32_t()>& needed) {
     const bool is_named = name != nullptr && *name != '\0';
     const Gpu gpu = is_named ? parse_gpu_to_imitate(name) : Gpu{needed ? needed() : kUsualArchitecture};
     const auto memory = std::make_shared<exec::AddressSpace>();
-    return new ProcessDevice{gpu, memory, make_cpu_device(gpu, memory)};
+    const auto checks = std::make_shared<cpu::DeviceChecks>(
+        std::shared_ptr<Logbook>(&Logbook::of_process(), [](Logbook*) {}));
+    static const uint32_t kGeneration = fork_generation();
+    run_last_at_exit([] {
+      if (fork_generation() == kGeneration) process_device().checks->flush(true);
+    });
+    return new ProcessDevice{gpu, memory, checks, make_cpu_device(gpu, memory, checks)};
   }();
   return kDevice;
 }

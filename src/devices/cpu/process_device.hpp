@@ -14,6 +14,7 @@ inline constexpr uint32_t kUsualArchitecture = 80;
 struct ProcessDevice {
   Gpu gpu;
   std::shared_ptr<exec::AddressSpace> memory;
+  std::shared_ptr<cpu::DeviceChecks> checks;  // those that `exec` has asked for
   std::shared_ptr<Device> device;
 };
 

@@ -2,6 +2,7 @@
 
 #include "dropin/api/copy_forms.hpp"
 #include "dropin/core/call.hpp"
+#include "dropin/core/checks.hpp"
 #include "dropin/core/contexts.hpp"
 #include "dropin/core/graphs.hpp"
 #include "dropin/core/launch.hpp"
@@ -76,7 +77,7 @@ Command command_of(AllocationNodeParameters& parameters) {
 
 Command free_command(Address address) {
   gpu().memory.begin_free(address, {MemoryKind::OfGraph});
-  return FreeCommand{address};
+  return FreeCommand{address, site_for_races()};
 }
 
 // The driver's form differs only for a kernel and a copy.

@@ -1,5 +1,6 @@
 #include "dropin/api/pools.hpp"
 
+#include "dropin/core/checks.hpp"
 #include "dropin/core/streams.hpp"
 
 namespace kernspect::dropin::api {
@@ -51,7 +52,7 @@ void free_in_stream(Address address, Handle stream_handle) {
   const std::optional<Memory::Summary> found = gpu().memory.find(address);
   require(!stream->capture || !found || found->kind == MemoryKind::OfGraph);
   gpu().memory.begin_free(address, {MemoryKind::Device, MemoryKind::OfGraph, MemoryKind::ImportedFromPool});
-  enqueue(stream, FreeCommand{address});
+  enqueue(stream, FreeCommand{address, site_for_races()});
 }
 
 void create_pool(Handle* pool, const PoolProperties* properties) {

@@ -4,6 +4,7 @@
 
 #include "dropin/core/call.hpp"
 #include "dropin/core/capture.hpp"
+#include "dropin/core/checks.hpp"
 #include "dropin/core/streams.hpp"
 
 namespace kernspect::dropin::api {
@@ -27,9 +28,17 @@ std::shared_ptr<Event> event_for(Handle handle) {
   return gpu().events.get(handle);
 }
 
+// A program that learns that the task is done may rely on that, as on a wait.
+bool tell_if_done(const TaskPtr& task) {
+  if (history_of_streams() != nullptr) gpu().checker->note(Caveat::OneSchedule);
+  if (task && !task->is_done()) return false;
+  gpu().scheduler.note_seen(task);
+  return true;
+}
+
 bool has_happened(const Event& event) {
   if (event.shared) return event.shared->reached >= event.shared->recorded;
-  return !event.recorded || event.recorded->is_done();
+  return tell_if_done(event.recorded);
 }
 
 void queue_word(Handle stream_handle, WordCommand::Action action, Address address, uint64_t value,
@@ -125,9 +134,7 @@ void synchronize_stream(Handle handle) {
 
 Status query_stream(Handle handle) {
   const StreamPtr stream = stream_for(handle);
-  return answer_whether_done(
-      *stream->context, std::ranges::all_of(work_before(*stream),
-                                            [](const TaskPtr& task) { return !task || task->is_done(); }));
+  return answer_whether_done(*stream->context, std::ranges::all_of(work_before(*stream), tell_if_done));
 }
 
 void make_stream_wait(Handle stream, Handle event, unsigned flags) {

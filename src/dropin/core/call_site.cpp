@@ -83,6 +83,13 @@ const link_map* loaded_file_at(const void* address) {
   return ::dladdr1(address, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP) != 0 ? file : nullptr;
 }
 
+std::vector<void*> frames_from(const void* first) {
+  constexpr int kMostFrames = 32;
+  std::array<void*, kMostFrames> frames{};
+  const auto end = frames.begin() + ::backtrace(frames.data(), kMostFrames);
+  return {std::find(frames.begin(), end, first), end};
+}
+
 // Opens each file when a frame first lies in it.
 class Symbolizer {
  public:
@@ -124,11 +131,15 @@ class Symbolizer {
 }  // namespace
 
 CallSite CallSite::here() {
-  constexpr int kMostFrames = 32;
-  std::array<void*, kMostFrames> frames{};
-  const auto end = frames.begin() + ::backtrace(frames.data(), kMostFrames);
-  return {current_call().name,
-          std::vector<void*>(std::find(frames.begin(), end, current_call().return_address), end)};
+  return {current_call().name, frames_from(current_call().return_address)};
+}
+
+// The first frame must look like the others, which lie just after their instruction.
+CallSite CallSite::of_signal(const void* instruction) {
+  std::vector<void*> frames = frames_from(instruction);
+  frames.resize(std::max<size_t>(frames.size(), 1));
+  frames.front() = const_cast<char*>(static_cast<const char*>(instruction)) + 1;
+  return {"", std::move(frames)};
 }
 
 HostCall CallSite::describe(std::string_view stub) const {
@@ -143,6 +154,7 @@ HostCall CallSite::describe(std::string_view stub) const {
       const std::optional<HostCall> frame = symbolizer.describe(address, stub);
       if (!frame) continue;
       entry->second = *frame;
+      if (frame->binary.starts_with("libc.so")) continue;
       if (frame->line != 0 ? !is_wrapper_file(frame->file) : !is_wrapper(frame->caller)) break;
     }
   }

@@ -15,6 +15,9 @@ struct CallSite {
   // Of the call that this thread is in.
   static CallSite here();
 
+  // Of the instruction that has raised the signal which this thread is handling.
+  static CallSite of_signal(const void* instruction);
+
   // The innermost frame that is the program's own, and not of CUDA's headers, Thrust or the C++ library.
   // `stub` is the symbol of a kernel that was being launched, whose namesake on the host is passed over too.
   HostCall describe(std::string_view stub = "") const;

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "dropin/core/call_site.hpp"
 #include "dropin/core/library.hpp"
 
 namespace kernspect::dropin {
@@ -36,8 +37,9 @@ struct CopyCommand {
   Box to;
   Box from;
   Extent3 size = {0, 1, 1};
-  std::shared_ptr<const void> staging = {};  // that `from` lies in
-  CopyKind kind = CopyKind::Default;         // as the program gave it
+  std::shared_ptr<const void> staging = {};   // that `from` lies in
+  CopyKind kind = CopyKind::Default;          // as the program gave it
+  std::shared_ptr<const CallSite> site = {};  // for the check of races, as for a set and a free
 };
 
 struct SetCommand {
@@ -45,6 +47,7 @@ struct SetCommand {
   Extent3 size = {0, 1, 1};
   uint32_t value = 0;
   uint32_t element_size = 1;
+  std::shared_ptr<const CallSite> site = {};
 };
 
 // One of the two functions is set.
@@ -70,6 +73,7 @@ struct AllocateCommand {
 
 struct FreeCommand {
   Address address = 0;
+  std::shared_ptr<const CallSite> site = {};
 };
 
 // Writes a word, or waits until one compares so with `value`.

@@ -2,6 +2,7 @@
 
 #include "base/per_thread.hpp"
 #include "dropin/core/call.hpp"
+#include "dropin/core/checks.hpp"
 #include "dropin/core/reporter.hpp"
 
 namespace kernspect::dropin {
@@ -25,9 +26,15 @@ TaskPtr end_of_work(const Context& context) {
 }  // namespace
 
 void PendingWork::note(const Stream& stream) {
+  constexpr uint64_t kNoStream = 0;
   // Sweeping whenever the map has doubled costs a constant time for each stream.
   if (last_.size() >= next_sweep_) {
-    std::erase_if(last_, [](const auto& entry) { return entry.second->is_done(); });
+    // One task then stands for all that are done, since what comes after them must still be known to.
+    std::vector<TaskPtr> done;
+    std::erase_if(last_, [&done](const auto& entry) {
+      return entry.second->is_done() && done.emplace_back(entry.second);
+    });
+    if (!done.empty()) last_[kNoStream] = gpu().scheduler.submit(nullptr, done);
     next_sweep_ = 2 * last_.size() + 8;
   }
   last_[stream.id] = stream.last;
@@ -115,6 +122,7 @@ void reset_context(Context& context) {
     own.scheduler.wait(end);
     reporter().flush_output();
   }
+  if (context.fault == Status::Success) report_leaks(context.handle);
   own.memory.free_all_of(context.handle);
   own.streams.remove_if([&context](const Stream& stream) { return stream.context == &context; });
   own.events.remove_if([&context](const Event& event) { return event.context == &context; });

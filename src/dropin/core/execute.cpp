@@ -1,5 +1,6 @@
 #include "dropin/core/execute.hpp"
 
+#include "dropin/core/checks.hpp"
 #include "dropin/core/failure.hpp"
 #include "dropin/core/gpu.hpp"
 #include "dropin/core/kernel_family.hpp"
@@ -24,15 +25,33 @@ class Performer {
  public:
   explicit Performer(Context& context) : context_(context), gpu_(*started_gpu()) {}
 
-  void operator()(const LaunchCommand& launch) const { run_kernel_family(gpu_, context_, launch); }
-  void operator()(const CopyCommand& copy) const { perform_copy(gpu_.memory, copy); }
-  void operator()(const SetCommand& set) const { perform_set(gpu_.memory, set); }
-  void operator()(const FreeCommand& free) const { gpu_.memory.end_free(free.address); }
+  void operator()(const LaunchCommand& launch) const {
+    const WorkScope work;
+    run_kernel_family(gpu_, context_, launch);
+  }
+
+  void operator()(const CopyCommand& copy) const {
+    const WorkScope work;
+    perform_copy(gpu_.memory, copy);
+  }
+
+  void operator()(const SetCommand& set) const {
+    const WorkScope work;
+    perform_set(gpu_.memory, set);
+  }
+
+  void operator()(const FreeCommand& free) const {
+    const WorkScope work;
+    note_free(free);
+    gpu_.memory.end_free(free.address);
+  }
 
   // The program's objects may be gone once it has begun to exit.
   void operator()(const HostCommand& host) const {
     if (gpu_.is_exiting) return;
     reporter().flush_output();
+    // The function may tell any thread of the host that the stream has come this far.
+    if (exec::History* history = history_of_streams()) history->host_has_seen(Scheduler::running_clock());
     const Scheduler::Pause pause(gpu_.scheduler);
     if (host.callback != nullptr) {
       host.callback(host.stream, context_.fault, host.data);
@@ -52,6 +71,8 @@ class Performer {
     const bool writes = word.action == WordCommand::Action::Write;
     const HeldBytes held = word.outside ? HeldBytes{nullptr, reinterpret_cast<uint8_t*>(word.address)}
                                         : gpu_.memory.hold(word.address, word.size, writes, "a stream uses");
+    if (exec::History* history = history_of_streams()) history->give_up();
+    if (writes && held.allocation) exec::mark_defined(*held.allocation, word.address, word.size);
     if (word.size == sizeof(uint32_t)) {
       use_word(word, *reinterpret_cast<uint32_t*>(held.bytes));
     } else {

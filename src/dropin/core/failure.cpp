@@ -80,7 +80,6 @@ Refusal current_refusal(bool is_in_call) try { throw; } catch (const Refusal& re
 
 void complete_and_report(Incident incident) {
   const FaultDetail& detail = incident.finding.detail;
-  if (detail.allocation != 0) incident.allocation = started_gpu()->memory.history_of(detail.allocation);
   if (detail.address != 0 && is_mapped_by_host(detail.address)) {
     incident.finding.message +=
         "; that is the host's own memory, which a kernel can use only once it is pinned or registered";

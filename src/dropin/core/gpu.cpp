@@ -1,6 +1,8 @@
 #include "dropin/core/gpu.hpp"
 
+#include "devices/cpu/device_checks.hpp"
 #include "dropin/core/call.hpp"
+#include "dropin/core/checks.hpp"
 #include "dropin/core/contexts.hpp"
 #include "dropin/core/registry.hpp"
 #include "dropin/core/reporter.hpp"
@@ -33,7 +35,7 @@ void finish_at_exit() {
     const std::lock_guard lock(call_lock());
     own.contexts.for_each([](Context& context) { context.fault = Status::ErrorCudartUnloading; });
   }
-  own.scheduler.wait_for(all, kPatience);
+  if (own.scheduler.wait_for(all, kPatience)) own.scheduler.note_seen(all);
   reporter().flush_output();
 }
 
@@ -51,7 +53,11 @@ std::shared_ptr<Condition> Conditions::find(uint64_t handle) const {
 }
 
 SimulatedGpu::SimulatedGpu(const ProcessDevice& process)
-    : model(process.gpu), device(process.device), memory(process.memory), primary(&create_context(*this, 0)) {
+    : model(process.gpu),
+      device(process.device),
+      checker(process.checks->checker()),
+      memory(process.memory, checker),
+      primary(&create_context(*this, 0)) {
   pools.add(default_pool);
 }
 
@@ -61,6 +67,7 @@ void start_gpu() {
   reporter().header().architecture = started->model.number;
   generation_of_gpu = fork_generation();
   the_gpu = started;
+  start_checks(*started);
   run_at_exit(finish_at_exit);
 }
 

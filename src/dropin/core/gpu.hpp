@@ -49,6 +49,7 @@ struct SimulatedGpu {
   const Gpu model;
   const std::shared_ptr<Device> device;
   const DeviceLimits limits = device->limits();
+  exec::Checker* const checker;  // null unless launches are watched
   Memory memory;
   Scheduler scheduler = {};
   Conditions conditions = {};

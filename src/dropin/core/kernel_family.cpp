@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dropin/core/checks.hpp"
 #include "dropin/core/device_calls.hpp"
 #include "dropin/core/reporter.hpp"
 #include "dropin/core/transfer.hpp"
@@ -18,7 +19,6 @@ class Progress {
       header_.kernel[i].store(i < name.size() ? name[i] : '\0', std::memory_order_relaxed);
     note_block(0);
     header_.blocks.store(launch.shape.grid.volume(), std::memory_order_relaxed);
-    ++header_.launches;
   }
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -44,16 +44,16 @@ std::vector<Command> run_kernel(SimulatedGpu& gpu, Context& context, const Launc
   const auto warn = [](const Diagnostic& problem) {
     reporter().report(warning(problem.message, problem.code));
   };
-  launch.instance->module->launch(
-      kernel, launch.shape, launch.arguments,
-      {.threads = settings.threads,
-       .timeout_seconds = settings.timeout_seconds,
-       .engine = settings.engine,
-       .should_stop = [&context] { return context.fault != Status::Success; },
-       .print = [](std::string_view text) { reporter().hold_output(text); },
-       .warn = warn,
-       .device_runtime = &calls,
-       .on_progress = [&progress](uint64_t block) { progress.note_block(block); }});
+  launch.instance->module->launch(kernel, launch.shape, launch.arguments,
+                                  {.threads = settings.threads,
+                                   .timeout_seconds = settings.timeout_seconds,
+                                   .engine = settings.engine,
+                                   .should_stop = [&context] { return context.fault != Status::Success; },
+                                   .print = [](std::string_view text) { reporter().hold_output(text); },
+                                   .warn = warn,
+                                   .device_runtime = &calls,
+                                   .on_progress = [&progress](uint64_t block) { progress.note_block(block); },
+                                   .work = WorkScope::current()});
   return calls.take_commands();
 }
 
@@ -63,6 +63,7 @@ std::vector<Command> run_kernel(SimulatedGpu& gpu, Context& context, const Launc
 void run_kernel_family(SimulatedGpu& gpu, Context& context, const LaunchCommand& launch) {
   std::vector<Command> pending = run_kernel(gpu, context, launch);
   std::ranges::reverse(pending);
+  if (!pending.empty() && history_of_streams() != nullptr) gpu.checker->note(Caveat::ChildLaunches);
   while (!pending.empty() && context.fault == Status::Success) {
     const Command next = std::move(pending.back());
     pending.pop_back();

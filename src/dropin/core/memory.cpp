@@ -37,8 +37,9 @@ std::string_view cure_for(MemoryKind kind) {
 
 // Programs fill a GPU as far as it says that they may, and keep copies on the host. So it has only half of
 // the host's memory.
-Memory::Memory(std::shared_ptr<exec::AddressSpace> space)
+Memory::Memory(std::shared_ptr<exec::AddressSpace> space, exec::Checker* checker)
     : space_(std::move(space)),
+      checker_(checker),
       total_(std::min<uint64_t>(value_of(Limit::DeviceBytes),
                                 ::sysconf(_SC_PHYS_PAGES) / 2 * ::sysconf(_SC_PAGESIZE))) {}
 
@@ -62,16 +63,23 @@ void Memory::add(MemoryRecord record) {
   records_.insert_or_assign(record.start, std::move(record));
 }
 
+AllocationPtr Memory::allocate_for_both(uint64_t size) {
+  const Extent extent{.size = size, .kind = Extent::Kind::Mapped};
+  if (checker_ != nullptr && checker_->history() != nullptr) {
+    if (AllocationPtr guarded = exec::HostGuard::instance().allocate(*space_, extent)) return guarded;
+  }
+  return space_->allocate_for_both(extent, size >= kPinnedAlignment ? kPinnedAlignment : kDeviceAlignment);
+}
+
 // Running out of memory is an answer that programs expect, and needs no message.
 Address Memory::allocate(MemoryRecord record) try {
   require(record.size <= (record.kind == MemoryKind::Device ? available() : total_),
           Status::ErrorMemoryAllocation);
   if (record.kind == MemoryKind::Device) {
     record.allocation = space_->allocate({.size = record.size}, kDeviceAlignment);
+    if (checker_ != nullptr) checker_->make_undefined(*record.allocation);
   } else if (record.kind != MemoryKind::OfGraph) {
-    const bool is_large = record.size >= kPinnedAlignment;
-    record.allocation = space_->allocate_for_both({.size = record.size, .kind = Extent::Kind::Mapped},
-                                                  is_large ? kPinnedAlignment : kDeviceAlignment);
+    record.allocation = allocate_for_both(record.size);
   }
   const Address start =
       record.allocation ? record.allocation->start : space_->reserve(record.size, kDeviceAlignment);
@@ -166,6 +174,7 @@ bool Memory::bring_to_life(Address address) {
   if (record.allocation) return false;
   const std::shared_ptr<uint8_t> bytes = exec::allocate_zeroed(record.size);
   record.allocation = space_->map({address, record.size, Extent::Kind::Mapped}, bytes.get(), bytes);
+  if (checker_ != nullptr) checker_->make_undefined(*record.allocation);
   count(record, true);
   return true;
 }
@@ -258,6 +267,18 @@ HeldBytes Memory::hold(Address address, uint64_t size, bool writes, std::string_
     return {std::move(allocation), bytes};
   }
   refuse_range(address, size, what);
+}
+
+std::vector<std::pair<CallSite, uint64_t>> Memory::unfreed(Handle context) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::pair<CallSite, uint64_t>> found;
+  for (const auto& [start, record] : records_) {
+    const bool is_allocated = record.kind == MemoryKind::Device || record.kind == MemoryKind::Managed ||
+                              record.kind == MemoryKind::Pinned;
+    if (is_allocated && !record.freed && (context == nullptr || record.context == context))
+      found.emplace_back(record.made, record.size);
+  }
+  return found;
 }
 
 std::optional<AllocationHistory> Memory::history_of(Address start) const {

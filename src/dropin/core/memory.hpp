@@ -10,7 +10,7 @@
 
 #include "dropin/core/call_site.hpp"
 #include "dropin/core/refusal.hpp"
-#include "exec/memory/address_space.hpp"
+#include "exec/check/checker.hpp"
 
 namespace kernspect::dropin {
 
@@ -56,7 +56,8 @@ struct HeldBytes {
 // Safe to share between threads.
 class Memory {
  public:
-  explicit Memory(std::shared_ptr<exec::AddressSpace> space);
+  // `checker` may be null.
+  Memory(std::shared_ptr<exec::AddressSpace> space, exec::Checker* checker);
 
   exec::AddressSpace& space() const { return *space_; }
   uint64_t total() const { return total_; }
@@ -106,14 +107,19 @@ class Memory {
 
   std::optional<AllocationHistory> history_of(Address start) const;
 
+  // Who made each allocation that the program has yet to free, and its size. A null context means all.
+  std::vector<std::pair<CallSite, uint64_t>> unfreed(Handle context) const;
+
  private:
   const MemoryRecord* record_at(Address address) const;
+  exec::AllocationPtr allocate_for_both(uint64_t size);
   void add(MemoryRecord record);
   void count(const MemoryRecord& record, bool is_taken);
   [[noreturn]] void refuse_range(Address address, uint64_t size, std::string_view what) const;
   [[noreturn]] void refuse_free(Address address) const;
 
   std::shared_ptr<exec::AddressSpace> space_;
+  exec::Checker* checker_;
   uint64_t total_;
   mutable std::mutex mutex_;
   std::map<Address, MemoryRecord> records_;

@@ -2,21 +2,18 @@
 #pragma once
 
 #include <mutex>
-#include <unordered_set>
 
-#include "model/incident.hpp"
-#include "report/journal.hpp"
+#include "report/logbook.hpp"
 
 namespace kernspect::dropin {
 
 // Safe to share between threads.
 class Reporter {
  public:
-  // Without `exec` this is the process's own, and has the default settings.
-  JournalHeader& header() { return journal_ ? journal_->header() : own_header_; }
+  JournalHeader& header() { return logbook_.header(); }
 
   // Prints it on standard error unless it is a repeat, and tells `exec`.
-  void report(const Incident& incident);
+  void report(Incident incident) { logbook_.report(std::move(incident)); }
 
   // A GPU holds what kernels print until the host next waits for it. So do we, which gives the program's
   // output the same order in every run.
@@ -24,10 +21,8 @@ class Reporter {
   void flush_output();
 
  private:
-  std::unique_ptr<Journal> journal_ = Journal::inherit();
-  JournalHeader own_header_;
+  Logbook& logbook_ = Logbook::of_process();
   std::mutex mutex_;
-  std::unordered_set<std::string> seen_;
   std::string output_;
 };
 

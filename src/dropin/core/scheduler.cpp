@@ -10,6 +10,7 @@ namespace kernspect::dropin {
 namespace {
 
 thread_local bool is_serving = false;
+thread_local exec::Clock* clock_of_task = nullptr;
 
 }  // namespace
 
@@ -30,9 +31,16 @@ TaskPtr Scheduler::reserve(std::span<const TaskPtr> after) {
 }
 
 TaskPtr Scheduler::add(TaskPtr task, std::span<const TaskPtr> after) {
+  if (checker_ != nullptr)
+    task->order_ = clock_of_task != nullptr ? *clock_of_task : checker_->history()->host_clock();
   const std::lock_guard lock(mutex_);
+  if (checker_ != nullptr && !is_serving) {
+    if (!first_caller_) first_caller_ = std::this_thread::get_id();
+    if (first_caller_ != std::this_thread::get_id()) checker_->note(Caveat::HostThreads);
+  }
   ++unfinished_;
   for (const TaskPtr& earlier : after) {
+    if (earlier && earlier->is_done()) task->order_.join(earlier->order_);
     if (!earlier || earlier->is_done()) continue;
     earlier->dependents_.push_back(task);
     ++task->waiting_for_;
@@ -65,6 +73,7 @@ void Scheduler::finish(const TaskPtr& task, std::vector<TaskPtr>& released) {
   task->end_time_ = Task::Clock::now();
   task->is_done_.store(true, std::memory_order_release);
   for (TaskPtr& dependent : std::exchange(task->dependents_, {})) {
+    dependent->order_.join(task->order_);
     if (--dependent->waiting_for_ == 0) released.push_back(std::move(dependent));
   }
   if (--unfinished_ == kMostUnfinished / 2 || task->is_awaited_) has_progressed_.notify_all();
@@ -100,6 +109,7 @@ void Scheduler::serve() {
     --idle_;
     if (!ready_.empty()) has_work_.notify_one();
     lock.unlock();
+    clock_of_task = &task->order_;
     std::exchange(task->work_, nullptr)();
     lock.lock();
     complete(task);
@@ -114,17 +124,31 @@ void Scheduler::run_here(const TaskPtr& task, const std::function<void()>& work)
   std::unique_lock lock(mutex_);
   has_progressed_.wait(lock, [&task] { return task->waiting_for_ == 0; });
   lock.unlock();
+  clock_of_task = &task->order_;
   work();
+  clock_of_task = nullptr;
   lock.lock();
   complete(task);
   find_threads(0);
 }
 
 void Scheduler::wait(const TaskPtr& task) {
-  if (!task || task->is_done()) return;
-  std::unique_lock lock(mutex_);
-  task->is_awaited_ = true;
-  has_progressed_.wait(lock, [&task] { return task->is_done(); });
+  if (task && !task->is_done()) {
+    std::unique_lock lock(mutex_);
+    task->is_awaited_ = true;
+    has_progressed_.wait(lock, [&task] { return task->is_done(); });
+  }
+  note_seen(task);
+}
+
+void Scheduler::note_seen(const TaskPtr& task) {
+  if (checker_ == nullptr || !task) return;
+  if (clock_of_task != nullptr) return clock_of_task->join(task->order_);
+  checker_->history()->host_has_seen(task->order_);
+}
+
+exec::Clock& Scheduler::running_clock() {
+  return *clock_of_task;
 }
 
 bool Scheduler::wait_for(const TaskPtr& task, std::chrono::milliseconds longest) {
@@ -141,12 +165,14 @@ void Scheduler::wait_for_room() {
 Scheduler::Pause::Pause(Scheduler& scheduler) : scheduler_(scheduler) {
   const std::lock_guard lock(scheduler.mutex_);
   --scheduler.threads_;
+  ++scheduler.paused_;
   scheduler.find_threads(0);
 }
 
 Scheduler::Pause::~Pause() {
   const std::lock_guard lock(scheduler_.mutex_);
   ++scheduler_.threads_;
+  --scheduler_.paused_;
 }
 
 }  // namespace kernspect::dropin

@@ -13,7 +13,10 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <thread>
 #include <vector>
+
+#include "exec/check/checker.hpp"
 
 namespace kernspect::dropin {
 
@@ -36,6 +39,7 @@ class Task {
   bool is_awaited_ = false;
   std::atomic<bool> is_done_ = false;
   Clock::time_point end_time_;
+  exec::Clock order_;  // of all work that comes before it, and once it is done of its own
 };
 
 using TaskPtr = std::shared_ptr<Task>;
@@ -52,6 +56,8 @@ class Scheduler {
   void run_here(const TaskPtr& task, const std::function<void()>& work);
 
   void wait(const TaskPtr& task);
+
+  // Unlike `wait`, this does not count as the caller having seen the task end.
   bool wait_for(const TaskPtr& task, std::chrono::milliseconds longest);
 
   // A GPU makes a program that has run far ahead wait, which bounds the memory that queued work takes.
@@ -59,6 +65,18 @@ class Scheduler {
   void wait_for_room();
 
   static bool is_own_thread();
+
+  // From now on each task has a clock, for the check of races. Requires: none has been submitted yet.
+  void follow_order(exec::Checker& checker) { checker_ = &checker; }
+
+  // Says that the caller knows the task to be done, which orders all that it asks for from now on. The task
+  // may be null.
+  void note_seen(const TaskPtr& task);
+
+  // That of the task which this thread is running. Requires: there is one.
+  static exec::Clock& running_clock();
+
+  bool has_paused_threads() const { return paused_ != 0; }
 
   // While one exists, its thread does not count among those that are at work.
   class Pause {
@@ -92,6 +110,9 @@ class Scheduler {
   std::atomic<size_t> unfinished_ = 0;
   size_t threads_ = 0;  // that are not paused
   size_t idle_ = 0;
+  std::atomic<size_t> paused_ = 0;
+  exec::Checker* checker_ = nullptr;
+  std::optional<std::thread::id> first_caller_;
 };
 
 }  // namespace kernspect::dropin

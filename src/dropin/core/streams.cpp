@@ -2,6 +2,7 @@
 
 #include "dropin/core/call.hpp"
 #include "dropin/core/capture.hpp"
+#include "dropin/core/checks.hpp"
 #include "dropin/core/execute.hpp"
 
 namespace kernspect::dropin {
@@ -59,8 +60,9 @@ std::vector<TaskPtr> predecessors_in(Stream& stream) {
   return tasks;
 }
 
-void advance(Stream& stream, TaskPtr task) {
-  make_last(stream, std::move(task));
+void advance(Stream& stream, const TaskPtr& task) {
+  make_last(stream, task);
+  let_work_run_ahead(task);
   Scheduler& scheduler = gpu().scheduler;
   if (!scheduler.is_crowded()) return;
   const Unlocked unlocked;
@@ -101,7 +103,7 @@ void record_event(const std::shared_ptr<Event>& event, const StreamPtr& stream, 
     command = word_of_shared_event(*event, WordCommand::Action::Write, ++event->shared->recorded);
   event->recorded = submit_command(*stream->context, share(std::move(command)), predecessors_in(*stream));
   event->capture = nullptr;
-  advance(*stream, event->recorded);
+  advance(*stream, TaskPtr(event->recorded));
 }
 
 void wait_for_event(const StreamPtr& stream, const std::shared_ptr<Event>& event, bool is_external) {

@@ -25,7 +25,7 @@ void run_and_wait(const StreamPtr& stream, const Command& command);
 
 // What the stream's next task must come after. Once that is submitted, `advance` makes it the last.
 std::vector<TaskPtr> predecessors_in(Stream& stream);
-void advance(Stream& stream, TaskPtr task);
+void advance(Stream& stream, const TaskPtr& task);
 
 // What a wait for the stream must wait for. It leaves the order of streams as it is.
 std::vector<TaskPtr> work_before(Stream& stream);

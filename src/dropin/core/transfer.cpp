@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "dropin/core/checks.hpp"
 #include "dropin/core/reporter.hpp"
 
 namespace kernspect::dropin {
@@ -68,6 +69,7 @@ CopyCommand check_copy(const Memory& memory, CopyCommand copy, CopyKind kind) {
   using enum CopyKind;
   require(kind >= HostToHost && kind <= Default, Status::ErrorInvalidMemcpyDirection);
   copy.kind = kind;
+  copy.site = site_for_races();
   if (is_empty(copy.size)) return copy;
   check_pitches(copy.to, copy.size);
   check_pitches(copy.from, copy.size);
@@ -87,7 +89,8 @@ CopyCommand check_copy(const Memory& memory, CopyCommand copy, CopyKind kind) {
   return copy;
 }
 
-SetCommand check_set(const Memory& memory, const SetCommand& set) {
+SetCommand check_set(const Memory& memory, SetCommand set) {
+  set.site = site_for_races();
   require(set.element_size == 1 || set.element_size == 2 || set.element_size == 4);
   if (is_empty(set.size)) return set;
   require(set.size.y == 1 || (set.to.row_pitch >= set.size.x && set.to.row_pitch % set.element_size == 0));
@@ -101,19 +104,21 @@ CopyCommand staged(const CopyCommand& copy) {
   const std::shared_ptr<uint8_t> bytes = exec::allocate_zeroed(copy.size.x * copy.size.y * copy.size.z);
   const Box packed{reinterpret_cast<Address>(bytes.get()), copy.size.x, copy.size.x * copy.size.y, true};
   copy_rows(bytes.get(), reinterpret_cast<const uint8_t*>(copy.from.address), {packed, copy.from, copy.size});
-  return {copy.to, packed, copy.size, bytes};
+  return {copy.to, packed, copy.size, bytes, copy.kind, copy.site};
 }
 
 void perform_copy(const Memory& memory, const CopyCommand& copy) {
   if (is_empty(copy.size)) return;
   const HeldBytes to = hold_box(memory, copy.to, copy.size, true, kCopyTo);
   const HeldBytes from = hold_box(memory, copy.from, copy.size, false, kCopyFrom);
+  note_copy(copy, to, from);
   copy_rows(to.bytes, from.bytes, copy);
 }
 
 void perform_set(const Memory& memory, const SetCommand& set) {
   if (is_empty(set.size)) return;
   const HeldBytes to = hold_box(memory, set.to, set.size, true, kSet);
+  note_set(set, to);
   for (size_t z = 0; z < set.size.z; ++z) {
     for (size_t y = 0; y < set.size.y; ++y)
       set_row(to.bytes + z * set.to.slice_pitch + y * set.to.row_pitch, set);

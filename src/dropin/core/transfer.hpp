@@ -9,7 +9,7 @@ namespace kernspect::dropin {
 // `kind` says which sides the program holds to be the device's. Both refuse, with a finding, unless all the
 // bytes lie in one allocation on each side that we can check.
 CopyCommand check_copy(const Memory& memory, CopyCommand copy, CopyKind kind);
-SetCommand check_set(const Memory& memory, const SetCommand& set);
+SetCommand check_set(const Memory& memory, SetCommand set);
 
 // The same copy from bytes of its own, since a program may reuse pageable memory as soon as its call returns.
 CopyCommand staged(const CopyCommand& copy);

@@ -6,8 +6,8 @@
 namespace kernspect::exec {
 
 Executable::Executable(const ptx::Module& module, uint32_t function, const Kernel& kernel,
-                       Variables& variables, bool optimize)
-    : program_(build_program(module, function, kernel, variables, {optimize, require_supported})),
+                       Variables& variables, bool optimize, const CheckOptions& checks)
+    : program_(build_program(module, function, kernel, variables, {optimize, checks, require_supported})),
       actions_(bind_program(*program_)) {}
 
 jit::CompiledKernel& Executable::compiled_for(Dim3 block) {

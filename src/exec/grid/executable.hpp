@@ -4,6 +4,7 @@
 #include "exec/compile/compiled_kernel.hpp"
 #include "exec/memory/variables.hpp"
 #include "exec/state/action.hpp"
+#include "model/checks.hpp"
 
 namespace kernspect::exec {
 
@@ -12,7 +13,7 @@ class Executable {
  public:
   // Throws if a body is invalid. `kernel` describes `function`, and gives the parameters' offsets.
   Executable(const ptx::Module& module, uint32_t function, const Kernel& kernel, Variables& variables,
-             bool optimize);
+             bool optimize, const CheckOptions& checks = {});
 
   const Program& program() const { return *program_; }
   const Actions& actions() const { return actions_; }

@@ -49,11 +49,13 @@ class GridRunner {
   GridRunner(Launch& launch, Executable& executable)
       : launch_(launch),
         actions_(executable.actions()),
-        compiled_(launch.control.engine == Engine::Interpreter
+        compiled_(launch.control.engine == Engine::Interpreter || launch.observer != nullptr
                       ? nullptr
                       : &executable.compiled_for(launch.shape.block)),
         blocks_(launch.shape.grid.volume()),
-        parking_(launch) {}
+        parking_(launch) {
+    if (launch.seed) shuffle_.emplace(*launch.seed, blocks_, launch.most_resident);
+  }
 
   void run() {
     {
@@ -75,6 +77,7 @@ class GridRunner {
 
   void call_helpers(Team& team) {
     has_helpers_ = true;
+    if (launch_.observer != nullptr) return;
     const uint64_t threads = std::min<uint64_t>(thread_count(launch_.control.threads), blocks_);
     batch_ = std::clamp<uint64_t>(blocks_ / threads / kLargestBatch, 1, kLargestBatch);
     team.invite(static_cast<unsigned>(threads - 1));
@@ -104,7 +107,8 @@ class GridRunner {
         machine = std::move(job.parked);
       } else {
         if (!machine) machine = std::make_unique<Machine>(launch_, actions_, compiled_);
-        machine->start_block(job.unstarted.first++);
+        const uint64_t position = job.unstarted.first++;
+        machine->start_block(shuffle_ ? shuffle_->block_at(position) : position);
       }
       block = machine->block().number();
       const Pause pause = machine->resume();
@@ -122,6 +126,7 @@ class GridRunner {
   jit::CompiledKernel* compiled_;
   const uint64_t blocks_;
   Parking parking_;
+  std::optional<BlockShuffle> shuffle_;
   bool has_helpers_ = false;
   uint64_t batch_ = 1;
   uint64_t failed_block_ = UINT64_MAX;

@@ -7,6 +7,10 @@ void Machine::start_block(uint64_t number) {
   last_round_ = {};
   polling_rounds_ = 0;
   jit_.note_border();
+  if (const std::optional<uint64_t>& seed = block_.launch.seed) {
+    if (!warp_turns_) warp_turns_ = std::make_unique<WarpTurns>();
+    warp_turns_->start_block(*seed, number);
+  }
 }
 
 Pause Machine::resume() {
@@ -32,6 +36,7 @@ inline void Machine::step() {
 
 // Gives nothing if the round has ended with every group waiting or yielding, and the block can go on.
 std::optional<Pause> Machine::run_round() try {
+  if (block_.observer) return run_observed_round();
   Scheduler& scheduler = block_.scheduler;
   while (true) {
     if (scheduler.pick()) {
@@ -42,14 +47,57 @@ std::optional<Pause> Machine::run_round() try {
       } while (scheduler.advance());
     } else if (scheduler.is_finished()) {
       return Pause::Finished;
-    } else if (!block_.waits.release()) {
-      if (scheduler.resume_yielded()) return std::nullopt;
-      block_.blame(block_.program.ops[scheduler.waiting().front().at]);
-      throw block_.waits.deadlock();
+    } else if (!release_waits()) {
+      return std::nullopt;
     }
   }
 } catch (const Fault& fault) {
   throw block_.report(fault);
+}
+
+// For when no group can run. It gives false if the round is over, and then the groups that yielded go on.
+bool Machine::release_waits() {
+  if (block_.waits.release()) return true;
+  if (block_.scheduler.resume_yielded()) return false;
+  block_.blame(block_.program.ops[block_.scheduler.waiting().front().at]);
+  throw block_.waits.deadlock();
+}
+
+// An audit compares two rounds, so it needs both in one order.
+std::optional<Pause> Machine::run_observed_round() {
+  Scheduler& scheduler = block_.scheduler;
+  if (scheduler.is_finished()) return Pause::Finished;
+  block_.observer->start_round();
+  do {
+    if (warp_turns_ && !block_.is_audited()) {
+      while (const uint32_t operations = warp_turns_->next_turn(scheduler, block_.warps)) {
+        if (!take_turn(operations)) return Pause::Cancelled;
+      }
+    }
+    while (scheduler.pick()) {
+      if (!take_turn(UINT32_MAX)) return Pause::Cancelled;
+    }
+    if (scheduler.is_finished()) {
+      block_.observer->finish_block();
+      return Pause::Finished;
+    }
+  } while (release_waits());
+  return std::nullopt;
+}
+
+// Gives false if the launch is stopping.
+bool Machine::take_turn(uint32_t operations) {
+  Scheduler& scheduler = block_.scheduler;
+  while (operations != 0 && scheduler.pick()) {
+    block_.blame(block_.program.ops[scheduler.at()]);
+    if (!may_go_on()) return false;
+    do {
+      block_.memory.refresh();
+      block_.step_observed();
+      --operations;
+    } while (scheduler.advance() && operations != 0);
+  }
+  return true;
 }
 
 // A block that sees the same values at the same addresses twice running is most likely waiting. Giving way

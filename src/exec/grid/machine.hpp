@@ -4,6 +4,7 @@
 
 #include "exec/compile/runner.hpp"
 #include "exec/grid/executable.hpp"
+#include "exec/grid/seeded_order.hpp"
 #include "exec/state/block.hpp"
 
 namespace kernspect::exec {
@@ -41,12 +42,16 @@ class Machine {
 
  private:
   std::optional<Pause> run_round();
+  std::optional<Pause> run_observed_round();
+  bool take_turn(uint32_t operations);
+  bool release_waits();
   void step();
   bool should_give_way();
   bool may_go_on();
 
   Block block_;
   jit::Runner jit_;
+  std::unique_ptr<WarpTurns> warp_turns_;  // null unless the launch has a seed
   uint32_t turns_ = 0;
   Scheduler::Round last_round_;
   uint32_t polling_rounds_ = 0;  // since the block last paused

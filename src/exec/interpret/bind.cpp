@@ -47,6 +47,7 @@ void bind_family(Binder& in) {
     case Family::Warp: return bind_warp(in);
     case Family::Barrier: return bind_barrier(in);
     case Family::Matrix: return bind_matrix(in);
+    case Family::Hint: in.action.run = [](const Op&, Block&) {}; return;
     default: throw Unsupported{};
   }
 }

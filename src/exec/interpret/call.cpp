@@ -172,7 +172,9 @@ class CallingLane : public CallingThread {
 
   uint8_t* reach(uint64_t address, uint64_t size, bool writes) override {
     const Site site{.access = writes ? Access::Write : Access::Read};
-    return block_.memory.resolve(site, address, size, 1, lane_);
+    uint8_t* bytes = block_.memory.resolve(site, address, size, 1, lane_);
+    if (writes && block_.observer) block_.observer->write_for(lane_, address, size);
+    return bytes;
   }
 
   [[noreturn]] void fail(std::optional<FindingKind> kind, std::string message) override {

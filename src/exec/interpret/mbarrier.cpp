@@ -1,25 +1,11 @@
-// Barriers in shared memory. The ISA leaves their 64 bits opaque, so the layout is our own.
+#include "exec/interpret/mbarrier.hpp"
+
 #include <cstring>
 
 #include "exec/interpret/binder.hpp"
 
 namespace kernspect::exec {
 namespace {
-
-struct MemoryBarrier {
-  static constexpr uint32_t kCountBits = 20;
-
-  uint64_t pending = 0;
-  uint64_t expected = 0;
-  uint64_t phase = 0;
-
-  static MemoryBarrier unpack(uint64_t bits) {
-    return {bits & low_bits(kCountBits), bits >> kCountBits & low_bits(kCountBits),
-            bits >> (2 * kCountBits) & 1};
-  }
-
-  uint64_t pack() const { return pending | expected << kCountBits | phase << (2 * kCountBits); }
-};
 
 // Changes the barrier, and returns the instruction's result.
 using Change = std::function<uint64_t(MemoryBarrier& barrier, uint64_t operand, uint32_t lane)>;

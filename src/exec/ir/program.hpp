@@ -94,6 +94,9 @@ struct Op {
   // A load or store of several values, of which another block must see all or none. PTX promises that only
   // for a .b128, but a GPU does it for any 16 bytes, and CUB's scans hand a flag and a sum on in that way.
   bool is_indivisible = false;
+  // No instruction of the PTX asks for it, so a profile does not count it.
+  bool is_extra = false;
+
   std::optional<Slot> guard = {};
   std::vector<Slot> out = {};
   std::vector<Slot> in = {};
@@ -105,6 +108,8 @@ struct Op {
   std::optional<uint32_t> fixed_access =
       {};                            // its number, if it reaches the same shared memory in every block
   std::optional<Address> from = {};  // of a copy
+  std::vector<uint32_t> arrays =
+      {};  // in Program::arrays, of which it must stay within one; none if in doubt
 
   std::vector<uint32_t> targets = {};
   uint32_t skips =
@@ -175,6 +180,17 @@ struct CallSite {
   std::vector<Location> results;
 };
 
+// A variable in shared or local memory.
+struct Array {
+  static constexpr uint64_t kToTheEnd = UINT32_MAX;  // the size of dynamic shared memory
+
+  std::string name;  // empty if the PTX has none for it
+  Space space = Space::Shared;
+  uint64_t start = 0;
+  uint64_t size = 0;
+  bool is_in_frame = false;  // Its start counts from Program::frame.
+};
+
 struct SpecialSlot {
   Slot slot;
   ptx::Special special = ptx::Special::Tid;
@@ -205,6 +221,7 @@ struct Program {
   mutable std::once_flag stray_access_told;  // on standard error, for callers who take no warnings
 
   uint32_t fixed_accesses = 0;
+  std::vector<Array> arrays;  // only of a program that was built to be checked
   uint32_t rows = 0;
   std::vector<std::pair<Slot, uint64_t>> constants;
   std::vector<SpecialSlot> specials;

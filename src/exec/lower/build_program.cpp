@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "exec/lower/arrays.hpp"
 #include "exec/lower/decode.hpp"
 #include "exec/lower/invariants.hpp"
 #include "exec/lower/origins.hpp"
@@ -63,7 +64,8 @@ class FunctionCompiler {
  public:
   FunctionCompiler(FunctionContext context, const BuildOptions& options)
       : context_(std::move(context)), options_(options), ops_(context_.program.ops) {
-    if (options.optimize && context_.is_kernel()) invariants_.emplace(context_.routine.body, context_.kernel);
+    if (options.optimize && !options.checks.profile && context_.is_kernel())
+      invariants_.emplace(context_.routine.body, context_.kernel);
   }
 
   void compile() {
@@ -71,6 +73,7 @@ class FunctionCompiler {
     const ptx::ControlFlow& flow = context_.flow;
     context_.origins = find_origins(
         routine.body, flow, [this](const Operand& variable) { return context_.address_of(variable); });
+    if (options_.checks.bounds) context_.arrays = find_arrays(context_);
     if (!context_.is_kernel()) {
       routine.parameters = locations_of(routine.body.parameters);
       routine.returns = locations_of(routine.body.returns);
@@ -112,7 +115,7 @@ class FunctionCompiler {
       for (uint32_t i = block.begin; i < block.end; ++i) {
         const bool only_falls_out =
             instructions[i].opcode == Opcode::Ret && !instructions[i].guard && next == context_.flow.exit();
-        if (only_falls_out) return;
+        if (only_falls_out && !options_.checks.profile) return;
         compile_instruction(instructions[i]);
         context_.slots.finish(i);
       }
@@ -121,6 +124,7 @@ class FunctionCompiler {
       if (!falls_through || index + 1 == next) return;
       ops_.push_back(make_jump(index + 1));
     }
+    ops_.back().is_extra = true;
     if (block.end > 0) ops_.back().source = &instructions[block.end - 1];
   }
 
@@ -140,6 +144,7 @@ class FunctionCompiler {
         throw Unsupported{"its function shares registers with others"};
       Decoder decoder(context_, instruction, ops);
       decode_instruction(decoder);
+      if (options_.checks.is_on() && family_of(instruction) == Family::Hint) decoder.emit({}, {});
       for (const Op& op : std::span(ops).subspan(before)) options_.require_supported(context_.program, op);
       if (hoists && invariants_) invariants_->add(instruction, frequency);
     } catch (const Unsupported& unsupported) {
@@ -176,11 +181,13 @@ std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t funct
                                        Variables& variables, const BuildOptions& options) {
   auto program = std::make_unique<Program>();
   const std::vector<OrderedFunction> order = order_by_calls(module, function);
-  program->routines = read_routines(module, order, options.optimize);
+  program->routines =
+      read_routines(module, order, options.optimize && !options.checks.profile, options.checks.init);
   program->kernel = &program->routines.at(function);
   give_addresses(*program);
   const ptx::SharedLayout shared = lay_out_shared(module, function);
   program->static_shared = shared.static_size;
+  if (options.checks.bounds) add_shared_arrays(*program, shared);
 
   Rows rows(*program);
   for (const auto [index, is_recursive] : order) {

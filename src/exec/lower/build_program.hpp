@@ -2,11 +2,16 @@
 
 #include "exec/ir/program.hpp"
 #include "exec/memory/variables.hpp"
+#include "model/checks.hpp"
 
 namespace kernspect::exec {
 
 struct BuildOptions {
   bool optimize = true;
+
+  // A checked program also has operations for instructions that change nothing here, such as the waits of
+  // `cp.async`. A profile leaves the code as it is written, and `init` keeps local variables in memory.
+  CheckOptions checks = {};
 
   // Throws Unsupported for an operation that cannot be run.
   void (*require_supported)(const Program&, const Op&) = nullptr;

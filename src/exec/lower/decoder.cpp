@@ -42,6 +42,7 @@ Op& Decoder::compute(Opcode opcode, std::array<Type, 2> types, Width width, std:
       std::tie(instruction.text, instruction.position, instruction.source);
   Op& op = emit({context.rows.add(width)}, std::move(in));
   op.source = &made;
+  op.is_extra = true;
   return op;
 }
 
@@ -229,6 +230,8 @@ Op& Decoder::emit_access(size_t index, std::vector<Slot> out, const std::vector<
   op.offset = place.offset;
   op.space = place.space;
   op.origin = place.origin;
+  if (!context.arrays.empty())
+    op.arrays = context.arrays[&instruction - context.routine.body.instructions.data()];
   return op;
 }
 

@@ -20,8 +20,9 @@ struct FunctionContext {
   RegisterSlots& slots;
   Routine& routine;
   const ptx::ControlFlow& flow;
-  std::vector<uint64_t> frame_offsets;  // by variable
-  std::vector<Origin> origins = {};     // by instruction
+  std::vector<uint64_t> frame_offsets;             // by variable
+  std::vector<Origin> origins = {};                // by instruction
+  std::vector<std::vector<uint32_t>> arrays = {};  // by instruction, or empty if they are not wanted
 
   bool is_kernel() const { return &routine == program.kernel; }
 

@@ -66,8 +66,9 @@ struct Renaming {
     for (Operand& element : operand.elements) apply(element);
   }
 
+  // The call that is being replaced comes just before the callee's own.
   void apply(ptx::SourceLine& line) const {
-    if (line.inlined) *line.inlined += first_inlined_call;
+    line.inlined = line.inlined ? *line.inlined + first_inlined_call : first_inlined_call - 1;
   }
 
   void apply(Instruction& instruction) const {
@@ -178,6 +179,7 @@ class Inliner {
   }
 
   void copy(const Body& callee, const Instruction& call) {
+    body_.inlined_calls.push_back({.caller = call.source});
     const Renaming names = add_declarations(callee, split_call(call));
     const auto end = static_cast<uint32_t>(names.first_label + callee.labels.size());
     if (const std::optional<ptx::Guard> guard = call.guard)

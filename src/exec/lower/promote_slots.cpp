@@ -41,14 +41,14 @@ const Operand& values_in(const Instruction& transfer) {
 
 class Promoter {
  public:
-  explicit Promoter(Body& body)
+  Promoter(Body& body, bool keeps_locals)
       : body_(body),
         writes_(count_writes(body)),
         places_(body.registers.size()),
         slots_(body.variables.size()) {
     for (const ptx::Variable& variable : body.variables)
-      is_kept_.push_back(variable.range ||
-                         (variable.space != Space::Local && variable.space != Space::Param));
+      is_kept_.push_back(variable.range || ((variable.space != Space::Local || keeps_locals) &&
+                                            variable.space != Space::Param));
     for (const auto* own : {&body.parameters, &body.returns}) {
       for (const Operand& operand : *own) keep_all_in(operand);
     }
@@ -240,9 +240,9 @@ void mark_variables(const Operand& operand, std::vector<bool>& is_named) {
 
 }  // namespace
 
-bool promote_slots(Body& body) {
+bool promote_slots(Body& body, bool keeps_locals) {
   const size_t passed = body.parameters.size() + body.returns.size();
-  return body.variables.size() > passed && Promoter(body).run();
+  return body.variables.size() > passed && Promoter(body, keeps_locals).run();
 }
 
 void shrink_unused_variables(Body& body, size_t first) {

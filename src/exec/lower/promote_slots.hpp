@@ -18,7 +18,8 @@
 namespace kernspect::exec {
 
 // Returns whether it has promoted any. That may let more be promoted, whose addresses went through these.
-bool promote_slots(ptx::Body& body);
+// With `keeps_locals`, it takes only the variables that pass arguments and results.
+bool promote_slots(ptx::Body& body, bool keeps_locals);
 
 // Takes away the room of the variables from `first` on that nothing names any longer.
 void shrink_unused_variables(ptx::Body& body, size_t first);

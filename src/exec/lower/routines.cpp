@@ -36,10 +36,11 @@ ptx::Body parse_valid_body(const ptx::Module& module, uint32_t function, bool op
 }
 
 void flatten(const ptx::Module& module, ptx::Body& body, const std::map<uint32_t, Callee>& callees,
-             size_t& budget) {
+             size_t& budget, bool keeps_locals) {
   const size_t own_variables = body.variables.size();
   bool has_changed = inline_calls(body, callees, budget);
-  for (uint32_t round = 0; round < kMostPromotionRounds && promote_slots(body); ++round) has_changed = true;
+  for (uint32_t round = 0; round < kMostPromotionRounds && promote_slots(body, keeps_locals); ++round)
+    has_changed = true;
   if (!has_changed) return;
   optimize(module, body);
   shrink_unused_variables(body, own_variables);
@@ -69,7 +70,8 @@ std::set<uint32_t> find_needed(const ptx::Module& module, const std::vector<Orde
 }  // namespace
 
 std::map<uint32_t, Routine> read_routines(const ptx::Module& module,
-                                          const std::vector<OrderedFunction>& order, bool optimize) {
+                                          const std::vector<OrderedFunction>& order, bool optimize,
+                                          bool keeps_locals) {
   std::map<uint32_t, Routine> routines;
   for (const uint32_t index : module.reachable_from(order.back().index)) {
     if (module.functions[index].body)
@@ -83,7 +85,7 @@ std::map<uint32_t, Routine> read_routines(const ptx::Module& module,
   for (const auto [index, is_recursive] : order) {
     if (!routines.contains(index)) continue;
     ptx::Body& body = routines.at(index).body;
-    flatten(module, body, callees, budget);
+    flatten(module, body, callees, budget, keeps_locals);
     if (const std::optional<Callee> callee = as_callee(body); callee && !is_recursive)
       callees[index] = *callee;
   }

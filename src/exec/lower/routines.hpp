@@ -7,8 +7,9 @@
 namespace kernspect::exec {
 
 // `order` has callees first, and the kernel last. A function whose calls have all been inlined is left out.
-// Throws if a body is invalid.
+// With `keeps_locals`, only arguments move from the stack into registers. Throws if a body is invalid.
 std::map<uint32_t, Routine> read_routines(const ptx::Module& module,
-                                          const std::vector<OrderedFunction>& order, bool optimize);
+                                          const std::vector<OrderedFunction>& order, bool optimize,
+                                          bool keeps_locals);
 
 }  // namespace kernspect::exec

@@ -52,6 +52,10 @@ struct Allocation : Extent {
   HostMemory owned;                    // null if it is borrowed or mapped
   std::shared_ptr<const void> keeper;  // of the memory of one that is mapped
   std::atomic<bool> is_live = true;
+
+  // For the check of uninitialised memory, a bit for each of its own that is set once that has been written.
+  // It is null if all count as written, and is set before any kernel can reach the allocation.
+  mutable HostMemory defined;
 };
 
 using AllocationPtr = std::shared_ptr<const Allocation>;

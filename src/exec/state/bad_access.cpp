@@ -28,18 +28,6 @@ std::string name_arguments(const Launch& launch, const Matches& matches) {
   return join(names, " or ");
 }
 
-std::string name_allocation(const Launch& launch, const Extent& extent) {
-  if (!extent.name.empty()) return fmt::format("the variable `{}`", extent.name);
-  std::string names = name_arguments(launch, [&](const Parameter&, uint32_t offset, uint64_t value) {
-    const auto passed = std::ranges::find(launch.arguments.buffers, offset, &PassedBuffer::offset);
-    if (passed == launch.arguments.buffers.end()) return value == extent.start || extent.holds(value, 1);
-    return value == extent.start && passed->size == extent.size &&
-           (extent.kind != Extent::Kind::Borrowed || passed->is_read_only || !extent.is_read_only);
-  });
-  if (!names.empty()) return names;
-  return extent.kind == Extent::Kind::Heap ? "a block from malloc" : "a buffer that is no argument";
-}
-
 std::string describe(const Attempt& attempt) {
   constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
   return fmt::format("{} of {}", kVerbs[static_cast<size_t>(attempt.site.access)],
@@ -168,6 +156,18 @@ Fault explain_miss(const Launch& launch, const Attempt& attempt, const Aim& aim)
 }
 
 }  // namespace
+
+std::string name_allocation(const Launch& launch, const Extent& extent) {
+  if (!extent.name.empty()) return fmt::format("the variable `{}`", extent.name);
+  std::string names = name_arguments(launch, [&](const Parameter&, uint32_t offset, uint64_t value) {
+    const auto passed = std::ranges::find(launch.arguments.buffers, offset, &PassedBuffer::offset);
+    if (passed == launch.arguments.buffers.end()) return value == extent.start || extent.holds(value, 1);
+    return value == extent.start && passed->size == extent.size &&
+           (extent.kind != Extent::Kind::Borrowed || passed->is_read_only || !extent.is_read_only);
+  });
+  if (!names.empty()) return names;
+  return extent.kind == Extent::Kind::Heap ? "a block from malloc" : "a buffer that is no argument";
+}
 
 Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
   const std::optional<Aim> aim = find_aim(launch, attempt, sizes);

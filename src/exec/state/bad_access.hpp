@@ -24,6 +24,9 @@ constexpr bool is_in_space(const Extent& extent, ptx::Space space) {
          (extent.kind != Extent::Kind::Variable && extent.kind != Extent::Kind::Heap);
 }
 
+// "`x`" for an argument, "the variable `table`" or "a block from malloc".
+std::string name_allocation(const Launch& launch, const Extent& extent);
+
 // The result names no lane. Requires: the access is not allowed.
 Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes);
 

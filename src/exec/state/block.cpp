@@ -37,6 +37,7 @@ Block::Block(Launch& shared, const Actions& bound)
   }
   registers.fill(program.stack_top, warps, program.kernel->frame_size);
   for (size_t i = 0; i < program.prologue.size(); ++i) actions.prologue[i].run(program.prologue[i], *this);
+  if (launch.observer != nullptr) observer = launch.observer->watch(*this);
 }
 
 void Block::start(uint64_t number) {
@@ -58,6 +59,7 @@ void Block::start(uint64_t number) {
   memory.start_block();
   waits.start_block();
   scheduler.start(program.kernel->entry, all_lanes_, warps);
+  if (observer) observer->start_block();
 }
 
 // Compiled code reads the block's index from lane 0. The other lanes, and what follows from it, are written
@@ -158,6 +160,33 @@ void Block::step() {
   stays.is_negated = !stays.is_negated;
   if (const uint32_t warp_count = select(scheduler.running(), stays, unskipped_)) {
     for (uint32_t next = at + 1; next <= at + op.skips; ++next) execute(next, unskipped_, warp_count);
+  }
+  scheduler.skip(op.skips);
+}
+
+// A jump that only skips is shown, but not run.
+void Block::execute_observed(uint32_t at, const Mask& lanes) {
+  const Op& op = program.ops[at];
+  active_warps_ = op.guard ? select(lanes, *op.guard, guarded_) : warps;
+  active_ = op.guard ? &guarded_ : &lanes;
+  first_active_warp_ = 0;
+  op_ = &op;
+  observer->before(op, lanes);
+  if (active_warps_ == 0 || op.skips != 0) return;
+  actions.ops[at].run(op, *this);
+  observer->after(op);
+}
+
+void Block::step_observed() {
+  if (!is_index_spread_) spread_index();
+  const uint32_t at = scheduler.at();
+  const Op& op = program.ops[at];
+  execute_observed(at, scheduler.running());
+  if (op.skips == 0) return;
+  Slot stays = op.guard.value_or(Slot{});
+  stays.is_negated = !stays.is_negated;
+  if (select(scheduler.running(), stays, unskipped_) != 0) {
+    for (uint32_t next = at + 1; next <= at + op.skips; ++next) execute_observed(next, unskipped_);
   }
   scheduler.skip(op.skips);
 }

@@ -30,6 +30,9 @@ class Block {
   // Interprets the operation that the running group is at.
   void step();
 
+  // The same, with the observer told. Requires: there is one.
+  void step_observed();
+
   // Interprets the operations from `first` up to `end` for some lanes of one warp, as compiled code asks.
   // Requires: none of them jumps or has to wait.
   void interpret(uint32_t first, uint32_t end, uint32_t warp, uint32_t lanes);
@@ -108,11 +111,13 @@ class Block {
   std::vector<FixedAccess> fixed_accesses;
   uint64_t clock = 0;
   uint64_t work = 0;  // that has been interpreted, in the units of Action::work, until someone takes it
+  std::unique_ptr<BlockObserver> observer;  // null unless the launch is watched
 
  private:
   void spread_index();
   uint32_t select(const Mask& lanes, Slot predicate, Mask& chosen) const;
   void execute(uint32_t at, const Mask& lanes, uint32_t warp_count);
+  void execute_observed(uint32_t at, const Mask& lanes);
   ThreadPlace place_of(uint32_t lane, const Op& op) const;
   Diagnostic locate(const Op& op, ErrorCode code) const;
   void warn(const Stray& stray);

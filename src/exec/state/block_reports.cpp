@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "exec/state/block.hpp"
+#include "exec/state/places.hpp"
 #include "exec/state/special_registers.hpp"
 
 namespace kernspect::exec {
@@ -12,14 +13,7 @@ std::string Block::describe_thread(uint32_t lane) const {
 }
 
 ThreadPlace Block::place_of(uint32_t lane, const Op& op) const {
-  ThreadPlace place{index_, position_in(launch.shape.block, lane)};
-  if (op.source == nullptr) return place;
-  place.ptx_line = op.source->position.line;
-  const auto file = launch.module.source_files.find(op.source->source.file);
-  if (op.source->source.line == 0 || file == launch.module.source_files.end()) return place;
-  place.file = file->second;
-  place.line = op.source->source.line;
-  return place;
+  return place_in_grid(launch, op, number_, lane);
 }
 
 Diagnostic Block::locate(const Op& op, ErrorCode code) const {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/stopwatch.hpp"
+#include "exec/state/observer.hpp"
 #include "exec/state/pointers.hpp"
 #include "model/finding.hpp"
 #include "model/launch_control.hpp"
@@ -34,6 +35,10 @@ struct Launch {
 
   Pointers pointers = {program, arguments, memory};
   uint64_t grid_workspace = 0;  // the address of a cooperative launch's barrier
+
+  // With an observer, the caller alone runs the launch, in the interpreter. A seed needs an observer.
+  LaunchObserver* observer = nullptr;
+  std::optional<uint64_t> seed = {};
 
   // Called now and then while blocks run, from any worker.
   std::function<void()> on_tick = {};

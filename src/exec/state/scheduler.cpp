@@ -124,6 +124,15 @@ void Scheduler::exit(const Mask& lanes) {
   leave(lanes);
 }
 
+std::vector<Group> Scheduler::take_groups() {
+  if (std::exchange(is_running_, false)) add(ready_, running_.at, running_.lanes).has_yielded = false;
+  return std::exchange(ready_, {});
+}
+
+void Scheduler::put_back(const std::vector<Group>& groups) {
+  for (const Group& group : groups) add(ready_, group.at, group.lanes).has_yielded = group.has_yielded;
+}
+
 void Scheduler::wake(uint32_t target, const Mask& lanes) {
   add(ready_, target, lanes);
 }

@@ -47,7 +47,7 @@ class Scheduler {
 
   uint32_t at() const { return running_.at; }
   const Mask& running() const { return running_.lanes; }
-  bool is_converged() const { return ready_.empty() && waiting_.empty(); }
+  bool is_converged() const { return ready_.empty() && waiting_.empty() && !has_absent_lanes_; }
   bool is_finished() const { return !is_running_ && is_converged(); }
   const Mask& alive() const { return alive_; }
   Mask& alive() { return alive_; }
@@ -90,6 +90,12 @@ class Scheduler {
   std::vector<Group>& waiting() { return waiting_; }
   void wake(uint32_t target, const Mask& lanes);
 
+  // For a caller who chooses which lanes run. It takes all groups that do not wait, and puts some back. While
+  // it holds any, the block is neither converged nor finished.
+  std::vector<Group> take_groups();
+  void put_back(const std::vector<Group>& groups);
+  void set_has_absent_lanes(bool has_some) { has_absent_lanes_ = has_some; }
+
  private:
   bool is_lowest();
   void leave(const Mask& lanes);
@@ -98,6 +104,7 @@ class Scheduler {
 
   Group running_;
   bool is_running_ = false;  // whether that group has any lanes
+  bool has_absent_lanes_ = false;
   uint32_t stop_ = 0;
   Mask alive_;
   std::vector<Group> ready_;

@@ -28,6 +28,7 @@ void Waits::arrive_at_barrier(const Op& op) {
   const Barrier& barrier = *op.barrier;
   if (barrier.is_plain() &&
       (op.guard ? lanes == block_.scheduler.alive() : block_.scheduler.is_converged())) {
+    if (block_.observer) block_.observer->pass_together(op);
     if (barrier.reduction != Barrier::Reduction::None)
       reduce(std::array{Group{block_.scheduler.at(), lanes}});
     return;
@@ -68,6 +69,14 @@ void Waits::wake(Group& group, const Mask& lanes) {
   group.lanes.remove(lanes);
 }
 
+std::vector<Party> Waits::parties_in(uint32_t warp) const {
+  std::vector<Party> parties;
+  for (const Group& group : block_.scheduler.waiting()) {
+    if (group.lanes.warps[warp] != 0) parties.push_back({&op_of(group), group.lanes.warps[warp]});
+  }
+  return parties;
+}
+
 // A warp arrives at a barrier once all of its lanes that have not exited are there.
 bool Waits::count_warp(uint32_t warp) {
   if (std::ranges::any_of(barriers_,
@@ -89,6 +98,7 @@ bool Waits::count_warp(uint32_t warp) {
 
   const Barrier& barrier = *last->barrier;
   BarrierState& state = barriers_[barrier_id(*last, last_lane)];
+  if (block_.observer) block_.observer->arrive(barrier_id(*last, last_lane), warp, parties_in(warp));
   has_counted_ = true;
   state.arrivals += kWarpSize;
   state.expected =
@@ -107,6 +117,8 @@ bool Waits::complete_barrier(BarrierState& state) {
       static_cast<uint32_t>(kMostWarps - std::ranges::count(block_.scheduler.alive().warps, 0U));
   if (state.arrivals == 0 || state.arrivals < (state.expected != 0 ? state.expected : living * kWarpSize))
     return false;
+  if (block_.observer)
+    block_.observer->pass(static_cast<uint32_t>(&state - barriers_.data()), state.held_warps);
   std::vector<Group> released;
   for (Group& group : block_.scheduler.waiting()) {
     Group held(group.at, {});
@@ -145,6 +157,7 @@ void Waits::arrive_at_collective(const Op& op, const Mask& arriving) {
       early.warps[warp] = lanes;
       continue;
     }
+    if (block_.observer && lanes != kWholeWarp) block_.observer->meet(warp, std::array{Party{&op, lanes}});
     WarpValues values = {};
     gather(op, warp, lanes, values);
     finish_of(op)(op, block_, warp, lanes, lanes, values);
@@ -178,6 +191,12 @@ bool Waits::meet(const Group& first, uint32_t warp, uint32_t members) {
     present |= lanes;
   }
   if (present == 0 || (members & ~present) != 0) return false;
+  if (block_.observer) {
+    std::vector<Party> shown;
+    shown.reserve(parties.size());
+    for (const auto& [group, lanes] : parties) shown.push_back({&op_of(*group), lanes});
+    block_.observer->meet(warp, shown);
+  }
   for (const auto& [group, lanes] : parties) {
     block_.blame(op_of(*group));
     finish_of(op_of(*group))(op_of(*group), block_, warp, lanes, present, values);

@@ -44,6 +44,7 @@ class Waits {
   const Finish& finish_of(const Op& op) const;
   uint32_t barrier_id(const Op& op, uint32_t lane) const;
   void reduce(std::span<const Group> groups) const;
+  std::vector<Party> parties_in(uint32_t warp) const;
   bool count_warp(uint32_t warp);
   bool complete_barrier(BarrierState& state);
   void wake(Group& group, const Mask& lanes);

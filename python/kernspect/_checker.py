@@ -1,0 +1,70 @@
+"""The CPU device with checks on every launch."""
+
+import contextlib
+import json
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from . import _native
+from ._arguments import to_count
+from ._errors import Error
+
+
+class Checker:
+    """Pass one as a launch's `device`. The options are the command line's, and `check` may also be a list.
+
+    A launch that has findings raises Error, whose `findings` lists them. `report` is the JSON document of the
+    latest launch, with what was checked and the profile. Leaks are looked for when a `with` block ends.
+    """
+
+    def __init__(
+        self,
+        check: str | Sequence[str] | None = "all",
+        *,
+        seed: int | None = None,
+        profile: bool = False,
+        suppress: str | os.PathLike[str] | None = None,
+        gpu: str | None = None,
+    ) -> None:
+        self._native = _native.Device.checked(
+            f"cpu:{gpu}" if gpu else "cpu",
+            check if isinstance(check, str) else ",".join(check or ()),
+            None if seed is None else to_count("seed", seed, 64),
+            bool(profile),
+            "" if suppress is None else os.fspath(suppress),
+        )
+        self.report: Mapping[str, Any] = {}
+
+    def __enter__(self) -> "Checker":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        text, document = self._native.findings(True)
+        if failure is None:
+            _raise_findings(text, json.loads(document))
+
+    @contextlib.contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """A fault ends its launch, and then has the findings that came before it too."""
+        try:
+            yield
+        except Error as error:
+            self._take_report()
+            error.findings = self.report["findings"] or error.findings
+            raise
+        text = self._take_report()
+        for warning in self.report["warnings"]:
+            warnings.warn(warning["message"], stacklevel=4)
+        _raise_findings(text, self.report)
+
+    def _take_report(self) -> str:
+        text, document = self._native.findings(False)
+        self.report = json.loads(document)
+        return text
+
+
+def _raise_findings(text: str, report: Mapping[str, Any]) -> None:
+    if report["findings"]:
+        raise Error(text.rstrip(), "kernel_fault", report)

@@ -1,0 +1,89 @@
+// What the PTX memory model makes of each access in a kernel's code, worked out once for a launch.
+#pragma once
+
+#include "exec/state/block_memory.hpp"
+
+namespace kernspect::exec {
+
+// The threads with which an access or a fence can synchronise. A cluster counts as the whole GPU.
+enum class Scope : uint8_t { Block, Gpu, System };
+
+Scope scope_of(const Instruction& instruction);
+
+struct AccessSite {
+  const Op* op = nullptr;
+  Access access = Access::Read;
+  uint32_t element_size = 0;
+
+  // An atomic, or a volatile, relaxed, acquiring or releasing access. All others are weak.
+  bool is_strong = false;
+  Scope scope = Scope::Gpu;
+  bool is_volatile = false;
+  bool acquires = false;
+  bool releases = false;
+
+  // It is strong, and its thread gets to see the value. An atomic whose result is unused tells it nothing.
+  bool observes = false;
+
+  // It is an asynchronous copy that nobody has waited for yet, and so comes before nothing.
+  bool is_pending = false;
+
+  bool writes() const { return access != Access::Read; }
+};
+
+// The four sites of a `cp.async`, counted from its first.
+enum CopySite : uint8_t { kPendingTarget, kPendingSource, kSettledTarget, kSettledSource };
+
+// Among which threads of a block something other than a barrier of the whole block may give order.
+enum class InnerOrder : uint8_t { None, WithinWarps, Any };
+
+class Sites {
+ public:
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  explicit Sites(const Program& program);
+
+  const AccessSite& operator[](uint32_t index) const { return all_[index]; }
+  const std::vector<AccessSite>& all() const { return all_; }
+
+  // kNone if it does not reach memory.
+  uint32_t first_of(const Op& op) const { return first_[&op - ops_]; }
+
+  InnerOrder inner_order() const { return inner_order_; }
+
+  // Whether the code can acquire what another thread has released, at all and from another block.
+  bool can_acquire() const { return can_acquire_; }
+  bool can_order_blocks() const { return can_order_blocks_; }
+
+  bool has_counted_barriers() const { return has_counted_barriers_; }
+
+ private:
+  void add(const Op& op);
+  void find_order(const Program& program);
+
+  const Op* ops_;
+  std::vector<AccessSite> all_;
+  std::vector<uint32_t> first_;  // by operation
+  InnerOrder inner_order_ = InnerOrder::None;
+  bool can_acquire_ = false;
+  bool can_order_blocks_ = false;
+  bool has_counted_barriers_ = false;
+};
+
+// Whether it is a fence for ordinary accesses, and not one between proxies.
+bool is_memory_fence(const Op& op);
+
+// Whether all lanes of a warp load or store a matrix together.
+inline bool moves_matrix(const Op& op) {
+  return op.collective && op.source->info().family == Family::Matrix && op.source->opcode != Opcode::Mma &&
+         op.source->opcode != Opcode::WmmaMma && op.source->opcode != Opcode::Movmatrix;
+}
+
+// Jumps, exits and refusals are left out, since their `source` need not say what they do.
+inline std::optional<Opcode> opcode_of(const Op& op) {
+  const bool is_its_own =
+      op.transfer == Transfer::Next || op.transfer == Transfer::Other || op.transfer == Transfer::Barrier;
+  return is_its_own ? std::optional(op.source->opcode) : std::nullopt;
+}
+
+}  // namespace kernspect::exec

@@ -1,0 +1,22 @@
+// What the checks of all blocks of one launch share.
+#pragma once
+
+#include "exec/check/access/batch.hpp"
+#include "exec/check/launch_log.hpp"
+#include "exec/check/order/releases.hpp"
+#include "exec/check/race/shadow.hpp"
+
+namespace kernspect::exec {
+
+struct LaunchState {
+  const Launch& launch;
+  const CheckOptions options;
+  Sites sites{launch.program};
+  BatchFinder finder{launch, sites};
+  LaunchLog log{launch};
+  LaunchTime time = {};
+  LaunchReleases releases = {};
+  Shadow global_shadow = {};
+};
+
+}  // namespace kernspect::exec

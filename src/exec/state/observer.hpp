@@ -1,0 +1,60 @@
+// How a checker watches a launch. The executor tells it what happens, and knows none of its rules.
+//
+// A watched launch is interpreted, on one host thread. So an observer needs no locks, it hears of events in
+// the order in which they happen, and it can read a block's registers and memory as they are at that moment.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "exec/ir/mask.hpp"
+#include "exec/ir/program.hpp"
+
+namespace kernspect::exec {
+
+class Block;
+
+// The lanes of one warp that have come to a barrier or a collective through one operation.
+struct Party {
+  const Op* op = nullptr;
+  uint32_t lanes = 0;
+};
+
+// One Block has one, which then serves every block of the grid that runs there.
+class BlockObserver {
+ public:
+  virtual ~BlockObserver() = default;
+
+  virtual void start_block() = 0;
+  virtual void finish_block() = 0;
+
+  // Comes before each round, since other blocks may have run since the last.
+  virtual void start_round() = 0;
+
+  // `running` also has the lanes whose guard is false. `after` comes only if some lane was active.
+  virtual void before(const Op& op, const Mask& running) = 0;
+  virtual void after(const Op& op) = 0;
+
+  // A collective is about to give its results. That is not told for a whole warp that comes together, since
+  // such a warp never waits, and `before` shows it.
+  virtual void meet(uint32_t warp, std::span<const Party> parties) = 0;
+
+  // The whole block has come to the barrier `op` together, and goes on at once.
+  virtual void pass_together(const Op& op) = 0;
+
+  // At any other barrier, each warp arrives once all its lanes are there, and `warps` go on when it is full.
+  virtual void arrive(uint32_t barrier, uint32_t warp, std::span<const Party> parties) = 0;
+  virtual void pass(uint32_t barrier, uint32_t warps) = 0;
+
+  // CUDA's runtime writes to a generic address for a lane that has called it.
+  virtual void write_for(uint32_t lane, uint64_t address, uint64_t size) = 0;
+};
+
+class LaunchObserver {
+ public:
+  virtual ~LaunchObserver() = default;
+
+  virtual std::unique_ptr<BlockObserver> watch(Block& block) = 0;
+};
+
+}  // namespace kernspect::exec
