@@ -63,6 +63,7 @@ bench: .venv/installed
 	/usr/bin/python3 bench/everyday.py
 	/usr/bin/python3 bench/triton_race.py
 	/usr/bin/python3 bench/programs.py
+	/usr/bin/python3 bench/checks.py
 
 clean:
 	rm -rf build build-debug build-sanitize build-threads build-fuzz build-lint build-wheel

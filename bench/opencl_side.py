@@ -6,7 +6,7 @@ import json
 import statistics
 import sys
 import time
-from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +31,18 @@ def create(name: str, *arguments: Any) -> c_void_p:
     return c_void_p(function(*arguments, None) or sys.exit(f"{name} failed"))
 
 
-class Pocl:
-    def __init__(self) -> None:
+def as_scalar(number: Any) -> c_int | c_float:
+    return c_float(number) if isinstance(number, float) else c_int(int(number))
+
+
+class OpenCl:
+    def __init__(self, source: Path) -> None:
         platform, device = c_void_p(), c_void_p()
         call("clGetPlatformIDs", 1, byref(platform), None)
         call("clGetDeviceIDs", platform, CPU_DEVICE, 1, byref(device), None)
         self.context = create("clCreateContext", None, 1, byref(device), None, None)
         self.queue = create("clCreateCommandQueue", self.context, device, c_uint64(0))
-        text = c_char_p(SOURCE.read_bytes())
+        text = c_char_p(source.read_bytes())
         self.program = create("clCreateProgramWithSource", self.context, 1, byref(text), None)
         call("clBuildProgram", self.program, 0, None, None, None, None)
 
@@ -54,7 +58,7 @@ class Pocl:
                 buffers[index] = create(
                     "clCreateBuffer", self.context, READ_WRITE, c_size_t(argument.nbytes), None
                 )
-            value = buffers[index] if index in buffers else c_int(int(argument))
+            value = buffers[index] if index in buffers else as_scalar(argument)
             call("clSetKernelArg", kernel, index, c_size_t(ctypes.sizeof(value)), byref(value))
         block = [int(axis) for axis in race.block.split(",")]
         threads = [int(axis) * size for axis, size in zip(race.grid.split(","), block, strict=True)]
@@ -71,10 +75,10 @@ class Pocl:
         for index, buffer in buffers.items():
             self.copy("clEnqueueReadBuffer", buffer, results[index])
         if not race.is_right(results):
-            sys.exit(f"PoCL gave wrong results for {name}")
+            sys.exit(f"OpenCL gave wrong results for {name}")
         return statistics.median(times[1:])
 
 
 if __name__ == "__main__":
-    pocl = Pocl()
+    pocl = OpenCl(SOURCE)
     print(json.dumps({name: pocl.time(name, EVERYDAY[name](), int(sys.argv[1])) for name in sys.argv[2:]}))

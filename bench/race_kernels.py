@@ -42,7 +42,10 @@ class Race:
                     words += [str(paths[index]), "--save", f"{index}={paths[index]}"]
                 else:
                     words.append(str(argument))
-            report = json.loads(subprocess.check_output([program, "run", path, name, *words]))
+            done = subprocess.run([program, "run", path, name, *words], capture_output=True, check=False)
+            if done.returncode != 0:
+                raise RuntimeError(done.stderr.decode())
+            report = json.loads(done.stdout)
             return report, [np.load(saved) if saved.exists() else None for saved in paths]
 
 

@@ -13,7 +13,7 @@ declare -A groups=(
   [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"
   [package]="python3-venv python3-dev git dpkg-dev file"
   [fuzz]="clang-19 libclang-rt-19-dev python3-numpy"
-  [bench]="python3-numpy pocl-opencl-icd ocl-icd-opencl-dev"
+  [bench]="python3-numpy pocl-opencl-icd ocl-icd-opencl-dev oclgrind"
 )
 
 if ! command -v dpkg-query > /dev/null; then

@@ -75,7 +75,7 @@ endif()
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
 target_compile_options(kernspect_exec_interpret PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
 set_source_files_properties(exec/interpret/float.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
-file(GLOB vector_loops exec/interpret/simd_*.cpp exec/interpret/matrix.cpp exec/check/access/batch.cpp exec/check/rules/array_bounds.cpp
+file(GLOB vector_loops exec/interpret/simd_*.cpp exec/interpret/matrix.cpp exec/check/access/batch.cpp
      exec/state/scheduler.cpp exec/state/block.cpp exec/grid/machine.cpp exec/compile/runner.cpp ptx/plain_statements.cpp ptx/valid_shapes.cpp)
 set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_property(SOURCE exec/interpret/simd_matrix.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)

@@ -87,7 +87,8 @@ std::vector<void*> frames_from(const void* first) {
   constexpr int kMostFrames = 32;
   std::array<void*, kMostFrames> frames{};
   const auto end = frames.begin() + ::backtrace(frames.data(), kMostFrames);
-  return {std::find(frames.begin(), end, first), end};
+  std::vector<void*> found(std::find(frames.begin(), end, first), end);
+  return found;
 }
 
 // Opens each file when a frame first lies in it.

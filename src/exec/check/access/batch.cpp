@@ -48,6 +48,18 @@ MatrixRole role_of_transfer(Opcode opcode) {
 
 }  // namespace
 
+uint32_t Batch::lanes_within(uint64_t start, uint64_t length) const {
+  if (length < size) return 0;
+  const uint64_t last = length - size;
+  // Mostly all are inside, which this finds with vector instructions.
+  uint64_t signs = 0;
+  for (const uint64_t address : addresses) signs |= (address - start) | (last - (address - start));
+  if (signs >> 63 == 0) return kWholeWarp;
+  uint32_t inside = 0;
+  for_each_bit(lanes, [&](uint32_t bit) { inside |= (addresses[bit] - start <= last ? 1U : 0U) << bit; });
+  return inside;
+}
+
 uint8_t* bytes_at(const Block& block, Area area, const Allocation* allocation, uint32_t lane,
                   uint64_t address) {
   if (area == Area::Global) return allocation->host + (address - allocation->start);
@@ -215,12 +227,7 @@ void BatchFinder::split(const Block& block, const Batch& wanted, Space space) {
     const auto first = static_cast<uint32_t>(std::countr_zero(left));
     Batch& batch = add(wanted);
     const Window window = locate(block, batch, space, wanted.warp * kWarpSize + first);
-    uint32_t inside = 0;
-    if (window.size >= batch.size) {
-      const uint64_t last = window.size - batch.size;
-      for (uint32_t bit = 0; bit < kWarpSize; ++bit)
-        inside |= (batch.addresses[bit] - window.start <= last ? 1U : 0U) << bit;
-    }
+    const uint32_t inside = batch.lanes_within(window.start, window.size);
     batch.lanes = left & inside;
     left &= ~(inside | 1U << first);
     if (batch.lanes == 0) --count_;

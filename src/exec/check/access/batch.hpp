@@ -34,6 +34,9 @@ struct Batch {
   // By lane of the warp. In shared and local memory they count from its start.
   std::array<uint64_t, kWarpSize> addresses;
 
+  // Its lanes whose bytes all lie in that range. The result may have others too.
+  uint32_t lanes_within(uint64_t start, uint64_t length) const;
+
   // Calls `visit(lane, address)` with each lane's number in the block.
   template <class Visit>
   void for_each(const Visit& visit) const {

@@ -99,6 +99,15 @@ uint32_t UndefinedMemory::find_undefined(const Batch& batch) const {
   const Place& first = origin.first;
   uint32_t lanes = 0;
   if (first.defined == nullptr) return lanes;
+  if (batch.size == sizeof(uint32_t) && batch.lanes == kWholeWarp && origin.second == 0) {
+    uint32_t all = UINT32_MAX;
+    for (const uint64_t address : batch.addresses) {
+      uint32_t word = 0;
+      std::memcpy(&word, first.defined + (first.offset + address), sizeof word);
+      all &= word;
+    }
+    if (all == UINT32_MAX) return lanes;
+  }
   with_known_size(batch.size, [&](auto size) {
     for_each_bit(batch.lanes, [&](uint32_t bit) {
       const uint8_t* bytes = first.defined + (first.offset + bit * origin.second + batch.addresses[bit]);

@@ -27,6 +27,7 @@ class BlockOrder {
 
   uint64_t block() const { return block_; }
   Time floor() const { return floor_; }
+  Time start_of_run() const { return start_of_run_; }
   bool is_own(Time time) const {
     return time >= start_of_run_ || (time >= start_ && time_.block_at(time) == block_);
   }

@@ -47,6 +47,57 @@ class Races::Witnesses {
   bool are_enough_ = false;
 };
 
+// Does what `touch` would for the few cases that make up nearly all accesses, each to a whole word.
+class Races::Shortcut {
+ public:
+  Shortcut(const Races& races, const AccessSite& site, Stamp stamp, bool is_shared)
+      : stamp_(stamp.on(Stamp::kAllBytes)),
+        dead_before_(is_shared ? races.order_.floor() : 0),
+        live_from_(std::max(races.order_.floor(), is_shared ? 0 : races.order_.start_of_run())),
+        own_from_(is_shared ? 0 : races.order_.start_of_run()),
+        party_shift_(races.sites_.inner_order() == InnerOrder::None ? 0 : Clock::kDigitBits),
+        gets_along_(!stamp.writes() || (site.is_strong && !site.observes)),
+        takes_pairs_(gets_along_ && races.sites_.inner_order() != InnerOrder::Any) {}
+
+  // Returns false, and has changed nothing, if the case is another.
+  [[gnu::always_inline]] bool try_touch(const Shadow::Page& page, uint64_t word, uint32_t lane) const {
+    if (page.depth == 0 || page.lossy_words != 0) return false;
+    const std::span<Stamp> cell = page.cell(word);
+    const Stamp first = cell[0];
+    const Stamp second = page.depth > 1 ? cell[1] : Stamp();
+    if (page.depth > 2 && !cell[2].empty()) return false;
+    if (takes_pairs_ && is_alike(first) && is_alike(second)) return (first.lane() ^ second.lane()) >> party_shift_ != 0;
+    if (is_replaced(first, lane) && is_replaced(second, lane)) {
+      cell[0] = stamp_.by(lane);
+      if (!second.empty()) cell[1] = {};
+      return true;
+    }
+    if (!gets_along_ || page.depth == 1 || !second.empty() || !is_alike(first) || first.lane() == lane) return false;
+    cell[1] = stamp_.by(lane);
+    return true;
+  }
+
+ private:
+  // Whether it is an access of the same kind by this block, since its last barrier.
+  bool is_alike(Stamp old) const {
+    return old.shape() == stamp_.shape() && old.time() >= live_from_ && (!old.is_special() || old.site() == stamp_.site());
+  }
+
+  bool is_replaced(Stamp old, uint32_t lane) const {
+    if (old.empty() || old.is_special()) return old.empty();
+    return old.time() < dead_before_ ||
+           (old.lane() == lane && old.time() >= own_from_ && !stamp_.is_special() && (stamp_.writes() || !old.writes()));
+  }
+
+  Stamp stamp_;
+  Time dead_before_;
+  Time live_from_;
+  Time own_from_;
+  uint32_t party_shift_;
+  bool gets_along_;  // It cannot race with its like.
+  bool takes_pairs_;
+};
+
 bool Races::is_too_large() {
   if (state_.time.now() <= Stamp::kLatestTime && sites_.all().size() <= Stamp::kMostSites) return false;
   state_.log.note(Caveat::TooLarge);
@@ -68,13 +119,31 @@ void Races::check_batch(const Batch& batch) {
   const Stamp stamp(state_.time.now(), batch.site, site.is_strong || site.is_pending, site.writes());
   Touch mine{.site = &site, .batch = &batch, .is_shared = batch.area == Area::Shared};
   Shadow& shadow = mine.is_shared ? shared_shadow_ : state_.global_shadow;
-  batch.for_each([&](uint32_t lane, uint64_t address) {
-    for_each_word(address, batch.size, batch.used, [&](uint64_t word, uint32_t bytes) {
-      mine.stamp = stamp.by(lane).on(bytes);
-      mine.word = word;
-      touch(shadow, mine);
+  const auto touch_slowly = [&](uint32_t lane, uint64_t word, uint32_t bytes) {
+    mine.stamp = stamp.by(lane).on(bytes);
+    mine.word = word;
+    touch(shadow, mine);
+  };
+  const bool has_whole_words = batch.size % Shadow::kWordBytes == 0 && batch.used == UINT32_MAX && !site.is_pending && !batch.values.empty();
+  if (!has_whole_words) {
+    return batch.for_each([&](uint32_t lane, uint64_t address) {
+      for_each_word(address, batch.size, batch.used, [&](uint64_t word, uint32_t bytes) { touch_slowly(lane, word, bytes); });
     });
-  });
+  }
+  const Shortcut shortcut(*this, site, stamp, mine.is_shared);
+  const uint32_t first_lane = batch.warp * kWarpSize;
+  for (uint32_t offset = 0; offset < batch.size; offset += Shadow::kWordBytes) {
+    uint64_t page_number = UINT64_MAX;
+    const Shadow::Page* page = nullptr;
+    for (uint32_t left = batch.lanes; left != 0; left &= left - 1) {
+      const auto bit = static_cast<uint32_t>(std::countr_zero(left));
+      const uint64_t word = batch.addresses[bit] + offset;
+      if (std::exchange(page_number, word / Shadow::kPageBytes) != word / Shadow::kPageBytes) page = &shadow.page_at(word);
+      // A misaligned access is about to fault.
+      if (!shortcut.try_touch(*page, word, first_lane + bit) && word % Shadow::kWordBytes == 0)
+        touch_slowly(first_lane + bit, word, Stamp::kAllBytes);
+    }
+  }
 }
 
 void Races::settle(uint32_t pending_site, Area area, uint32_t lane, uint64_t address, uint32_t size) {

@@ -44,6 +44,7 @@ class Races {
     uint64_t word = 0;  // its address
   };
 
+  class Shortcut;
   class Witnesses;
 
   bool is_too_large();

@@ -58,6 +58,7 @@ class Shadow {
  public:
   static constexpr uint32_t kWordBytes = 4;
   static constexpr uint32_t kPageWords = 64;
+  static constexpr uint64_t kPageBytes = uint64_t{kWordBytes} * kPageWords;
 
   struct Page {
     std::unique_ptr<Stamp[]>
@@ -83,7 +84,6 @@ class Shadow {
   void forget(uint64_t address, uint64_t size);
 
  private:
-  static constexpr uint64_t kPageBytes = uint64_t{kWordBytes} * kPageWords;
   static constexpr uint64_t kChunkPages = 64;
   static constexpr uint64_t kChunkBytes = kPageBytes * kChunkPages;
 
