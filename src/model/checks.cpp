@@ -18,7 +18,7 @@ constexpr std::array<std::pair<std::string_view, bool CheckOptions::*>, 5> kChec
 }};
 
 constexpr auto kGaps = std::to_array<std::pair<Caveat, std::string_view>>({
-    {Caveat::EndedEarly, "the rest of a launch that ended early"},
+    {Caveat::EndedEarly, "the rest of a launch or a program that ended early"},
     {Caveat::ArrayInDoubt, "the bounds of single arrays where the PTX leaves in doubt which one is meant"},
     {Caveat::ManyAccesses, "races with some accesses to words that very many threads used"},
     {Caveat::TooLarge,

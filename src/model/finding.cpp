@@ -15,8 +15,8 @@ Diagnostic in_words(Diagnostic where, const Finding& finding) {
                               to_string(place.block), to_string(place.thread), finding.message);
   if (place.line == 0) return where;
   where.message += fmt::format(" (from {}:{}", printable(place.file), place.line);
-  for (const SourceFrame& caller : place.callers)
-    where.message += fmt::format(", in {}:{}", printable(caller.file), caller.line);
+  if (const SourceFrame own = own_frame_of(place); own.file != place.file)
+    where.message += fmt::format(", inlined at {}:{}", printable(own.file), own.line);
   where.message += ")";
   return where;
 }
@@ -42,16 +42,16 @@ std::string key_of_line(const ThreadPlace& place) {
   return key;
 }
 
+bool is_in_header_of_others(const SourceFrame& frame) {
+  constexpr auto kFolders = std::to_array<std::string_view>(
+      {"-linux/include/", "/bin/../include/", "/cuda/include/", "/usr/include/", "/include/cccl/", "/triton/language/"});
+  return std::ranges::any_of(kFolders, [&frame](std::string_view folder) { return frame.file.find(folder) != std::string::npos; });
+}
+
 SourceFrame own_frame_of(const ThreadPlace& place) {
-  constexpr auto kHeaders =
-      std::to_array<std::string_view>({"-linux/include/", "/bin/../include/", "/cuda/include/",
-                                       "/usr/include/", "/include/cccl/", "/triton/language/"});
   SourceFrame frame{place.file, place.line};
   for (const SourceFrame& caller : place.callers) {
-    if (std::ranges::none_of(
-            kHeaders, [&frame](std::string_view part) { return frame.file.find(part) != std::string::npos; }))
-      break;
-    frame = caller;
+    if (is_in_header_of_others(frame)) frame = caller;
   }
   return frame;
 }

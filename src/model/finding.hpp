@@ -48,7 +48,10 @@ struct ThreadPlace {
 // Equal for places on one line of the source, or on one of the PTX where there is no source.
 std::string key_of_line(const ThreadPlace& place);
 
-// The innermost line that is the user's own, and not in a header of CUDA's or the system's.
+// Whether it is in a header of CUDA's, Triton's or the system's.
+bool is_in_header_of_others(const SourceFrame& frame);
+
+// The innermost line that is in no such header.
 SourceFrame own_frame_of(const ThreadPlace& place);
 
 // What a caller needs to explain a fault further, as by who made the allocation.

@@ -110,7 +110,8 @@ Execution Journal::read() const {
     if (const auto found = positions.find(line.at(0)); found != positions.end())
       entries[found->second].count += line.at(1).get<uint64_t>();
   }
-  return {std::move(entries), header_->settings.checks, header_->caveats, header_->launches,
+  const Caveats caveats = header_->caveats | (header_->unfinished != 0 ? bit_of(Caveat::EndedEarly) : 0);
+  return {std::move(entries), header_->settings.checks, caveats, header_->launches,
           header_->architecture};
 }
 

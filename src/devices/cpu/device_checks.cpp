@@ -2,6 +2,22 @@
 
 namespace kernspect::cpu {
 
+namespace {
+
+// If the process dies while one exists, `exec` learns that something was left unchecked.
+class Unfinished {
+ public:
+  explicit Unfinished(JournalHeader& header) : header_(header) { ++header.unfinished; }
+  Unfinished(const Unfinished&) = delete;
+  Unfinished& operator=(const Unfinished&) = delete;
+  ~Unfinished() { --header_.unfinished; }
+
+ private:
+  JournalHeader& header_;
+};
+
+}  // namespace
+
 DeviceChecks::DeviceChecks(std::shared_ptr<Logbook> logbook) : logbook_(std::move(logbook)) {
   if (!options().is_on()) return;
   Logbook* book = logbook_.get();
@@ -23,6 +39,7 @@ DeviceChecks::~DeviceChecks() {
 void DeviceChecks::launch(exec::Launch& launch, const std::function<void()>& run) try {
   ++logbook_->header().launches;
   if (checker_) {
+    const Unfinished unfinished(logbook_->header());
     checker_->watch(launch, run);
   } else {
     run();

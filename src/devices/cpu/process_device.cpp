@@ -25,8 +25,11 @@ const ProcessDevice& process_device(const std::function<uint32_t()>& needed) {
     const auto checks = std::make_shared<cpu::DeviceChecks>(
         std::shared_ptr<Logbook>(&Logbook::of_process(), [](Logbook*) {}));
     static const uint32_t kGeneration = fork_generation();
+    ++Logbook::of_process().header().unfinished;
     run_last_at_exit([] {
-      if (fork_generation() == kGeneration) process_device().checks->flush(true);
+      if (fork_generation() != kGeneration) return;
+      process_device().checks->flush(true);
+      --Logbook::of_process().header().unfinished;
     });
     return new ProcessDevice{gpu, memory, checks, make_cpu_device(gpu, memory, checks)};
   }();

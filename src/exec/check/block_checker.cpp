@@ -207,18 +207,17 @@ void BlockChecker::pass_together(const Op&) {
 
 void BlockChecker::arrive(uint32_t barrier, uint32_t warp, std::span<const Party> parties) {
   if (options_.sync) barrier_rules_.arrive(barrier, warp, parties);
-  if (follows_order_ && state_.sites.has_counted_barriers())
-    arrivals_[barrier].join(order_.clock_of_lanes(warp, kWholeWarp));
+  Arrivals& arrivals = arrivals_[barrier];
+  arrivals.are_counted |= parties.front().op->barrier.value_or(Barrier{}).threads.has_value();
+  if (follows_order_ && state_.sites.has_counted_barriers()) arrivals.clock.join(order_.clock_of_lanes(warp, kWholeWarp));
 }
 
+// A barrier with a count does not wait for the other warps, even if those have happened to exit.
 void BlockChecker::pass(uint32_t barrier, uint32_t warps) {
   barrier_rules_.pass(barrier);
-  const Clock arrivals = std::exchange(arrivals_[barrier], {});
-  uint32_t living = 0;
-  for (uint32_t warp = 0; warp < block_.warps; ++warp)
-    living |= (block_.scheduler.alive().warps[warp] != 0 ? 1U : 0U) << warp;
-  if ((living & ~warps) == 0) return order_.sync_block();
-  for_each_bit(warps, [&](uint32_t warp) { order_.learn(warp, kWholeWarp, arrivals); });
+  const Arrivals arrivals = std::exchange(arrivals_[barrier], {});
+  if (!arrivals.are_counted || warps == low_bits(block_.warps)) return order_.sync_block();
+  for_each_bit(warps, [&](uint32_t warp) { order_.learn(warp, kWholeWarp, arrivals.clock); });
 }
 
 void BlockChecker::write_for(uint32_t lane, uint64_t address, uint64_t size) {

@@ -25,6 +25,11 @@ class BlockChecker : public BlockObserver {
   void write_for(uint32_t lane, uint64_t address, uint64_t size) override;
 
  private:
+  struct Arrivals {
+    Clock clock;
+    bool are_counted = false;
+  };
+
   void access(const Op& op, const Mask& lanes);
   void come_together(const Op& op, const Mask& lanes);
   void move_matrices(const Op& op, const Mask& lanes);
@@ -51,7 +56,7 @@ class BlockChecker : public BlockObserver {
   std::optional<BlockReleases> releases_;
   std::optional<UndefinedValues> undefined_;
 
-  std::array<Clock, kBarriers> arrivals_;  // at each barrier that may be for only some warps
+  std::array<Arrivals, kBarriers> arrivals_;
   std::span<const Batch> batches_;         // of the operation that is running
   Mask callers_;
   uint32_t rounds_ = 0;

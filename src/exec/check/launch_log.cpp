@@ -1,5 +1,7 @@
 #include "exec/check/launch_log.hpp"
 
+#include <numeric>
+
 #include "exec/state/places.hpp"
 
 namespace kernspect::exec {
@@ -38,6 +40,28 @@ ThreadPlace LaunchLog::place(const Op& op, uint64_t block, uint32_t lane, std::s
   return place;
 }
 
+// With no source lines, one unrolled statement is many lines of PTX. So races that share one count as one.
+void LaunchLog::merge_races_without_source() {
+  std::vector<uint32_t> leaders(line_numbers_.size() + 1);
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto leader_of = [&leaders](uint32_t line) {
+    while (leaders[line] != line) line = leaders[line] = leaders[leaders[line]];
+    return line;
+  };
+  const auto lacks_source = [](const Entry& entry) {
+    return kind_of_rule(std::get<Rule>(entry.key)) == FindingKind::Race && entry.finding.places.front().line == 0;
+  };
+  for (const Entry& entry : entries_) {
+    if (lacks_source(entry)) leaders[leader_of(std::get<1>(entry.key))] = leader_of(std::get<2>(entry.key));
+  }
+  std::map<std::pair<Rule, uint32_t>, Entry*> firsts;
+  for (Entry& entry : entries_) {
+    if (!lacks_source(entry)) continue;
+    const auto [first, is_new] = firsts.try_emplace({std::get<Rule>(entry.key), leader_of(std::get<1>(entry.key))}, &entry);
+    if (!is_new) first->second->count += std::exchange(entry.count, 0);
+  }
+}
+
 // A read that races with its write may run first, and then finds memory that is not written yet.
 std::vector<Incident> LaunchLog::take() {
   std::set<uint32_t> racing_lines;
@@ -46,10 +70,11 @@ std::vector<Incident> LaunchLog::take() {
     if (rule == Rule::Race) racing_lines.insert({one, other});
     if (kind_of_rule(rule) == FindingKind::Race || rule == Rule::VolatileWarp) note(Caveat::OneSchedule);
   }
+  merge_races_without_source();
   std::vector<Incident> incidents;
   for (Entry& entry : entries_) {
     const auto [rule, one, other] = entry.key;
-    if (rule == Rule::Undefined && racing_lines.contains(one)) continue;
+    if (entry.count == 0 || (rule == Rule::Undefined && racing_lines.contains(one))) continue;
     if (rule == Rule::EqualStores && positions_.contains({Rule::Race, one, other})) continue;
     entry.finding.kind = kind_of_rule(rule);
     entry.finding.kernel = launch_.kernel.name;

@@ -68,6 +68,7 @@ class LaunchLog {
 
   uint32_t number_line(const Op& op);
   Entry& entry_for(const Key& key);
+  void merge_races_without_source();
 
   const Launch& launch_;
   std::vector<uint32_t> lines_;  // by operation, a number for its line, or 0 until that is needed
