@@ -43,6 +43,8 @@ def race(job: str, folder: Path) -> None:
     theirs = float(with_triton("interpret", job, folder, TRITON_INTERPRET="1"))
     flags = ["--device", "cpu", "--engine", "jit", "--threads", "1", "--repeat", "9"]
     ours = report("run", folder / "k.ptx", "k", *arguments, *flags)["time_ms"]
+    # A finding would end the benchmark here.
+    report("run", folder / "k.ptx", "k", *arguments[:1], *arguments[3:], "--check", "all")
     for name in ("ours", "theirs"):
         np.testing.assert_allclose(
             np.load(folder / f"{name}.npy"), reference(*inputs.astype("f8")), rtol=1e-3, atol=1e-3

@@ -9,7 +9,7 @@ declare -A groups=(
   [jit]="llvm-19-dev"
   [hip]="clang-19 lld-19 llvm-19-dev libclang-19-dev qemu-user gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf"
   [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2 abigail-tools
-          python3-pytest-xdist python3-dev python3-venv clang-tools-19 llvm-19"
+          python3-pytest-xdist python3-dev python3-venv clang-tools-19 llvm-19 chromium"
   [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"
   [package]="python3-venv python3-dev git dpkg-dev file"
   [fuzz]="clang-19 libclang-rt-19-dev python3-numpy"

@@ -43,9 +43,11 @@ std::string key_of_line(const ThreadPlace& place) {
 }
 
 bool is_in_header_of_others(const SourceFrame& frame) {
-  constexpr auto kFolders = std::to_array<std::string_view>(
-      {"-linux/include/", "/bin/../include/", "/cuda/include/", "/usr/include/", "/include/cccl/", "/triton/language/"});
-  return std::ranges::any_of(kFolders, [&frame](std::string_view folder) { return frame.file.find(folder) != std::string::npos; });
+  constexpr auto kFolders =
+      std::to_array<std::string_view>({"-linux/include/", "/bin/../include/", "/cuda/include/",
+                                       "/usr/include/", "/include/cccl/", "/triton/language/"});
+  return std::ranges::any_of(
+      kFolders, [&frame](std::string_view folder) { return frame.file.find(folder) != std::string::npos; });
 }
 
 SourceFrame own_frame_of(const ThreadPlace& place) {

@@ -119,7 +119,8 @@ std::string place_in_words(const ThreadPlace& place) {
   }
   // The layers of a library's headers would only bury the user's own line.
   for (const SourceFrame& caller : place.callers) {
-    if (!is_in_header_of_others(caller) || &caller == &place.callers.back()) parts.push_back(fmt::format("inlined at {}:{}", caller.file, caller.line));
+    if (!is_in_header_of_others(caller) || &caller == &place.callers.back())
+      parts.push_back(fmt::format("inlined at {}:{}", caller.file, caller.line));
   }
   return (place.action.empty() ? "by " : place.action + ": ") + join(parts, ", ");
 }

@@ -111,8 +111,7 @@ Execution Journal::read() const {
       entries[found->second].count += line.at(1).get<uint64_t>();
   }
   const Caveats caveats = header_->caveats | (header_->unfinished != 0 ? bit_of(Caveat::EndedEarly) : 0);
-  return {std::move(entries), header_->settings.checks, caveats, header_->launches,
-          header_->architecture};
+  return {std::move(entries), header_->settings.checks, caveats, header_->launches, header_->architecture};
 }
 
 }  // namespace kernspect

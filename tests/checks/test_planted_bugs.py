@@ -25,7 +25,9 @@ def variants(source):
 def assert_findings(source, kind, findings):
     marked = {n for n, text in enumerate(source.read_text().splitlines(), 1) if "// BUG" in text}
     assert {finding["kind"] for finding in findings} == ({kind} if kind else set()), findings
-    lines = {place["line"] for finding in findings for place in finding["places"] if place["file"] == str(source)}
+    lines = {
+        place["line"] for finding in findings for place in finding["places"] if place["file"] == str(source)
+    }
     assert bool(lines & marked) == bool(kind), findings
 
 
@@ -33,7 +35,9 @@ def assert_findings(source, kind, findings):
 def test_a_kernel(source, tmp_path):
     for flags, kind in variants(source):
         ptx = tmp_path / "case.ptx"
-        subprocess.run([tool("nvcc"), "-ptx", "-lineinfo", "-arch=sm_80", *flags, source, "-o", ptx], check=True)
+        subprocess.run(
+            [tool("nvcc"), "-ptx", "-lineinfo", "-arch=sm_80", *flags, source, "-o", ptx], check=True
+        )
         for seed in SEEDS:
             words = [*shlex.split(label(source, "run")), "--check", "all", *seed]
             assert_findings(source, kind, report("run", ptx, *words, code=1 if kind else 0)["findings"])

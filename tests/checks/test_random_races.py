@@ -50,7 +50,12 @@ class Kernel:
         self.flags = 0
         self.copies = {thread: [] for thread in range(BLOCKS * SIZE)}
         self.has_copies = seed % 5 == 0
-        ways = [[], [self.sync_warp], [self.sync_warp, self.counted_barrier, self.mbarrier], [self.message] * 4]
+        ways = [
+            [],
+            [self.sync_warp],
+            [self.sync_warp, self.counted_barrier, self.mbarrier],
+            [self.message] * 4,
+        ]
         self.ways = [self.sync_block, *ways[seed % 4]]
         for self.episode in range(EPISODES):
             self.add_episode()
@@ -86,7 +91,9 @@ class Kernel:
         kind = choose(["read", "read", "write", "write", "red", "strong"] + ["copy"] * 3 * self.has_copies)
         size = choose([1, 2, 4, 4, 4]) if kind in ("read", "write") else 4
         scope = choose([BLOCK, GPU, GPU]) if kind in ("red", "strong") else WEAK
-        crowd = choose([[thread], [thread], warp_of(thread), self.random.sample(threads_of(thread // SIZE), 3)])
+        crowd = choose(
+            [[thread], [thread], warp_of(thread), self.random.sample(threads_of(thread // SIZE), 3)]
+        )
         is_spread = kind in ("write", "copy") or choose([True, False])
         first = self.episode * EPISODE_BYTES
         starts = {each: first + index * size * is_spread for index, each in enumerate(crowd)}
@@ -115,7 +122,10 @@ class Kernel:
         for each, start in starts.items():
             sides = ((each // SIZE, True), ("data", False))
             self.copies[each].append(
-                [self.reference.access(line, each, memory, start, 4, writes, WEAK, True) for memory, writes in sides]
+                [
+                    self.reference.access(line, each, memory, start, 4, writes, WEAK, True)
+                    for memory, writes in sides
+                ]
             )
 
     def wait_for_copies(self, left):
@@ -159,7 +169,8 @@ class Kernel:
         self.inits.append(f"@%on mbarrier.init.shared.b64 {at}, {len(arriving)};")
         self.step(dict.fromkeys(arriving, 0), f"mbarrier.arrive.shared.b64 %state, {at};")
         self.step(
-            dict.fromkeys(waiting, 0), f"LOOP: mbarrier.test_wait.parity.shared.b64 %on, {at}, 0; @!%on bra LOOP;"
+            dict.fromkeys(waiting, 0),
+            f"LOOP: mbarrier.test_wait.parity.shared.b64 %on, {at}, 0; @!%on bra LOOP;",
         )
         self.reference.barrier(arriving, waiting)
 
@@ -201,7 +212,9 @@ class Kernel:
 
     def text(self):
         start = f"setp.eq.u32 %on, %t, 0; {' '.join(self.inits)} bar.sync 0;" if self.inits else ""
-        return FRAME.format(bytes=EPISODES * EPISODE_BYTES, size=SIZE, start=start, steps="\n".join(self.steps))
+        return FRAME.format(
+            bytes=EPISODES * EPISODE_BYTES, size=SIZE, start=start, steps="\n".join(self.steps)
+        )
 
 
 def side_of(place):

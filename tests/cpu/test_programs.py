@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from race_kernels import RACES
 from support import CASES, FIXTURES, kernspect, nvcc, tool
-from support.cpu import launch
+from support.cpu import launch, run_once
 
 GENERATOR = np.random.default_rng(0)
 
@@ -148,6 +148,8 @@ def triton(folder, name, *arguments, grid):
     shutil.copy(CASES / "triton" / f"{name}.ptx", folder)
     shutil.copy(CASES / "triton" / f"{name}.triton.json", folder / f"{name}.json")
     assert json.loads((folder / f"{name}.json").read_text())["triton_version"]
+    checked, _ = run_once(folder / f"{name}.ptx", name, arguments, ["--grid", grid, "--check", "all"])
+    assert checked["findings"] == []
     return launch(folder / f"{name}.ptx", name, *arguments, grid=grid, block=None)
 
 

@@ -25,3 +25,6 @@ def test_a_program_passes_with_either_runtime(source, tmp_path):
             assert (run.code, run.stderr, kinds) == (0, "", [])
         assert run.report["gpu"] == "sm_80"
         assert run.report["launches"] > 0
+    checked = execute("--check", "all", "--seed", 1, tmp_path / "shared")
+    assert checked.stdout == "ok\n", checked.stderr
+    assert [each["kind"] for each in checked.report["findings"] if each["kind"] != "leak"] == kinds

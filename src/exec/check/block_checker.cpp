@@ -209,7 +209,8 @@ void BlockChecker::arrive(uint32_t barrier, uint32_t warp, std::span<const Party
   if (options_.sync) barrier_rules_.arrive(barrier, warp, parties);
   Arrivals& arrivals = arrivals_[barrier];
   arrivals.are_counted |= parties.front().op->barrier.value_or(Barrier{}).threads.has_value();
-  if (follows_order_ && state_.sites.has_counted_barriers()) arrivals.clock.join(order_.clock_of_lanes(warp, kWholeWarp));
+  if (follows_order_ && state_.sites.has_counted_barriers())
+    arrivals.clock.join(order_.clock_of_lanes(warp, kWholeWarp));
 }
 
 // A barrier with a count does not wait for the other warps, even if those have happened to exit.

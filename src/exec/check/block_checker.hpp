@@ -57,7 +57,7 @@ class BlockChecker : public BlockObserver {
   std::optional<UndefinedValues> undefined_;
 
   std::array<Arrivals, kBarriers> arrivals_;
-  std::span<const Batch> batches_;         // of the operation that is running
+  std::span<const Batch> batches_;  // of the operation that is running
   Mask callers_;
   uint32_t rounds_ = 0;
 };

@@ -49,7 +49,8 @@ void LaunchLog::merge_races_without_source() {
     return line;
   };
   const auto lacks_source = [](const Entry& entry) {
-    return kind_of_rule(std::get<Rule>(entry.key)) == FindingKind::Race && entry.finding.places.front().line == 0;
+    return kind_of_rule(std::get<Rule>(entry.key)) == FindingKind::Race &&
+           entry.finding.places.front().line == 0;
   };
   for (const Entry& entry : entries_) {
     if (lacks_source(entry)) leaders[leader_of(std::get<1>(entry.key))] = leader_of(std::get<2>(entry.key));
@@ -57,7 +58,8 @@ void LaunchLog::merge_races_without_source() {
   std::map<std::pair<Rule, uint32_t>, Entry*> firsts;
   for (Entry& entry : entries_) {
     if (!lacks_source(entry)) continue;
-    const auto [first, is_new] = firsts.try_emplace({std::get<Rule>(entry.key), leader_of(std::get<1>(entry.key))}, &entry);
+    const auto [first, is_new] =
+        firsts.try_emplace({std::get<Rule>(entry.key), leader_of(std::get<1>(entry.key))}, &entry);
     if (!is_new) first->second->count += std::exchange(entry.count, 0);
   }
 }

@@ -30,6 +30,8 @@ void UndefinedValues::deliver(const std::vector<Location>& to, const Journey& jo
   for (size_t index = 0; index < to.size(); ++index) {
     const Location& location = to[index];
     for (const Slot slot : location.slots) registers_.write(slot, lane, {});
+    if (location.slots.empty())
+      memory_.local_place(lane, frame + location.frame_offset).define(location.size);
     for (uint64_t i = 0; i < location.size; ++i) {
       const bool is_brought = index < journey.values.size() && i < journey.values[index].size();
       const Taint byte = is_brought ? journey.values[index][i] : Taint{};
@@ -66,7 +68,16 @@ void UndefinedValues::before_call(const Op& op, const Mask& lanes) {
     if (callee == program.by_address.end()) return;
     journey.callee = callee->second;
     journey.values = collect(journey.site->arguments, lane);
+    for (const Slot slot : journey.site->caller->saved) saved_[lane].push_back(registers_.read(slot, lane));
   });
+}
+
+void UndefinedValues::restore(std::span<const Slot> slots, uint32_t lane) {
+  for (size_t i = slots.size(); i-- > 0;) {
+    std::vector<Taint>& stack = saved_[lane];
+    registers_.write(slots[i], lane, stack.back());
+    stack.pop_back();
+  }
 }
 
 void UndefinedValues::after_call(const Op& op) {
@@ -79,10 +90,7 @@ void UndefinedValues::after_call(const Op& op) {
     } else if (journey.site == nullptr) {
       for (const Slot slot : op.out) registers_.write(slot, lane, {});
     } else {
-      // A recursive function gets its registers back from the stack, where their shadow has not gone.
-      for (const Slot slot :
-           op.transfer == Transfer::Return ? std::span(journey.site->caller->saved) : std::span<const Slot>())
-        registers_.write(slot, lane, {});
+      if (op.transfer == Transfer::Return) restore(journey.site->caller->saved, lane);
       deliver(journey.site->results, journey);
     }
   }

@@ -23,6 +23,7 @@ void for_each_part(const Batch& batch, const Visit& visit) {
 void UndefinedValues::start_block() {
   registers_.define_all();
   memory_.start_block();
+  saved_.clear();
 }
 
 Finding UndefinedValues::describe(Cause cause, const Op& op, uint32_t lane, std::string_view how) const {

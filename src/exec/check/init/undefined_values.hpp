@@ -63,6 +63,7 @@ class UndefinedValues {
 
   std::vector<std::vector<Taint>> collect(const std::vector<Location>& from, uint32_t lane) const;
   void deliver(const std::vector<Location>& to, const Journey& journey);
+  void restore(std::span<const Slot> slots, uint32_t lane);
 
   LaunchState& state_;
   const Block& block_;
@@ -70,6 +71,7 @@ class UndefinedValues {
   UndefinedMemory memory_;
   std::map<const Op*, std::vector<Source>> sources_;  // each by lane
   std::vector<Journey> journeys_;
+  std::map<uint32_t, std::vector<Taint>> saved_;  // by lane, for the registers that a recursion keeps
 };
 
 }  // namespace kernspect::exec

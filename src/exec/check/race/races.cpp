@@ -66,13 +66,15 @@ class Races::Shortcut {
     const Stamp first = cell[0];
     const Stamp second = page.depth > 1 ? cell[1] : Stamp();
     if (page.depth > 2 && !cell[2].empty()) return false;
-    if (takes_pairs_ && is_alike(first) && is_alike(second)) return (first.lane() ^ second.lane()) >> party_shift_ != 0;
+    if (takes_pairs_ && is_alike(first) && is_alike(second))
+      return (first.lane() ^ second.lane()) >> party_shift_ != 0;
     if (is_replaced(first, lane) && is_replaced(second, lane)) {
       cell[0] = stamp_.by(lane);
       if (!second.empty()) cell[1] = {};
       return true;
     }
-    if (!gets_along_ || page.depth == 1 || !second.empty() || !is_alike(first) || first.lane() == lane) return false;
+    if (!gets_along_ || page.depth == 1 || !second.empty() || !is_alike(first) || first.lane() == lane)
+      return false;
     cell[1] = stamp_.by(lane);
     return true;
   }
@@ -80,13 +82,14 @@ class Races::Shortcut {
  private:
   // Whether it is an access of the same kind by this block, since its last barrier.
   bool is_alike(Stamp old) const {
-    return old.shape() == stamp_.shape() && old.time() >= live_from_ && (!old.is_special() || old.site() == stamp_.site());
+    return old.shape() == stamp_.shape() && old.time() >= live_from_ &&
+           (!old.is_special() || old.site() == stamp_.site());
   }
 
   bool is_replaced(Stamp old, uint32_t lane) const {
     if (old.empty() || old.is_special()) return old.empty();
-    return old.time() < dead_before_ ||
-           (old.lane() == lane && old.time() >= own_from_ && !stamp_.is_special() && (stamp_.writes() || !old.writes()));
+    return old.time() < dead_before_ || (old.lane() == lane && old.time() >= own_from_ &&
+                                         !stamp_.is_special() && (stamp_.writes() || !old.writes()));
   }
 
   Stamp stamp_;
@@ -124,10 +127,12 @@ void Races::check_batch(const Batch& batch) {
     mine.word = word;
     touch(shadow, mine);
   };
-  const bool has_whole_words = batch.size % Shadow::kWordBytes == 0 && batch.used == UINT32_MAX && !site.is_pending && !batch.values.empty();
+  const bool has_whole_words = batch.size % Shadow::kWordBytes == 0 && batch.used == UINT32_MAX &&
+                               !site.is_pending && !batch.values.empty();
   if (!has_whole_words) {
     return batch.for_each([&](uint32_t lane, uint64_t address) {
-      for_each_word(address, batch.size, batch.used, [&](uint64_t word, uint32_t bytes) { touch_slowly(lane, word, bytes); });
+      for_each_word(address, batch.size, batch.used,
+                    [&](uint64_t word, uint32_t bytes) { touch_slowly(lane, word, bytes); });
     });
   }
   const Shortcut shortcut(*this, site, stamp, mine.is_shared);
@@ -138,7 +143,8 @@ void Races::check_batch(const Batch& batch) {
     for (uint32_t left = batch.lanes; left != 0; left &= left - 1) {
       const auto bit = static_cast<uint32_t>(std::countr_zero(left));
       const uint64_t word = batch.addresses[bit] + offset;
-      if (std::exchange(page_number, word / Shadow::kPageBytes) != word / Shadow::kPageBytes) page = &shadow.page_at(word);
+      if (std::exchange(page_number, word / Shadow::kPageBytes) != word / Shadow::kPageBytes)
+        page = &shadow.page_at(word);
       // A misaligned access is about to fault.
       if (!shortcut.try_touch(*page, word, first_lane + bit) && word % Shadow::kWordBytes == 0)
         touch_slowly(first_lane + bit, word, Stamp::kAllBytes);
@@ -180,6 +186,13 @@ bool Races::stands_for(Stamp one, Stamp other) const {
          first.scope <= second.scope;
 }
 
+// The last thread to leave a `cuda::pipeline` ends its mbarriers, and knows that it is the last from a
+// relaxed counter alone. An arrival that does come after the end is a finding of `sync`.
+bool Races::ends_mbarrier(Stamp old, const Touch& mine) const {
+  return opcode_of(*mine.site->op) == Opcode::MbarrierInval && old.is_special() &&
+         sites_[old.site()].op->source->info().family == Family::Mbarrier;
+}
+
 // Compares the new access with one old stamp on its bytes, and returns what is left of that stamp.
 Stamp Races::meet(Stamp old, const Touch& mine) {
   const uint32_t lane = mine.stamp.lane();
@@ -188,7 +201,7 @@ Stamp Races::meet(Stamp old, const Touch& mine) {
   const bool conflicts = (old.writes() || mine.stamp.writes()) && mine.batch != nullptr;
   const bool is_ordered =
       !is_pending(old) &&
-      (conflicts && !are_strong ? order_.follows(lane, old.lane(), old.time())
+      (conflicts && !are_strong ? order_.follows(lane, old.lane(), old.time()) || ends_mbarrier(old, mine)
                                 : is_near && order_.plainly_follows(lane, old.lane(), old.time()));
   if (conflicts && !is_ordered && !are_strong) report(old, mine);
   if (conflicts && !is_ordered && are_strong && mine.is_shared) warn_of_volatile_warp(old, mine);

@@ -54,6 +54,7 @@ class Races {
   void record(Shadow& shadow, Shadow::Page& page, const Touch& mine, size_t count);
   bool is_pending(Stamp stamp) const { return stamp.is_special() && sites_[stamp.site()].is_pending; }
   bool are_morally_strong(Stamp old, const Touch& mine) const;
+  bool ends_mbarrier(Stamp old, const Touch& mine) const;
   bool stands_for(Stamp one, Stamp other) const;
 
   // These are in race_report.cpp.

@@ -10,8 +10,7 @@ uint32_t lanes_within(const Block& block, const Batch& batch, const Array& array
   if (!array.is_in_frame || array.size < batch.size) return batch.lanes_within(array.start, array.size);
   uint32_t inside = 0;
   for (uint32_t bit = 0; bit < kWarpSize; ++bit) {
-    const uint64_t start =
-        start_of(block, array, batch.warp * kWarpSize + bit);
+    const uint64_t start = start_of(block, array, batch.warp * kWarpSize + bit);
     inside |= (batch.addresses[bit] - start <= array.size - batch.size ? 1U : 0U) << bit;
   }
   return inside;

@@ -63,7 +63,9 @@ void BarrierRules::arrive(uint32_t barrier, uint32_t warp, std::span<const Party
   }
 
   // The ISA's own example has warps meet at a counted barrier from different instructions.
-  if (parties.size() > 1 || !first.op->barrier.value_or(Barrier{}).is_plain() || !is_aligned_barrier(*first.op)) return;
+  if (parties.size() > 1 || !first.op->barrier.value_or(Barrier{}).is_plain() ||
+      !is_aligned_barrier(*first.op))
+    return;
   auto& earliest = first_arrivals_[barrier];
   if (earliest.first == nullptr) earliest = {first.op, lane_of(first)};
   if (is_one_instruction(*earliest.first, *first.op)) return;
