@@ -37,9 +37,9 @@ def test_commands_give_the_output_that_is_shown(page, tmp_path):
         result = subprocess.run(
             command, shell=True, cwd=tmp_path, env=settings, capture_output=True, text=True, check=False
         )
-        is_refusal = "error: " in shown or shown.endswith(" finding\n")
+        is_refusal = "error: " in shown or "kernspect: 1 finding" in shown
         assert (result.returncode != 0) == is_refusal, result.stderr
-        printed = result.stderr if is_refusal else result.stdout
+        printed = result.stderr if is_refusal or command.endswith("> /dev/null") else result.stdout
         assert re.fullmatch(".*".join(map(re.escape, shown.strip().split("..."))), printed.strip(), re.S), (
             printed
         )

@@ -21,6 +21,8 @@ int main(int argc, char** argv) {
   cudaMemcpy(in, numbers.data(), n * sizeof(float), cudaMemcpyHostToDevice);
   smooth<<<(n + 255) / 256, 256>>>(in, out, n, is_careless ? n : n - 1);
   cudaMemcpy(numbers.data(), out, n * sizeof(float), cudaMemcpyDeviceToHost);
+  cudaFree(in);
+  cudaFree(out);
 
   std::printf("%g %g %g\n", numbers[0], numbers[1], numbers[2]);
   return numbers[500] == 1500 ? 0 : 1;

@@ -36,6 +36,24 @@ KERNEL(the_last_thread_reads_a_sum_too_early) {
   if (T == 63) out[blockIdx.x] = sum;  // here
 }
 
+__device__ void shift_in_place(int* cells, bool waits) {
+  __shared__ int tile[64];
+  volatile int* is_read = cells + 1000;
+  tile[T] = cells[I];  // here
+  __syncthreads();
+  if (T == 0 && blockIdx.x == 0) *is_read = 1;
+  while (waits && T == 0 && blockIdx.x == 1 && *is_read == 0) {
+  }
+  __syncthreads();
+  if (blockIdx.x == 1) cells[T] = tile[63 - T] + 1;
+}
+
+// warning race: relaxed flag
+KERNEL(a_block_overwrites_a_tile_behind_a_relaxed_flag) { shift_in_place(out, true); }
+
+// race: another block
+KERNEL(a_block_overwrites_a_tile_and_ignores_the_flag) { shift_in_place(out, false); }
+
 // nothing
 KERNEL(the_last_ticket_resets_its_counter) {
   if (T == 0 && atomicAdd(out, 1) == gridDim.x - 1) out[0] = 0;

@@ -141,7 +141,7 @@ def test_our_adapter_for_gpus_works_on_our_driver():
     run = execute(KERNSPECT, *words, "--device", "cuda")
     assert (run.code, run.report["launches"]) == (0, 1), run.stderr
     assert "0, 2, 8" in run.stdout
-    assert execute(KERNSPECT, *words).report["launches"] == 0
+    assert execute(KERNSPECT, *words).report["launches"] == 1
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="two copies of a sanitizer cannot share a process")

@@ -10,6 +10,7 @@ namespace {
 FindingKind kind_of_rule(Rule rule) {
   switch (rule) {
     case Rule::Race:
+    case Rule::UnfencedFlag:
     case Rule::EqualStores: return FindingKind::Race;
     case Rule::Undefined: return FindingKind::Uninitialized;
     case Rule::ArrayBounds: return FindingKind::OutOfBounds;
@@ -18,7 +19,8 @@ FindingKind kind_of_rule(Rule rule) {
 }
 
 bool only_warns(Rule rule) {
-  return rule == Rule::EqualStores || rule == Rule::VolatileWarp || rule == Rule::DifferentBarriers;
+  return rule == Rule::EqualStores || rule == Rule::UnfencedFlag || rule == Rule::VolatileWarp ||
+         rule == Rule::DifferentBarriers;
 }
 
 }  // namespace
@@ -77,7 +79,9 @@ std::vector<Incident> LaunchLog::take() {
   for (Entry& entry : entries_) {
     const auto [rule, one, other] = entry.key;
     if (entry.count == 0 || (rule == Rule::Undefined && racing_lines.contains(one))) continue;
-    if (rule == Rule::EqualStores && positions_.contains({Rule::Race, one, other})) continue;
+    if (kind_of_rule(rule) == FindingKind::Race && only_warns(rule) &&
+        positions_.contains({Rule::Race, one, other}))
+      continue;
     entry.finding.kind = kind_of_rule(rule);
     entry.finding.kernel = launch_.kernel.name;
     entry.finding.count = entry.count;

@@ -13,6 +13,7 @@ namespace kernspect::exec {
 enum class Rule : uint8_t {
   Race,
   EqualStores,
+  UnfencedFlag,
   VolatileWarp,
   Undefined,
   AbsentLane,

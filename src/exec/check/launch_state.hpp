@@ -4,6 +4,7 @@
 #include "exec/check/access/batch.hpp"
 #include "exec/check/launch_log.hpp"
 #include "exec/check/order/releases.hpp"
+#include "exec/check/order/unfenced_flags.hpp"
 #include "exec/check/race/shadow.hpp"
 
 namespace kernspect::exec {
@@ -16,6 +17,7 @@ struct LaunchState {
   LaunchLog log{launch};
   LaunchTime time = {};
   LaunchReleases releases = {};
+  UnfencedFlags flags = {};
   Shadow global_shadow = {};
 };
 

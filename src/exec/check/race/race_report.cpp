@@ -108,8 +108,21 @@ bool Races::stores_the_same(Stamp old, const Touch& mine) const {
   return is_same;
 }
 
+bool Races::is_behind_a_flag(Stamp old, const Touch& mine) const {
+  return !old.writes() && !old.is_special() && !mine.site->is_strong && !order_.is_own(old.time()) &&
+         order_.is_own(last_poll_) &&
+         state_.flags.lies_between(state_.time.block_at(old.time()), old.time(), last_poll_);
+}
+
 void Races::report(Stamp old, const Touch& mine) {
   if (!state_.options.race) return;
+  if (is_behind_a_flag(old, mine)) {
+    return state_.log.add(Rule::UnfencedFlag, *sites_[old.site()].op, *mine.site->op, [&] {
+      Finding finding = describe(old, mine, "has at most a relaxed flag to order it after");
+      finding.advice = "the memory model promises that order only with fences, or with release and acquire";
+      return finding;
+    });
+  }
   const bool is_harmless = stores_the_same(old, mine);
   const auto make = [&] {
     Finding finding = describe(old, mine, is_harmless ? "stores the same value as" : "races with");

@@ -111,10 +111,18 @@ void Races::check(std::span<const Batch> batches) {
   if (is_too_large()) return;
   batches_ = batches;
   for (const Batch& batch : batches) {
+    if (batch.area == Area::Global && sites_[batch.site].is_strong) note_flag(sites_[batch.site]);
     if (batch.area == Area::Shared ||
         (batch.area == Area::Global && batch.may_be_written && state_.options.race))
       check_batch(batch);
   }
+}
+
+void Races::note_flag(const AccessSite& site) {
+  if (site.scope == Scope::Block) return;
+  if (site.access == Access::Read) last_poll_ = state_.time.now();
+  if (site.access == Access::Write)
+    state_.flags.note_store(order_.block(), order_.floor(), state_.time.now());
 }
 
 void Races::check_batch(const Batch& batch) {

@@ -7,11 +7,10 @@
 //
 // To miss none, a word keeps each stamp unless others make it needless:
 //
-//   - A later access replaces one that it comes after, if all that could race with that would race with it
-//   too.
-//   - Where only barriers give order, two reads by different threads are enough until the next barrier, since
-//   any
-//     writer differs from one of them. With `__syncwarp()` the two must be of different warps.
+//   - A later access replaces one that it comes after, if all that could race with that would race with
+//     it too.
+//   - Where only barriers give order, two reads by different threads are enough until the next barrier,
+//     since any writer differs from one of them. With `__syncwarp()` the two must be of different warps.
 //   - Where nothing can order blocks, an access of a block that has finished is enough for ever.
 //
 // So a word has at most a write and two reads in most kernels, whatever the order in which threads ran.
@@ -48,6 +47,7 @@ class Races {
   class Witnesses;
 
   bool is_too_large();
+  void note_flag(const AccessSite& site);
   void check_batch(const Batch& batch);
   void touch(Shadow& shadow, const Touch& mine);
   Stamp meet(Stamp old, const Touch& mine);
@@ -60,6 +60,7 @@ class Races {
   // These are in race_report.cpp.
   void report(Stamp old, const Touch& mine);
   void warn_of_volatile_warp(Stamp old, const Touch& mine);
+  bool is_behind_a_flag(Stamp old, const Touch& mine) const;
   bool stores_the_same(Stamp old, const Touch& mine) const;
   uint8_t byte_stored_by(Stamp old, const Touch& mine, uint64_t address) const;
   Finding describe(Stamp old, const Touch& mine, std::string_view relation) const;
@@ -72,6 +73,7 @@ class Races {
   const AsyncCopies& copies_;
   Shadow shared_shadow_;  // What earlier blocks left here is below the floor.
   std::span<const Batch> batches_;
+  Time last_poll_ = 0;
 };
 
 }  // namespace kernspect::exec
