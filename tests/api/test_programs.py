@@ -72,7 +72,9 @@ def test_no_child_crashes_or_hangs_while_launches_run(action):
 def test_only_the_c_api_is_exported():
     lines = subprocess.check_output([tool("nm"), "-D", "--defined-only", LIBRARY], text=True).splitlines()
     exported = {line.split()[-1].split("@")[0] for line in lines} - {"KERNSPECT_0"}
-    exported.remove("kernspect_find_entry_point")  # The libraries with CUDA's names reach the core through it.
+    exported.remove(
+        "kernspect_find_entry_point"
+    )  # The libraries with CUDA's names reach the core through it.
     header = (ROOT / "include" / "kernspect" / "kernspect.h").read_text()
     assert len(exported) == header.count("\nKS_API ")
     assert all(name.startswith("ks_") and f" {name}(" in header for name in exported)

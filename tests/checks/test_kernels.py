@@ -1,4 +1,4 @@
-"""Each kernel of kernels.cu has just the finding that its comment gives, in any order and with or without -G."""
+"""Each kernel of kernels.cu has just the finding that its comment gives, in any order and also with -G."""
 
 import re
 import subprocess

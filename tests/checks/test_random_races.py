@@ -1,8 +1,9 @@
 """Seeded random kernels have just the races that a plain vector-clock checker finds.
 
-A kernel is a list of steps, and a table says which threads take part in each, and how. A thread waits only for
-steps that come earlier in the list, so that list is one possible order, and the races are the same in any other.
-Each episode has memory of its own, which some threads use, and others after more or less synchronisation.
+A kernel is a list of steps, and a table says which threads take part in each, and how. A thread waits only
+for steps that come earlier in the list, so that list is one possible order, and the races are the same in
+any other. Each episode has memory of its own, which some threads use, and others after more or less
+synchronisation.
 """
 
 import os
@@ -66,7 +67,8 @@ class Kernel:
         self.table.append([values.get(thread, ABSENT) for thread in range(BLOCKS * SIZE)])
         self.steps.append(
             f".loc 1 {line} 0\n ld.global.u32 %v, [%table+{4 * BLOCKS * SIZE * (line - 1)}];"
-            f" setp.eq.u32 %not, %v, -1; @%not bra END{line}; {code.replace('LOOP', f'LOOP{line}')}\nEND{line}:"
+            f" setp.eq.u32 %not, %v, -1; @%not bra END{line};"
+            f" {code.replace('LOOP', f'LOOP{line}')}\nEND{line}:"
         )
         self.episode_of[line] = self.episode
         return line

@@ -1,4 +1,4 @@
-"""Each case of streams.cu has just the finding that its comment gives, however fast its streams happen to run."""
+"""Each case of streams.cu has just the finding that its comment gives, however fast its streams run."""
 
 import re
 from pathlib import Path

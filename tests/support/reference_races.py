@@ -1,7 +1,7 @@
 """A slow and plain checker of races, by the rules of the PTX memory model, to compare the real one with.
 
-Every thread has a whole vector clock, and every access is kept and compared with every other. It knows nothing of
-PTX: a test tells it what each thread does, in any order that could really happen.
+Every thread has a whole vector clock, and every access is kept and compared with every other. It knows
+nothing of PTX: a test tells it what each thread does, in any order that could really happen.
 """
 
 from collections import defaultdict
