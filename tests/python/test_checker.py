@@ -22,7 +22,7 @@ def test_a_finding_raises_and_the_checker_goes_on():
         MARK(cells, grid=1, block=8, device=checker)
     assert cells.tolist() == [0] * 8
     assert checker.report["checks"]["holds_for"] == "every_schedule"
-    assert sum(row["global_sectors"] for row in checker.report["profile"]) == 1
+    assert sum(row["global_bytes"] for row in checker.report["profile"]) == 32
 
 
 def test_a_fault_is_among_the_findings():
