@@ -51,11 +51,11 @@ Suppressions::Suppressions(std::string_view text, const std::string& name) {
   uint32_t number = 0;
   for (const std::string_view raw : split(text, '\n')) {
     const Place place{name, ++number};
+    if (std::ranges::any_of(trim(raw), [](unsigned char c) { return c < ' ' && c != '\t'; }))
+      throw Error(ErrorCode::InvalidArgument, place,
+                  "this line has a control character in it; lines must end with a line feed");
     const std::string_view line = without_comment(raw);
     if (line.empty()) continue;
-    if (std::ranges::any_of(line, [](unsigned char c) { return c < ' ' && c != '\t'; }))
-      throw Error(ErrorCode::InvalidArgument, place,
-                  "this rule has a control character in it; lines must end with a line feed");
     std::string_view rest = line;
     const std::string kind = to_lower(take_word(rest));
     Rule rule{parse_finding_kind(kind), take_word(rest), std::string(rest)};

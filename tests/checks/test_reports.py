@@ -74,6 +74,8 @@ def test_a_wrong_rule_is_an_error_with_its_line(ptx, tmp_path):
     (tmp_path / "known").write_text("race\nraces racy\n")
     words = ["run", ptx, "racy", *LAUNCH, "--check", "race", "--suppress", tmp_path / "known"]
     assert re.search(r"known:2: .*races", kernspect(*words, code=2).stderr)
+    (tmp_path / "known").write_bytes(b"# Known.\rrace\r")
+    assert "line feed" in kernspect(*words, code=2).stderr
 
 
 def test_sarif_has_both_places(ptx, tmp_path):
