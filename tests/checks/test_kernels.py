@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import report, tool
+from support import HEADER, report, tool, write_ptx
 
 SOURCE = Path(__file__).with_name("kernels.cu")
 LINES = SOURCE.read_text().splitlines()
@@ -53,3 +53,17 @@ def test_a_kernel(ptx, name):
             if place["file"] == str(SOURCE)
         )
         assert {each["kind"] for each in listed} <= {kind, ALSO_ALLOWED.get(name)}
+
+
+@pytest.mark.parametrize(("target", "kinds"), [("sm_52", []), ("sm_70", ["race"])])
+def test_a_flag_that_goes_past_the_cache_is_relaxed_only_in_old_code(tmp_path, target, kinds):
+    text = """.visible .entry k(.param .u64 flag) { .reg .b32 %r<2>; .reg .b64 %a; .reg .pred %p;
+        ld.param.u64 %a, [flag]; mov.u32 %r0, %ctaid.x; setp.eq.u32 %p, %r0, 0;
+        @%p st.global.cg.u32 [%a], 1;
+        @!%p ld.global.cg.u32 %r1, [%a];
+        @!%p st.global.u32 [%a+4], %r1; ret; }"""
+    path = write_ptx(tmp_path, text, header=HEADER.replace("sm_80", target))
+    outcome = report(
+        "run", path, "k", "--grid", 2, "--block", 1, "i32[2]", "--check", "race", code=len(kinds)
+    )
+    assert [finding["kind"] for finding in outcome["findings"]] == kinds

@@ -234,7 +234,8 @@ struct Program {
   uint64_t local_size = 0;      // for each lane
   bool uses_variables = false;  // and so has addresses in it that belong to one module
   bool moves_stack = false;
-  bool has_unbounded_stack = false;  // through recursion or alloca
+  bool has_unbounded_stack = false;    // through recursion or alloca
+  bool predates_memory_model = false;  // Its target is older than sm_70.
 
   // From one lane's local memory to the next.
   uint64_t local_stride() const { return (local_size + 15) / 16 * 16; }

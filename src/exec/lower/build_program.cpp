@@ -205,6 +205,7 @@ std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t funct
     routine.saved = slots.all();
     program->has_unbounded_stack = true;
   }
+  program->predates_memory_model = module.target.number < 70;
   number_fixed_accesses(*program);
   list_roots(*program);
   if (program->has_unbounded_stack) program->local_size += kDynamicStackBytes;

@@ -10,9 +10,16 @@ bool is_volatile(const Instruction& instruction) {
          instruction.has(Modifier::Mmio);
 }
 
-AccessSite ordered_site(const Op& op, Access access) {
+// Before sm_70 there was no `.relaxed`, and code such as CUB's reached its flags by going past the first
+// cache.
+bool is_relaxed_the_old_way(const Instruction& instruction) {
+  return instruction.has(Modifier::Cg) || instruction.has(Modifier::Wt);
+}
+
+AccessSite ordered_site(const Op& op, Access access, bool is_old) {
   const Instruction& instruction = *op.source;
-  const bool is_strong = access == Access::Modify || Form(instruction).take(ptx::ModifierGroup::Order);
+  const bool is_strong = access == Access::Modify || Form(instruction).take(ptx::ModifierGroup::Order) ||
+                         (is_old && is_relaxed_the_old_way(instruction));
   const bool has_both = instruction.has(Modifier::AcqRel);
   return {.op = &op,
           .access = access,
@@ -51,21 +58,21 @@ Sites::Sites(const Program& program) : ops_(program.ops.data()) {
   first_.reserve(program.ops.size());
   for (const Op& op : program.ops) {
     const auto first = static_cast<uint32_t>(all_.size());
-    add(op);
+    add(op, program.predates_memory_model);
     first_.push_back(all_.size() == first ? kNone : first);
   }
   find_order(program);
 }
 
-void Sites::add(const Op& op) {
+void Sites::add(const Op& op, bool is_old) {
   using enum Opcode;
   const uint32_t element_size = op.source != nullptr ? std::max(bytes_of(op.source->type()), 1U) : 1;
   switch (opcode_of(op).value_or(Unknown)) {
     case Ld:
-    case Ldu: return all_.push_back(ordered_site(op, Access::Read));
-    case St: return all_.push_back(ordered_site(op, Access::Write));
+    case Ldu: return all_.push_back(ordered_site(op, Access::Read, is_old));
+    case St: return all_.push_back(ordered_site(op, Access::Write, is_old));
     case Atom:
-    case Red: return all_.push_back(ordered_site(op, Access::Modify));
+    case Red: return all_.push_back(ordered_site(op, Access::Modify, is_old));
     case MbarrierInit:
     case MbarrierInval: return all_.push_back(barrier_site(op, Access::Write));
     case MbarrierArrive:

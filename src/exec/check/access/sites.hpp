@@ -58,7 +58,7 @@ class Sites {
   bool has_counted_barriers() const { return has_counted_barriers_; }
 
  private:
-  void add(const Op& op);
+  void add(const Op& op, bool is_old);
   void find_order(const Program& program);
 
   const Op* ops_;
