@@ -101,6 +101,7 @@ typedef struct ks_signature ks_signature; /* all that is known of one kernel in 
 typedef struct ks_device ks_device;
 typedef struct ks_buffer ks_buffer;
 typedef struct ks_stream ks_stream;
+typedef struct ks_event ks_event;   /* a point in a stream */
 typedef struct ks_kernel ks_kernel; /* a kernel that is ready to launch on one device */
 typedef struct ks_watcher ks_watcher;
 typedef struct ks_report ks_report; /* the answer to a question about a release, or what checks have found */
@@ -304,7 +305,11 @@ typedef struct ks_arg {
   const uint64_t* shape; /* optional, for shape rules */
   uint32_t rank;
   int is_read_only;
-  uint64_t reserved[2];
+
+  /* For a view that is not contiguous: the step along each axis of `shape`, in elements of `type`. `size`
+   * then reaches to the end of the last element. The parameter needs a `stride_rule` in its sidecar. */
+  const uint64_t* strides;
+  uint64_t reserved;
 } ks_arg;
 
 /* The CPU device's tier. KS_ENGINE_AUTO interprets, and compiles what has run for long. All three give the
@@ -339,6 +344,11 @@ typedef struct ks_launch {
   /* Set this for a kernel that calls grid.sync(), unless its sidecar says so. All blocks are then resident at
    * once, and a grid that is too large for that gives KS_LIMIT_EXCEEDED. */
   int is_cooperative;
+
+  /* For a kernel on the CPU device that loads addresses from a table. This is asked about an address that is
+   * in no buffer. If the caller has an array there, it gives that array's bounds and returns other than 0,
+   * and the kernel may then use the array. With this set, a KS_ARG_POINTER may have KS_UNKNOWN_SIZE. */
+  int (*find_memory)(const void* address, void** out_start, size_t* out_size, void* user);
 } ks_launch;
 
 KS_API void ks_signature_release(ks_signature* signature);
@@ -379,7 +389,11 @@ KS_API ks_status ks_device_open_checked(const char* name, const ks_checks* check
 
 /* Gives what such a device has found since the last call, as the JSON document `execution`. A launch on a
  * stream counts once it has ended. With `is_final`, the blocks that kernels have left on the heap are leaks.
- * `out_findings` may be null, and gets the length of the document's `findings`. */
+ * `out_findings` may be null, and gets the length of the document's `findings`.
+ *
+ * Under `kernspect exec`, the device "auto" reports on the whole process, for a test runner. The call then
+ * waits for all work that was given to CUDA, and lets CUDA go on after a fault. What it returns no longer
+ * makes `exec` fail. */
 KS_API ks_status ks_device_report(ks_device* device, int is_final, ks_report** out_report,
                                   size_t* out_findings);
 
@@ -389,6 +403,18 @@ KS_API const char* ks_report_text(const ks_report* report);
 /* "cpu", or "cuda:0 (NVIDIA H100, sm_90)". */
 KS_API const char* ks_device_name(const ks_device* device);
 
+typedef struct ks_device_info {
+  size_t struct_size;
+  uint32_t architecture; /* 86 for sm_86, or 0 for a CPU device that is no GPU in particular */
+  uint32_t multiprocessors;
+  uint32_t threads_per_block;
+  uint32_t registers_per_block;
+  uint64_t shared_memory_per_block;
+} ks_device_info;
+
+/* Gives the limits of the device, or of the GPU that it imitates. */
+KS_API ks_status ks_device_limits(ks_device* device, ks_device_info* out_info);
+
 /* Gives the N of the device "cuda:N" that has the memory at this CUdeviceptr. */
 KS_API ks_status ks_cuda_device_of(const void* memory, int* out_ordinal);
 
@@ -397,11 +423,19 @@ KS_API ks_status ks_buffer_create(ks_device* device, size_t size, ks_buffer** ou
 
 /* The caller's own memory, which the device can reach: host memory for the CPU, a CUdeviceptr for a GPU. */
 KS_API ks_status ks_buffer_borrow(ks_device* device, void* memory, size_t size, ks_buffer** out_buffer);
+
+/* Gives `size` bytes of `buffer`, from `offset` on, as a buffer that keeps the whole alive. On the CPU
+ * device, a kernel that is passed the view must stay within it. */
+KS_API ks_status ks_buffer_view(ks_buffer* buffer, size_t offset, size_t size, ks_buffer** out_view);
 KS_API void ks_buffer_release(ks_buffer* buffer);
 
 /* Synchronise any stream that uses the buffer first. */
 KS_API ks_status ks_buffer_write(ks_buffer* buffer, size_t offset, const void* data, size_t size);
 KS_API ks_status ks_buffer_read(ks_buffer* buffer, size_t offset, void* out_data, size_t size);
+
+/* Copies all of `from` into `to`, after the earlier work of `stream`. With a null stream it waits. The two
+ * must be of one device and one size, and must not overlap. Use views to copy a part. */
+KS_API ks_status ks_buffer_copy(ks_buffer* to, ks_buffer* from, ks_stream* stream);
 
 /* This and the next give 0 for a variable that a reload has removed. */
 KS_API size_t ks_buffer_size(const ks_buffer* buffer);
@@ -419,6 +453,20 @@ KS_API void ks_stream_release(ks_stream* stream);
 
 /* Waits, and reports the first launch that failed. */
 KS_API ks_status ks_stream_synchronize(ks_stream* stream);
+
+/* An event stands for all the work that a stream had been given when the event was last recorded. One that
+ * has never been recorded counts as done. Asking about an event fails if some of that work has failed. */
+KS_API ks_status ks_event_create(ks_device* device, ks_event** out_event);
+KS_API void ks_event_release(ks_event* event);
+KS_API ks_status ks_event_record(ks_event* event, ks_stream* stream);
+KS_API ks_status ks_event_is_done(ks_event* event, int* out_is_done);
+KS_API ks_status ks_event_synchronize(ks_event* event);
+
+/* Waits for both events, which must have been recorded, and gives the time from one to the other. */
+KS_API ks_status ks_event_elapsed(ks_event* start, ks_event* end, double* out_milliseconds);
+
+/* Makes the stream's later work wait for the event as it is recorded now. The call itself does not wait. */
+KS_API ks_status ks_stream_wait(ks_stream* stream, ks_event* event);
 
 /* ---- Kernels ---- */
 

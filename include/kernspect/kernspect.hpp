@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <stdexcept>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -194,6 +195,7 @@ class Device : public detail::Handle<ks_device, ks_device_release> {
       : Handle(open_checked(checks, name)) {}
 
   std::string_view name() const { return ks_device_name(get()); }
+  ks_device_info limits() const { return detail::get<ks_device_info>(ks_device_limits, get()); }
 
   // All since the last call. With `is_final`, the blocks that kernels have left on the heap are leaks.
   Findings findings(bool is_final = true) const {
@@ -213,12 +215,26 @@ class Device : public detail::Handle<ks_device, ks_device_release> {
   }
 };
 
+class Event : public detail::Handle<ks_event, ks_event_release> {
+ public:
+  explicit Event(const Device& device) : Handle(detail::get<ks_event*>(ks_event_create, device.get())) {}
+
+  bool is_done() const { return detail::get<int>(ks_event_is_done, get()) != 0; }
+  void synchronize() const { detail::check(ks_event_synchronize(get())); }
+  double milliseconds_since(const Event& start) const {
+    return detail::get<double>(ks_event_elapsed, start.get(), get());
+  }
+};
+
 class Stream : public detail::Handle<ks_stream, ks_stream_release> {
  public:
   explicit Stream(const Device& device) : Handle(detail::get<ks_stream*>(ks_stream_create, device.get())) {}
   Stream(const Device& device, void* cuda_stream)
       : Handle(detail::get<ks_stream*>(ks_stream_borrow, device.get(), cuda_stream)) {}
+
   void synchronize() const { detail::check(ks_stream_synchronize(get())); }
+  void record(const Event& event) const { detail::check(ks_event_record(event.get(), get())); }
+  void wait(const Event& event) const { detail::check(ks_stream_wait(get(), event.get())); }
 };
 
 template <class T>
@@ -226,8 +242,7 @@ class Buffer : public detail::Handle<ks_buffer, ks_buffer_release> {
  public:
   using Handle::Handle;
   Buffer(const Device& device, size_t count)
-      : Handle(detail::get<ks_buffer*>(ks_buffer_create, device.get(),
-                                       count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T))) {}
+      : Handle(detail::get<ks_buffer*>(ks_buffer_create, device.get(), bytes_in(count))) {}
   Buffer(const Device& device, std::span<const T> values) : Buffer(device, values.size()) { write(values); }
 
   size_t size() const { return ks_buffer_size(get()) / sizeof(T); }
@@ -242,7 +257,32 @@ class Buffer : public detail::Handle<ks_buffer, ks_buffer_release> {
     detail::check(ks_buffer_read(get(), 0, values.data(), values.size() * sizeof(T)));
     return values;
   }
+
+  Buffer view(size_t first, size_t count) const {
+    return Buffer(detail::get<ks_buffer*>(ks_buffer_view, get(), bytes_in(first), bytes_in(count)));
+  }
+
+  // With no stream it waits.
+  void copy_from(const Buffer& source, const Stream* stream = nullptr) const {
+    detail::check(ks_buffer_copy(get(), source.get(), stream != nullptr ? stream->get() : nullptr));
+  }
+
+ private:
+  static size_t bytes_in(size_t count) { return count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T); }
 };
+
+// A Buffer or a std::span with a shape, for a sidecar's rules: `Shaped{matrix, {rows, columns}}`. With
+// strides, which count elements, it is a view such as some columns of a wider matrix. It refers to its
+// memory.
+template <class Memory>
+struct Shaped {
+  const Memory& memory;
+  std::vector<uint64_t> shape;
+  std::vector<uint64_t> strides = {};
+};
+
+template <class Memory>
+Shaped(const Memory&, std::vector<uint64_t>, std::vector<uint64_t> = {}) -> Shaped<Memory>;
 
 // An argument for the parameter of that name: `Named{"n", 1024}`. It refers to its value.
 template <class T>
@@ -302,6 +342,17 @@ ks_arg to_arg(const Buffer<T>& buffer) {
   return arg;
 }
 
+template <class Memory>
+ks_arg to_arg(const Shaped<Memory>& shaped) {
+  if (!shaped.strides.empty() && shaped.strides.size() != shaped.shape.size())
+    throw std::invalid_argument("a Shaped needs a stride for each axis, or none");
+  ks_arg arg = to_arg(shaped.memory);
+  arg.shape = shaped.shape.data();
+  arg.rank = static_cast<uint32_t>(shaped.shape.size());
+  arg.strides = shaped.strides.empty() ? nullptr : shaped.strides.data();
+  return arg;
+}
+
 template <class T>
 ks_arg to_arg(const Named<T>& named) {
   ks_arg arg = to_arg(named.value);
@@ -310,6 +361,12 @@ ks_arg to_arg(const Named<T>& named) {
 }
 
 }  // namespace detail
+
+// Stops a kernel on the CPU device, and takes its printf. Either may be left out.
+struct Listener {
+  std::stop_token stop = {};
+  std::function<void(std::string_view)> print = {};  // is called from any thread, and must not throw
+};
 
 struct Launch {
   Dim3 grid = {};
@@ -327,22 +384,37 @@ struct Launch {
   void* user = nullptr;
   bool is_cooperative = false;
 
+  // Takes the place of `should_stop`, `print` and `user`. It must last until the kernel has ended.
+  const Listener* listener = nullptr;
+
   ks_launch to_c() const {
-    return {sizeof(ks_launch),
-            {grid.x, grid.y, grid.z},
-            {block.x, block.y, block.z},
-            {cluster.x, cluster.y, cluster.z},
-            shared,
-            stream != nullptr ? stream->get() : nullptr,
-            threads,
-            timeout_seconds,
-            engine,
-            0,
-            0,
-            should_stop,
-            print,
-            user,
-            is_cooperative ? 1 : 0};
+    ks_launch plain = {sizeof(ks_launch),
+                       {grid.x, grid.y, grid.z},
+                       {block.x, block.y, block.z},
+                       {cluster.x, cluster.y, cluster.z},
+                       shared,
+                       stream != nullptr ? stream->get() : nullptr,
+                       threads,
+                       timeout_seconds,
+                       engine,
+                       0,
+                       0,
+                       should_stop,
+                       print,
+                       user,
+                       is_cooperative ? 1 : 0,
+                       nullptr};
+    if (listener == nullptr) return plain;
+    plain.user = const_cast<Listener*>(listener);
+    plain.should_stop = [](void* self) {
+      return static_cast<Listener*>(self)->stop.stop_requested() ? 1 : 0;
+    };
+    plain.print = nullptr;
+    if (listener->print)
+      plain.print = [](const char* text, size_t size, void* self) {
+        static_cast<Listener*>(self)->print({text, size});
+      };
+    return plain;
   }
 };
 
@@ -454,9 +526,11 @@ class Binary : public detail::Handle<ks_binary, ks_binary_release> {
   explicit Binary(std::span<const std::byte> data, const Loader& loader = {})
       : Handle(detail::get<ks_binary*>(ks_binary_open_memory, loader.get(), data.data(), data.size(),
                                        nullptr)) {}
-  Binary(std::span<const std::byte> data, std::string_view sidecar, const Loader& loader = {})
+  // `name` is for messages.
+  Binary(std::span<const std::byte> data, std::string_view sidecar, const Loader& loader = {},
+         const std::string& name = "")
       : Handle(detail::get<ks_binary*>(ks_binary_open_memory_with_sidecar, loader.get(), data.data(),
-                                       data.size(), nullptr, sidecar.data(), sidecar.size())) {}
+                                       data.size(), detail::or_null(name), sidecar.data(), sidecar.size())) {}
 
   void check() const { detail::check(ks_binary_check(get())); }
 

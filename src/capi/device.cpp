@@ -66,6 +66,14 @@ const char* ks_device_name(const ks_device* device) {
   return device != nullptr ? device->name.c_str() : "";
 }
 
+ks_status ks_device_limits(ks_device* device, ks_device_info* out_info) {
+  return guard([&] {
+    const DeviceLimits limits = device_of(device)->limits();
+    write_sized(out_info, {0, limits.architecture.value_or(0), limits.multiprocessors,
+                           limits.threads_per_block, limits.registers_per_block, limits.shared_memory});
+  });
+}
+
 ks_status ks_cuda_device_of(const void* memory, int* out_ordinal) {
   return guard([&] { require(out_ordinal, "out_ordinal") = cuda_device_of(memory); });
 }
@@ -81,6 +89,11 @@ ks_status ks_buffer_borrow(ks_device* device, void* memory, size_t size, ks_buff
   });
 }
 
+ks_status ks_buffer_view(ks_buffer* buffer, size_t offset, size_t size, ks_buffer** out_view) {
+  return create(out_view,
+                [&] { return new ks_buffer{view_buffer(require(buffer, "buffer").buffer, offset, size)}; });
+}
+
 void ks_buffer_release(ks_buffer* buffer) {
   delete buffer;
 }
@@ -93,6 +106,15 @@ ks_status ks_buffer_write(ks_buffer* buffer, size_t offset, const void* data, si
 ks_status ks_buffer_read(ks_buffer* buffer, size_t offset, void* out_data, size_t size) {
   return guard(
       [&] { buffer_to_copy(buffer, out_data, size).read(offset, {static_cast<uint8_t*>(out_data), size}); });
+}
+
+ks_status ks_buffer_copy(ks_buffer* to, ks_buffer* from, ks_stream* stream) {
+  return guard([&] {
+    Copy copy = check_copy(require(to, "to").buffer->locate(), require(from, "from").buffer->locate());
+    if (stream != nullptr) return stream->stream.copy(std::move(copy));
+    if (copy.to.range.size != 0)
+      copy.to.device->copy(copy.to.range.address, copy.from.range.address, copy.to.range.size);
+  });
 }
 
 size_t ks_buffer_size(const ks_buffer* buffer) {
@@ -117,4 +139,36 @@ void ks_stream_release(ks_stream* stream) {
 
 ks_status ks_stream_synchronize(ks_stream* stream) {
   return guard([&] { require(stream, "stream").stream.synchronize(); });
+}
+
+ks_status ks_stream_wait(ks_stream* stream, ks_event* event) {
+  return guard([&] { require(stream, "stream").stream.wait_for(require(event, "event").event); });
+}
+
+ks_status ks_event_create(ks_device* device, ks_event** out_event) {
+  return create(out_event, [&] { return new ks_event{Event(device_of(device))}; });
+}
+
+void ks_event_release(ks_event* event) {
+  delete event;
+}
+
+ks_status ks_event_record(ks_event* event, ks_stream* stream) {
+  return guard([&] { require(stream, "stream").stream.record(require(event, "event").event); });
+}
+
+ks_status ks_event_is_done(ks_event* event, int* out_is_done) {
+  return guard(
+      [&] { require(out_is_done, "out_is_done") = require(event, "event").event.is_done() ? 1 : 0; });
+}
+
+ks_status ks_event_synchronize(ks_event* event) {
+  return guard([&] { require(event, "event").event.synchronize(); });
+}
+
+ks_status ks_event_elapsed(ks_event* start, ks_event* end, double* out_milliseconds) {
+  return guard([&] {
+    require(out_milliseconds, "out_milliseconds") =
+        require(end, "end").event.milliseconds_since(require(start, "start").event);
+  });
 }

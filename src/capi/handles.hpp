@@ -49,6 +49,10 @@ struct ks_stream {
   kernspect::Stream stream;
 };
 
+struct ks_event {
+  kernspect::Event event;
+};
+
 namespace kernspect::capi {
 
 const LoaderState& state_of(const ks_loader* loader);

@@ -32,6 +32,7 @@ void read_memory(const ks_arg& arg, Argument& argument) {
   argument.other = other_element_of(arg.type);
   argument.is_read_only = arg.is_read_only != 0;
   if (arg.rank != 0) argument.shape = {&require(arg.shape, "shape"), arg.rank};
+  if (arg.strides != nullptr) argument.strides = {arg.strides, arg.rank};
   if (arg.kind == KS_ARG_BUFFER) {
     argument.buffer = require(arg.buffer, "buffer").buffer.get();
     return;
@@ -81,6 +82,14 @@ std::span<Argument> read_arguments(const ks_arg* args, size_t count) {
   return workspace.arguments;
 }
 
+// The memory behind a bare address is asked for when the kernel uses it.
+std::span<Argument> without_loans_of_unknown_size(std::span<Argument> arguments) {
+  for (Argument& argument : arguments) {
+    if (argument.size == Argument::kUnknownSize) argument.storage = Storage::OnDevice;
+  }
+  return arguments;
+}
+
 LaunchControl to_control(const ks_launch& launch) {
   if (launch.engine > KS_ENGINE_JIT)
     throw Error(ErrorCode::InvalidArgument, {}, "{} is not a ks_engine", launch.engine);
@@ -90,6 +99,13 @@ LaunchControl to_control(const ks_launch& launch) {
   if (launch.print != nullptr)
     control.print = [print = launch.print, user = launch.user](std::string_view text) {
       print(text.data(), text.size(), user);
+    };
+  if (launch.find_memory != nullptr)
+    control.find_memory = [find = launch.find_memory, user = launch.user](uint64_t address) {
+      HostRange range;
+      const bool is_found =
+          find(reinterpret_cast<const void*>(address), &range.start, &range.size, user) != 0;
+      return is_found ? std::optional(range) : std::nullopt;
     };
   return control;
 }
@@ -153,8 +169,9 @@ ks_status ks_kernel_launch(ks_kernel* kernel, const ks_launch* launch, const ks_
   return guard_with_warnings([&](Diagnostics& warnings) {
     const ks_launch options = read_sized(launch);
     LaunchControl control = to_control(options);
-    CheckedLaunch checked(slot_of(kernel), read_arguments(args, count), to_request(options),
-                          MissingOutputs::Refuse, warnings);
+    std::span<Argument> arguments = read_arguments(args, count);
+    if (options.find_memory != nullptr) arguments = without_loans_of_unknown_size(arguments);
+    CheckedLaunch checked(slot_of(kernel), arguments, to_request(options), MissingOutputs::Refuse, warnings);
     if (options.stream != nullptr) {
       std::move(checked).submit(options.stream->stream, std::move(control));
     } else {

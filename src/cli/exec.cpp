@@ -45,6 +45,7 @@ void prepare_environment(const ExecOptions& options, const Journal& journal) {
   // Some clients look for the driver by themselves, and not through the loader.
   put_first_in("LD_LIBRARY_PATH", folder);
   ::setenv(kJournalVariable, journal.path().c_str(), 1);
+  ::setenv("TRITON_DEFAULT_BACKEND", "kernspect", 0);
   if (options.gpu) ::setenv("KERNSPECT_GPU", options.gpu->c_str(), 1);
   // A bad setting is bad usage, and should not be left for the program to stumble on.
   const char* gpu = std::getenv("KERNSPECT_GPU");
@@ -91,9 +92,10 @@ void pass_on(const Execution& execution, const Journal& outer) {
   outer.header().launches += execution.launches;
   outer.header().caveats |= execution.caveats;
   if (execution.architecture != 0) outer.header().architecture = execution.architecture;
-  for (auto [entry, count] : execution.entries) {
+  for (auto [entry, count, claimed] : execution.entries) {
     entry.was_shown = outer.shares_standard_error();
     outer.append(entry, count);
+    if (claimed != 0) outer.append_claim(entry.key, claimed);
   }
 }
 
@@ -138,8 +140,7 @@ ExitCode exec_command(const Options& options) {
   if (outer) pass_on(execution, *outer);
   // Under ctest, for one, a test's own standard error is hidden, so what it was told is told again here.
   finish_report(options.report, execution, code);
-  const bool has_failed = execution.has(EntryList::Findings) || execution.has(EntryList::Errors);
-  return code == 0 && has_failed ? kRefused : static_cast<ExitCode>(code);
+  return code == 0 && execution.has_failed() ? kRefused : static_cast<ExitCode>(code);
 }
 
 }  // namespace kernspect::cli

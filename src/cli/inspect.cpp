@@ -37,6 +37,7 @@ std::string describe_launch(const Kernel& kernel) {
   if (kernel.max_threads) facts.push_back(fmt::format("at most {} threads", kernel.max_threads->volume()));
   if (!kernel.req_threads) add_fact(facts, kernel.block, "default block ", "");
   if (!kernel.grid_rule.empty()) facts.push_back("grid " + join(kernel.grid_rule, ", "));
+  for (const std::string& condition : kernel.launch_conditions) facts.push_back("requires " + condition);
   add_fact(facts, kernel.max_registers, "at most ", " registers");
   add_fact(facts, kernel.cluster_dims, "clusters of ", "");
   add_fact(facts, kernel.max_cluster_rank, "at most ", " blocks in a cluster");
@@ -54,6 +55,8 @@ std::string notes_on(const Parameter& parameter) {
   if (parameter.alignment) notes.push_back(fmt::format("aligned to {}", *parameter.alignment));
   if (parameter.multiple_of > 1) notes.push_back(fmt::format("multiple of {}", parameter.multiple_of));
   if (!parameter.shape_rule.empty()) notes.push_back("shape " + parameter.shape_rule);
+  if (!parameter.stride_rule.empty())
+    notes.push_back(fmt::format("strides [{}]", join(parameter.stride_rule, ", ")));
   for (const PointerField& field : parameter.pointer_fields) {
     if (!parameter.layout)
       notes.push_back(fmt::format("pointer at +{}: {}", field.offset, to_string(field.direction)));

@@ -33,6 +33,7 @@ constexpr auto kGaps = std::to_array<std::pair<Caveat, std::string_view>>({
      "the host's accesses to a page of pinned or managed memory after its first, and those while a kernel "
      "waited or ran long"},
     {Caveat::HostUnseen, "the host's accesses to registered or borrowed memory and to managed variables"},
+    {Caveat::PythonPools, "leaks of what Python allocated, since its packages keep memory until they exit"},
 });
 
 }  // namespace

@@ -42,6 +42,7 @@ enum class Caveat : uint8_t {
   HostThreads,
   HostSampled,
   HostUnseen,
+  PythonPools,
 };
 
 // One bit for each.

@@ -92,6 +92,7 @@ struct PointerField {
 };
 
 inline constexpr std::string_view kElementCount = "element_count";
+inline constexpr std::string_view kAnyStrides = "any";
 
 // How far the code proves an element type that was inferred. A launch is refused only on proof.
 enum class ElementProof : uint8_t {
@@ -130,9 +131,13 @@ struct Parameter {
   bool supplies_count = false;  // a sidecar calls it the element count, so launches take defaults from it
   std::string description;
   std::string shape_rule;
-  uint32_t multiple_of = 1;    // what the compiler was promised of an integer
-  bool is_hidden = false;      // appended by a compiler, and never passed by the caller
-  uint64_t scratch_bytes = 0;  // per block, that a hidden pointer must point to
+  std::vector<std::string> stride_rule;  // an expression for each axis, or kAnyStrides alone
+  bool supplies_stride = false;  // it is one of those expressions, so launches can take it from the array
+  uint32_t multiple_of = 1;      // what the compiler was promised of an integer
+  bool is_hidden = false;        // appended by a compiler, and never passed by the caller
+  uint64_t scratch_bytes = 0;    // per block, that a hidden pointer must point to
+
+  bool takes_any_strides() const { return stride_rule.size() == 1 && stride_rule[0] == kAnyStrides; }
 
   // PTX declares `int` as `.u32`, so an integer type from there says nothing of the sign.
   bool knows_sign() const { return type && (is_float(*type) || type.source() != Source::Ptx); }
@@ -193,14 +198,15 @@ struct Kernel {
   // From a sidecar.
   bool has_sidecar = false;
   std::optional<Dim3> block;
-  std::vector<std::string> grid_rule;  // one expression for each axis
+  std::vector<std::string> grid_rule;          // one expression for each axis
+  std::vector<std::string> launch_conditions;  // each must hold, or the code is wrong for the arguments
   std::optional<uint64_t> shared_memory_dynamic;
   std::optional<uint32_t> shared_memory_carveout;  // percent
   std::optional<Dim3> blocks_per_program;          // Triton's grid counts programs, and each is a cluster
   bool is_cooperative = false;                     // all of its blocks must be resident at once
-  bool needs_all_shared = false;                   // shared_memory_dynamic is a need, and not only a default
-  bool has_unknown_promises = false;               // Triton made it, and what it assumed was not found
-  std::string metadata;                            // a JSON object of its other keys, or empty
+  bool is_from_triton = false;        // so shared_memory_dynamic is a need, and not only a default
+  bool has_unknown_promises = false;  // Triton made it, and what it assumed was not found
+  std::string metadata;               // a JSON object of its other keys, or empty
 
   std::optional<uint64_t> shared_memory_limit;  // that the loader's configuration sets for every launch
 

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "model/device_runtime.hpp"
 #include "model/engine.hpp"
+#include "model/strided_view.hpp"
 
 namespace kernspect {
 
@@ -20,6 +21,7 @@ struct PassedBuffer {
   uint32_t offset = 0;  // of the parameter
   uint64_t size = 0;
   bool is_read_only = false;
+  StridedView view = {};
 };
 
 // A kernel's arguments. An address does not say which of several overlapping buffers is meant, so that is
@@ -35,6 +37,12 @@ struct BufferUse {
   bool was_written = false;
 };
 
+// A piece of the host's memory.
+struct HostRange {
+  void* start = nullptr;
+  uint64_t size = 0;
+};
+
 // A device that does not run kernels on the host ignores all of this. The functions may be called from any
 // thread.
 struct LaunchControl {
@@ -46,6 +54,9 @@ struct LaunchControl {
   std::map<uint64_t, BufferUse>* uses = nullptr;     // if given, filled in by each buffer's address
   JitActivity* jit = nullptr;                        // if given, set by a launch that succeeds
   std::function<void(Diagnostic)> warn = {};  // takes the launch's warnings, in place of standard error
+
+  // Is asked about an address that is in no buffer, and gives the caller's memory around it, if it has any.
+  std::function<std::optional<HostRange>(uint64_t address)> find_memory = {};
 
   // Whether the caller promises that nothing else touches the device's memory while this launch runs. Only
   // then can a wait for that memory be known to last for ever.

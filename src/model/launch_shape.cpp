@@ -35,7 +35,7 @@ uint64_t Residency::blocks_at_once(Dim3 block, uint64_t shared_bytes) const {
 }
 
 DeviceLimits limits_of(const std::optional<Gpu>& gpu) {
-  DeviceLimits limits{.residency = kLargestResidency};
+  DeviceLimits limits{.residency = kLargestResidency, .multiprocessors = kLargestResidency.multiprocessors};
   if (!gpu) return limits;
   const uint32_t number = newer_name_of(gpu->number);
   const auto* row = std::ranges::find(kResidencies, number, &std::pair<uint32_t, Residency>::first);
@@ -47,6 +47,7 @@ DeviceLimits limits_of(const std::optional<Gpu>& gpu) {
   limits.shared_memory = uint64_t{architecture->most_shared_kib} << 10;
   limits.architecture = number;
   limits.residency = row->second;
+  limits.multiprocessors = row->second.multiprocessors;
   if (number < kFirstWithClusters) limits.blocks_per_cluster = 1;
   return limits;
 }

@@ -27,6 +27,7 @@ struct DeviceLimits {
   uint32_t blocks_per_cluster = 16;
   std::optional<uint32_t> architecture = {};  // 86 for sm_86; by default, that of the kernel
   std::optional<Residency> residency = {};    // nothing if a driver decides
+  uint32_t multiprocessors = 0;
 };
 
 // Those of the largest GPU of that architecture, or with nothing the largest of any. Throws for an

@@ -92,9 +92,16 @@ void compare_rules(const Kernel& old, const Kernel& now, std::vector<Change>& ch
     const Parameter& parameter = old.parameters[i];
     compare_rule(fmt::format("the shape rule of '{}'", name_of(parameter)), parameter.shape_rule,
                  now.parameters[i].shape_rule, now.has_sidecar, changes);
-    if (changes.size() > before) changes.back().parameter = parameter.index;
+    compare_rule(fmt::format("the stride rule of '{}'", name_of(parameter)),
+                 join(parameter.stride_rule, ", "), join(now.parameters[i].stride_rule, ", "),
+                 now.has_sidecar, changes);
+    for (Change& change : std::span(changes).subspan(before)) change.parameter = parameter.index;
   }
   if (!old.has_sidecar || !now.has_sidecar) return;
+  for (const std::string& condition : now.launch_conditions) {
+    if (std::ranges::count(old.launch_conditions, without_spaces(condition), without_spaces) == 0)
+      changes.push_back({"launch_limit_changed", true, fmt::format("it now requires {}", condition)});
+  }
   compare_rule("the blocks of a program", to_string(old.blocks_per_program.value_or(Dim3{})),
                to_string(now.blocks_per_program.value_or(Dim3{})), true, changes);
   if (now.is_cooperative && !old.is_cooperative)

@@ -13,7 +13,7 @@ namespace {
 // Each process, and each report of a device, brings its own row for a line.
 Json merge_profile(const Execution& execution) {
   std::map<Json, Json> rows;
-  for (const auto& [entry, count] : execution.entries) {
+  for (const auto& [entry, count, claimed] : execution.entries) {
     if (entry.list != EntryList::Profile) continue;
     const Json row = Json::parse(entry.json);
     const auto [known, is_new] =
@@ -34,8 +34,8 @@ Json describe_checks(const Execution& execution) {
   for (const std::string& name : names_of_checks(checks, false)) gaps.push_back(fmt::format("`{}`", name));
   for (std::string& gap : describe_gaps(execution.caveats)) gaps.push_back(std::move(gap));
   // Only the lack of races shows that another order would have given the same.
-  constexpr Caveats kDoubts =
-      ~(bit_of(Caveat::ArrayInDoubt) | bit_of(Caveat::HostSampled) | bit_of(Caveat::HostUnseen));
+  constexpr Caveats kDoubts = ~(bit_of(Caveat::ArrayInDoubt) | bit_of(Caveat::HostSampled) |
+                                bit_of(Caveat::HostUnseen) | bit_of(Caveat::PythonPools));
   const bool is_for_all = checks.race && (execution.caveats & kDoubts) == 0;
   return {{"enabled", names_of_checks(checks, true)},
           {"seed", or_null(checks.seed)},
@@ -88,7 +88,7 @@ std::string profile_in_words(const Json& profile) {
 std::string totals_in_words(const Execution& execution) {
   std::array<uint64_t, kEntryLists> counts{};
   uint64_t times = 0;
-  for (const auto& [entry, count] : execution.entries) {
+  for (const auto& [entry, count, claimed] : execution.entries) {
     ++counts.at(static_cast<size_t>(entry.list));
     if (entry.list == EntryList::Findings) times += count;
   }
@@ -114,7 +114,7 @@ std::string totals_in_words(const Execution& execution) {
 void add_execution(const Execution& execution, Json& document) {
   constexpr std::array<const char*, 4> kLists = {"findings", "errors", "warnings", "suppressed_findings"};
   document.update({{"findings", Json::array()}, {"suppressed", 0}, {"suppressed_findings", Json::array()}});
-  for (const auto& [entry, count] : execution.entries) {
+  for (const auto& [entry, count, claimed] : execution.entries) {
     if (entry.list == EntryList::Profile) continue;
     Json json = Json::parse(entry.json);
     json["count"] = count;
@@ -148,7 +148,8 @@ std::vector<std::string> describe_reach(const Json& checks) {
 
 std::string execution_in_words(const Execution& execution) {
   std::string text;
-  for (const auto& [entry, count] : execution.entries) text += entry.was_shown ? "" : entry.text;
+  for (const auto& [entry, count, claimed] : execution.entries)
+    text += entry.was_shown || claimed == count ? "" : entry.text;
   if (execution.checks.profile) text += profile_in_words(merge_profile(execution));
   text += totals_in_words(execution);
   if (!execution.checks.bounds || execution.has(EntryList::Findings)) return text;

@@ -48,6 +48,7 @@ Json describe_as_json(const Parameter& parameter) {
   add("semantic", parameter.semantic);
   entry["hidden"] = parameter.is_hidden;
   if (!parameter.shape_rule.empty()) entry["shape_rule"] = parameter.shape_rule;
+  if (!parameter.stride_rule.empty()) entry["stride_rule"] = parameter.stride_rule;
   if (parameter.multiple_of > 1) entry["multiple_of"] = parameter.multiple_of;
   if (!parameter.description.empty()) entry["description"] = parameter.description;
   entry["pointer_fields"] = Json::array();
@@ -85,6 +86,7 @@ void add_sidecar_facts(const Kernel& kernel, Json& entry) {
   if (kernel.has_sidecar) entry["has_sidecar"] = true;
   if (kernel.block) entry["block"] = kernel.block->axes();
   if (!kernel.grid_rule.empty()) entry["grid"] = kernel.grid_rule;
+  if (!kernel.launch_conditions.empty()) entry["launch_conditions"] = kernel.launch_conditions;
   if (kernel.shared_memory_dynamic) entry["shared_memory_dynamic"] = *kernel.shared_memory_dynamic;
   if (kernel.shared_memory_carveout) entry["shared_memory_carveout"] = *kernel.shared_memory_carveout;
   if (kernel.blocks_per_program) entry["blocks_per_program"] = kernel.blocks_per_program->axes();

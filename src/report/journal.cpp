@@ -97,7 +97,13 @@ void Journal::append_repeat(const std::string& key, uint64_t count) const {
   append_line(path_, fmt::format("[{},{}]", short_key(key), count));
 }
 
+void Journal::append_claim(const std::string& key, uint64_t count) const {
+  append_line(path_, fmt::format("[{},0,{}]", short_key(key), count));
+}
+
+// A line is a key's digest and a count, and then nothing, or a claim, or the entry.
 Execution Journal::read() const {
+  constexpr size_t kClaimFields = 3;
   const Blob content = read_file(path());
   std::vector<CountedEntry> entries;
   std::unordered_map<uint64_t, size_t> positions;
@@ -105,10 +111,12 @@ Execution Journal::read() const {
     // A process that is killed as it writes may leave half a line.
     const Json line = Json::parse(text, nullptr, false);
     if (!line.is_array()) continue;
-    if (line.size() > 2 && positions.emplace(line.at(0), entries.size()).second)
+    if (line.size() > kClaimFields && positions.emplace(line.at(0), entries.size()).second)
       entries.push_back({{line.at(2), line.at(3), line.at(4), line.at(5), line.at(6)}});
-    if (const auto found = positions.find(line.at(0)); found != positions.end())
-      entries[found->second].count += line.at(1).get<uint64_t>();
+    const auto found = positions.find(line.at(0));
+    if (found == positions.end()) continue;
+    entries[found->second].count += line.at(1).get<uint64_t>();
+    if (line.size() == kClaimFields) entries[found->second].claimed += line.at(2).get<uint64_t>();
   }
   const Caveats caveats = header_->caveats | (header_->unfinished != 0 ? bit_of(Caveat::EndedEarly) : 0);
   return {std::move(entries), header_->settings.checks, caveats, header_->launches, header_->architecture};

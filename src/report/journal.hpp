@@ -60,6 +60,7 @@ struct JournalEntry {
 struct CountedEntry {
   JournalEntry entry;
   uint64_t count = 0;
+  uint64_t claimed = 0;  // how many of those the program has asked for, and so answers for itself
 };
 
 // All that a run has to report.
@@ -72,6 +73,13 @@ struct Execution {
 
   bool has(EntryList list) const {
     return std::ranges::any_of(entries, [list](const CountedEntry& each) { return each.entry.list == list; });
+  }
+
+  // Whether there is a finding or an error that the program has not claimed.
+  bool has_failed() const {
+    return std::ranges::any_of(entries, [](const CountedEntry& each) {
+      return each.entry.list <= EntryList::Errors && each.claimed < each.count;
+    });
   }
 };
 
@@ -96,6 +104,7 @@ class Journal {
   // A repeat needs only its key.
   void append(const JournalEntry& entry, uint64_t count) const;
   void append_repeat(const std::string& key, uint64_t count) const;
+  void append_claim(const std::string& key, uint64_t count) const;
 
   Execution read() const;
 

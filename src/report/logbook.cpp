@@ -68,8 +68,18 @@ void Logbook::add(JournalEntry entry, uint64_t count) {
 Execution Logbook::take() {
   const std::lock_guard lock(mutex_);
   positions_.clear();
-  return {std::exchange(entries_, {}), own_header_.settings.checks, own_header_.caveats.exchange(0),
-          own_header_.launches.exchange(0), own_header_.architecture};
+  if (!journal_) {
+    return {std::exchange(entries_, {}), own_header_.settings.checks, own_header_.caveats.exchange(0),
+            own_header_.launches.exchange(0), own_header_.architecture};
+  }
+  for (CountedEntry& each : entries_) {
+    journal_->append_claim(each.entry.key, each.count);
+    each.entry.was_shown = false;
+  }
+  // The header counts for all processes and for the whole run, so it stays as it is.
+  const JournalHeader& shared = journal_->header();
+  return {std::exchange(entries_, {}), shared.settings.checks, shared.caveats, shared.launches,
+          shared.architecture};
 }
 
 }  // namespace kernspect

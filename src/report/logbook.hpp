@@ -39,7 +39,7 @@ class Logbook {
 
   void add_profile(const std::map<ProfiledLine, LineCounts>& lines);
 
-  // All since the last call.
+  // All since the last call. Under `exec` the program thereby claims them, and they no longer fail the run.
   Execution take();
 
  private:

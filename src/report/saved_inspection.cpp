@@ -55,6 +55,8 @@ Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& 
   parameter.alignment = fact("alignment", read<uint32_t>(entry, "alignment"));
   parameter.semantic = fact("semantic", read<std::string>(entry, "semantic"));
   parameter.shape_rule = text_of(entry, "shape_rule");
+  parameter.stride_rule =
+      read<std::vector<std::string>>(entry, "stride_rule").value_or(std::vector<std::string>());
   parameter.cpp_type = text_of(entry, "cpp_type");
   parameter.is_hidden = read<bool>(entry, "hidden").value_or(false);
   parameter.multiple_of = std::max(read<uint32_t>(entry, "multiple_of").value_or(1), 1U);
@@ -102,6 +104,8 @@ Kernel read_kernel(const Saved& entry, const std::string& name) {
   kernel.file = text_of(entry, "file");
   kernel.block = read_dims(entry, "block");
   kernel.grid_rule = read<std::vector<std::string>>(entry, "grid").value_or(std::vector<std::string>());
+  kernel.launch_conditions =
+      read<std::vector<std::string>>(entry, "launch_conditions").value_or(std::vector<std::string>());
   kernel.blocks_per_program = read_dims(entry, "blocks_per_program");
   kernel.is_cooperative = read<bool>(entry, "cooperative_launch").value_or(false);
   kernel.has_sidecar = read<bool>(entry, "has_sidecar").value_or(false);

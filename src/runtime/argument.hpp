@@ -45,7 +45,8 @@ struct Argument {
   const Buffer* buffer = nullptr;
   uint64_t address = 0;
   uint64_t size = kUnknownSize;
-  std::span<const uint64_t> shape = {};  // empty if the buffer is flat
+  std::span<const uint64_t> shape = {};    // empty if the buffer is flat
+  std::span<const uint64_t> strides = {};  // in elements, for each axis; empty if it is contiguous
   bool is_read_only = false;
   uint32_t position = 0;  // for the caller, to find its own after they have been put in order
 

@@ -42,7 +42,33 @@ class FixedBuffer : public Buffer, public std::enable_shared_from_this<FixedBuff
   bool is_read_only_ = false;
 };
 
+class BufferView : public Buffer {
+ public:
+  BufferView(std::shared_ptr<const Buffer> whole, uint64_t offset, uint64_t size)
+      : whole_(std::move(whole)), part_{offset, size} {
+    address_within(whole_->locate().range, offset, size);
+  }
+
+  BufferPlace locate() const override { return whole_->locate().part(part_.address, part_.size); }
+
+  void write(uint64_t offset, Bytes bytes) const override {
+    whole_->write(address_within(part_, offset, bytes.size()), bytes);
+  }
+
+  void read(uint64_t offset, std::span<uint8_t> bytes) const override {
+    whole_->read(address_within(part_, offset, bytes.size()), bytes);
+  }
+
+ private:
+  std::shared_ptr<const Buffer> whole_;
+  DeviceRange part_;  // whose address counts from the start of the whole
+};
+
 }  // namespace
+
+BufferPlace BufferPlace::part(uint64_t offset, uint64_t size) const {
+  return {keeper, device, {address_within(range, offset, size), size}};
+}
 
 void BufferPlace::write(uint64_t offset, Bytes bytes) const {
   device->write(address_within(range, offset, bytes.size()), bytes);
@@ -59,6 +85,11 @@ std::shared_ptr<const Buffer> allocate_buffer(const std::shared_ptr<Device>& dev
 std::shared_ptr<const Buffer> borrow_buffer(const std::shared_ptr<Device>& device, void* memory,
                                             std::optional<uint64_t> size, bool is_read_only) {
   return std::make_shared<FixedBuffer>(device, memory, size, is_read_only);
+}
+
+std::shared_ptr<const Buffer> view_buffer(std::shared_ptr<const Buffer> whole, uint64_t offset,
+                                          uint64_t size) {
+  return std::make_shared<BufferView>(std::move(whole), offset, size);
 }
 
 }  // namespace kernspect

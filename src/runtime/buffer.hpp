@@ -12,6 +12,7 @@ struct BufferPlace {
   DeviceRange range;
 
   // These throw unless the bytes lie within the range.
+  BufferPlace part(uint64_t offset, uint64_t size) const;
   void write(uint64_t offset, Bytes bytes) const;
   void read(uint64_t offset, std::span<uint8_t> bytes) const;
 };
@@ -32,5 +33,9 @@ std::shared_ptr<const Buffer> allocate_buffer(const std::shared_ptr<Device>& dev
 // Of memory that the caller owns, and that the device can reach.
 std::shared_ptr<const Buffer> borrow_buffer(const std::shared_ptr<Device>& device, void* memory,
                                             std::optional<uint64_t> size, bool is_read_only);
+
+// Some bytes of `whole`, which it keeps alive and follows through reloads.
+std::shared_ptr<const Buffer> view_buffer(std::shared_ptr<const Buffer> whole, uint64_t offset,
+                                          uint64_t size);
 
 }  // namespace kernspect

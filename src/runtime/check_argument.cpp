@@ -105,8 +105,8 @@ class ArgumentChecker {
       argument_.kind = ArgumentKind::Integer;
       return convert(*integer, true);
     }
-    const bool counts =
-        parameter_.supplies_count || parameter_.multiple_of > 1 || parameter_.is_shared_offset;
+    const bool counts = parameter_.supplies_count || parameter_.supplies_stride ||
+                        parameter_.multiple_of > 1 || parameter_.is_shared_offset;
     if (counts) return convert(*integer, true);
     const Cure cure = ways_to_type();
     refuse(kernel_,
@@ -230,7 +230,8 @@ bool is_optional(const Parameter& parameter) {
   const bool accumulates = parameter.semantic && *parameter.semantic == "output_buffer";
   const bool is_output =
       !parameter.direction.is(Direction::In) && (accumulates || !parameter.direction.is(Direction::InOut));
-  return parameter.supplies_count || (!parameter.shape_rule.empty() && is_output);
+  return parameter.supplies_count || parameter.supplies_stride ||
+         (!parameter.shape_rule.empty() && is_output);
 }
 
 void bind_arguments(const Kernel& kernel, std::span<const Argument> given, std::vector<Argument>& bound) {

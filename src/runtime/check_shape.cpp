@@ -121,7 +121,7 @@ uint64_t choose_shared(const Kernel& kernel, const LaunchRequest& request, const
     exceed("the launch needs {} bytes of static and {} of dynamic shared memory, but the limit is {}", fixed,
            dynamic, most);
   }
-  if (dynamic < declared && kernel.needs_all_shared) {
+  if (dynamic < declared && kernel.is_from_triton) {
     const Cure cure = Cure::setting("shared");
     throw Error(ErrorCode::LimitExceeded, {},
                 "Triton compiled '{}' for {} bytes of dynamic shared memory, but {} are given; leave {} out",

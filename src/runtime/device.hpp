@@ -92,6 +92,9 @@ class Device {
   virtual void write(uint64_t address, Bytes bytes) = 0;
   virtual void read(uint64_t address, std::span<uint8_t> bytes) = 0;
 
+  // Waits until it is done. Requires: it is as check_copy allows.
+  virtual void copy(uint64_t to, uint64_t from, uint64_t size) = 0;
+
   // Frees all that kernels have taken with malloc, if the device can. Requires: no launch is running.
   virtual void empty_heap() = 0;
 

@@ -49,6 +49,12 @@ std::shared_ptr<const Buffer> borrow_argument(const std::shared_ptr<Device>& dev
   }
 }
 
+StridedView view_of(const Argument& argument) {
+  if (argument.strides.empty() || !argument.type) return {};
+  if (span_of_view(argument.shape, argument.strides, size_of(*argument.type)) > argument.size) return {};
+  return {argument.shape, argument.strides, size_of(*argument.type)};
+}
+
 }  // namespace
 
 CheckedLaunch::CheckedLaunch(const KernelSlot& kernel, std::span<Argument> arguments,
@@ -88,7 +94,7 @@ void CheckedLaunch::finish_packing() {
     if (argument.kind != ArgumentKind::Buffer) continue;
     place_buffer(parameter, argument);
     submission_.arguments.buffers.push_back(
-        {parameter.offset.value_or(0), argument.size, argument.is_read_only});
+        {parameter.offset.value_or(0), argument.size, argument.is_read_only, view_of(argument)});
   }
   submission_.shape = plan_.shape;
   pack_arguments(kernel().kernel, plan_, submission_.arguments.bytes);

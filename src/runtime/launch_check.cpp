@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "model/layout.hpp"
 #include "runtime/check_argument.hpp"
+#include "runtime/check_rules.hpp"
 #include "runtime/check_shape.hpp"
 
 namespace kernspect {
@@ -54,12 +55,20 @@ class LaunchChecker : private RuleValues {
     refuse_missing(given.size());
     for (const Parameter& parameter : kernel_.parameters) {
       if (!is_missing(parameter)) check_argument(kernel_, parameter, argument(parameter), plan_.warnings);
+      check_view(kernel_, parameter, argument(parameter));
     }
     plan_.shape = {.block = choose_block(kernel_, request_, limits_),
                    .is_cooperative = kernel_.is_cooperative || request_.is_cooperative};
     fill_counts();
+    fill_strides(kernel_, *this, plan_);
     fill_outputs();
-    for (const Parameter& parameter : kernel_.parameters) check_size(parameter);
+    fill_strides(kernel_, *this, plan_);
+    refuse_missing_strides();
+    check_conditions(kernel_, *this, plan_.warnings);
+    for (const Parameter& parameter : kernel_.parameters) {
+      check_size(parameter);
+      check_strides(kernel_, parameter, argument(parameter), element_count(parameter), *this);
+    }
     if (request_.grid) {
       set_grid(kernel_, *request_.grid, request_, limits_, plan_.shape);
     } else {
@@ -91,6 +100,14 @@ class LaunchChecker : private RuleValues {
                                 given == 1 ? "1 was" : fmt::format("{} were", given), join(missing, ", ")));
   }
 
+  void refuse_missing_strides() const {
+    for (const Parameter& parameter : kernel_.parameters) {
+      if (parameter.supplies_stride && is_missing(parameter))
+        refuse(kernel_,
+               fmt::format("{} is missing, and its array has no shape to take it from", label_of(parameter)));
+    }
+  }
+
   // The type that the kernel counts a buffer's elements in.
   std::optional<ScalarType> element_type(const Parameter& parameter) const {
     const Fact<ScalarType>& own = parameter.element_type;
@@ -106,7 +123,9 @@ class LaunchChecker : private RuleValues {
     if (buffer.kind == ArgumentKind::Buffer && buffer.size == 0) return 0;
     if (buffer.kind != ArgumentKind::Buffer || buffer.size == Argument::kUnknownSize || !type)
       return std::nullopt;
-    return buffer.size / size_of(*type);
+    if (buffer.strides.empty() || !buffer.type) return buffer.size / size_of(*type);
+    return kernspect::element_count({buffer.shape.begin(), buffer.shape.end()}) * size_of(*buffer.type) /
+           size_of(*type);
   }
 
   const Parameter* first_input() const {
@@ -127,7 +146,12 @@ class LaunchChecker : private RuleValues {
   }
 
   std::optional<int64_t> integer(const Parameter& parameter) const override {
-    const Argument& scalar = argument(parameter);
+    Argument scalar = argument(parameter);
+    if (scalar.kind == ArgumentKind::Raw && parameter.type) {
+      scalar = {.kind = ArgumentKind::Scalar,
+                .type = *parameter.type,
+                .integer = read_bits(scalar.bytes.data(), *parameter.type)};
+    }
     const bool is_integer = scalar.kind == ArgumentKind::Scalar && scalar.type && !is_float(*scalar.type);
     if (!is_integer || scalar.integer > INT64_MAX || scalar.integer < INT64_MIN) return std::nullopt;
     return static_cast<int64_t>(scalar.integer);
@@ -155,12 +179,7 @@ class LaunchChecker : private RuleValues {
   std::optional<Dim3> block() const override { return plan_.shape.block; }
 
   std::optional<Shape> evaluate(const std::string& rule, const Parameter* owner) const {
-    try {
-      return evaluate_rule(rule, kernel_, *this);
-    } catch (const Error& error) {
-      refuse(kernel_, fmt::format("for {}, {}", owner != nullptr ? label_of(*owner) : "the grid",
-                                  error.diagnostic().message));
-    }
+    return evaluate_for(owner != nullptr ? label_of(*owner) : "the grid", rule, kernel_, *this);
   }
 
   void fill_counts() {
@@ -197,7 +216,7 @@ class LaunchChecker : private RuleValues {
       before = plan_.needed.size();
       stuck = nullptr;
       for (const Parameter& parameter : kernel_.parameters) {
-        if (!is_missing(parameter) || parameter.is_hidden) continue;
+        if (!is_missing(parameter) || parameter.is_hidden || parameter.supplies_stride) continue;
         if (!parameter.element_type)
           refuse(kernel_, fmt::format("{} is missing, and cannot be allocated without an element_type",
                                       label_of(parameter)));

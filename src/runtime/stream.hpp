@@ -1,6 +1,7 @@
-// Launches that run in order, while the caller goes on.
+// Launches and copies that run in order while the caller goes on, and the events that order two such streams.
 #pragma once
 
+#include "runtime/buffer.hpp"
 #include "runtime/loaded_kernel.hpp"
 
 namespace kernspect {
@@ -17,6 +18,28 @@ struct Submission {
   DeviceModule& module() const { return *kernel->module->module; }
 };
 
+// Between two places of one size on one device, which do not overlap.
+struct Copy {
+  BufferPlace to;
+  BufferPlace from;
+};
+
+// Throws unless the two make a Copy.
+Copy check_copy(BufferPlace to, BufferPlace from);
+
+// The point that a queue had come to at one moment. Safe to share between threads.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+
+  // Both throw if some work before it has failed, and its queue had not reported that yet.
+  virtual bool is_reached() = 0;
+  virtual void wait() = 0;
+
+  // Requires: both have been reached, and are of one device.
+  virtual double milliseconds_since(const Marker& earlier) const = 0;
+};
+
 // A device's side of a stream. Destroying one waits for it, unless the caller lent it, and leaves any fault
 // with the device's unreported ones. Safe to share between threads.
 class Queue {
@@ -24,9 +47,36 @@ class Queue {
   virtual ~Queue() = default;
 
   virtual void submit(Submission submission) = 0;
+  virtual void copy(Copy copy) = 0;
+  virtual std::shared_ptr<Marker> mark() = 0;
+
+  // Later work starts only once the marker, which is of the same device, has been reached.
+  virtual void follow(std::shared_ptr<Marker> marker) = 0;
 
   // Throws the first failure since the last call. The launches after a failed one are skipped.
   virtual void wait() = 0;
+};
+
+// Holds the marker of its latest record. Safe to share between threads.
+class Event {
+ public:
+  explicit Event(std::shared_ptr<Device> device) : device_(std::move(device)) {}
+
+  // One that has never been recorded counts as done.
+  bool is_done() const;
+  void synchronize() const;
+
+  // Waits for both.
+  double milliseconds_since(const Event& earlier) const;
+
+ private:
+  friend class Stream;
+
+  std::shared_ptr<Marker> marker() const;
+
+  std::shared_ptr<Device> device_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<Marker> marker_;
 };
 
 class Stream {
@@ -35,11 +85,16 @@ class Stream {
       : device_(std::move(device)), queue_(device_->create_queue(native)) {}
 
   void submit(Submission submission);
+  void copy(Copy copy);
+  void record(Event& event);
+  void wait_for(const Event& event);
 
   // Waits, and throws the first failure of this stream, or else of one that was released without a wait.
   void synchronize();
 
  private:
+  void require_own(const Device* device, std::string_view owner) const;
+
   std::shared_ptr<Device> device_;
   std::unique_ptr<Queue> queue_;
 };

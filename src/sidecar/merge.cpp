@@ -18,6 +18,7 @@ class KernelMerger {
 
   Diagnostics merge() {
     kernel_.has_sidecar = true;
+    kernel_.is_from_triton |= sidecar_.is_for_triton;
     merge_scratch();
     const std::vector<const SidecarParameter*> stated = match_parameters();
     merge_layouts(stated);
@@ -154,10 +155,35 @@ class KernelMerger {
     }
   }
 
+  bool check_single(const std::string& rule, const Diagnostic& where) {
+    const size_t count = check(rule, where);
+    if (count > 1)
+      report(where, fmt::format("\"{}\" must be one expression; give several as a list", printable(rule)));
+    return count == 1;
+  }
+
+  void merge_strides(const Parameter& buffer, const Diagnostic& where) {
+    if (buffer.is_pointer.is(false))
+      return report(where, fmt::format("'{}' has strides, but is no pointer", name_of(buffer)));
+    if (buffer.takes_any_strides()) return;
+    for (const std::string& rule : buffer.stride_rule) {
+      if (!check_single(rule, where)) continue;
+      if (const Parameter* stride = parameter_that_is(rule, kernel_))
+        kernel_.parameters[stride->index].supplies_stride = true;
+    }
+  }
+
   void merge_rules(const std::vector<const SidecarParameter*>& stated) {
     for (const SidecarParameter* entry : stated) {
       if (entry != nullptr && entry->shape_rule) check(*entry->shape_rule, entry->shape_rule.where);
     }
+    for (size_t i = 0; i < stated.size(); ++i) {
+      if (stated[i] != nullptr && stated[i]->stride_rule)
+        merge_strides(kernel_.parameters[i], stated[i]->stride_rule.where);
+    }
+    for (const std::string& condition : *sidecar_.launch_conditions)
+      check_single(condition, sidecar_.launch_conditions.where);
+    kernel_.launch_conditions = *sidecar_.launch_conditions;
     if (!sidecar_.grid) return;
     size_t axes = 0;
     for (const std::string& rule : *sidecar_.grid) axes += check(rule, sidecar_.grid.where);
@@ -212,7 +238,6 @@ class KernelMerger {
 
   void merge_launch() {
     if (sidecar_.cooperative_launch) kernel_.is_cooperative = *sidecar_.cooperative_launch;
-    kernel_.needs_all_shared |= sidecar_.is_for_triton;
     kernel_.has_unknown_promises |= sidecar_.lacks_triton_ir;
     const Stated<Dim3>& blocks = sidecar_.blocks_per_program;
     if (blocks && kernel_.cluster_dims && *blocks != *kernel_.cluster_dims) {

@@ -37,12 +37,12 @@ class ParameterMerger {
         binary_(binary),
         name_(stated.name ? printable(*stated.name) : name_of(parameter)) {}
 
-  Diagnostics merge(uint32_t pointer_size) {
+  Diagnostics merge(const Kernel& kernel) {
     check_layout();
     merge_ptx_type();
-    merge_is_pointer(pointer_size);
+    merge_is_pointer(kernel.pointer_size);
     if (parameter_.is_pointer.is(true)) {
-      merge_element_type();
+      merge_element_type(kernel.is_from_triton);
       merge_alignment();
     } else {
       merge_type(stated_.type);
@@ -109,6 +109,7 @@ class ParameterMerger {
     Stated<bool> claim = stated_.is_pointer;
     // Only a buffer has these.
     if (!claim && stated_.shape_rule) claim = {true, true, stated_.shape_rule.where};
+    if (!claim && stated_.stride_rule) claim = {true, true, stated_.stride_rule.where};
     if (!claim && stated_.element_type && !parameter_.is_pointer)
       claim = {true, true, stated_.element_type.where};
     if (!claim && stated_.type) claim = {true, false, stated_.type.where};
@@ -139,13 +140,14 @@ class ParameterMerger {
     if (!parameter_.knows_sign()) parameter_.type = {*type, Source::Sidecar};
   }
 
-  void merge_element_type() {
+  // Triton's types are right even where its code handles floats as bits.
+  void merge_element_type(bool is_tritons) {
     const Stated<ScalarType>& type = stated_.element_type;
     if (!type) return;
     const Fact<ScalarType>& actual = parameter_.element_type;
     const bool is_inferred = actual && actual.source() == Source::Inferred;
     if (only_repeats_a_guess(actual, *type)) return;
-    if (actual && !same_but_for_sign(*actual, *type) && !(is_inferred && stated_.is_from_triton)) {
+    if (actual && !same_but_for_sign(*actual, *type) && !(is_inferred && is_tritons)) {
       differ(type.where, fmt::format("a buffer of {}", to_string(*type)),
              fmt::format("{} {}", is_inferred ? "accessed as" : "of", to_string(*actual)),
              is_inferred ? Severity::Warning : Severity::Error);
@@ -206,6 +208,7 @@ class ParameterMerger {
     }
     if (stated_.description) parameter_.description = *stated_.description;
     if (stated_.shape_rule) parameter_.shape_rule = *stated_.shape_rule;
+    if (stated_.stride_rule) parameter_.stride_rule = *stated_.stride_rule;
     if (*stated_.multiple_of > 1) parameter_.multiple_of = *stated_.multiple_of;
     if (stated_.hidden) parameter_.is_hidden = *stated_.hidden;
     if (stated_.scratch_bytes) parameter_.scratch_bytes = *stated_.scratch_bytes;
@@ -224,7 +227,7 @@ class ParameterMerger {
 
 Diagnostics merge_parameter(const SidecarParameter& stated, Parameter& parameter, const Kernel& kernel,
                             std::string_view binary) {
-  return ParameterMerger(stated, parameter, binary).merge(kernel.pointer_size);
+  return ParameterMerger(stated, parameter, binary).merge(kernel);
 }
 
 }  // namespace kernspect

@@ -46,6 +46,7 @@ SidecarParameter read_parameter(ObjectReader& in) {
   in.read("direction", parameter.direction);
   in.read("semantic", parameter.semantic);
   in.read("shape_rule", parameter.shape_rule);
+  in.read_expressions("stride_rule", parameter.stride_rule);
   in.read("multiple_of", parameter.multiple_of);
   in.read("hidden", parameter.hidden);
   in.read("scratch_bytes", parameter.scratch_bytes);
@@ -73,6 +74,7 @@ SidecarKernel read_entry(ObjectReader& in) {
   in.read("blockSize", kernel.block);
   in.read("block", kernel.block);
   in.read_expressions("grid", kernel.grid);
+  in.read_expressions("launch_conditions", kernel.launch_conditions);
   in.read("shared_memory_static", kernel.shared_memory_static);
   in.read("uses_dynamic_shared", kernel.uses_dynamic_shared);
   in.read("sharedMemoryBytes", kernel.shared_memory_dynamic);

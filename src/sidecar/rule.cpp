@@ -1,5 +1,5 @@
 // Rules are evaluated as they are parsed. Division drops the remainder, except within ceil() and
-// floor(), where it is exact.
+// floor(), where it is exact. A condition is a number too: 1 if it holds, and otherwise 0.
 #include "sidecar/rule.hpp"
 
 #include <fmt/ranges.h>
@@ -8,6 +8,7 @@
 #include <cctype>
 #include <numeric>
 
+#include <bit>
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -119,7 +120,7 @@ class RuleParser {
     Shape shape;
     bool is_known = true;
     do {
-      const Number extent = parse_sum(0, false);
+      const Number extent = parse_expression(0, false);
       if (extent && extent->numerator < 0) fail(fmt::format("a size comes out as {}", extent->numerator));
       is_known &= extent.has_value();
       shape.push_back(static_cast<uint64_t>(extent.value_or(Fraction{}).numerator));
@@ -153,6 +154,66 @@ class RuleParser {
     return is_exact ? quotient : Fraction{quotient.floor()};
   }
 
+  bool accept_word(std::string_view word) {
+    const std::string_view before = rest_;
+    if (take_word() == word) return true;
+    rest_ = before;
+    return false;
+  }
+
+  static Number truth(bool holds) { return Fraction{holds ? 1 : 0}; }
+
+  Number parse_expression(int depth, bool is_exact) {
+    Number value = parse_conjunction(depth, is_exact);
+    while (accept_word("or")) {
+      const Number other = parse_conjunction(depth, is_exact);
+      value = value && other ? truth(value->numerator != 0 || other->numerator != 0) : std::nullopt;
+    }
+    return value;
+  }
+
+  Number parse_conjunction(int depth, bool is_exact) {
+    Number value = parse_comparisons(depth, is_exact);
+    while (accept_word("and")) {
+      const Number other = parse_comparisons(depth, is_exact);
+      value = value && other ? truth(value->numerator != 0 && other->numerator != 0) : std::nullopt;
+    }
+    return value;
+  }
+
+  // Empty if none comes next.
+  std::string_view take_comparison() {
+    rest_ = trim(rest_);
+    for (const std::string_view symbol : {"<=", ">=", "==", "!=", "<", ">"}) {
+      if (!rest_.starts_with(symbol)) continue;
+      rest_.remove_prefix(symbol.size());
+      return symbol;
+    }
+    return "";
+  }
+
+  static bool compare(std::string_view symbol, Fraction left, Fraction right) {
+    const __int128 a = __int128{left.numerator} * right.denominator;
+    const __int128 b = __int128{right.numerator} * left.denominator;
+    if (symbol == "!=") return a != b;
+    return a == b ? symbol.ends_with('=') : symbol.starts_with(a < b ? '<' : '>');
+  }
+
+  // As in Python, `0 < n <= 64` compares each value with the next.
+  Number parse_comparisons(int depth, bool is_exact) {
+    Number left = parse_sum(depth, is_exact);
+    std::string_view symbol = take_comparison();
+    if (symbol.empty()) return left;
+    Number all = truth(true);
+    for (; !symbol.empty(); symbol = take_comparison()) {
+      const Number right = parse_sum(depth, is_exact);
+      all =
+          all && left && right ? truth(all->numerator != 0 && compare(symbol, *left, *right)) : std::nullopt;
+      left = right;
+    }
+    return all;
+  }
+
   Number parse_sum(int depth, bool is_exact) {
     Number value = parse_product(depth, is_exact);
     for (char symbol = 0; accept(symbol = '+') || accept(symbol = '-');)
@@ -173,7 +234,7 @@ class RuleParser {
     if (depth > kDeepestRule) fail("it is nested too deeply");
     if (accept('-')) return apply('-', Fraction{}, parse_factor(depth + 1, is_exact), is_exact);
     if (accept('(')) {
-      const Number value = parse_sum(depth + 1, is_exact);
+      const Number value = parse_expression(depth + 1, is_exact);
       expect(')');
       return value;
     }
@@ -190,11 +251,34 @@ class RuleParser {
     return value ? make(*value, 1) : std::nullopt;
   }
 
+  Number parse_choice(int depth, bool is_exact) {
+    const Number condition = parse_expression(depth, is_exact);
+    expect(',');
+    const Number if_so = parse_expression(depth, is_exact);
+    expect(',');
+    const Number if_not = parse_expression(depth, is_exact);
+    expect(')');
+    if (!condition) return std::nullopt;
+    return condition->numerator != 0 ? if_so : if_not;
+  }
+
+  // As Triton's, it gives 0 for a value that is not positive.
+  Number parse_next_power(int depth, bool is_exact) {
+    const Number value = parse_sum(depth, is_exact);
+    expect(')');
+    if (!value) return std::nullopt;
+    return make(value->numerator > 0 ? std::bit_ceil(static_cast<uint64_t>(value->ceil())) : 0, 1);
+  }
+
   Number parse_call(const std::string& function, int depth, bool is_exact) {
+    if (function == "if") return parse_choice(depth, is_exact);
+    if (function == "next_power_of_2") return parse_next_power(depth, is_exact);
     const bool is_extreme = function == "min" || function == "max";
     const bool divides = function == "cdiv" || function == "ceil_div";
     if (!is_extreme && !divides && function != "ceil" && function != "floor") {
-      fail(fmt::format("there is no function '{}'; there are ceil, floor, cdiv, min and max", function));
+      fail(fmt::format(
+          "there is no function '{}'; there are ceil, floor, cdiv, min, max, next_power_of_2 and if",
+          function));
     }
     Number value = parse_sum(depth, is_exact || !(is_extreme || divides));
     while (is_extreme && accept(','))
@@ -263,6 +347,10 @@ uint64_t element_count(const Shape& shape) {
 
 std::optional<Shape> evaluate_rule(std::string_view rule, const Kernel& kernel, const RuleValues& values) {
   return RuleParser(rule, kernel, values).parse();
+}
+
+const Parameter* parameter_that_is(std::string_view rule, const Kernel& kernel) {
+  return parse_unsigned(trim(rule)) ? nullptr : find_parameter(kernel, trim(rule));
 }
 
 std::optional<size_t> check_rule(std::string_view rule, const Kernel& kernel) {

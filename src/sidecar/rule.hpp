@@ -1,4 +1,5 @@
-// Shape rules and grid expressions: `same`, `[m, A.shape[1]]`, `ceil(n/1024)`.
+// Rules for shapes, strides and grids, and conditions: `same`, `[m, A.shape[1]]`, `ceil(n/1024)`, `n <=
+// 1024`.
 #pragma once
 
 #include <optional>
@@ -33,5 +34,8 @@ std::optional<Shape> evaluate_rule(std::string_view rule, const Kernel& kernel, 
 
 // Throws as evaluate_rule does, for all that does not depend on values. Returns the rank, if that is fixed.
 std::optional<size_t> check_rule(std::string_view rule, const Kernel& kernel);
+
+// The parameter whose name is the whole of `rule`, or null.
+const Parameter* parameter_that_is(std::string_view rule, const Kernel& kernel);
 
 }  // namespace kernspect

@@ -38,6 +38,7 @@ struct SidecarParameter {
   Stated<Direction> direction;
   Stated<std::string> semantic;
   Stated<std::string> shape_rule;
+  Stated<std::vector<std::string>> stride_rule;
   Stated<std::string> description;
   Stated<uint32_t> multiple_of;
   Stated<bool> hidden;
@@ -57,6 +58,7 @@ struct SidecarKernel {
   Stated<Dim3> req_threads;
   Stated<Dim3> block;
   Stated<std::vector<std::string>> grid;
+  Stated<std::vector<std::string>> launch_conditions;
   Stated<uint32_t> shared_memory_static;
   Stated<bool> uses_dynamic_shared;
   Stated<uint32_t> shared_memory_dynamic;

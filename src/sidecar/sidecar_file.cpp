@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/text.hpp"
 #include "sidecar/read_entry.hpp"
 #include "sidecar/triton.hpp"
 
@@ -10,8 +11,11 @@ namespace kernspect {
 namespace {
 
 SidecarOwner owner_of(const Json& root) {
-  if (root.contains("document"))
-    return root["document"] == "sidecar" ? SidecarOwner::Ours : SidecarOwner::Other;
+  if (root.contains("document")) {
+    const bool is_ours =
+        root["document"].is_string() && to_lower(trim(root["document"].get<std::string>())) == "sidecar";
+    return is_ours ? SidecarOwner::Ours : SidecarOwner::Other;
+  }
   const bool has_arguments = root.contains("parameters") || root.contains("kernels");
   const bool is_triton =
       root.contains("num_warps") && (root.contains("triton_version") || root.contains("hash"));

@@ -27,6 +27,16 @@ KERNEL(blocks_write_one_word) {
 // warning race: stores the same value
 KERNEL(all_raise_one_flag) { out[0] = 1; }
 
+// nothing
+KERNEL(a_swap_loop_starts_with_a_plain_load) {
+  auto* word = reinterpret_cast<unsigned long long*>(out);
+  unsigned long long seen = *word, assumed;
+  do {
+    assumed = seen;
+    seen = atomicCAS(word, assumed, __double_as_longlong(__longlong_as_double(assumed) + n));
+  } while (seen != assumed);
+}
+
 // race: atomic update
 KERNEL(the_last_thread_reads_a_sum_too_early) {
   __shared__ int sum;

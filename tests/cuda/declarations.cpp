@@ -50,6 +50,8 @@ static_assert(ours::kNoBinaryForGpu == CUDA_ERROR_NO_BINARY_FOR_GPU);
 static_assert(ours::kInvalidPtx == CUDA_ERROR_INVALID_PTX);
 static_assert(ours::kUnsupportedPtxVersion == CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
 static_assert(ours::kNotFound == CUDA_ERROR_NOT_FOUND);
+static_assert(ours::kNotReady == CUDA_ERROR_NOT_READY);
+static_assert(ours::kMultiprocessors == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(ours::kIllegalAddress == CUDA_ERROR_ILLEGAL_ADDRESS);
 static_assert(ours::kLaunchOutOfResources == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 static_assert(ours::kCooperativeLaunchTooLarge == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);

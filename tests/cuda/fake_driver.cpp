@@ -152,6 +152,7 @@ Result cuDeviceGetAttribute(int* value, int which, int) {
                                           {6, 65535},
                                           {7, 65535},
                                           {12, 65536},
+                                          {16, 84},
                                           {75, architecture() / 10},
                                           {76, architecture() % 10},
                                           {97, kOptInShared}};
@@ -240,6 +241,54 @@ Result cuMemcpyDtoH(void* data, uint64_t address, size_t size) {
     state().cpu->read(address, {static_cast<uint8_t*>(data), size});
     return state().sticky;
   });
+}
+
+// The copy is made at once, after all that comes before it.
+Result cuMemcpyAsync(uint64_t to, uint64_t from, size_t size, Handle stream) {
+  return in_context([&] {
+    finish(stream);
+    state().cpu->copy(to, from, size);
+    return state().sticky;
+  });
+}
+
+// An event is the stream that it was last recorded on.
+Result cuEventCreate(Handle* event, unsigned) {
+  *event = new Handle();
+  return in_context([] { return kSuccess; });
+}
+
+Result cuEventDestroy(Handle event) {
+  delete static_cast<Handle*>(event);
+  return in_context([] { return kSuccess; });
+}
+
+Result cuEventRecord(Handle event, Handle stream) {
+  *static_cast<Handle*>(event) = stream;
+  return in_context([] { return kSuccess; });
+}
+
+Result cuEventQuery(Handle event) {
+  return in_context([event] {
+    const bool is_pending =
+        std::ranges::count(state().pending, *static_cast<Handle*>(event), &Pending::stream) != 0;
+    return is_pending ? kNotReady : state().sticky;
+  });
+}
+
+Result cuEventSynchronize(Handle event) {
+  return in_context([event] { return finish(*static_cast<Handle*>(event)); });
+}
+
+Result cuEventElapsedTime(float* elapsed, Handle start, Handle end) {
+  require(cuEventQuery(start) != kNotReady && cuEventQuery(end) != kNotReady,
+          "only events that are done have a time");
+  *elapsed = 0;
+  return kSuccess;
+}
+
+Result cuStreamWaitEvent(Handle, Handle event, unsigned) {
+  return cuEventSynchronize(event);
 }
 
 Result cuMemsetD8(uint64_t address, unsigned char value, size_t size) {

@@ -49,15 +49,17 @@ class CpuDevice : public Device {
 
   void write(uint64_t address, Bytes bytes) override {
     const AllocationPtr allocation = find_range(address, bytes.size(), true);
-    if (checks_) checks_->note_host_copy(allocation, address, bytes.size(), true);
+    if (checks_) checks_->note_copy(nullptr, {allocation, address}, {}, bytes.size());
     std::copy_n(bytes.data(), bytes.size(), allocation->host + (address - allocation->start));
   }
 
   void read(uint64_t address, std::span<uint8_t> bytes) override {
     const AllocationPtr allocation = find_range(address, bytes.size(), false);
-    if (checks_) checks_->note_host_copy(allocation, address, bytes.size(), false);
+    if (checks_) checks_->note_copy(nullptr, {}, {allocation, address}, bytes.size());
     std::copy_n(allocation->host + (address - allocation->start), bytes.size(), bytes.begin());
   }
+
+  void copy(uint64_t to, uint64_t from, uint64_t size) override { copy_as(nullptr, to, from, size); }
 
   void empty_heap() override { memory_->empty_heap(); }
 
@@ -68,7 +70,10 @@ class CpuDevice : public Device {
   std::unique_ptr<Queue> create_queue(std::optional<void*> native) override {
     if (native) throw Error(ErrorCode::InvalidArgument, {}, "the CPU device cannot use a CUDA stream");
     if (checks_ && checks_->checker() != nullptr) checks_->checker()->expect_streams();
-    return make_queue(unreported_, checks_ ? checks_->history() : nullptr);
+    return make_queue(unreported_, checks_ ? checks_->history() : nullptr,
+                      [this](const Copy& copy, const exec::WorkPtr& work) {
+                        copy_as(work, copy.to.range.address, copy.from.range.address, copy.to.range.size);
+                      });
   }
 
   // A launch with no queue has ended when it returns.
@@ -81,6 +86,13 @@ class CpuDevice : public Device {
   }
 
  private:
+  void copy_as(const exec::WorkPtr& work, uint64_t to, uint64_t from, uint64_t size) {
+    const AllocationPtr target = find_range(to, size, true);
+    const AllocationPtr source = find_range(from, size, false);
+    if (checks_) checks_->note_copy(work, {target, to}, {source, from}, size);
+    std::copy_n(source->host + (from - source->start), size, target->host + (to - target->start));
+  }
+
   // The host may write a constant variable, though a kernel may not.
   AllocationPtr find_range(uint64_t address, uint64_t size, bool writes) const {
     const std::vector<AllocationPtr> found = memory_->find(address);

@@ -86,13 +86,15 @@ class CpuModule : public DeviceModule {
     Executable& executable = executable_for(kernel);
     LaunchShape in_blocks = shape;
     in_blocks.grid = grid_in_blocks(kernel, shape);
+    std::optional<LaunchControl> completed;
+    if (code_.checks() != nullptr) completed = code_.checks()->with_defaults(control);
     Launch launch{code_.module(),
                   name_,
                   executable.program(),
                   kernel,
                   in_blocks,
                   arguments,
-                  control,
+                  completed ? *completed : control,
                   *code_.memory(),
                   code_.residency().blocks_at_once(
                       shape.block, executable.program().static_shared + shape.dynamic_shared)};

@@ -28,7 +28,7 @@ DeviceChecks::DeviceChecks(std::shared_ptr<Logbook> logbook) : logbook_(std::mov
 
 DeviceChecks::~DeviceChecks() {
   try {
-    for (const auto& [entry, count] : take_report(true).entries) {
+    for (const auto& [entry, count, claimed] : take_report(true).entries) {
       if (!entry.was_shown) std::fputs(entry.text.c_str(), stderr);
     }
   } catch (const std::exception& error) {
@@ -45,26 +45,38 @@ void DeviceChecks::launch(exec::Launch& launch, const std::function<void()>& run
     run();
   }
 } catch (const KernelError& error) {
-  // In a whole program, whoever launched reports the fault.
-  if (!logbook_->is_of_process()) logbook_->report({error.finding(), error.code()}, true);
+  // CUDA's interfaces, which alone bring a device runtime, report their faults themselves.
+  const bool is_asked_for = logbook_->is_of_process() && error.code() == ErrorCode::Interrupted;
+  if (launch.control.device_runtime == nullptr && !is_asked_for)
+    logbook_->report({error.finding(), error.code()}, true);
   throw;
 }
 
-void DeviceChecks::note_host_copy(const exec::AllocationPtr& allocation, uint64_t address, uint64_t size,
-                                  bool writes) {
-  if (writes) exec::mark_defined(*allocation, address, size);
+void DeviceChecks::note_copy(const exec::WorkPtr& work, const Side& to, const Side& from, uint64_t size) {
+  if (to.allocation)
+    exec::copy_definedness(*to.allocation, to.address, from.allocation.get(), from.address, size);
   exec::History* streams = history();
   if (streams == nullptr) return;
-  const exec::WorkPtr work = streams->begin(streams->host_clock());
-  const auto place = [writes] {
-    return ThreadPlace{.has_thread = false, .host = writes ? "ks_buffer_write" : "ks_buffer_read"};
-  };
+  const exec::WorkPtr own = work ? work : streams->begin(streams->host_clock());
+  const char* call = to.allocation ? "ks_buffer_write" : "ks_buffer_read";
+  if (to.allocation && from.allocation) call = "ks_buffer_copy";
+  const auto place = [call] { return ThreadPlace{.has_thread = false, .host = call}; };
   exec::Footprint footprint;
-  footprint.add(std::make_shared<const exec::Actor>(
-                    exec::Actor{work, writes ? exec::Use::Write : exec::Use::Read, "copy", place}),
-                allocation, address, size);
-  streams->record(work, std::move(footprint), false);
-  streams->host_has_seen(streams->end(work));
+  for (const auto& [side, use] : {std::pair(&from, exec::Use::Read), std::pair(&to, exec::Use::Write)}) {
+    if (!side->allocation) continue;
+    footprint.add(std::make_shared<const exec::Actor>(exec::Actor{own, use, "copy", place}), side->allocation,
+                  side->address, size);
+  }
+  streams->record(own, std::move(footprint), false);
+  if (!work) streams->host_has_seen(streams->end(own));
+}
+
+LaunchControl DeviceChecks::with_defaults(LaunchControl control) const {
+  const ExecSettings& settings = logbook_->header().settings;
+  if (control.threads == 0) control.threads = settings.threads;
+  if (control.timeout_seconds == 0) control.timeout_seconds = settings.timeout_seconds;
+  if (control.engine == Engine::Auto) control.engine = settings.engine;
+  return control;
 }
 
 void DeviceChecks::flush(bool is_final) {
@@ -74,9 +86,7 @@ void DeviceChecks::flush(bool is_final) {
 }
 
 Execution DeviceChecks::take_report(bool is_final) {
-  if (logbook_->is_of_process())
-    throw Error(ErrorCode::InvalidArgument, {},
-                "this is the device of a whole program, whose findings go to `kernspect exec`");
+  if (settle_) settle_();
   flush(is_final);
   return logbook_->take();
 }

@@ -26,8 +26,21 @@ class DeviceChecks {
   // Calls `run`, which runs the launch.
   void launch(exec::Launch& launch, const std::function<void()>& run);
 
-  // For a copy by the host itself, which it waits for.
-  void note_host_copy(const exec::AllocationPtr& allocation, uint64_t address, uint64_t size, bool writes);
+  // One side of a copy. It has no allocation if it is the host's own memory.
+  struct Side {
+    exec::AllocationPtr allocation = {};
+    uint64_t address = 0;
+  };
+
+  // Comes before the copy. With no `work`, the host waits for it.
+  void note_copy(const exec::WorkPtr& work, const Side& to, const Side& from, uint64_t size);
+
+  // The options of `exec` fill in what a launch through our own API leaves open.
+  LaunchControl with_defaults(LaunchControl control) const;
+
+  // `settle` is called before each report, to finish the work that the program has asked of CUDA.
+  // Requires: no report is being taken.
+  void settle_with(std::function<void()> settle) { settle_ = std::move(settle); }
 
   // Moves the profile into the logbook, and with `is_final` the leaks of the heap too.
   void flush(bool is_final);
@@ -37,6 +50,7 @@ class DeviceChecks {
  private:
   std::shared_ptr<Logbook> logbook_;
   std::optional<exec::Checker> checker_;
+  std::function<void()> settle_;
 };
 
 }  // namespace kernspect::cpu

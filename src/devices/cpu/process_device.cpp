@@ -25,6 +25,7 @@ const ProcessDevice& process_device(const std::function<uint32_t()>& needed) {
     const auto checks = std::make_shared<cpu::DeviceChecks>(
         std::shared_ptr<Logbook>(&Logbook::of_process(), [](Logbook*) {}));
     static const uint32_t kGeneration = fork_generation();
+    Logbook::of_process().header().architecture = gpu.number;
     ++Logbook::of_process().header().unfinished;
     run_last_at_exit([] {
       if (fork_generation() != kGeneration) return;

@@ -1,62 +1,11 @@
 #include "devices/cuda/cuda_device.hpp"
 
-#include <deque>
-#include <mutex>
-
 #include "base/text.hpp"
 #include "devices/cuda/cuda_module.hpp"
-#include "runtime/stream.hpp"
+#include "devices/cuda/cuda_queue.hpp"
 
 namespace kernspect::cuda {
 namespace {
-
-class CudaQueue : public Queue {
- public:
-  CudaQueue(std::shared_ptr<const Context> context, std::optional<void*> native)
-      : context_(std::move(context)), stream_(native.value_or(nullptr)), is_ours_(!native) {
-    const Context::Scope scope(*context_);
-    if (is_ours_) check(api_.cuStreamCreate(&stream_, 0), "create a stream");
-  }
-
-  CudaQueue(const CudaQueue&) = delete;
-  CudaQueue& operator=(const CudaQueue&) = delete;
-
-  ~CudaQueue() override {
-    if (!is_ours_) return;
-    const Context::Scope scope(*context_);
-    context_->keep_failure(api_.cuStreamSynchronize(stream_));
-    api_.cuStreamDestroy(stream_);
-  }
-
-  void submit(Submission submission) override {
-    constexpr size_t kMostHeld = 64;
-    launch_on_stream(submission.module(), stream_, submission.kernel->kernel, submission.shape,
-                     submission.arguments.bytes);
-    // A GPU's buffers and modules wait for it before they go, so only scratch is held, to put that wait off.
-    if (!submission.owns_memory) return;
-    std::unique_lock lock(mutex_);
-    held_.push_back(std::move(submission));
-    const bool holds_too_much = held_.size() > kMostHeld;
-    lock.unlock();
-    if (holds_too_much) wait();
-  }
-
-  void wait() override {
-    std::unique_lock lock(mutex_);
-    const std::deque<Submission> finished = std::exchange(held_, {});
-    lock.unlock();
-    const Context::Scope scope(*context_);
-    check(api_.cuStreamSynchronize(stream_), "finish the GPU's work");
-  }
-
- private:
-  const Driver& api_ = Context::api();
-  std::shared_ptr<const Context> context_;
-  Handle stream_;
-  bool is_ours_;
-  std::mutex mutex_;
-  std::deque<Submission> held_;
-};
 
 class CudaDevice : public Device {
  public:
@@ -73,6 +22,7 @@ class CudaDevice : public Device {
     limits_ = {context_->attribute(kMaxThreadsPerBlock), axes(kMaxBlockX), axes(kMaxGridX),
                context_->attribute(kMaxSharedOptIn), context_->attribute(kMaxRegistersPerBlock)};
     limits_.architecture = gpu_.number;
+    limits_.multiprocessors = context_->attribute(kMultiprocessors);
     if (gpu_.number < 90) limits_.blocks_per_cluster = 1;
   }
 
@@ -115,13 +65,19 @@ class CudaDevice : public Device {
     if (!bytes.empty()) check(api_.cuMemcpyDtoH(bytes.data(), address, bytes.size()), "copy from the GPU");
   }
 
+  void copy(uint64_t to, uint64_t from, uint64_t size) override {
+    const Context::Scope scope(*context_);
+    check(api_.cuMemcpyAsync(to, from, size, nullptr), "copy on the GPU");
+    synchronize();
+  }
+
   // The driver empties its heap only with the whole context, which other libraries of the process share.
   void empty_heap() override {}
 
   std::unique_ptr<DeviceCode> load(const ImageToLoad& image) override { return load_code(context_, image); }
 
   std::unique_ptr<Queue> create_queue(std::optional<void*> native) override {
-    return std::make_unique<CudaQueue>(context_, native);
+    return make_queue(context_, native);
   }
 
   void synchronize() override {

@@ -111,9 +111,24 @@ std::string link_again_to_ptx(const Link& link) {
   return text;
 }
 
-std::string ptx_behind(const Link& link) {
+// nvJitLink gives PTX only if all of its inputs are its own intermediate code. So those are linked alone, and
+// what they leave undefined then comes from the PTX of the others.
+Link with_intermediate_code_as_ptx(Link link) {
+  constexpr int kIntermediateCode = 3;
+  const auto is_intermediate = [](const Link::Input& input) { return input.type == kIntermediateCode; };
+  Link intermediate = link;
+  std::erase_if(intermediate.inputs, std::not_fn(is_intermediate));
+  std::string text = intermediate.inputs.empty() ? "" : link_again_to_ptx(intermediate);
+  if (text.empty()) return link;
+  std::erase_if(link.inputs, is_intermediate);
+  link.inputs.push_back({0, Blob::from_string(std::move(text)), "the optimised code"});
+  return link;
+}
+
+std::string ptx_behind(Link link) {
   if (std::ranges::count(link.options, "-lto") != 0) {
     if (std::string text = link_again_to_ptx(link); !text.empty()) return text;
+    link = with_intermediate_code_as_ptx(std::move(link));
   }
   const auto option =
       std::ranges::find_if(link.options, [](const std::string& each) { return each.starts_with("-arch="); });

@@ -137,6 +137,12 @@ void set_function_preference(const void* function, int preference) {
   require(preference >= 0 && preference <= 3);
 }
 
+// Only cuLaunchGrid and its like would use the shape, and we lack those. PyCUDA sets it before every launch.
+void set_block_shape(const void* function, int x, int y, int z) {
+  usable_function(function);
+  require(x > 0 && y > 0 && z > 0);
+}
+
 void set_kernel_preference(Handle kernel, int preference, int device) {
   require_device(device);
   set_function_preference(kernel, preference);

@@ -25,6 +25,7 @@ void set_function_attribute(const void* pointer, FunctionAttribute attribute, in
 void set_attribute_for_device(Handle kernel, FunctionAttribute attribute, int value, int device);
 void set_kernel_attribute(FunctionAttribute attribute, int value, Handle kernel, int device);
 void set_function_preference(const void* function, int preference);
+void set_block_shape(const void* function, int x, int y, int z);
 void set_kernel_preference(Handle kernel, int preference, int device);
 void get_function_name(const char** name, const void* function);
 void get_parameter_info(const void* function, size_t index, size_t* offset, size_t* size);

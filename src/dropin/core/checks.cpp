@@ -1,5 +1,7 @@
 #include "dropin/core/checks.hpp"
 
+#include <dlfcn.h>
+
 #include <cstring>
 
 #include "base/process.hpp"
@@ -173,6 +175,7 @@ void report_leaks(Handle context) {
   };
   const SimulatedGpu& own = *started_gpu();
   if (own.checker == nullptr || !own.checker->options().leak) return;
+  if (::dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr) return own.checker->note(Caveat::PythonPools);
   std::map<std::string, Leak> leaks;
   for (const auto& [site, size] : own.memory.unfreed(context)) {
     const ThreadPlace place = place_of_call(site.describe());

@@ -13,6 +13,26 @@ namespace {
 std::atomic<SimulatedGpu*> the_gpu = nullptr;
 std::atomic<uint32_t> generation_of_gpu = 0;
 
+TaskPtr end_of_all_work(SimulatedGpu& own) {
+  std::vector<TaskPtr> pending;
+  {
+    const std::lock_guard lock(call_lock());
+    own.contexts.for_each([&pending](const Context& context) { append_pending_work(context, pending); });
+  }
+  return own.scheduler.submit(nullptr, pending);
+}
+
+// A test runner takes a report after each test. The faults are in that report, so the next test need not
+// suffer from them, as it would on a GPU.
+void settle() {
+  if (is_forked_from_user() || Scheduler::is_own_thread()) return;
+  SimulatedGpu& own = *the_gpu;
+  own.scheduler.wait(end_of_all_work(own));
+  reporter().flush_output();
+  const std::lock_guard lock(call_lock());
+  own.contexts.for_each([](Context& context) { context.fault = context.sticky = Status::Success; });
+}
+
 // A GPU drops what is still queued when its program ends. We give that work a little time, since a program
 // that never waits would otherwise hide its faults, but not for ever, since it may be waiting for the host.
 void finish_at_exit() {
@@ -20,12 +40,7 @@ void finish_at_exit() {
   if (is_forked_from_user() || Scheduler::is_own_thread()) return;
   SimulatedGpu& own = *the_gpu;
   own.is_exiting = true;
-  std::vector<TaskPtr> pending;
-  {
-    const std::lock_guard lock(call_lock());
-    own.contexts.for_each([&pending](const Context& context) { append_pending_work(context, pending); });
-  }
-  const TaskPtr all = own.scheduler.submit(nullptr, pending);
+  const TaskPtr all = end_of_all_work(own);
   if (!own.scheduler.wait_for(all, kPatience)) {
     reporter().report(
         warning(fmt::format("the program ended without waiting for its kernels, which were stopped "
@@ -64,10 +79,10 @@ SimulatedGpu::SimulatedGpu(const ProcessDevice& process)
 void start_gpu() {
   if (the_gpu != nullptr) return;
   auto* started = new SimulatedGpu(process_device([] { return registry().needed_architecture(); }));
-  reporter().header().architecture = started->model.number;
   generation_of_gpu = fork_generation();
   the_gpu = started;
   start_checks(*started);
+  process_device().checks->settle_with(settle);
   run_at_exit(finish_at_exit);
 }
 

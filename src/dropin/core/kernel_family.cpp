@@ -38,17 +38,13 @@ class Progress {
 // Returns what the kernel has asked for.
 std::vector<Command> run_kernel(SimulatedGpu& gpu, Context& context, const LaunchCommand& launch) {
   const Kernel& kernel = launch.function->kernel;
-  const ExecSettings& settings = reporter().header().settings;
   const Progress progress(launch);
   DeviceCalls calls(gpu, launch);
   const auto warn = [](const Diagnostic& problem) {
     reporter().report(warning(problem.message, problem.code));
   };
   launch.instance->module->launch(kernel, launch.shape, launch.arguments,
-                                  {.threads = settings.threads,
-                                   .timeout_seconds = settings.timeout_seconds,
-                                   .engine = settings.engine,
-                                   .should_stop = [&context] { return context.fault != Status::Success; },
+                                  {.should_stop = [&context] { return context.fault != Status::Success; },
                                    .print = [](std::string_view text) { reporter().hold_output(text); },
                                    .warn = warn,
                                    .device_runtime = &calls,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "dropin/core/grid_barrier.hpp"
 #include "exec/memory/variables.hpp"
 #include "loader/facts.hpp"
 #include "loader/selection.hpp"
@@ -18,8 +19,9 @@ void Library::load() {
   if (code_) return;
   if (failure_) std::rethrow_exception(failure_);
   try {
-    const Units units = read_();
+    Units units = read_();
     require(!units.empty(), Status::ErrorNoKernelImageForDevice);
+    add_grid_barrier_if_used(units);
     module_ = ptx::link(units, name_ + "[linked]");
     const uint32_t gpu = device_->limits().architecture.value_or(0);
     if (!runs_on(ImageKind::Ptx, module_->target, gpu)) {

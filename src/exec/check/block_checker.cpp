@@ -58,6 +58,7 @@ void BlockChecker::start_block() {
 
 void BlockChecker::finish_block() {
   copies_.finish_block();
+  races_.finish_block();
   order_.finish();
 }
 

@@ -12,7 +12,7 @@ namespace kernspect::exec {
 struct LaunchState {
   const Launch& launch;
   const CheckOptions options;
-  Sites sites{launch.program};
+  Sites sites{launch.program, launch.kernel.is_from_triton};
   BatchFinder finder{launch, sites};
   LaunchLog log{launch};
   LaunchTime time = {};

@@ -44,7 +44,8 @@ void copy_indivisibly(uint8_t* to, const uint8_t* from, size_t size) {
 }
 
 // Correct code reaches past the end of an object in two ways. nvcc widens a load, and says in a pragma which
-// bytes it uses. And an ordered load of a word may begin the update of a byte or a short within it.
+// bytes it uses. And an ordered load or a first guess of a word may begin the update of a byte or a short
+// within it.
 const uint8_t* resolve_load(const Op& op, Block& block, uint32_t lane, uint32_t size, LoadedBytes& spare) {
   const Site site = Site::of(op, Access::Read);
   const uint64_t address = block.address_of(op, lane);
@@ -58,7 +59,7 @@ const uint8_t* resolve_load(const Op& op, Block& block, uint32_t lane, uint32_t 
     return spare.data();
   }
   ptx::Modifiers modifiers = op.source->modifiers;
-  if (size == sizeof(uint32_t) && modifiers.take(ptx::ModifierGroup::Order))
+  if (size == sizeof(uint32_t) && (op.is_first_guess || modifiers.take(ptx::ModifierGroup::Order)))
     return block.memory.resolve_word(site, address, lane).host;
   return block.memory.resolve(site, address, size, lane);
 }

@@ -94,6 +94,7 @@ struct Op {
   // A load or store of several values, of which another block must see all or none. PTX promises that only
   // for a .b128, but a GPU does it for any 16 bytes, and CUB's scans hand a flag and a sum on in that way.
   bool is_indivisible = false;
+  bool is_first_guess = false;  // See lower/first_guesses.hpp.
   // No instruction of the PTX asks for it, so a profile does not count it.
   bool is_extra = false;
 

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "exec/lower/arrays.hpp"
 #include "exec/lower/decode.hpp"
+#include "exec/lower/first_guesses.hpp"
 #include "exec/lower/invariants.hpp"
 #include "exec/lower/origins.hpp"
 #include "exec/lower/routines.hpp"
@@ -206,6 +207,7 @@ std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t funct
     program->has_unbounded_stack = true;
   }
   program->predates_memory_model = module.target.number < 70;
+  mark_first_guesses(*program);
   number_fixed_accesses(*program);
   list_roots(*program);
   if (program->has_unbounded_stack) program->local_size += kDynamicStackBytes;

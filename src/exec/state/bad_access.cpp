@@ -50,7 +50,8 @@ struct Aim {
   uint64_t size = 0;
   bool is_in_space = true;
   bool is_live = true;
-  std::string hint = {};  // on its size
+  std::string hint = {};   // on its size
+  bool is_in_gap = false;  // between the elements of a strided view
 };
 
 std::optional<Aim> find_window(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
@@ -89,10 +90,31 @@ std::optional<AddressSpace::Neighbour> find_neighbour(const Launch& launch, cons
   return best;
 }
 
+// The nearest of the views that the origin leads to, if the access is still within the buffer behind it.
+std::optional<Aim> find_view(const Launch& launch, const Attempt& attempt) {
+  const Reach reach = launch.pointers.reach_of(attempt.site.origin);
+  std::optional<Aim> best;
+  uint64_t least = UINT64_MAX;
+  for (size_t i = 0; i < reach.parts.size(); ++i) {
+    const auto [start, passed] = reach.parts[i];
+    const Allocation& whole = *reach.allocations[i];
+    if (passed == nullptr || !whole.is_live || !whole.holds(attempt.address, 1)) continue;
+    const Extent extent{start, passed->size, whole.kind, whole.is_read_only};
+    if (extent.distance_to(attempt.address) >= least) continue;
+    least = extent.distance_to(attempt.address);
+    best = Aim{name_allocation(launch, extent), start, passed->size, is_in_space(whole, attempt.site.space)};
+    if (!passed->view.has_gaps()) continue;
+    const std::optional<StridedView::Run> run = passed->view.run_at(attempt.address - start);
+    best->is_in_gap = !run || attempt.address - start + attempt.size > run->offset + run->size;
+  }
+  return best;
+}
+
 std::optional<Aim> find_aim(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
   // No host puts memory this low, so such an address is from a null pointer, whatever its origin.
   constexpr uint64_t kNearNull = 1 << 16;
   if (std::optional<Aim> window = find_window(launch, attempt, sizes)) return window;
+  if (std::optional<Aim> view = find_view(launch, attempt)) return view;
   const std::optional<AddressSpace::Neighbour> neighbour =
       attempt.address + kNearNull < 2 * kNearNull ? std::nullopt : find_neighbour(launch, attempt);
   if (!neighbour) return std::nullopt;
@@ -147,6 +169,9 @@ Fault explain_miss(const Launch& launch, const Attempt& attempt, const Aim& aim)
                         aim.name, count_of(aim.size, "byte"), offset < 0 ? "" : aim.hint,
                         name_victim(launch, attempt, aim))};
   }
+  if (aim.is_in_gap)
+    return {FindingKind::OutOfBounds, 0,
+            fmt::format("{}, between the elements of {}, which is a strided view", what, aim.name)};
   if (address % attempt.alignment == 0) return {FindingKind::BadAccess, 0, where + ", which is read-only"};
   const uint64_t skew = aim.start % attempt.alignment;
   return {FindingKind::Misaligned, 0,
@@ -166,6 +191,9 @@ std::string name_allocation(const Launch& launch, const Extent& extent) {
            (extent.kind != Extent::Kind::Borrowed || passed->is_read_only || !extent.is_read_only);
   });
   if (!names.empty()) return names;
+  names = name_arguments(launch,
+                         [&](const Parameter&, uint32_t, uint64_t value) { return extent.holds(value, 1); });
+  if (!names.empty() && extent.kind == Extent::Kind::Buffer) return "the buffer behind " + names;
   return extent.kind == Extent::Kind::Heap ? "a block from malloc" : "a buffer that is no argument";
 }
 

@@ -16,6 +16,19 @@ bool allows(const Allocation& allocation, const Site& site, uint64_t address, ui
          (site.access == Access::Read || !allocation.is_read_only);
 }
 
+Window window_on(const Allocation& allocation) {
+  return {allocation.start, allocation.size, allocation.host};
+}
+
+// All of the allocation, or of a view the run of elements around `address`, which is empty in a gap.
+Window window_on(const Allocation& allocation, const Part& part, uint64_t address) {
+  if (part.passed == nullptr) return window_on(allocation);
+  const StridedView& view = part.passed->view;
+  const auto [offset, size] = view.has_gaps() ? view.run_at(address - part.start).value_or(StridedView::Run{})
+                                              : StridedView::Run{0, part.passed->size};
+  return {part.start + offset, size, allocation.host + (part.start + offset - allocation.start)};
+}
+
 // A function's parameters are in its frame, and the kernel's have a window of their own.
 bool is_local(Space space, uint64_t address) {
   if (space == Space::Generic) return window_around(address) == kLocalWindow;
@@ -78,7 +91,13 @@ AllocationPtr BlockMemory::search(const Site& site, uint64_t address, uint64_t s
   return nullptr;
 }
 
-Window BlockMemory::keep(const Site& site, const AllocationPtr& allocation) {
+AllocationPtr BlockMemory::search_or_ask(const Site& site, uint64_t address, uint64_t size,
+                                         const Reach& reach) const {
+  if (AllocationPtr found = search(site, address, size)) return found;
+  return launch_.found.ask_for(address, reach.allocations) ? search(site, address, size) : nullptr;
+}
+
+Window BlockMemory::keep(const Site& site, const AllocationPtr& allocation, const Window& window) {
   in_use_.insert(allocation);
   if (launch_.control.uses != nullptr) {
     const std::lock_guard lock(launch_.mutex);
@@ -86,7 +105,7 @@ Window BlockMemory::keep(const Site& site, const AllocationPtr& allocation) {
     use.was_read |= site.access != Access::Write;
     use.was_written |= site.access != Access::Read;
   }
-  return keep(site, Window{allocation->start, allocation->size, allocation->host});
+  return keep(site, window);
 }
 
 // The first origin serves many accesses, which may do different things with their window.
@@ -98,12 +117,22 @@ Window BlockMemory::keep(const Site& site, const Window& window) {
 Window BlockMemory::find_allocation(const Site& site, uint64_t address, uint64_t size) {
   if (audit_) audit_->footprint.has_used_allocations = true;
   if (kept_[site.origin].holds(address, size)) return kept_[site.origin];
-  const Reach reach = launch_.pointers.reach_of(site.origin);
-  for (const AllocationPtr& allocation : reach.allocations) {
-    if (allows(*allocation, site, address, size)) return keep(site, allocation);
+  const Reach& reach = reach_of(site.origin);
+  for (size_t i = 0; i < reach.allocations.size(); ++i) {
+    const AllocationPtr& allocation = reach.allocations[i];
+    if (!allows(*allocation, site, address, size)) continue;
+    const Window window = window_on(*allocation, reach.parts[i], address);
+    if (window.holds(address, size)) return keep(site, allocation, window);
   }
-  const AllocationPtr found = reach.allocations.empty() ? search(site, address, size) : nullptr;
-  return found ? keep(site, found) : Window{};
+  const AllocationPtr found = reach.allocations.empty() ? search_or_ask(site, address, size, reach) : nullptr;
+  return found ? keep(site, found, window_on(*found)) : Window{};
+}
+
+// An access to a view with gaps asks for each run, so the last answer is kept.
+const Reach& BlockMemory::reach_of(uint32_t origin) {
+  if (last_origin_ != origin) last_reach_ = launch_.pointers.reach_of(origin);
+  last_origin_ = origin;
+  return last_reach_;
 }
 
 // The result may not hold the address, but no other window of this block does.
@@ -156,10 +185,10 @@ uint8_t* BlockMemory::resolve(const Site& site, uint64_t address, uint64_t size,
   });
   const bool may_stray =
       !reach.is_sure && !reach.allocations.empty() && !is_within_own && (address & (alignment - 1)) == 0;
-  const AllocationPtr other = may_stray ? search(site, address, size) : nullptr;
+  const AllocationPtr other = may_stray ? search_or_ask(site, address, size, reach) : nullptr;
   if (!other) throw explain(site, address, size, alignment, lane);
   on_stray_({site.origin, lane, describe_stray(launch_, {site, address, size, alignment}, *other)});
-  return enter(site, keep(site, other), address, size);
+  return enter(site, keep(site, other, window_on(*other)), address, size);
 }
 
 PartialWord BlockMemory::resolve_word(const Site& site, uint64_t address, uint32_t lane) {

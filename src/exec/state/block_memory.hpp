@@ -132,8 +132,10 @@ class BlockMemory {
   void forget();
   Window find(const Site& site, uint64_t address, uint64_t size, uint32_t lane);
   Window find_allocation(const Site& site, uint64_t address, uint64_t size);
+  const Reach& reach_of(uint32_t origin);
   AllocationPtr search(const Site& site, uint64_t address, uint64_t size) const;
-  Window keep(const Site& site, const AllocationPtr& allocation);
+  AllocationPtr search_or_ask(const Site& site, uint64_t address, uint64_t size, const Reach& reach) const;
+  Window keep(const Site& site, const AllocationPtr& allocation, const Window& window);
   Window keep(const Site& site, const Window& window);
   uint8_t* enter(const Site& site, const Window& window, uint64_t address, uint64_t size);
 
@@ -149,6 +151,8 @@ class BlockMemory {
   uint64_t generation_;
   std::vector<Window> kept_;                 // by origin
   std::set<AllocationPtr, ByStart> in_use_;  // all that windows of this generation lead to
+  std::optional<uint32_t> last_origin_;
+  Reach last_reach_;
   std::unique_ptr<Audit> audit_;
 };
 

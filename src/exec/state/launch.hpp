@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/stopwatch.hpp"
+#include "exec/state/found_memory.hpp"
 #include "exec/state/observer.hpp"
 #include "exec/state/pointers.hpp"
 #include "model/finding.hpp"
@@ -34,6 +35,7 @@ struct Launch {
   uint64_t most_resident;  // blocks that the GPU would hold at once
 
   Pointers pointers = {program, arguments, memory};
+  mutable FoundMemory found = {control, memory};
   uint64_t grid_workspace = 0;  // the address of a cooperative launch's barrier
 
   // With an observer, the caller alone runs the launch, in the interpreter. A seed needs an observer.

@@ -38,7 +38,11 @@ Pointers::Pointer Pointers::follow(uint64_t root, const PackedArguments& argumen
   const auto passed = std::ranges::find(arguments.buffers, offset, &PassedBuffer::offset);
   if (passed != arguments.buffers.end()) {
     if (AllocationPtr own = choose_passed(pointer.allocations, value, *passed))
-      return {{std::move(own)}, true};
+      return {{std::move(own)}, true, false, passed->view.has_gaps() ? Part{value, &*passed} : Part{}};
+    for (const AllocationPtr& whole : pointer.allocations) {
+      if (whole->holds(value, passed->size) && (passed->is_read_only || !whole->is_read_only))
+        return {{whole}, true, false, {value, &*passed}};
+    }
   }
   pointer.is_sure = std::ranges::count(pointer.allocations, value, &Extent::start) != 0;
   return pointer;
@@ -54,6 +58,7 @@ Reach Pointers::reach_of(uint32_t origin) const {
     if (pointer.allocations.empty() && has_wide_offset) return {};
     reach.is_sure &= pointer.is_sure || pointer.is_null;
     reach.allocations.insert(reach.allocations.end(), pointer.allocations.begin(), pointer.allocations.end());
+    reach.parts.resize(reach.allocations.size(), pointer.part);
   }
   return reach;
 }

@@ -10,9 +10,16 @@
 
 namespace kernspect::exec {
 
+// The part of an allocation that was passed as a view.
+struct Part {
+  uint64_t start = 0;
+  const PassedBuffer* passed = nullptr;  // null for the whole allocation
+};
+
 // Where the accesses of one origin belong.
 struct Reach {
   std::vector<AllocationPtr> allocations;  // none if they may go anywhere
+  std::vector<Part> parts = {};            // one for each of those
 
   // Whether it is surely a bug to land in any other. If not, the host may have computed the distance to it.
   bool is_sure = true;
@@ -29,6 +36,7 @@ class Pointers {
     std::vector<AllocationPtr> allocations = {};
     bool is_sure = false;  // It is a passed buffer, or the first byte of an allocation.
     bool is_null = false;
+    Part part = {};
   };
 
   static Pointer follow(uint64_t root, const PackedArguments& arguments, const AddressSpace& memory);

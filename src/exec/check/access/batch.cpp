@@ -274,7 +274,12 @@ const BatchFinder::Target* BatchFinder::target_at(uint32_t site, uint64_t addres
     if (each->holds(address, 1) && (!found || each->start + each->size > found->start + found->size))
       found = each;
   }
-  if (!found) return nullptr;
+  if (!found) {
+    // The access itself, which comes after this, would ask too.
+    const Op& op = *sites_[site].op;
+    const Reach reach = launch_.pointers.reach_of(op.from ? op.from->origin : op.origin);
+    return reach.allocations.empty() && launch_.found.ask_for(address) ? target_at(site, address) : nullptr;
+  }
   const auto overlaps = [&found](const AllocationPtr& other) {
     return other->start < found->start + found->size && found->start < other->start + other->size;
   };

@@ -24,8 +24,8 @@ AccessSite ordered_site(const Op& op, Access access, bool is_old) {
   return {.op = &op,
           .access = access,
           .element_size = bytes_of(instruction.type()),
-          .is_strong = is_strong,
-          .scope = scope_of(instruction),
+          .is_strong = is_strong || op.is_first_guess,
+          .scope = op.is_first_guess && !is_strong ? Scope::System : scope_of(instruction),
           .is_volatile = is_volatile(instruction),
           .acquires = has_both || instruction.has(Modifier::Acquire),
           .releases = has_both || instruction.has(Modifier::Release),
@@ -54,7 +54,8 @@ bool is_memory_fence(const Op& op) {
          !op.source->has(Modifier::Proxy);
 }
 
-Sites::Sites(const Program& program) : ops_(program.ops.data()) {
+Sites::Sites(const Program& program, bool is_from_triton) : ops_(program.ops.data()) {
+  if (is_from_triton) inner_order_ = InnerOrder::WithinWarps;
   first_.reserve(program.ops.size());
   for (const Op& op : program.ops) {
     const auto first = static_cast<uint32_t>(all_.size());

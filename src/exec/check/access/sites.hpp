@@ -41,7 +41,8 @@ class Sites {
  public:
   static constexpr uint32_t kNone = UINT32_MAX;
 
-  explicit Sites(const Program& program);
+  // In Triton's code a read races only with another warp's write, as in code that calls `__syncwarp()`.
+  Sites(const Program& program, bool is_from_triton);
 
   const AccessSite& operator[](uint32_t index) const { return all_[index]; }
   const std::vector<AccessSite>& all() const { return all_; }

@@ -23,6 +23,19 @@ bool is_plain_store(const AccessSite& site) {
   return site.access == Access::Write && site.op->source->info().family != Family::Mbarrier;
 }
 
+// Triton's users write no threads, and know a block as a program.
+std::string advise_for_triton(Distance distance, std::string_view atomics) {
+  if (distance == Distance::Warp || distance == Distance::Block) {
+    return fmt::format(
+        "Triton spreads the elements of a program over threads, and does not order their accesses to global "
+        "memory; put tl.debug_barrier() between the two{}",
+        atomics);
+  }
+  return fmt::format(
+      "nothing orders the programs of one launch; write to other memory or split the kernel in two{}",
+      atomics);
+}
+
 }  // namespace
 
 Finding Races::describe(Stamp old, const Touch& mine, std::string_view relation) const {
@@ -58,6 +71,7 @@ std::string Races::advise(Stamp old, const Touch& mine) const {
            "device";
   }
   const std::string_view atomics = earlier.writes() && mine.site->writes() ? ", or use atomics for both" : "";
+  if (state_.launch.kernel.is_from_triton) return advise_for_triton(distance, atomics);
   if (distance == Distance::Warp)
     return fmt::format("the threads of a warp need not run in step; put __syncwarp() between the two{}",
                        atomics);
@@ -114,6 +128,12 @@ bool Races::is_behind_a_flag(Stamp old, const Touch& mine) const {
          state_.flags.lies_between(state_.time.block_at(old.time()), old.time(), last_poll_);
 }
 
+bool Races::may_be_spare_copy(Stamp old, const Touch& mine) const {
+  const AccessSite& read = old.writes() ? *mine.site : sites_[old.site()];
+  return state_.launch.kernel.is_from_triton && mine.batch->area == Area::Global &&
+         order_.is_own(old.time()) && read.op->source->opcode == Opcode::Ld;
+}
+
 void Races::report(Stamp old, const Touch& mine) {
   if (!state_.options.race) return;
   if (is_behind_a_flag(old, mine)) {
@@ -124,6 +144,8 @@ void Races::report(Stamp old, const Touch& mine) {
     });
   }
   const bool is_harmless = stores_the_same(old, mine);
+  // Triton's compiler does that on purpose, in shared memory that its users never see.
+  if (is_harmless && state_.launch.kernel.is_from_triton && mine.batch->area == Area::Shared) return;
   const auto make = [&] {
     Finding finding = describe(old, mine, is_harmless ? "stores the same value as" : "races with");
     finding.advice = is_harmless
@@ -131,8 +153,18 @@ void Races::report(Stamp old, const Touch& mine) {
                          : advise(old, mine);
     return finding;
   };
-  state_.log.add(is_harmless ? Rule::EqualStores : Rule::Race, *sites_[old.site()].op, *mine.site->op, make,
-                 static_cast<uint32_t>(distance_between(order_, old, mine.stamp)));
+  const Op& earlier = *sites_[old.site()].op;
+  const Distance distance = distance_between(order_, old, mine.stamp);
+  const auto rank = static_cast<uint32_t>(distance);
+  if (!may_be_spare_copy(old, mine))
+    return state_.log.add(is_harmless ? Rule::EqualStores : Rule::Race, earlier, *mine.site->op, make, rank);
+  if (old.writes()) {
+    const uint32_t lane = mine.stamp.lane();
+    return spares_.hold(*mine.site->op, earlier, {lane / kWarpSize, 1U << lane % kWarpSize}, rank, make);
+  }
+  // Triton's warps never part, so one has loaded in all of its lanes before any of them goes on to store.
+  if (distance != Distance::Warp)
+    spares_.hold(earlier, *mine.site->op, {old.lane() / kWarpSize, kWholeWarp}, rank, make);
 }
 
 // The memory model allows this, since volatile accesses are strong. But it gives them no order either.

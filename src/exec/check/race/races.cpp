@@ -112,6 +112,7 @@ void Races::check(std::span<const Batch> batches) {
   batches_ = batches;
   for (const Batch& batch : batches) {
     if (batch.area == Area::Global && sites_[batch.site].is_strong) note_flag(sites_[batch.site]);
+    if (state_.launch.kernel.is_from_triton && sites_[batch.site].writes()) spares_.note_write(batch);
     if (batch.area == Area::Shared ||
         (batch.area == Area::Global && batch.may_be_written && state_.options.race))
       check_batch(batch);

@@ -17,6 +17,7 @@
 #pragma once
 
 #include "exec/check/launch_state.hpp"
+#include "exec/check/race/spare_copies.hpp"
 
 namespace kernspect::exec {
 
@@ -25,10 +26,12 @@ class AsyncCopies;
 class Races {
  public:
   Races(LaunchState& state, const Block& block, const BlockOrder& order, const AsyncCopies& copies)
-      : state_(state), sites_(state.sites), block_(block), order_(order), copies_(copies) {}
+      : state_(state), sites_(state.sites), block_(block), order_(order), copies_(copies), spares_(state) {}
 
   // `batches` are all those of one operation, which has not run yet.
   void check(std::span<const Batch> batches);
+
+  void finish_block() { spares_.finish_block(); }
 
   // Turns one side of a lane's pending copy into an ordinary access of that lane, made now.
   void settle(uint32_t pending_site, Area area, uint32_t lane, uint64_t address, uint32_t size);
@@ -61,6 +64,7 @@ class Races {
   void report(Stamp old, const Touch& mine);
   void warn_of_volatile_warp(Stamp old, const Touch& mine);
   bool is_behind_a_flag(Stamp old, const Touch& mine) const;
+  bool may_be_spare_copy(Stamp old, const Touch& mine) const;
   bool stores_the_same(Stamp old, const Touch& mine) const;
   uint8_t byte_stored_by(Stamp old, const Touch& mine, uint64_t address) const;
   Finding describe(Stamp old, const Touch& mine, std::string_view relation) const;
@@ -71,6 +75,7 @@ class Races {
   const Block& block_;
   const BlockOrder& order_;
   const AsyncCopies& copies_;
+  SpareCopies spares_;
   Shadow shared_shadow_;  // What earlier blocks left here is below the floor.
   std::span<const Batch> batches_;
   Time last_poll_ = 0;
