@@ -1,10 +1,11 @@
 # A front door to CMake that first installs any Debian packages that are missing.
-.PHONY: all demo test sanitize bench clean
+.PHONY: all demo test test-triton sanitize wheel bench clean
 
 # Lets ccache share results between checkouts.
 export CCACHE_BASEDIR ?= $(CURDIR)
 
 CMAKE_FLAGS ?=
+NEWER_TRITONS = 3.7.1 3.8.0 3.9.0
 JOBS ?= $(shell nproc)
 NVCC ?= $(shell PATH="$$PATH:/usr/local/cuda/bin" command -v nvcc)
 
@@ -29,6 +30,20 @@ test:
 	cmake --build --preset release -j $(JOBS)
 	ctest --preset release
 
+# The tests of the backend and of `export`, with each newer version of Triton than the one that `make test` uses.
+test-triton: .venv/installed $(NEWER_TRITONS:%=.venv/triton-%)
+	for version in $(NEWER_TRITONS); do \
+	  KERNSPECT_TOOLS_PYTHON=$(CURDIR)/.venv/bin/python PYTHONPATH=$(CURDIR)/.venv/triton-$$version \
+	    /usr/bin/python3 -B -m pytest -q -n auto -k triton tests/clients tests/sidecar || exit 1; \
+	done
+
+.venv/triton-%: | .venv/installed
+	.venv/bin/pip install --quiet --disable-pip-version-check --no-deps --target $@ triton==$*
+
+wheel:
+	@scripts/install-deps.sh build jit package
+	scripts/build-wheel.sh dist
+
 # The sanitizers of GCC 12 cannot cope with the address randomisation of newer kernels.
 sanitize: .venv/has-nanobind
 	@scripts/install-deps.sh build jit test
@@ -51,19 +66,19 @@ sanitize: .venv/has-nanobind
 
 bench: export KERNSPECT_TOOLS_PYTHON ?= $(CURDIR)/.venv/bin/python
 bench: export CUOBJDUMP ?= $(shell echo $(CURDIR)/.venv/lib/python*/site-packages/nvidia/cu13/bin/cuobjdump)
-bench: .venv/installed
+bench: .venv/installed .venv/triton-3.9.0
 	@scripts/install-deps.sh build jit test bench
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
-	cmake --build --preset release -j $(JOBS) --target kernspect_cli bench_launch bench_load bench_read bench_small_launch
+	cmake --build --preset release -j $(JOBS) --target kernspect_cli _native bench_launch bench_load bench_read bench_small_launch
 	build/bin/bench_launch
 	build/bin/bench_small_launch
 	/usr/bin/python3 bench/read.py
 	/usr/bin/python3 bench/scale.py
 	/usr/bin/python3 bench/race.py
 	/usr/bin/python3 bench/everyday.py
-	/usr/bin/python3 bench/triton_race.py
+	PYTHONPATH=.venv/triton-3.9.0 /usr/bin/python3 bench/clients.py
 	/usr/bin/python3 bench/programs.py
 	/usr/bin/python3 bench/checks.py
 
 clean:
-	rm -rf build build-debug build-sanitize build-threads build-fuzz build-lint build-wheel
+	rm -rf build build-debug build-sanitize build-threads build-fuzz build-lint build-wheel dist

@@ -1,17 +1,33 @@
-"""Triton kernels for triton_race.py.
+"""`JOB COUNT` launches a kernel so many times, checks its result, and prints the times for clients.py."""
 
-`export JOB FOLDER` writes the PTX of one, and `interpret JOB FOLDER` times Triton's interpreter on it.
-"""
-
+import importlib
+import json
+import os
 import sys
-import time
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import timeit
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import triton
 import triton.language as tl
+
+tensors = importlib.import_module("tensors")  # from tests/clients
+
+
+@triton.jit  # type: ignore[untyped-decorator]
+def add(a, b, out, size, BLOCK: tl.constexpr):  # type: ignore[no-untyped-def]
+    index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    is_inside = index < size * BLOCK
+    tl.store(out + index, tl.load(a + index, is_inside) + tl.load(b + index, is_inside), is_inside)
+
+
+@triton.jit  # type: ignore[untyped-decorator]
+def softmax(a, out, size, BLOCK: tl.constexpr):  # type: ignore[no-untyped-def]
+    index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    values = tl.load(a + index)
+    weights = tl.exp(values - tl.max(values, 0))
+    tl.store(out + index, weights / tl.sum(weights, 0))
 
 
 @triton.jit  # type: ignore[untyped-decorator]
@@ -48,53 +64,49 @@ def attention(a, b, c, out, size, TILE: tl.constexpr, DEPTH: tl.constexpr):  # t
     tl.store(out + own, (sums / total[:, None]).to(tl.float16))
 
 
-@dataclass
-class Job:
+def weigh(scores: Any) -> Any:
+    return np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+
+
+class Job(NamedTuple):
     kernel: Any
-    inputs: str  # a letter for each
-    axes: int  # of the grid
-    tile: int
-    depth: int
+    shape: tuple[int, int, int]  # of its inputs together
+    dtype: str
+    grid: tuple[int, ...]
+    constants: tuple[int, ...]
+    reference: Callable[..., Any]
 
 
 JOBS = {
-    "matmul_64": Job(matmul, "ab", 2, 64, 32),
-    "matmul_128": Job(matmul, "ab", 2, 128, 32),
-    "attention": Job(attention, "abc", 1, 64, 64),
+    "add": Job(add, (2, 512, 1024), "f4", (512,), (1024,), np.add),
+    "softmax": Job(softmax, (1, 512, 1024), "f4", (512,), (1024,), weigh),
+    "matmul_64": Job(matmul, (2, 512, 512), "f2", (8, 8), (64, 32), np.matmul),
+    "matmul_128": Job(matmul, (2, 512, 512), "f2", (4, 4), (128, 32), np.matmul),
+    "attention": Job(attention, (3, 1024, 64), "f2", (16,), (64, 64), lambda q, k, v: weigh(q @ k.T) @ v),
 }
-
-
-def export(job: Job, folder: Path) -> None:
-    from kernspect.triton import export
-
-    signature = dict.fromkeys([*job.inputs, "out"], "*fp16:16") | {"size": "i32:16"}
-    rules: dict[str, Any] = {"grid": [f"size / {job.tile}"] * job.axes, "shapes": {"out": "same"}}
-    constants = {"TILE": job.tile, "DEPTH": job.depth}
-    export(job.kernel, folder, signature=signature, constants=constants, name="k", **rules)
 
 
 def pointer_to(array: Any) -> Any:
     """What the interpreter makes of a PyTorch tensor, which saves installing PyTorch."""
     from triton.runtime.interpreter import TensorHandle
 
-    kind = tl.pointer_type(tl.float16)
+    kind = tl.pointer_type(getattr(tl, array.dtype.name))
     return tl.tensor(TensorHandle(np.array([array.ctypes.data], np.uint64), kind), kind)
 
 
-def interpret(job: Job, folder: Path) -> None:
-    arrays = [np.load(folder / f"{name}.npy") for name in job.inputs]
-    arrays.append(np.zeros_like(arrays[0]))
-    size = len(arrays[0])
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        job.kernel[(size // job.tile,) * job.axes](
-            *map(pointer_to, arrays), tl.constexpr(size), job.tile, job.depth
-        )
-        times.append(1000 * (time.perf_counter() - start))
-    np.save(folder / "theirs.npy", arrays[-1])
-    print(min(times))
+def main(job: Job, count: int) -> None:
+    inputs = np.random.default_rng(0).uniform(-1, 1, job.shape).astype(job.dtype)
+    arrays = [tensors.aligned(each) for each in (*inputs, np.zeros_like(inputs[0]))]
+    size = job.shape[1]
+    if "TRITON_INTERPRET" in os.environ:
+        arguments = [*map(pointer_to, arrays), tl.constexpr(size)]
+    else:
+        arguments = [*map(tensors.tensor, arrays), size]
+    seconds = timeit.repeat(lambda: job.kernel[job.grid](*arguments, *job.constants), number=1, repeat=count)
+    expected = job.reference(*inputs.astype("f8"))
+    np.testing.assert_allclose(arrays[-1], expected, rtol=1e-3, atol=1e-3 if job.dtype == "f2" else 1e-7)
+    print(json.dumps([1000 * each for each in seconds]))
 
 
 if __name__ == "__main__":
-    {"export": export, "interpret": interpret}[sys.argv[1]](JOBS[sys.argv[2]], Path(sys.argv[3]))
+    main(JOBS[sys.argv[1]], int(sys.argv[2]))

@@ -20,14 +20,20 @@ add_library(kernspect_jit MODULE ${jit_module_source})
 set_target_properties(kernspect_jit PROPERTIES PREFIX "" OUTPUT_NAME kernspect-jit INSTALL_RPATH_USE_LINK_PATH ON
                                                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kernspect)
 target_include_directories(kernspect_jit SYSTEM PRIVATE ${KERNSPECT_LLVM_INCLUDE})
-target_link_libraries(kernspect_jit PRIVATE ${KERNSPECT_LLVM_LIBRARY})
+if(SKBUILD)
+  # A wheel brings its own LLVM. The parts that we call are a tenth of the shared library.
+  find_program(KERNSPECT_LLVM_CONFIG llvm-config HINTS ${KERNSPECT_LLVM_INCLUDE}/../bin REQUIRED)
+  execute_process(COMMAND ${KERNSPECT_LLVM_CONFIG} --link-static --libfiles orcjit native passes irreader
+                  OUTPUT_VARIABLE archives COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(archives UNIX_COMMAND ${archives})
+  target_link_libraries(kernspect_jit PRIVATE ${archives} ZLIB::ZLIB PkgConfig::zstd)
+  target_link_options(kernspect_jit PRIVATE -Wl,--gc-sections,--exclude-libs=ALL,--no-undefined)
+else()
+  target_link_libraries(kernspect_jit PRIVATE ${KERNSPECT_LLVM_LIBRARY})
+endif()
 add_dependencies(kernspect kernspect_jit)
 add_dependencies(kernspect_cli kernspect_jit)
 
-# These are the places in which exec/compile/backend.cpp looks. A wheel's program and library lie far apart.
-if(SKBUILD)
-  install(TARGETS kernspect_jit DESTINATION kernspect)
-  install(TARGETS kernspect_jit DESTINATION ${SKBUILD_DATA_DIR}/lib/kernspect)
-elseif(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL)
   install(TARGETS kernspect_jit DESTINATION lib/kernspect)
 endif()

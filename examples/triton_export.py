@@ -27,6 +27,7 @@ if __name__ == "__main__":
         signature={"x": "*fp32:16", "out": "*fp32:16", "cols": "i32"},
         constants={"BLOCK": 1024},
         grid="x.shape[0]",
+        requires="cols <= BLOCK",
         shapes={"x": "[N, cols]", "out": "same"},
     )
     print(path)

@@ -1,85 +1,11 @@
-// The private half of the Python package: the C++ API, with arguments as Python has them.
-#include <nanobind/nanobind.h>
+// Binds files, loaders and watchers, and makes the module.
+#include "native.hpp"
+
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/array.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
 
-#include <kernspect/kernspect.hpp>
-
-#include "interruptible.hpp"
-
-namespace nb = nanobind;
 using namespace kernspect;
 
 namespace {
-
-using Axes = std::array<uint32_t, 3>;
-
-// These mirror the named tuples of _arguments.py.
-using Arg = std::tuple<std::string, int, int, nb::bytes, uintptr_t, size_t, std::vector<uint64_t>, bool>;
-using Shape = std::tuple<Axes, Axes, Axes, uint32_t, uint32_t, double, int, bool>;
-
-// The result refers to `args`.
-std::vector<ks_arg> to_c(const std::vector<Arg>& args) {
-  std::vector<ks_arg> result;
-  for (const auto& [name, kind, type, value, address, size, shape, is_read_only] : args) {
-    const bool is_pointer = kind == KS_ARG_POINTER;
-    result.push_back({.name = detail::or_null(name),
-                      .kind = static_cast<ks_arg_kind>(kind),
-                      .type = static_cast<ks_type>(type),
-                      .data = is_pointer ? reinterpret_cast<const void*>(address) : value.data(),
-                      .size = is_pointer ? size : value.size(),
-                      .shape = shape.data(),
-                      .rank = static_cast<uint32_t>(shape.size()),
-                      .is_read_only = is_read_only ? 1 : 0});
-  }
-  return result;
-}
-
-ks_launch to_c(const Shape& shape, const Stream* stream) {
-  const auto& [grid, block, cluster, shared, threads, timeout, engine, is_cooperative] = shape;
-  const auto dims = [](const Axes& axes) { return Dim3(axes[0], axes[1], axes[2]); };
-  Launch launch{dims(grid),    dims(block), shared,  stream,
-                dims(cluster), threads,     timeout, static_cast<ks_engine>(engine)};
-  launch.is_cooperative = is_cooperative;
-  return launch.to_c();
-}
-
-auto find_outputs(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given) {
-  const std::vector<ks_arg> args = to_c(given);
-  const ks_launch launch = to_c(shape, nullptr);
-  std::vector<ks_output_info> found(kernel.signature().info().parameter_count, {sizeof(ks_output_info)});
-  found.resize(detail::get<size_t>(ks_kernel_outputs, kernel.get(), &launch, args.data(), args.size(),
-                                   found.data(), found.size()));
-  std::vector<std::tuple<uint32_t, std::string, std::vector<uint64_t>>> outputs;
-  for (const ks_output_info& each : found)
-    outputs.emplace_back(each.parameter, ks_type_name(each.type),
-                         std::vector(each.shape, each.shape + each.rank));
-  return outputs;
-}
-
-// This and the next return the warnings.
-nb::str launch_on_gpu(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given,
-                      const Stream* stream) {
-  const std::vector<ks_arg> args = to_c(given);
-  const ks_launch options = to_c(shape, stream);
-  std::string warnings;
-  {
-    const nb::gil_scoped_release unlocked;
-    detail::check(ks_kernel_launch(kernel.get(), &options, args.data(), args.size()));
-    warnings = ks_last_warnings();
-    if (stream != nullptr) stream->synchronize();
-  }
-  return to_python_text(warnings);
-}
-
-nb::str launch_on_cpu(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given) {
-  return to_python_text(launch_interruptibly(kernel, to_c(shape, nullptr), to_c(given)));
-}
 
 // DLPack's DLManagedTensorVersioned. The older DLManagedTensor starts with its tensor.
 struct VersionedTensor {
@@ -110,11 +36,12 @@ nb::tuple describe_dlpack(const nb::capsule& capsule) {
 
 Loader make_loader(const std::string& arch, const std::string& kind, const std::string& max_ptx_version,
                    uint32_t max_registers, uint64_t max_shared, bool validate, bool optimize, bool sidecar,
-                   std::optional<uint32_t> image, const std::string& file) {
+                   std::optional<uint32_t> image, const std::string& file, uint64_t cache_bytes) {
   return Loader({.arch = detail::or_null(arch),
                  .kind = detail::or_null(kind),
                  .max_ptx_version = detail::or_null(max_ptx_version),
                  .max_shared = max_shared,
+                 .cache_bytes = cache_bytes,
                  .max_registers = max_registers,
                  .no_validate = validate ? 0 : 1,
                  .no_optimize = optimize ? 0 : 1,
@@ -124,9 +51,51 @@ Loader make_loader(const std::string& arch, const std::string& kind, const std::
                  .file = detail::or_null(file)});
 }
 
-Device open_checked(const std::string& name, const std::string& check, std::optional<uint64_t> seed,
-                    bool profile, const std::string& suppress) {
-  return Device(Checks{check, seed, profile, suppress}, name);
+nb::dict read_statistics(const Loader& loader) {
+  const ks_stats stats = loader.stats();
+  nb::dict all;
+  for (const auto& [name, count] : {std::pair("files", stats.files),
+                                    {"kernels", stats.kernels},
+                                    {"valid_kernels", stats.valid_kernels},
+                                    {"invalid_kernels", stats.invalid_kernels},
+                                    {"cache_hits", stats.cache_hits},
+                                    {"cache_misses", stats.cache_misses},
+                                    {"cache_evictions", stats.cache_evictions},
+                                    {"cache_modules", stats.cache_modules},
+                                    {"cache_bytes", stats.cache_bytes}})
+    all[name] = count;
+  all["mean_load_ms"] = stats.mean_load_ms;
+  all["mean_validation_ms"] = stats.mean_validation_ms;
+  return all;
+}
+
+nb::list poll_watcher(const Watcher& watcher) {
+  std::vector<std::tuple<int, std::string, bool, std::string>> reloads;
+  {
+    const nb::gil_scoped_release unlocked;
+    watcher.poll([&reloads](const ks_reload& each) {
+      reloads.emplace_back(each.kind, each.path, each.is_breaking != 0, each.message);
+    });
+  }
+  nb::list all;
+  for (const auto& [kind, path, is_breaking, message] : reloads)
+    all.append(nb::make_tuple(kind, to_python_text(path), is_breaking, to_python_text(message)));
+  return all;
+}
+
+void bind_loader(nb::module_& module) {
+  nb::class_<Loader>(module, "Loader")
+      .def(nb::init<>())
+      .def("statistics", read_statistics)
+      .def("invalidate", &Loader::invalidate);
+  nb::class_<Watcher>(module, "Watcher")
+      .def("__init__",
+           [](Watcher* self, const Device& device, const std::string& path, uint32_t settle_ms,
+              uint32_t grace_ms,
+              const Loader& loader) { new (self) Watcher(device, path, {settle_ms, grace_ms}, loader); })
+      .def("kernel", nb::overload_cast<const std::string&, const std::string&>(&Watcher::kernel, nb::const_),
+           Unlocked())
+      .def("poll", poll_watcher);
 }
 
 void translate_error(const std::exception_ptr& failure, void*) {
@@ -142,18 +111,19 @@ void translate_error(const std::exception_ptr& failure, void*) {
 }
 
 void bind_binary(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const Unlocked unlocked;
   nb::class_<Binary>(module, "Binary")
       .def(nb::init<const std::string&, const Loader&>(), unlocked)
       .def_static("from_bytes",
                   [](const nb::bytes& data, const Loader& loader) {
                     return Binary({static_cast<const std::byte*>(data.data()), data.size()}, loader);
                   })
-      .def_static("from_bytes_with_sidecar",
-                  [](const nb::bytes& data, const nb::bytes& sidecar, const Loader& loader) {
-                    return Binary({static_cast<const std::byte*>(data.data()), data.size()},
-                                  {sidecar.c_str(), sidecar.size()}, loader);
-                  })
+      .def_static(
+          "from_bytes_with_sidecar",
+          [](const nb::bytes& data, const nb::bytes& sidecar, const Loader& loader, const std::string& name) {
+            return Binary({static_cast<const std::byte*>(data.data()), data.size()},
+                          {sidecar.c_str(), sidecar.size()}, loader, name);
+          })
       .def("check", &Binary::check, unlocked)
       .def("ptx", &Binary::ptx, unlocked)
       .def("load", &Binary::load, unlocked)
@@ -178,6 +148,8 @@ void bind_binary(nb::module_& module) {
 }  // namespace
 
 NB_MODULE(_native, module) {
+  // Triton keeps its driver, and so our device, beyond the end of the interpreter.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(translate_error);
   module.def("version", ks_version);
   module.def("last_warnings", [] { return to_python_text(ks_last_warnings()); });
@@ -186,24 +158,9 @@ NB_MODULE(_native, module) {
     return detail::get<int>(ks_cuda_device_of, reinterpret_cast<const void*>(address));
   });
   module.def("make_loader", make_loader, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
-  module.def("diff", diff, nb::call_guard<nb::gil_scoped_release>());
-  nb::class_<Loader>(module, "Loader").def(nb::init<>());
-  nb::class_<Device>(module, "Device")
-      .def(nb::init<const std::string&>())
-      .def("name", &Device::name)
-      .def_static("checked", open_checked, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
-      .def("findings", [](const Device& device, bool is_final) {
-        const Findings found = device.findings(is_final);
-        return nb::make_tuple(to_python_text(found.text), found.json);
-      });
-  nb::class_<Stream>(module, "Stream")
-      .def("__init__", [](Stream* self, const Device& device,
-                          uintptr_t handle) { new (self) Stream(device, reinterpret_cast<void*>(handle)); })
-      .def("synchronize", &Stream::synchronize, nb::call_guard<nb::gil_scoped_release>());
-  nb::class_<Kernel>(module, "Kernel")
-      .def("outputs", find_outputs)
-      .def("launch_on_cpu", launch_on_cpu)
-      .def("launch_on_gpu", launch_on_gpu, nb::arg("shape"), nb::arg("args"), nb::arg("stream").none());
+             nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("diff", diff, Unlocked());
+  bind_running(module);
+  bind_loader(module);
   bind_binary(module);
 }

@@ -19,7 +19,7 @@ runs_saxpy() {
 }
 
 command_works() {
-  "$1" run "$examples/squares.ptx" squares --grid 1 3 2 'f32[3]' 2> /dev/null | grep -q '0, 2, 8'
+  "$1" run "$examples/squares.ptx" squares --grid 1 3 2 'f32[3]' "${@:2}" 2> /dev/null | grep -q '0, 2, 8'
 }
 
 # The program here is the command itself, which opens libcuda.so.1 and so needs no toolkit.
@@ -48,7 +48,8 @@ pip_install_works() {
   /usr/bin/python3 -m venv "$1"
   "$1/bin/pip" install --quiet "$2"
   runs_saxpy "$1/bin/python" "$examples/saxpy.py"
-  command_works "$1/bin/kernspect"
+  command_works "$1/bin/kernspect" --engine jit
+  exec_works "$1/bin/kernspect"
   "$1/bin/python" -c 'from kernspect.triton import export'
 }
 
@@ -65,11 +66,15 @@ route_deb() {
 }
 
 route_wheel() {
-  /usr/bin/python3 -m venv builder
-  builder/bin/pip wheel --quiet --no-deps --wheel-dir wheels ./source
+  source/scripts/build-wheel.sh wheels > /dev/null
+  [[ -n $(find wheels -name 'kernspect-*manylinux*.whl' -size -40000000c) ]]
   pip_install_works from-wheel wheels/kernspect-*.whl
   from-wheel/bin/pip install --quiet pytest
   from-wheel/bin/python -B -m pytest -q -c /dev/null -p no:cacheprovider "$root/tests/python"
+  # Triton and pytest must find the wheel by its own entry points.
+  PYTHONPATH=$root/tests/clients:$(echo "$root"/.venv/lib/python*/site-packages) TRITON_CACHE_DIR=$work/triton \
+    from-wheel/bin/python -B -m pytest -q -c /dev/null -p no:cacheprovider "$root/tests/clients/planted.py" \
+    --kernspect=H100 --kernspect-check=all -k 'clean or expected'
 }
 
 route_git() {

@@ -50,11 +50,8 @@ set_target_properties(kernspect PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
                                            LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 target_include_directories(kernspect PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(kernspect INTERFACE cxx_std_20)
-target_link_libraries(kernspect PRIVATE kernspect_capi)
-if(NOT SKBUILD)
-  target_link_libraries(kernspect PRIVATE kernspect_dropin)
-  target_link_options(kernspect PRIVATE -Wl,--undefined=kernspect_find_entry_point)
-endif()
+target_link_libraries(kernspect PRIVATE kernspect_capi kernspect_dropin)
+target_link_options(kernspect PRIVATE -Wl,--undefined=kernspect_find_entry_point)
 # Its threads outlive every handle, so the library must stay loaded.
 target_link_options(kernspect PRIVATE -Wl,-z,nodelete -Wl,--wrap=__cxa_atexit -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 
@@ -68,9 +65,7 @@ target_link_libraries(kernspect_cli PRIVATE kernspect_devices kernspect_report k
 add_custom_target(kernspect_programs DEPENDS kernspect_cli kernspect)
 
 include(../cmake/Jit.cmake)
-if(NOT SKBUILD)
-  include(../cmake/Dropin.cmake)
-endif()
+include(../cmake/Dropin.cmake)
 
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
 target_compile_options(kernspect_exec_interpret PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)

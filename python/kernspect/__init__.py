@@ -6,17 +6,41 @@ from typing import TYPE_CHECKING, Any
 from ._errors import Error
 
 if TYPE_CHECKING:
-    from ._api import Binary, Checker, Kernel, Parameter, Signature, diff, open
+    from ._api import Binary, Loader, diff, open
+    from ._checker import Checker
+    from ._device import Buffer, Device, Event, Stream
+    from ._kernel import Kernel
+    from ._signature import Parameter, Signature
+    from ._watcher import Reload, Watcher
 
-__all__ = ["Binary", "Checker", "Error", "Kernel", "Parameter", "Signature", "diff", "open"]
+__all__ = [
+    "Binary",
+    "Buffer",
+    "Checker",
+    "Device",
+    "Error",
+    "Event",
+    "Kernel",
+    "Loader",
+    "Parameter",
+    "Reload",
+    "Signature",
+    "Stream",
+    "Watcher",
+    "diff",
+    "open",
+]
+
+_MODULES = ("._signature", "._device", "._checker", "._kernel", "._api", "._watcher")
 
 
 def __getattr__(name: str) -> Any:
-    # On first use, so that kernspect.triton works from a checkout with nothing built.
+    # These load on first use, since Triton and pytest import this package whenever they start.
     if name == "__version__":
         return import_module("._native", __name__).version()
     if name in __all__:
-        return getattr(import_module("._api", __name__), name)
+        modules = [vars(import_module(each, __name__)) for each in _MODULES]
+        return globals().setdefault(name, next(module[name] for module in modules if name in module))
     raise AttributeError(f"module 'kernspect' has no attribute '{name}'")
 
 

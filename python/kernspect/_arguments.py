@@ -13,7 +13,7 @@ from ._elements import SCALAR_TYPES, type_of_numpy
 from ._errors import BadTypeError, BadValueError
 
 # The values of ks_arg_kind.
-SCALAR, NUMBER, BYTES, _, POINTER, NULL = range(6)
+SCALAR, NUMBER, BYTES, BUFFER, POINTER, NULL = range(6)
 
 Axes = tuple[int, int, int]
 
@@ -23,10 +23,11 @@ class Arg(NamedTuple):
     kind: int
     type: int = 0
     value: bytes = b""
-    address: int = 0
+    address: int = 0  # of a pointer, or the handle of a buffer
     size: int = 0
     shape: Sequence[int] = ()
     is_read_only: bool = False
+    strides: Sequence[int] = ()
 
 
 class Shape(NamedTuple):
@@ -95,23 +96,30 @@ def _from_scalar(name: str, value: Any) -> Arg:
     return Arg(name, BYTES, 0, value)
 
 
-def _from_array(name: str, array: Array | None, value: Any) -> Arg:
+def _from_array(name: str, array: Array | None, value: Any, takes_strides: bool) -> Arg:
     if array is None:
         raise BadTypeError(f"a {type(value).__name__} is no number, array, bytes or None")
     # A shape counts scalars. It is also what tells an empty array with no address from a null pointer.
     has_shape = array.type in SCALAR_TYPES.values() or array.size == 0
     shape = array.shape if has_shape else ()
-    return Arg(name, POINTER, array.type, b"", array.address, array.size, shape, array.is_read_only)
+    if array.strides and not (takes_strides and has_shape):
+        raise BadValueError(
+            "it is not contiguous in C order; pass a contiguous copy, "
+            'or if the kernel takes its strides, give its "stride_rule" in the sidecar'
+        )
+    return Arg(
+        name, POINTER, array.type, b"", array.address, array.size, shape, array.is_read_only, array.strides
+    )
 
 
-def convert(key: int | str, value: Any, stream: int | None = None) -> Converted:
+def convert(key: int | str, value: Any, stream: int | None = None, takes_strides: bool = False) -> Converted:
     """`key` is the argument's position or its name, and `stream` is the one that the kernel will run on."""
     name = key if isinstance(key, str) else ""
     try:
         if value is None or isinstance(value, np.generic | int | float | bytes):
             return Converted(_from_scalar(name, value))
         array = describe_array(value, stream)
-        return Converted(_from_array(name, array, value), array)
+        return Converted(_from_array(name, array, value, takes_strides), array)
     except TypeError as error:
         raise BadTypeError(f"argument {key}: {error}") from None
     except ValueError as error:

@@ -36,15 +36,28 @@ class Array(NamedTuple):
     device: str
     owner: object  # keeps the memory alive
     stream: int | None = None  # on which it is being written
+    strides: Sequence[int] = ()  # in elements, and only if it is not contiguous
 
 
-def _check_contiguous(shape: Sequence[int], strides: Sequence[int] | None, step: int) -> None:
+def _strides_of(shape: Sequence[int], strides: Sequence[int] | None, step: int) -> Sequence[int]:
+    """Gives them in elements, each of which takes `step`, or none for an array that is contiguous."""
     if strides is None or 0 in shape:
-        return
-    for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
-        if extent != 1 and stride != step:
-            raise BadValueError("it is not contiguous in C order; pass a contiguous copy")
-        step *= extent
+        return ()
+    used = [(stride, math.prod(shape[axis + 1 :])) for axis, stride in enumerate(strides) if shape[axis] != 1]
+    if all(stride == dense * step for stride, dense in used):
+        return ()
+    if any(stride < 0 or stride % step for stride, _ in used):
+        raise BadValueError(
+            "it is not contiguous, and its strides go backwards or split elements; pass a contiguous copy"
+        )
+    return [max(stride, 0) // step for stride in strides]
+
+
+def elements_spanned(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """How many would fit from the first element to the last. With no strides, the array is contiguous."""
+    if not strides or 0 in shape:
+        return math.prod(shape)
+    return 1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))
 
 
 def _refuse_mask(has_mask: bool) -> None:
@@ -57,10 +70,12 @@ def _from_interface(interface: dict[str, Any], dtype: np.dtype[Any], device: str
         raise BadTypeError(f"an array of {dtype} cannot be passed to a kernel")
     _refuse_mask(interface.get("mask") is not None)
     shape = interface["shape"]
-    _check_contiguous(shape, interface.get("strides"), dtype.itemsize)
+    strides = _strides_of(shape, interface.get("strides"), dtype.itemsize)
     address, is_read_only = interface["data"]
-    size = math.prod(shape) * dtype.itemsize
-    return Array(address or 0, size, type_of_numpy(dtype), shape, bool(is_read_only), device, owner)
+    size = elements_spanned(shape, strides) * dtype.itemsize
+    return Array(
+        address or 0, size, type_of_numpy(dtype), shape, bool(is_read_only), device, owner, strides=strides
+    )
 
 
 def _from_numpy(array: np.ndarray[Any, Any]) -> Array:
@@ -98,18 +113,22 @@ def _export_dlpack(array: Any, stream: int | None) -> object:
 
 def _from_dlpack(array: Any, stream: int | None) -> Array:
     capsule = _export_dlpack(array, stream)
-    address, shape, strides, code, bits, lanes, place, ordinal, flags = _native.describe_dlpack(capsule)
+    address, shape, steps, code, bits, lanes, place, ordinal, flags = _native.describe_dlpack(capsule)
     if place not in _DLPACK_HOSTS + _DLPACK_GPUS:
         raise BadValueError("it is neither in the host's memory nor on an NVIDIA GPU")
-    _check_contiguous(shape, strides, 1)
+    strides = _strides_of(shape, steps, 1)
+    if strides and lanes != 1:
+        raise BadValueError("it is not contiguous, and its elements are vectors; pass a contiguous copy")
     element_bits = max(bits * lanes, 8) if flags & _DLPACK_PADDED else bits * lanes
-    size = (math.prod(shape) * element_bits + 7) // 8
+    size = (elements_spanned(shape, strides) * element_bits + 7) // 8
     if lanes != 1:
         shape = [*shape[:-1], math.prod(shape[-1:]) * lanes]
     # What a kernel wrote to a copy would be lost.
     is_read_only = bool(flags & (_DLPACK_READ_ONLY | _DLPACK_COPIED))
     device = "cpu" if place in _DLPACK_HOSTS else f"cuda:{ordinal}"
-    return Array(address, size, type_of_dlpack(code, bits), shape, is_read_only, device, capsule)
+    return Array(
+        address, size, type_of_dlpack(code, bits), shape, is_read_only, device, capsule, strides=strides
+    )
 
 
 def _from_buffer(value: Any) -> Array | None:

@@ -9,10 +9,11 @@ from typing import Any
 
 from . import _native
 from ._arguments import to_count
+from ._device import Device
 from ._errors import Error
 
 
-class Checker:
+class Checker(Device):
     """Pass one as a launch's `device`. The options are the command line's, and `check` may also be a list.
 
     A launch that has findings raises Error, whose `findings` lists them. `report` is the JSON document of the
@@ -56,7 +57,7 @@ class Checker:
             raise
         text = self._take_report()
         for warning in self.report["warnings"]:
-            warnings.warn(warning["message"], stacklevel=4)
+            warnings.warn(warning["message"], stacklevel=5)
         _raise_findings(text, self.report)
 
     def _take_report(self) -> str:

@@ -24,7 +24,7 @@ Document = dict[str, Any]
 
 _RECORD = "triton_export"
 _COMPILED_KEYS = ("block", "shared_memory_dynamic", "blocks_per_program", "cooperative_launch")
-_PARAMETER_KEYS = ("shape_rule", "semantic", "scratch_bytes")
+_PARAMETER_KEYS = ("shape_rule", "stride_rule", "semantic", "scratch_bytes")
 _TYPE_KEYS = ("name", "type", "element_type", "alignment", "multiple_of")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -35,7 +35,7 @@ def _checksum(value: Any) -> str:
 
 def _changeable(sidecar: Document) -> Iterator[tuple[str, Document, str]]:
     """Each value that may differ between two exports of one variant: its label, its object and its key."""
-    for key in (*_COMPILED_KEYS, "grid"):
+    for key in (*_COMPILED_KEYS, "grid", "launch_conditions"):
         yield key, sidecar, key
     for position, parameter in enumerate(sidecar["parameters"]):
         for key in _PARAMETER_KEYS:

@@ -5,8 +5,9 @@ descriptor is a tensor map, or on older GPUs a pointer, followed by its shape an
 these come Triton's hidden pointers to scratch memory.
 """
 
+import functools
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._errors import BadValueError
 
@@ -16,6 +17,7 @@ Entry = dict[str, Any]
 
 _SCRATCH_NAMES = ("global_scratch", "profile_scratch")
 _TENSOR_MAP_BYTES = 128
+_WARP_SIZE = 32
 _TYPES = {
     **{f"i{bits}": f"s{bits}" for bits in (8, 16, 32, 64)},
     **{f"u{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
@@ -67,33 +69,71 @@ def _plain_parameter(name: str, written: str) -> Entry:
     return entry
 
 
-def _descriptor_parameters(name: str, written: str, is_tensor_map: bool) -> list[Entry]:
+class DescriptorPart(NamedTuple):
+    name: str
+    type: str
+    field: str  # of Triton's TensorDescriptor
+    axis: int | None = None
+
+    def value_in(self, descriptor: Any) -> Any:
+        value = getattr(descriptor, self.field)
+        if self.field == "padding":
+            return value == "nan"
+        return value if self.axis is None else value[self.axis]
+
+
+@functools.cache
+def descriptor_parts(name: str, written: str, is_tensor_map: bool = False) -> list[DescriptorPart]:
+    """The parameters of a tensor descriptor, but for its tensor map if it has one."""
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
     element, _, block = written.removeprefix("tensordesc<").partition("[")
     rank = block.partition("]")[0].count(",") + 1
 
-    def axes(what: str, triton_type: str) -> list[Entry]:
-        return [_plain_parameter(f"{name}_{what}_{axis}", triton_type) for axis in range(rank)]
+    def axes(what: str, triton_type: str, field: str) -> list[DescriptorPart]:
+        return [DescriptorPart(f"{name}_{what}_{axis}", triton_type, field, axis) for axis in range(rank)]
 
-    if is_tensor_map:
-        start = [{"name": name, "is_pointer": False, "size": _TENSOR_MAP_BYTES}]
-    else:
-        start = [
-            _plain_parameter(name, f"*{element}"),
-            *axes("base_shape", "i64"),
-            *axes("base_stride", "i64"),
-            _plain_parameter(f"{name}_pads_with_nan", "i1"),
-        ]
-    return [*start, *axes("shape", "i32"), *axes("stride", "i64")]
+    start = [
+        DescriptorPart(name, f"*{element}", "base"),
+        *axes("base_shape", "i64", "shape"),
+        *axes("base_stride", "i64", "strides"),
+        DescriptorPart(f"{name}_pads_with_nan", "i1", "padding"),
+    ]
+    if hasattr(TensorDescriptor, "round_f32_to_tf32"):  # from Triton 3.7 on
+        start.append(DescriptorPart(f"{name}_rounds_to_tf32", "i1", "round_f32_to_tf32"))
+    return [
+        *([] if is_tensor_map else start),
+        *axes("shape", "i32", "shape"),
+        *axes("stride", "i64", "strides"),
+    ]
+
+
+def members(name: str, written: tuple[Any, ...]) -> list[tuple[str, Written]]:
+    labels = getattr(written, "_fields", range(len(written)))
+    return [(f"{name}_{label}", member) for label, member in zip(labels, written, strict=True)]
 
 
 def _expand(name: str, written: Written, has_tensor_maps: bool) -> Iterator[Entry]:
     if not isinstance(written, str):
-        for label, member in zip(getattr(written, "_fields", range(len(written))), written, strict=True):
-            yield from _expand(f"{name}_{label}", member, has_tensor_maps)
+        for member_name, member in members(name, written):
+            yield from _expand(member_name, member, has_tensor_maps)
     elif written.startswith("tensordesc<"):
-        yield from _descriptor_parameters(name, written, has_tensor_maps)
+        if has_tensor_maps:
+            yield {"name": name, "is_pointer": False, "size": _TENSOR_MAP_BYTES}
+        for part in descriptor_parts(name, written, has_tensor_maps):
+            yield _plain_parameter(part.name, part.type)
     else:
         yield _plain_parameter(name, written)
+
+
+def launch_facts(metadata: Any) -> Entry:
+    """The keys of a sidecar that say how a compiled kernel must be launched."""
+    return {
+        "block": [_WARP_SIZE * metadata.num_warps, 1, 1],
+        "shared_memory_dynamic": metadata.shared,
+        "blocks_per_program": [metadata.num_ctas, 1, 1],
+        "cooperative_launch": metadata.launch_cooperative_grid,
+    }
 
 
 def _scratch(metadata: Any) -> list[Entry]:
@@ -106,9 +146,12 @@ def _scratch(metadata: Any) -> list[Entry]:
 
 
 def describe_parameters(
-    signature: Mapping[str, Written], metadata: Any, shapes: Mapping[str, str], count: str | None
+    signature: Mapping[str, Written], metadata: Any, additions: Mapping[str, Entry]
 ) -> list[Entry]:
-    """The sidecar's `parameters`. `signature` is in the order of the kernel's arguments."""
+    """The sidecar's `parameters`. `signature` is in the order of the kernel's arguments.
+
+    `additions` has more keys for some of them, by their names.
+    """
     has_tensor_maps = bool(getattr(metadata, "tensordesc_meta", None))
     entries = [
         entry for name, written in signature.items() for entry in _expand(name, written, has_tensor_maps)
@@ -119,11 +162,8 @@ def describe_parameters(
             raise BadValueError(
                 f"two parameters would be called '{entry['name']}'; rename that argument of the kernel"
             )
-    for name in [*shapes, *([count] if count else [])]:
+    for name, keys in additions.items():
         if name not in by_name:
             raise BadValueError(f"'{name}' is not in `signature`, which gives {', '.join(by_name)}")
-    for name, rule in shapes.items():
-        by_name[name]["shape_rule"] = rule
-    if count:
-        by_name[count]["semantic"] = "element_count"
+        by_name[name].update(keys)
     return [{"index": index, **each} for index, each in enumerate(entries + _scratch(metadata))]

@@ -1,18 +1,33 @@
 """Compiles a Triton kernel ahead of time, with no GPU, into PTX and a full sidecar."""
 
 import dataclasses
+import importlib.util
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ._errors import BadTypeError, BadValueError
+from ._errors import BadTypeError, BadValueError, Error
 from ._triton_files import write_export
-from ._triton_parameters import Written, describe_parameters, promises_of, without_promises
+from ._triton_parameters import (
+    Entry,
+    Written,
+    describe_parameters,
+    launch_facts,
+    promises_of,
+    without_promises,
+)
+from ._triton_ptx import rename, without_paths
+from ._triton_rules import Tracer, UntraceableError, with_constants
+from ._triton_variant import Variant, choose_variant, configs_of, layers_of
 
-__all__ = ["export"]
+__all__ = ["export", "export_configs"]
 
 _WARP_SIZE = 32
+
+Rule = str | int
 
 
 def export(
@@ -21,8 +36,12 @@ def export(
     *,
     signature: Mapping[str, Written],
     constants: Mapping[str, Any] | None = None,
-    grid: str | Sequence[str | int] | None = None,
+    config: Any = None,
+    grid: Rule | Sequence[Rule] | Callable[[Any], Any] | None = None,
     shapes: Mapping[str, str] | None = None,
+    strides: Mapping[str, Rule | Sequence[Rule]] | None = None,
+    requires: str | Sequence[str] = (),
+    ignore_heuristics: Collection[str] = (),
     count: str | None = None,
     arch: int = 80,
     name: str | None = None,
@@ -34,51 +53,121 @@ def export(
     signature: each run-time argument's Triton type, such as "*fp32" or "i32", or a tuple of types. A suffix
         ":16" promises that a pointer is aligned to 16 bytes, or that an integer is a multiple of 16.
         Every launch checks these promises.
-    constants: the value of each constexpr argument that has no default.
-    grid: a rule such as "ceil(n/1024)", or one for each axis. It counts programs, as in Triton.
+    constants: the value of each constexpr argument that no default, configuration or heuristic gives.
+    config: for an autotuned kernel, a triton.Config or the position of one among the kernel's own.
+    grid: a rule such as "cdiv(n, BLOCK)", or one for each axis, or the function that Triton would take.
+        It counts programs, as in Triton. Every rule may name constants.
     shapes: a shape rule for each buffer that has one. Outputs with a rule are allocated.
+    strides: for each buffer that may be a strided view, the stride of each axis, such as ["x_step", 1].
+    requires: conditions such as "n <= BLOCK", without which a launch is refused.
+    ignore_heuristics: those that are not to become such conditions, by the names that they set.
     count: the argument that counts the elements of the first input, and so may be left out.
     name: of the files, and of the kernel within them. By default it is the function's.
     overwrite: replaces whatever has that name. Otherwise, exporting the same variant again keeps edits to
         its sidecar, and exporting another variant raises FileExistsError.
     options: for Triton's compiler, such as num_warps.
     """
-    defaults = {each.name: each.default for each in kernel.params if each.is_constexpr and each.has_default}
-    constants = {**defaults, **(constants or {})}
-    _check_names(kernel.arg_names, signature, constants)
     if name is not None and not re.fullmatch(r"[A-Za-z]\w*|_\w+", name, re.ASCII):
         raise BadValueError(
             f"name must be letters, digits and underscores, as a kernel's is, but is {name!r}"
         )
-    signature = {each: signature[each] for each in kernel.arg_names if each in signature}
-    compiled = _compile(kernel, signature, constants, arch, options)
+    variant = choose_variant(kernel, signature, constants or {}, options, config, _as_list(ignore_heuristics))
+    function, constants = variant.function, variant.constants
+    _check_names(function.arg_names, signature, constants)
+    signature = {each: signature[each] for each in function.arg_names if each in signature}
+    grid_rule = _grid_rule(grid, variant)
+    compiled = _compile(function, signature, constants, arch, variant.options)
 
     metadata = compiled.metadata
     name = name or metadata.name
+    additions = _parameter_rules(shapes or {}, strides or {}, count, constants)
+    conditions = [with_constants(each, constants) for each in _as_list(requires)] + variant.conditions
     sidecar = {
         "document": "sidecar",
         "format": 1,
         "name": name,
         "generated": True,
         "needs_review": False,
-        "block": [_WARP_SIZE * metadata.num_warps, 1, 1],
-        "grid": grid if grid is None or isinstance(grid, str) else list(grid),
-        "shared_memory_dynamic": metadata.shared,
-        "blocks_per_program": [metadata.num_ctas, 1, 1],
-        "cooperative_launch": metadata.launch_cooperative_grid,
+        **launch_facts(metadata),
+        "grid": grid_rule,
+        "launch_conditions": conditions or None,
         "triton_constants": {each: _plain(value) for each, value in constants.items()},
-        "parameters": describe_parameters(signature, metadata, shapes or {}, count),
+        "parameters": describe_parameters(signature, metadata, additions),
     }
-    variant = {
-        "function": kernel.__name__,
+    ptx = without_paths(rename(compiled.asm["ptx"], metadata.name, name))
+    _check_rules(ptx, sidecar)
+    identity = {
+        "function": function.__name__,
         "signature": signature,
         "constants": sidecar["triton_constants"],
         "arch": arch,
-        "options": {each: _plain(value) for each, value in options.items()},
+        "options": {each: _plain(value) for each, value in variant.options.items()},
     }
     path = Path(folder) / f"{name}.ptx"
-    write_export(path, _rename(compiled.asm["ptx"], metadata.name, name), sidecar, variant, overwrite)
+    write_export(path, ptx, sidecar, identity, overwrite)
     return path
+
+
+def export_configs(kernel: Any, folder: str | Path, *, name: str | None = None, **rest: Any) -> list[Path]:
+    """Exports each configuration of an autotuned kernel, as NAME_0, NAME_1 and so on.
+
+    The other keywords are those of `export`.
+    """
+    *_, function = layers_of(kernel)
+    configs = configs_of(kernel)
+    if not configs:
+        raise BadValueError(f"{function.__name__} is not autotuned, so use export")
+    stem = name or function.__name__
+    return [
+        export(kernel, folder, config=each, name=f"{stem}_{index}", **rest)
+        for index, each in enumerate(configs)
+    ]
+
+
+def _as_list(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | int) else list(given)
+
+
+def _grid_rule(grid: Any, variant: Variant) -> Any:
+    if grid is None:
+        return None
+    if isinstance(grid, str):
+        return with_constants(grid, variant.constants)
+    if not callable(grid):
+        return [with_constants(each, variant.constants) for each in _as_list(grid)]
+    try:
+        return Tracer(grid, variant.signature, variant.known()).grid()
+    except UntraceableError as problem:
+        raise BadValueError(
+            f'the grid function {problem}. A rule such as "cdiv(n, BLOCK)" serves too'
+        ) from problem
+
+
+def _parameter_rules(
+    shapes: Mapping[str, str], strides: Mapping[str, Any], count: str | None, constants: Mapping[str, Any]
+) -> Mapping[str, Entry]:
+    additions: defaultdict[str, Entry] = defaultdict(dict)
+    for name, rule in shapes.items():
+        additions[name]["shape_rule"] = with_constants(rule, constants)
+    for name, rules in strides.items():
+        additions[name]["stride_rule"] = [with_constants(each, constants) for each in _as_list(rules)]
+    if count:
+        additions[count]["semantic"] = "element_count"
+    return additions
+
+
+def _check_rules(ptx: str, sidecar: Mapping[str, Any]) -> None:
+    """Refuses a bad rule now, and not when the kernel is loaded. That needs the library to be built."""
+    if importlib.util.find_spec("._native", __package__) is None:
+        return
+    from . import _api
+
+    try:
+        _api.open(ptx.encode(), sidecar=json.dumps(sidecar).encode(), validate=False)._native.find(
+            sidecar["name"], ""
+        )
+    except Error as error:
+        raise BadValueError(f"the kernel could not be loaded: {error.errors[0]['message']}") from None
 
 
 def _check_names(
@@ -120,12 +209,6 @@ def _compile(
             promises[place] = [["tt.divisibility", promise]]
     source = ASTSource(kernel, types, constexprs=dict(constants), attrs=promises)
     return triton.compile(source, target=GPUTarget("cuda", arch, _WARP_SIZE), options=options)
-
-
-def _rename(ptx: str, old: str, new: str) -> str:
-    """Only the kernel and its parameters change, since a kernel may share its name with an instruction."""
-    word = re.escape(old)
-    return re.sub(rf"(?<=\.entry ){word}\b|\b{word}(?=_param_\d)", new, ptx)
 
 
 def _plain(value: Any) -> Any:

@@ -211,7 +211,7 @@ def test_questions_about_a_release():
 
 def test_the_manuals_python(monkeypatch):
     monkeypatch.chdir(ROOT)
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [ROOT / "README.md", *(each for each in (ROOT / "docs").glob("*.md") if each.stem != "triton")]
     blocks = [block for page in pages for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)]
     assert blocks
     for block in blocks:

@@ -75,10 +75,10 @@ class ExportingAgain(unittest.TestCase):
     def test_edits_stay_while_other_values_change(self):
         self.edit("ceil(n/256)", "ceil(n / 256)")
         self.edit('"name": "x",', '"name": "x", "description": "Größe",')
-        export_add(self.folder, shapes={"out": "like(x)"})
+        export_add(self.folder, shapes={"out": "same(x)"})
         sidecar = json.loads(self.sidecar.read_text())
         x, out = sidecar["parameters"][:2]
-        assert (sidecar["grid"], x["description"], out["shape_rule"]) == ("ceil(n / 256)", "Größe", "like(x)")
+        assert (sidecar["grid"], x["description"], out["shape_rule"]) == ("ceil(n / 256)", "Größe", "same(x)")
         assert self.is_refused("for grid, which this export would change", grid="n")
 
     def test_comments_and_an_encoding_stay(self):

@@ -28,7 +28,8 @@ export(product, sys.argv[1],
 
 
 def export(script, folder):
-    settings = {**os.environ, "PYTHONPATH": str(ROOT / "python"), "TRITON_CACHE_DIR": str(folder / "cache")}
+    path = os.pathsep.join([str(ROOT / "python"), *filter(None, [os.environ.get("PYTHONPATH")])])
+    settings = {**os.environ, "PYTHONPATH": path, "TRITON_CACHE_DIR": str(folder / "cache")}
     subprocess.run([python_with("triton"), script, folder], env=settings, check=True)
 
 
@@ -96,7 +97,12 @@ def test_variants_lie_side_by_side_under_their_own_names(exports):
 
 
 def test_every_program_of_several_blocks_runs(exports):
-    driver = {"LD_LIBRARY_PATH": str(BUILD / "fake-cuda"), "FAKE_CUDA_LOG": "1", "FAKE_CUDA_ARCH": "90"}
+    driver = {
+        "LD_LIBRARY_PATH": str(BUILD / "fake-cuda"),
+        "FAKE_CUDA_LOG": "1",
+        "FAKE_CUDA_ARCH": "90",
+        "FAKE_CUDA_VERSION": "13040",
+    }
 
     def log_of(name, *words):
         return kernspect(
@@ -122,7 +128,8 @@ def test_tuples_and_descriptors_become_several_parameters(exports):
     tile = np.arange(256, dtype="f4")
     np.save(exports / "tile.npy", tile)
     axes = [16, 16, 16, 1]
-    assert values_after(exports, "tile_80", "tile.npy", *axes, 0, *axes, "f32[256]") == tile.tolist()
+    flags = [0] * (1 + ("tile_rounds_to_tf32" in column(kernel(exports / "tile_80.ptx"), "name")))
+    assert values_after(exports, "tile_80", "tile.npy", *axes, *flags, *axes, "f32[256]") == tile.tolist()
     assert column(kernel(exports / "tile_90.ptx"), "size")[:6] == [128, 4, 4, 8, 8, 8]
 
 

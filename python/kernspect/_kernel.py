@@ -1,0 +1,247 @@
+"""Launches a kernel with Python's values."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _native
+from ._arguments import Converted, Shape, convert, to_axes, to_count, to_engine, to_seconds
+from ._arrays import DEFAULT_STREAM, stream_of
+from ._device import Buffer, Device, Stream, named_device, to_device, to_element
+from ._elements import SCALAR_TYPES, UNTYPED, numpy_type, type_of_numpy
+from ._errors import BadTypeError, BadValueError
+from ._signature import Signature
+
+
+class Source(Protocol):
+    """Where a kernel comes from: a binary, or a watcher."""
+
+    def device(self) -> Device | None:
+        """The only one that it can run on, if it is bound to one."""
+
+    def signature(self) -> Signature: ...
+
+    def load(self, device: Device) -> _native.Kernel: ...
+
+
+def _choose_device(named: Sequence[str | Device | None], arguments: Sequence[Converted]) -> Device:
+    """Arrays are never copied, so the kernel runs where they are."""
+    devices = {each for each in named if isinstance(each, Device)}
+    if len(devices) > 1:
+        raise BadValueError("the buffers, the stream and the kernel must belong to one device, but do not")
+    places = {each.array.device for each in arguments if each.array}
+    places.update(each for each in named if isinstance(each, str) and each != "auto")
+    places.update(each.name.partition(" ")[0] for each in devices)
+    if any(place.startswith("cuda:") for place in places):
+        places.discard("cuda")  # which means any GPU
+    if any(place.startswith("cpu:") for place in places):
+        places.discard("cpu")  # which is where the arrays are, whatever GPU it imitates
+    if len(places) > 1:
+        raise BadValueError(
+            f"the arrays and the device must be in one place, but are on {' and '.join(sorted(places))}"
+        )
+    place = next(iter(places), "auto")
+    if devices and place.startswith("cpu:") and named_device(place) not in devices:
+        raise BadValueError(f"the buffers, the stream or the kernel belong to another device than {place}")
+    return devices.pop() if devices else named_device(place)
+
+
+def _borrow_stream(device: Device, handle: int) -> _native.Stream:
+    return _native.Stream(device._native, handle, ())
+
+
+def _wait_for_producers(device: Device, arguments: Sequence[Converted], stream: int | None) -> None:
+    """Waits for each stream that is writing an array, unless the kernel will run on that very stream."""
+    writers = {each.array.stream for each in arguments if each.array and each.array.stream is not None}
+    for writer in sorted(writers - {stream}):
+        _borrow_stream(device, writer).synchronize(None)
+
+
+def _allocate_outputs(
+    kernel: _native.Kernel, device: Device, shape: Shape, arguments: list[Converted], as_buffers: bool
+) -> list[Any]:
+    """Returns the outputs that were left out, and adds them to `arguments`."""
+    outputs: list[Any] = []
+    for index, element, number, extents in kernel.outputs(shape, [each.arg for each in arguments]):
+        if device.name != "cpu" and not as_buffers:
+            raise BadValueError(
+                f"argument {index} is missing, "
+                f"and outputs are allocated only on the CPU or beside buffers; it needs {element}{extents}"
+            )
+        output = (device if as_buffers else np).zeros(extents, numpy_type(element))
+        if isinstance(output, Buffer):
+            output._type = number
+        converted = _convert(str(index), output)
+        # NumPy lacks some types, whose arrays hold their bits.
+        arguments.append(converted._replace(arg=converted.arg._replace(type=number)))
+        outputs.append(output)
+    return outputs
+
+
+def _convert(key: int | str, value: Any, stream: int | None = None, takes_strides: bool = False) -> Converted:
+    if isinstance(value, Buffer):
+        return Converted(value._as_arg(key if isinstance(key, str) else ""))
+    return convert(key, value, stream, takes_strides)
+
+
+def _launch(
+    kernel: _native.Kernel,
+    device: Device,
+    shape: Shape,
+    arguments: Sequence[Converted],
+    stream: int | Stream | None,
+    on_print: Callable[[str], object] | None,
+    should_stop: Callable[[], object] | None,
+) -> str:
+    """Returns the warnings."""
+    args = [each.arg for each in arguments]
+    if isinstance(stream, Stream):
+        if on_print or should_stop:
+            raise BadTypeError("a launch on a Stream uses the stream's own `on_print` and `cancel`")
+        _wait_for_producers(device, arguments, None)
+        doubts = kernel.submit(shape, args, stream._native)
+        stream._hold(arguments)
+        return doubts
+    _wait_for_producers(device, arguments, stream or DEFAULT_STREAM)
+    if stream is None:
+        with device._reporting():
+            return kernel.launch(shape, args, on_print, should_stop, None)
+    if device.name == "cpu":
+        raise BadValueError("stream is a CUDA stream, but the kernel runs on the CPU device")
+    borrowed = _borrow_stream(device, stream)
+    doubts = kernel.submit(shape, args, borrowed)
+    borrowed.synchronize(None)
+    return doubts
+
+
+class Kernel:
+    """Call it to launch it."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def __repr__(self) -> str:
+        return f"<kernspect.Kernel {self.signature}>"
+
+    @property
+    def signature(self) -> Signature:
+        """As it is now, since a watched kernel may change."""
+        return self._source.signature()
+
+    def variable(self, name: str, dtype: DTypeLike = np.uint8, device: str | Device = "auto") -> Buffer:
+        """Gives a __device__ or __constant__ variable of the kernel's module, as a flat buffer.
+
+        Each device has its own. This raises Error if the variable is not one value of `dtype` or an array of
+        them, but any variable is an array of uint8.
+        """
+        place = (
+            _choose_device([self._source.device(), device], ())
+            if self._source.device()
+            else to_device(device)
+        )
+        element = to_element(dtype)
+        scalar = type_of_numpy(element) if type_of_numpy(element) in SCALAR_TYPES.values() else UNTYPED
+        return Buffer(place, self._source.load(place).variable(name, scalar, element.itemsize), element, None)
+
+    def __call__(
+        self,
+        /,
+        *args: Any,
+        grid: int | Sequence[int] | None = None,
+        block: int | Sequence[int] | None = None,
+        cluster: int | Sequence[int] | None = None,
+        shared: int | None = None,
+        cooperative: bool | None = None,
+        device: str | Device | None = None,
+        stream: int | Stream | None = None,
+        threads: int | None = None,
+        timeout: float | None = None,
+        engine: str | None = None,
+        on_print: Callable[[str], object] | None = None,
+        should_stop: Callable[[], object] | None = None,
+        **named: Any,
+    ) -> Any:
+        """Checks the arguments, launches, and waits unless `stream` is a Stream.
+
+        An argument is a number, a NumPy scalar for an exact type, an array, a Buffer, bytes for a struct, or
+        None. Outputs that are left out and have a shape rule are returned: one as it is, several as a tuple.
+        They are buffers if any argument is one, and otherwise NumPy's arrays.
+        `cooperative` makes all blocks resident at once, for a kernel that calls grid.sync().
+        `device` is a Device or its name. A Checker raises Error if the launch has findings.
+        `stream` may also be a CUDA stream's handle.
+
+        The rest are for the CPU device. Its engines are "auto", "interpreter" and "jit". `on_print` takes the
+        text of the kernel's printf, and `should_stop` is asked many times a second whether to end the launch.
+        """
+        signature = self.signature
+        _refuse_double_meanings(
+            signature,
+            len(args),
+            named,
+            grid=grid,
+            block=block,
+            cluster=cluster,
+            shared=shared,
+            cooperative=cooperative,
+            device=device,
+            stream=stream,
+            threads=threads,
+            timeout=timeout,
+            engine=engine,
+            on_print=on_print,
+            should_stop=should_stop,
+        )
+        shape = Shape(
+            to_axes("grid", grid),
+            to_axes("block", block),
+            to_axes("cluster", cluster),
+            to_count("shared", shared or 0),
+            to_count("threads", threads or 0),
+            to_seconds("timeout", timeout or 0),
+            to_engine(engine or "auto"),
+            bool(cooperative),
+        )
+        given: list[tuple[int | str, Any]] = [*enumerate(args), *named.items()]
+        if stream is None:
+            stream = next(filter(None, (stream_of(value) for _, value in given)), None)
+        elif not isinstance(stream, Stream):
+            stream = to_count("stream", stream, 64)
+        takes_strides = any("stride_rule" in each for each in signature.facts["parameters"])
+        handle = None if isinstance(stream, Stream) else stream
+        arguments = [_convert(key, value, handle, takes_strides) for key, value in given]
+
+        owners = [value.device for _, value in given if isinstance(value, Buffer)]
+        of_stream = stream.device if isinstance(stream, Stream) else None
+        place = _choose_device([device, of_stream, self._source.device(), *owners], arguments)
+        kernel = self._source.load(place)
+        outputs = _allocate_outputs(kernel, place, shape, arguments, as_buffers=bool(owners))
+        for doubt in _launch(kernel, place, shape, arguments, stream, on_print, should_stop).splitlines():
+            warnings.warn(doubt, stacklevel=2)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+
+def _refuse_double_meanings(
+    signature: Signature, positional_count: int, named: Mapping[str, Any], /, **options: object
+) -> None:
+    """A keyword can only be the option if the parameter of its name has been given by position."""
+    unnamed = [
+        each for each in signature.facts["parameters"] if not each["hidden"] and each["name"] not in named
+    ]
+    if positional_count >= len(unnamed):
+        return
+    strides = [rule for each in signature.facts["parameters"] for rule in each.get("stride_rule", ())]
+    for position, parameter in enumerate(unnamed):
+        may_be_left_out = (
+            position >= positional_count
+            or "shape_rule" in parameter
+            or parameter["semantic"] == "element_count"
+            or parameter["name"] in strides
+        )
+        if may_be_left_out and options.get(parameter["name"]) is not None:
+            raise BadTypeError(
+                f"'{parameter['name']}' is both a launch option and a parameter of {signature}; "
+                f"give every argument by position, and the keyword is then the option"
+            )
