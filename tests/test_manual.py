@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
-from support import EXAMPLES, FIXTURES, KERNSPECT, ROOT, kernspect
+from support import EXAMPLES, FIXTURES, KERNSPECT, ROOT, kernspect, python_with
+from support.clients import settings as python_settings
 from support.hip import require_hipcc
 from support.manual import PAGES, blocks
 from support.programs import environment, toolkit
@@ -18,6 +20,16 @@ def pages_with(*languages):
     )
 
 
+def has_torch():
+    """PyTorch is too large for CI."""
+    return (
+        subprocess.run(
+            [python_with("triton"), "-c", "import torch"], capture_output=True, check=False
+        ).returncode
+        == 0
+    )
+
+
 @pages_with("console")
 def test_commands_give_the_output_that_is_shown(page, tmp_path):
     if page.stem == "hip":
@@ -25,9 +37,14 @@ def test_commands_give_the_output_that_is_shown(page, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     shutil.copytree(FIXTURES, tmp_path / "tests" / "fixtures")
     path = f"{KERNSPECT.parent}:{os.environ['PATH']}"
+    extra = python_settings(tmp_path) if page.stem == "triton" else {}
+    if extra:
+        path = f"{KERNSPECT.parent}:{Path(python_with('triton')).parent}:{path}"
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
         command, _, shown = step.partition("\n")
         if command.startswith("make "):  # which .ci/run runs
+            continue
+        if "triton_testing" in command and not has_torch():
             continue
         if command.startswith("nvcc "):
             path += f":{toolkit() / 'bin'}"
@@ -35,7 +52,13 @@ def test_commands_give_the_output_that_is_shown(page, tmp_path):
             environment({"PATH": path}) if "kernspect exec " in command else {**os.environ, "PATH": path}
         )
         result = subprocess.run(
-            command, shell=True, cwd=tmp_path, env=settings, capture_output=True, text=True, check=False
+            command,
+            shell=True,
+            cwd=tmp_path,
+            env=settings | extra,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         is_refusal = "error: " in shown or "kernspect: 1 finding" in shown
         assert (result.returncode != 0) == is_refusal, result.stderr
@@ -49,14 +72,15 @@ def without_indents(text):
     return re.sub(r"^ +", "", text, flags=re.M)
 
 
-@pages_with("cpp", "cmake", "make", "json")
+@pages_with("cpp", "cmake", "make", "json", "python")
 def test_code_is_quoted_from_the_examples(page):
     examples = [
         without_indents(path.read_text())
         for path in EXAMPLES.rglob("*")
         if path.is_file() and path.suffix != ".pyc"
     ]
-    for block in blocks(page, "cpp", "cmake", "make", "json"):
+    # tests/python runs the Python of the other pages.
+    for block in blocks(page, "cpp", "cmake", "make", "json", *["python"] * (page.stem == "triton")):
         assert any(without_indents(block) in example for example in examples), block
 
 
