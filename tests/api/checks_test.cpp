@@ -35,6 +35,7 @@ TEST(CheckedDevice, FindsARaceBetweenStreamsUnlessTheHostHasWaited) {
     const Stream first(device);
     const Stream second(device);
     ones.launch({.grid = 1, .block = 8, .stream = &first}, cells);
+    wait_unseen(device, first);
     if (waits) first.synchronize();
     twos.launch({.grid = 1, .block = 8, .stream = &second}, cells);
     first.synchronize();

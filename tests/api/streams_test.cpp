@@ -79,6 +79,7 @@ TEST_F(CpuStreams, FindsARaceWithACopyUnlessAnEventOrdersThem) {
     cells.write(std::vector<uint32_t>(8));
     fill.launch({.grid = 1, .block = 8, .stream = &first}, cells);
     first.record(event);
+    wait_unseen(device, first);
     if (is_ordered) second.wait(event);
     target.copy_from(cells, &second);
     first.synchronize();

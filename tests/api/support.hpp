@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -62,6 +63,25 @@ inline std::string next_report(const Watcher& watcher) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   return report;
+}
+
+// Waits for the stream in a way that the checker cannot see. Work that it takes for a race then does not
+// really overlap, which ThreadSanitizer would report.
+inline void wait_unseen(const Device& device, const Stream& stream) {
+  const std::string text = module_of(R"(
+    .extern .func (.param .b32 result) vprintf(.param .b64 format, .param .b64 values);
+    .global .align 1 .b8 dot[2] = {46, 0};
+    .visible .entry ring() {
+      .reg .b64 %f; .param .b64 format; .param .b64 values; .param .b32 result;
+      cvta.global.u64 %f, dot; st.param.b64 [format], %f; st.param.b64 [values], 0;
+      call (result), vprintf, (format, values); ret; })");
+  static std::atomic<uint32_t> rings = 0;
+  const uint32_t before = rings;
+  const auto ring = [](const char*, size_t, void*) { ++rings; };
+  Binary(bytes_of(text))
+      .load(device, "ring")
+      .launch({.grid = 1, .block = 1, .stream = &stream, .print = ring});
+  while (rings == before) std::this_thread::yield();
 }
 
 // What a kernel stores through its only parameter.
