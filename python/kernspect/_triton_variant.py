@@ -5,7 +5,6 @@ heuristic. A heuristic such as `EVEN: n % BLOCK == 0` makes code that is wrong f
 becomes a condition in the sidecar, and a launch for which Triton would have chosen another value is refused.
 """
 
-import warnings
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -84,9 +83,9 @@ class Variant:
         for name, value in config.all_kwargs().items():
             self._settle(name, value, "the configuration")
         if config.pre_hook is not None:
-            warnings.warn(
-                "the configuration's pre_hook is not exported, so whoever launches must do its work",
-                stacklevel=4,
+            raise BadValueError(
+                "the configuration has a pre_hook, which cannot be exported; if whoever launches will do "
+                "its work, pass config= a triton.Config without it"
             )
 
     def apply_heuristic(self, name: str, heuristic: Any, is_trusted: bool) -> None:

@@ -160,14 +160,15 @@ void check_strides(const Kernel& kernel, const Parameter& parameter, const Argum
   }
 }
 
-void check_conditions(const Kernel& kernel, const RuleValues& values, Diagnostics& warnings) {
+void check_conditions(const Kernel& kernel, const RuleValues& values) {
   for (const std::string& condition : kernel.launch_conditions) {
     const std::optional<Shape> result = evaluate_for("a condition", condition, kernel, values);
     if (!result) {
-      warn(warnings,
-           fmt::format("\"{}\" was not checked, since it needs a shape or a value that is not known",
-                       printable(condition)));
-    } else if (element_count(*result) == 0) {
+      refuse(kernel, fmt::format("'{}' requires {}, which needs a shape or a value that is not known; pass "
+                                 "arrays with their shapes",
+                                 printable(kernel.name), printable(condition)));
+    }
+    if (element_count(*result) == 0) {
       const NotedValues noted(values);
       evaluate_rule(condition, kernel, noted);
       refuse(kernel, fmt::format("'{}' requires {}, but {}", printable(kernel.name), printable(condition),

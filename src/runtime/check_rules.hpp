@@ -24,6 +24,6 @@ void fill_strides(const Kernel& kernel, const RuleValues& values, LaunchPlan& pl
 void check_strides(const Kernel& kernel, const Parameter& parameter, const Argument& argument,
                    std::optional<uint64_t> held, const RuleValues& values);
 
-void check_conditions(const Kernel& kernel, const RuleValues& values, Diagnostics& warnings);
+void check_conditions(const Kernel& kernel, const RuleValues& values);
 
 }  // namespace kernspect

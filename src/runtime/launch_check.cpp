@@ -64,7 +64,7 @@ class LaunchChecker : private RuleValues {
     fill_outputs();
     fill_strides(kernel_, *this, plan_);
     refuse_missing_strides();
-    check_conditions(kernel_, *this, plan_.warnings);
+    check_conditions(kernel_, *this);
     for (const Parameter& parameter : kernel_.parameters) {
       check_size(parameter);
       check_strides(kernel_, parameter, argument(parameter), element_count(parameter), *this);

@@ -127,6 +127,8 @@ def test_a_configuration_is_chosen_or_all_are_exported(tmp_path):
     with pytest.raises(ValueError, match="BLOCK is given as 32, but the configuration sets it to 64"):
         exported(tmp_path, tuned, config=1)
     assert exported(tmp_path, tuned, constants={"BLOCK": 64}).signature.facts["block"] == [64, 1, 1]
+    with pytest.raises(ValueError, match="has a pre_hook"):
+        exported(tmp_path, tuned, config=triton.Config({"BLOCK": 32}, pre_hook=print))
     paths = export_configs(tuned, tmp_path, signature=SIGNATURE, grid="cdiv(n, BLOCK)")
     assert [programs_for(kernspect.open(path)[path.stem], 128) for path in paths] == [4, 2]
 

@@ -132,5 +132,7 @@ def test_a_refusal_gives_the_values():
         )
     with pytest.raises(kernspect.Error, match="requires rows > 1"):
         bump_with(document="Sidecar ", launch_conditions="rows > 1")(np.zeros((1, 1), "i4"), 1, 1, grid=1)
+    with pytest.raises(kernspect.Error, match="needs a shape or a value that is not known"):
+        bump_with(launch_conditions="x.size > 0")(None, 1, 1, 1, 1, grid=1, device="cpu")
     with pytest.raises(kernspect.Error, match="must be one expression"):
         bump_with(launch_conditions="rows > 0, columns > 0")
