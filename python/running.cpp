@@ -1,4 +1,5 @@
 // Binds all that runs on a device.
+#include <list>
 #include "interruptible.hpp"
 
 namespace kernspect {
@@ -9,7 +10,9 @@ using Extents = std::vector<uint64_t>;
 using Memory = Buffer<std::byte>;
 
 // These mirror the named tuples of _arguments.py.
-using Arg = std::tuple<std::string, int, int, nb::bytes, uintptr_t, size_t, Extents, bool, Extents>;
+using Box = std::tuple<std::array<uint32_t, 5>, uint32_t, std::string, bool>;
+using Arg = std::tuple<std::string, int, int, nb::bytes, uintptr_t, size_t, Extents, bool, Extents,
+                       std::optional<Box>>;
 using Shape = std::tuple<Axes, Axes, Axes, uint32_t, uint32_t, double, int, bool>;
 
 // The stream comes last, so that its kernels have ended before what they use goes.
@@ -31,10 +34,23 @@ struct HeldStream {
   Stream stream;
 };
 
+// The arguments of a launch, with the tensor maps that some of them point to.
+struct Arguments : std::vector<ks_arg> {
+  std::list<std::pair<ks_arg, ks_tensor_map>> maps;
+
+  void make_last_a_map(const Box& box) {
+    const auto& [sides, swizzle, element, fills_with_nan] = box;
+    auto& [tensor, map] = maps.emplace_back(back(), ks_tensor_map{});
+    map = {sizeof map, &tensor, {}, swizzle, detail::or_null(element), fills_with_nan ? 1 : 0};
+    std::ranges::copy(sides, map.box);
+    back() = {.name = tensor.name, .kind = KS_ARG_TENSOR_MAP, .data = &map};
+  }
+};
+
 // The result refers to `args`.
-std::vector<ks_arg> to_c(const std::vector<Arg>& args) {
-  std::vector<ks_arg> result;
-  for (const auto& [name, kind, type, value, address, size, shape, is_read_only, strides] : args) {
+Arguments to_c(const std::vector<Arg>& args) {
+  Arguments result;
+  for (const auto& [name, kind, type, value, address, size, shape, is_read_only, strides, box] : args) {
     const bool is_pointer = kind == KS_ARG_POINTER;
     result.push_back({.name = detail::or_null(name),
                       .kind = static_cast<ks_arg_kind>(kind),
@@ -46,6 +62,7 @@ std::vector<ks_arg> to_c(const std::vector<Arg>& args) {
                       .rank = static_cast<uint32_t>(shape.size()),
                       .is_read_only = is_read_only ? 1 : 0,
                       .strides = strides.empty() ? nullptr : strides.data()});
+    if (box) result.make_last_a_map(*box);
   }
   return result;
 }
@@ -60,7 +77,7 @@ ks_launch to_c(const Shape& shape, const Stream* stream) {
 }
 
 auto find_outputs(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given) {
-  const std::vector<ks_arg> args = to_c(given);
+  const Arguments args = to_c(given);
   const ks_launch launch = to_c(shape, nullptr);
   std::vector<ks_output_info> found(kernel.signature().info().parameter_count, {sizeof(ks_output_info)});
   found.resize(detail::get<size_t>(ks_kernel_outputs, kernel.get(), &launch, args.data(), args.size(),
@@ -84,7 +101,7 @@ nb::str launch_and_wait(const Kernel& kernel, const Shape& shape, const std::vec
   Mailbox mailbox(std::move(find_memory));
   ks_launch launch = to_c(shape, nullptr);
   mailbox.connect(launch);
-  const std::vector<ks_arg> args = to_c(given);
+  const Arguments args = to_c(given);
   return to_python_text(mailbox.wait_interruptibly([&] { return launch_plainly(kernel, launch, args); },
                                                    on_print, should_stop));
 }
@@ -92,7 +109,7 @@ nb::str launch_and_wait(const Kernel& kernel, const Shape& shape, const std::vec
 nb::str submit(const Kernel& kernel, const Shape& shape, const std::vector<Arg>& given, HeldStream& held) {
   ks_launch launch = to_c(shape, &held.stream);
   held.mailbox.connect(launch);
-  const std::vector<ks_arg> args = to_c(given);
+  const Arguments args = to_c(given);
   std::string warnings;
   {
     const nb::gil_scoped_release unlocked;

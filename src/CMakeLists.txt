@@ -70,12 +70,13 @@ include(../cmake/Dropin.cmake)
 # Each PTX instruction rounds once, in its own mode, and never sets errno.
 target_compile_options(kernspect_exec_interpret PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
 set_source_files_properties(exec/interpret/float.cpp PROPERTIES COMPILE_OPTIONS -frounding-math)
-file(GLOB vector_loops exec/interpret/simd_*.cpp exec/interpret/matrix.cpp exec/check/access/batch.cpp
+file(GLOB vector_loops exec/interpret/simd_*.cpp exec/interpret/matrix/simd_*.cpp exec/interpret/matrix/shared_matrix.cpp
+     exec/check/access/batch.cpp
      exec/state/scheduler.cpp exec/state/block.cpp exec/grid/machine.cpp exec/compile/runner.cpp ptx/plain_statements.cpp ptx/valid_shapes.cpp)
 set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # These inline everything many times over, which an optimiser takes minutes for once a sanitizer has added its checks.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
-  file(GLOB flattened exec/interpret/simd_*.cpp)
+  file(GLOB flattened exec/interpret/simd_*.cpp exec/interpret/matrix/simd_*.cpp)
   set_property(SOURCE ${flattened} APPEND PROPERTY COMPILE_OPTIONS -O0)
 endif()
-set_property(SOURCE exec/interpret/simd_matrix.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
+

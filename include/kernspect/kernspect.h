@@ -90,7 +90,8 @@ typedef enum ks_arg_kind {
   KS_ARG_BUFFER,  /* `buffer`, whose elements are of `type` */
   KS_ARG_POINTER, /* `data` is `size` bytes of the caller's, which the device can reach, with elements of
                      `type`. Null `data` is a null pointer, or with a `shape` and no `size` an empty array */
-  KS_ARG_NULL
+  KS_ARG_NULL,
+  KS_ARG_TENSOR_MAP /* `data` points to a ks_tensor_map */
 } ks_arg_kind;
 
 typedef enum ks_reload_kind { KS_RELOADED_CODE, KS_RELOADED_METADATA, KS_RELOAD_FAILED } ks_reload_kind;
@@ -311,6 +312,19 @@ typedef struct ks_arg {
   const uint64_t* strides;
   uint64_t reserved;
 } ks_arg;
+
+/* An array that a kernel takes by value as a CUtensorMap. The device encodes the map for the launch. If a
+ * sidecar gives the parameter's `tensor_map`, the array alone will do. ks_signature_pack has no device, and
+ * so refuses it. */
+typedef struct ks_tensor_map {
+  size_t struct_size;
+  const ks_arg*
+      tensor;          /* a KS_ARG_BUFFER or KS_ARG_POINTER, with a `type` and a `shape` of up to five axes */
+  uint32_t box[5];     /* the elements of one copy along each axis, in the order of `shape`, and then zeros */
+  uint32_t swizzle;    /* 0, 32, 64 or 128 bytes */
+  const char* element; /* as in a sidecar's `tensor_map`, such as "tf32", or null for the tensor's own type */
+  int fills_with_nan;  /* in place of zeros, outside the tensor */
+} ks_tensor_map;
 
 /* The CPU device's tier. KS_ENGINE_AUTO interprets, and compiles what has run for long. All three give the
  * same bits wherever those do not depend on the order of a kernel's threads, as they do for a race or for a

@@ -284,6 +284,25 @@ struct Shaped {
 template <class Memory>
 Shaped(const Memory&, std::vector<uint64_t>, std::vector<uint64_t> = {}) -> Shaped<Memory>;
 
+// An array that a kernel takes as a CUtensorMap: `TensorMap(Shaped{a, {m, k}}, {64, 64}, 128)`. The arguments
+// are those of ks_tensor_map. It refers to the array's memory.
+class TensorMap {
+ public:
+  template <class Memory>
+  TensorMap(const Shaped<Memory>& tensor, const std::array<uint32_t, 5>& box, uint32_t swizzle = 0,
+            bool fills_with_nan = false, const char* element = nullptr);
+  TensorMap(const TensorMap&) = delete;
+  TensorMap& operator=(const TensorMap&) = delete;
+
+  const ks_tensor_map* get() const { return &map_; }
+
+ private:
+  std::vector<uint64_t> shape_;
+  std::vector<uint64_t> strides_;
+  ks_arg tensor_;
+  ks_tensor_map map_;
+};
+
 // An argument for the parameter of that name: `Named{"n", 1024}`. It refers to its value.
 template <class T>
 struct Named {
@@ -353,6 +372,13 @@ ks_arg to_arg(const Shaped<Memory>& shaped) {
   return arg;
 }
 
+inline ks_arg to_arg(const TensorMap& map) {
+  ks_arg arg{};
+  arg.kind = KS_ARG_TENSOR_MAP;
+  arg.data = map.get();
+  return arg;
+}
+
 template <class T>
 ks_arg to_arg(const Named<T>& named) {
   ks_arg arg = to_arg(named.value);
@@ -361,6 +387,18 @@ ks_arg to_arg(const Named<T>& named) {
 }
 
 }  // namespace detail
+
+template <class Memory>
+TensorMap::TensorMap(const Shaped<Memory>& tensor, const std::array<uint32_t, 5>& box, uint32_t swizzle,
+                     bool fills_with_nan, const char* element)
+    : shape_(tensor.shape),
+      strides_(tensor.strides),
+      tensor_(detail::to_arg(tensor)),
+      map_{sizeof map_, &tensor_, {box[0], box[1], box[2], box[3], box[4]},
+           swizzle,     element,  fills_with_nan ? 1 : 0} {
+  tensor_.shape = shape_.data();
+  if (!strides_.empty()) tensor_.strides = strides_.data();
+}
 
 // Stops a kernel on the CPU device, and takes its printf. Either may be left out.
 struct Listener {

@@ -7,6 +7,7 @@ from ._errors import Error
 
 if TYPE_CHECKING:
     from ._api import Binary, Loader, diff, open
+    from ._arguments import TensorMap
     from ._checker import Checker
     from ._device import Buffer, Device, Event, Stream
     from ._kernel import Kernel
@@ -26,12 +27,13 @@ __all__ = [
     "Reload",
     "Signature",
     "Stream",
+    "TensorMap",
     "Watcher",
     "diff",
     "open",
 ]
 
-_MODULES = ("._signature", "._device", "._checker", "._kernel", "._api", "._watcher")
+_MODULES = ("._signature", "._arguments", "._device", "._checker", "._kernel", "._api", "._watcher")
 
 
 def __getattr__(name: str) -> Any:

@@ -18,6 +18,13 @@ SCALAR, NUMBER, BYTES, BUFFER, POINTER, NULL = range(6)
 Axes = tuple[int, int, int]
 
 
+class Box(NamedTuple):
+    sides: Sequence[int]  # five of them, with zeros at the end
+    swizzle: int
+    element: str
+    fills_with_nan: bool
+
+
 class Arg(NamedTuple):
     name: str
     kind: int
@@ -28,6 +35,7 @@ class Arg(NamedTuple):
     shape: Sequence[int] = ()
     is_read_only: bool = False
     strides: Sequence[int] = ()
+    box: Box | None = None  # With this, the kernel gets a tensor map of the memory.
 
 
 class Shape(NamedTuple):
@@ -76,6 +84,31 @@ def to_axes(what: str, given: Any) -> Axes:
         raise BadValueError(f"the {what} must be one to three whole numbers above 0, but is {given!r}")
     x, y, z = [*map(int, axes), 1, 1][:3]
     return (x, y, z)
+
+
+class TensorMap:
+    """An array or a Buffer that a kernel takes as a CUtensorMap, which the device encodes at each launch.
+
+    box: the elements that one copy moves along each axis, in the order of the array's shape.
+    swizzle: 0, 32, 64 or 128 bytes.
+    element: a type as in a sidecar's "tensor_map", such as "tf32". By default it is the array's own.
+    fills_with_nan: what a copy reads outside the array, in place of zeros.
+    """
+
+    def __init__(
+        self,
+        array: Any,
+        box: Sequence[int],
+        *,
+        swizzle: int = 0,
+        element: str = "",
+        fills_with_nan: bool = False,
+    ) -> None:
+        sides = [to_count("a side of the box", each) for each in box]
+        if not 1 <= len(sides) <= 5 or 0 in sides:
+            raise BadValueError(f"the box must be one to five whole numbers above 0, but is {box!r}")
+        self.array = array
+        self._box = Box([*sides, 0, 0, 0, 0][:5], to_count("swizzle", swizzle), element, bool(fills_with_nan))
 
 
 def _from_scalar(name: str, value: Any) -> Arg:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
-from ._arguments import Converted, Shape, convert, to_axes, to_count, to_engine, to_seconds
+from ._arguments import Converted, Shape, TensorMap, convert, to_axes, to_count, to_engine, to_seconds
 from ._arrays import DEFAULT_STREAM, stream_of
 from ._device import Buffer, Device, Stream, named_device, to_device, to_element
 from ._elements import SCALAR_TYPES, UNTYPED, numpy_type, type_of_numpy
@@ -82,6 +82,9 @@ def _allocate_outputs(
 
 
 def _convert(key: int | str, value: Any, stream: int | None = None, takes_strides: bool = False) -> Converted:
+    if isinstance(value, TensorMap):
+        arg, array = _convert(key, value.array, stream, takes_strides=True)
+        return Converted(arg._replace(box=value._box), array)
     if isinstance(value, Buffer):
         return Converted(value._as_arg(key if isinstance(key, str) else ""))
     return convert(key, value, stream, takes_strides)
@@ -166,8 +169,9 @@ class Kernel:
     ) -> Any:
         """Checks the arguments, launches, and waits unless `stream` is a Stream.
 
-        An argument is a number, a NumPy scalar for an exact type, an array, a Buffer, bytes for a struct, or
-        None. Outputs that are left out and have a shape rule are returned: one as it is, several as a tuple.
+        An argument is a number, a NumPy scalar for an exact type, an array, a Buffer, a TensorMap, bytes
+        for a struct, or None.
+        Outputs that are left out and have a shape rule are returned: one as it is, several as a tuple.
         They are buffers if any argument is one, and otherwise NumPy's arrays.
         `cooperative` makes all blocks resident at once, for a kernel that calls grid.sync().
         `device` is a Device or its name. A Checker raises Error if the launch has findings.
@@ -205,15 +209,18 @@ class Kernel:
             bool(cooperative),
         )
         given: list[tuple[int | str, Any]] = [*enumerate(args), *named.items()]
+        values = [value.array if isinstance(value, TensorMap) else value for _, value in given]
         if stream is None:
-            stream = next(filter(None, (stream_of(value) for _, value in given)), None)
+            stream = next(filter(None, map(stream_of, values)), None)
         elif not isinstance(stream, Stream):
             stream = to_count("stream", stream, 64)
-        takes_strides = any("stride_rule" in each for each in signature.facts["parameters"])
+        takes_strides = any(
+            "stride_rule" in each or "tensor_map" in each for each in signature.facts["parameters"]
+        )
         handle = None if isinstance(stream, Stream) else stream
         arguments = [_convert(key, value, handle, takes_strides) for key, value in given]
 
-        owners = [value.device for _, value in given if isinstance(value, Buffer)]
+        owners = [value.device for value in values if isinstance(value, Buffer)]
         of_stream = stream.device if isinstance(stream, Stream) else None
         place = _choose_device([device, of_stream, self._source.device(), *owners], arguments)
         kernel = self._source.load(place)

@@ -24,7 +24,7 @@ Document = dict[str, Any]
 
 _RECORD = "triton_export"
 _COMPILED_KEYS = ("block", "shared_memory_dynamic", "blocks_per_program", "cooperative_launch")
-_PARAMETER_KEYS = ("shape_rule", "stride_rule", "semantic", "scratch_bytes")
+_PARAMETER_KEYS = ("shape_rule", "stride_rule", "semantic", "scratch_bytes", "tensor_map")
 _TYPE_KEYS = ("name", "type", "element_type", "alignment", "multiple_of")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 

@@ -18,6 +18,11 @@ Entry = dict[str, Any]
 _SCRATCH_NAMES = ("global_scratch", "profile_scratch")
 _TENSOR_MAP_BYTES = 128
 _WARP_SIZE = 32
+# In the order of their numbers in PTX.
+_MAP_ELEMENTS = (
+    *("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f32_ftz", "f64", "bf16", "tf32", "tf32_ftz"),
+    *("packed4", "padded4", "padded6"),
+)
 _TYPES = {
     **{f"i{bits}": f"s{bits}" for bits in (8, 16, 32, 64)},
     **{f"u{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
@@ -113,14 +118,29 @@ def members(name: str, written: tuple[Any, ...]) -> list[tuple[str, Written]]:
     return [(f"{name}_{label}", member) for label, member in zip(labels, written, strict=True)]
 
 
-def _expand(name: str, written: Written, has_tensor_maps: bool) -> Iterator[Entry]:
+def describe_box(facts: Mapping[str, Any]) -> Entry:
+    """Turns one entry of Triton's `tensordesc_meta` into the keys of a sidecar's "tensor_map"."""
+    if facts.get("is_im2col"):
+        raise BadValueError("a tensor descriptor for im2col is not supported as an argument")
+    return {
+        "box": list(facts["block_size"]),
+        "swizzle": (0, 32, 64, 128)[facts["swizzle"]],
+        "element": _MAP_ELEMENTS[facts["elem_type"]],
+    }
+
+
+def _expand(name: str, written: Written, boxes: Iterator[Mapping[str, Any]]) -> Iterator[Entry]:
     if not isinstance(written, str):
         for member_name, member in members(name, written):
-            yield from _expand(member_name, member, has_tensor_maps)
+            yield from _expand(member_name, member, boxes)
     elif written.startswith("tensordesc<"):
-        if has_tensor_maps:
-            yield {"name": name, "is_pointer": False, "size": _TENSOR_MAP_BYTES}
-        for part in descriptor_parts(name, written, has_tensor_maps):
+        box = next(boxes, None)
+        parts = descriptor_parts(name, written, is_tensor_map=box is not None)
+        if box is not None:
+            takers = {key: [each.name for each in parts if each.field == key] for key in ("shape", "strides")}
+            tensor_map = {**describe_box(box), **takers}
+            yield {"name": name, "is_pointer": False, "size": _TENSOR_MAP_BYTES, "tensor_map": tensor_map}
+        for part in parts:
             yield _plain_parameter(part.name, part.type)
     else:
         yield _plain_parameter(name, written)
@@ -152,10 +172,8 @@ def describe_parameters(
 
     `additions` has more keys for some of them, by their names.
     """
-    has_tensor_maps = bool(getattr(metadata, "tensordesc_meta", None))
-    entries = [
-        entry for name, written in signature.items() for entry in _expand(name, written, has_tensor_maps)
-    ]
+    boxes = iter(getattr(metadata, "tensordesc_meta", None) or ())
+    entries = [entry for name, written in signature.items() for entry in _expand(name, written, boxes)]
     by_name: dict[str, Entry] = {}
     for entry in entries:
         if by_name.setdefault(entry["name"], entry) is not entry:

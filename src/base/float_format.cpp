@@ -28,6 +28,18 @@ bool FloatFormat::underflows(long double value, Rounding rounding) const {
   return (encode(2 * value, rounding) & nan()) < 2 * smallest_normal();
 }
 
+double decode_e8m0(uint8_t bits) {
+  return bits == UINT8_MAX ? std::numeric_limits<double>::quiet_NaN() : std::ldexp(1.0, bits - 127);
+}
+
+uint8_t encode_e8m0(double value, bool rounds_up, bool stays_finite) {
+  if (std::isnan(value)) return UINT8_MAX;
+  const double size = std::clamp(std::abs(value), 0x1p-127, 0x1p128);
+  const int exponent = std::ilogb(size);
+  const int bits = exponent + 127 + (rounds_up && size != std::ldexp(1.0, exponent) ? 1 : 0);
+  return static_cast<uint8_t>(std::min(bits, stays_finite ? UINT8_MAX - 1 : UINT8_MAX));
+}
+
 double FloatFormat::decode(uint64_t bits) const {
   const uint64_t magnitude = bits & nan();
   const double sign = (bits & sign_bit()) != 0 ? -1 : 1;

@@ -44,6 +44,22 @@ void read_memory(const ks_arg& arg, Argument& argument) {
   if (arg.data == nullptr && !is_empty_array) argument.kind = ArgumentKind::Null;
 }
 
+void read_tensor_map(const ks_arg& arg, Argument& argument) {
+  const ks_tensor_map map = read_sized(&require(static_cast<const ks_tensor_map*>(arg.data), "data"));
+  const ks_arg& tensor = require(map.tensor, "tensor");
+  argument.type = scalar_type_of(tensor.type);
+  if (tensor.kind == KS_ARG_BUFFER || tensor.kind == KS_ARG_POINTER) read_memory(tensor, argument);
+  if (argument.kind != ArgumentKind::Buffer)
+    throw Error(ErrorCode::InvalidArgument, {},
+                "the tensor of a tensor map must be a buffer or a pointer, and not null");
+  TensorBox& box = argument.tensor_map.emplace(
+      TensorBox{std::to_array(map.box), map.swizzle, {}, map.fills_with_nan != 0});
+  if (map.element == nullptr) return;
+  box.element = parse_tensor_element(map.element);
+  if (!box.element)
+    throw Error(ErrorCode::InvalidArgument, {}, "a tensor map has no elements of the type '{}'", map.element);
+}
+
 void read_argument(const ks_arg& arg, Argument& argument) {
   argument.name = arg.name != nullptr ? arg.name : "";
   argument.type = scalar_type_of(arg.type);
@@ -52,6 +68,7 @@ void read_argument(const ks_arg& arg, Argument& argument) {
     case KS_ARG_NUMBER: return read_scalar(arg, argument);
     case KS_ARG_BUFFER:
     case KS_ARG_POINTER: return read_memory(arg, argument);
+    case KS_ARG_TENSOR_MAP: return read_tensor_map(arg, argument);
     case KS_ARG_NULL: argument.kind = ArgumentKind::Null; return;
     case KS_ARG_BYTES:
       argument.kind = ArgumentKind::Raw;

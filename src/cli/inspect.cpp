@@ -55,6 +55,7 @@ std::string notes_on(const Parameter& parameter) {
   if (parameter.alignment) notes.push_back(fmt::format("aligned to {}", *parameter.alignment));
   if (parameter.multiple_of > 1) notes.push_back(fmt::format("multiple of {}", parameter.multiple_of));
   if (!parameter.shape_rule.empty()) notes.push_back("shape " + parameter.shape_rule);
+  if (parameter.tensor_map) notes.push_back(to_string(parameter.tensor_map->box));
   if (!parameter.stride_rule.empty())
     notes.push_back(fmt::format("strides [{}]", join(parameter.stride_rule, ", ")));
   for (const PointerField& field : parameter.pointer_fields) {

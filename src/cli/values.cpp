@@ -100,7 +100,48 @@ void load_buffer(const std::string& path, Value& value) {
                     .size = value.array.data.size()};
 }
 
+TensorBox parse_box(std::string_view text, std::string_view options) {
+  constexpr std::string_view kSwizzle = "swizzle";
+  const std::vector<std::string_view> words = split(options, ',');
+  const std::vector<std::string_view> sides = split(words.front(), 'x');
+  TensorBox box;
+  const auto number = [](std::string_view digits) {
+    return static_cast<uint32_t>(std::min<uint64_t>(parse_unsigned(digits).value_or(0), UINT32_MAX));
+  };
+  for (size_t axis = 0; axis < std::min(sides.size(), box.sides.size()); ++axis)
+    box.sides[axis] = number(sides[axis]);
+  if (box.shape().size() != sides.size())
+    reject(text, "expected a box of one to five sides, as in map:64x64:a.npy");
+  for (const std::string_view word : std::span(words).subspan(1)) {
+    if (word == "nan") {
+      box.fills_with_nan = true;
+    } else if (word.starts_with(kSwizzle) && number(word.substr(kSwizzle.size())) != 0) {
+      box.swizzle = number(word.substr(kSwizzle.size()));
+    } else if (const std::optional<TensorElement> element = parse_tensor_element(word)) {
+      box.element = element;
+    } else {
+      reject(text, fmt::format("'{}' is not nan, a swizzle such as swizzle128, or a type of element", word));
+    }
+  }
+  return box;
+}
+
+void parse_unnamed(const std::string& text, Value& value);
+
+// `map:BOX[,OPTION...]:ARRAY`.
+void parse_tensor_map(const std::string& text, Value& value) {
+  const size_t start = text.find(':') + 1;
+  const size_t end = text.find(':', start);
+  if (end == std::string::npos) reject(text, "expected a box and an array, as in map:64x64,swizzle128:a.npy");
+  const TensorBox box = parse_box(text, std::string_view(text).substr(start, end - start));
+  if (text.compare(end + 1, start, text, 0, start) != 0) parse_unnamed(text.substr(end + 1), value);
+  if (value.argument.kind != ArgumentKind::Buffer)
+    reject(text, "a tensor map needs an array, such as a.npy or f16[64,64]");
+  value.argument.tensor_map = box;
+}
+
 void parse_unnamed(const std::string& text, Value& value) {
+  if (text.starts_with("map:") && !file_exists(text)) return parse_tensor_map(text, value);
   if (text.starts_with('@')) return load_buffer(text.substr(1), value);
   if (text.starts_with("hex:")) return parse_hex(text, std::string_view(text).substr(4), value);
   const size_t mark = text.find_first_of(":[");

@@ -53,6 +53,7 @@ std::string name_of(const Parameter& parameter) {
 
 std::string describe_type(const Parameter& parameter) {
   if (!parameter.cpp_type.empty()) return parameter.cpp_type;
+  if (parameter.tensor_map) return "tensor map";
   if (parameter.is_pointer.is(true)) {
     return parameter.element_type ? fmt::format("{}*", to_string(*parameter.element_type)) : "pointer";
   }

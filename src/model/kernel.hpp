@@ -13,6 +13,7 @@
 #include "model/field.hpp"
 #include "model/image.hpp"
 #include "model/scalar_type.hpp"
+#include "model/tensor_map.hpp"
 
 namespace kernspect {
 
@@ -132,10 +133,12 @@ struct Parameter {
   std::string description;
   std::string shape_rule;
   std::vector<std::string> stride_rule;  // an expression for each axis, or kAnyStrides alone
-  bool supplies_stride = false;  // it is one of those expressions, so launches can take it from the array
-  uint32_t multiple_of = 1;      // what the compiler was promised of an integer
-  bool is_hidden = false;        // appended by a compiler, and never passed by the caller
-  uint64_t scratch_bytes = 0;    // per block, that a hidden pointer must point to
+  std::optional<TensorMapRule> tensor_map;
+  // One of those two rules names it, so launches can take it from the array.
+  bool is_from_array = false;
+  uint32_t multiple_of = 1;    // what the compiler was promised of an integer
+  bool is_hidden = false;      // appended by a compiler, and never passed by the caller
+  uint64_t scratch_bytes = 0;  // per block, that a hidden pointer must point to
 
   bool takes_any_strides() const { return stride_rule.size() == 1 && stride_rule[0] == kAnyStrides; }
 

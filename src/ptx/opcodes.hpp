@@ -40,6 +40,11 @@ enum class Family : uint8_t {
   Warp,
   Barrier,
   Matrix,
+  WarpGroup,     // `wgmma`
+  TensorMemory,  // `tcgen05`
+  Bulk,          // Bulk and tensor copies, tensor maps, and stores that signal an mbarrier.
+  Cluster,
+  Texture,  // Textures and surfaces.
 };
 
 enum class Role : uint8_t { Write, Read, Label, Handle, Load, Store, Modify, Address, Any };

@@ -72,6 +72,10 @@ std::string without_spaces(std::string rule) {
   return rule;
 }
 
+std::string describe_map(const Parameter& parameter) {
+  return parameter.tensor_map ? to_string(parameter.tensor_map->box) : "";
+}
+
 // A launch takes from the sidecar what its caller leaves out, so a change there changes what that launch
 // does. What the new version lacks is a change only if it has a sidecar at all.
 void compare_rule(std::string_view what, const std::string& old, const std::string& now, bool has_sidecar,
@@ -95,6 +99,8 @@ void compare_rules(const Kernel& old, const Kernel& now, std::vector<Change>& ch
     compare_rule(fmt::format("the stride rule of '{}'", name_of(parameter)),
                  join(parameter.stride_rule, ", "), join(now.parameters[i].stride_rule, ", "),
                  now.has_sidecar, changes);
+    compare_rule(fmt::format("the tensor map of '{}'", name_of(parameter)), describe_map(parameter),
+                 describe_map(now.parameters[i]), now.has_sidecar, changes);
     for (Change& change : std::span(changes).subspan(before)) change.parameter = parameter.index;
   }
   if (!old.has_sidecar || !now.has_sidecar) return;

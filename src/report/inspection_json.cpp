@@ -1,6 +1,7 @@
 #include "report/inspection_json.hpp"
 
 #include "sidecar/field_json.hpp"
+#include "sidecar/tensor_map_json.hpp"
 
 namespace kernspect {
 namespace {
@@ -49,6 +50,7 @@ Json describe_as_json(const Parameter& parameter) {
   entry["hidden"] = parameter.is_hidden;
   if (!parameter.shape_rule.empty()) entry["shape_rule"] = parameter.shape_rule;
   if (!parameter.stride_rule.empty()) entry["stride_rule"] = parameter.stride_rule;
+  if (parameter.tensor_map) entry["tensor_map"] = describe_as_json(*parameter.tensor_map);
   if (parameter.multiple_of > 1) entry["multiple_of"] = parameter.multiple_of;
   if (!parameter.description.empty()) entry["description"] = parameter.description;
   entry["pointer_fields"] = Json::array();

@@ -38,6 +38,15 @@ std::optional<Dim3> read_dims(const Saved& entry, const char* key) {
   return Dim3{axis(0), axis(1), axis(2)};
 }
 
+TensorBox read_box(const Saved& map) {
+  TensorBox box{.swizzle = read<uint32_t>(map, "swizzle").value_or(0),
+                .element = parse_tensor_element(text_of(map, "element")),
+                .fills_with_nan = read<bool>(map, "fills_with_nan").value_or(false)};
+  for (size_t axis = 0; axis < std::min(map.at("box").size(), box.sides.size()); ++axis)
+    box.sides[axis] = convert<uint32_t>(map.at("box").at(axis), "box");
+  return box;
+}
+
 Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& name) {
   const Saved sources = entry.value("sources", Saved::object());
   const auto fact = [&sources]<class T>(const char* key, const std::optional<T>& value) {
@@ -57,6 +66,7 @@ Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& 
   parameter.shape_rule = text_of(entry, "shape_rule");
   parameter.stride_rule =
       read<std::vector<std::string>>(entry, "stride_rule").value_or(std::vector<std::string>());
+  if (entry.contains("tensor_map")) parameter.tensor_map = {read_box(entry.at("tensor_map"))};
   parameter.cpp_type = text_of(entry, "cpp_type");
   parameter.is_hidden = read<bool>(entry, "hidden").value_or(false);
   parameter.multiple_of = std::max(read<uint32_t>(entry, "multiple_of").value_or(1), 1U);

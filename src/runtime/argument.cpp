@@ -72,7 +72,8 @@ std::string describe(const Argument& argument) {
     case ArgumentKind::Scalar: return fmt::format("a scalar of type {}", type);
     case ArgumentKind::Raw: return count_of(argument.bytes.size(), "raw byte");
     case ArgumentKind::Null: return "a null pointer";
-    case ArgumentKind::Buffer: return fmt::format("a buffer of {}", type);
+    case ArgumentKind::Buffer:
+      return fmt::format("a {} of {}", argument.tensor_map ? "tensor map" : "buffer", type);
     default: return "nothing";
   }
 }

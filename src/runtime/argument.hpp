@@ -6,6 +6,7 @@
 
 #include "base/blob.hpp"
 #include "model/scalar_type.hpp"
+#include "model/tensor_map.hpp"
 
 namespace kernspect {
 
@@ -48,6 +49,8 @@ struct Argument {
   std::span<const uint64_t> shape = {};    // empty if the buffer is flat
   std::span<const uint64_t> strides = {};  // in elements, for each axis; empty if it is contiguous
   bool is_read_only = false;
+  std::optional<TensorBox> tensor_map =
+      {};                 // With this, the kernel gets a map of the Buffer, and not its address.
   uint32_t position = 0;  // for the caller, to find its own after they have been put in order
 
   static Argument of_integer(__int128 value) { return {.kind = ArgumentKind::Integer, .integer = value}; }

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "runtime/check_elements.hpp"
+#include "runtime/check_tensor_map.hpp"
 
 namespace kernspect {
 namespace {
@@ -105,8 +106,8 @@ class ArgumentChecker {
       argument_.kind = ArgumentKind::Integer;
       return convert(*integer, true);
     }
-    const bool counts = parameter_.supplies_count || parameter_.supplies_stride ||
-                        parameter_.multiple_of > 1 || parameter_.is_shared_offset;
+    const bool counts = parameter_.supplies_count || parameter_.is_from_array || parameter_.multiple_of > 1 ||
+                        parameter_.is_shared_offset;
     if (counts) return convert(*integer, true);
     const Cure cure = ways_to_type();
     refuse(kernel_,
@@ -141,6 +142,8 @@ class ArgumentChecker {
   void check_address() {
     // A struct that is one pointer and nothing else takes that pointer.
     const bool is_wrapper = parameter_.size == kernel_.pointer_size && !parameter_.pointer_fields.empty();
+    if (parameter_.size == kTensorMapBytes && argument_.kind == ArgumentKind::Buffer)
+      mismatch("; if that is a tensor map, pass one, or give its \"tensor_map\" in a sidecar");
     if (parameter_.size != kernel_.pointer_size || (parameter_.is_pointer.is(false) && !is_wrapper))
       mismatch();
     if (argument_.kind == ArgumentKind::Null) return;
@@ -230,8 +233,7 @@ bool is_optional(const Parameter& parameter) {
   const bool accumulates = parameter.semantic && *parameter.semantic == "output_buffer";
   const bool is_output =
       !parameter.direction.is(Direction::In) && (accumulates || !parameter.direction.is(Direction::InOut));
-  return parameter.supplies_count || parameter.supplies_stride ||
-         (!parameter.shape_rule.empty() && is_output);
+  return parameter.supplies_count || parameter.is_from_array || (!parameter.shape_rule.empty() && is_output);
 }
 
 void bind_arguments(const Kernel& kernel, std::span<const Argument> given, std::vector<Argument>& bound) {
@@ -271,6 +273,8 @@ void bind_arguments(const Kernel& kernel, std::span<const Argument> given, std::
 
 void check_argument(const Kernel& kernel, const Parameter& parameter, Argument& argument,
                     Diagnostics& warnings) {
+  if (argument.kind == ArgumentKind::Buffer && (argument.tensor_map || parameter.tensor_map))
+    return check_tensor_map(kernel, parameter, argument);
   ArgumentChecker(kernel, parameter, argument, warnings).check();
 }
 

@@ -93,7 +93,7 @@ std::optional<Shape> evaluate_for(std::string_view owner, const std::string& rul
 }
 
 void check_view(const Kernel& kernel, const Parameter& parameter, const Argument& argument) {
-  if (argument.kind != ArgumentKind::Buffer || is_contiguous(argument)) return;
+  if (argument.kind != ArgumentKind::Buffer || argument.tensor_map || is_contiguous(argument)) return;
   const auto fail = [&](std::string_view problem) {
     refuse(kernel, fmt::format("{} is a strided view{}", label_of(parameter), problem));
   };

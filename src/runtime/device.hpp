@@ -11,6 +11,7 @@
 #include "model/gpu.hpp"
 #include "model/launch_control.hpp"
 #include "model/launch_shape.hpp"
+#include "model/tensor_map.hpp"
 #include "model/variable.hpp"
 #include "report/journal.hpp"
 #include "runtime/unreported_faults.hpp"
@@ -94,6 +95,9 @@ class Device {
 
   // Waits until it is done. Requires: it is as check_copy allows.
   virtual void copy(uint64_t to, uint64_t from, uint64_t size) = 0;
+
+  // Writes the 128 bytes by which this device's kernels know the map. Requires: it has no flaw, and is tiled.
+  virtual void encode(const TensorMap& map, uint8_t* bytes) = 0;
 
   // Frees all that kernels have taken with malloc, if the device can. Requires: no launch is running.
   virtual void empty_heap() = 0;

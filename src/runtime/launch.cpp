@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "runtime/check_argument.hpp"
+#include "runtime/check_tensor_map.hpp"
 
 namespace kernspect {
 namespace {
@@ -98,6 +99,12 @@ void CheckedLaunch::finish_packing() {
   }
   submission_.shape = plan_.shape;
   pack_arguments(kernel().kernel, plan_, submission_.arguments.bytes);
+  for (const Parameter& parameter : kernel().kernel.parameters) {
+    const Argument& argument = plan_.arguments[parameter.index];
+    if (argument.tensor_map)
+      kernel().device().encode(tensor_map_of(argument),
+                               &submission_.arguments.bytes[parameter.offset.value_or(0)]);
+  }
 }
 
 void CheckedLaunch::place_buffer(const Parameter& parameter, Argument& argument) {
@@ -165,6 +172,12 @@ void pack_launch(const Kernel& kernel, std::span<Argument> arguments, const Laun
                  LaunchPlan& plan, std::vector<uint8_t>& packed, Diagnostics& warnings) {
   plan_launch(kernel, nullptr, arguments, request, plan, warnings);
   if (!plan.needed.empty()) refuse_needed(kernel, plan.needed.front());
+  for (const Parameter& parameter : kernel.parameters) {
+    if (!plan.arguments[parameter.index].tensor_map) continue;
+    refuse(kernel, fmt::format("{} is a tensor map, whose bytes only a driver knows; pass those that "
+                               "cuTensorMapEncodeTiled gives",
+                               label_of(parameter)));
+  }
   pack_arguments(kernel, plan, packed);
 }
 

@@ -9,6 +9,7 @@
 #include "runtime/check_argument.hpp"
 #include "runtime/check_rules.hpp"
 #include "runtime/check_shape.hpp"
+#include "runtime/check_tensor_map.hpp"
 
 namespace kernspect {
 namespace {
@@ -59,6 +60,7 @@ class LaunchChecker : private RuleValues {
     }
     plan_.shape = {.block = choose_block(kernel_, request_, limits_),
                    .is_cooperative = kernel_.is_cooperative || request_.is_cooperative};
+    fill_from_tensor_maps(kernel_, plan_);
     fill_counts();
     fill_strides(kernel_, *this, plan_);
     fill_outputs();
@@ -102,7 +104,7 @@ class LaunchChecker : private RuleValues {
 
   void refuse_missing_strides() const {
     for (const Parameter& parameter : kernel_.parameters) {
-      if (parameter.supplies_stride && is_missing(parameter))
+      if (parameter.is_from_array && is_missing(parameter))
         refuse(kernel_,
                fmt::format("{} is missing, and its array has no shape to take it from", label_of(parameter)));
     }
@@ -216,7 +218,7 @@ class LaunchChecker : private RuleValues {
       before = plan_.needed.size();
       stuck = nullptr;
       for (const Parameter& parameter : kernel_.parameters) {
-        if (!is_missing(parameter) || parameter.is_hidden || parameter.supplies_stride) continue;
+        if (!is_missing(parameter) || parameter.is_hidden || parameter.is_from_array) continue;
         if (!parameter.element_type)
           refuse(kernel_, fmt::format("{} is missing, and cannot be allocated without an element_type",
                                       label_of(parameter)));
@@ -380,7 +382,8 @@ void pack_arguments(const Kernel& kernel, const LaunchPlan& plan, std::vector<ui
     const Argument& argument = plan.arguments[parameter.index];
     uint8_t* place = packed.data() + parameter.offset.value_or(0);
     if (argument.kind == ArgumentKind::Scalar) std::memcpy(place, &argument.integer, parameter.size);
-    if (argument.kind == ArgumentKind::Buffer) std::memcpy(place, &argument.address, parameter.size);
+    if (argument.kind == ArgumentKind::Buffer && !argument.tensor_map)
+      std::memcpy(place, &argument.address, parameter.size);
     if (argument.kind == ArgumentKind::Raw) std::ranges::copy(argument.bytes, place);
   }
 }

@@ -45,7 +45,7 @@ void check_launch(const Kernel& kernel, std::span<const Argument> arguments, con
 void check_packed_launch(const Kernel& kernel, Bytes packed, const LaunchRequest& request,
                          const DeviceLimits& limits, LaunchPlan& plan);
 
-// The argument block, with zeroed padding and no tail.
+// The argument block, with zeroed padding and no tail. Tensor maps are left for the device to encode.
 void pack_arguments(const Kernel& kernel, const LaunchPlan& plan, std::vector<uint8_t>& packed);
 
 }  // namespace kernspect

@@ -169,7 +169,24 @@ class KernelMerger {
     for (const std::string& rule : buffer.stride_rule) {
       if (!check_single(rule, where)) continue;
       if (const Parameter* stride = parameter_that_is(rule, kernel_))
-        kernel_.parameters[stride->index].supplies_stride = true;
+        kernel_.parameters[stride->index].is_from_array = true;
+    }
+  }
+
+  void merge_tensor_map(const TensorMapRule& rule, const Diagnostic& where) {
+    for (const std::vector<std::string>& names : {rule.shape, rule.strides}) {
+      if (!names.empty() && names.size() != rule.box.shape().size())
+        report(where,
+               "a tensor map's \"shape\" and \"strides\" must name one parameter for each side of its box");
+      for (const std::string& name : names) {
+        const Parameter* taker = find_parameter(kernel_, name);
+        if (taker == nullptr || taker->is_pointer.is(true) || taker->size > sizeof(uint64_t)) {
+          report(where,
+                 fmt::format("a tensor map names '{}', which is no integer parameter", printable(name)));
+        } else {
+          kernel_.parameters[taker->index].is_from_array = true;
+        }
+      }
     }
   }
 
@@ -180,6 +197,8 @@ class KernelMerger {
     for (size_t i = 0; i < stated.size(); ++i) {
       if (stated[i] != nullptr && stated[i]->stride_rule)
         merge_strides(kernel_.parameters[i], stated[i]->stride_rule.where);
+      if (stated[i] != nullptr && stated[i]->tensor_map)
+        merge_tensor_map(*stated[i]->tensor_map, stated[i]->tensor_map.where);
     }
     for (const std::string& condition : *sidecar_.launch_conditions)
       check_single(condition, sidecar_.launch_conditions.where);

@@ -209,6 +209,8 @@ class ParameterMerger {
     if (stated_.description) parameter_.description = *stated_.description;
     if (stated_.shape_rule) parameter_.shape_rule = *stated_.shape_rule;
     if (stated_.stride_rule) parameter_.stride_rule = *stated_.stride_rule;
+    if (stated_.tensor_map && check_size(stated_.tensor_map.where, kTensorMapBytes, "a tensor map"))
+      parameter_.tensor_map = *stated_.tensor_map;
     if (*stated_.multiple_of > 1) parameter_.multiple_of = *stated_.multiple_of;
     if (stated_.hidden) parameter_.is_hidden = *stated_.hidden;
     if (stated_.scratch_bytes) parameter_.scratch_bytes = *stated_.scratch_bytes;

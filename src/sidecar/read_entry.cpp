@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "sidecar/dialect.hpp"
 #include "sidecar/field_json.hpp"
+#include "sidecar/tensor_map_json.hpp"
 
 namespace kernspect {
 namespace {
@@ -50,6 +51,7 @@ SidecarParameter read_parameter(ObjectReader& in) {
   in.read("multiple_of", parameter.multiple_of);
   in.read("hidden", parameter.hidden);
   in.read("scratch_bytes", parameter.scratch_bytes);
+  read_tensor_map(in, parameter.tensor_map);
   read_field_tree(in, parameter);
   if ((*parameter.shape_rule).empty()) parameter.shape_rule = {};
   if (*parameter.alignment == 0) parameter.alignment = {};

@@ -217,8 +217,9 @@ class Refresher {
     const std::string owner = fmt::format("{}, parameter {}", kernel.name, parameter.index);
     refresh_tree(entry, fresh, parameter, owner);
     if (has_value(entry, "index") && entry["index"] != parameter.index) correct(entry, "index", fresh, owner);
-    for (const char* key : {"size", "offset", "value_alignment", "ptx_type", "is_pointer", "type",
-                            "element_type", "direction", "semantic", "shape_rule", "stride_rule"}) {
+    for (const char* key :
+         {"size", "offset", "value_alignment", "ptx_type", "is_pointer", "type", "element_type", "direction",
+          "semantic", "shape_rule", "stride_rule", "tensor_map"}) {
       if (has_value(entry, key) && !agrees(entry, key, parameter, kernel)) correct(entry, key, fresh, owner);
     }
     respell(entry, "direction", parse_direction);

@@ -39,6 +39,7 @@ struct SidecarParameter {
   Stated<std::string> semantic;
   Stated<std::string> shape_rule;
   Stated<std::vector<std::string>> stride_rule;
+  Stated<TensorMapRule> tensor_map;
   Stated<std::string> description;
   Stated<uint32_t> multiple_of;
   Stated<bool> hidden;

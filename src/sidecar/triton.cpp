@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/text.hpp"
+#include "sidecar/tensor_map_json.hpp"
 
 namespace kernspect {
 namespace {
@@ -103,7 +104,36 @@ void read_cluster(ObjectReader& in, SidecarKernel& kernel) {
 
 }  // namespace
 
-void read_triton_ir(const Blob& stored, const std::string& path, SidecarKernel& kernel) {
+// Triton numbers swizzles and elements as `tensormap.replace` does.
+std::vector<TensorBox> read_boxes(ObjectReader& in) {
+  Stated<std::vector<ObjectReader>> list;
+  in.read_objects("tensordesc_meta", list);
+  std::vector<TensorBox> boxes;
+  for (ObjectReader& each : list.value) {
+    Stated<uint32_t> element;
+    Stated<bool> is_im2col;
+    each.read("elem_type", element);
+    each.read("is_im2col", is_im2col);
+    TensorBox& box = boxes.emplace_back(read_tensor_box(each, "block_size"));
+    if (*is_im2col || box.swizzle > 3 || *element > static_cast<uint32_t>(TensorElement::TF32Flushed))
+      return {};
+    box.swizzle = bytes_of(static_cast<SwizzleWidth>(box.swizzle));
+    box.element = static_cast<TensorElement>(*element);
+  }
+  return boxes;
+}
+
+// The map's shape and strides are the parameters after it.
+TensorMapRule rule_of_descriptor(const TensorBox& box, size_t index) {
+  TensorMapRule rule{box};
+  for (std::vector<std::string>* names : {&rule.shape, &rule.strides}) {
+    while (names->size() < box.shape().size()) names->push_back(std::to_string(++index));
+  }
+  return rule;
+}
+
+void read_triton_ir(const Blob& stored, const std::string& path, SidecarKernel& kernel,
+                    std::span<const TensorBox> boxes) {
   const Blob content = decode_text(stored, path);
   const std::string_view text = content.text();
   const size_t function = text.find("tt.func public @");
@@ -117,8 +147,13 @@ void read_triton_ir(const Blob& stored, const std::string& path, SidecarKernel& 
   const auto line = static_cast<uint32_t>(std::ranges::count(text.substr(0, function), '\n') + 1);
   const Diagnostic where{.code = ErrorCode::ParameterMismatch, .place = {path, line}};
   kernel.parameters = {true, {}, where};
-  for (const std::string_view argument : *arguments)
-    kernel.parameters.value.push_back(ArgumentReader(argument, where).read());
+  for (const std::string_view argument : *arguments) {
+    SidecarParameter& parameter =
+        kernel.parameters.value.emplace_back(ArgumentReader(argument, where).read());
+    if (boxes.empty() || word_after(argument, ":") != "!tt.tensordesc") continue;
+    parameter.tensor_map = {true, rule_of_descriptor(boxes.front(), (*kernel.parameters).size() - 1), where};
+    boxes = boxes.subspan(1);
+  }
 }
 
 SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path, const SidecarSource& source) {
@@ -139,7 +174,8 @@ SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path, co
   }
   kernel.lacks_triton_ir = !source.has(ir_path);
   try {
-    if (!kernel.lacks_triton_ir) read_triton_ir(source.read(ir_path), source.name_of(ir_path), kernel);
+    if (!kernel.lacks_triton_ir)
+      read_triton_ir(source.read(ir_path), source.name_of(ir_path), kernel, read_boxes(in));
   } catch (const Error& error) {
     in.report(error.diagnostic(), error.diagnostic().message);
   }

@@ -15,7 +15,8 @@
 namespace kernspect {
 
 // Gives `kernel` the parameters of the public function in NAME.ttir. Throws InvalidFormat if there is none.
-void read_triton_ir(const Blob& stored, const std::string& path, SidecarKernel& kernel);
+void read_triton_ir(const Blob& stored, const std::string& path, SidecarKernel& kernel,
+                    std::span<const TensorBox> boxes = {});
 
 // `in` is the root of NAME.json, and `ir_path` is where NAME.ttir would be.
 SidecarKernel read_triton_entry(ObjectReader& in, const std::string& ir_path, const SidecarSource& source);

@@ -16,7 +16,7 @@ LABELS = {
     )
 }
 
-# In some orders the arrival comes before the `init`, which is a misuse of its own.
+# In some orders the arrival comes before the `init`, which is a misuse of its own, and ends the launch.
 ALSO_ALLOWED = {"an_mbarrier_is_used_with_no_barrier_after_its_init": "sync"}
 
 
@@ -43,6 +43,8 @@ def test_a_kernel(ptx, name):
         listed = [each for each in outcome["warnings" if is_correct else "findings"] if "kind" in each]
         if kind == "nothing":
             assert listed == []
+            continue
+        if order and {each["kind"] for each in listed} == {ALSO_ALLOWED.get(name)}:
             continue
         (finding, *_) = [
             each for each in listed if each["kind"] == kind and words in each["message"] + str(each["places"])

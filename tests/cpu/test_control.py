@@ -136,10 +136,10 @@ def test_blocks_on_many_threads_share_atomics(tmp_path):
 def test_an_unsupported_instruction_matters_only_when_it_is_reached(tmp_path):
     path = write_ptx(
         tmp_path,
-        entry("setp.eq.u32 %p1, %r0, 1;\n@%p1 wgmma.fence.sync.aligned;"),
-        header=HOPPER.replace("90", "90a"),
+        entry("setp.eq.u32 %p1, %r0, 1;\n@%p1 multimem.st.b32 [%rd0], %r0;"),
+        header=HOPPER,
     )
     kernspect("run", path, "k", "null", "--device", "cpu", "--grid", 1, "--block", 1)
     message = kernspect("run", path, "k", "null", "--device", "cpu", "--grid", 1, "--block", 2, code=1).stderr
     assert "k.ptx:10:6: error:" in message
-    assert "does not support 'wgmma.fence.sync.aligned'" in message
+    assert "does not support 'multimem.st.b32'" in message

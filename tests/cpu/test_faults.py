@@ -90,7 +90,7 @@ def test_an_overrun_names_everything_and_saves_nothing(tmp_path):
         (
             "tex.1d.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%rd1, {%r0}];",
             "",
-            "does not support 'tex.1d.v4.f32.s32'",
+            "0x0 is no texture object",
         ),
         ("movmatrix.sync.aligned.m8n8.trans.b16 %r1, %r0;", "", "needs all 32 threads of a warp"),
     ],

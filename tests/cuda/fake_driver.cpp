@@ -291,6 +291,24 @@ Result cuStreamWaitEvent(Handle, Handle event, unsigned) {
   return cuEventSynchronize(event);
 }
 
+// The map's bytes are its arguments, so that a test can see them.
+Result cuTensorMapEncodeTiled(void* map, int element, uint32_t rank, void*, const uint64_t* sizes,
+                              const uint64_t* strides, const uint32_t* box, const uint32_t* steps,
+                              int interleave, int swizzle, int, int fill) {
+  require(reinterpret_cast<uintptr_t>(map) % 64 == 0 && rank == 2 && steps[1] == 1 && interleave == 0,
+          "the map is a plain one");
+  const std::array<uint64_t, 8> words = {static_cast<uint64_t>(element),
+                                         sizes[0],
+                                         sizes[1],
+                                         strides[0],
+                                         box[0],
+                                         box[1],
+                                         static_cast<uint64_t>(swizzle),
+                                         static_cast<uint64_t>(fill)};
+  std::memcpy(map, words.data(), sizeof words);
+  return kSuccess;
+}
+
 Result cuMemsetD8(uint64_t address, unsigned char value, size_t size) {
   return cuMemcpyHtoD(address, std::vector<uint8_t>(size, value).data(), size);
 }

@@ -84,7 +84,7 @@ class ExecTest : public testing::TestWithParam<std::tuple<Engine, unsigned>> {
         .warn = [this](const Diagnostic& warning) { warnings.push_back(warning.message); },
         .is_alone = is_alone};
     Variables variables(module, memory, nullptr);
-    Executable executable(module, module.find("k")->index, kernel, variables, true);
+    Executable executable(module, module.find("k")->index, kernel, variables, {});
     Launch launch{module,  module.name, executable.program(), kernel, shape, arguments,
                   control, *memory,     most_resident};
     try {

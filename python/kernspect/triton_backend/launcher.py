@@ -18,10 +18,11 @@ from .._arguments import BYTES, Arg, Shape, to_axes
 from .._checker import Checker
 from .._device import Device, is_under_exec, named_device
 from .._errors import BadTypeError, BadValueError, Error
-from .._triton_parameters import descriptor_parts, launch_facts, members
-from .tensors import TensorFinder, address_arg, pointer_arg
+from .._triton_parameters import describe_box, descriptor_parts, launch_facts, members
+from .tensors import TensorFinder, address_arg, map_arg, pointer_arg
 
 _USUAL_GPU = "sm_80"
+_TENSOR_MAP = "tensor map"  # as the type of what is passed
 _INTEGER_BYTES = {
     **{f"{sign}{bits}": bits // 8 for sign in "iu" for bits in (8, 16, 32, 64)},
     **dict.fromkeys(("i1", "u1", "B"), 1),
@@ -84,12 +85,15 @@ def _find_ptx(source: Any, metadata: Any) -> Path:
     )
 
 
-def _flatten(name: str, written: Any, value: Any) -> Iterator[Passed]:
+def _flatten(name: str, written: Any, value: Any, boxes: Iterator[Any]) -> Iterator[Passed]:
     if not isinstance(written, str):
         for (member_name, member), member_value in zip(members(name, written), value, strict=True):
-            yield from _flatten(member_name, member, member_value)
+            yield from _flatten(member_name, member, member_value, boxes)
     elif written.startswith("tensordesc"):
-        for part in descriptor_parts(name, written):
+        box = next(boxes, None)
+        if box is not None:
+            yield name, _TENSOR_MAP, map_arg(name, value, describe_box(box))
+        for part in descriptor_parts(name, written, is_tensor_map=box is not None):
             yield part.name, part.type, part.value_in(value)
     elif written != "constexpr":
         yield name, written, value
@@ -141,16 +145,11 @@ class Launcher:
             raise BadTypeError(
                 f"{self._metadata.name} takes {len(self._signature)} arguments, but got {len(values)}"
             )
-        if getattr(self._metadata, "tensordesc_meta", None):
-            raise Error(
-                f"for this GPU, {self._metadata.name} takes its tensor descriptors as tensor maps, "
-                f"which the CPU device lacks; choose one before sm_90, such as the A100",
-                "unsupported_instruction",
-            )
+        boxes = iter(getattr(self._metadata, "tensordesc_meta", None) or ())
         passed = [
             each
             for (name, written), value in zip(self._signature, values, strict=True)
-            for each in _flatten(name, written, value)
+            for each in _flatten(name, written, value, boxes)
         ]
         passed += self._scratch(x * y * z, stream)
         if on_enter is not None:
@@ -197,6 +196,8 @@ class Launcher:
         for (name, written, value), is_pointer in zip(passed, are_pointers, strict=True):
             if written[0] == "*":
                 args.append(pointer_arg(name, value))
+            elif written == _TENSOR_MAP:
+                args.append(value)
             else:
                 bits = _scalar_bytes(name, written, value)
                 args.append(

@@ -10,10 +10,10 @@ arguments, so the first such address makes us look through all of Python's objec
 import bisect
 import gc
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._arguments import NULL, POINTER, Arg
+from .._arguments import NULL, POINTER, Arg, Box
 from .._arrays import elements_spanned
 from .._elements import SCALAR_TYPES
 from .._errors import BadTypeError, BadValueError
@@ -63,6 +63,23 @@ def pointer_arg(name: str, value: Any) -> Arg:
         raise BadValueError(f"argument {name} has a stride that goes backwards; pass a copy")
     size = elements_spanned(shape, strides)
     return Arg("", POINTER, _BYTE, address=value.data_ptr(), size=size, shape=shape, strides=strides)
+
+
+def map_arg(name: str, descriptor: Any, facts: Mapping[str, Any]) -> Arg:
+    """A descriptor has a shape and strides of its own, which may lead anywhere in its tensor's storage."""
+    base = pointer_arg(name, descriptor.base)
+    start, size = _memory_of(descriptor.base) or (base.address, base.size)
+    item = descriptor.base.element_size()
+    element = "tf32" if getattr(descriptor, "round_f32_to_tf32", False) else facts["element"]
+    spanned = elements_spanned(descriptor.shape, descriptor.strides) * item
+    room = start + size - base.address
+    return base._replace(
+        type=SCALAR_TYPES[f"u{8 * item}"],
+        size=min(spanned, room),
+        shape=list(descriptor.shape),
+        strides=list(descriptor.strides),
+        box=Box([*facts["box"], 0, 0, 0, 0][:5], facts["swizzle"], element, descriptor.padding == "nan"),
+    )
 
 
 def _memory_of(tensor: Any) -> Range | None:

@@ -61,10 +61,12 @@ class CpuDevice : public Device {
 
   void copy(uint64_t to, uint64_t from, uint64_t size) override { copy_as(nullptr, to, from, size); }
 
+  void encode(const TensorMap& map, uint8_t* bytes) override { std::memcpy(bytes, &map, sizeof map); }
+
   void empty_heap() override { memory_->empty_heap(); }
 
   std::unique_ptr<DeviceCode> load(const ImageToLoad& image) override {
-    return load_code(memory_, checks_, limits_.residency.value_or(Residency{}), image);
+    return load_code(memory_, checks_, limits_, image);
   }
 
   std::unique_ptr<Queue> create_queue(std::optional<void*> native) override {

@@ -1,5 +1,6 @@
 #include "devices/cpu/cpu_module.hpp"
 
+#include "devices/cpu/process_device.hpp"
 #include "exec/grid/grid.hpp"
 
 namespace kernspect::cpu {
@@ -10,8 +11,17 @@ using exec::Executable;
 using exec::Launch;
 using exec::Variables;
 
-// Over-aligned parameters move with the architecture that the caller laid them out for.
-using KernelKey = std::pair<uint32_t, Target>;
+struct KernelKey {
+  uint32_t function = 0;
+  Target layout;  // Over-aligned parameters move with the architecture that the caller laid them out for.
+  bool has_clusters = false;
+
+  bool operator<(const KernelKey& other) const {
+    return std::tie(function, layout, has_clusters) <
+           std::tie(other.function, other.layout, other.has_clusters);
+  }
+};
+
 using Executables = std::map<KernelKey, std::shared_ptr<Executable>>;
 
 void require_runnable(const ImageToLoad& image) {
@@ -32,11 +42,12 @@ void require_runnable(const ImageToLoad& image) {
 
 class CpuCode : public DeviceCode {
  public:
-  CpuCode(std::shared_ptr<AddressSpace> memory, std::shared_ptr<DeviceChecks> checks, Residency residency,
-          const ImageToLoad& image)
+  CpuCode(std::shared_ptr<AddressSpace> memory, std::shared_ptr<DeviceChecks> checks,
+          const DeviceLimits& limits, const ImageToLoad& image)
       : memory_(std::move(memory)),
         checks_(std::move(checks)),
-        residency_(residency),
+        residency_(limits.residency.value_or(Residency{})),
+        architecture_(limits.architecture),
         module_(image.module),
         optimize_(image.optimize),
         footprint_(module_->footprint()) {}
@@ -53,8 +64,10 @@ class CpuCode : public DeviceCode {
                                              Variables& variables) {
     const std::lock_guard lock(mutex_);
     if (const auto known = shared_.find(key); known != shared_.end()) return known->second;
-    auto executable = std::make_shared<Executable>(*module_, key.first, kernel, variables, optimize_,
-                                                   checks_ ? checks_->options() : CheckOptions{});
+    const exec::BuildOptions options{optimize_, checks_ ? checks_->options() : CheckOptions{},
+                                     architecture_.value_or(std::max(kUsualArchitecture, key.layout.number)),
+                                     key.has_clusters};
+    auto executable = std::make_shared<Executable>(*module_, key.function, kernel, variables, options);
     if (executable->program().uses_variables) return executable;
     executable->count_in(footprint_);
     return shared_[key] = executable;
@@ -64,6 +77,7 @@ class CpuCode : public DeviceCode {
   std::shared_ptr<AddressSpace> memory_;
   std::shared_ptr<DeviceChecks> checks_;
   Residency residency_;
+  std::optional<uint32_t> architecture_;
   std::shared_ptr<const ptx::Module> module_;
   bool optimize_;
   std::atomic<uint64_t> footprint_;
@@ -79,11 +93,11 @@ class CpuModule : public DeviceModule {
         variables_(code.module(), code.memory(),
                    predecessor != nullptr ? &predecessor->variables_ : nullptr) {}
 
-  void prepare(const Kernel& kernel) override { executable_for(kernel); }
+  void prepare(const Kernel& kernel) override { executable_for(kernel, kernel.cluster_dims); }
 
   void launch(const Kernel& kernel, const LaunchShape& shape, const PackedArguments& arguments,
               const LaunchControl& control) override {
-    Executable& executable = executable_for(kernel);
+    Executable& executable = executable_for(kernel, shape.cluster);
     LaunchShape in_blocks = shape;
     in_blocks.grid = grid_in_blocks(kernel, shape);
     std::optional<LaunchControl> completed;
@@ -119,11 +133,11 @@ class CpuModule : public DeviceModule {
   }
 
  private:
-  Executable& executable_for(const Kernel& kernel) {
+  Executable& executable_for(const Kernel& kernel, const std::optional<Dim3>& cluster) {
     const ptx::Symbol* symbol = code_.module().find(kernel.name);
     if (symbol == nullptr || !symbol->is_function || !code_.module().functions[symbol->index].body)
       throw Error(ErrorCode::KernelNotFound, {name_}, "there is no kernel '{}'", kernel.name);
-    const KernelKey key{symbol->index, kernel.layout_target};
+    const KernelKey key{symbol->index, kernel.layout_target, cluster.value_or(Dim3{}).volume() > 1};
     const std::lock_guard lock(mutex_);
     std::shared_ptr<Executable>& executable = executables_[key];
     try {
@@ -152,10 +166,10 @@ std::unique_ptr<DeviceModule> CpuCode::instantiate(const std::string& name, Devi
 }  // namespace
 
 std::unique_ptr<DeviceCode> load_code(std::shared_ptr<AddressSpace> memory,
-                                      std::shared_ptr<DeviceChecks> checks, Residency residency,
+                                      std::shared_ptr<DeviceChecks> checks, const DeviceLimits& limits,
                                       const ImageToLoad& image) {
   require_runnable(image);
-  return std::make_unique<CpuCode>(std::move(memory), std::move(checks), residency, image);
+  return std::make_unique<CpuCode>(std::move(memory), std::move(checks), limits, image);
 }
 
 }  // namespace kernspect::cpu

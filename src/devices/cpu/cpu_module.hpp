@@ -12,7 +12,7 @@ namespace kernspect::cpu {
 
 // Throws for an image that the CPU device cannot run. `checks` may be null.
 std::unique_ptr<DeviceCode> load_code(std::shared_ptr<exec::AddressSpace> memory,
-                                      std::shared_ptr<DeviceChecks> checks, Residency residency,
+                                      std::shared_ptr<DeviceChecks> checks, const DeviceLimits& limits,
                                       const ImageToLoad& image);
 
 }  // namespace kernspect::cpu

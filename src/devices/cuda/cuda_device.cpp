@@ -71,6 +71,20 @@ class CudaDevice : public Device {
     synchronize();
   }
 
+  void encode(const TensorMap& map, uint8_t* bytes) override {
+    constexpr int kPromoteTo128Bytes = 2;
+    const Context::Scope scope(*context_);
+    alignas(kTensorMapAlignment) std::array<uint8_t, kTensorMapBytes> encoded = {};
+    std::array<uint64_t, kMostTensorAxes> sizes = {};
+    std::ranges::copy(map.sizes, sizes.begin());
+    check(api_.cuTensorMapEncodeTiled(encoded.data(), static_cast<int>(driver_number_of(map.element)),
+                                      map.rank(), reinterpret_cast<void*>(map.address), sizes.data(),
+                                      map.strides.data(), map.box.data(), map.steps.data(), 0,
+                                      static_cast<int>(map.swizzle), kPromoteTo128Bytes, map.fills_with_nan),
+          "encode a tensor map");
+    std::ranges::copy(encoded, bytes);
+  }
+
   // The driver empties its heap only with the whole context, which other libraries of the process share.
   void empty_heap() override {}
 

@@ -17,23 +17,28 @@ std::string_view outside_callee(const Program& program, const Op& op) {
 
 }  // namespace
 
-BlockChecker::BlockChecker(LaunchChecker& launch, const Block& block)
+BlockChecker::BlockChecker(LaunchChecker& launch, const Block& block, std::shared_ptr<ClusterRecords> records)
     : launch_(launch),
       state_(launch.state),
       options_(state_.options),
       block_(block),
       follows_order_(options_.race ||
                      (options_.sync && std::ranges::any_of(state_.sites.all(), &AccessSite::is_volatile))),
+      records_(std::move(records)),
       order_(state_.time, block.warps),
-      races_(state_, block, order_, copies_),
+      races_(state_, block, order_, copies_, *records_),
       copies_(state_, block, follows_order_ ? &races_ : nullptr),
-      mbarriers_(state_, block, order_, copies_),
-      barrier_rules_(state_, block) {
+      mbarriers_(state_, block, order_, copies_, *records_),
+      barrier_rules_(state_, block),
+      cluster_(state_, block, order_, *records_),
+      completions_(state_, order_, mbarriers_),
+      accumulators_(state_, block, completions_) {
+  records_->blocks[block.rank].order = &order_;
   if (follows_order_ && state_.sites.can_acquire())
-    releases_.emplace(state_.releases, state_.time, order_, block.warps);
+    releases_.emplace(state_.releases, state_.time, order_, block);
   if (!options_.init && !options_.sync) return;
   if (block.program.ops.size() < Cause::kMostOps) {
-    undefined_.emplace(state_, block);
+    undefined_.emplace(state_, block, *records_);
   } else {
     state_.log.note(Caveat::TooLarge);
   }
@@ -42,6 +47,9 @@ BlockChecker::BlockChecker(LaunchChecker& launch, const Block& block)
 void BlockChecker::start_block() {
   order_.start(block_.number());
   mbarriers_.start_block();
+  cluster_.start_block();
+  completions_.start_block();
+  accumulators_.start_block();
   arrivals_ = {};
   rounds_ = 0;
   if (releases_) releases_->start_block();
@@ -59,6 +67,7 @@ void BlockChecker::start_block() {
 void BlockChecker::finish_block() {
   copies_.finish_block();
   races_.finish_block();
+  cluster_.finish_block();
   order_.finish();
 }
 
@@ -73,9 +82,11 @@ void BlockChecker::before(const Op& op, const Mask& running) {
   if (undefined_) undefined_->check_guard(op, running);
   const Mask& lanes = block_.active();
   if (op.guard && lanes.empty()) return;
+  accumulators_.check(op, lanes);
+  const uint32_t site = state_.sites.first_of(op);
   if (op.collective) {
     come_together(op, lanes);
-  } else if (state_.sites.first_of(op) != Sites::kNone) {
+  } else if (site != Sites::kNone && !state_.sites[site].is_bulk) {
     access(op, lanes);
   } else {
     run_alone(op, lanes);
@@ -96,6 +107,9 @@ void BlockChecker::run_alone(const Op& op, const Mask& lanes) {
   if (op.source->info().effect == ptx::Effect::Pure && !op.clock) return;
   note_what_depends_on_the_schedule(op);
   if (releases_ && is_memory_fence(op)) releases_->fence(*op.source, lanes);
+  if (options_.race) state_.proxy_fences.add(*op.source, order_, lanes);
+  completions_.follow_groups(op, lanes);
+  if (opcode == Opcode::ClusterArrive) cluster_.arrive(lanes);
   if (opcode == Opcode::CpAsyncCommit) copies_.commit(lanes);
   if (opcode == Opcode::CpAsyncWait) copies_.wait(lanes, op.source->operands[0].constant().bits);
   if (opcode == Opcode::CpAsyncWaitAll) {
@@ -109,7 +123,7 @@ void BlockChecker::note_what_depends_on_the_schedule(const Op& op) {
   const Instruction& instruction = *op.source;
   const uint32_t first = state_.sites.first_of(op);
   bool depends = op.clock || instruction.opcode == Opcode::Activemask || (op.barrier && op.barrier->threads);
-  if (first != Sites::kNone) {
+  if (first != Sites::kNone && !state_.sites[first].is_bulk) {
     const AccessSite& site = state_.sites[first];
     const bool commutes = site.access == Access::Modify && !is_float(instruction.type()) &&
                           !instruction.has(Modifier::Exch) && !instruction.has(Modifier::Cas);
@@ -127,6 +141,7 @@ void BlockChecker::access(const Op& op, const Mask& lanes) {
   for (const Batch& batch : batches_) {
     if (options_.bounds) check_array_bounds(state_, block_, batch);
     if (launch_.footprint) launch_.footprint->add(block_, batch);
+    if (batch.rank != block_.rank && options_.race) cluster_.visit(batch);
     if (is_barrier) continue;
     mbarriers_.check_plain_access(batch);
     if (releases_) releases_->access(state_.sites[batch.site], batch);
@@ -134,6 +149,44 @@ void BlockChecker::access(const Op& op, const Mask& lanes) {
   if (is_barrier) mbarriers_.before(op, batches_);
   if (op.from) copies_.issue(batches_);
   if (undefined_) undefined_->access(op, lanes, batches_);
+}
+
+// The lanes of a warp that run such an instruction together wait for each other there, as at `ldmatrix`.
+void BlockChecker::access_in_bulk(const BulkAccess& access) {
+  const Op& op = *access.op;
+  const bool is_group = op.source->opcode == Opcode::WgmmaMma;
+  const uint32_t warp = access.lane / kWarpSize;
+  const uint32_t warps = op.source->has(Modifier::Sync) ? (is_group ? kWarpsInGroup : 1) : 0;
+  for (uint32_t i = 0; i < warps; ++i) order_.sync_warp(warp + i, kWholeWarp);
+  const bool is_async = state_.sites[state_.sites.first_of(op)].is_async;
+  const Time time = is_async ? completions_.issue(access) : state_.time.tick();
+  if (is_group && options_.race) accumulators_.issue(op, warp, time);
+  if (access.tensor_map) follow_range(access, kBulkMap, *access.tensor_map);
+  for (size_t i = 0; i < access.reads.size() && !access.is_copy; ++i)
+    follow_range(access, kBulkRead, access.reads[i]);
+  for (size_t i = 0; i < access.writes.size(); ++i) {
+    const std::optional<Batch> source =
+        access.is_copy ? std::optional(follow_range(access, kBulkRead, access.reads[i])) : std::nullopt;
+    const Batch target = follow_range(access, kBulkWrite, access.writes[i]);
+    if (undefined_) undefined_->write_range(target, source ? &*source : nullptr);
+  }
+  completions_.signal(access);
+  if (warps == 1) order_.sync_warp(warp, kWholeWarp);
+}
+
+Batch BlockChecker::follow_range(const BulkAccess& access, BulkSite which, const Range& range) {
+  const Batch batch =
+      state_.finder.find(block_, state_.sites.first_of(*access.op) + which, access.lane, range);
+  if (batch.lanes == 0) return batch;
+  if (launch_.footprint) launch_.footprint->add(block_, batch);
+  if (!options_.race) return batch;
+  races_.check_range(batch, range.warps);
+  if (batch.rank == block_.rank) return batch;
+  const Time now = order_.now();
+  const uint64_t key = state_.sites[batch.site].is_async ? state_.channels.of(now, which == kBulkWrite)
+                                                         : order_.key_at(access.lane, now);
+  cluster_.visit(batch.rank, key, {now, batch.site, order_.block(), access.lane});
+  return batch;
 }
 
 void BlockChecker::after(const Op& op) {

@@ -3,7 +3,9 @@
 
 #include "exec/check/init/undefined_values.hpp"
 #include "exec/check/launch_checker.hpp"
+#include "exec/check/race/accumulators.hpp"
 #include "exec/check/race/races.hpp"
+#include "exec/check/rules/cluster_rules.hpp"
 #include "exec/check/rules/mbarriers.hpp"
 #include "exec/check/rules/meetings.hpp"
 
@@ -11,7 +13,7 @@ namespace kernspect::exec {
 
 class BlockChecker : public BlockObserver {
  public:
-  BlockChecker(LaunchChecker& launch, const Block& block);
+  BlockChecker(LaunchChecker& launch, const Block& block, std::shared_ptr<ClusterRecords> records);
 
   void start_block() override;
   void finish_block() override;
@@ -22,6 +24,10 @@ class BlockChecker : public BlockObserver {
   void pass_together(const Op& op) override;
   void arrive(uint32_t barrier, uint32_t warp, std::span<const Party> parties) override;
   void pass(uint32_t barrier, uint32_t warps) override;
+  void access_in_bulk(const BulkAccess& access) override;
+  void complete_phase(uint32_t offset) override { mbarriers_.complete_phase(offset); }
+  void complete_cluster_barrier() override { cluster_.complete_barrier(); }
+  void pass_cluster_barrier(const Mask& lanes) override { cluster_.pass(lanes); }
   void write_for(uint32_t lane, uint64_t address, uint64_t size) override;
 
  private:
@@ -31,6 +37,7 @@ class BlockChecker : public BlockObserver {
   };
 
   void access(const Op& op, const Mask& lanes);
+  Batch follow_range(const BulkAccess& access, BulkSite which, const Range& range);
   void come_together(const Op& op, const Mask& lanes);
   void move_matrices(const Op& op, const Mask& lanes);
   void sync_lanes(uint32_t warp, std::span<const Party> parties);
@@ -48,11 +55,15 @@ class BlockChecker : public BlockObserver {
 
   // Without `race`, order is still followed for the warning about a volatile reduction.
   const bool follows_order_;
+  const std::shared_ptr<ClusterRecords> records_;
   BlockOrder order_;
   Races races_;
   AsyncCopies copies_;
   Mbarriers mbarriers_;
   BarrierRules barrier_rules_;
+  ClusterRules cluster_;
+  Completions completions_;
+  Accumulators accumulators_;
   std::optional<BlockReleases> releases_;
   std::optional<UndefinedValues> undefined_;
 

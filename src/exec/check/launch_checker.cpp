@@ -26,7 +26,10 @@ LaunchChecker::LaunchChecker(Checker& owner, const Launch& launch)
 }
 
 std::unique_ptr<BlockObserver> LaunchChecker::watch(Block& block) {
-  return std::make_unique<BlockChecker>(*this, block);
+  // The blocks of a cluster are made one after another.
+  if (block.rank == 0) newest_cluster_ = std::make_shared<ClusterRecords>();
+  newest_cluster_->blocks.emplace_back();
+  return std::make_unique<BlockChecker>(*this, block, newest_cluster_);
 }
 
 void LaunchChecker::note_waiting() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/check/checker.hpp"
+#include "exec/check/cluster_records.hpp"
 #include "exec/check/profile.hpp"
 #include "exec/check/streams/launch_footprint.hpp"
 
@@ -26,6 +27,7 @@ class LaunchChecker : public LaunchObserver {
 
  private:
   History* history_;
+  std::shared_ptr<ClusterRecords> newest_cluster_;
   bool is_waiting_ = false;
 };
 

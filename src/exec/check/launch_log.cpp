@@ -11,8 +11,10 @@ FindingKind kind_of_rule(Rule rule) {
   switch (rule) {
     case Rule::Race:
     case Rule::UnfencedFlag:
+    case Rule::ProxyFence:
     case Rule::EqualStores: return FindingKind::Race;
     case Rule::Undefined: return FindingKind::Uninitialized;
+    case Rule::ExitedBlock: return FindingKind::UseAfterFree;
     case Rule::ArrayBounds: return FindingKind::OutOfBounds;
     default: return FindingKind::Sync;
   }

@@ -14,6 +14,8 @@ enum class Rule : uint8_t {
   Race,
   EqualStores,
   UnfencedFlag,
+  ProxyFence,
+  ExitedBlock,
   VolatileWarp,
   Undefined,
   AbsentLane,

@@ -3,6 +3,8 @@
 
 #include "exec/check/access/batch.hpp"
 #include "exec/check/launch_log.hpp"
+#include "exec/check/order/channels.hpp"
+#include "exec/check/order/proxy_fences.hpp"
 #include "exec/check/order/releases.hpp"
 #include "exec/check/order/unfenced_flags.hpp"
 #include "exec/check/race/shadow.hpp"
@@ -18,6 +20,8 @@ struct LaunchState {
   LaunchTime time = {};
   LaunchReleases releases = {};
   UnfencedFlags flags = {};
+  Channels channels{launch.shape.grid.volume()};
+  ProxyFences proxy_fences = {};
   Shadow global_shadow = {};
 };
 

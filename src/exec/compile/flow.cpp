@@ -14,12 +14,12 @@ constexpr uint32_t kLongestBlock = 192;
 
 bool goes_on(const Op& op) {
   return op.guard || op.transfer == Transfer::Next || op.transfer == Transfer::Barrier ||
-         (op.transfer == Transfer::Other && op.targets.empty());
+         op.transfer == Transfer::Gate || (op.transfer == Transfer::Other && op.targets.empty());
 }
 
 // Whether its results leave nothing of what their rows held. Those of a call come later, and may be partial.
 bool replaces_results(const Op& op) {
-  return !op.guard && op.transfer != Transfer::Other;
+  return !op.guard && op.transfer != Transfer::Other && op.transfer != Transfer::Gate;
 }
 
 }  // namespace

@@ -43,6 +43,8 @@ FixedRow describe(const exec::SpecialSlot& special, Dim3 block, uint32_t width) 
     case Special::LaneId: return {Shape{stride, bits_below(exec::kWarpSize, width)}};
     case Special::WarpId: return {Shape{0, bits_below(exec::kMostWarps)}};
     case Special::Ntid: return {.constant = extent};
+    case Special::ClusterCtaRank:
+    case Special::ClusterNctaid:
     case Special::Ctaid:
     case Special::Nctaid: return {.shape = Shape{}, .is_in_lane_zero = true};
     default: return {width == 1 ? std::optional(Shape{}) : std::nullopt};

@@ -47,7 +47,8 @@ class RegionFinder {
  private:
   // Lanes that a call takes away come back, and then those that went round it must still be waiting for them.
   bool ends_here(const Flow::Block& block, Span span) {
-    if (plan_.program.ops[span.first].transfer == Transfer::Other) return true;
+    const Transfer transfer = plan_.program.ops[span.first].transfer;
+    if (transfer == Transfer::Other || transfer == Transfer::Gate) return true;
     if (span.first == entry_) return false;
     if (!is_converged_ && may_have_waiting_lanes(block)) return true;
     if (size_ + span.size() <= kMostOps && loop_heads_.size() < kMostLoops) return false;

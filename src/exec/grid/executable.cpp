@@ -5,9 +5,18 @@
 
 namespace kernspect::exec {
 
+namespace {
+
+BuildOptions for_the_interpreter(BuildOptions options) {
+  options.require_supported = require_supported;
+  return options;
+}
+
+}  // namespace
+
 Executable::Executable(const ptx::Module& module, uint32_t function, const Kernel& kernel,
-                       Variables& variables, bool optimize, const CheckOptions& checks)
-    : program_(build_program(module, function, kernel, variables, {optimize, checks, require_supported})),
+                       Variables& variables, BuildOptions options)
+    : program_(build_program(module, function, kernel, variables, for_the_interpreter(options))),
       actions_(bind_program(*program_)) {}
 
 jit::CompiledKernel& Executable::compiled_for(Dim3 block) {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "exec/compile/compiled_kernel.hpp"
+#include "exec/lower/build_program.hpp"
 #include "exec/memory/variables.hpp"
 #include "exec/state/action.hpp"
-#include "model/checks.hpp"
 
 namespace kernspect::exec {
 
@@ -13,7 +13,7 @@ class Executable {
  public:
   // Throws if a body is invalid. `kernel` describes `function`, and gives the parameters' offsets.
   Executable(const ptx::Module& module, uint32_t function, const Kernel& kernel, Variables& variables,
-             bool optimize, const CheckOptions& checks = {});
+             BuildOptions options);
 
   const Program& program() const { return *program_; }
   const Actions& actions() const { return actions_; }

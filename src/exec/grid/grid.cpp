@@ -5,6 +5,7 @@
 #include "base/parallel.hpp"
 #include "exec/grid/parking.hpp"
 #include "exec/grid/team.hpp"
+#include "exec/state/special_registers.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -52,9 +53,9 @@ class GridRunner {
         compiled_(launch.control.engine == Engine::Interpreter || launch.observer != nullptr
                       ? nullptr
                       : &executable.compiled_for(launch.shape.block)),
-        blocks_(launch.shape.grid.volume()),
+        blocks_(grid_of_clusters(launch.shape).volume()),
         parking_(launch) {
-    if (launch.seed) shuffle_.emplace(*launch.seed, blocks_, launch.most_resident);
+    if (launch.seed) shuffle_.emplace(*launch.seed, blocks_, parking_.most_resident());
   }
 
   void run() {
@@ -63,6 +64,7 @@ class GridRunner {
       launch_.on_tick = [this, &team] {
         if (!has_helpers_ && launch_.stopwatch.milliseconds() > kAloneMs) call_helpers(team);
       };
+      launch_.cancel_cluster = [this] { return cancel_cluster(); };
       const uint64_t ops_for_each = warps_in(launch_.shape.block.volume()) * launch_.program.ops.size();
       if (blocks_ > kOpsAlone / ops_for_each) call_helpers(team);
       work();
@@ -83,6 +85,14 @@ class GridRunner {
     team.invite(static_cast<unsigned>(threads - 1));
   }
 
+  uint64_t number_at(uint64_t position) { return shuffle_ ? shuffle_->block_at(position) : position; }
+
+  std::optional<Dim3> cancel_cluster() {
+    const std::optional<uint64_t> position = parking_.cancel_one();
+    if (!position) return std::nullopt;
+    return block_in_cluster(launch_.shape, number_at(*position), 0);
+  }
+
   void work() {
     const DefaultFloatEnvironment environment;
     uint64_t block = 0;
@@ -100,21 +110,20 @@ class GridRunner {
 
   // `block` is kept at the one that is running.
   void take_jobs(uint64_t& block) {
-    MachinePtr machine;
+    CrewPtr crew;
     Parking::Job job = parking_.first_job(batch_);
     while (job.parked || !job.unstarted.empty()) {
       if (job.parked) {
-        machine = std::move(job.parked);
+        crew = std::move(job.parked);
       } else {
-        if (!machine) machine = std::make_unique<Machine>(launch_, actions_, compiled_);
-        const uint64_t position = job.unstarted.first++;
-        machine->start_block(shuffle_ ? shuffle_->block_at(position) : position);
+        if (!crew) crew = std::make_unique<Crew>(launch_, actions_, compiled_);
+        crew->start(number_at(job.unstarted.first++));
       }
-      block = machine->block().number();
-      const Pause pause = machine->resume();
+      block = crew->number();
+      const Pause pause = crew->resume();
       if (pause == Pause::Cancelled) return;
       if (pause == Pause::Polling) {
-        job = parking_.park(std::exchange(machine, nullptr), job.unstarted);
+        job = parking_.park(std::exchange(crew, nullptr), job.unstarted);
       } else if (job.unstarted.empty()) {
         job = parking_.next_job(batch_);
       }
@@ -124,7 +133,7 @@ class GridRunner {
   Launch& launch_;
   const Actions& actions_;
   jit::CompiledKernel* compiled_;
-  const uint64_t blocks_;
+  const uint64_t blocks_;  // or clusters, in a launch that has those
   Parking parking_;
   std::optional<BlockShuffle> shuffle_;
   bool has_helpers_ = false;

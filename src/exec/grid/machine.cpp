@@ -4,19 +4,10 @@ namespace kernspect::exec {
 
 void Machine::start_block(uint64_t number) {
   block_.start(number);
-  last_round_ = {};
-  polling_rounds_ = 0;
   jit_.note_border();
   if (const std::optional<uint64_t>& seed = block_.launch.seed) {
     if (!warp_turns_) warp_turns_ = std::make_unique<WarpTurns>();
     warp_turns_->start_block(*seed, number);
-  }
-}
-
-Pause Machine::resume() {
-  while (true) {
-    if (const std::optional<Pause> pause = run_round()) return *pause;
-    if (should_give_way()) return Pause::Polling;
   }
 }
 
@@ -34,55 +25,58 @@ inline void Machine::step() {
   block_.step();
 }
 
-// Gives nothing if the round has ended with every group waiting or yielding, and the block can go on.
-std::optional<Pause> Machine::run_round() try {
+RoundEnd Machine::run_round() try {
   if (block_.observer) return run_observed_round();
   Scheduler& scheduler = block_.scheduler;
-  while (true) {
+  for (bool has_run = false;; has_run = true) {
     if (scheduler.pick()) {
       block_.blame(block_.program.ops[scheduler.at()]);
-      if (!may_go_on()) return Pause::Cancelled;
+      if (!may_go_on()) return RoundEnd::Cancelled;
       do {
         step();
       } while (scheduler.advance());
     } else if (scheduler.is_finished()) {
-      return Pause::Finished;
-    } else if (!release_waits()) {
-      return std::nullopt;
+      block_.finish();
+      return RoundEnd::Finished;
+    } else if (!block_.waits.release()) {
+      return end_round(has_run);
     }
   }
 } catch (const Fault& fault) {
   throw block_.report(fault);
 }
 
-// For when no group can run. It gives false if the round is over, and then the groups that yielded go on.
-bool Machine::release_waits() {
-  if (block_.waits.release()) return true;
-  if (block_.scheduler.resume_yielded()) return false;
+// The groups that have yielded run again in the next round.
+RoundEnd Machine::end_round(bool has_run) {
+  return block_.scheduler.resume_yielded() || has_run ? RoundEnd::Paused : RoundEnd::Blocked;
+}
+
+KernelError Machine::report_deadlock() {
   block_.blame(block_.program.ops[block_.scheduler.waiting().front().at]);
-  throw block_.waits.deadlock();
+  return block_.report(block_.waits.deadlock());
 }
 
 // An audit compares two rounds, so it needs both in one order.
-std::optional<Pause> Machine::run_observed_round() {
+RoundEnd Machine::run_observed_round() {
   Scheduler& scheduler = block_.scheduler;
-  if (scheduler.is_finished()) return Pause::Finished;
+  if (scheduler.is_finished()) return RoundEnd::Finished;
   block_.observer->start_round();
-  do {
+  for (bool has_run = scheduler.pick();; has_run = true) {
     if (warp_turns_ && !block_.is_audited()) {
       while (const uint32_t operations = warp_turns_->next_turn(scheduler, block_.warps)) {
-        if (!take_turn(operations)) return Pause::Cancelled;
+        if (!take_turn(operations)) return RoundEnd::Cancelled;
       }
     }
     while (scheduler.pick()) {
-      if (!take_turn(UINT32_MAX)) return Pause::Cancelled;
+      if (!take_turn(UINT32_MAX)) return RoundEnd::Cancelled;
     }
     if (scheduler.is_finished()) {
+      block_.finish();
       block_.observer->finish_block();
-      return Pause::Finished;
+      return RoundEnd::Finished;
     }
-  } while (release_waits());
-  return std::nullopt;
+    if (!block_.waits.release()) return end_round(has_run);
+  }
 }
 
 // Gives false if the launch is stopping.
@@ -98,33 +92,6 @@ bool Machine::take_turn(uint32_t operations) {
     } while (scheduler.advance() && operations != 0);
   }
   return true;
-}
-
-// A block that sees the same values at the same addresses twice running is most likely waiting. Giving way
-// costs another machine, so any other that polls goes on for much longer. It may still be waiting, and
-// counting its tries or reading a clock as it does.
-bool Machine::should_give_way() {
-  constexpr uint32_t kPatience = 1024;
-  const Scheduler::Round round = block_.scheduler.end_round();
-  const bool sees_nothing_new =
-      std::exchange(last_round_, round) == round && round.seen != 0 && !round.has_long_loop;
-  if (!round.has_polled || (!sees_nothing_new && ++polling_rounds_ < kPatience)) return false;
-  polling_rounds_ = 0;
-  return true;
-}
-
-// The first round settles the registers, since compiled code leaves dead ones unwritten. Its writes count
-// too, because they may free a block that was audited before this one.
-Outlook Machine::audit() {
-  block_.start_audit();
-  bool goes_on = !run_round();
-  const Digest before = block_.digest_of_state();
-  goes_on = goes_on && !run_round();
-  const BlockMemory::Footprint footprint = block_.end_audit();
-  block_.scheduler.end_round();
-  if (!goes_on || !block_.has_poller() || footprint.has_changed_memory || block_.digest_of_state() != before)
-    return Outlook::Unknown;
-  return footprint.has_used_allocations ? Outlook::NeedsOthers : Outlook::Stuck;
 }
 
 // Every jump ends a group's turn, so no kernel can run for long without coming here.

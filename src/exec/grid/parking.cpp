@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "exec/state/special_registers.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -17,29 +18,40 @@ constexpr uint64_t kMostTurnsForEach = 4096;
 // How long a kernel that waits for the host leaves the host's core to others.
 constexpr std::chrono::microseconds kRest{200};
 
-std::string describe(const Block::Poller& poller) {
-  return fmt::format("{} from ({}) of block ({}) on line {}", count_of(poller.lanes, "thread"),
-                     to_string(poller.place.thread), to_string(poller.place.block), poller.place.ptx_line);
-}
-
 }  // namespace
+
+Parking::Parking(Launch& launch)
+    : launch_(launch),
+      blocks_(grid_of_clusters(launch.shape).volume()),
+      most_resident_(launch.most_resident / launch.shape.cluster.value_or(Dim3{}).volume()) {}
 
 bool Parking::can_start() const {
   return (next_ < blocks_ || !given_back_.empty()) &&
-         (parked_.empty() || parked_.size() + running_ < launch_.most_resident);
+         (parked_.empty() || parked_.size() + running_ < most_resident_);
+}
+
+// Requires: some have not started.
+BlockRange Parking::claim(uint64_t batch) {
+  if (given_back_.empty()) {
+    const uint64_t first = std::exchange(next_, std::min(next_ + (has_parked_ ? 1 : batch), blocks_));
+    return {first, next_};
+  }
+  const auto [first, end] = *given_back_.begin();
+  given_back_.erase(first);
+  if (first + 1 < end) given_back_.emplace(first + 1, end);
+  return {first, first + 1};
 }
 
 // Requires: can_start().
 Parking::Job Parking::start(uint64_t batch) {
   ++running_;
-  if (given_back_.empty()) {
-    const uint64_t first = std::exchange(next_, std::min(next_ + (has_parked_ ? 1 : batch), blocks_));
-    return {.unstarted = {first, next_}};
-  }
-  const auto [first, end] = *given_back_.begin();
-  given_back_.erase(first);
-  if (first + 1 < end) given_back_.emplace(first + 1, end);
-  return {.unstarted = {first, first + 1}};
+  return {.unstarted = claim(batch)};
+}
+
+std::optional<uint64_t> Parking::cancel_one() {
+  const std::lock_guard lock(mutex_);
+  if (next_ == blocks_ && given_back_.empty()) return std::nullopt;
+  return claim(1).first;
 }
 
 Parking::Job Parking::resume() {
@@ -68,11 +80,11 @@ Parking::Job Parking::next_job(uint64_t batch) {
   return parked_.empty() && can_start() ? start(batch) : resume();
 }
 
-Parking::Job Parking::park(MachinePtr machine, BlockRange rest) {
+Parking::Job Parking::park(CrewPtr crew, BlockRange rest) {
   std::unique_lock lock(mutex_);
-  require_room(machine->block().footprint(), parked_.size() * machine->block().footprint());
+  require_room(crew->footprint(), parked_.size() * crew->footprint());
   has_parked_ = true;
-  parked_.push_back(std::move(machine));
+  parked_.push_back(std::move(crew));
   if (!rest.empty()) given_back_.emplace(rest.first, rest.end);
   stop_running();
   if (can_start()) return start(1);
@@ -92,19 +104,13 @@ void Parking::wake_all() {
 void Parking::audit() {
   turns_ = 0;
   has_changed_.notify_all();
-  for (const MachinePtr& machine : parked_) {
-    const Outlook outlook = machine->audit();
+  for (const CrewPtr& crew : parked_) {
+    const Outlook outlook = crew->audit();
     if (outlook == Outlook::Unknown) {
       turns_for_each_ = std::min(2 * turns_for_each_, kMostTurnsForEach);
       return;
     }
-    if (outlook == Outlook::Stuck) {
-      throw machine->block().report_poller(
-          FindingKind::Deadlock,
-          "deadlock: no thread will change the shared memory that these wait for: " +
-              describe(machine->block().poller()),
-          {});
-    }
+    if (outlook == Outlook::Stuck) throw crew->report_stuck();
   }
   if (parked_.empty() || can_start()) return;
   if (launch_.control.is_alone) report_deadlock();
@@ -113,7 +119,7 @@ void Parking::audit() {
 
 void Parking::report_deadlock() const {
   std::vector<const Block*> lowest;
-  for (const MachinePtr& machine : parked_) lowest.push_back(&machine->block());
+  for (const CrewPtr& crew : parked_) lowest.push_back(&crew->polling_block());
   std::ranges::sort(lowest, {}, &Block::number);
   lowest.resize(std::min(lowest.size(), kMostNamed));
 
@@ -123,12 +129,16 @@ void Parking::report_deadlock() const {
     parts.push_back(describe(block->poller()));
     if (block != lowest.front()) others.push_back(block->poller().place);
   }
-  if (parked_.size() > lowest.size()) parts.push_back(count_of(parked_.size() - lowest.size(), "more block"));
+  if (parked_.size() > lowest.size())
+    parts.push_back(count_of(parked_.size() - lowest.size(),
+                             launch_.program.has_clusters ? "more cluster" : "more block"));
   uint64_t unstarted = blocks_ - next_;
   for (const auto& [first, end] : given_back_) unstarted += end - first;
   if (unstarted != 0) {
-    parts.push_back(fmt::format("{} cannot start, since the GPU holds {} at once",
-                                count_of(unstarted, "block"), launch_.most_resident));
+    parts.push_back(
+        fmt::format("{} cannot start, since the GPU holds {} at once",
+                    count_of(unstarted * launch_.shape.cluster.value_or(Dim3{}).volume(), "block"),
+                    launch_.most_resident));
   }
   throw lowest.front()->report_poller(
       FindingKind::Deadlock,

@@ -8,16 +8,18 @@
 // Now and then all workers pause, and each parked block is audited. There is a deadlock if one goes round in
 // a circle that touches only its own memory. There is one too if all go round in circles, none can start, and
 // the caller has promised that nothing else will change the memory that they read.
+//
+// The blocks of a cluster start and pause together, so in a launch with clusters all of this counts those.
 #pragma once
 
 #include <condition_variable>
 #include <deque>
 
-#include "exec/grid/machine.hpp"
+#include "exec/grid/crew.hpp"
 
 namespace kernspect::exec {
 
-using MachinePtr = std::unique_ptr<Machine>;
+using CrewPtr = std::unique_ptr<Crew>;
 
 // Blocks from `first` up to `end`.
 struct BlockRange {
@@ -30,11 +32,13 @@ struct BlockRange {
 // Safe to share between threads.
 class Parking {
  public:
-  explicit Parking(Launch& launch) : launch_(launch), blocks_(launch.shape.grid.volume()) {}
+  explicit Parking(Launch& launch);
+
+  uint64_t most_resident() const { return most_resident_; }
 
   // What a worker does next: resume a block, or else start some. With neither, it may leave.
   struct Job {
-    MachinePtr parked = nullptr;
+    CrewPtr parked = nullptr;
     BlockRange unstarted = {};
   };
 
@@ -44,13 +48,17 @@ class Parking {
 
   // Takes a polling block, and the rest of its worker's batch. Throws KernelError for a deadlock, or for a
   // fault that an audit comes to.
-  Job park(MachinePtr machine, BlockRange rest);
+  Job park(CrewPtr crew, BlockRange rest);
+
+  // Takes one that has not started, which then never does. Requires: the caller is not being audited.
+  std::optional<uint64_t> cancel_one();
 
   // Ends every wait in here. Requires: the launch is stopping.
   void wake_all();
 
  private:
   bool can_start() const;
+  BlockRange claim(uint64_t batch);
   Job start(uint64_t batch);
   Job resume();
   void stop_running();
@@ -59,11 +67,12 @@ class Parking {
 
   Launch& launch_;
   const uint64_t blocks_;
+  const uint64_t most_resident_;
   std::mutex mutex_;
   std::condition_variable has_changed_;
   uint64_t next_ = 0;                        // the lowest block that no worker has claimed
   std::map<uint64_t, uint64_t> given_back_;  // ranges of blocks below that
-  std::deque<MachinePtr> parked_;            // longest first
+  std::deque<CrewPtr> parked_;               // longest first
   uint64_t running_ = 0;                     // workers that have a job
   bool has_parked_ = false;
 

@@ -1,4 +1,6 @@
 // atom and red. Lanes take their turns in order.
+#include "exec/interpret/atomic.hpp"
+
 #include <cstring>
 
 #include "exec/interpret/float_type.hpp"
@@ -7,12 +9,8 @@
 namespace kernspect::exec {
 namespace {
 
-// The new value, from the old one and the operands. `is_shared` says where it is.
-using Update = std::function<uint64_t(uint64_t old, uint64_t b, uint64_t c, bool is_shared)>;
-
 // In global memory, but not in shared, an f32 addition flushes subnormals.
-Update take_float_update(Binder& in) {
-  const Type type = in.instruction.type();
+Update take_float_update(Form& in, Type type) {
   const size_t operation = in.require_one({Modifier::Add, Modifier::Min, Modifier::Max});
   const bool may_flush = !in.take(Modifier::Noftz) && type == Type::F32;
   return [=, exact = FloatType::of(type), flushing = FloatType::of(type, may_flush)](
@@ -30,9 +28,7 @@ Update take_float_update(Binder& in) {
   };
 }
 
-Update take_update(Binder& in) {
-  if (is_float(in.instruction.type())) return take_float_update(in);
-  const IntegerType type = IntegerType::of(in.instruction.type());
+Update take_integer_update(Form& in, IntegerType type) {
   const auto of_values = [type](auto compute) -> Update {
     return [=](uint64_t old, uint64_t b, uint64_t c, bool) {
       return static_cast<uint64_t>(compute(type.value(old), type.value(b), c));
@@ -92,7 +88,7 @@ void run_atomic(const Op& op, Block& block, const Update& update) {
   nearby.move_to(first_address);
   block.for_each_active([&](uint32_t lane) {
     const bool is_shared =
-        op.space == Space::Shared || window_around(block.address_of(op, lane)) == kSharedWindow;
+        has_short_addresses(op.space) || window_around(block.address_of(op, lane)) == kSharedWindow;
     const uint64_t size = sizeof(T) * count;
     uint8_t* host = nearby.try_resolve(block.address_of(op, lane), size, size);
     if (host == nullptr) host = resolve_update(op, block, size, lane);
@@ -138,13 +134,66 @@ bool is_counting(const Binder& in) {
          std::ranges::all_of(in.op.out, is_word) && simd_level() != SimdLevel::None;
 }
 
+using Bits128 = unsigned __int128;
+
+// Returns what was there.
+#if defined(__x86_64__)
+[[gnu::target("cx16")]]
+#endif
+Bits128 swap_if_equal(uint8_t* host, Bits128 expected, Bits128 value) {
+  return __sync_val_compare_and_swap(reinterpret_cast<Bits128*>(host), expected, value);
+}
+
+// in: the address, the halves of the value, and those of what a compare-and-swap writes.
+void run_wide_atomic(const Op& op, Block& block) {
+  const uint64_t first_address = block.address_of(op, block.active().first());
+  block.for_each_active([&](uint32_t lane) {
+    const auto value = [&](size_t index) {
+      return Bits128{block.registers.read(op.in[index + 1], lane)} << 64 |
+             block.registers.read(op.in[index], lane);
+    };
+    uint8_t* host =
+        block.memory.resolve(Site::of(op, Access::Modify), block.address_of(op, lane), sizeof(Bits128), lane);
+    Bits128 expected = value(1);
+    Bits128 old = swap_if_equal(host, expected, value(3));
+    while (old != expected && op.source->has(Modifier::Exch)) {
+      expected = old;
+      old = swap_if_equal(host, expected, value(3));
+    }
+    for (size_t i = 0; i < op.out.size(); ++i)
+      block.registers.write(op.out[i], lane, static_cast<uint64_t>(old >> 64 * i));
+  });
+  block.note_poll(op, first_address);
+}
+
 }  // namespace
+
+Update take_update(Form& form, Type type) {
+  return is_float(type) ? take_float_update(form, type) : take_integer_update(form, IntegerType::of(type));
+}
+
+void update_range(const Update& update, uint32_t size, std::span<uint8_t> range, const uint8_t* values,
+                  bool is_shared) {
+  for (size_t at = 0; at < range.size(); at += size) {
+    uint64_t value = 0;
+    std::memcpy(&value, values + at, size);
+    if (size == 2) apply<uint16_t>(&range[at], update, value, 0, is_shared);
+    if (size == 4) apply<uint32_t>(&range[at], update, value, 0, is_shared);
+    if (size == 8) apply<uint64_t>(&range[at], update, value, 0, is_shared);
+  }
+}
 
 void bind_atomic(Binder& in) {
   const uint32_t size = bytes_of(in.instruction.type());
   if (size < 2) throw Unsupported{"one of its types is not supported"};
   in.take(ptx::ModifierGroup::Order);
-  in.action.run = [size, counts = is_counting(in), update = take_update(in)](const Op& op, Block& block) {
+  if (size == sizeof(Bits128)) {
+    in.require_one({Modifier::Exch, Modifier::Cas});
+    in.action.run = run_wide_atomic;
+    return;
+  }
+  in.action.run = [size, counts = is_counting(in), update = take_update(in, in.instruction.type())](
+                      const Op& op, Block& block) {
     if (counts && try_counting(op, block)) return;
     if (size == 2) run_atomic<uint16_t>(op, block, update);
     if (size == 4) run_atomic<uint32_t>(op, block, update);

@@ -47,7 +47,11 @@ void bind_family(Binder& in) {
     case Family::Warp: return bind_warp(in);
     case Family::Barrier: return bind_barrier(in);
     case Family::Matrix: return bind_matrix(in);
-    case Family::Hint: in.action.run = [](const Op&, Block&) {}; return;
+    case Family::WarpGroup: return bind_warp_group(in);
+    case Family::TensorMemory: return bind_tensor_memory(in);
+    case Family::Bulk: return bind_bulk(in);
+    case Family::Cluster: return bind_cluster(in);
+    case Family::Texture: return bind_texture(in);
     default: throw Unsupported{};
   }
 }
@@ -60,6 +64,7 @@ Action bind(const Program& program, const Op& op) {
     case Transfer::Refusal: return {refuse};
     default: break;
   }
+  if (family_of(*op.source) == Family::Hint) return {[](const Op&, Block&) {}};
   Binder in(program, op);
   bind_family(in);
   in.finish();
@@ -80,6 +85,23 @@ void Binder::use_lanes(LaneFunction compute, Rounding rounding) {
 void Binder::use_meeting(Finish finish) {
   action.run = [](const Op& self, Block& block) { block.waits.arrive_at_collective(self, block.active()); };
   action.finish = std::move(finish);
+}
+
+void Binder::use_gate(Pass pass) {
+  action.run = [](const Op& self, Block& block) { block.waits.arrive_at_gate(self); };
+  action.pass = std::move(pass);
+}
+
+Fault lacks_lanes(const Op& op, uint32_t warp, uint32_t lanes) {
+  return {FindingKind::Sync, warp * kWarpSize + std::countr_zero(lanes),
+          fmt::format("'{}' needs all 32 threads of a warp, but only {} are running", op.source->text,
+                      std::popcount(lanes))};
+}
+
+Fault refusal_at_run(const Op& op, uint32_t lane, std::string_view reason) {
+  return {std::nullopt, lane,
+          fmt::format("the CPU device does not support '{}': {}", op.source->text, reason),
+          ErrorCode::UnsupportedInstruction};
 }
 
 void require_supported(const Program& program, const Op& op) {

@@ -33,10 +33,65 @@ class Binder : public Form {
   // For a collective, which runs once its members have met.
   void use_meeting(Finish finish);
 
+  // Calls `run(op, block, lane)` for each active lane.
+  template <class Run>
+  void use_each_lane(Run run) {
+    action.run = [run](const Op& self, Block& block) {
+      block.for_each_active([&](uint32_t lane) { run(self, block, lane); });
+    };
+  }
+
+  // For a gate.
+  void use_gate(Pass pass);
+
+  // Takes the modifiers that only say how threads meet at an instruction.
+  void take_meeting() {
+    take(Modifier::Sync);
+    take(Modifier::Aligned);
+  }
+
   const Program& program;
   const Op& op;
   Action action;
 };
+
+// For a collective. A warp whose 32 lanes are all there has nobody to wait for, so it gets `run(warp)` at
+// once.
+template <class Run>
+void for_whole_warps(const Op& op, Block& block, const Run& run) {
+  std::optional<Mask> partial;
+  block.for_each_active_warp([&](uint32_t warp, uint32_t lanes) {
+    if (lanes == kWholeWarp) return run(warp);
+    if (!partial) partial.emplace();
+    partial->warps[warp] = lanes;
+  });
+  if (partial) block.waits.arrive_at_collective(op, *partial);
+}
+
+// The fault of a warp that has come to `op` with only `lanes`.
+Fault lacks_lanes(const Op& op, uint32_t warp, uint32_t lanes);
+
+// For a collective whose `run(op, block, warp)` needs all 32 lanes.
+template <class Run>
+void use_for_warp(Binder& in, const Run& run) {
+  in.take_meeting();
+  in.use_meeting(
+      [run](const Op& op, Block& block, uint32_t warp, uint32_t lanes, uint32_t, const WarpValues&) {
+        if (lanes != kWholeWarp) throw lacks_lanes(op, warp, lanes);
+        run(op, block, warp);
+      });
+  in.action.run = [run](const Op& op, Block& block) {
+    for_whole_warps(op, block, [&](uint32_t warp) { run(op, block, warp); });
+  };
+}
+
+// For what only shows in the values of an instruction's operands that we cannot run it.
+Fault refusal_at_run(const Op& op, uint32_t lane, std::string_view reason);
+
+// What operand `index` holds in one lane, for an operation that has Op::operand.
+inline uint64_t value_of(const Op& op, const Block& block, size_t index, uint32_t lane, size_t part = 0) {
+  return block.registers.read(op.operand(index)[part], lane);
+}
 
 void bind_integer(Binder& in);
 void bind_float(Binder& in);
@@ -52,6 +107,11 @@ void bind_call(Binder& in);
 void bind_warp(Binder& in);
 void bind_barrier(Binder& in);
 void bind_matrix(Binder& in);
+void bind_warp_group(Binder& in);
+void bind_tensor_memory(Binder& in);
+void bind_bulk(Binder& in);
+void bind_cluster(Binder& in);
+void bind_texture(Binder& in);
 
 // These need no instruction, since the end of a function or of a basic block has none of its own.
 void run_jump(const Op& op, Block& block);
@@ -72,7 +132,6 @@ struct IntegerWidths {
 // the same with vector instructions, and leave all others as they are.
 void vectorize_integer(Binder& in, const IntegerForm& form, const IntegerWidths& widths);
 void vectorize_arithmetic(Binder& in);
-void vectorize_product(Binder& in);
 void vectorize_rounding_to_tf32(Binder& in);
 void vectorize_tile_load(Binder& in);
 void vectorize_comparison(Binder& in);

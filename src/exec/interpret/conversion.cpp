@@ -106,6 +106,24 @@ void bind_float_to_float(Binder& in) {
   });
 }
 
+void bind_from_scales(Binder& in) {
+  in.take(Modifier::Rn);
+  in.use_lanes([](Lane& x) {
+    return kBF16.encode(decode_e8m0(static_cast<uint8_t>(x.a))) |
+           kBF16.encode(decode_e8m0(static_cast<uint8_t>(x.a >> 8))) << 16;
+  });
+}
+
+void bind_to_scales(Binder& in) {
+  const FloatType from = FloatType::of(in.instruction.types[1]);
+  const bool rounds_up = in.require_one({Modifier::Rz, Modifier::Rp}) == 1;
+  in.use_lanes([from, rounds_up, stays_finite = in.take(Modifier::Satfinite)](Lane& x) {
+    const auto encode = [&](double value) -> uint64_t { return encode_e8m0(value, rounds_up, stays_finite); };
+    if (from.count == 2) return encode(from.decode(x.a, 1)) << 8 | encode(from.decode(x.a, 0));
+    return encode(from.decode(x.a)) << 8 | encode(from.decode(x.b));
+  });
+}
+
 void bind_pack(Binder& in) {
   const IntegerType to = IntegerType::of(in.instruction.type());
   in.require_one({Modifier::Sat});
@@ -121,6 +139,8 @@ void bind_pack(Binder& in) {
 void choose_conversion(Binder& in) {
   const Type to = in.instruction.types[0];
   const Type from = in.instruction.types[1];
+  if (from == Type::UE8M0x2) return bind_from_scales(in);
+  if (to == Type::UE8M0x2) return bind_to_scales(in);
   if (is_float(from)) return is_float(to) ? bind_float_to_float(in) : bind_float_to_integer(in);
   if (!is_integer(from)) throw Unsupported{"one of its types is not supported"};
   return in.use_lanes([encoder = FloatEncoder(in), type = IntegerType::of(from)](Lane& x) {

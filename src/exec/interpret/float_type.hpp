@@ -57,6 +57,9 @@ inline FloatType FloatType::of(Type type, bool flushes) {
     case Type::E4M3x2: return {kE4M3, 8, 2, flushes};
     case Type::E5M2: return {kE5M2, 8, 1, flushes};
     case Type::E5M2x2: return {kE5M2, 8, 2, flushes};
+    case Type::E3M2x2: return {kE3M2, 8, 2, flushes};
+    case Type::E2M3x2: return {kE2M3, 8, 2, flushes};
+    case Type::E2M1x2: return {kE2M1, 4, 2, flushes};
     default: throw Unsupported{"one of its types is not supported"};
   }
 }

@@ -40,10 +40,9 @@ void bind_mov(Binder& in) {
   if (in.op.clock) in.action.run = read_clock;
 }
 
-// Global, constant and parameter addresses are already generic.
+// Global and constant addresses are already generic.
 uint64_t window_of(Space space) {
-  if (space == Space::ClusterShared) throw Unsupported{"clusters are out of its scope"};
-  if (space == Space::Shared) return kSharedWindow;
+  if (space == Space::Shared || space == Space::ClusterShared) return kSharedWindow;
   return space == Space::Local ? kLocalWindow : 0;
 }
 
@@ -51,6 +50,11 @@ void bind_cvta(Binder& in) {
   const uint64_t window = window_of(in.instruction.space());
   const bool leaves_generic = in.take(Modifier::To);
   if (bits_of(in.instruction.type()) != 64) throw Unsupported{"a generic address needs 64 bits"};
+  if (in.instruction.space() == Space::Param) {
+    return in.use_lanes([](Lane& x) {
+      return x.a - kShortParameters < kShortParameterBytes ? x.a - kShortParameters + kParameterWindow : x.a;
+    });
+  }
   if (window == 0) return bind_copy_of_register(in);
   in.use_lanes([=](Lane& x) {
     if (!leaves_generic) return window + static_cast<uint64_t>(sign_extend(x.a, 32));
@@ -58,7 +62,8 @@ void bind_cvta(Binder& in) {
   });
 }
 
-bool is_in_space(const AddressSpace& memory, uint64_t address, Space space) {
+bool is_in_space(const Block& block, uint64_t address, Space space) {
+  const AddressSpace& memory = block.launch.memory;
   const uint64_t start = window_around(address);
   const auto is_constant = [&] {
     return address >= kAllocationStart && address < kDeviceEnd &&
@@ -66,6 +71,7 @@ bool is_in_space(const AddressSpace& memory, uint64_t address, Space space) {
   };
   switch (space) {
     case Space::Shared:
+      return start == kSharedWindow && (block.cluster.size() == 1 || rank_in(address) == block.rank);
     case Space::ClusterShared: return start == kSharedWindow;
     case Space::Local: return start == kLocalWindow;
     case Space::Param: return start == kParameterWindow;
@@ -76,8 +82,7 @@ bool is_in_space(const AddressSpace& memory, uint64_t address, Space space) {
 
 void test_space(const Op& op, Block& block) {
   block.for_each_active([&](uint32_t lane) {
-    const bool holds =
-        is_in_space(block.launch.memory, block.registers.read(op.in[0], lane), op.source->space());
+    const bool holds = is_in_space(block, block.registers.read(op.in[0], lane), op.source->space());
     block.registers.write(op.out[0], lane, holds ? 1 : 0);
   });
 }

@@ -67,17 +67,29 @@ void use_simd(Binder& in, const Run& run) {
 #endif
 }
 
-// For a collective. A warp whose 32 lanes are all there has nobody to wait for, so it gets `run(warp)` at
-// once.
+// Calls `run.operator()<kWords>()` in the best instruction set, with the number of words in one of its
+// vectors.
+#if defined(__x86_64__)
 template <class Run>
-void for_whole_warps(const Op& op, Block& block, const Run& run) {
-  std::optional<Mask> partial;
-  block.for_each_active_warp([&](uint32_t warp, uint32_t lanes) {
-    if (lanes == kWholeWarp) return run(warp);
-    if (!partial) partial.emplace();
-    partial->warps[warp] = lanes;
-  });
-  if (partial) block.waits.arrive_at_collective(op, *partial);
+[[gnu::target("avx2,fma,f16c,bmi,bmi2,popcnt"), gnu::flatten]] void call_with_avx2(const Run& run) {
+  run.template operator()<8>();
+}
+
+template <class Run>
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma,f16c,bmi,bmi2,popcnt"), gnu::flatten]] void
+call_with_avx512(const Run& run) {
+  run.template operator()<16>();
+}
+#endif
+
+template <class Run>
+void call_with_simd(const Run& run) {
+#if defined(__x86_64__)
+  static const SimdLevel kLevel = simd_level();
+  if (kLevel == SimdLevel::Avx512) return call_with_avx512(run);
+  if (kLevel == SimdLevel::Avx2) return call_with_avx2(run);
+#endif
+  run.template operator()<4>();
 }
 
 // What a row holds for values of type T.

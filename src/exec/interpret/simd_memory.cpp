@@ -225,7 +225,9 @@ void vectorize(Binder& in) {
   const Op& op = in.op;
   const std::span<const Slot> values =
       kAccess == Access::Read ? std::span(op.out) : std::span(op.in).subspan(1);
-  if (!std::ranges::all_of(values, holds<T>) || op.space == Space::Local || op.is_indivisible) return;
+  if (!std::ranges::all_of(values, holds<T>) || op.space == Space::Local ||
+      op.space == Space::ClusterShared || op.is_indivisible)
+    return;
   if (op.in[0].width == Width::Long) use_simd<transfer<T, uint64_t, kAccess>>(in);
   if (op.in[0].width == Width::Word && op.space == Space::Shared)
     use_simd<transfer<T, uint32_t, kAccess>>(in);

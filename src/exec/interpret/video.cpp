@@ -1,4 +1,5 @@
 // The video instructions: arithmetic on the bytes and halves of a word.
+#include <algorithm>
 #include "exec/interpret/binder.hpp"
 #include "exec/ir/comparison.hpp"
 
@@ -73,12 +74,14 @@ class VideoBinder {
   void bind_packed(std::string_view name, uint32_t bits) {
     const Operation operation = take_operation(in_, name);
     in_.use_lanes([=, is_signed = is_signed_, saturates = in_.take(Modifier::Sat),
-                   sums = in_.take(Modifier::Add)](Lane& x) {
+                   sums = in_.take(Modifier::Add), written = parts_named(0, bits, 0),
+                   of_a = parts_named(1, bits, 0), of_b = parts_named(2, bits, 32 / bits)](Lane& x) {
+      const uint64_t both = (x.a & UINT32_MAX) | x.b << 32;
       uint64_t result = x.c;
-      for (uint32_t shift = 0; shift < 32; shift += bits) {
-        const Part to{shift, {bits, is_signed[0]}};
-        Wide value = operation(Part{shift, {bits, is_signed[1]}}.read(x.a),
-                               Part{shift, {bits, is_signed[2]}}.read(x.b));
+      for (const uint32_t index : written) {
+        const Part to{index * bits, {bits, is_signed[0]}};
+        Wide value = operation(Part{of_a[index] * bits, {bits, is_signed[1]}}.read(both),
+                               Part{of_b[index] * bits, {bits, is_signed[2]}}.read(both));
         if (saturates) value = to.type.saturate(value);
         result = sums ? result + static_cast<uint64_t>(value) : to.merge(result, value);
       }
@@ -102,6 +105,18 @@ class VideoBinder {
   }
 
  private:
+  // For a packed form, lowest first. Those of the sources count through both of them, and by default from
+  // `first`.
+  std::vector<uint32_t> parts_named(size_t index, uint32_t bits, uint32_t first) const {
+    const Selector& selector = in_.operand(index).selector;
+    std::vector<uint32_t> parts(selector.parts.rend() - selector.count, selector.parts.rend());
+    while (selector.is_whole() && parts.size() < 32 / bits) parts.push_back(first++);
+    const auto is_outside = [&](uint32_t part) { return part * bits >= (index == 0 ? 32 : 64); };
+    if ((index != 0 && parts.size() != 32 / bits) || std::ranges::any_of(parts, is_outside))
+      throw Unsupported{"its selectors are not supported"};
+    return parts;
+  }
+
   Part part(size_t index) const { return Part::of(in_.operand(index), is_signed_[index]); }
 
   Binder& in_;

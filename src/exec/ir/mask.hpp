@@ -9,6 +9,7 @@ namespace kernspect::exec {
 
 inline constexpr uint32_t kWarpSize = 32;
 inline constexpr uint32_t kMostWarps = 32;
+inline constexpr uint32_t kWarpsInGroup = 4;
 inline constexpr uint32_t kWholeWarp = 0xffffffff;
 
 constexpr uint32_t warps_in(uint64_t lanes) {
@@ -58,6 +59,12 @@ struct alignas(32) Mask {
 
   void remove(const Mask& other) {
     for (uint32_t warp = 0; warp < kMostWarps; ++warp) warps[warp] &= ~other.warps[warp];
+  }
+
+  Mask common(const Mask& other) const {
+    Mask both;
+    for (uint32_t warp = 0; warp < kMostWarps; ++warp) both.warps[warp] = warps[warp] & other.warps[warp];
+    return both;
   }
 
   // Without the lanes before `first`.

@@ -9,6 +9,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <span>
 
 #include "exec/ir/form.hpp"
 #include "exec/ir/mask.hpp"
@@ -27,7 +28,7 @@ struct Slot {
 
 // Shared and local addresses are 32 bits wide, whatever register holds them.
 constexpr bool has_short_addresses(ptx::Space space) {
-  return space == ptx::Space::Shared || space == ptx::Space::Local;
+  return space == ptx::Space::Shared || space == ptx::Space::ClusterShared || space == ptx::Space::Local;
 }
 
 // The pointers that an address may come from. lower/origins.hpp explains them.
@@ -79,6 +80,7 @@ enum class Transfer : uint8_t {
   Trap,     // Nowhere, since it ends the launch.
   Refusal,  // The same, for an instruction that we cannot run.
   Return,   // To the operation after their call.
+  Gate,     // To the next operation, once something lets them pass. See Action::pass.
   Other,    // To a function or to one of several targets, or on after a change to the stack or the heap.
 };
 
@@ -107,7 +109,10 @@ struct Op {
   Space space = Space::Generic;
   uint32_t origin = 0;  // into Program::origins
   std::optional<uint32_t> fixed_access =
-      {};                            // its number, if it reaches the same shared memory in every block
+      {};  // its number, if it reaches the same shared memory in every block
+  // For the families with long lists of operands: where each operand starts in `in`, and then the end of
+  // that.
+  std::vector<uint16_t> operand_starts = {};
   std::optional<Address> from = {};  // of a copy
   std::vector<uint32_t> arrays =
       {};  // in Program::arrays, of which it must stay within one; none if in doubt
@@ -125,6 +130,11 @@ struct Op {
   uint32_t detail = 0;
 
   Address address() const { return {in[0], offset, space, origin}; }
+  std::span<const Slot> operand(size_t index) const {
+    return std::span(in).subspan(operand_starts.at(index),
+                                 operand_starts.at(index + 1) - operand_starts[index]);
+  }
+
   bool ends_launch() const { return transfer == Transfer::Trap || transfer == Transfer::Refusal; }
 };
 
@@ -235,7 +245,11 @@ struct Program {
   uint64_t local_size = 0;      // for each lane
   bool uses_variables = false;  // and so has addresses in it that belong to one module
   bool moves_stack = false;
-  bool has_unbounded_stack = false;    // through recursion or alloca
+  bool has_unbounded_stack = false;  // through recursion or alloca
+  uint32_t architecture = 80;        // of the GPU whose tensor cores it imitates
+  // Whether its clusters have several blocks. memory/addresses.hpp says what that does to shared addresses.
+  bool has_clusters = false;
+  bool has_mbarriers = false;
   bool predates_memory_model = false;  // Its target is older than sm_70.
 
   // From one lane's local memory to the next.

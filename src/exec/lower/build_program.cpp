@@ -181,6 +181,8 @@ void give_addresses(Program& program) {
 std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t function, const Kernel& kernel,
                                        Variables& variables, const BuildOptions& options) {
   auto program = std::make_unique<Program>();
+  program->architecture = options.architecture;
+  program->has_clusters = options.has_clusters;
   const std::vector<OrderedFunction> order = order_by_calls(module, function);
   program->routines =
       read_routines(module, order, options.optimize && !options.checks.profile, options.checks.init);

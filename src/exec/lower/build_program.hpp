@@ -13,6 +13,8 @@ struct BuildOptions {
   // `cp.async`. A profile leaves the code as it is written, and `init` keeps local variables in memory.
   CheckOptions checks = {};
 
+  uint32_t architecture = 80;
+  bool has_clusters = false;
   // Throws Unsupported for an operation that cannot be run.
   void (*require_supported)(const Program&, const Op&) = nullptr;
 };

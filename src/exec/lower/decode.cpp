@@ -13,13 +13,8 @@ void decode_integer(Decoder& in) {
   if (in.instruction.has(Modifier::Cc)) op.out.push_back(in.context.program.carry);
 }
 
-// The scalar forms select parts of their registers and negate them, which is part of their meaning.
+// These select parts of their registers and negate them, which is part of their meaning.
 void decode_video(Decoder& in) {
-  const std::string_view name = in.instruction.info().name;
-  if (name.ends_with('2') || name.ends_with('4')) {
-    in.emit_plain();
-    return;
-  }
   const auto bare = [&in](size_t index) {
     Operand operand = in.operand(index);
     operand.selector = {};
@@ -89,11 +84,8 @@ void require_decodable(const Decoder& in, Family family) {
   if (family == Family::None) throw Unsupported{};
   if (ptx::is_slip(in.context.module, in.context.routine.body, instruction))
     throw Unsupported{"ptxas accepts this form, but the PTX ISA does not say what it does"};
-  const auto is_narrow = [](Type type) { return type >= Type::E4M3x4 && type <= Type::B1024; };
-  if (std::ranges::any_of(instruction.types, is_narrow))
-    throw Unsupported{"one of its types is not supported"};
+  if (family >= Family::Matrix || family == Family::Hint) return;
   const bool moves_data = family == Family::Memory || instruction.opcode == Opcode::Mov;
-  if (instruction.type() == Type::B128 && !moves_data) throw Unsupported{"128-bit values can only be moved"};
   if (instruction.vector_size > 1 && !moves_data && family != Family::Atomic)
     throw Unsupported{"it takes no vectors"};
 }
@@ -115,7 +107,12 @@ void decode_instruction(Decoder& in) {
     case Family::Warp: return decode_warp(in);
     case Family::Barrier: return decode_barrier(in);
     case Family::Matrix: return decode_matrix(in);
-    case Family::Hint: return Form(in.instruction).finish();
+    case Family::WarpGroup: decode_listed(in).transfer = Transfer::Gate; return;
+    case Family::TensorMemory: return decode_tensor_memory(in);
+    case Family::Bulk: return decode_bulk(in);
+    case Family::Cluster: return decode_cluster(in);
+    case Family::Texture: decode_listed(in); return;
+    case Family::Hint: return;
     default: in.emit_plain();
   }
 }

@@ -21,4 +21,10 @@ void decode_atomic(Decoder& in);
 void decode_mbarrier(Decoder& in);
 void decode_matrix(Decoder& in);
 
+// For the families whose handlers find their operands through Op::operand.
+Op& decode_listed(Decoder& in);
+void decode_bulk(Decoder& in);
+void decode_cluster(Decoder& in);
+void decode_tensor_memory(Decoder& in);
+
 }  // namespace kernspect::exec

@@ -51,24 +51,30 @@ void decode_copy(Decoder& in) {
 }
 
 void decode_product(Decoder& in) {
-  if (in.operand_count() != 4) throw Unsupported{"only dense products of the usual types are supported"};
-  const std::array<Type, 4> types = product_types(in.instruction);
-  std::vector<Slot> sources;
-  for (size_t i = 1; i < types.size(); ++i)
-    std::ranges::copy(in.sources(in.operand(i), bits_of(types[i]) < 32 ? Type::B32 : types[i]),
-                      std::back_inserter(sources));
-  in.emit(in.destinations(in.operand(0)), std::move(sources)).collective = Collective{};
+  decode_listed(in).collective = Collective{};
 }
 
 // Those of wmma have the stride as their last source, if they give one.
 void decode_matrix_transfer(Decoder& in) {
   const Instruction& instruction = in.instruction;
   const bool stores = instruction.opcode == Opcode::WmmaStore || instruction.opcode == Opcode::Stmatrix;
-  const Type held = bits_of(instruction.type()) < 32 ? Type::B32 : instruction.type();
+  const bool is_packed = bits_of(instruction.type()) < 32 || instruction.type() == Type::B8x16;
+  const Type held = is_packed ? Type::B32 : instruction.type();
   std::vector<Slot> sources = stores ? in.sources(in.operand(1), held) : std::vector<Slot>{};
   if (in.operand_count() > 2) sources.push_back(in.source(2));
   std::vector<Slot> results = stores ? std::vector<Slot>{} : in.destinations(in.operand(0));
   in.emit_access(stores ? 0 : 1, std::move(results), sources).collective = Collective{};
+}
+
+// It has both halves of the value, and then those of what a compare-and-swap writes.
+void decode_wide_atomic(Decoder& in) {
+  const auto halves = [&in](size_t index) {
+    return with_halves(in, in.operand(index), in.sources(in.operand(index), Type::B128));
+  };
+  std::vector<Slot> values = halves(2);
+  std::ranges::copy(halves(in.instruction.has(Modifier::Cas) ? 3 : 2), std::back_inserter(values));
+  in.emit_access(1, in.operand(0).is(OperandKind::Sink) ? std::vector<Slot>{} : halves(0), values).polls =
+      true;
 }
 
 }  // namespace
@@ -86,6 +92,7 @@ void decode_memory(Decoder& in) {
 // After the address come the value of each element, and what a compare-and-swap writes.
 void decode_atomic(Decoder& in) {
   const Instruction& instruction = in.instruction;
+  if (instruction.type() == Type::B128) return decode_wide_atomic(in);
   const size_t first = instruction.opcode == Opcode::Atom ? 1 : 0;
   std::vector<Slot> values = in.sources(in.operand(first + 1), instruction.type());
   values.push_back(instruction.has(Modifier::Cas) ? in.source(in.operand(first + 2), instruction.type())
@@ -104,6 +111,7 @@ void decode_mbarrier(Decoder& in) {
     in.emit_plain();
     return;
   }
+  in.context.program.has_mbarriers = true;
   const size_t first = writes_operand(in.instruction, 0) ? 1 : 0;
   const Slot result = first == 1 ? in.destination(in.operand(0)) : in.context.program.sink;
   const Slot operand =

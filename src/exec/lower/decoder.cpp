@@ -1,4 +1,5 @@
 #include "exec/lower/decoder.hpp"
+#include "exec/memory/addresses.hpp"
 
 namespace kernspect::exec {
 
@@ -52,11 +53,25 @@ Slot Decoder::sum(Slot base, int64_t offset, Width width) {
   return compute(Opcode::Add, {width == Width::Long ? Type::U64 : Type::U32}, width, {base, addend}).out[0];
 }
 
+// Adds the start of the block's own shared memory to a shared address, or with -1 takes it off.
+Slot Decoder::add_rank(Slot address, int64_t times, Width width) {
+  const Slot step = context.rows.constant(Width::Word, static_cast<uint64_t>(times) << kRankShift);
+  const Slot rank = context.rows.special(Special::ClusterCtaRank, 0);
+  const Slot moved = compute(Opcode::Mad, {Type::U32}, Width::Word, {rank, step, address}).out[0];
+  return width == Width::Long ? compute(Opcode::Cvt, {Type::U64, Type::U32}, width, {moved}).out[0] : moved;
+}
+
 Slot Decoder::special(const Operand& value) {
   const auto which = static_cast<Special>(value.id);
-  const bool is_of_cluster = which >= Special::ClusterId && which <= Special::ClusterNctaid;
-  if (is_of_cluster || which > Special::Environment)
+  if (which == Special::Counter || which == Special::Counter64 || which == Special::CurrentGraph)
     throw Unsupported{"it reads a special register that is not supported"};
+  if (which == Special::ClusterId) {
+    const auto axis = static_cast<uint32_t>(value.value);
+    return compute(Opcode::Div, {Type::U32}, Width::Word,
+                   {context.rows.special(Special::Ctaid, axis),
+                    context.rows.special(Special::ClusterNctaid, axis)})
+        .out[0];
+  }
   // NVIDIA does not document these. Its OpenCL compiler reads offsets from the first six, which are 0 in our
   // launches, and the size of the launch from later ones, for which 0 would be wrong.
   constexpr int64_t kEnvironmentOffsets = 6;
@@ -131,17 +146,25 @@ Slot Decoder::source(const Operand& value, Type type) {
     case OperandKind::Local:
     case OperandKind::Global: {
       const Address place = place_of(value);
-      if (place.base.width == Width::Long && width != Width::Long && type != Type::None)
-        throw Unsupported{"this address needs 64 bits"};
+      if (place.base.width == Width::Long && width != Width::Long && type != Type::None) {
+        if (place.space != Space::Param || bits_of(type) != 32)
+          throw Unsupported{"this address needs 64 bits"};
+        return context.rows.constant(
+            width, static_cast<uint64_t>(place.offset) - kParameterWindow + kShortParameters);
+      }
       const Width wanted = type == Type::None ? Width::Long : width;
       if (place.base.row == context.program.frame.row) return sum(place.base, place.offset, wanted);
+      if (place.space == Space::Shared && context.program.has_clusters)
+        return add_rank(context.rows.constant(Width::Word, static_cast<uint64_t>(place.offset)), 1, wanted);
       return context.rows.constant(wanted, static_cast<uint64_t>(place.offset));
     }
     case OperandKind::Indexed: {
       const Address place = place_of_element(value);
       if (place.base.width == Width::Long && width != Width::Long)
         throw Unsupported{"this address needs 64 bits"};
-      return sum(place.base, place.offset, width);
+      const Slot address = sum(place.base, place.offset, width);
+      return place.space == Space::Shared && context.program.has_clusters ? add_rank(address, 1, width)
+                                                                          : address;
     }
     case OperandKind::Vector:
       if (value.elements.size() == 1) return source(value.elements[0], type);
@@ -173,20 +196,32 @@ std::vector<Slot> Decoder::destinations(const Operand& vector) {
 
 Address Decoder::address(const Operand& brackets, Space space) {
   Address place = place_in(brackets, space);
-  if (has_short_addresses(place.space)) return place;
-  const size_t index = &instruction - context.routine.body.instructions.data();
-  place.origin = static_cast<uint32_t>(context.program.origins.size());
-  context.program.origins.push_back(place.space == Space::Param ? Origin{} : context.origins[index]);
+  if (!has_short_addresses(place.space)) place.origin = add_origin(place.space);
   return place;
+}
+
+uint32_t Decoder::add_origin(Space space) {
+  const size_t index = &instruction - context.routine.body.instructions.data();
+  context.program.origins.push_back(space == Space::Param ? Origin{} : context.origins[index]);
+  return static_cast<uint32_t>(context.program.origins.size() - 1);
+}
+
+Slot Decoder::address_value(const Operand& brackets) {
+  if (brackets.elements.empty()) throw Unsupported{"its address has a form that is not supported"};
+  return source(brackets.elements[0], Type::B64);
 }
 
 Address Decoder::place_in(const Operand& brackets, Space space) {
   if (!brackets.is(OperandKind::Address) || brackets.elements.size() != 1)
     throw Unsupported{"its address has a form that is not supported"};
-  if (space == Space::ClusterShared || space == Space::Tex)
-    throw Unsupported{"clusters and textures are out of its scope"};
+  if (space == Space::Tex) throw Unsupported{"the texture state space is not supported"};
+  if (space == Space::ClusterShared && !context.program.has_clusters) space = Space::Shared;
   const Operand& base = brackets.elements[0];
-  if (base.is(OperandKind::Register)) return {context.slots.slot_of(base.id), base.value, space};
+  if (base.is(OperandKind::Register)) {
+    const Slot held = context.slots.slot_of(base.id);
+    const bool has_rank = space == Space::Shared && context.program.has_clusters;
+    return {has_rank ? add_rank(held, -1, Width::Word) : held, base.value, space};
+  }
   if (base.is(OperandKind::Local) || base.is(OperandKind::Global)) return place_of(base);
   if (base.is(OperandKind::Indexed)) return place_of_element(base);
   return {source(base, Type::B64), 0, space};

@@ -44,6 +44,9 @@ class Decoder {
   Slot destination(const ptx::Operand& target);
   std::vector<Slot> destinations(const ptx::Operand& vector);
   Address address(const ptx::Operand& brackets, ptx::Space space);
+  // The same as one value, which in shared memory has the rank of its block.
+  Slot address_value(const ptx::Operand& brackets);
+  uint32_t add_origin(ptx::Space space);
   Location location(const ptx::Operand& passed, ptx::Type type);
 
   // The result of each of these is valid until the next call.
@@ -63,6 +66,7 @@ class Decoder {
   Address place_of(const ptx::Operand& variable);
   Address place_of_element(const ptx::Operand& indexed);
   Slot special(const ptx::Operand& value);
+  Slot add_rank(Slot address, int64_t times, Width width);
   Slot sum(Slot base, int64_t offset, Width width);
   Op& compute(Opcode opcode, std::array<Type, 2> types, Width width, std::vector<Slot> in);
 

@@ -70,7 +70,7 @@ Frequency InvariantFinder::frequency_of(std::span<const Operand> operands) const
     if (operand.is(OperandKind::Special)) {
       const auto special = static_cast<Special>(operand.id);
       if (special == Special::Ctaid) own = Frequency::EachBlock;
-      if (special >= Special::Clock) own = Frequency::EachTime;
+      if (special >= Special::Clock || special == Special::ClusterId) own = Frequency::EachTime;
     }
     most = std::max(most, own);
   }

@@ -87,6 +87,11 @@ class OriginFinder {
       for (const Operand& operand : instruction.operands) {
         if (operand.is(OperandKind::Address) && operand.elements.size() == 1)
           origins_[index] = value_of(operand.elements[0]).value_or(narrow());
+        // A bulk copy has up to three addresses, and the one in global memory counts.
+        const auto position = static_cast<size_t>(&operand - instruction.operands.data());
+        if (family_of(instruction) == Family::Bulk && position < 2 &&
+            instruction.spaces[position] == Space::Global)
+          break;
       }
       const Value result = result_of(instruction);
       for_each_written(instruction, [&](uint32_t id) {

@@ -13,6 +13,7 @@
 #include "base/process.hpp"
 #include "exec/memory/addresses.hpp"
 #include "exec/memory/allocation.hpp"
+#include "exec/memory/texture.hpp"
 
 namespace kernspect::exec {
 
@@ -66,6 +67,8 @@ class AddressSpace {
 
   // How many allocations have ended. While it stays the same, all that `find` has given is live.
   uint64_t releases() const { return releases_.load(std::memory_order_acquire); }
+
+  TextureTable textures;
 
  private:
   // Sizes are grouped by their highest bit. Within one group, all that can reach an address start shortly

@@ -44,6 +44,29 @@ constexpr uint64_t window_around(uint64_t address) {
 inline constexpr uint64_t kReservedSharedStart = uint64_t{1} << 23;
 inline constexpr uint64_t kReservedSharedBytes = 1024;
 
+// In a cluster, a shared address has the rank of its block from this bit on, as it does on a GPU. CUTLASS
+// relies on that, and reaches the first block of a pair by clearing the bit. An access to the block's own
+// shared memory takes the rank off first, so that it needs only the usual check.
+inline constexpr uint32_t kRankShift = 24;
+
+// The rank that a shared address leads to, or has strayed from by a small negative offset.
+constexpr uint32_t rank_in(uint64_t address) {
+  return (static_cast<uint32_t>(address) + (1U << (kRankShift - 2))) >> kRankShift;
+}
+
+constexpr uint64_t start_of_rank(uint32_t rank) {
+  return uint64_t{rank} << kRankShift;
+}
+
+// The same place in the block of another rank. The address may be a shared or a generic one.
+constexpr uint64_t in_rank(uint64_t address, uint32_t rank) {
+  return address - start_of_rank(rank_in(address)) + start_of_rank(rank);
+}
+
+// Newer compilers take the address of a kernel's parameter in 32 bits, and it then counts from here.
+inline constexpr uint64_t kShortParameters = 0x6000'0000;
+inline constexpr uint64_t kShortParameterBytes = 1 << 16;
+
 // What cvta.to makes of a pointer into another space, whose own low bits could pass for a good address.
 inline constexpr uint64_t kNowhere = 0x7f00'0000;
 

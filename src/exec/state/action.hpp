@@ -19,9 +19,14 @@ using WarpValues = std::array<uint64_t, kWarpSize>;
 using Finish = std::function<void(const Op&, Block&, uint32_t warp, uint32_t lanes, uint32_t present,
                                   const WarpValues&)>;
 
+// Does a gate's operation for those of `lanes` that need not wait any longer, and returns them. It is asked
+// when lanes arrive, and then again for all that wait there, whenever nothing else in the block can run.
+using Pass = std::function<Mask(const Op&, Block&, const Mask& lanes)>;
+
 struct Action {
   Handler run = {};
   Finish finish = {};  // only for a collective
+  Pass pass = {};      // only for a gate
   uint8_t work = 20;   // what interpreting it costs for each warp; 1 with vector instructions
 };
 

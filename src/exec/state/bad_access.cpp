@@ -38,7 +38,7 @@ std::string describe(const Attempt& attempt) {
 uint64_t generic_address(const Attempt& attempt) {
   const auto offset = static_cast<uint64_t>(int64_t{static_cast<int32_t>(attempt.address)});
   const Space space = attempt.site.space;
-  if (space == Space::Shared) return kSharedWindow + offset;
+  if (space == Space::Shared || space == Space::ClusterShared) return kSharedWindow + offset;
   const bool is_in_frame = space == Space::Param && window_around(attempt.address) == 0;
   return space == Space::Local || is_in_frame ? kLocalWindow + offset : attempt.address;
 }
@@ -180,6 +180,35 @@ Fault explain_miss(const Launch& launch, const Attempt& attempt, const Aim& aim)
               skew == 0 ? "" : fmt::format(", and the buffer starts {} past one", count_of(skew, "byte")))};
 }
 
+// Nothing unless the address is in or near the shared memory of a block, and has a rank in it.
+std::optional<Fault> explain_in_cluster(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
+  constexpr uint32_t kMostRanks = 16;
+  const Space space = attempt.site.space;
+  const bool is_own_only = space == Space::Shared;
+  if (window_around(generic_address(attempt)) != kSharedWindow || space == Space::Global ||
+      space == Space::Const || (sizes.ranks == 1 && !launch.shape.cluster))
+    return std::nullopt;
+  const uint32_t rank = rank_in(attempt.address + (is_own_only ? start_of_rank(sizes.rank) : 0));
+  if (rank >= kMostRanks || (is_own_only && rank == sizes.rank)) return std::nullopt;
+  const std::string name =
+      rank == sizes.rank ? "shared memory" : fmt::format("the shared memory of the cluster's block {}", rank);
+  const std::string what = fmt::format("{} in {}", describe(attempt), name);
+  if (rank >= sizes.ranks)
+    return Fault{FindingKind::OutOfBounds, 0,
+                 fmt::format("{}, but the cluster has {}", what, count_of(sizes.ranks, "block"))};
+  if (is_own_only)
+    return Fault{FindingKind::BadAccess, 0,
+                 what + ", which only .shared::cluster or a generic address reaches"};
+  if ((sizes.exited_ranks >> rank & 1) != 0) {
+    return Fault{
+        .kind = FindingKind::UseAfterFree,
+        .message = what + ", which has exited",
+        .advice =
+            "a block's shared memory ends with the block; synchronise the cluster before any block exits"};
+  }
+  return explain_miss(launch, attempt, {name, kSharedWindow + start_of_rank(rank), sizes.shared});
+}
+
 }  // namespace
 
 std::string name_allocation(const Launch& launch, const Extent& extent) {
@@ -198,6 +227,7 @@ std::string name_allocation(const Launch& launch, const Extent& extent) {
 }
 
 Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
+  if (std::optional<Fault> fault = explain_in_cluster(launch, attempt, sizes)) return *fault;
   const std::optional<Aim> aim = find_aim(launch, attempt, sizes);
   Fault fault = aim ? explain_miss(launch, attempt, *aim) : explain_nowhere(launch, attempt);
   fault.detail = aim ? FaultDetail{.allocation = aim->start} : FaultDetail{.address = attempt.address};

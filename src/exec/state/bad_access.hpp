@@ -16,6 +16,10 @@ struct Attempt {
 struct BlockSizes {
   uint64_t shared = 0;
   uint64_t local = 0;
+  // And of its cluster.
+  uint32_t rank = 0;
+  uint32_t ranks = 1;
+  uint32_t exited_ranks = 0;  // a bit for each
 };
 
 // OpenCL passes a buffer for a __constant pointer, so any buffer may be read as constant memory.

@@ -17,13 +17,15 @@ bool may_run_without_index(const Op& op) {
 
 }  // namespace
 
-Block::Block(Launch& shared, const Actions& bound)
+Block::Block(Launch& shared, const Actions& bound, Cluster& peers)
     : launch(shared),
       program(shared.program),
       actions(bound),
+      cluster(peers),
+      rank(peers.add(*this)),
       warps(warps_in(shared.shape.block.volume())),
       registers(program.rows, warps),
-      memory(shared, registers, warps * kWarpSize, [this](const Stray& stray) { warn(stray); }),
+      memory(shared, registers, peers, rank, warps * kWarpSize, [this](const Stray& stray) { warn(stray); }),
       waits(*this),
       call_stacks(program.moves_stack ? warps * kWarpSize : 0),
       fixed_accesses(program.fixed_accesses) {
@@ -31,8 +33,9 @@ Block::Block(Launch& shared, const Actions& bound)
     all_lanes_.warps[lane / kWarpSize] |= 1U << lane % kWarpSize;
   for (const auto& [slot, value] : program.constants) registers.fill(slot, warps, value);
   for (const SpecialSlot& special : program.specials) {
-    all_lanes_.for_each(
-        [&](uint32_t lane) { registers.write(special.slot, lane, special_value(launch, special, lane)); });
+    all_lanes_.for_each([&](uint32_t lane) {
+      registers.write(special.slot, lane, special_value(launch, special, rank, lane));
+    });
     if (special.special == ptx::Special::Ctaid) index_rows_.push_back(special);
   }
   registers.fill(program.stack_top, warps, program.kernel->frame_size);
@@ -57,6 +60,7 @@ void Block::start(uint64_t number) {
     for (std::vector<uint64_t>& stack : call_stacks) stack.clear();
   }
   memory.start_block();
+  tensor_memory.start_block();
   waits.start_block();
   scheduler.start(program.kernel->entry, all_lanes_, warps);
   if (observer) observer->start_block();
@@ -77,6 +81,27 @@ void Block::spread_index() {
   is_index_spread_ = true;
 }
 
+// Triton gives some instructions a shared address where the ISA asks for a generic one, so both are taken.
+SharedPlace Block::reach_shared(uint64_t address, uint64_t size, uint64_t alignment, Access access,
+                                uint32_t lane) {
+  if (address > UINT32_MAX && window_around(address) != kSharedWindow)
+    throw Fault{FindingKind::BadAccess, lane,
+                fmt::format("{:#x} must be in shared memory, but is not", address)};
+  uint8_t* host = memory.resolve({Space::ClusterShared, access}, address, size, alignment, lane);
+  const uint32_t owner = rank_in(address);
+  return {&cluster.block(owner), static_cast<uint32_t>(address - start_of_rank(owner)), host};
+}
+
+Block& Block::peer(uint32_t lane) const {
+  if ((rank ^ 1) >= cluster.size())
+    throw Fault{FindingKind::Sync, lane,
+                ".cta_group::2 needs a pair of blocks, so launch in clusters of an even size"};
+  Block& other = cluster.block(rank ^ 1);
+  if (other.scheduler.is_finished())
+    throw Fault{FindingKind::UseAfterFree, lane, "the other block of this pair has exited"};
+  return other;
+}
+
 uint64_t Block::footprint() const {
   return program.rows * Registers::row_bytes(warps) + memory.shared().size +
          program.kernel->frame_size * warps * kWarpSize + 2 * sizeof(Window) * program.origins.size();
@@ -85,7 +110,7 @@ uint64_t Block::footprint() const {
 void Block::note_poll(const Op& op, uint64_t address) {
   const uint32_t lane = active().first();
   if (is_audited_) std::tie(poll_op_, poll_lane_, poll_lanes_) = std::tuple(&op, lane, active().count());
-  if (op.space == ptx::Space::Shared || window_around(address) == kSharedWindow) {
+  if (has_short_addresses(op.space) || window_around(address) == kSharedWindow) {
     scheduler.note_poll();
   } else {
     scheduler.note_global_poll(address + (op.out.empty() ? 0 : registers.read(op.out[0], lane)));
@@ -95,6 +120,7 @@ void Block::note_poll(const Op& op, uint64_t address) {
 void Block::start_audit() {
   is_audited_ = true;
   poll_op_ = nullptr;
+  vain_waits_.clear();
   memory.start_audit();
 }
 

@@ -5,7 +5,9 @@
 #include "base/digest.hpp"
 #include "exec/state/action.hpp"
 #include "exec/state/block_memory.hpp"
+#include "exec/state/mbarrier.hpp"
 #include "exec/state/scheduler.hpp"
+#include "exec/state/tensor_memory.hpp"
 #include "exec/state/waits.hpp"
 
 namespace kernspect::exec {
@@ -22,10 +24,25 @@ struct FixedAccess {
 
 class Block {
  public:
-  Block(Launch& shared, const Actions& bound);
+  // It joins `peers` as the next of its blocks.
+  Block(Launch& shared, const Actions& bound, Cluster& peers);
 
   void start(uint64_t number);
   uint64_t number() const { return number_; }
+
+  // Comes when all of its lanes have exited. Throws a Fault if it still has tensor memory.
+  void finish() {
+    if (!tensor_memory.allocations().empty()) report_tensor_leak();
+  }
+
+  Mask living_lanes() const { return scheduler.is_finished() ? Mask{} : scheduler.alive(); }
+
+  // Checks an access to shared memory at a generic address, or at one of `.shared::cluster`, and throws a
+  // Fault if it is bad.
+  SharedPlace reach_shared(uint64_t address, uint64_t size, uint64_t alignment, Access access, uint32_t lane);
+
+  // The other block of this one's pair. Throws a Fault if there is none, or it has exited.
+  Block& peer(uint32_t lane) const;
 
   // Interprets the operation that the running group is at.
   void step();
@@ -70,6 +87,9 @@ class Block {
   // The same for the memory operation `op`, whose address and result show whether it has seen anything new.
   void note_poll(const Op& op, uint64_t address);
 
+  // Says that some lanes have found the mbarrier at `place` still in its phase. Requires: is_audited().
+  void note_vain_wait(const Op& op, uint32_t lane, const SharedPlace& place);
+
   // During an audit, every access and every poll is seen.
   void start_audit();
   BlockMemory::Footprint end_audit();
@@ -86,10 +106,21 @@ class Block {
   bool has_poller() const { return poll_op_ != nullptr; }
   Poller poller() const { return {place_of(poll_lane_, *poll_op_), poll_lanes_}; }
 
+  // The mbarriers that lanes waited for in the last audit, by their offsets.
+  struct VainWait {
+    ThreadPlace place;
+    const Op* op = nullptr;
+    MemoryBarrier barrier;
+  };
+
+  const std::map<uint32_t, VainWait>& vain_waits() const { return vain_waits_; }
+
   // A fault from now on is reported at `op`.
   void blame(const Op& op) { op_ = &op; }
   KernelError report(const Fault& fault) const;
 
+  // The error for a finding whose first place is at `op`.
+  KernelError report_at(const Op& op, Finding finding) const;
   // The error for a fault of the lane that `poller` names.
   KernelError report_poller(FindingKind kind, std::string message, std::vector<ThreadPlace> others) const;
 
@@ -102,9 +133,12 @@ class Block {
   Launch& launch;
   const Program& program;
   const Actions& actions;
+  Cluster& cluster;
+  const uint32_t rank;  // in that
   const uint32_t warps;
   const Registers registers;
   BlockMemory memory;
+  TensorMemory tensor_memory;
   Scheduler scheduler;
   Waits waits;
   std::vector<std::vector<uint64_t>> call_stacks;  // by lane
@@ -114,6 +148,7 @@ class Block {
   std::unique_ptr<BlockObserver> observer;  // null unless the launch is watched
 
  private:
+  [[noreturn]] void report_tensor_leak();
   void spread_index();
   uint32_t select(const Mask& lanes, Slot predicate, Mask& chosen) const;
   void execute(uint32_t at, const Mask& lanes, uint32_t warp_count);
@@ -139,6 +174,7 @@ class Block {
   const Op* poll_op_ = nullptr;
   uint32_t poll_lane_ = 0;
   uint32_t poll_lanes_ = 0;
+  std::map<uint32_t, VainWait> vain_waits_;
 };
 
 }  // namespace kernspect::exec

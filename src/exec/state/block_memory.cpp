@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "exec/state/bad_access.hpp"
+#include "exec/state/block.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -49,10 +50,12 @@ std::string snapshot(uint8_t* host, size_t size) {
 
 }  // namespace
 
-BlockMemory::BlockMemory(Launch& launch, const Registers& registers, uint32_t lanes,
-                         std::function<void(Stray)> on_stray)
+BlockMemory::BlockMemory(Launch& launch, const Registers& registers, const Cluster& cluster, uint32_t rank,
+                         uint32_t lanes, std::function<void(Stray)> on_stray)
     : launch_(launch),
       registers_(registers),
+      cluster_(cluster),
+      rank_(rank),
       on_stray_(std::move(on_stray)),
       shared_size_(launch.program.static_shared + launch.shape.dynamic_shared),
       local_stride_(launch.program.local_stride()),
@@ -135,15 +138,34 @@ const Reach& BlockMemory::reach_of(uint32_t origin) {
   return last_reach_;
 }
 
+// This block's shared memory, or the reserved part of it, as it lies from `start` on.
+Window BlockMemory::window_in_shared(uint64_t start, uint64_t address) {
+  if (address - start - kReservedSharedStart >= kReservedSharedBytes)
+    return {start, shared_size_, shared_.get()};
+  if (!reserved_) reserved_ = allocate_zeroed(kReservedSharedBytes);
+  return {start + kReservedSharedStart, kReservedSharedBytes, reserved_.get()};
+}
+
+// A window on another block is not kept, since that block may exit.
+Window BlockMemory::find_shared(const Site& site, uint64_t address) {
+  const uint32_t rank = rank_in(address);
+  const uint64_t start = (site.space == Space::Generic ? kSharedWindow : 0) + start_of_rank(rank);
+  if (rank == rank_) return keep(site, window_in_shared(start, address));
+  if (rank >= cluster_.size() || cluster_.block(rank).scheduler.is_finished()) return {};
+  return cluster_.block(rank).memory.window_in_shared(start, address);
+}
+
 // The result may not hold the address, but no other window of this block does.
 Window BlockMemory::find(const Site& site, uint64_t address, uint64_t size, uint32_t lane) {
   const uint64_t start = has_short_addresses(site.space) ? 0 : window_around(address);
   const bool is_generic = site.space == Space::Generic;
-  if (site.space == Space::Shared || (is_generic && start == kSharedWindow)) {
-    if (static_cast<uint32_t>(address) - kReservedSharedStart >= kReservedSharedBytes)
-      return keep(site, Window{start, shared_size_, shared_.get()});
-    if (!reserved_) reserved_ = allocate_zeroed(kReservedSharedBytes);
-    return {start + kReservedSharedStart, kReservedSharedBytes, reserved_.get()};
+  if (site.space == Space::Shared) return window_in_shared(0, address);
+  if (site.space == Space::ClusterShared || (is_generic && start == kSharedWindow))
+    return find_shared(site, address);
+  if (site.space == Space::Param && site.access == Access::Read &&
+      address - kShortParameters < kShortParameterBytes) {
+    const std::vector<uint8_t>& bytes = launch_.arguments.bytes;
+    return {kShortParameters, bytes.size(), const_cast<uint8_t*>(bytes.data())};
   }
   if (is_local(site.space, address)) {
     if (site.access == Access::Modify) return {};
@@ -204,7 +226,9 @@ PartialWord BlockMemory::resolve_word(const Site& site, uint64_t address, uint32
 
 Fault BlockMemory::explain(const Site& site, uint64_t address, uint64_t size, uint64_t alignment,
                            uint32_t lane) {
-  const BlockSizes sizes{shared_size_, registers_.read(launch_.program.stack_top, lane)};
+  BlockSizes sizes{shared_size_, registers_.read(launch_.program.stack_top, lane), rank_, cluster_.size()};
+  for (uint32_t rank = 0; rank < cluster_.size(); ++rank)
+    sizes.exited_ranks |= (cluster_.block(rank).scheduler.is_finished() ? 1U : 0U) << rank;
   Fault fault = explain_access(launch_, {site, address, size, alignment}, sizes);
   fault.lane = lane;
   return fault;

@@ -51,8 +51,8 @@ struct PartialWord {
 
 class BlockMemory {
  public:
-  BlockMemory(Launch& launch, const Registers& registers, uint32_t lanes,
-              std::function<void(Stray)> on_stray);
+  BlockMemory(Launch& launch, const Registers& registers, const Cluster& cluster, uint32_t rank,
+              uint32_t lanes, std::function<void(Stray)> on_stray);
 
   // Shared memory starts as zeros, so that results do not depend on which thread ran which block.
   void start_block();
@@ -131,6 +131,8 @@ class BlockMemory {
 
   void forget();
   Window find(const Site& site, uint64_t address, uint64_t size, uint32_t lane);
+  Window find_shared(const Site& site, uint64_t address);
+  Window window_in_shared(uint64_t start, uint64_t address);
   Window find_allocation(const Site& site, uint64_t address, uint64_t size);
   const Reach& reach_of(uint32_t origin);
   AllocationPtr search(const Site& site, uint64_t address, uint64_t size) const;
@@ -141,6 +143,8 @@ class BlockMemory {
 
   Launch& launch_;
   const Registers& registers_;
+  const Cluster& cluster_;
+  const uint32_t rank_;
   std::function<void(Stray)> on_stray_;
   uint64_t shared_size_;
   uint64_t local_stride_;

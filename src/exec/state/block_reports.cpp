@@ -24,9 +24,31 @@ Diagnostic Block::locate(const Op& op, ErrorCode code) const {
 }
 
 KernelError Block::report(const Fault& fault) const {
-  Finding finding{fault.kind, launch.kernel.name, fault.message, {place_of(fault.lane, *op_)}, fault.detail};
+  Finding finding{fault.kind,   launch.kernel.name, fault.message, {place_of(fault.lane, *op_)},
+                  fault.detail, fault.advice};
   for (const auto& [lane, op] : fault.others) finding.places.push_back(place_of(lane, *op));
   return {locate(*op_, fault.code), std::move(finding)};
+}
+
+KernelError Block::report_at(const Op& op, Finding finding) const {
+  finding.kernel = launch.kernel.name;
+  return {locate(op, ErrorCode::KernelFault), std::move(finding)};
+}
+
+void Block::note_vain_wait(const Op& op, uint32_t lane, const SharedPlace& place) {
+  if (!vain_waits_.contains(place.offset))
+    vain_waits_[place.offset] = {place_of(lane, op), &op, MemoryBarrier::at(place)};
+}
+
+void Block::report_tensor_leak() {
+  const TensorMemory::Allocated& first = tensor_memory.allocations().begin()->second;
+  blame(*first.op);
+  throw Fault{
+      .kind = FindingKind::Leak,
+      .lane = first.thread,
+      .message =
+          fmt::format("the block exits without freeing these {} columns of tensor memory", first.columns),
+      .advice = "free them with tcgen05.dealloc, or the next block on that multiprocessor cannot have them"};
 }
 
 KernelError Block::report_poller(FindingKind kind, std::string message,

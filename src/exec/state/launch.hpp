@@ -21,6 +21,7 @@ struct Fault {
   ErrorCode code = ErrorCode::KernelFault;
   std::vector<std::pair<uint32_t, const Op*>> others = {};  // lanes that took part, each at its operation
   FaultDetail detail = {};
+  std::string advice = {};
 };
 
 struct Launch {
@@ -45,6 +46,8 @@ struct Launch {
   // Called now and then while blocks run, from any worker.
   std::function<void()> on_tick = {};
 
+  // Takes a cluster that has not started off the grid, and gives the index of its first block.
+  std::function<std::optional<Dim3>()> cancel_cluster = {};
   Stopwatch stopwatch = {};
   std::atomic<bool> is_stopping = false;
   std::mutex mutex = {};  // for printing, warning, control.uses and the counts of runs

@@ -9,6 +9,7 @@
 
 #include "exec/ir/mask.hpp"
 #include "exec/ir/program.hpp"
+#include "exec/state/cluster.hpp"
 
 namespace kernspect::exec {
 
@@ -18,6 +19,34 @@ class Block;
 struct Party {
   const Op* op = nullptr;
   uint32_t lanes = 0;
+};
+
+// Some bytes that an operation reaches all at once. In tensor memory they are numbered as by tensor_byte().
+struct Range {
+  enum class Memory : uint8_t { Shared, Global, Tensor };
+
+  Memory memory = Memory::Shared;
+  const Block* owner = nullptr;  // null in global memory
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint32_t warps = 0;  // of a warpgroup, each of which makes the access; 0 if the one lane does
+};
+
+// Nothing reaches less than 16 lanes of a column of tensor memory, so those count as one word.
+constexpr uint64_t tensor_byte(uint32_t lane, uint32_t column) {
+  return (uint64_t{lane} / 16 * 512 + column) * sizeof(uint32_t);
+}
+
+// What one lane has done to memory with an operation whose addresses are not simply in its registers: a bulk
+// or tensor copy, a product of matrices in shared memory, or any use of tensor memory.
+struct BulkAccess {
+  const Op* op = nullptr;
+  uint32_t lane = 0;
+  std::vector<Range> reads = {};
+  std::vector<Range> writes = {};
+  bool is_copy = false;  // Each write then has its own read, which is empty where it only fills.
+  std::optional<Range> tensor_map = {};     // that it reads, unless that is among the kernel's parameters
+  std::optional<SharedPlace> barrier = {};  // that it is about to signal
 };
 
 // One Block has one, which then serves every block of the grid that runs there.
@@ -45,6 +74,14 @@ class BlockObserver {
   // At any other barrier, each warp arrives once all its lanes are there, and `warps` go on when it is full.
   virtual void arrive(uint32_t barrier, uint32_t warp, std::span<const Party> parties) = 0;
   virtual void pass(uint32_t barrier, uint32_t warps) = 0;
+
+  // This comes once the access has been made, and has not faulted.
+  virtual void access_in_bulk(const BulkAccess& access) = 0;
+  // The mbarrier at that offset of this block has completed a phase, perhaps through another block's doing.
+  virtual void complete_phase(uint32_t offset) = 0;
+  // The first block of a cluster hears of that for all. Each block then hears which of its lanes go on.
+  virtual void complete_cluster_barrier() = 0;
+  virtual void pass_cluster_barrier(const Mask& lanes) = 0;
 
   // CUDA's runtime writes to a generic address for a lane that has called it.
   virtual void write_for(uint32_t lane, uint64_t address, uint64_t size) = 0;

@@ -218,12 +218,29 @@ bool Waits::release_collectives(uint32_t warp) {
   return has_released;
 }
 
+Mask Waits::try_gate(const Op& op, const Mask& lanes) {
+  block_.blame(op);
+  return block_.actions.ops[&op - block_.program.ops.data()].pass(op, block_, lanes);
+}
+
+void Waits::arrive_at_gate(const Op& op) {
+  Mask early = block_.active();
+  early.remove(try_gate(op, early));
+  if (!early.empty()) block_.scheduler.wait(early);
+}
+
 bool Waits::release() {
   if (block_.scheduler.waiting().empty()) return false;
   bool has_changed = false;
   for (uint32_t warp = 0; warp < block_.warps; ++warp) {
     has_changed |= release_collectives(warp);
     has_changed |= count_warp(warp);
+  }
+  for (Group& group : block_.scheduler.waiting()) {
+    if (op_of(group).transfer != Transfer::Gate) continue;
+    const Mask passing = try_gate(op_of(group), group.lanes);
+    has_changed |= !passing.empty();
+    wake(group, passing);
   }
   // A warp that exits may have been the last that a barrier was waiting for.
   for (BarrierState& state : barriers_) has_changed |= complete_barrier(state);

@@ -22,6 +22,9 @@ class Waits {
   // For those of them that are `arriving`.
   void arrive_at_collective(const Op& op, const Mask& arriving);
 
+  // For the active lanes.
+  void arrive_at_gate(const Op& op);
+
   // Wakes the lanes whose wait is over. False if nothing changed.
   bool release();
 
@@ -54,6 +57,7 @@ class Waits {
   void gather(const Op& op, uint32_t warp, uint32_t lanes, WarpValues& values) const;
   bool meet(const Group& first, uint32_t warp, uint32_t members);
   bool release_collectives(uint32_t warp);
+  Mask try_gate(const Op& op, const Mask& lanes);
 
   Block& block_;
   std::array<BarrierState, kBarriers> barriers_;

@@ -1,4 +1,5 @@
 #include "exec/check/access/batch.hpp"
+#include "exec/interpret/matrix/tile.hpp"
 
 #include <algorithm>
 
@@ -32,6 +33,9 @@ std::optional<std::vector<AllocationPtr>> find_written(const Launch& launch, con
     const Op& op = *site.op;
     if (!site.writes() || has_short_addresses(op.space) || op.space == Space::Param || !op.arrays.empty())
       continue;
+    if (site.is_bulk && op.source->spaces[0] != Space::Global &&
+        op.source->opcode != Opcode::TensormapReplace)
+      continue;
     const Reach reach = launch.pointers.reach_of(op.origin);
     if (reach.allocations.empty()) return std::nullopt;
     for (const AllocationPtr& allocation : reach.allocations) {
@@ -60,11 +64,13 @@ uint32_t Batch::lanes_within(uint64_t start, uint64_t length) const {
   return inside;
 }
 
-uint8_t* bytes_at(const Block& block, Area area, const Allocation* allocation, uint32_t lane,
-                  uint64_t address) {
-  if (area == Area::Global) return allocation->host + (address - allocation->start);
-  assert(area != Area::Reserved);
-  return (area == Area::Local ? block.memory.local(lane) : block.memory.own_shared().host) + address;
+uint8_t* bytes_at(const Block& block, const Batch& batch, uint32_t lane) {
+  const uint64_t address = batch.addresses[lane % kWarpSize];
+  if (batch.area == Area::Global) return (*batch.allocation)->host + (address - (*batch.allocation)->start);
+  assert(batch.area == Area::Local || batch.area == Area::Shared);
+  return (batch.area == Area::Local ? block.memory.local(lane)
+                                    : block.cluster.block(batch.rank).memory.own_shared().host) +
+         address;
 }
 
 // A warp's sources come straight after its targets.
@@ -124,6 +130,26 @@ std::span<const Batch> BatchFinder::find(const Block& block, const Op& op, const
   return std::span(batches_).first(count_);
 }
 
+Batch BatchFinder::find(const Block& block, uint32_t site, uint32_t lane, const Range& range) {
+  Batch batch;
+  batch.site = site;
+  batch.warp = lane / kWarpSize;
+  batch.lanes = 1U << lane % kWarpSize;
+  batch.area = range.memory == Range::Memory::Shared ? Area::Shared : Area::Tensor;
+  batch.rank = range.owner != nullptr ? range.owner->rank : block.rank;
+  batch.size = static_cast<uint32_t>(range.size);
+  batch.addresses[lane % kWarpSize] = range.address;
+  if (range.memory != Range::Memory::Global) return batch;
+  batch.area = Area::Global;
+  if (const Target* target = range.size != 0 ? target_at(site, range.address) : nullptr) {
+    batch.allocation = &target->allocation;
+    batch.may_be_written = target->may_be_written;
+  } else {
+    batch.lanes = 0;
+  }
+  return batch;
+}
+
 void BatchFinder::find_plain(const Block& block, Batch& wanted, const Op& op) {
   const AccessSite& site = sites_[wanted.site];
   const bool is_barrier = op.source->info().family == Family::Mbarrier;
@@ -168,11 +194,17 @@ void BatchFinder::find_tiles(const Block& block, Batch& wanted, const Op& op) {
   const std::span<const Slot> slots = moved_values(op, sites_[wanted.site]);
   const bool transposes = op.source->has(Modifier::Trans);
   wanted.part_size = sizeof(uint32_t);
-  wanted.size = transposes ? 2 : 4;
+  const bool has_bytes = op.source->type() != Type::B16;
+  wanted.size = has_bytes ? 1 : (transposes ? 2 : 4);
   for (uint32_t tile = 0; tile < slots.size(); ++tile) {
     wanted.values = slots.subspan(tile, 1);
     for (wanted.skipped = 0; wanted.skipped < sizeof(uint32_t); wanted.skipped += wanted.size) {
       for (uint32_t bit = 0; bit < kWarpSize; ++bit) {
+        if (has_bytes) {
+          const auto [row, offset] = place_of_tile_byte(op.source->shape, tile, 4 * bit + wanted.skipped);
+          wanted.addresses[bit] = rows[row] + offset;
+          continue;
+        }
         const uint32_t row = transposes ? bit % 4 * 2 + wanted.skipped / 2 : bit / 4;
         wanted.addresses[bit] = rows[8 * tile + row] + (transposes ? bit / 4 * 2 : bit % 4 * 4);
       }
@@ -231,7 +263,8 @@ void BatchFinder::split(const Block& block, const Batch& wanted, Space space) {
     batch.lanes = left & inside;
     left &= ~(inside | 1U << first);
     if (batch.lanes == 0) --count_;
-    const uint64_t base = batch.area == Area::Global ? 0 : window_around(window.start);
+    uint64_t base = batch.area == Area::Global ? 0 : window.start;
+    if (batch.area == Area::Reserved) base -= kReservedSharedStart;
     if (base == 0) continue;
     for (uint64_t& address : batch.addresses) address -= base;
   }
@@ -243,12 +276,17 @@ Window BatchFinder::locate(const Block& block, Batch& batch, Space space, uint32
   const uint64_t start = has_short_addresses(space) ? 0 : window_around(address);
   const bool is_generic = space == Space::Generic;
   batch.area = Area::Local;
+  batch.rank = block.rank;
   if (space == Space::Local || (is_generic && start == kLocalWindow) || (space == Space::Param && start == 0))
     return {start, block.program.local_size};
-  if (space == Space::Shared || (is_generic && start == kSharedWindow)) {
-    const Window reserved{start + kReservedSharedStart, kReservedSharedBytes};
+  if (space == Space::Shared || space == Space::ClusterShared || (is_generic && start == kSharedWindow)) {
+    const uint32_t rank = space == Space::Shared ? block.rank : rank_in(address);
+    const uint64_t own = space == Space::Shared ? 0 : start + start_of_rank(rank);
+    const Window reserved{own + kReservedSharedStart, kReservedSharedBytes};
     batch.area = reserved.holds(address, 1) ? Area::Reserved : Area::Shared;
-    return batch.area == Area::Reserved ? reserved : Window{start, block.memory.own_shared().size};
+    if (rank >= block.cluster.size()) return {};
+    batch.rank = rank;
+    return batch.area == Area::Reserved ? reserved : Window{own, block.memory.own_shared().size};
   }
   batch.area = Area::Global;
   const Target* target =

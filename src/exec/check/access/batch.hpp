@@ -6,19 +6,20 @@
 #pragma once
 
 #include "exec/check/access/sites.hpp"
-#include "exec/interpret/fragment.hpp"
+#include "exec/interpret/matrix/fragment.hpp"
 #include "exec/state/block.hpp"
 
 namespace kernspect::exec {
 
 // The reserved shared memory is that which cooperative groups use for themselves.
-enum class Area : uint8_t { Shared, Reserved, Local, Global };
+enum class Area : uint8_t { Shared, Reserved, Local, Global, Tensor };
 
 struct Batch {
   uint32_t site;
   uint32_t warp;
   uint32_t lanes;
   Area area;
+  uint32_t rank;  // of the block whose shared or tensor memory it is
   uint32_t size;
   uint32_t used;  // a bit for each of those bytes, since nvcc widens loads over bytes that it does not want
 
@@ -45,13 +46,7 @@ struct Batch {
 };
 
 // Where an address lies on the host.
-uint8_t* bytes_at(const Block& block, Area area, const Allocation* allocation, uint32_t lane,
-                  uint64_t address);
-
-inline uint8_t* bytes_at(const Block& block, const Batch& batch, uint32_t lane) {
-  return bytes_at(block, batch.area, batch.area == Area::Global ? batch.allocation->get() : nullptr, lane,
-                  batch.addresses[lane % kWarpSize]);
-}
+uint8_t* bytes_at(const Block& block, const Batch& batch, uint32_t lane);
 
 // The batch that a lane of a `cp.async` reads, or null if it only writes zeros.
 const Batch* source_of_copy(std::span<const Batch> batches, const Batch& target, uint32_t lane);
@@ -67,6 +62,9 @@ class BatchFinder {
 
   // The result lasts until the next call. Requires: the operation has a site.
   std::span<const Batch> find(const Block& block, const Op& op, const Mask& lanes);
+  // One range of a bulk access, as a batch of its one lane. It has no lane if its memory has been freed
+  // since.
+  Batch find(const Block& block, uint32_t site, uint32_t lane, const Range& range);
 
  private:
   struct Target {

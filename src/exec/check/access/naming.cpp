@@ -37,6 +37,11 @@ uint64_t start_of(const Block& block, const Array& array, uint32_t lane) {
 
 std::string name_location(const Block& block, const AccessSite& site, Area area, const Extent* allocation,
                           uint32_t lane, uint64_t address) {
+  if (area == Area::Tensor) {
+    const uint64_t lanes = address / tensor_byte(16, 0) * 16;
+    return fmt::format("column {} of tensor memory (lanes {} to {})",
+                       address % tensor_byte(16, 0) / sizeof(uint32_t), lanes, lanes + 15);
+  }
   std::string name = area == Area::Local ? "local memory" : "shared memory";
   uint64_t offset = address;
   if (area == Area::Global) {
@@ -55,7 +60,8 @@ std::string name_location(const Block& block, const AccessSite& site, Area area,
 std::string name_access(const AccessSite& site) {
   const std::string_view verb = site.writes() ? "write" : "read";
   if (site.op->source->info().family == Family::Mbarrier) return std::string(site.op->source->info().name);
-  if (site.op->from) return fmt::format("asynchronous {}", verb);
+  if (site.proxy == Proxy::TensorMap) return "read of a tensor map";
+  if (site.op->from || site.is_async) return fmt::format("asynchronous {}", verb);
   if (site.access == Access::Modify) return "atomic update";
   if (!site.is_strong) return std::string(verb);
   return fmt::format("{} {}", site.is_volatile ? "volatile" : "atomic", verb);

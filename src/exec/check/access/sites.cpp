@@ -32,7 +32,11 @@ AccessSite ordered_site(const Op& op, Access access, bool is_old) {
           .observes = is_strong && !op.out.empty()};
 }
 
-// Whatever its scope says, an mbarrier orders the block that has it.
+bool is_of_mbarrier(const AccessSite& site) {
+  return site.op->source->info().family == Family::Mbarrier;
+}
+
+// Whatever its scope says, an mbarrier orders the cluster that has it.
 AccessSite barrier_site(const Op& op, Access access) {
   const bool is_strong = access != Access::Write;
   return {.op = &op,
@@ -78,6 +82,8 @@ void Sites::add(const Op& op, bool is_old) {
     case MbarrierInval: return all_.push_back(barrier_site(op, Access::Write));
     case MbarrierArrive:
     case MbarrierArriveDrop:
+    case MbarrierExpectTx:
+    case MbarrierCompleteTx:
     case CpAsyncArrive: return all_.push_back(barrier_site(op, Access::Modify));
     case MbarrierTestWait:
     case MbarrierTryWait: return all_.push_back(barrier_site(op, Access::Read));
@@ -94,8 +100,31 @@ void Sites::add(const Op& op, bool is_old) {
               {.op = &op, .access = access, .element_size = sizeof(uint32_t), .is_pending = is_pending});
       }
       return;
-    default: return;
+    case Unknown: return;
+    default: return add_bulk(op);
   }
+}
+
+void Sites::add_bulk(const Op& op) {
+  using enum Opcode;
+  const Family family = op.source->info().family;
+  if (family != Family::Bulk && family != Family::WarpGroup && family != Family::TensorMemory) return;
+  const auto is_one_of = [&op](std::initializer_list<Opcode> some) {
+    return std::ranges::count(some, op.source->opcode) != 0;
+  };
+  const bool has_proxy = is_one_of(
+      {CpBulk, CpBulkTensor, CpReduce, CpReduceTensor, WgmmaMma, Tcgen05Mma, Tcgen05Cp, Tcgen05Shift});
+  AccessSite site{.op = &op,
+                  .element_size = 1,
+                  .is_bulk = true,
+                  .is_async = has_proxy || is_one_of({StAsync, RedAsync, ClusterTryCancel}),
+                  .proxy = has_proxy ? Proxy::Async : Proxy::Generic};
+  all_.push_back(site);
+  site.is_strong = is_one_of({CpReduce, CpReduceTensor, RedAsync});
+  site.access = site.is_strong ? Access::Modify : Access::Write;
+  if (site.is_strong) site.element_size = std::max(bytes_of(op.source->type()), 1U);
+  all_.push_back(site);
+  all_.push_back({.op = &op, .element_size = 1, .is_bulk = true, .proxy = Proxy::TensorMap});
 }
 
 void Sites::find_order(const Program& program) {
@@ -108,17 +137,22 @@ void Sites::find_order(const Program& program) {
     if (syncs_warp) inner_order_ = std::max(inner_order_, InnerOrder::WithinWarps);
     if (is_counted || opcode_of(op) == Opcode::MbarrierInit) inner_order_ = InnerOrder::Any;
     if (is_memory_fence(op)) note(scope_of(*op.source));
+    has_fences_ |= opcode_of(op) == Opcode::Fence || opcode_of(op) == Opcode::Membar;
   }
   for (const AccessSite& site : all_) {
     if (site.acquires) note(site.scope);
+    if (site.is_bulk) inner_order_ = std::max(inner_order_, InnerOrder::WithinWarps);
+    if (site.is_async) do_barriers_settle_shared_ = false;
+    polls_shared_ |= site.observes && !is_of_mbarrier(site) && site.op->space != Space::Global;
   }
   // A kernel that only releases may still do so for another kernel, but orders none of its own threads.
   can_acquire_ = widest && std::ranges::any_of(all_, [](const AccessSite& site) {
-                   return site.is_strong && site.access != Access::Write &&
+                   return site.is_strong && site.access != Access::Write && !is_of_mbarrier(site) &&
                           (site.observes || site.op->source->opcode == Opcode::Atom);
                  });
   can_order_blocks_ = can_acquire_ && widest != Scope::Block;
-  if (can_acquire_) inner_order_ = InnerOrder::Any;
+  if (program.has_clusters) do_barriers_settle_shared_ = false;
+  if (can_acquire_ || !do_barriers_settle_shared_) inner_order_ = InnerOrder::Any;
 }
 
 }  // namespace kernspect::exec

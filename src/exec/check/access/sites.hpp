@@ -10,6 +10,9 @@ enum class Scope : uint8_t { Block, Gpu, System };
 
 Scope scope_of(const Instruction& instruction);
 
+// The path by which an access reaches memory. See order/proxy_fences.hpp.
+enum class Proxy : uint8_t { Generic, Async, TensorMap };
+
 struct AccessSite {
   const Op* op = nullptr;
   Access access = Access::Read;
@@ -27,12 +30,20 @@ struct AccessSite {
 
   // It is an asynchronous copy that nobody has waited for yet, and so comes before nothing.
   bool is_pending = false;
+  // Its addresses come with a BulkAccess once it has run, and not in batches before.
+  bool is_bulk = false;
+  // It is a bulk access that comes before only those who have waited for its channel.
+  bool is_async = false;
+  Proxy proxy = Proxy::Generic;
 
   bool writes() const { return access != Access::Read; }
 };
 
 // The four sites of a `cp.async`, counted from its first.
 enum CopySite : uint8_t { kPendingTarget, kPendingSource, kSettledTarget, kSettledSource };
+
+// The three of a bulk access.
+enum BulkSite : uint8_t { kBulkRead, kBulkWrite, kBulkMap };
 
 // Among which threads of a block something other than a barrier of the whole block may give order.
 enum class InnerOrder : uint8_t { None, WithinWarps, Any };
@@ -57,9 +68,16 @@ class Sites {
   bool can_order_blocks() const { return can_order_blocks_; }
 
   bool has_counted_barriers() const { return has_counted_barriers_; }
+  bool has_fences() const { return has_fences_; }
+  // Whether a thread may see a strong write to shared memory by reading that very word.
+  bool polls_shared() const { return polls_shared_; }
+  // Whether a barrier of the block settles all that has happened to its shared memory. It does not if other
+  // blocks or asynchronous operations reach that too.
+  bool do_barriers_settle_shared() const { return do_barriers_settle_shared_; }
 
  private:
   void add(const Op& op, bool is_old);
+  void add_bulk(const Op& op);
   void find_order(const Program& program);
 
   const Op* ops_;
@@ -69,6 +87,9 @@ class Sites {
   bool can_acquire_ = false;
   bool can_order_blocks_ = false;
   bool has_counted_barriers_ = false;
+  bool has_fences_ = false;
+  bool polls_shared_ = false;
+  bool do_barriers_settle_shared_ = true;
 };
 
 // Whether it is a fence for ordinary accesses, and not one between proxies.
@@ -82,8 +103,8 @@ inline bool moves_matrix(const Op& op) {
 
 // Jumps, exits and refusals are left out, since their `source` need not say what they do.
 inline std::optional<Opcode> opcode_of(const Op& op) {
-  const bool is_its_own =
-      op.transfer == Transfer::Next || op.transfer == Transfer::Other || op.transfer == Transfer::Barrier;
+  const bool is_its_own = op.transfer == Transfer::Next || op.transfer == Transfer::Other ||
+                          op.transfer == Transfer::Barrier || op.transfer == Transfer::Gate;
   return is_its_own ? std::optional(op.source->opcode) : std::nullopt;
 }
 

@@ -54,12 +54,15 @@ void UndefinedMemory::Place::write(uint32_t size, Taint taint) const {
   std::memcpy(defined + offset, &bits, size);
 }
 
-UndefinedMemory::UndefinedMemory(const Block& block, bool starts_undefined)
+UndefinedMemory::UndefinedMemory(const Block& block, ClusterRecords& records, bool starts_undefined)
     : block_(block),
+      records_(records),
       starts_undefined_(starts_undefined),
       local_stride_(block.program.local_stride()),
       shared_(block.memory.own_shared().size),
-      local_(local_stride_ * block.warps * kWarpSize) {}
+      local_(local_stride_ * block.warps * kWarpSize) {
+  records.blocks[block.rank].undefined = this;
+}
 
 void UndefinedMemory::renew(const Shadowed& shadow, uint64_t offset, uint64_t size) const {
   std::memset(shadow.defined.get() + offset, starts_undefined_ ? 0 : UINT8_MAX, size);
@@ -75,7 +78,7 @@ void UndefinedMemory::start_block() {
 
 std::pair<UndefinedMemory::Place, uint64_t> UndefinedMemory::origin_of(const Batch& batch) const {
   switch (batch.area) {
-    case Area::Shared: return {shared_.at(0), 0};
+    case Area::Shared: return {records_.blocks[batch.rank].undefined->shared_.at(0), 0};
     case Area::Local: return {local_place(batch.warp * kWarpSize, 0), local_stride_};
     case Area::Global: return {place_in_allocation(**batch.allocation, 0), 0};
     default: return {};
@@ -89,7 +92,8 @@ UndefinedMemory::Place UndefinedMemory::place_of(const Batch& batch, uint32_t la
 
 UndefinedMemory::Place UndefinedMemory::generic_place(uint32_t lane, uint64_t address) const {
   if (window_around(address) == kLocalWindow) return local_place(lane, address - kLocalWindow);
-  if (address - kSharedWindow < block_.memory.own_shared().size) return shared_.at(address - kSharedWindow);
+  const uint64_t offset = address - kSharedWindow - start_of_rank(block_.rank);
+  if (offset < block_.memory.own_shared().size) return shared_.at(offset);
   const std::vector<AllocationPtr> found = block_.launch.memory.find(address);
   return found.empty() ? Place{} : place_in_allocation(*found.front(), address);
 }

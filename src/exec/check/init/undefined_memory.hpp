@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "exec/check/access/batch.hpp"
+#include "exec/check/cluster_records.hpp"
 #include "exec/check/init/undefined_registers.hpp"
 
 namespace kernspect::exec {
@@ -15,7 +16,7 @@ namespace kernspect::exec {
 class UndefinedMemory {
  public:
   // Without `starts_undefined`, memory has undefined bits only where such were stored.
-  UndefinedMemory(const Block& block, bool starts_undefined);
+  UndefinedMemory(const Block& block, ClusterRecords& records, bool starts_undefined);
 
   void start_block();
 
@@ -70,6 +71,7 @@ class UndefinedMemory {
   std::pair<Place, uint64_t> origin_of(const Batch& batch) const;
 
   const Block& block_;
+  const ClusterRecords& records_;
   const bool starts_undefined_;
   const uint64_t local_stride_;
   Shadowed shared_;

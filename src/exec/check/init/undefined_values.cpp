@@ -77,6 +77,13 @@ void UndefinedValues::check_guard(const Op& op, const Mask& running) {
 
 void UndefinedValues::compute(const Op& op, const Mask& lanes) {
   if (registers_.is_clean()) return;
+  // Undefined bits are not followed through tensor cores, tensor memory or textures.
+  if (!op.operand_starts.empty() && op.source->info().effect != ptx::Effect::Pure) {
+    for (const Slot slot : op.out)
+      for_each_bit(registers_.warps_of(slot),
+                   [&](uint32_t warp) { registers_.define(slot, warp, lanes.warps[warp]); });
+    return;
+  }
   const bool only_steers = op.barrier || op.out.empty();
   if (only_steers) {
     for (const Slot slot : op.in) use(slot, op, lanes, "a branch depends on it");
@@ -91,6 +98,8 @@ void UndefinedValues::meet(uint32_t warp, std::span<const Party> parties) {
   const Op& op = *parties.front().op;
   if (op.source->info().family == Family::Warp) {
     propagate_in_exchange(block_, registers_, warp, parties, state_.options.sync);
+  } else if (op.source->info().family != Family::Matrix) {
+    compute(op, Mask::of_warp(warp, kWholeWarp));
   } else if (!registers_.is_clean()) {
     propagate_in_matrices(registers_, op, warp);
   }
@@ -124,7 +133,7 @@ void UndefinedValues::access(const Op& op, const Mask& lanes, std::span<const Ba
 
 Taint UndefinedValues::read(const Batch& batch, uint32_t lane, uint32_t offset, uint32_t size) {
   Taint taint = (memory_.place_of(batch, lane) + offset).read(size);
-  if (taint.bits == 0 || !taint.cause.empty()) return taint;
+  if (taint.bits == 0 || (!taint.cause.empty() && batch.rank == block_.rank)) return taint;
   const Op& op = *state_.sites[batch.site].op;
   std::vector<Source>& sources = sources_[&op];
   sources.resize(size_t{block_.warps} * kWarpSize);
@@ -139,7 +148,22 @@ void UndefinedValues::write(const Batch& batch, uint32_t lane, uint32_t offset, 
     report(taint.cause, *state_.sites[batch.site].op, lane, "a result that depends on it is stored");
     taint = {};
   }
+  // A cause means something only to the block that has it.
+  if (batch.rank != block_.rank) taint.cause = {};
   (memory_.place_of(batch, lane) + offset).write(size, taint);
+}
+
+void UndefinedValues::write_range(const Batch& target, const Batch* source) {
+  target.for_each([&](uint32_t lane, uint64_t) {
+    const UndefinedMemory::Place to = memory_.place_of(target, lane);
+    to.define(target.size);
+    if (source == nullptr || source->lanes == 0 || source->size != target.size) return;
+    const UndefinedMemory::Place from = memory_.place_of(*source, lane);
+    for (uint32_t offset = 0; offset < target.size && from.defined != nullptr; ++offset) {
+      if (from.defined[from.offset + offset] != UINT8_MAX)
+        write(target, lane, offset, 1, read(*source, lane, offset, 1));
+    }
+  });
 }
 
 void UndefinedValues::load(const Batch& batch) {

@@ -12,11 +12,11 @@ namespace kernspect::exec {
 
 class UndefinedValues {
  public:
-  UndefinedValues(LaunchState& state, const Block& block)
+  UndefinedValues(LaunchState& state, const Block& block, ClusterRecords& records)
       : state_(state),
         block_(block),
         registers_(block.program, block.warps),
-        memory_(block, state.options.init) {}
+        memory_(block, records, state.options.init) {}
 
   void start_block();
 
@@ -26,6 +26,8 @@ class UndefinedValues {
   void access(const Op& op, const Mask& lanes, std::span<const Batch> batches);
   void meet(uint32_t warp, std::span<const Party> parties);
 
+  // For one range that a bulk access has written. `source` is null unless it is a plain copy of that.
+  void write_range(const Batch& target, const Batch* source);
   // For a call, a return or a change to the stack. These are in undefined_calls.cpp.
   void before_call(const Op& op, const Mask& lanes);
   void after_call(const Op& op);

@@ -134,8 +134,9 @@ void propagate_in_matrices(UndefinedRegisters& undefined, const Op& op, uint32_t
   const Instruction& instruction = *op.source;
   const bool has_quads =
       instruction.shape == ptx::MatrixShape{8, 8, 4} && product_types(instruction)[1] == Type::F16;
-  const bool is_followed =
-      instruction.opcode != Opcode::Movmatrix && !has_quads && undefined.any_may_be_undefined(op.in, warp);
+  const bool is_plain = instruction.operands.size() == 4 && !instruction.has(Modifier::KindF8f6f4);
+  const bool is_followed = instruction.opcode != Opcode::Movmatrix && !has_quads && is_plain &&
+                           undefined.any_may_be_undefined(op.in, warp);
   std::optional<Fragment> result;
   std::vector<Taint> elements;
   if (is_followed) {

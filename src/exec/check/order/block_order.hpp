@@ -26,6 +26,8 @@ class BlockOrder {
   void finish() { time_.finish(start_); }
 
   uint64_t block() const { return block_; }
+  Time now() const { return time_.now(); }
+  Time start() const { return start_; }
   Time floor() const { return floor_; }
   Time start_of_run() const { return start_of_run_; }
   bool is_own(Time time) const {
@@ -45,6 +47,15 @@ class BlockOrder {
     if (is_near && plainly_follows(lane, other, time)) return true;
     if ((knowing_warps_ >> lane / kWarpSize & 1) == 0 || known_[lane].empty()) return false;
     return time < known_[lane].at(key_of(is_near ? block_ : time_.block_at(time), other));
+  }
+
+  // Whether `lane` has learnt of all that happened under a key of the clocks at `time`.
+  bool knows(uint32_t lane, uint64_t key, Time time) const {
+    return !known_.empty() && time < known_[lane].at(key);
+  }
+  // The key of that lane of the block that ran at `time`.
+  uint64_t key_at(uint32_t lane, Time time) const {
+    return key_of(is_own(time) ? block_ : time_.block_at(time), lane);
   }
 
   void sync_block();

@@ -47,6 +47,16 @@ void BlockReleases::fence(const Instruction& instruction, const Mask& lanes) {
   });
 }
 
+bool BlockReleases::is_seen_by_other_blocks(const Batch& batch) const {
+  return batch.area == Area::Global || (batch.area == Area::Shared && block_.program.has_clusters);
+}
+
+// The shared memory of a cluster's block gets addresses of its own, above all of global memory.
+uint64_t BlockReleases::key_of(const Batch& batch, uint64_t address) const {
+  if (batch.area == Area::Global || !is_seen_by_other_blocks(batch)) return address;
+  return uint64_t{1} << 63 | block_.cluster.block(batch.rank).number() << kRankShift | address;
+}
+
 void BlockReleases::access(const AccessSite& site, const Batch& batch) {
   if (batch.area == Area::Local) return;
   if (!site.is_strong) {
@@ -58,8 +68,8 @@ void BlockReleases::access(const AccessSite& site, const Batch& batch) {
   is_used_ = true;
   batch.for_each([&](uint32_t lane, uint64_t first) {
     for (uint64_t address = first; address < first + batch.size; address += site.element_size) {
-      if (reads) read(site, batch, lane, address);
-      if (site.writes()) write(site, batch, lane, address, time);
+      if (reads) read(site, batch, lane, key_of(batch, address));
+      if (site.writes()) write(site, batch, lane, key_of(batch, address), time);
     }
   });
 }
@@ -67,8 +77,8 @@ void BlockReleases::access(const AccessSite& site, const Batch& batch) {
 void BlockReleases::drop(const Batch& batch) {
   if (near_.empty() && launch_.by_address.empty()) return;
   batch.for_each([&](uint32_t, uint64_t address) {
-    erase_within(near_, address, batch.size);
-    if (batch.area == Area::Global) erase_within(launch_.by_address, address, batch.size);
+    erase_within(near_, key_of(batch, address), batch.size);
+    if (is_seen_by_other_blocks(batch)) erase_within(launch_.by_address, key_of(batch, address), batch.size);
   });
 }
 
@@ -100,7 +110,7 @@ void BlockReleases::write(const AccessSite& site, const Batch& batch, uint32_t l
   LaneState& state = lanes_[lane];
   Saved own{site.releases ? order_.moment_of(lane, time) : BlockOrder::Moment{}};
   const Clock& near = clock_of(lane, site.releases ? own : state.near_fence);
-  const bool is_global = batch.area == Area::Global;
+  const bool is_global = is_seen_by_other_blocks(batch);
   auto& home = is_global ? launch_.by_address : near_;
   const auto found = home.find(address);
   if (found == home.end() && near.empty()) return;

@@ -33,8 +33,8 @@ struct LaunchReleases {
 
 class BlockReleases {
  public:
-  BlockReleases(LaunchReleases& launch, LaunchTime& time, BlockOrder& order, uint32_t warps)
-      : launch_(launch), time_(time), order_(order), lanes_(size_t{warps} * kWarpSize) {}
+  BlockReleases(LaunchReleases& launch, LaunchTime& time, BlockOrder& order, const Block& block)
+      : launch_(launch), time_(time), order_(order), block_(block), lanes_(size_t{block.warps} * kWarpSize) {}
 
   void start_block();
   void fence(const Instruction& instruction, const Mask& lanes);
@@ -62,11 +62,14 @@ class BlockReleases {
   void acquire_pending(uint32_t lane, Scope scope);
   void read(const AccessSite& site, const Batch& batch, uint32_t lane, uint64_t address);
   void write(const AccessSite& site, const Batch& batch, uint32_t lane, uint64_t address, Time time);
+  bool is_seen_by_other_blocks(const Batch& batch) const;
+  uint64_t key_of(const Batch& batch, uint64_t address) const;
   void drop(const Batch& batch);
 
   LaunchReleases& launch_;
   LaunchTime& time_;
   BlockOrder& order_;
+  const Block& block_;
   std::vector<LaneState> lanes_;
   bool is_used_ = false;
 

@@ -20,7 +20,26 @@ std::string with_article(const std::string& noun) {
 }
 
 bool is_plain_store(const AccessSite& site) {
-  return site.access == Access::Write && site.op->source->info().family != Family::Mbarrier;
+  return site.access == Access::Write && !site.is_bulk && site.op->source->info().family != Family::Mbarrier;
+}
+
+std::string advise_waiting_for(const AccessSite& site) {
+  const Instruction& instruction = *site.op->source;
+  if (instruction.opcode == Opcode::WgmmaMma)
+    return "the product may still be reading, and a barrier does not wait for it; its warps need "
+           "wgmma.wait_group first";
+  if (instruction.info().family == Family::TensorMemory)
+    return "the tensor core may still be at work, and a barrier does not wait for it; wait for the mbarrier "
+           "of a later tcgen05.commit first";
+  if (instruction.spaces[0] != Space::Global) {
+    return "the copy may still be running, and a barrier does not wait for it; wait for the phase of its "
+           "mbarrier first, and "
+           "see that expect_tx counts all of its bytes";
+  }
+  return fmt::format(
+      "the copy may still be running, and a barrier does not wait for it; the thread that started it needs "
+      "cp.async.bulk.commit_group and .wait_group{} first",
+      site.writes() ? " without .read" : "");
 }
 
 // Triton's users write no threads, and know a block as a program.
@@ -59,6 +78,12 @@ Finding Races::describe(Stamp old, const Touch& mine, std::string_view relation)
 std::string Races::advise(Stamp old, const Touch& mine) const {
   const AccessSite& earlier = sites_[old.site()];
   const Distance distance = distance_between(order_, old, mine.stamp);
+  if (earlier.is_async) return advise_waiting_for(earlier);
+  if (mine.site->is_async && !earlier.writes() && mine.batch->area != Area::Global) {
+    return "a buffer may be filled only once its readers have given it back, and read only once they have "
+           "waited for "
+           "the mbarrier that says it is full";
+  }
   if (earlier.is_pending) {
     return "the copy may still be running, and a barrier does not wait for it; the thread that started it "
            "must wait "
@@ -71,7 +96,12 @@ std::string Races::advise(Stamp old, const Touch& mine) const {
            "device";
   }
   const std::string_view atomics = earlier.writes() && mine.site->writes() ? ", or use atomics for both" : "";
-  if (state_.launch.kernel.is_from_triton) return advise_for_triton(distance, atomics);
+  if (distance == Distance::Grid && mine.batch->area != Area::Global)
+    return fmt::format(
+        "__syncthreads() does not order the blocks of a cluster; put cluster.sync() between the two{}",
+        atomics);
+  if (state_.launch.kernel.is_from_triton && mine.batch->area == Area::Global)
+    return advise_for_triton(distance, atomics);
   if (distance == Distance::Warp)
     return fmt::format("the threads of a warp need not run in step; put __syncwarp() between the two{}",
                        atomics);
@@ -123,15 +153,16 @@ bool Races::stores_the_same(Stamp old, const Touch& mine) const {
 }
 
 bool Races::is_behind_a_flag(Stamp old, const Touch& mine) const {
-  return !old.writes() && !old.is_special() && !mine.site->is_strong && !order_.is_own(old.time()) &&
-         order_.is_own(last_poll_) &&
+  return mine.batch->area == Area::Global && !old.writes() && !old.is_special() && !mine.site->is_strong &&
+         !order_.is_own(old.time()) && order_.is_own(last_poll_) &&
          state_.flags.lies_between(state_.time.block_at(old.time()), old.time(), last_poll_);
 }
 
 bool Races::may_be_spare_copy(Stamp old, const Touch& mine) const {
   const AccessSite& read = old.writes() ? *mine.site : sites_[old.site()];
   return state_.launch.kernel.is_from_triton && mine.batch->area == Area::Global &&
-         order_.is_own(old.time()) && read.op->source->opcode == Opcode::Ld;
+         order_.is_own(old.time()) && read.op->source->opcode == Opcode::Ld && !mine.site->is_bulk &&
+         !sites_[old.site()].is_bulk;
 }
 
 void Races::report(Stamp old, const Touch& mine) {
@@ -165,6 +196,23 @@ void Races::report(Stamp old, const Touch& mine) {
   // Triton's warps never part, so one has loaded in all of its lanes before any of them goes on to store.
   if (distance != Distance::Warp)
     spares_.hold(earlier, *mine.site->op, {old.lane() / kWarpSize, kWholeWarp}, rank, make);
+}
+
+void Races::report_proxy(Stamp old, const Touch& mine) {
+  if (!state_.options.race) return;
+  state_.log.add(Rule::ProxyFence, *sites_[old.site()].op, *mine.site->op, [&] {
+    Finding finding = describe(old, mine, "has no proxy fence to order it after");
+    finding.advice = mine.site->proxy == Proxy::TensorMap
+                         ? "tensor copies cache their maps; put fence.proxy.tensormap::generic.acquire "
+                           "before the first copy with a changed one"
+                         : "bulk copies and tensor cores see other writes only after fence.proxy.async; put "
+                           "one after the write, or after the wait for a cp.async";
+    if (state_.launch.kernel.is_from_triton && sites_[old.site()].op->from)
+      finding.advice =
+          "Triton 3.6 leaves out fence.proxy.async between cp.async and the product, and 3.7 does in a few "
+          "loops; use a newer Triton";
+    return finding;
+  });
 }
 
 // The memory model allows this, since volatile accesses are strong. But it gives them no order either.

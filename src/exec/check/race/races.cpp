@@ -23,7 +23,7 @@ class Races::Witnesses {
   void consider(Stamp old) {
     if (are_enough_ || (mine_.stamp.bytes() & ~old.bytes()) != 0) return;
     const Sites& sites = races_.sites_;
-    if (!mine_.is_shared && old.time() < races_.state_.time.start_of_oldest_block()) {
+    if (mine_.dead_before == 0 && old.time() < races_.state_.time.start_of_oldest_block()) {
       are_enough_ = !sites.can_order_blocks() && races_.stands_for(old, mine_.stamp);
       return;
     }
@@ -50,11 +50,11 @@ class Races::Witnesses {
 // Does what `touch` would for the few cases that make up nearly all accesses, each to a whole word.
 class Races::Shortcut {
  public:
-  Shortcut(const Races& races, const AccessSite& site, Stamp stamp, bool is_shared)
+  Shortcut(const Races& races, const AccessSite& site, Stamp stamp, const Touch& mine)
       : stamp_(stamp.on(Stamp::kAllBytes)),
-        dead_before_(is_shared ? races.order_.floor() : 0),
-        live_from_(std::max(races.order_.floor(), is_shared ? 0 : races.order_.start_of_run())),
-        own_from_(is_shared ? 0 : races.order_.start_of_run()),
+        dead_before_(mine.dead_before),
+        live_from_(std::max(races.order_.floor(), mine.is_private ? 0 : races.order_.start_of_run())),
+        own_from_(mine.is_private ? 0 : races.order_.start_of_run()),
         party_shift_(races.sites_.inner_order() == InnerOrder::None ? 0 : Clock::kDigitBits),
         gets_along_(!stamp.writes() || (site.is_strong && !site.observes)),
         takes_pairs_(gets_along_ && races.sites_.inner_order() != InnerOrder::Any) {}
@@ -126,11 +126,65 @@ void Races::note_flag(const AccessSite& site) {
     state_.flags.note_store(order_.block(), order_.floor(), state_.time.now());
 }
 
+Races::Touch Races::start_touch(uint32_t site, Area area) const {
+  Touch mine{.site = &sites_[site], .is_private = area == Area::Shared && sites_.do_barriers_settle_shared()};
+  if (area != Area::Global) mine.dead_before = mine.is_private ? order_.floor() : order_.start();
+  return mine;
+}
+
+Shadow& Races::shadow_of(Area area, uint32_t rank) const {
+  if (area == Area::Global) return state_.global_shadow;
+  return area == Area::Shared ? records_.blocks[rank].shared : records_.blocks[rank].tensor;
+}
+
+void Races::check_range(const Batch& batch, uint32_t warps) {
+  if (is_too_large() || batch.lanes == 0 || (batch.area == Area::Global && !batch.may_be_written)) return;
+  batches_ = {};
+  Touch mine = start_touch(batch.site, batch.area);
+  mine.batch = &batch;
+  mine.warps = warps;
+  const Stamp stamp(state_.time.now(), batch.site, mine.site->is_async, mine.site->writes());
+  Shadow& shadow = shadow_of(batch.area, batch.rank);
+  batch.for_each([&](uint32_t lane, uint64_t start) {
+    const uint64_t end = start + batch.size;
+    for (mine.word = start - start % Shadow::kWordBytes; mine.word < end; mine.word += Shadow::kWordBytes) {
+      const uint64_t before_end =
+          low_bits(static_cast<uint32_t>(std::min<uint64_t>(end - mine.word, Shadow::kWordBytes)));
+      const uint64_t before_start = low_bits(static_cast<uint32_t>(start - std::min(start, mine.word)));
+      mine.stamp = stamp.by(lane).on(static_cast<uint32_t>(before_end & ~before_start));
+      touch_as_before(shadow, mine);
+    }
+  });
+}
+
+// The stamp has the time, and no order changes without that advancing. So equal stamps meet with equal
+// results.
+void Races::touch_as_before(Shadow& shadow, const Touch& mine) {
+  Shadow::Page& page = shadow.page_at(mine.word);
+  LastWord now{mine.stamp, mine.warps, mine.dead_before == 0};
+  const auto read_cell = [&](std::array<Stamp, 4>& stamps) {
+    const std::span<const Stamp> cell = page.cell(mine.word);
+    for (size_t i = 0; i < stamps.size() && i < cell.size(); ++i) stamps[i] = cell[i];
+    return page.lossy_words == 0 && stamps.back().empty();
+  };
+  const bool is_small = read_cell(now.before);
+  const bool is_known = is_small && now.stamp == last_word_.stamp && now.warps == last_word_.warps &&
+                        now.is_global == last_word_.is_global && now.before == last_word_.before;
+  if (is_known && (page.depth >= now.after.size() || last_word_.after[page.depth].empty())) {
+    const std::span<Stamp> cell = page.cell(mine.word);
+    for (size_t i = 0; i < now.after.size() && i < cell.size(); ++i) cell[i] = last_word_.after[i];
+    return;
+  }
+  touch(shadow, mine);
+  if (read_cell(now.after) && is_small) last_word_ = now;
+}
+
 void Races::check_batch(const Batch& batch) {
   const AccessSite& site = sites_[batch.site];
   const Stamp stamp(state_.time.now(), batch.site, site.is_strong || site.is_pending, site.writes());
-  Touch mine{.site = &site, .batch = &batch, .is_shared = batch.area == Area::Shared};
-  Shadow& shadow = mine.is_shared ? shared_shadow_ : state_.global_shadow;
+  Touch mine = start_touch(batch.site, batch.area);
+  mine.batch = &batch;
+  Shadow& shadow = shadow_of(batch.area, batch.rank);
   const auto touch_slowly = [&](uint32_t lane, uint64_t word, uint32_t bytes) {
     mine.stamp = stamp.by(lane).on(bytes);
     mine.word = word;
@@ -144,7 +198,7 @@ void Races::check_batch(const Batch& batch) {
                     [&](uint64_t word, uint32_t bytes) { touch_slowly(lane, word, bytes); });
     });
   }
-  const Shortcut shortcut(*this, site, stamp, mine.is_shared);
+  const Shortcut shortcut(*this, site, stamp, mine);
   const uint32_t first_lane = batch.warp * kWarpSize;
   for (uint32_t offset = 0; offset < batch.size; offset += Shadow::kWordBytes) {
     uint64_t page_number = UINT64_MAX;
@@ -165,7 +219,8 @@ void Races::settle(uint32_t pending_site, Area area, uint32_t lane, uint64_t add
   if (is_too_large()) return;
   const uint32_t settled_site = pending_site + kSettledTarget;
   const Stamp stamp(state_.time.now(), settled_site, false, sites_[settled_site].writes());
-  Shadow& shadow = area == Area::Shared ? shared_shadow_ : state_.global_shadow;
+  Shadow& shadow = shadow_of(area, block_.rank);
+  Touch mine = start_touch(settled_site, area);
   for_each_word(address, size, UINT32_MAX, [&](uint64_t word, uint32_t bytes) {
     const std::span<Stamp> cell = shadow.page_at(word).cell(word);
     const auto own = std::ranges::find_if(cell, [&](Stamp each) {
@@ -173,7 +228,9 @@ void Races::settle(uint32_t pending_site, Area area, uint32_t lane, uint64_t add
              order_.is_own(each.time());
     });
     if (own != cell.end()) *std::shift_left(own, cell.end(), 1) = {};
-    touch(shadow, {stamp.by(lane).on(bytes), &sites_[settled_site], nullptr, area == Area::Shared, word});
+    mine.stamp = stamp.by(lane).on(bytes);
+    mine.word = word;
+    touch(shadow, mine);
   });
 }
 
@@ -181,7 +238,9 @@ void Races::settle(uint32_t pending_site, Area area, uint32_t lane, uint64_t add
 bool Races::are_morally_strong(Stamp old, const Touch& mine) const {
   if (!old.is_special() || !mine.site->is_strong) return false;
   const AccessSite& site = sites_[old.site()];
-  if (!site.is_strong || site.element_size != mine.site->element_size) return false;
+  // Only its map knows the type of a tensor's reduction.
+  const bool fit = site.element_size == mine.site->element_size || site.is_bulk || mine.site->is_bulk;
+  if (!site.is_strong || !fit) return false;
   return (site.scope != Scope::Block && mine.site->scope != Scope::Block) || order_.is_own(old.time());
 }
 
@@ -191,6 +250,7 @@ bool Races::stands_for(Stamp one, Stamp other) const {
   if (!one.is_special()) return true;
   const AccessSite& first = sites_[one.site()];
   const AccessSite& second = sites_[other.site()];
+  if (first.is_async && !first.is_strong) return true;
   return first.is_strong && second.is_strong && first.element_size == second.element_size &&
          first.scope <= second.scope;
 }
@@ -202,22 +262,72 @@ bool Races::ends_mbarrier(Stamp old, const Touch& mine) const {
          sites_[old.site()].op->source->info().family == Family::Mbarrier;
 }
 
+// The tensor core takes the instructions of `tcgen05` in the order in which they are issued.
+bool Races::comes_after(Stamp old, const Touch& mine) const {
+  const auto is_of_tensor_core = [](const AccessSite& site) {
+    return site.is_async && site.op->source->info().family == Family::TensorMemory;
+  };
+  const bool needs_wait =
+      is_async(old) && !(is_of_tensor_core(*mine.site) && is_of_tensor_core(sites_[old.site()]));
+  const auto follows = [&](uint32_t lane) {
+    if (is_async(old) && order_.knows(lane, state_.channels.of(old.time(), old.writes()), old.time()))
+      return true;
+    return !needs_wait && order_.follows(lane, old.lane(), old.time());
+  };
+  if (mine.warps == 0) return follows(mine.stamp.lane());
+  bool do_all = true;
+  for_each_bit(mine.warps, [&](uint32_t warp) { do_all = do_all && follows(warp * kWarpSize); });
+  return do_all;
+}
+
+// The same as far as it is quick to tell, for two accesses that cannot race.
+bool Races::plainly_comes_after(Stamp old, const Touch& mine) const {
+  if (!is_async(old))
+    return (mine.is_private || order_.is_own(old.time())) &&
+           order_.plainly_follows(mine.stamp.lane(), old.lane(), old.time());
+  const Channels& channels = state_.channels;
+  if (!mine.site->is_async) return false;
+  return channels.of(old.time(), old.writes()) == channels.of(mine.stamp.time(), mine.stamp.writes()) ||
+         comes_after(old, mine);
+}
+
+// Only an ordinary write needs the fence. Pipelines reuse a buffer without one after ordinary reads.
+bool Races::lacks_proxy_fence(Stamp old, const Touch& mine) const {
+  const AccessSite& earlier = sites_[old.site()];
+  const Family family = earlier.op->source->info().family;
+  // A buffer may have held an mbarrier before, or the address that `tcgen05.alloc` gave, and those are no
+  // data.
+  if (!old.writes() || earlier.is_async || family == Family::Mbarrier || family == Family::TensorMemory)
+    return false;
+  // What has been read since has plainly arrived, and so cannot land on top of a later copy.
+  const auto is_later_read = [&](Stamp each) {
+    return !each.empty() && !each.writes() && each.time() >= old.time();
+  };
+  if (mine.site->access == Access::Write &&
+      std::ranges::any_of(shadow_of(mine.batch->area, mine.batch->rank).page_at(mine.word).cell(mine.word),
+                          is_later_read))
+    return false;
+  const uint32_t lane = mine.warps != 0 ? std::countr_zero(mine.warps) * kWarpSize : mine.stamp.lane();
+  return !state_.proxy_fences.lies_between(mine.site->proxy, order_, old.lane(), old.time(), lane);
+}
+
 // Compares the new access with one old stamp on its bytes, and returns what is left of that stamp.
 Stamp Races::meet(Stamp old, const Touch& mine) {
-  const uint32_t lane = mine.stamp.lane();
-  const bool is_near = mine.is_shared || order_.is_own(old.time());
   const bool are_strong = are_morally_strong(old, mine);
   const bool conflicts = (old.writes() || mine.stamp.writes()) && mine.batch != nullptr;
   const bool is_ordered =
-      !is_pending(old) &&
-      (conflicts && !are_strong ? order_.follows(lane, old.lane(), old.time()) || ends_mbarrier(old, mine)
-                                : is_near && order_.plainly_follows(lane, old.lane(), old.time()));
+      !is_pending(old) && (conflicts && !are_strong ? comes_after(old, mine) || ends_mbarrier(old, mine)
+                                                    : plainly_comes_after(old, mine));
+  if (conflicts && is_ordered && mine.site->proxy != Proxy::Generic && lacks_proxy_fence(old, mine))
+    report_proxy(old, mine);
   if (conflicts && !is_ordered && !are_strong) report(old, mine);
-  if (conflicts && !is_ordered && are_strong && mine.is_shared) warn_of_volatile_warp(old, mine);
+  if (conflicts && !is_ordered && are_strong && mine.batch->area == Area::Shared)
+    warn_of_volatile_warp(old, mine);
   // A write that a thread has seen comes before all that the thread does next, though nothing else comes with
   // it.
   const bool is_seen = are_strong && old.writes() && mine.site->observes;
   const bool is_replaced = is_seen || (is_ordered && stands_for(mine.stamp, old));
+  if (mine.site->proxy == Proxy::TensorMap) return old;
   return is_replaced ? old.on(old.bytes() & ~mine.stamp.bytes()) : old;
 }
 
@@ -230,7 +340,7 @@ void Races::touch(Shadow& shadow, const Touch& mine) {
   bool is_merged = false;
   for (; seen < cell.size() && !cell[seen].empty(); ++seen) {
     Stamp old = cell[seen];
-    if (mine.is_shared && old.time() < order_.floor() && !is_pending(old)) continue;
+    if (old.time() < mine.dead_before && !is_pending(old)) continue;
     if ((old.bytes() & mine.stamp.bytes()) != 0) old = meet(old, mine);
     if (old.bytes() == 0) continue;
     // A thread that goes through a word byte by byte needs only one stamp.
@@ -244,7 +354,7 @@ void Races::touch(Shadow& shadow, const Touch& mine) {
   std::fill(cell.begin() + static_cast<ptrdiff_t>(kept), cell.begin() + static_cast<ptrdiff_t>(seen),
             Stamp());
   if (const uint64_t own_bit = uint64_t{1} << Shadow::word_of(mine.word); (page.lossy_words & own_bit) != 0) {
-    const bool is_past = mine.is_shared && kept == 0;
+    const bool is_past = mine.dead_before != 0 && kept == 0;
     if (!is_past && mine.stamp.writes() && !mine.site->is_strong) state_.log.note(Caveat::ManyAccesses);
     if (is_past) page.lossy_words &= ~own_bit;
   }
@@ -255,6 +365,9 @@ void Races::touch(Shadow& shadow, const Touch& mine) {
 void Races::record(Shadow& shadow, Shadow::Page& page, const Touch& mine, size_t count) {
   // Every thread of a block may poll an mbarrier, and only its next `init` or `inval` could race with that.
   if (mine.site->access == Access::Read && mine.site->op->source->info().family == Family::Mbarrier) return;
+  // The ISA does not say for how long a copy needs its tensor map, so a later change to that is not held
+  // against it.
+  if (mine.site->proxy == Proxy::TensorMap) return;
   if (count < page.depth || shadow.deepen(page)) {
     page.cell(mine.word)[count] = mine.stamp;
     return;

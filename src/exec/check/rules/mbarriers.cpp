@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "exec/check/access/naming.hpp"
-#include "exec/interpret/mbarrier.hpp"
 
 namespace kernspect::exec {
 namespace {
@@ -38,27 +37,43 @@ void Mbarriers::before(const Op& op, std::span<const Batch> batches) {
   for_each_barrier(batches, [&](const Batch& batch, uint32_t lanes, uint64_t address) {
     const uint32_t lane = batch.warp * kWarpSize + std::countr_zero(lanes);
     if (opcode == Opcode::MbarrierInit) return initialise(op, lane, address);
-    const auto found = live_.find(address);
-    if (found != live_.end() && opcode == Opcode::MbarrierInval) {
-      live_.erase(found);
-    } else if (found != live_.end()) {
-      if (!is_wait(opcode)) arrive(op, batch, lanes, address, found->second);
-    } else if (state_.options.sync) {
-      state_.log.add(Rule::MbarrierNotLive, op, op, [&] {
-        return Finding{
-            .message = fmt::format("'{}' uses {}, which is no initialised mbarrier", op.source->text,
-                                   name_at(op, lane, address)),
-            .places = {state_.log.place(op, order_.block(), lane)},
-            .advice =
-                "have one thread initialise it, and put __syncthreads() between that and its first use"};
-      });
-    }
+    LiveMbarrier* barrier = expect_live(op, lane, batch.rank, address);
+    if (barrier == nullptr || is_wait(opcode)) return;
+    if (opcode != Opcode::MbarrierInval) return arrive(op, batch, lanes, address, *barrier);
+    live_.erase(address);
   });
+}
+
+LiveMbarrier* Mbarriers::find(uint32_t rank, uint64_t address) {
+  std::map<uint64_t, LiveMbarrier>& live = records_.blocks[rank].mbarriers;
+  const auto found = live.find(address);
+  return found != live.end() ? &found->second : nullptr;
+}
+
+LiveMbarrier* Mbarriers::expect_live(const Op& op, uint32_t lane, uint32_t rank, uint64_t address) {
+  LiveMbarrier* barrier = find(rank, address);
+  if (barrier != nullptr || !state_.options.sync) return barrier;
+  state_.log.add(Rule::MbarrierNotLive, op, op, [&] {
+    return Finding{
+        .message = fmt::format("'{}' uses {}{}, which is no initialised mbarrier", op.source->text,
+                               name_at(op, lane, address), rank == block_.rank ? "" : " in another block"),
+        .places = {state_.log.place(op, order_.block(), lane)},
+        .advice = fmt::format("have one thread initialise it, and put {} between that and its first use",
+                              rank == block_.rank ? "__syncthreads()" : "cluster.sync()")};
+  });
+  return nullptr;
+}
+
+void Mbarriers::complete_phase(uint32_t offset) {
+  LiveMbarrier* barrier = find(block_.rank, offset);
+  if (barrier == nullptr) return;
+  barrier->completed = barrier->arrived;
+  ++barrier->phase;
 }
 
 void Mbarriers::initialise(const Op& op, uint32_t lane, uint64_t address) {
   if (const auto found = live_.find(address); found != live_.end() && state_.options.sync) {
-    const Live& old = found->second;
+    const LiveMbarrier& old = found->second;
     state_.log.add(Rule::MbarrierLive, op, *old.init, [&] {
       return Finding{
           .message =
@@ -68,38 +83,31 @@ void Mbarriers::initialise(const Op& op, uint32_t lane, uint64_t address) {
           .advice = "initialise it once and in one thread, or end its life with mbarrier.inval first"};
     });
   }
-  live_[address] = {&op, lane};
+  live_[address] = {&op, lane, state_.channels.open()};
 }
 
-void Mbarriers::arrive(const Op& op, const Batch& batch, uint32_t lanes, uint64_t address, Live& barrier) {
+void Mbarriers::arrive(const Op& op, const Batch& batch, uint32_t lanes, uint64_t address,
+                       LiveMbarrier& barrier) {
   const Instruction& instruction = *op.source;
-  const bool is_for_copies = instruction.opcode == Opcode::CpAsyncArrive;
-  if (is_for_copies) barrier.copies_phase = barrier.phase;
-  for_each_bit(lanes, [&](uint32_t bit) {
-    const uint32_t lane = batch.warp * kWarpSize + bit;
-    if (is_for_copies) copies_.hand_to(lane, address, barrier.phase);
-    if (!is_for_copies || instruction.has(Modifier::Noinc))
-      barrier.arrivals += block_.registers.read(op.in[1], lane);
-  });
-  if (!instruction.has(Modifier::Relaxed)) barrier.arrived.join(order_.clock_of_lanes(batch.warp, lanes));
-  // Memory still has the count from before this operation.
-  uint64_t bits = 0;
-  std::memcpy(&bits, block_.memory.own_shared().host + address, sizeof bits);
-  if (barrier.arrivals < MemoryBarrier::unpack(bits).pending) return;
-  barrier.completed = barrier.arrived;
-  ++barrier.phase;
+  if (instruction.opcode == Opcode::CpAsyncArrive) {
+    barrier.copies_phase = barrier.phase;
+    for_each_bit(
+        lanes, [&](uint32_t bit) { copies_.hand_to(batch.warp * kWarpSize + bit, address, barrier.phase); });
+  }
+  // A fence before a relaxed arrival makes it a release. Where that fence stands is not followed.
+  if (!instruction.has(Modifier::Relaxed) || state_.sites.has_fences())
+    barrier.arrived.join(order_.clock_of_lanes(batch.warp, lanes));
 }
 
 void Mbarriers::after(const Op& op, std::span<const Batch> batches) {
+  if (!is_wait(op.source->opcode)) return;
   for_each_barrier(batches, [&](const Batch& batch, uint32_t lanes, uint64_t address) {
-    const auto found = live_.find(address);
-    if (found == live_.end()) return;
-    found->second.arrivals = 0;
-    if (is_wait(op.source->opcode)) acquire(op, batch.warp, lanes, address, found->second);
+    if (LiveMbarrier* barrier = find(batch.rank, address)) acquire(op, batch.warp, lanes, address, *barrier);
   });
 }
 
-void Mbarriers::acquire(const Op& op, uint32_t warp, uint32_t lanes, uint64_t address, Live& barrier) {
+void Mbarriers::acquire(const Op& op, uint32_t warp, uint32_t lanes, uint64_t address,
+                        LiveMbarrier& barrier) {
   const uint32_t successful = lanes & block_.registers.predicate(op.out[0], warp);
   if (successful == 0) return;
   if (barrier.copies_phase) {
@@ -117,16 +125,18 @@ void Mbarriers::acquire(const Op& op, uint32_t warp, uint32_t lanes, uint64_t ad
 
 void Mbarriers::check_against_live(const Batch& batch) {
   const AccessSite& site = state_.sites[batch.site];
+  const std::map<uint64_t, LiveMbarrier>& live = records_.blocks[batch.rank].mbarriers;
   batch.for_each([&](uint32_t lane, uint64_t address) {
-    const auto after = live_.lower_bound(address + batch.size);
-    if (after == live_.begin() || std::prev(after)->first + sizeof(uint64_t) <= address) return;
+    const auto after = live.lower_bound(address + batch.size);
+    if (after == live.begin() || std::prev(after)->first + sizeof(uint64_t) <= address) return;
     const uint64_t start = std::prev(after)->first;
-    const Live& barrier = std::prev(after)->second;
+    const LiveMbarrier& barrier = std::prev(after)->second;
     state_.log.add(Rule::MbarrierOverwritten, *site.op, *barrier.init, [&] {
       return Finding{.message = fmt::format("an ordinary access reaches the live mbarrier at {}",
                                             name_at(*site.op, lane, start)),
                      .places = {state_.log.place(*site.op, order_.block(), lane, name_access(site)),
-                                state_.log.place(*barrier.init, order_.block(), barrier.init_lane, "init")},
+                                state_.log.place(*barrier.init, block_.cluster.block(batch.rank).number(),
+                                                 barrier.init_lane, "init")},
                      .advice = "end its life with mbarrier.inval before its memory serves for anything else"};
     });
   });

@@ -5,16 +5,30 @@
 // meanwhile.
 #pragma once
 
+#include "exec/check/cluster_records.hpp"
 #include "exec/check/race/async_copies.hpp"
 
 namespace kernspect::exec {
 
 class Mbarriers {
  public:
-  Mbarriers(LaunchState& state, const Block& block, BlockOrder& order, AsyncCopies& copies)
-      : state_(state), block_(block), order_(order), copies_(copies) {}
+  Mbarriers(LaunchState& state, const Block& block, BlockOrder& order, AsyncCopies& copies,
+            ClusterRecords& records)
+      : state_(state),
+        block_(block),
+        order_(order),
+        copies_(copies),
+        records_(records),
+        live_(records.blocks[block.rank].mbarriers) {}
 
   void start_block() { live_.clear(); }
+  void complete_phase(uint32_t offset);
+
+  // These give null unless a live barrier is there. The second reports that.
+  LiveMbarrier* find(const SharedPlace& place) { return find(place.owner->rank, place.offset); }
+  LiveMbarrier* expect_live(const Op& op, uint32_t lane, const SharedPlace& place) {
+    return expect_live(op, lane, place.owner->rank, place.offset);
+  }
 
   // For an operation on an mbarrier.
   void before(const Op& op, std::span<const Batch> batches);
@@ -22,24 +36,16 @@ class Mbarriers {
 
   // For any other access.
   void check_plain_access(const Batch& batch) {
-    if (!live_.empty() && batch.area == Area::Shared && state_.options.sync) check_against_live(batch);
+    if (batch.area == Area::Shared && !records_.blocks[batch.rank].mbarriers.empty() && state_.options.sync)
+      check_against_live(batch);
   }
 
  private:
-  struct Live {
-    const Op* init = nullptr;
-    uint32_t init_lane = 0;
-    Clock arrived = {};
-    Clock completed = {};
-    uint64_t phase = 0;
-    uint64_t arrivals = 0;  // by the operation that is running
-    std::optional<uint64_t> copies_phase =
-        {};  // the latest to which copies were handed, until those are complete
-  };
-
+  LiveMbarrier* find(uint32_t rank, uint64_t address);
+  LiveMbarrier* expect_live(const Op& op, uint32_t lane, uint32_t rank, uint64_t address);
   void initialise(const Op& op, uint32_t lane, uint64_t address);
-  void arrive(const Op& op, const Batch& batch, uint32_t lanes, uint64_t address, Live& barrier);
-  void acquire(const Op& op, uint32_t warp, uint32_t lanes, uint64_t address, Live& barrier);
+  void arrive(const Op& op, const Batch& batch, uint32_t lanes, uint64_t address, LiveMbarrier& barrier);
+  void acquire(const Op& op, uint32_t warp, uint32_t lanes, uint64_t address, LiveMbarrier& barrier);
   void check_against_live(const Batch& batch);
   std::string name_at(const Op& op, uint32_t lane, uint64_t address) const;
 
@@ -47,7 +53,8 @@ class Mbarriers {
   const Block& block_;
   BlockOrder& order_;
   AsyncCopies& copies_;
-  std::map<uint64_t, Live> live_;
+  ClusterRecords& records_;
+  std::map<uint64_t, LiveMbarrier>& live_;  // of this block
 };
 
 }  // namespace kernspect::exec

@@ -68,7 +68,8 @@ void LaunchFootprint::add(const Block& block, const Batch& batch) {
   } else if (!site.writes()) {
     add_lanes(block, batch, batch.lanes, Use::Read);
   } else {
-    const uint32_t same = site.access == Access::Write ? lanes_that_rewrite(block, batch) : 0;
+    const uint32_t same =
+        site.access == Access::Write && !site.is_bulk ? lanes_that_rewrite(block, batch) : 0;
     add_lanes(block, batch, same, Use::Rewrite);
     add_lanes(block, batch, batch.lanes & ~same, Use::Write);
   }

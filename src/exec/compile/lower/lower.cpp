@@ -47,6 +47,7 @@ Lanes Step::active() {
 }
 
 bool can_lower(const exec::Op& op) {
+  if (op.space == ptx::Space::ClusterShared) return false;
   return op.transfer == exec::Transfer::Next && lowering_of(*op.source) != nullptr;
 }
 

@@ -23,8 +23,13 @@ Value convert_address(Step& step) {
   const Space space = step.instruction.space();
   const bool leaves_generic = step.take(Modifier::To);
   const Value address = step.source(0);
+  if (space == Space::Param) {
+    const Value offset = address - address.integer(exec::kShortParameters);
+    const Value is_short = compare("ult", offset, offset.integer(exec::kShortParameterBytes));
+    return select(is_short, offset + offset.integer(exec::kParameterWindow), address);
+  }
   if (!exec::has_short_addresses(space)) return address;
-  const Value window = address.integer(space == Space::Shared ? exec::kSharedWindow : exec::kLocalWindow);
+  const Value window = address.integer(space == Space::Local ? exec::kLocalWindow : exec::kSharedWindow);
   if (!leaves_generic) return window + resize(resize(address, 32), 64, true);
   const Value offset = address - window;
   const Value from_lowest = offset + offset.integer(exec::kWindowReach);

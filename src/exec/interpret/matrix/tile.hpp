@@ -4,6 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <utility>
+
+#include "ptx/modifiers.hpp"
+
 namespace kernspect::exec {
 
 inline constexpr uint32_t kRowBytes = 16;
@@ -33,6 +37,16 @@ struct Tile {
  private:
   using LooseRow [[gnu::vector_size(kRowBytes), gnu::aligned(1), gnu::may_alias]] = uint16_t;
 };
+
+// For `ldmatrix` and `stmatrix` with bytes: where one of the 128 bytes that register `index` has in a warp
+// lies in memory, as the lane that gives its row and an offset from there.
+inline std::pair<uint32_t, uint32_t> place_of_tile_byte(ptx::MatrixShape shape, uint32_t index,
+                                                        uint32_t byte) {
+  const uint32_t quad = byte / 16;
+  if (shape.m == 8) return {8 * index + quad, byte % 16};
+  if (shape.n == 16) return {16 * (index / 2) + byte % 16, quad + 8 * (index % 2)};
+  return {8 * index + byte % 16 / 4 * 2 + byte % 2, quad + 8 * (byte / 2 % 2)};
+}
 
 // Three perfect shuffles swap the halves of each index, and every host does those on whole rows.
 inline Tile transposed(const Tile& tile) {

@@ -1,6 +1,6 @@
 // ldmatrix from shared memory, for warps that are whole and whose rows are all good ones.
+#include "exec/interpret/matrix/tile.hpp"
 #include "exec/interpret/simd.hpp"
-#include "exec/interpret/tile.hpp"
 
 namespace kernspect::exec {
 namespace {

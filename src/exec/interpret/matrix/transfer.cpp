@@ -1,104 +1,13 @@
-// The tensor cores' instructions. Products are summed in double precision and rounded once, where a
-// GPU rounds along the way in an order that the ISA leaves open.
+// The instructions that move matrices between memory and a warp's registers.
 #include <cmath>
 #include <cstring>
 
-#include "exec/interpret/fragment.hpp"
-#include "exec/interpret/tile.hpp"
+#include "exec/interpret/matrix/factor.hpp"
+#include "exec/interpret/matrix/fragment.hpp"
+#include "exec/interpret/matrix/tile.hpp"
 
 namespace kernspect::exec {
 namespace {
-
-// `run(op, machine, warp)` needs all 32 lanes.
-template <class Run>
-void use_for_warp(Binder& in, const Run& run) {
-  in.take(Modifier::Sync);
-  in.take(Modifier::Aligned);
-  in.use_meeting(
-      [run](const Op& op, Block& block, uint32_t warp, uint32_t lanes, uint32_t, const WarpValues&) {
-        if (lanes == kWholeWarp) return run(op, block, warp);
-        throw Fault{FindingKind::Sync, warp * kWarpSize + std::countr_zero(lanes),
-                    fmt::format("'{}' needs all 32 threads of a warp, but only {} are running",
-                                op.source->text, std::popcount(lanes))};
-      });
-}
-
-struct Product {
-  enum class Term : uint8_t { Multiply, Xor, Fused };
-
-  Fragment a;
-  Fragment b;
-  Fragment c;
-  Fragment d;
-  Term term = Term::Multiply;
-  bool saturates = false;
-
-  void run(const Registers& registers, uint32_t warp) const {
-    const std::vector<double> left = a.read(registers, warp);
-    const std::vector<double> right = b.read(registers, warp);
-    std::vector<double> sums = c.read(registers, warp);
-    const size_t width = c.columns();
-    for (size_t row = 0; row < c.rows(); ++row) {
-      const size_t first_column = b.columns() == width ? 0 : row / width * width;  // of this row's quad
-      for (size_t k = 0; k < a.columns(); ++k) {
-        accumulate(std::span(sums).subspan(row * width, width), left[row * a.columns() + k],
-                   &right[k * b.columns() + first_column]);
-      }
-    }
-    if (saturates)
-      std::ranges::for_each(sums, [](double& sum) { sum = std::clamp<double>(sum, INT32_MIN, INT32_MAX); });
-    d.write(registers, warp, sums);
-  }
-
-  void accumulate(std::span<double> sums, double factor, const double* others) const {
-    if (term == Term::Multiply) {
-      for (size_t i = 0; i < sums.size(); ++i) sums[i] += factor * others[i];
-      return;
-    }
-    for (size_t i = 0; i < sums.size(); ++i) {
-      sums[i] =
-          term == Term::Fused ? std::fma(factor, others[i], sums[i]) : sums[i] + std::abs(factor - others[i]);
-    }
-  }
-};
-
-void bind_product(Binder& in) {
-  const Instruction& instruction = in.instruction;
-  const std::array<Type, 4> types = product_types(instruction);
-  const bool has_plain_sums =
-      (types[0] == Type::S32 && types[3] == Type::S32 && !is_float(types[1]) && !is_float(types[2])) ||
-      (is_float(types[0]) && types[0] != Type::TF32);
-  if (!has_plain_sums) throw Unsupported{"only dense products of the usual types are supported"};
-  const bool is_a_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
-  const bool is_b_row_major = in.require_one({Modifier::SecondRow, Modifier::SecondCol}) == 0;
-  const bool has_quads = instruction.shape == ptx::MatrixShape{8, 8, 4} && types[1] == Type::F16;
-  if (has_quads && types[2] != Type::F16) throw Unsupported{"its operands do not fit its types"};
-  auto next_source = in.op.in.begin();
-  const auto fragment = [&](MatrixRole role, size_t index) {
-    std::vector<Slot> slots = in.op.out;
-    if (index > 0) {
-      const auto first = std::exchange(next_source, next_source + std::ssize(in.operand(index).parts()));
-      slots = {first, next_source};
-    }
-    if (has_quads)
-      return Fragment::of_quads(role, role == MatrixRole::A ? is_a_row_major : is_b_row_major, types[index],
-                                std::move(slots));
-    return Fragment(role, instruction.shape, types[index], std::move(slots));
-  };
-  auto product = std::make_shared<Product>(Product{fragment(MatrixRole::A, 1), fragment(MatrixRole::B, 2),
-                                                   fragment(MatrixRole::Accumulator, 3),
-                                                   fragment(MatrixRole::Accumulator, 0)});
-  if (types[1] == Type::B1 && in.take(Modifier::Popc) && in.require_one({Modifier::Xor, Modifier::And}) == 0)
-    product->term = Product::Term::Xor;
-  if (types[1] == Type::F64) product->term = Product::Term::Fused;
-  in.take(Modifier::Rn);
-  product->saturates = types[0] == Type::S32 && in.take(Modifier::Satfinite);
-  use_for_warp(in,
-               [product](const Op&, Block& block, uint32_t warp) { product->run(block.registers, warp); });
-  if (!has_quads && product->term != Product::Term::Xor && !product->saturates)
-    vectorize_fragment_product(in, {&product->a, &product->b, &product->c, &product->d});
-  vectorize_product(in);
-}
 
 // wmma.load and wmma.store.
 struct FragmentTransfer {
@@ -193,10 +102,39 @@ std::array<uint8_t*, kWarpSize> find_rows(Block& block, Address address, uint32_
   return rows;
 }
 
+// The forms for elements of 8 bits and fewer, which go byte by byte.
+void bind_byte_transfer(Binder& in, bool stores, const std::vector<Slot>& slots) {
+  const Type packed = in.instruction.types[1];
+  const uint32_t bits = packed == Type::B6x16P32 ? 6 : (packed == Type::B4x16P64 ? 4 : 8);
+  in.require_one({Modifier::X1, Modifier::X2, Modifier::X4});
+  in.take(Modifier::Trans);
+  use_for_warp(in, [=](const Op& op, Block& block, uint32_t warp) {
+    const size_t count = slots.size() * 8;
+    const auto hosts = find_rows(block, op.address(), warp, count, stores ? Access::Write : Access::Read);
+    std::array<Chunk, kWarpSize> rows;
+    for (size_t row = 0; row < count && !stores; ++row) {
+      std::memcpy(rows[row].data(), hosts[row], kRowBytes);
+      rows[row] = spread_to_bytes(rows[row], bits, 0);
+    }
+    for (uint32_t index = 0; index < slots.size(); ++index) {
+      uint8_t* held = block.registers.row<uint8_t>(slots[index]) + size_t{warp} * sizeof(Tile);
+      for (uint32_t byte = 0; byte < sizeof(Tile); ++byte) {
+        const auto [row, offset] = place_of_tile_byte(op.source->shape, index, byte);
+        if (stores) {
+          hosts[row][offset] = held[byte];
+        } else {
+          held[byte] = rows[row][offset];
+        }
+      }
+    }
+  });
+}
+
 // ldmatrix and stmatrix. Lane 8t + r gives the address of row r of tile t.
 void bind_tile_transfer(Binder& in) {
   const bool stores = in.instruction.opcode == Opcode::Stmatrix;
   const std::vector<Slot> slots = moved_slots(in, stores);
+  if (in.instruction.type() != Type::B16) return bind_byte_transfer(in, stores, slots);
   check_tiles(in, slots, size_t{1} << in.require_one({Modifier::X1, Modifier::X2, Modifier::X4}));
   const Address address = in.op.address();
   use_for_warp(in, [=, transposes = in.take(Modifier::Trans)](const Op&, Block& block, uint32_t warp) {
@@ -228,7 +166,7 @@ void bind_transpose(Binder& in) {
 void bind_matrix(Binder& in) {
   switch (in.instruction.opcode) {
     case Opcode::Mma:
-    case Opcode::WmmaMma: return bind_product(in);
+    case Opcode::WmmaMma: return bind_mma(in);
     case Opcode::WmmaLoadA: return bind_fragment_transfer(in, MatrixRole::A);
     case Opcode::WmmaLoadB: return bind_fragment_transfer(in, MatrixRole::B);
     case Opcode::WmmaLoadC:

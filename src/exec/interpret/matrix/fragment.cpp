@@ -1,4 +1,4 @@
-#include "exec/interpret/fragment.hpp"
+#include "exec/interpret/matrix/fragment.hpp"
 
 #include "exec/interpret/float_type.hpp"
 

@@ -1,4 +1,4 @@
-// wmma, and the mma shapes that simd_matrix.cpp leaves. The results are those of matrix.cpp.
+// Quicker forms of wmma's loads and stores, and of products of doubles.
 //
 // A fragment's elements lie in its registers in an order that never changes. So when an instruction is bound,
 // that order is worked out as a list of pieces, each a few bytes that are neighbours both in a row of
@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "exec/interpret/fragment.hpp"
+#include "exec/interpret/matrix/fragment.hpp"
 #include "exec/interpret/simd.hpp"
 
 namespace kernspect::exec {
@@ -103,101 +103,31 @@ class Pieces {
   std::vector<Place> places_;  // in the order of the registers' bytes
 };
 
-// How each type of element is held, and what it means.
-struct HalfElement {
-  using Bits = uint16_t;
-
-  // With no arithmetic on subnormals, which is slow.
-  static double widen(Bits bits) {
-    constexpr uint32_t kRebias = (127 - 15) << 23;
-    const uint32_t size = bits & 0x7fffU;
-    const uint32_t normal = (size << 13) + kRebias + (size >= 0x7c00 ? kRebias : 0);
-    const auto subnormal = std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(size)) * 0x1p-24F);
-    return std::bit_cast<float>((size < 0x400 ? subnormal : normal) | (bits & 0x8000U) << 16);
-  }
-};
-
-struct BrainElement {
-  using Bits = uint16_t;
-  static double widen(Bits bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
-};
-
-struct Tf32Element {
-  using Bits = uint32_t;
-  static double widen(Bits bits) { return std::bit_cast<float>(bits & 0xffffe000); }
-};
-
-template <class T>
-struct PlainElement {
-  using Bits = T;
-  static double widen(T value) { return value; }
-
-  static T narrow(double sum) {
-    if constexpr (std::is_integral_v<T>) return static_cast<T>(static_cast<int64_t>(sum));
-    if constexpr (std::is_same_v<T, float>)
-      return sum != sum ? std::bit_cast<float>(0x7fffffff) : static_cast<float>(sum);
-    return static_cast<T>(sum);
-  }
-};
-
-// Of 8 columns at a time, which fill a vector. Only a product of doubles needs rounding, and so is fused.
-template <class Source, class Sum>
-struct FragmentProduct {
+// Of 8 columns at a time, which fill a vector.
+struct DoubleProduct {
   static constexpr size_t kRun = 8;
   using Matrix = std::array<double, kMostElements>;
 
   std::array<Pieces, 4> pieces;
-  size_t rows, columns, depth;
+  size_t rows, depth;
 
   void operator()(const Op& op, Block& block) const {
     for_whole_warps(op, block, [&](uint32_t warp) { run(block.registers, warp); });
   }
 
-  template <class Element>
-  static void read(const Pieces& from, const Registers& registers, uint32_t warp, size_t count,
-                   Matrix& matrix) {
-    std::array<typename Element::Bits, kMostElements> bits;
-    from.copy<false>(registers, warp, bits.data(), from.dense_step());
-    for (size_t i = 0; i < count; ++i) matrix[i] = Element::widen(bits[i]);
-  }
-
   void run(const Registers& registers, uint32_t warp) const {
-    Matrix a;
-    Matrix b;
-    Matrix c;
-    read<Source>(pieces[0], registers, warp, rows * depth, a);
-    read<Source>(pieces[1], registers, warp, depth * columns, b);
-    read<Sum>(pieces[2], registers, warp, rows * columns, c);
-    for (size_t row = 0; row < rows; row += kRun) {
-      for (size_t column = 0; column < columns; column += kRun)
-        add_products(&a[row * depth], &b[column], &c[row * columns + column]);
-    }
-    std::array<typename Sum::Bits, kMostElements> results;
-    for (size_t i = 0, count = rows * columns; i < count; ++i) results[i] = Sum::narrow(c[i]);
-    pieces[3].template copy<true>(registers, warp, results.data(), pieces[3].dense_step());
-  }
-
-  // For one tile of 8 by 8 sums, which stay in registers meanwhile.
-  void add_products(const double* a, const double* b, double* c) const {
-    using Line [[gnu::vector_size(kRun * sizeof(double))]] = double;
-    Line sums[kRun];
-#pragma GCC unroll 8
-    for (size_t row = 0; row < kRun; ++row) std::memcpy(&sums[row], c + row * columns, sizeof(Line));
+    std::array<Matrix, 3> sources;
+    for (size_t i = 0; i < sources.size(); ++i)
+      pieces[i].copy<false>(registers, warp, sources[i].data(), pieces[i].dense_step());
+    auto& [a, b, c] = sources;
     for (size_t k = 0; k < depth; ++k) {
-      Line factors;
-      std::memcpy(&factors, b + k * columns, sizeof factors);
-#pragma GCC unroll 8
-      for (size_t row = 0; row < kRun; ++row) {
-        if constexpr (std::is_same_v<Source, PlainElement<double>>) {
-          for (size_t i = 0; i < kRun; ++i)
-            sums[row][i] = std::fma(a[row * depth + k], factors[i], sums[row][i]);
-        } else {
-          sums[row] += a[row * depth + k] * factors;
-        }
+      for (size_t row = 0; row < rows; ++row) {
+#pragma GCC unroll 1
+        for (size_t i = 0; i < kRun; ++i)
+          c[row * kRun + i] = std::fma(a[row * depth + k], b[k * kRun + i], c[row * kRun + i]);
       }
     }
-#pragma GCC unroll 8
-    for (size_t row = 0; row < kRun; ++row) std::memcpy(c + row * columns, &sums[row], sizeof(Line));
+    pieces[3].copy<true>(registers, warp, c.data(), pieces[3].dense_step());
   }
 };
 
@@ -251,26 +181,14 @@ void round_warps_to_tf32(const Op& op, Block& block) {
 
 }  // namespace
 
-void vectorize_fragment_product(Binder& in, const std::array<const Fragment*, 4>& fragments) {
-  const auto& [a, b, c, d] = fragments;
+void vectorize_double_product(Binder& in, const std::array<const Fragment*, 4>& fragments) {
   std::vector<Pieces> all;
   for (const Fragment* fragment : fragments) {
     if (std::optional<Pieces> pieces = Pieces::of(*fragment, true)) all.push_back(std::move(*pieces));
   }
-  if (all.size() != fragments.size() || a->type() != b->type() || c->type() != d->type()) return;
-  const auto use = [&, rows = c->rows(), columns = c->columns(),
-                    depth = a->columns()]<class Source, class Sum>(Source, Sum) {
-    use_simd(in, FragmentProduct<Source, Sum>{{all[0], all[1], all[2], all[3]}, rows, columns, depth});
-  };
-  const auto is = [source = a->type(), sum = c->type()](Type of_sources, Type of_sums) {
-    return source == of_sources && sum == of_sums;
-  };
-  if (is(Type::F16, Type::F32)) use(HalfElement{}, PlainElement<float>{});
-  if (is(Type::BF16, Type::F32)) use(BrainElement{}, PlainElement<float>{});
-  if (is(Type::TF32, Type::F32)) use(Tf32Element{}, PlainElement<float>{});
-  if (is(Type::S8, Type::S32)) use(PlainElement<int8_t>{}, PlainElement<int32_t>{});
-  if (is(Type::U8, Type::S32)) use(PlainElement<uint8_t>{}, PlainElement<int32_t>{});
-  if (is(Type::F64, Type::F64)) use(PlainElement<double>{}, PlainElement<double>{});
+  if (all.size() == fragments.size())
+    use_simd(in,
+             DoubleProduct{{all[0], all[1], all[2], all[3]}, fragments[0]->rows(), fragments[0]->columns()});
 }
 
 void vectorize_fragment_transfer(Binder& in, const Fragment& fragment, bool is_row_major,

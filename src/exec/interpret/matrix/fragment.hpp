@@ -51,9 +51,11 @@ class Fragment {
   std::vector<Element> elements_;
 };
 
-// These give the usual kinds of product and transfer a quicker handler. The first takes A, B, C and D.
+void bind_mma(Binder& in);
+
+// These give products of doubles and the usual transfers a quicker handler. The first takes A, B, C and D.
 // Requires: the general handler is bound already, since it still serves for whatever is unusual.
-void vectorize_fragment_product(Binder& in, const std::array<const Fragment*, 4>& fragments);
+void vectorize_double_product(Binder& in, const std::array<const Fragment*, 4>& fragments);
 void vectorize_fragment_transfer(Binder& in, const Fragment& fragment, bool is_row_major,
                                  std::optional<Slot> stride, uint64_t alignment);
 
