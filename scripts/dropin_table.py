@@ -11,8 +11,8 @@ FIRST_HEADING = "## The runtime\n"
 
 # A function goes under the first topic that matches.
 TOPICS = {
-    "Graphics, external memory, arrays, textures and surfaces": r"^(E?GL|VDPAU|Graphics|Tex|Surf)"
-    r"|External|Array|Texture|Surface|TexRef|SurfRef|EGL|NvSci|Channel|Memcpy(Ato|.toA)",
+    "Graphics and external memory": r"^(E?GL|VDPAU|Graphics)|External|EGL|NvSci",
+    "Arrays, textures and surfaces": r"Array|Tex[RO]|Texture|Surf|Channel|Memcpy(Ato|.toA)",
     "Graphs": r"^Graph|Capture|UserObject",
     "Memory pools": r"Pool|^(Malloc|MemAlloc|Free|MemFree)Async|GraphMem",
     "Copies and sets": r"^Mem(cpy|set)",

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "dropin/api/allocations.hpp"
+#include "dropin/api/array_copies.hpp"
 #include "dropin/api/capture_calls.hpp"
 #include "dropin/api/context_calls.hpp"
 #include "dropin/api/copies.hpp"
@@ -17,6 +18,8 @@
 #include "dropin/api/pools.hpp"
 #include "dropin/api/registration.hpp"
 #include "dropin/api/stream_calls.hpp"
+#include "dropin/api/tensor_maps.hpp"
+#include "dropin/api/textures.hpp"
 
 // After ours, since these rename many functions with macros.
 #include <cuda.h>
@@ -37,7 +40,9 @@ constexpr size_t size_if_complete() {
 
 // We write only the start of these, and leave what is reserved after it.
 template <class T>
-constexpr bool kIsStart = std::is_same_v<T, PointerAttributes> || std::is_same_v<T, FunctionAttributes>;
+constexpr bool kIsStart =
+    std::is_same_v<T, PointerAttributes> || std::is_same_v<T, FunctionAttributes> ||
+    std::is_same_v<T, Resource<ChannelFormat>> || std::is_same_v<T, Resource<DriverFormat>>;
 
 template <class Ours, class Theirs>
 constexpr bool passes_alike() {
@@ -94,6 +99,13 @@ FIELD(PointerAttributes, host_pointer, cudaPointerAttributes, hostPointer)
 FIELD(RuntimeCopy3D, from, cudaMemcpy3DParms, srcPtr)
 FIELD(RuntimeCopy3D, to_position, cudaMemcpy3DParms, dstPos)
 FIELD(RuntimeCopy3D, kind, cudaMemcpy3DParms, kind)
+FIELD(Resource<ChannelFormat>, width, cudaResourceDesc, res.linear.sizeInBytes)
+FIELD(Resource<ChannelFormat>, pitch, cudaResourceDesc, res.pitch2D.pitchInBytes)
+FIELD(Resource<DriverFormat>, pitch, CUDA_RESOURCE_DESC, res.pitch2D.pitchInBytes)
+FIELD(TextureSettings, is_normalized, cudaTextureDesc, normalizedCoords)
+FIELD(TextureSettings, levels.highest, cudaTextureDesc, maxMipmapLevelClamp)
+FIELD(DriverTextureSettings, border, CUDA_TEXTURE_DESC, borderColor)
+FIELD(ArrayDescription3D, flags, CUDA_ARRAY3D_DESCRIPTOR, Flags)
 FIELD(PeerCopy3D, to.device, cudaMemcpy3DPeerParms, dstDevice)
 FIELD(DriverCopy2D, from.host, CUDA_MEMCPY2D, srcHost)
 FIELD(DriverCopy2D, to.pitch, CUDA_MEMCPY2D, dstPitch)
@@ -135,6 +147,14 @@ SAME(kEventDisableTiming, cudaEventDisableTiming)
 SAME(kEventInterprocess, cudaEventInterprocess)
 SAME(kEventIsExternal, cudaEventRecordExternal)
 SAME(kEventIsExternal, cudaEventWaitExternal)
+SAME(kArrayLayered, cudaArrayLayered)
+SAME(kArrayCube, cudaArrayCubemap)
+SAME(kArrayGather, cudaArrayTextureGather)
+SAME(kTextureReadsIntegers, CU_TRSF_READ_AS_INTEGER)
+SAME(kTextureNormalized, CU_TRSF_NORMALIZED_COORDINATES)
+SAME(kTextureSrgb, CU_TRSF_SRGB)
+SAME(kTextureSeamless, CU_TRSF_SEAMLESS_CUBEMAP)
+SAME(ResourceType::Pitched, cudaResourceTypePitch2D)
 SAME(kRegisterReadOnly, cudaHostRegisterReadOnly)
 SAME(kFileDescriptorHandle, cudaMemHandleTypePosixFileDescriptor)
 SAME(kDeviceLocation, cudaMemLocationTypeDevice)

@@ -100,7 +100,7 @@ def test_a_blocking_launch_fails_at_once(mistakes):
 def test_a_function_that_we_lack_is_named_and_leaves_the_exit_code_alone(mistakes):
     run = execute(mistakes, "missing_function")
     assert (run.code, run.report["findings"]) == (0, [])
-    assert "kernspect: warning: cudaMallocArray is not supported" in run.stderr
+    assert "kernspect: warning: cudaDestroyExternalMemory is not supported" in run.stderr
 
 
 def test_the_host_cannot_follow_a_pointer_to_the_devices_memory(mistakes):

@@ -34,6 +34,13 @@ inline constexpr uint32_t kEventDisableTiming = 2;
 inline constexpr uint32_t kEventInterprocess = 4;
 inline constexpr uint32_t kEventIsExternal = 1;  // of a record or a wait during capture
 inline constexpr uint32_t kRegisterReadOnly = 8;
+inline constexpr uint32_t kArrayLayered = 1;
+inline constexpr uint32_t kArrayCube = 4;
+inline constexpr uint32_t kArrayGather = 8;
+inline constexpr uint32_t kTextureReadsIntegers = 1;  // These four are the driver's.
+inline constexpr uint32_t kTextureNormalized = 2;
+inline constexpr uint32_t kTextureSrgb = 0x10;
+inline constexpr uint32_t kTextureSeamless = 0x40;
 inline constexpr int32_t kFileDescriptorHandle = 1;
 inline constexpr int32_t kDeviceLocation = 1;
 inline constexpr int32_t kHostLocation = 2;
@@ -43,6 +50,7 @@ inline constexpr int32_t kHostLocation = 2;
 enum class CopyKind : int32_t { HostToHost, HostToDevice, DeviceToHost, DeviceToDevice, Default };
 enum class MemoryType : int32_t { Unregistered, Host, Device, Managed };  // of the runtime
 enum class DriverMemoryType : int32_t { Host = 1, Device, Array, Unified };
+enum class ResourceType : int32_t { Array, MipmappedArray, Linear, Pitched };
 enum class CaptureMode : int32_t { Global, ThreadLocal, Relaxed };
 enum class CaptureStatus : int32_t { None, Active, Invalidated };
 enum class ConditionalType : int32_t { If, While, Switch };
@@ -150,6 +158,55 @@ struct ContextParameters {
 
 struct ChannelFormat {
   int32_t x, y, z, w, kind;
+};
+
+struct DriverFormat {
+  int32_t element;
+  uint32_t channels;
+};
+
+struct ArrayDescription2D {
+  size_t width, height;
+  DriverFormat format;
+};
+
+struct ArrayDescription3D {
+  Extent3 extent;
+  DriverFormat format;
+  uint32_t flags;
+};
+
+// What a texture or a surface reads. Linear memory has its size in bytes as its width.
+template <class Format>
+struct Resource {
+  ResourceType type;
+  Address source;  // or the handle of an array
+  Format format;
+  size_t width, height, pitch;
+};
+
+struct LevelSettings {
+  uint32_t anisotropy;
+  int32_t filter;
+  float bias, lowest, highest;
+};
+
+struct TextureSettings {
+  std::array<int32_t, 3> modes;
+  int32_t filter, read_mode, is_srgb;
+  std::array<float, 4> border;
+  int32_t is_normalized;
+  LevelSettings levels;
+  int32_t is_trilinear, is_seamless;
+};
+
+struct DriverTextureSettings {
+  std::array<int32_t, 3> modes;
+  int32_t filter;
+  uint32_t flags;
+  LevelSettings levels;
+  std::array<float, 4> border;
+  std::array<int32_t, 12> reserved;
 };
 
 struct PointerAttributes {

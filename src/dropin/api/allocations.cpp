@@ -229,9 +229,4 @@ void attach_memory(Handle stream, Address address, size_t size, unsigned flags) 
   require(flags == 1 || flags == 2 || flags == 4);
 }
 
-// It only fills in a struct, which programs do before they find out whether there are textures.
-ChannelFormat create_channel_format(int x, int y, int z, int w, int kind) {
-  return {x, y, z, w, kind};
-}
-
 }  // namespace kernspect::dropin::api

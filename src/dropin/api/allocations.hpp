@@ -31,6 +31,5 @@ void advise_for_device(Address address, size_t size, int advice, int device);
 void prefetch(Address address, size_t size, Location location, unsigned flags, Handle stream);
 void prefetch_to_device(Address address, size_t size, int device, Handle stream);
 void attach_memory(Handle stream, Address address, size_t size, unsigned flags);
-ChannelFormat create_channel_format(int x, int y, int z, int w, int kind);
 
 }  // namespace kernspect::dropin::api

@@ -18,16 +18,32 @@ Box box_at(const PitchedPointer& base, const Extent3& position, const Extent3& s
           slice_pitch};
 }
 
-Address address_of(const DriverCopy3D::Side& side) {
-  if (side.type == DriverMemoryType::Array) refuse_unsupported("a copy to or from a CUDA array");
+PitchedPointer base_of(const DriverCopy3D::Side& side, const Extent3& size) {
   require(side.type >= DriverMemoryType::Host && side.type <= DriverMemoryType::Unified);
-  return side.type == DriverMemoryType::Host ? side.host : side.device;
+  if (side.type == DriverMemoryType::Array) return within_array(side.array, side.position, size);
+  return {side.type == DriverMemoryType::Host ? side.host : side.device, side.pitch, 0, side.height};
 }
 
 CopyKind kind_between(DriverMemoryType from, DriverMemoryType to) {
   if (from == DriverMemoryType::Unified || to == DriverMemoryType::Unified) return CopyKind::Default;
-  return static_cast<CopyKind>((from == DriverMemoryType::Device ? 2 : 0) +
-                               (to == DriverMemoryType::Device ? 1 : 0));
+  return static_cast<CopyKind>((from != DriverMemoryType::Host ? 2 : 0) +
+                               (to != DriverMemoryType::Host ? 1 : 0));
+}
+
+// With an array, the runtime counts the width of a copy in its texels, and the position in that array too.
+RuntimeCopy3D without_arrays(RuntimeCopy3D copy) {
+  const uint32_t texel =
+      array_for(copy.from_array != nullptr ? copy.from_array : copy.to_array).format.size();
+  require(!__builtin_mul_overflow(copy.extent.x, texel, &copy.extent.x));
+  const auto resolve = [&](Handle& array, Extent3& position, PitchedPointer& base) {
+    if (array == nullptr) return;
+    require(base.address == 0 && array_for(array).format.size() == texel &&
+            !__builtin_mul_overflow(position.x, texel, &position.x));
+    base = within_array(std::exchange(array, nullptr), position, copy.extent);
+  };
+  resolve(copy.from_array, copy.from_position, copy.from);
+  resolve(copy.to_array, copy.to_position, copy.to);
+  return copy;
 }
 
 // An offset may lead past the variable's end into another allocation, which a check of the address would
@@ -44,13 +60,29 @@ Address within_symbol(const void* symbol, size_t size, size_t offset) {
 
 }  // namespace
 
+PitchedPointer within_array(Handle array, const Extent3& position, const Extent3& size) {
+  const exec::TextureLevel& level = array_for(array).levels[0];
+  const auto fits = [](size_t start, size_t length, size_t end) {
+    return start <= end && length <= end - start;
+  };
+  if (fits(position.x, size.x, level.pitch) && fits(position.y, size.y, level.size[1]) &&
+      fits(position.z, size.z, level.size[2]))
+    return {level.address, level.pitch, level.size[0], level.size[1]};
+  refuse_access(
+      FindingKind::OutOfBounds,
+      fmt::format(
+          "a copy of {} bytes by {} by {} at ({}, {}, {}) leaves its array, which has {} bytes by {} by {}",
+          size.x, size.y, size.z, position.x, position.y, position.z, level.pitch, level.size[1],
+          level.size[2]));
+}
+
 CopyCommand flat_copy(Address to, Address from, size_t size, CopyKind kind) {
   return check_copy(gpu().memory, {{to}, {from}, {size, 1, 1}}, kind);
 }
 
 CopyCommand copy_of(const RuntimeCopy3D& parameters) {
   if (parameters.from_array != nullptr || parameters.to_array != nullptr)
-    refuse_unsupported("a copy to or from a CUDA array");
+    return copy_of(without_arrays(parameters));
   const Extent3& size = parameters.extent;
   return check_copy(gpu().memory,
                     {box_at(parameters.to, parameters.to_position, size),
@@ -59,12 +91,9 @@ CopyCommand copy_of(const RuntimeCopy3D& parameters) {
 }
 
 CopyCommand copy_of(const DriverCopy3D& parameters) {
-  const auto base_of = [](const DriverCopy3D::Side& side) {
-    return PitchedPointer{address_of(side), side.pitch, 0, side.height};
-  };
   const auto& [from, to, size] = parameters;
-  return copy_of(RuntimeCopy3D{nullptr, from.position, base_of(from), nullptr, to.position, base_of(to), size,
-                               kind_between(from.type, to.type)});
+  return copy_of(RuntimeCopy3D{nullptr, from.position, base_of(from, size), nullptr, to.position,
+                               base_of(to, size), size, kind_between(from.type, to.type)});
 }
 
 CopyCommand copy_of(const DriverCopy2D& parameters) {

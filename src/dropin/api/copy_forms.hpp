@@ -6,6 +6,10 @@
 
 namespace kernspect::dropin::api {
 
+// An array as pitched memory. It refuses unless the box lies within it. Along the first axis, both count
+// bytes.
+PitchedPointer within_array(Handle array, const Extent3& position, const Extent3& size);
+
 CopyCommand flat_copy(Address to, Address from, size_t size, CopyKind kind);
 CopyCommand copy_of(const RuntimeCopy3D& parameters);
 CopyCommand copy_of(const DriverCopy2D& parameters);

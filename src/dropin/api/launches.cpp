@@ -47,6 +47,42 @@ FunctionPtr usable_function(const void* pointer) {
   return function_for(pointer);
 }
 
+template <class Size>
+int blocks_at_once(const Function& function, const LaunchConfig<Size>& config) {
+  const DeviceLimits& limits = gpu().limits;
+  require(limits.architecture >= 90U, Status::ErrorNotSupported);
+  const auto threads = static_cast<int>(std::min<uint64_t>(to_dims(config.block).volume(), INT32_MAX));
+  return blocks_per_multiprocessor(function, threads, config.shared, limits) *
+         static_cast<int>(limits.residency.value_or(Residency{}).multiprocessors);
+}
+
+// A real GPU may hold a few less, since a cluster cannot span two of its groups of multiprocessors.
+template <class Size>
+int clusters_at_once(const Function& function, const LaunchConfig<Size>& config) {
+  std::optional<Dim3> cluster =
+      function.kernel.cluster_dims ? function.kernel.cluster_dims : function.cluster;
+  require(config.attributes != nullptr || config.attribute_count == 0);
+  for (const auto& [id, value] : std::span(config.attributes, config.attribute_count)) {
+    const auto words = std::bit_cast<std::array<uint32_t, 16>>(value);
+    if (id == LaunchAttributeId::ClusterDimension) cluster = Dim3{words[0], words[1], words[2]};
+  }
+  const int blocks = blocks_at_once(function, config);
+  const uint64_t size = cluster.value_or(Dim3{0}).volume();
+  require(size != 0 && size <= gpu().limits.blocks_per_cluster, Status::ErrorInvalidClusterSize);
+  return blocks / static_cast<int>(size);
+}
+
+template <class Size>
+int largest_cluster(const Function& function, const LaunchConfig<Size>& config) {
+  constexpr uint32_t kPortable = 8;
+  const DeviceLimits& limits = gpu().limits;
+  if (blocks_at_once(function, config) == 0) return 0;
+  if (function.kernel.cluster_dims) return static_cast<int>(function.kernel.cluster_dims->volume());
+  const bool is_portable = attribute_of(function, FunctionAttribute::NonPortableCluster, limits) == 0;
+  const uint32_t most = std::min(is_portable ? kPortable : UINT32_MAX, limits.blocks_per_cluster);
+  return static_cast<int>(std::min(most, function.kernel.max_cluster_rank.value_or(most)));
+}
+
 void set_cluster_axis(Function& function, uint32_t Dim3::* axis, int value) {
   require(value >= 0 && !function.kernel.cluster_dims);
   Dim3 cluster = function.cluster.value_or(Dim3{});
@@ -207,6 +243,22 @@ void get_best_block_with_flags(int* grid, int* block, Handle function, SharedSiz
                                size_t shared, int limit, unsigned flags) {
   require(flags <= 1);
   get_best_block(grid, block, function, shared_for, shared, limit);
+}
+
+void get_cluster_occupancy(int* clusters, const void* function, const LaunchConfig<size_t>* config) {
+  given(clusters) = clusters_at_once(*usable_function(function), given(config));
+}
+
+void driver_get_cluster_occupancy(int* clusters, Handle function, const LaunchConfig<unsigned>* config) {
+  given(clusters) = clusters_at_once(*usable_function(function), given(config));
+}
+
+void get_largest_cluster(int* blocks, const void* function, const LaunchConfig<size_t>* config) {
+  given(blocks) = largest_cluster(*usable_function(function), given(config));
+}
+
+void driver_get_largest_cluster(int* blocks, Handle function, const LaunchConfig<unsigned>* config) {
+  given(blocks) = largest_cluster(*usable_function(function), given(config));
 }
 
 void get_available_shared(size_t* shared, const void* pointer, int blocks, int threads) {

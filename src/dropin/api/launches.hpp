@@ -37,6 +37,10 @@ void get_best_block(int* grid, int* block, Handle handle, SharedSizeFunction sha
                     int limit);
 void get_best_block_with_flags(int* grid, int* block, Handle function, SharedSizeFunction shared_for,
                                size_t shared, int limit, unsigned flags);
+void get_cluster_occupancy(int* clusters, const void* function, const LaunchConfig<size_t>* config);
+void driver_get_cluster_occupancy(int* clusters, Handle function, const LaunchConfig<unsigned>* config);
+void get_largest_cluster(int* blocks, const void* function, const LaunchConfig<size_t>* config);
+void driver_get_largest_cluster(int* blocks, Handle function, const LaunchConfig<unsigned>* config);
 void get_available_shared(size_t* shared, const void* pointer, int blocks, int threads);
 
 }  // namespace kernspect::dropin::api

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "dropin/api/allocations.hpp"
+#include "dropin/api/array_copies.hpp"
 #include "dropin/api/capture_calls.hpp"
 #include "dropin/api/context_calls.hpp"
 #include "dropin/api/copies.hpp"
@@ -19,6 +20,8 @@
 #include "dropin/api/pools.hpp"
 #include "dropin/api/registration.hpp"
 #include "dropin/api/stream_calls.hpp"
+#include "dropin/api/tensor_maps.hpp"
+#include "dropin/api/textures.hpp"
 
 namespace kernspect::dropin::api {
 namespace {

@@ -124,6 +124,7 @@ void reset_context(Context& context) {
   }
   if (context.fault == Status::Success) report_leaks(context.handle);
   own.memory.free_all_of(context.handle);
+  forget_arrays_of(context.handle);
   own.streams.remove_if([&context](const Stream& stream) { return stream.context == &context; });
   own.events.remove_if([&context](const Event& event) { return event.context == &context; });
   std::erase_if(own.captures,

@@ -17,6 +17,7 @@ Status status_of_fault(const KernelError& error) {
     case FindingKind::OutOfBounds:
     case FindingKind::UseAfterFree:
     case FindingKind::BadAccess: return Status::ErrorIllegalAddress;
+    case FindingKind::Leak: return Status::ErrorTensorMemoryLeak;
     case FindingKind::Misaligned: return Status::ErrorMisalignedAddress;
     default: return finding.detail.is_assertion ? Status::ErrorAssert : Status::ErrorLaunchFailure;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/cpu/process_device.hpp"
+#include "dropin/core/arrays.hpp"
 #include "dropin/core/context.hpp"
 #include "dropin/core/handles.hpp"
 #include "dropin/core/memory.hpp"
@@ -67,6 +68,8 @@ struct SimulatedGpu {
   Handles<Node> nodes{Status::ErrorInvalidValue};
   Handles<GraphExec> graph_execs{Status::ErrorInvalidValue};
   Handles<Pool> pools{Status::ErrorInvalidValue};
+  Handles<CudaArray> arrays{};
+  std::map<uint64_t, TextureObject> texture_objects = {};
   std::vector<std::shared_ptr<Capture>> captures = {};
 
   Context* primary = nullptr;

@@ -153,9 +153,7 @@ CASE(endless_kernel) {
 }
 
 CASE(missing_function) {
-  cudaArray_t array = nullptr;
-  const cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
-  EQUAL(cudaMallocArray(&array, &format, 4), cudaErrorNotSupported);
+  EQUAL(cudaDestroyExternalMemory(nullptr), cudaErrorNotSupported);
 }
 
 CASE(host_follows_device_pointer) {
