@@ -43,8 +43,21 @@ def race(script: str, jobs: dict[str, str], peer_setting: str) -> None:
         print_row(title, f"{first:,.0f}", f"{min(warm):.2f}", f"{theirs:,.0f}", f"{theirs / min(warm):,.0f}")
 
 
+def compare_gpus() -> None:
+    """Triton compiles the same source to `mma`, to `wgmma` and to `tcgen05`."""
+    for job in ("matmul_64", "matmul_128", "attention"):
+        commands = [[KERNSPECT, "exec", "--threads", "1", "--gpu", gpu] for gpu in ("A100", "H100", "B200")]
+        first, *others = [min(time_calls(list(each), "triton_kernels.py", job, 100)) for each in commands]
+        cells = [cell for each in others for cell in (f"{each:.2f}", f"{each / first:.2f}")]
+        print_row(TRITON_JOBS[job], f"{first:.2f}", *cells)
+
+
 if __name__ == "__main__":
     print_titles("Triton kernel", "First call, ms", "Warm, ms", "Triton's interpreter, ms", "Theirs / ours")
     race("triton_kernels.py", TRITON_JOBS, "TRITON_INTERPRET")
+    print_titles(
+        "Triton kernel", "sm_80, ms", "sm_90a, ms", "sm_90a / sm_80", "sm_100a, ms", "sm_100a / sm_80"
+    )
+    compare_gpus()
     print_titles("Numba kernel", "First call, ms", "Warm, ms", "Numba's simulator, ms", "Theirs / ours")
     race("numba_kernels.py", NUMBA_JOBS, "NUMBA_ENABLE_CUDASIM")

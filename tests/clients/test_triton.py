@@ -1,5 +1,6 @@
 import subprocess
 
+import pytest
 from support import BUILD, EXAMPLES, kernspect, ptxas, python_with
 from support.clients import run_pytest, run_python, settings
 from support.programs import execute
@@ -8,6 +9,13 @@ from support.programs import execute
 def test_kernels_on_the_backend(tmp_path):
     chosen = {"TRITON_DEFAULT_BACKEND": "kernspect", "KERNSPECT_CHECK": "all"}
     result, _ = run_pytest("triton", tmp_path, "triton_backend.py", "-W", "error::UserWarning", **chosen)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("gpu", ["sm_90", "sm_100"])
+def test_kernels_for_newer_gpus(gpu, tmp_path):
+    chosen = {"TRITON_DEFAULT_BACKEND": "kernspect", "KERNSPECT_CHECK": "all", "KERNSPECT_GPU": gpu}
+    result, _ = run_pytest("triton", tmp_path, "triton_modern.py", **chosen)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
