@@ -37,7 +37,7 @@ def test_commands_give_the_output_that_is_shown(page, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     shutil.copytree(FIXTURES, tmp_path / "tests" / "fixtures")
     path = f"{KERNSPECT.parent}:{os.environ['PATH']}"
-    extra = python_settings(tmp_path) if page.stem == "triton" else {}
+    extra = python_settings(tmp_path) if page.stem in ("triton", "tensor-cores") else {}
     if extra:
         path = f"{KERNSPECT.parent}:{Path(python_with('triton')).parent}:{path}"
     for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
@@ -60,7 +60,7 @@ def test_commands_give_the_output_that_is_shown(page, tmp_path):
             text=True,
             check=False,
         )
-        is_refusal = "error: " in shown or "kernspect: 1 finding" in shown
+        is_refusal = "error: " in shown or bool(re.search(r"kernspect: \d+ finding", shown))
         assert (result.returncode != 0) == is_refusal, result.stderr
         printed = result.stderr if is_refusal or command.endswith("> /dev/null") else result.stdout
         assert re.fullmatch(".*".join(map(re.escape, shown.strip().split("..."))), printed.strip(), re.S), (
