@@ -1,5 +1,5 @@
 # A front door to CMake that first installs any Debian packages that are missing.
-.PHONY: all demo test test-triton sanitize wheel bench clean
+.PHONY: all demo test test-triton test-threads sanitize wheel bench clean
 
 # Lets ccache share results between checkouts.
 export CCACHE_BASEDIR ?= $(CURDIR)
@@ -45,11 +45,19 @@ wheel:
 	scripts/build-wheel.sh dist
 
 # The sanitizers of GCC 12 cannot cope with the address randomisation of newer kernels.
+RUN_FIXED = $(shell setarch -R true 2> /dev/null && echo setarch -R)
+
 sanitize: .venv/has-nanobind
 	@scripts/install-deps.sh build jit test
 	cmake --preset sanitize
 	cmake --build --preset sanitize -j $(JOBS)
-	$(shell setarch -R true 2> /dev/null && echo setarch -R) ctest --preset sanitize
+	$(RUN_FIXED) ctest --preset sanitize
+
+test-threads: .venv/has-nanobind
+	@scripts/install-deps.sh build jit test
+	cmake --preset threads
+	cmake --build --preset threads -j $(JOBS)
+	printf '%s\n' exec api dropin | xargs -P $(JOBS) -I {} $(RUN_FIXED) build-threads/bin/{}_tests --gtest_brief=1
 
 # Debian 12 has no nanobind, which the Python package is built with.
 .venv/has-nanobind: requirements-dev.txt
