@@ -76,6 +76,8 @@ def test_options_reach_the_driver(tmp_path):
     assert "optimisation 0, registers 40\ndriver: launch saxpy, cluster 1,1,1, carveout 50" in run(
         path, *SAXPY, "--no-optimize", "--max-registers", 40
     )
+    Path(path).write_text(re.sub(r"\.target \w+", r"\g<0>, debug", Path(path).read_text()))
+    assert "optimisation 0" in run(path, *SAXPY), "a real driver refuses to optimise such PTX"
     assert "cluster 2,1,1" in run(
         FIXTURES / "clusters.sm_90a.cubin", "paired", "--grid", 4, "s32[4]", arch=90
     )
