@@ -1,7 +1,5 @@
 #include "base/printf_format.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdio>
 
@@ -81,7 +79,7 @@ class Printer {
     precision_ = -1;
     if (letter == 'c')
       return format("s", std::string(1, static_cast<char>(arguments_.take_integer(false))).c_str());
-    if (letter == 'p') return format("s", fmt::format("{:#x}", arguments_.take_integer(true)).c_str());
+    if (letter == 'p') return format("p", reinterpret_cast<void*>(arguments_.take_integer(true)));
     return letter == '%' ? "%" : "%" + std::string(start.substr(0, start.size() - rest_.size()));
   }
 

@@ -50,10 +50,10 @@ std::optional<std::string> find_flaw_of_box(const TensorMap& map) {
     if (map.steps[axis] == 0 || map.steps[axis] > kLongestStep)
       return fmt::format("it steps by {} elements, but may by 1 to {}", map.steps[axis], kLongestStep);
   }
-  if (map.interleave != 0) return std::nullopt;
   const uint32_t row_bits = map.box[0] * bits_in_shared(map.element);
   if (row_bits % 128 != 0)
     return fmt::format("a row of its box has {} bytes, which is no multiple of 16", row_bits / 8.0);
+  if (map.interleave != 0) return std::nullopt;
   if (map.swizzle != SwizzleWidth::None && row_bits / 8 > bytes_of(map.swizzle))
     return fmt::format("a row of its box has {} bytes, but its swizzle spans only {}", row_bits / 8,
                        bytes_of(map.swizzle));

@@ -109,7 +109,7 @@ __device__ float query(uint64_t texture, int i) {
 CASE(gathering_and_queries) {
   const Texels plane({4, 3}, cudaArrayTextureGather);
   expect(plane.resource, kPlain, READ(gather(t, i)), {11, 12, 2, 1});
-  expect(plane.resource, kPlain, READ(query(t, i)), {4, 3, 1});
+  expect(plane.resource, kPlain, READ(query(t, i)), {4, 3, 0});
 }
 
 CASE(mip_levels) {

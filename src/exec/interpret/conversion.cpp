@@ -29,8 +29,7 @@ class FloatEncoder {
   explicit FloatEncoder(Binder& in)
       : is_tf32_(in.instruction.type() == Type::TF32),
         type_(is_tf32_ ? FloatType{kTF32} : converted_type(in.instruction, 0)),
-        rounding_(in.take(Modifier::Rna) ? Rounding::NearestAway
-                                         : in.take_rounding().value_or(Rounding::NearestEven)),
+        rounding_(in.take_rounding().value_or(Rounding::NearestEven)),
         saturates_(in.take(Modifier::Sat)),
         rectifies_(in.take(Modifier::Relu)),
         stays_finite_(in.take(Modifier::Satfinite)) {}
@@ -106,6 +105,17 @@ void bind_float_to_float(Binder& in) {
   });
 }
 
+// A GPU just adds half of what it drops, to any finite value. So a NaN may lose all of its fraction, and
+// become an infinity.
+void bind_nearest_tf32(Binder& in) {
+  constexpr uint64_t kDropped = low_bits(13);
+  in.use_lanes([stays_finite = in.take(Modifier::Satfinite)](Lane& x) {
+    const auto is_finite = [](uint64_t bits) { return (bits & kF32.infinity()) != kF32.infinity(); };
+    const uint64_t bits = (x.a + (is_finite(x.a) ? kDropped / 2 + 1 : 0)) & ~kDropped;
+    return stays_finite && !is_finite(bits) ? bits - kDropped - 1 : bits;
+  });
+}
+
 void bind_from_scales(Binder& in) {
   in.take(Modifier::Rn);
   in.use_lanes([](Lane& x) {
@@ -139,6 +149,7 @@ void bind_pack(Binder& in) {
 void choose_conversion(Binder& in) {
   const Type to = in.instruction.types[0];
   const Type from = in.instruction.types[1];
+  if (in.take(Modifier::Rna)) return bind_nearest_tf32(in);
   if (from == Type::UE8M0x2) return bind_from_scales(in);
   if (to == Type::UE8M0x2) return bind_to_scales(in);
   if (is_float(from)) return is_float(to) ? bind_float_to_float(in) : bind_float_to_integer(in);

@@ -150,8 +150,7 @@ void bind_coarse_double(Binder& in) {
     constexpr uint64_t kUpperHalf = ~low_bits(32);
     const double value = type.decode(x.a & kUpperHalf);
     const double result = 1 / (takes_root ? std::sqrt(value) : value);
-    return (std::isnan(type.decode(x.a)) || std::isnan(result) ? kF64.nan() : type.encode(result)) &
-           kUpperHalf;
+    return (std::isnan(result) ? kF64.nan() : type.encode(result)) & kUpperHalf;
   });
 }
 

@@ -1,4 +1,8 @@
 // The video instructions: arithmetic on the bytes and halves of a word.
+//
+// No current GPU has the scalar ones, so ptxas spells them out in ordinary instructions. What it writes
+// departs from the PTX ISA in several corners. Programs get the GPU's results, so we give those that an H100
+// gave, and each such place says how the two differ.
 #include <algorithm>
 #include "exec/interpret/binder.hpp"
 #include "exec/ir/comparison.hpp"
@@ -48,6 +52,26 @@ Operation take_operation(Binder& in, std::string_view name) {
   };
 }
 
+constexpr IntegerType kWord{32, true};
+
+uint64_t bits_in(Wide value) {
+  return static_cast<uint64_t>(value);
+}
+
+// Unlike the ISA, a GPU turns a negative value into the greatest of a byte or a half, and lets a sum that is
+// too great for an unsigned word wrap.
+Wide saturate_as_a_gpu(Wide value, IntegerType type, bool clamps_above) {
+  if (type.bits < 32) return value < 0 ? type.highest() : type.saturate(value);
+  return clamps_above ? type.saturate(value) : std::max<Wide>(value, 0);
+}
+
+// The lesser or the greater of a value and the third source. Without a sign, a negative value counts as
+// great.
+Wide pick(Wide value, uint64_t source, IntegerType type, bool wants_greater) {
+  const Wide own = type.is_signed ? value : Wide{bits_in(value)};
+  return wants_greater ? std::max(own, type.value(source)) : std::min(own, type.value(source));
+}
+
 class VideoBinder {
  public:
   explicit VideoBinder(Binder& in) : in_(in), instruction_(in.instruction) {
@@ -60,13 +84,21 @@ class VideoBinder {
   void bind_scalar(std::string_view name) {
     const Operation operation = take_operation(in_, name);
     const std::optional<size_t> secondary = in_.take_one({Modifier::Add, Modifier::Min, Modifier::Max});
-    in_.use_lanes([=, saturates = in_.take(Modifier::Sat), to = part(0), a = part(1), b = part(2)](Lane& x) {
+    const bool compares = secondary.value_or(0) != 0;
+    const bool saturates = in_.take(Modifier::Sat);
+    if (name.starts_with("vsh") && (compares || (saturates && part(0).type.bits < 32)))
+      throw Unsupported{"a GPU does not do with the result of this shift what the PTX ISA says"};
+    const bool is_sum = name == "vadd" || name == "vsub";
+    const bool clamps_above = is_signed_[0] || name.starts_with("vsh");
+    // The ISA has vset compare without a sign, but a GPU takes that of the first source.
+    const IntegerType compared{32, is_signed_[name == "vset" ? 1 : 0]};
+    in_.use_lanes([=, to = part(0), a = part(1), b = part(2)](Lane& x) {
       Wide value = operation(a.read(x.a), b.read(x.b));
-      if (saturates) value = to.type.saturate(value);
-      const Wide other = IntegerType{32, to.type.is_signed}.value(x.c);
-      if (secondary == 0) value += other;
-      if (secondary == 1) value = std::min(value, other);
-      if (secondary == 2) value = std::max(value, other);
+      if (saturates) value = saturate_as_a_gpu(value, to.type, clamps_above);
+      if (secondary == 0) value += x.c;
+      if (compares) value = pick(is_sum ? kWord.value(bits_in(value)) : value, x.c, compared, secondary == 2);
+      // The upper half of a word gets the upper half of the value, where the ISA gives it the lower one.
+      if (to.type.bits == 16) value >>= to.shift;
       return to.merge(x.c, value);
     });
   }
@@ -97,9 +129,11 @@ class VideoBinder {
     const uint32_t shift = scale ? 7 + 8 * static_cast<uint32_t>(*scale) : 0;
     in_.use_lanes([=, adds_one = in_.take(Modifier::Po), saturates = in_.take(Modifier::Sat), a = part(1),
                    b = part(2)](Lane& x) {
-      const Wide product = a.read(x.a) * b.read(x.b) * (negates_product ? -1 : 1);
-      const Wide value =
-          (product + result.value(x.c) * (negates_addend ? -1 : 1) + (adds_one ? 1 : 0)) >> shift;
+      // A GPU takes each whole word to have a sign, whatever its type says.
+      const Wide product = kWord.value(bits_in(a.read(x.a))) * kWord.value(bits_in(b.read(x.b)));
+      const Wide sum = (negates_product ? -product : product) + kWord.value(x.c) * (negates_addend ? -1 : 1) +
+                       (adds_one ? 1 : 0);
+      const Wide value = (shift == 0 || result.is_signed ? sum : Wide{bits_in(sum)}) >> shift;
       return static_cast<uint64_t>(saturates ? result.saturate(value) : value);
     });
   }

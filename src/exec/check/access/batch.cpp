@@ -219,8 +219,8 @@ void BatchFinder::find_fragment(const Block& block, Batch& wanted, const Op& op)
   auto known = fragments_.find(&op);
   if (known == fragments_.end()) {
     known = fragments_
-                .emplace(&op, Fragment(role_of_transfer(instruction.opcode), instruction.shape,
-                                       instruction.type(), {slots.begin(), slots.end()}))
+                .emplace(&op, Fragment(instruction, role_of_transfer(instruction.opcode), instruction.type(),
+                                       slots))
                 .first;
   }
   const Fragment& fragment = known->second;
@@ -236,7 +236,7 @@ void BatchFinder::find_fragment(const Block& block, Batch& wanted, const Op& op)
   for (size_t index = 0; index < count; ++index) {
     const Fragment::Element& first = fragment.elements()[index];
     if (first.shift % 8 != 0) continue;
-    wanted.values = slots.subspan(first.slot, 1);
+    wanted.values = std::span(fragment.slots()).subspan(first.slot, 1);
     wanted.skipped = first.shift / 8;
     for (uint32_t bit = 0; bit < kWarpSize; ++bit) {
       const Fragment::Element& element = fragment.elements()[bit * count + index];

@@ -86,7 +86,7 @@ std::vector<Taint> follow_elements(const UndefinedRegisters& undefined, const Op
     const size_t index = 1 + static_cast<size_t>(role);
     const auto first = std::exchange(next, next + std::ssize(instruction.operands[index].parts()));
     if (role != MatrixRole::Accumulator && !is_float(types[0])) continue;
-    for_each_undefined(undefined, Fragment(role, instruction.shape, types[index], {first, next}), warp,
+    for_each_undefined(undefined, Fragment(instruction, role, types[index], {first, next}), warp,
                        [&](const Fragment::Element& element, const Taint& taint) {
                          const auto spoil = [&](size_t row, size_t column) {
                            elements[row * result.columns() + column] = taint;
@@ -142,7 +142,7 @@ void propagate_in_matrices(UndefinedRegisters& undefined, const Op& op, uint32_t
   if (is_followed) {
     elements = follow_elements(
         undefined, op, warp,
-        result.emplace(MatrixRole::Accumulator, instruction.shape, product_types(instruction)[0], op.out));
+        result.emplace(instruction, MatrixRole::Accumulator, product_types(instruction)[0], op.out));
   }
   for (const Slot slot : op.out) undefined.define(slot, warp, kWholeWarp);
   if (!result) return;

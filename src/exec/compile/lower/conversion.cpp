@@ -64,8 +64,7 @@ Value round_to_tf32(Step& step) {
   constexpr uint64_t kDropped = exec::low_bits(13);
   if (!step.take(Modifier::Rna) || step.instruction.types[1] != Type::F32) throw Unsupported{};
   const Value bits = step.source(0, 32);
-  return select(is_nan(as_float(bits)), bits.integer(kF32.nan()), bits + bits.integer(kDropped / 2 + 1)) &
-         ~kDropped;
+  return select(is_nan(as_float(bits)), bits, bits + bits.integer(kDropped / 2 + 1)) & ~kDropped;
 }
 
 }  // namespace

@@ -77,8 +77,7 @@ void lower_coarse_double(Step& step, const RealType& type) {
   const Value value = as_float(type.flush(whole & kUpperHalf));
   const Value result =
       value.real(1) / (step.instruction.opcode == Opcode::Rsqrt ? call("sqrt", {value}) : value);
-  const Value is_no_number = is_nan(as_float(whole)) | is_nan(result);
-  step.result(select(is_no_number, whole.integer(kF64.nan()), type.flush(as_bits(result))) & kUpperHalf);
+  step.result(select(is_nan(result), whole.integer(kF64.nan()), type.flush(as_bits(result))) & kUpperHalf);
 }
 
 // The ISA defines this as a * (1/b), where 1/b is flushed to zero.

@@ -1,6 +1,6 @@
 // Which part of a tensor one tensor copy moves.
 //
-// In shared memory the box is dense: one row after another, before any swizzle. Each row is a run along the
+// In shared memory the box has one row after another, before any swizzle. Each row is a run along the
 // tensor's innermost axis, and all start at the same coordinate there. The modes differ in which rows they
 // take.
 #pragma once

@@ -1,7 +1,9 @@
 // Tensor copies, which move a box of a tensor between global and shared memory as a tensor map describes it.
 //
 // A row goes in pieces of 16 bytes of shared memory, since those are what a swizzle moves. What lies outside
-// the tensor is filled by a load and dropped by a store, and neither is a fault.
+// the tensor is filled by a load and dropped by a store, and neither is a fault. But a store cannot drop a
+// part of a piece, so where a row ends within one, a GPU also overwrites the bytes that follow the row.
+#include <fmt/format.h>
 #include <cstring>
 
 #include "exec/interpret/atomic.hpp"
@@ -21,7 +23,6 @@ enum class BoxMode : uint8_t { Tile, FourRows, Pixels };
 // The part of one piece that lies within the tensor.
 struct Inside {
   uint64_t address = 0;
-  uint32_t skipped = 0;
   uint32_t size = 0;
 };
 
@@ -32,12 +33,13 @@ Type type_of(TensorElement element) {
   return kTypes.at(static_cast<size_t>(element));
 }
 
-void round_to_tf32(Piece& piece, bool flushes) {
+// A load keeps subnormal numbers, even of the type that is named for flushing them.
+void round_to_tf32(Piece& piece, uint32_t size) {
+  constexpr uint32_t kDropped = 0x1fff;
   auto words = std::bit_cast<std::array<uint32_t, 4>>(piece);
-  for (uint32_t& word : words) {
-    const uint32_t exponent = word & 0x7f800000;
-    if (exponent != 0x7f800000) word = (word + 0xfff + (word >> 13 & 1)) & ~0x1fffU;
-    if (exponent == 0 && flushes) word &= 0x80000000;
+  for (uint32_t& word : std::span(words).first(size / sizeof(uint32_t))) {
+    const bool is_nan = (word & kF32.nan()) > kF32.infinity();
+    word = (is_nan ? static_cast<uint32_t>(kF32.nan()) : word + kDropped / 2 + (word >> 13 & 1)) & ~kDropped;
   }
   piece = std::bit_cast<Piece>(words);
 }
@@ -68,12 +70,10 @@ class TensorCopy {
     read_map(value_of(op, block, operand, lane), mode == BoxMode::FourRows ? 2 : coordinates.size(), mode);
     row_bytes_ = map_.box[0] * bits_in_shared(map_.element) / 8;
     global_piece_ = kPiece * bits_in_global(map_.element) / bits_in_shared(map_.element);
-    if (coordinates[0] * bits_in_global(map_.element) % 8 != 0)
-      throw refusal_at_run(op, lane, "its box starts within a byte");
+    pitch_ = std::max(row_bytes_, bytes_of(map_.swizzle));
+    check_corner(coordinates, mode);
     first_byte_ = coordinates[0] * bits_in_global(map_.element) / 8;
     find_rows(coordinates, mode);
-    if (map_.swizzle != SwizzleWidth::None && row_bytes_ < bytes_of(map_.swizzle) && rows_.size() > 1)
-      throw refusal_at_run(op, lane, "the rows of its box are narrower than its swizzle");
   }
 
   void load() {
@@ -87,11 +87,10 @@ class TensorCopy {
         if (inside.size == kPiece) {
           std::memcpy(piece.data(), tensor.resolve(inside.address, kPiece, 1, lane_), kPiece);
         } else if (inside.size != 0) {
-          std::memcpy(piece.data() + inside.skipped, tensor.resolve(inside.address, inside.size, 1, lane_),
-                      inside.size);
+          std::memcpy(piece.data(), tensor.resolve(inside.address, inside.size, 1, lane_), inside.size);
         }
         if (map_.element == TensorElement::TF32 || map_.element == TensorElement::TF32Flushed)
-          round_to_tf32(piece, map_.element == TensorElement::TF32Flushed);
+          round_to_tf32(piece, inside.size);
         flip(piece, place.offset);
         std::memcpy(place.host, piece.data(), kPiece);
         if (!block_.observer) return;
@@ -107,25 +106,26 @@ class TensorCopy {
     if (map_.element == TensorElement::Padded4) throw bad_map("its type of element cannot be stored");
     BulkAccess access = start_access(!update);
     NearbyAccesses tensor(block_.memory, {Space::Global, update ? Access::Modify : Access::Write});
-    for_each_piece(reach_box(value_of(op_, block_, 1, lane_), Access::Read),
-                   [&](const SharedPlace& place, const Inside& inside) {
-                     if (inside.size == 0) return;
-                     Piece piece;
-                     std::memcpy(piece.data(), place.host, kPiece);
-                     flip(piece, place.offset);
-                     if (map_.element == TensorElement::Padded6) piece = pack_six_bits(piece);
-                     uint8_t* target = tensor.resolve(inside.address, inside.size, 1, lane_);
-                     if (update) {
-                       update_range(update, bytes_of(type_of(map_.element)), {target, inside.size},
-                                    &piece[inside.skipped], false);
-                     } else {
-                       std::memcpy(target, &piece[inside.skipped], inside.size);
-                     }
-                     if (!block_.observer) return;
-                     access.reads.push_back(
-                         {Range::Memory::Shared, place.owner, place.offset + inside.skipped, inside.size});
-                     access.writes.push_back(global_range(inside.address, inside.size));
-                   });
+    for_each_piece(reach_box(value_of(op_, block_, 1, lane_), Access::Read), [&](const SharedPlace& place,
+                                                                                 const Inside& inside) {
+      if (inside.size == 0) return;
+      Piece piece;
+      std::memcpy(piece.data(), place.host, kPiece);
+      flip(piece, place.offset);
+      if (map_.element == TensorElement::Padded6) piece = pack_six_bits(piece);
+      uint8_t* target = tensor.resolve(inside.address, inside.size, 1, lane_);
+      // Where the buffer itself ends with the row, what a GPU spoils is only its allocator's padding.
+      const bool has_room = tensor.try_resolve(inside.address, global_piece_, 1) != nullptr;
+      const uint32_t size = has_room ? global_piece_ : inside.size;
+      if (update) {
+        update_range(update, bytes_of(type_of(map_.element)), {target, size}, piece.data(), false);
+      } else {
+        std::memcpy(target, piece.data(), size);
+      }
+      if (!block_.observer) return;
+      access.reads.push_back(range_at(place, inside.size));
+      access.writes.push_back(global_range(inside.address, size));
+    });
     if (block_.observer) block_.observer->access_in_bulk(access);
   }
 
@@ -160,6 +160,24 @@ class TensorCopy {
     if (map_.swizzle == SwizzleWidth::Bytes96) throw refusal_at_run(op_, lane_, "its swizzle spans 96 bytes");
   }
 
+  // A GPU calls either of these an illegal instruction.
+  void check_corner(std::span<const int64_t> corner, BoxMode mode) const {
+    const int64_t bit = corner[0] * bits_in_shared(map_.element);
+    if (bit % (int64_t{8} * kPiece) != 0) {
+      throw Fault{FindingKind::Misaligned, lane_,
+                  fmt::format("the box of this tensor copy starts at element {} of its rows, but must start "
+                              "at a multiple of 16 bytes",
+                              corner[0])};
+    }
+    if (!loads_ && mode == BoxMode::Tile && std::ranges::min(corner) < 0) {
+      throw Fault{
+          FindingKind::OutOfBounds, lane_,
+          fmt::format(
+              "the box of this tensor store starts at ({}), but only a load may start before the tensor",
+              fmt::join(corner, ", "))};
+    }
+  }
+
   void find_rows(std::span<const int64_t> coordinates, BoxMode mode) {
     if (mode == BoxMode::FourRows) {
       rows_ = rows_of_four(map_, coordinates);
@@ -182,7 +200,8 @@ class TensorCopy {
   }
 
   SharedPlace reach_box(uint64_t address, Access access) const {
-    return block_.reach_shared(address, rows_.size() * row_bytes_, kBoxAlignment, access, lane_);
+    return block_.reach_shared(address, (rows_.size() - 1) * pitch_ + row_bytes_, kBoxAlignment, access,
+                               lane_);
   }
 
   BulkAccess start_access(bool is_copy) const {
@@ -209,26 +228,26 @@ class TensorCopy {
     const Window shared = box.owner->memory.own_shared();
     uint32_t offset = box.offset;
     for (const std::optional<uint64_t>& row : rows_) {
-      for (int64_t start = first_byte_, i = 0; i < row_bytes_ / kPiece;
-           ++i, start += global_piece_, offset += kPiece) {
-        const uint32_t at = swizzle(offset);
+      for (uint32_t i = 0; i < row_bytes_ / kPiece; ++i) {
+        const uint32_t at = swizzle(offset + i * kPiece);
         if (!shared.holds(at, kPiece))
           throw box.owner->memory.explain({Space::Shared, Access::Write}, at, kPiece, 1, lane_);
-        const int64_t first = std::max<int64_t>(start, 0);
-        const int64_t end = std::min(start + global_piece_, row_end);
+        const int64_t start = first_byte_ + int64_t{i} * global_piece_;
+        const int64_t size = std::min<int64_t>(global_piece_, row_end - start);
         visit(SharedPlace{box.owner, at, shared.host + at},
-              row && first < end
-                  ? Inside{*row + static_cast<uint64_t>(first), static_cast<uint32_t>(first - start),
-                           static_cast<uint32_t>(end - first)}
+              row && start >= 0 && size > 0
+                  ? Inside{*row + static_cast<uint64_t>(start), static_cast<uint32_t>(size)}
                   : Inside{});
       }
+      offset += pitch_;
     }
   }
 
   // The type is only known from the map.
   Update find_update() const {
     Instruction typed = *op_.source;
-    if (map_.element == TensorElement::F32) typed.modifiers.add(Modifier::Noftz);
+    if (map_.element == TensorElement::F32 || map_.element == TensorElement::TF32)
+      typed.modifiers.add(Modifier::Noftz);
     Form form(typed);
     try {
       if (bytes_of(type_of(map_.element)) >= 2) return take_update(form, type_of(map_.element));
@@ -246,6 +265,7 @@ class TensorCopy {
   std::optional<Range> map_range_;
   BoxRows rows_;
   uint32_t row_bytes_ = 0;     // in shared memory
+  uint32_t pitch_ = 0;         // A row that is narrower than its swizzle still takes all of that.
   uint32_t global_piece_ = 0;  // the bytes that one piece has in global memory
   int64_t first_byte_ = 0;     // of each row, counted from the tensor's edge
 };

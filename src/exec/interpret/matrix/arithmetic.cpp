@@ -66,6 +66,8 @@ Arithmetic choose_arithmetic(uint32_t architecture, const Instruction& instructi
   rule.has_half_result = types.d == Type::F16;
   if (rule.has_half_result) rule.least_exponent = architecture < 90 ? -20 : -21;
   if (types.a == Type::TF32) rule.block /= 2;
+  // wmma is made of products that are only 4 deep for this type.
+  if (types.a == Type::TF32 && instruction.opcode == Opcode::WmmaMma) rule.block = std::min(rule.block, 4U);
   if (bits_of(types.a) <= 8) adapt_to_narrow(rule, architecture, instruction.opcode);
   // A block of a sparse product has as many terms that are present.
   if (instruction.has(Modifier::Sp) || instruction.has(Modifier::SpOrderedMetadata)) rule.block *= 2;
@@ -102,7 +104,8 @@ uint32_t add_block(const Arithmetic& rule, const Product& product, uint32_t row,
   const double unit = std::ldexp(1.0, largest - rule.kept_bits);
   double sum = 0;
   for_each_term([&](double term, int) { sum += std::trunc(term / unit) * unit; });
-  return rule.has_half_result ? round_to_half(sum) : cut_to_single(sum, rule.result_bits);
+  const uint32_t bits = rule.has_half_result ? round_to_half(sum) : cut_to_single(sum, rule.result_bits);
+  return rule.has_half_result && bits == kF32.sign_bit() ? 0 : bits;
 }
 
 }  // namespace kernspect::exec

@@ -6,7 +6,8 @@
 //   1. Each product is exact. Its exponent is the sum of those of its factors, so 1.5 * 1.5 has exponent 0.
 //   2. E is the largest exponent among the products and the addend. Terms that are zero take no part.
 //   3. Each term is cut toward zero to a multiple of 2^(E - kept_bits), and all are added exactly.
-//   4. An f32 result is cut toward zero to result_bits, and an f16 result is rounded to nearest even.
+//   4. An f32 result is cut toward zero to result_bits, and an f16 result is rounded to nearest even. If
+//      that gives zero, it is +0.
 //
 // docs/tensor-cores.md says for which GPUs and types that was measured, and what stands in for the others.
 #pragma once

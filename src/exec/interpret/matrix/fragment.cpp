@@ -31,17 +31,36 @@ double decode(Type type, uint64_t bits) {
 
 }  // namespace
 
+std::vector<Slot> in_order_of_tiles(const Instruction& instruction, MatrixRole role, Type type,
+                                    std::span<const Slot> slots) {
+  std::vector<Slot> ordered(slots.begin(), slots.end());
+  const bool has_wide_elements = bits_of(type) == 16 || type == Type::TF32;
+  if (instruction.opcode == Opcode::Mma || role == MatrixRole::Accumulator || !has_wide_elements)
+    return ordered;
+  // Each product of 16 rows by 8 columns that wmma is made of has its registers side by side.
+  const size_t group = role == MatrixRole::B && instruction.shape.n == 16 ? 1 : 2;
+  const uint32_t lines = role == MatrixRole::B ? instruction.shape.n : instruction.shape.m;
+  for (size_t first = 0; lines == 16 * group && first + 4 * group <= ordered.size(); first += 4 * group) {
+    const std::span<Slot> middle = std::span(ordered).subspan(first + group, 2 * group);
+    std::ranges::swap_ranges(middle.first(group), middle.last(group));
+  }
+  return ordered;
+}
+
 Fragment::Fragment(Type type, std::vector<Slot> slots) : type_(type), slots_(std::move(slots)) {
   if (bits() == 0 || bits() > 64) throw Unsupported{"one of its types is not supported"};
   if (is_float(type) && type != Type::TF32) FloatType::of(type);
 }
 
-Fragment::Fragment(MatrixRole role, ptx::MatrixShape shape, Type type, std::vector<Slot> slots)
-    : Fragment(type, std::move(slots)) {
+Fragment::Fragment(const Instruction& instruction, MatrixRole role, Type type, std::span<const Slot> slots)
+    : Fragment(type, in_order_of_tiles(instruction, role, type, slots)) {
+  const ptx::MatrixShape shape = instruction.shape;
+  const bool is_by_columns =
+      role == MatrixRole::B || (role == MatrixRole::Accumulator && has_transposed_sums(shape));
   rows_ = role == MatrixRole::B ? shape.k : shape.m;
   columns_ = role == MatrixRole::A ? shape.k : shape.n;
-  const uint32_t lines = role == MatrixRole::B ? columns_ : rows_;  // B is held by columns
-  const uint32_t length = role == MatrixRole::B ? rows_ : columns_;
+  const uint32_t lines = is_by_columns ? columns_ : rows_;
+  const uint32_t length = is_by_columns ? rows_ : columns_;
   const uint32_t run = role == MatrixRole::Accumulator ? 2 : per_slot();  // neighbours in one lane
   const auto count = static_cast<uint32_t>(slots_.size() * per_slot());
   const bool tiles_evenly =
@@ -56,9 +75,8 @@ Fragment::Fragment(MatrixRole role, ptx::MatrixShape shape, Type type, std::vect
       const uint32_t along =
           (lane % kLanesPerLine * run + index % run + kLanesPerLine * run * (tile / (lines / kTileLines))) %
           length;
-      const bool is_b = role == MatrixRole::B;
-      elements_.push_back(
-          {lane, index / per_slot(), index % per_slot() * bits(), is_b ? along : line, is_b ? line : along});
+      elements_.push_back({lane, index / per_slot(), index % per_slot() * bits(),
+                           is_by_columns ? along : line, is_by_columns ? line : along});
     }
   }
 }

@@ -1,6 +1,7 @@
 // How a warp's registers hold a matrix. A matrix is cut into tiles of 8 lines, each line is spread
 // over 4 lanes, and each further register holds another tile. That is the ISA's layout for mma. It
-// leaves wmma's open, so we use the same.
+// leaves wmma's open, but programs rely on it all the same. So we give wmma the layout that it has on an
+// H100, which is the same but for the order of some registers and one transposed shape.
 #pragma once
 
 #include "exec/interpret/binder.hpp"
@@ -8,6 +9,15 @@
 namespace kernspect::exec {
 
 enum class MatrixRole : uint8_t { A, B, Accumulator };
+
+// Returns the registers of a fragment in the order in which `mma` would have them.
+std::vector<Slot> in_order_of_tiles(const Instruction& instruction, MatrixRole role, Type type,
+                                    std::span<const Slot> slots);
+
+// A GPU computes a wide product of `wmma` as the tall one that is its transpose.
+inline bool has_transposed_sums(ptx::MatrixShape shape) {
+  return shape.m == 8 && shape.n == 32;
+}
 
 class Fragment {
  public:
@@ -21,7 +31,7 @@ class Fragment {
   };
 
   // Throws Unsupported unless `slots` can hold such a matrix.
-  Fragment(MatrixRole role, ptx::MatrixShape shape, Type type, std::vector<Slot> slots);
+  Fragment(const Instruction& instruction, MatrixRole role, Type type, std::span<const Slot> slots);
 
   // The f16 m8n8k4 shape does four products at once, here stacked as rows of A and C and as columns of B.
   static Fragment of_quads(MatrixRole role, bool is_row_major, Type type, std::vector<Slot> slots);

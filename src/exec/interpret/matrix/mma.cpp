@@ -15,6 +15,8 @@ struct WarpProduct {
   ProductTypes types;
   Packing a;
   Packing b;
+  std::vector<Slot> slots_of_a;
+  std::vector<Slot> slots_of_b;
   bool is_sparse = false;
   uint32_t scales = 0;
   Type scale_type = Type::None;
@@ -28,10 +30,9 @@ struct WarpProduct {
     if (rows != shape.m) std::fill_n(room.packed.begin(), rows * a.words_for(stored), 0);
     if (rows != shape.m) std::fill_n(room.d.begin(), rows * shape.n, 0);
 
-    gather_words({registers, op.operand(kA), warp, shape.m}, a.words_for(stored), room.packed.data(), rows);
+    gather_words({registers, slots_of_a, warp, shape.m}, a.words_for(stored), room.packed.data(), rows);
     unpack(a, room.packed.data(), rows, stored, is_sparse ? room.sparse_a.data() : room.a.data());
-    gather_words({registers, op.operand(kB), warp, shape.n}, b.words_for(shape.k), room.packed.data(),
-                 shape.n);
+    gather_words({registers, slots_of_b, warp, shape.n}, b.words_for(shape.k), room.packed.data(), shape.n);
     unpack(b, room.packed.data(), shape.n, shape.k, room.b.data());
     read_sums({registers, op.operand(kC), warp, shape.m}, types.c, room.d.data(), rows);
     if (is_sparse) {
@@ -75,6 +76,7 @@ struct FragmentProduct {
   Fragment c;
   Fragment d;
   Arithmetic rule;
+  bool has_tensor_core = true;  // From sm_80 on, the shape of sm_70 is done in ordinary arithmetic.
 
   void run(const Registers& registers, uint32_t warp) const {
     const std::vector<double> left = a.read(registers, warp);
@@ -95,6 +97,12 @@ struct FragmentProduct {
       for (size_t k = 0; k < a.columns(); ++k) sum = std::fma(row[k], column[k * b.columns()], sum);
       return sum;
     }
+    if (!has_tensor_core) {
+      float products = 0;
+      for (size_t k = 0; k < a.columns(); ++k)
+        products += static_cast<float>(row[k] * column[k * b.columns()]);
+      return products + static_cast<float>(sum);
+    }
     std::array<float, 4> left;
     std::array<float, 4> right;
     for (size_t k = 0; k < left.size(); ++k) {
@@ -110,14 +118,13 @@ void bind_fragment_product(Binder& in, const Arithmetic& rule, bool is_a_row_maj
   const std::array<Type, 4> types = product_types(in.instruction);
   const auto fragment = [&](MatrixRole role, size_t index) {
     const std::span<const Slot> slots = index == 0 ? std::span(in.op.out) : in.op.operand(index);
-    if (types[0] == Type::F64)
-      return Fragment(role, in.instruction.shape, types[index], {slots.begin(), slots.end()});
+    if (types[0] == Type::F64) return Fragment(in.instruction, role, types[index], slots);
     return Fragment::of_quads(role, role == MatrixRole::A ? is_a_row_major : is_b_row_major, types[index],
                               {slots.begin(), slots.end()});
   };
-  auto product = std::make_shared<FragmentProduct>(
-      FragmentProduct{fragment(MatrixRole::A, kA), fragment(MatrixRole::B, kB),
-                      fragment(MatrixRole::Accumulator, kC), fragment(MatrixRole::Accumulator, 0), rule});
+  auto product = std::make_shared<FragmentProduct>(FragmentProduct{
+      fragment(MatrixRole::A, kA), fragment(MatrixRole::B, kB), fragment(MatrixRole::Accumulator, kC),
+      fragment(MatrixRole::Accumulator, 0), rule, in.program.architecture < 80});
   in.take(Modifier::Rn);
   use_for_warp(in,
                [product](const Op&, Block& block, uint32_t warp) { product->run(block.registers, warp); });
@@ -149,14 +156,21 @@ void bind_mma(Binder& in) {
   if (d == Type::S32) in.take(Modifier::Satfinite);
   in.take_one({Modifier::KindMxf4, Modifier::KindMxf4nvf4});
   const bool has_bytes = in.take_one({Modifier::KindF8f6f4, Modifier::KindMxf8f6f4}).has_value();
-  const WarpProduct product{.rule = rule,
-                            .shape = instruction.shape,
-                            .types = types,
-                            .a = {a, has_bytes ? 8 : bits_of(a)},
-                            .b = {b, has_bytes ? 8 : bits_of(b)},
-                            .is_sparse = in.take_one({Modifier::Sp, Modifier::SpOrderedMetadata}).has_value(),
-                            .scales = take_scales(in),
-                            .scale_type = instruction.types[4]};
+  WarpProduct product{.rule = rule,
+                      .shape = instruction.shape,
+                      .types = types,
+                      .a = {a, has_bytes ? 8 : bits_of(a)},
+                      .b = {b, has_bytes ? 8 : bits_of(b)},
+                      .slots_of_a = in_order_of_tiles(instruction, MatrixRole::A, a, in.op.operand(kA)),
+                      .slots_of_b = in_order_of_tiles(instruction, MatrixRole::B, b, in.op.operand(kB)),
+                      .is_sparse = in.take_one({Modifier::Sp, Modifier::SpOrderedMetadata}).has_value(),
+                      .scales = take_scales(in),
+                      .scale_type = instruction.types[4]};
+  if (has_transposed_sums(instruction.shape)) {
+    std::swap(product.shape.m, product.shape.n);
+    std::swap(product.a, product.b);
+    std::swap(product.slots_of_a, product.slots_of_b);
+  }
   use_for_warp(
       in, [product](const Op& op, Block& block, uint32_t warp) { product.run(op, block.registers, warp); });
 }

@@ -174,7 +174,7 @@ void round_warps_to_tf32(const Op& op, Block& block) {
   auto* to = block.registers.row<uint32_t>(op.out[0]);
   block.for_each_active_warp([&](uint32_t warp, uint32_t lanes) {
     write_warp(to + size_t{warp} * kWarpSize, lanes, [bits = from + size_t{warp} * kWarpSize](size_t i) {
-      return ((bits[i] & 0x7fffffff) > 0x7f800000 ? 0x7fffffff : bits[i] + kDropped / 2 + 1) & ~kDropped;
+      return ((bits[i] & 0x7fffffff) >= 0x7f800000 ? bits[i] : bits[i] + kDropped / 2 + 1) & ~kDropped;
     });
   });
 }

@@ -192,7 +192,7 @@ class BlockAdder {
       result =
           reinterpret_cast<Ints>(reinterpret_cast<Floats>(cut & (-1 << (24 - rule_.result_bits))) * unit);
     }
-    result |= sum & INT32_MIN;
+    result |= result != 0 ? sum & INT32_MIN : 0;
   }
 
   // Copies, which no store to D can change.
@@ -245,8 +245,10 @@ void multiply_in_two_halves(Arithmetic rule, const Product& product) {
   std::array<float, kRows * kDeepest> a;
   std::array<uint8_t, kRows * kDeepest> is_absent;
   std::array<float, kColumns * kDeepest> b;
+  // The halves take turns, with two of A's stored elements each.
+  const size_t run = product.is_absent != nullptr ? 4 : 2;
   for (size_t k = 0; k < product.k; ++k) {
-    const size_t to = k % 4 / 2 * (product.k / 2) + k / 4 * 2 + k % 2;
+    const size_t to = k / run % 2 * (product.k / 2) + k / (2 * run) * run + k % run;
     std::copy_n(product.a + k * kRows, kRows, &a[to * kRows]);
     std::copy_n(product.b + k * product.b_stride, kColumns, &b[to * kColumns]);
     if (product.is_absent != nullptr)

@@ -62,7 +62,7 @@ std::vector<Slot> moved_slots(const Binder& in, bool stores) {
 void bind_fragment_transfer(Binder& in, MatrixRole role) {
   const Instruction& instruction = in.instruction;
   const bool stores = instruction.opcode == Opcode::WmmaStore;
-  Fragment fragment(role, instruction.shape, instruction.type(), moved_slots(in, stores));
+  Fragment fragment(instruction, role, instruction.type(), moved_slots(in, stores));
   const bool is_row_major = in.require_one({Modifier::Row, Modifier::Col}) == 0;
   const std::optional<Slot> stride = in.operand_count() > 2 ? std::optional(in.op.in.back()) : std::nullopt;
   const auto transfer = std::make_shared<FragmentTransfer>(

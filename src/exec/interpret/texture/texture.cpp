@@ -1,8 +1,6 @@
 // `tex`, `tld4`, and the queries of textures and surfaces.
 #include "exec/interpret/texture/texture.hpp"
 
-#include <cmath>
-
 #include "exec/interpret/texture/sampler.hpp"
 
 namespace kernspect::exec {
@@ -49,18 +47,18 @@ struct Lookup {
                            level == Given ? static_cast<float>(static_cast<int32_t>(word(2, 0))) : 0);
     if (geometry.is_cube) point = point_on_cube(texture, point);
     if (gathered_channel) return sampler.gather(point, *gathered_channel);
-    if (level != FromGradients)
-      return sampler.sample(point, level == Given ? std::bit_cast<float>(word(2, 0)) : 0);
+    if (level == Base) return sampler.sample(point, std::nullopt);
+    if (level == Given) return sampler.sample(point, std::bit_cast<float>(word(2, 0)));
 
     if (geometry.is_cube && texture.levels.size() > 1)
       throw refusal_at_run(op, lane, "it takes the level of a cube map from gradients");
-    std::array<float, 2> lengths = {};
-    for (size_t i = 0; i < lengths.size(); ++i) {
+    std::array<std::array<float, 3>, 2> steps = {};
+    for (size_t i = 0; i < steps.size(); ++i) {
       for (size_t axis = 0; axis < std::min(geometry.axes, texture.axes); ++axis)
-        lengths[i] = std::hypot(lengths[i], std::bit_cast<float>(word(2 + i, axis)) *
-                                                static_cast<float>(texture.levels[0].size[axis]));
+        steps[i][axis] =
+            std::bit_cast<float>(word(2 + i, axis)) * static_cast<float>(texture.levels[0].size[axis]);
     }
-    return sampler.sample(point, std::log2(std::max(lengths[0], lengths[1])));
+    return sampler.sample(point, level_for_gradients(steps[0], steps[1]));
   }
 
   // A last result, if there is one, says that the texels are in memory.
@@ -94,7 +92,7 @@ uint64_t answer(const Texture& texture, Modifier question, uint64_t level) {
   switch (question) {
     case Modifier::Width: return size[0];
     case Modifier::Height: return size[1];
-    case Modifier::Depth: return texture.axes == 3 ? size[2] : 1;
+    case Modifier::Depth: return texture.axes == 3 || texture.is_layered ? size[2] : 0;
     case Modifier::ArraySize: return texture.is_layered ? size[2] / (texture.is_cube ? 6 : 1) : 0;
     case Modifier::NumMipmapLevels: return texture.levels.size();
     default: return texture.has_normalized_coordinates ? 1 : 0;
@@ -116,10 +114,9 @@ void bind_texture_query(Binder& in) {
   });
 }
 
+// The instruction knows only the texture variables that CUDA 12 removed, and no object is one of those.
 void test_handle(const Op& op, Block& block, uint32_t lane) {
-  const auto texture = block.launch.memory.textures.find(value_of(op, block, 1, lane));
-  const bool holds = texture && op.source->type() == (texture->is_surface ? Type::Surfref : Type::Texref);
-  block.registers.write(op.out[0], lane, holds ? 1 : 0);
+  block.registers.write(op.out[0], lane, 0);
 }
 
 }  // namespace
