@@ -72,8 +72,8 @@ CASE(clusters_have_an_occupancy) {
   OK(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
   OK(cudaOccupancyMaxActiveClusters(&clusters, pass_round, &config));
   OK(cudaOccupancyMaxPotentialClusterSize(&largest, pass_round, &config));
-  EQUAL(clusters, blocks * multiprocessors / 4);
-  EQUAL(largest, 4);
+  EQUAL(clusters, std::min(blocks, 8) * multiprocessors / 4);
+  EQUAL(largest, 8);
 }
 
 __global__ void __cluster_dims__(2) store_and_signal(int* out, int bug) {

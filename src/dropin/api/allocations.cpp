@@ -13,20 +13,21 @@
 namespace kernspect::dropin::api {
 namespace {
 
-// The runtime gives null for no bytes, and the driver refuses.
+// The runtime gives null for no bytes, and the driver refuses unless it is the host's memory.
 void allocate_as(MemoryKind kind, Address* result, size_t size, unsigned flags) {
   const Context& context = working_context();
-  forbid_unsafe_call();
   given(result) = 0;
-  require(size != 0 || current_call().is_of_runtime());
-  if (size != 0) *result = gpu().memory.allocate({0, size, kind, flags, context.handle});
+  require(size != 0 || current_call().is_of_runtime() || kind == MemoryKind::Pinned);
+  if (size == 0) return;
+  forbid_unsafe_call();
+  *result = gpu().memory.allocate({0, size, kind, flags, context.handle});
 }
 
 // As on a GPU, a free waits for all work, which may be using the memory.
 void free_as(std::initializer_list<MemoryKind> kinds, Address address) {
   Context& context = working_context();
-  if (address == 0) return;
   forbid_unsafe_call();
+  if (address == 0) return;
   gpu().memory.begin_free(address, kinds);
   wait_for_all_work(context);
   gpu().memory.end_free(address);
@@ -137,6 +138,8 @@ void register_host_memory(Address address, size_t size, unsigned flags) {
   const Context& context = working_context();
   forbid_unsafe_call();
   require(address != 0 && size != 0 && flags < 16 && is_host_range(address, size));
+  const std::optional<Memory::Summary> found = gpu().memory.find(address);
+  require(!found || found->kind == MemoryKind::Registered);
   require(!gpu().memory.overlaps(address, size), Status::ErrorHostMemoryAlreadyRegistered);
   gpu().memory.adopt({address, size, MemoryKind::Registered, flags, context.handle},
                      reinterpret_cast<uint8_t*>(address), nullptr, (flags & kRegisterReadOnly) != 0);
@@ -144,8 +147,8 @@ void register_host_memory(Address address, size_t size, unsigned flags) {
 
 void unregister_host_memory(Address address) {
   const std::optional<Memory::Summary> found = gpu().memory.find(address);
-  require(found && found->start == address && found->kind == MemoryKind::Registered,
-          Status::ErrorHostMemoryNotRegistered);
+  if (!found) refuse(Status::ErrorHostMemoryNotRegistered);
+  require(found->start == address && found->kind == MemoryKind::Registered);
   free_as({MemoryKind::Registered}, address);
 }
 

@@ -2,6 +2,7 @@
 
 #include "dropin/core/capture.hpp"
 #include "dropin/core/contexts.hpp"
+#include "model/layout.hpp"
 
 namespace kernspect::dropin::api {
 namespace {
@@ -120,17 +121,19 @@ void retain_primary_context(Handle* context, int device) {
   require_device(device);
   given(context) = gpu().primary->handle;
   ++gpu().primary_holds;
+  gpu().is_primary_active = true;
 }
 
 void release_primary_context(int device) {
   require_device(device);
   require(gpu().primary_holds != 0, Status::ErrorDeviceUninitialized);
-  if (--gpu().primary_holds == 0) reset_context(*gpu().primary);
+  if (--gpu().primary_holds == 0) reset_primary_context(device);
 }
 
 void reset_primary_context(int device) {
   require_device(device);
   reset_context(*gpu().primary);
+  gpu().is_primary_active = false;
 }
 
 void reset_device() {
@@ -140,7 +143,7 @@ void reset_device() {
 void get_primary_context_state(int device, unsigned* flags, int* is_active) {
   require_device(device);
   given(flags) = gpu().primary->flags;
-  given(is_active) = gpu().primary_holds != 0 ? 1 : 0;
+  given(is_active) = gpu().is_primary_active ? 1 : 0;
 }
 
 void set_primary_context_flags(int device, unsigned flags) {
@@ -174,6 +177,11 @@ void set_limit(ContextLimit limit, size_t value) {
   if (limit == ContextLimit::Heap) {
     require(value <= gpu().memory.total(), Status::ErrorMemoryAllocation);
     gpu().memory.space().grow_heap(value);
+  }
+  if (limit == ContextLimit::Stack) {
+    constexpr size_t kLargestStack = 512 << 10;
+    require(value <= kLargestStack);
+    value = align_up(value, 16);
   }
   context.limits[limit] = value;
 }

@@ -57,7 +57,8 @@ void perform(const SetCommand& set, Handle stream) {
 
 CopyCommand pitched_copy(Address to, size_t to_pitch, Address from, size_t from_pitch, Extent3 size,
                          CopyKind kind) {
-  require(size.x <= to_pitch && size.x <= from_pitch, Status::ErrorInvalidPitchValue);
+  // A single row needs no pitch, but one that is given must hold it.
+  for (const size_t pitch : {to_pitch, from_pitch}) require(size.y != 1 || pitch == 0 || size.x <= pitch);
   return check_copy(gpu().memory, {{to, to_pitch}, {from, from_pitch}, size}, kind);
 }
 

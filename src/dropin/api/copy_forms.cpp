@@ -108,13 +108,13 @@ CopyCommand copy_of(const DriverCopy2D& parameters) {
 CopyCommand copy_into_symbol(const void* symbol, Address from, size_t size, size_t offset, CopyKind kind) {
   require(kind != CopyKind::HostToHost && kind != CopyKind::DeviceToHost,
           Status::ErrorInvalidMemcpyDirection);
-  return flat_copy(within_symbol(symbol, size, offset), from, size, kind);
+  return flat_copy(within_symbol(symbol, size, size != 0 ? offset : 0), from, size, kind);
 }
 
 CopyCommand copy_out_of_symbol(Address to, const void* symbol, size_t size, size_t offset, CopyKind kind) {
   require(kind != CopyKind::HostToHost && kind != CopyKind::HostToDevice,
           Status::ErrorInvalidMemcpyDirection);
-  return flat_copy(to, within_symbol(symbol, size, offset), size, kind);
+  return flat_copy(to, within_symbol(symbol, size, size != 0 ? offset : 0), size, kind);
 }
 
 SetCommand set_of(const SetNodeParameters& parameters) {

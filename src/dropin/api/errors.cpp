@@ -1,15 +1,13 @@
 #include "dropin/api/errors.hpp"
 
 #include "dropin/api/entry.hpp"
-#include "dropin/core/contexts.hpp"
+#include "dropin/core/refusal.hpp"
 #include "dropin/core/statuses.hpp"
 
 namespace kernspect::dropin::api {
 
 Status peek_at_last_error() {
-  if (last_error() != Status::Success || started_gpu() == nullptr) return last_error();
-  const Context& context = context_stack().empty() ? *gpu().primary : *context_stack().back();
-  return context.sticky;
+  return last_error();
 }
 
 Status get_last_error() {

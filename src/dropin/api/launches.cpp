@@ -17,7 +17,19 @@ bool is_launch_blocking() {
 void launch_request(const void* function, const LaunchRequest& request, Handle handle, void** arguments,
                     void** extra) {
   const StreamPtr stream = stream_for(handle);
-  enqueue(stream, make_launch(function_for(function), *stream->context, request, arguments, extra));
+  try {
+    const FunctionPtr known = function_for(function);
+    const std::shared_ptr<Library> library = known->library.lock();
+    if (library && library->owner != nullptr && library->owner != stream->context->handle) {
+      throw Refusal{Status::ErrorInvalidResourceHandle,
+                    Incident{{FindingKind::Launch, known->kernel.name,
+                              "a launch was refused: its module was loaded in another context"}}};
+    }
+    enqueue(stream, make_launch(known, *stream->context, request, arguments, extra));
+  } catch (const Refusal&) {
+    if (stream->capture) stream->capture->is_invalid = true;
+    throw;
+  }
   static const bool kIsBlocking = is_launch_blocking();
   if (kIsBlocking && !stream->capture) wait_in(*stream->context, TaskPtr(stream->last));
 }
@@ -47,18 +59,20 @@ FunctionPtr usable_function(const void* pointer) {
   return function_for(pointer);
 }
 
+// Of a launch in clusters.
 template <class Size>
 int blocks_at_once(const Function& function, const LaunchConfig<Size>& config) {
+  constexpr int kMostInEach = 8;
   const DeviceLimits& limits = gpu().limits;
   require(limits.architecture >= 90U, Status::ErrorNotSupported);
   const auto threads = static_cast<int>(std::min<uint64_t>(to_dims(config.block).volume(), INT32_MAX));
-  return blocks_per_multiprocessor(function, threads, config.shared, limits) *
+  return std::min(blocks_per_multiprocessor(function, threads, config.shared, limits), kMostInEach) *
          static_cast<int>(limits.residency.value_or(Residency{}).multiprocessors);
 }
 
-// A real GPU may hold a few less, since a cluster cannot span two of its groups of multiprocessors.
+// Gives 0 if nothing has set it.
 template <class Size>
-int clusters_at_once(const Function& function, const LaunchConfig<Size>& config) {
+int cluster_size(const Function& function, const LaunchConfig<Size>& config) {
   std::optional<Dim3> cluster =
       function.kernel.cluster_dims ? function.kernel.cluster_dims : function.cluster;
   require(config.attributes != nullptr || config.attribute_count == 0);
@@ -66,20 +80,26 @@ int clusters_at_once(const Function& function, const LaunchConfig<Size>& config)
     const auto words = std::bit_cast<std::array<uint32_t, 16>>(value);
     if (id == LaunchAttributeId::ClusterDimension) cluster = Dim3{words[0], words[1], words[2]};
   }
-  const int blocks = blocks_at_once(function, config);
   const uint64_t size = cluster.value_or(Dim3{0}).volume();
-  require(size != 0 && size <= gpu().limits.blocks_per_cluster, Status::ErrorInvalidClusterSize);
-  return blocks / static_cast<int>(size);
+  require(size <= largest_cluster_of(function, gpu().limits), Status::ErrorInvalidClusterSize);
+  return static_cast<int>(size);
 }
 
+// A real GPU may hold a few less, since a cluster cannot span two of its groups of multiprocessors.
+template <class Size>
+int clusters_at_once(const Function& function, const LaunchConfig<Size>& config) {
+  const int blocks = blocks_at_once(function, config);
+  const int size = cluster_size(function, config);
+  require(size != 0, Status::ErrorInvalidClusterSize);
+  return blocks / size;
+}
+
+// The size that is set must be a legal one, but has no part in the answer.
 template <class Size>
 int largest_cluster(const Function& function, const LaunchConfig<Size>& config) {
-  constexpr uint32_t kPortable = 8;
-  const DeviceLimits& limits = gpu().limits;
   if (blocks_at_once(function, config) == 0) return 0;
-  if (function.kernel.cluster_dims) return static_cast<int>(function.kernel.cluster_dims->volume());
-  const bool is_portable = attribute_of(function, FunctionAttribute::NonPortableCluster, limits) == 0;
-  const uint32_t most = std::min(is_portable ? kPortable : UINT32_MAX, limits.blocks_per_cluster);
+  cluster_size(function, config);
+  const uint32_t most = largest_cluster_of(function, gpu().limits);
   return static_cast<int>(std::min(most, function.kernel.max_cluster_rank.value_or(most)));
 }
 
@@ -153,7 +173,8 @@ void set_function_attribute(const void* pointer, FunctionAttribute attribute, in
     case ClusterHeight: return set_cluster_axis(function, &Dim3::y, value);
     case ClusterDepth: return set_cluster_axis(function, &Dim3::z, value);
     case Carveout: require(value >= -1 && value <= 100); break;
-    default: require(attribute == NonPortableCluster || attribute == ClusterPolicy);
+    case NonPortableCluster: function.allows_large_clusters = value != 0; return;
+    default: require(attribute == ClusterPolicy);
   }
   function.hints[attribute] = value;
 }

@@ -100,6 +100,7 @@ void change_driver_copy_node(Handle node, const DriverCopy3D* parameters) {
 
 void add_flat_copy_node(Handle* node, Handle graph, const Handle* after, size_t count, Address to,
                         Address from, size_t size, CopyKind kind) {
+  require(size != 0);
   add(node, graph, after, count, flat_copy(to, from, size, kind));
 }
 

@@ -1,5 +1,6 @@
 #include "dropin/api/pools.hpp"
 
+#include "dropin/core/capture.hpp"
 #include "dropin/core/checks.hpp"
 #include "dropin/core/streams.hpp"
 
@@ -34,6 +35,7 @@ void allocate_from_pool(Address* result, size_t size, Handle pool_handle, Handle
     *result = memory.allocate({.size = size, .kind = MemoryKind::OfGraph, .usage = gpu().graph_usage});
     return enqueue(stream, AllocateCommand{*result, size});
   }
+  forbid_unsafe_call();
   const uint64_t most = pool->properties.max_size != 0 ? pool->properties.max_size : memory.total();
   require(size <= most, Status::ErrorMemoryAllocation);
   // Frees that are still queued may make room.

@@ -202,12 +202,14 @@ void record(Handle event, Handle stream) {
 Status query_event(Handle handle) {
   const std::shared_ptr<Event> event = event_for(handle);
   require_real_record(*event);
+  forbid_unsafe_call();
   return answer_whether_done(*event->context, has_happened(*event));
 }
 
 void synchronize_event(Handle handle) {
   const std::shared_ptr<Event> event = event_for(handle);
   require_real_record(*event);
+  forbid_unsafe_call();
   if (!event->shared) return wait_in(*event->context, TaskPtr(event->recorded));
   const StreamPtr own = create_stream(*event->context, kStreamNonBlocking, 0);
   wait_for_event(own, event, false);

@@ -7,6 +7,9 @@
 namespace kernspect::dropin::api {
 namespace {
 
+constexpr uint64_t kLongestAxis = uint64_t{1} << 32;
+constexpr uint64_t kLargestBox = 228 << 10;
+
 // The driver only says that some value is invalid, and there are a dozen rules.
 [[noreturn]] void refuse_map(std::string_view flaw) {
   throw Refusal{Status::ErrorInvalidValue, warning(fmt::format("a tensor map was refused: {}", flaw))};
@@ -21,11 +24,15 @@ TensorMap map_of_tensor(uint32_t element, uint32_t rank, Address address, const 
   TensorMap map{.address = address, .last_axis = static_cast<uint8_t>(rank - 1)};
   require(set_element_from_driver(map, element));
   for (uint32_t axis = 0; axis < rank; ++axis) {
-    if (sizes[axis] > UINT32_MAX) refuse_map(fmt::format("its size along axis {} is not below 2^32", axis));
-    map.sizes[axis] = static_cast<uint32_t>(sizes[axis]);
+    if (sizes[axis] > kLongestAxis) refuse_map(fmt::format("its size along axis {} is over 2^32", axis));
+    // No coordinate reaches the one element that this may leave out.
+    map.sizes[axis] = static_cast<uint32_t>(std::min<uint64_t>(sizes[axis], UINT32_MAX));
     map.steps[axis] = steps[axis];
     if (axis != 0) map.strides[axis - 1] = strides[axis - 1];
   }
+  // A copy ignores this step, but the driver checks it like the others.
+  if (steps[0] == 0 || steps[0] > 8)
+    refuse_map(fmt::format("it steps by {} elements, but may by 1 to 8", steps[0]));
   return map;
 }
 
@@ -38,6 +45,13 @@ void set_layout(TensorMap& map, uint32_t interleave, uint32_t swizzle, uint32_t 
 void store_map(void* place, const TensorMap& map) {
   require(place != nullptr);
   if (const std::optional<std::string> flaw = find_flaw(map)) refuse_map(*flaw);
+  if (gpu().model.number < 100 && (map.element >= TensorElement::Packed4 || map.atom != SwizzleAtom::Bytes16))
+    refuse_map("its type of element or its swizzle needs sm_100");
+  uint64_t bytes = bits_in_shared(map.element) * uint64_t{map.box[0]} / 8;
+  for (uint32_t axis = 1; map.is_im2col == 0 && axis < map.rank(); ++axis)
+    bytes *= map.box[axis] / map.steps[axis];
+  if (bytes > kLargestBox)
+    refuse_map(fmt::format("its box has {} bytes, which no shared memory holds", bytes));
   std::memcpy(place, &map, sizeof map);
 }
 

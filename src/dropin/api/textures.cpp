@@ -42,7 +42,8 @@ TextureSettings settings_from_driver(const DriverTextureSettings& settings,
   const auto has = [&settings](uint32_t flag) { return (settings.flags & flag) != 0 ? 1 : 0; };
   return {settings.modes,
           settings.filter,
-          format.channel_bytes < 4 ? 1 - has(kTextureReadsIntegers) : 0,
+          format.channel_bytes < 4 && format.kind != exec::ChannelKind::Float ? 1 - has(kTextureReadsIntegers)
+                                                                              : 0,
           has(kTextureSrgb),
           settings.border,
           has(kTextureNormalized),

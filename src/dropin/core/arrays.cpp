@@ -94,18 +94,20 @@ void apply_settings(exec::Texture& texture, const TextureSettings& settings) {
   const auto is_flag = [](int32_t value) { return value == 0 || value == 1; };
   require(is_flag(settings.filter) && is_flag(settings.read_mode) && is_flag(settings.levels.filter));
   if (settings.is_seamless != 0 && texture.is_cube) refuse_unsupported("a seamless cube map");
-  for (size_t axis = 0; axis < texture.axes; ++axis) {
+  for (size_t axis = 0; axis < std::max(texture.axes, 2U); ++axis) {
     require(settings.modes[axis] >= 0 &&
             settings.modes[axis] <= static_cast<int32_t>(exec::AddressMode::Border));
     texture.modes[axis] = static_cast<exec::AddressMode>(settings.modes[axis]);
   }
   const bool has_integers = texture.format.kind != exec::ChannelKind::Float;
-  texture.reads_as_fraction = has_integers && settings.read_mode != 0;
-  require(!texture.reads_as_fraction || texture.format.channel_bytes < 4, Status::ErrorInvalidNormSetting);
+  texture.reads_as_fraction = settings.read_mode != 0;
   texture.filters = settings.filter != 0 && !texture.is_linear_memory;
   texture.filters_levels = settings.levels.filter != 0 && texture.levels.size() > 1;
-  require(!has_integers || texture.reads_as_fraction || !(texture.filters || texture.filters_levels),
+  const bool has_fractions = has_integers && texture.format.channel_bytes < 4;
+  require(!has_integers || (has_fractions && texture.reads_as_fraction) ||
+              !(texture.filters || texture.filters_levels),
           Status::ErrorInvalidFilterSetting);
+  require(has_fractions || !texture.reads_as_fraction, Status::ErrorInvalidNormSetting);
   texture.has_normalized_coordinates = settings.is_normalized != 0 && !texture.is_linear_memory;
   texture.is_srgb = settings.is_srgb != 0 && texture.format.channel_bytes == 1 &&
                     texture.format.kind == exec::ChannelKind::Unsigned;

@@ -8,10 +8,12 @@
 namespace kernspect::dropin {
 namespace {
 
-void give_defaults(Context& context, uint64_t stream_id) {
+void give_defaults(Context& context, uint32_t architecture, uint64_t stream_id) {
   using enum ContextLimit;
   context.limits = {{Stack, 1024}, {PrintfFifo, 8 << 20},   {Heap, 8 << 20},  {SyncDepth, 2},
                     {L2Fetch, 64}, {PendingLaunches, 2048}, {PersistingL2, 0}};
+  // Only the dynamic parallelism of older GPUs can wait for a child.
+  if (architecture >= 90) context.limits.erase(SyncDepth);
   context.legacy = std::make_shared<Stream>(Stream{.context = &context, .id = stream_id});
   context.per_thread.clear();
   context.fault = context.sticky = Status::Success;
@@ -48,7 +50,7 @@ Context& create_context(SimulatedGpu& owner, uint32_t flags) {
   const auto context = std::make_shared<Context>();
   context->id = ++owner.last_id;
   context->flags = flags;
-  give_defaults(*context, ++owner.last_id);
+  give_defaults(*context, owner.model.number, ++owner.last_id);
   owner.contexts.add(context);
   return *context;
 }
@@ -59,6 +61,7 @@ std::vector<Context*>& context_stack() {
 
 void hold_primary_for_runtime() {
   if (!std::exchange(gpu().runtime_holds_primary, true)) ++gpu().primary_holds;
+  gpu().is_primary_active = true;
 }
 
 Context& current_context() {
@@ -70,6 +73,7 @@ Context& current_context() {
   }
   require(!stack.empty(), Status::ErrorDeviceUninitialized);
   require(!stack.back()->is_destroyed, Status::ErrorContextIsDestroyed);
+  require(stack.back() != own.primary || own.is_primary_active, Status::ErrorContextIsDestroyed);
   return *stack.back();
 }
 
@@ -135,7 +139,7 @@ void reset_context(Context& context) {
     if (library.owner == context.handle) owned.push_back(&library);
   });
   for (Library* library : owned) unload_library(*library);
-  give_defaults(context, ++own.last_id);
+  give_defaults(context, own.model.number, ++own.last_id);
 }
 
 }  // namespace kernspect::dropin

@@ -128,7 +128,8 @@ void DeviceCalls::launch(const ParameterBuffer& buffer, uint64_t stream) {
                                            buffer.bytes ? buffer.bytes->size : 0);
   const uint8_t* bytes = buffer.bytes ? buffer.bytes->host : nullptr;
   std::vector<uint8_t> packed(bytes, bytes + size);
-  const LaunchShape shape = check_launch_of(*buffer.function, packed, buffer.request, gpu_.limits, true);
+  const LaunchShape shape = check_launch_of(*buffer.function, packed, buffer.request, gpu_.limits,
+                                            Status::ErrorInvalidConfiguration);
   queue(LaunchCommand{buffer.function, parent_.library, parent_.instance, shape, {std::move(packed)}},
         stream);
 }

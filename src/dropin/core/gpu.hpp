@@ -74,6 +74,7 @@ struct SimulatedGpu {
 
   Context* primary = nullptr;
   uint32_t primary_holds = 0;
+  bool is_primary_active = false;  // After a reset it is not, until it is retained or the runtime uses it.
   bool runtime_holds_primary = false;
   std::shared_ptr<Pool> default_pool = std::make_shared<Pool>();
   std::shared_ptr<Pool> current_pool = default_pool;

@@ -20,14 +20,15 @@ bool fits(Dim3 dims, Dim3 most) {
 }
 
 // The check says in words what is wrong, and CUDA has a status for a few of those causes.
-Status status_of_refusal(const LaunchRequest& request, const LaunchPlan& plan, const DeviceLimits& limits,
-                         bool is_of_runtime) {
+Status status_of_refusal(const Kernel& kernel, const LaunchRequest& request, const LaunchPlan& plan,
+                         const DeviceLimits& limits, Status for_bad_shape) {
   const Dim3 block = request.block.value_or(Dim3{});
   const Dim3 grid = request.grid.value_or(Dim3{});
   if (!fits(block, limits.block) || block.volume() > limits.threads_per_block || !fits(grid, limits.grid))
-    return is_of_runtime ? Status::ErrorInvalidConfiguration : Status::ErrorInvalidValue;
-  const bool is_block_good = plan.shape.block == block;
-  return request.cluster && is_block_good ? Status::ErrorInvalidClusterSize : Status::ErrorInvalidValue;
+    return for_bad_shape;
+  const bool has_clusters = request.cluster || kernel.cluster_dims;
+  return has_clusters && plan.shape.block == block ? Status::ErrorInvalidClusterSize
+                                                   : Status::ErrorInvalidValue;
 }
 
 std::vector<uint8_t> pack_pointed_arguments(const Kernel& kernel, void** arguments) {
@@ -66,7 +67,7 @@ uint64_t reserved_shared(const DeviceLimits& limits) {
 }  // namespace
 
 LaunchShape check_launch_of(const Function& function, Bytes packed, const LaunchRequest& request,
-                            const DeviceLimits& limits, bool is_of_runtime) {
+                            const DeviceLimits& limits, Status for_bad_shape) {
   const Kernel& kernel = function.kernel;
   LaunchPlan plan{.shape = {.block = {0, 0, 0}}};
   LaunchRequest plain = request;
@@ -75,7 +76,7 @@ LaunchShape check_launch_of(const Function& function, Bytes packed, const Launch
     check_packed_launch(kernel, packed, plain, limits, plan);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::UnsupportedArchitecture) throw;
-    refuse_launch(kernel, status_of_refusal(request, plan, limits, is_of_runtime),
+    refuse_launch(kernel, status_of_refusal(kernel, request, plan, limits, for_bad_shape),
                   error.diagnostic().message);
   }
   if (plan.shape.dynamic_shared > function.max_dynamic_shared) {
@@ -84,6 +85,13 @@ LaunchShape check_launch_of(const Function& function, Bytes packed, const Launch
         fmt::format("it has {} bytes of dynamic shared memory, but the kernel may have {} until its "
                     "attribute MaxDynamicSharedMemorySize is raised",
                     plan.shape.dynamic_shared, function.max_dynamic_shared.load()));
+  }
+  const uint64_t cluster = request.cluster.value_or(kernel.cluster_dims.value_or(Dim3{})).volume();
+  if (cluster > largest_cluster_of(function, limits)) {
+    refuse_launch(kernel, Status::ErrorInvalidClusterSize,
+                  fmt::format("its clusters have {} blocks, but the kernel may have {} until its attribute "
+                              "NonPortableClusterSizeAllowed is set",
+                              cluster, largest_cluster_of(function, limits)));
   }
   plan.shape.is_cooperative = request.is_cooperative;
   try {
@@ -102,9 +110,16 @@ LaunchCommand make_launch(const FunctionPtr& function, Context& context, LaunchR
       extra != nullptr ? take_packed_arguments(extra) : pack_pointed_arguments(kernel, arguments);
   if (!request.cluster) request.cluster = function->cluster;
   request.grid_counts_blocks = true;
-  const LaunchShape shape =
-      check_launch_of(*function, packed, request, gpu().limits, current_call().is_of_runtime());
-  packed.resize(kernel.param_bytes.value_or(0));
+  if (packed.size() > kernel.param_bytes.value_or(SIZE_MAX)) {
+    refuse_launch(
+        kernel, Status::ErrorLaunchOutOfResources,
+        fmt::format("the packed arguments have {} bytes, but the kernel takes {}, with no padding at the end",
+                    packed.size(), kernel.param_bytes.value_or(0)));
+  }
+  const Status for_bad_shape = current_call().interface == Interface::Runtime12
+                                   ? Status::ErrorInvalidConfiguration
+                                   : Status::ErrorInvalidValue;
+  const LaunchShape shape = check_launch_of(*function, packed, request, gpu().limits, for_bad_shape);
   std::shared_ptr<Library> library = function->library.lock();
   require(library != nullptr, Status::ErrorInvalidResourceHandle);
   std::shared_ptr<Instance> instance = library->instance_in(context.handle);
@@ -121,11 +136,18 @@ Handle handle_of(const FunctionPtr& function) {
   return function->handle != nullptr ? function->handle : gpu().functions.add(function);
 }
 
+uint32_t largest_cluster_of(const Function& function, const DeviceLimits& limits) {
+  constexpr uint32_t kPortable = 8;
+  return function.allows_large_clusters ? limits.blocks_per_cluster
+                                        : std::min(kPortable, limits.blocks_per_cluster);
+}
+
 int blocks_per_multiprocessor(const Function& function, int threads, uint64_t dynamic_shared,
                               const DeviceLimits& limits) {
   constexpr uint64_t kSharedGranule = 128;
   require(threads > 0);
-  if (threads > attribute_of(function, FunctionAttribute::MaxThreads, limits) ||
+  // The driver does not look at a kernel's own bound on its threads here.
+  if (static_cast<uint32_t>(threads) > limits.threads_per_block ||
       dynamic_shared > function.max_dynamic_shared)
     return 0;
   const Residency residency = limits.residency.value_or(Residency{});
@@ -157,10 +179,10 @@ int attribute_of(const Function& function, FunctionAttribute attribute, const De
     case ClusterWidth: return static_cast<int>(cluster.x);
     case ClusterHeight: return static_cast<int>(cluster.y);
     case ClusterDepth: return static_cast<int>(cluster.z);
+    case NonPortableCluster: return function.allows_large_clusters ? 1 : 0;
     case Carveout: return hint != function.hints.end() ? hint->second : -1;
     case LocalBytes:
     case CacheMode:
-    case NonPortableCluster:
     case ClusterPolicy: return hint != function.hints.end() ? hint->second : 0;
   }
   refuse(Status::ErrorInvalidValue);

@@ -11,9 +11,10 @@ inline Dim3 to_dims(Size3 size) {
 }
 
 // Refuses with a finding, and with the status that the runtime or the driver would give.
-// This much needs no lock, so kernels use it too.
+// This much needs no lock, so kernels use it too. Callers differ in the status that they give for a grid or a
+// block that no GPU takes.
 LaunchShape check_launch_of(const Function& function, Bytes packed, const LaunchRequest& request,
-                            const DeviceLimits& limits, bool is_of_runtime);
+                            const DeviceLimits& limits, Status for_bad_shape);
 
 // The arguments come either as a pointer to each, or packed already in `extra`.
 // Requires: the call lock is held.
@@ -32,5 +33,7 @@ int blocks_per_multiprocessor(const Function& function, int threads, uint64_t dy
 
 int attribute_of(const Function& function, FunctionAttribute attribute, const DeviceLimits& limits);
 FunctionAttributes attributes_of(const Function& function, const DeviceLimits& limits);
+
+uint32_t largest_cluster_of(const Function& function, const DeviceLimits& limits);
 
 }  // namespace kernspect::dropin

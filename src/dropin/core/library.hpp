@@ -24,8 +24,9 @@ struct Function {
   Kernel kernel;
   const void* stub = nullptr;  // the host's function that stands for it, if it was registered
 
-  // What the program may set. Kernels read the first when they launch this one.
+  // What the program may set. Kernels read the first two when they launch this one.
   std::atomic<uint64_t> max_dynamic_shared = 0;
+  std::atomic<bool> allows_large_clusters = false;
   std::optional<Dim3> cluster = {};
   std::map<FunctionAttribute, int> hints = {};
 };

@@ -2,6 +2,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "dropin/core/call.hpp"
 #include "dropin/core/contexts.hpp"
 
 namespace kernspect::dropin {
@@ -56,7 +57,9 @@ bool Registry::has_function(const void* host) const {
 }
 
 FunctionPtr Registry::function(const void* host) {
-  require(has_function(host), Status::ErrorInvalidDeviceFunction);
+  const bool is_called_a_handle = host != nullptr && current_call().interface == Interface::Runtime13;
+  require(has_function(host),
+          is_called_a_handle ? Status::ErrorInvalidResourceHandle : Status::ErrorInvalidDeviceFunction);
   Symbol& symbol = symbols_.at(host).front();
   if (!symbol.function) symbol.function = library_of(*symbol.registration).function(symbol.name);
   if (symbol.function) {

@@ -71,7 +71,9 @@ void advance(Stream& stream, const TaskPtr& task) {
 
 std::vector<TaskPtr> work_before(Stream& stream) {
   forbid_in_capture(stream);
-  return is_legacy(stream) ? predecessors_in(stream) : std::vector{stream.last};
+  std::vector<TaskPtr> work = is_legacy(stream) ? predecessors_in(stream) : std::vector{stream.last};
+  forbid_unsafe_call();
+  return work;
 }
 
 void enqueue(const StreamPtr& stream, Command command) {
@@ -108,6 +110,7 @@ void record_event(const std::shared_ptr<Event>& event, const StreamPtr& stream, 
 
 void wait_for_event(const StreamPtr& stream, const std::shared_ptr<Event>& event, bool is_external) {
   if (stream->capture && is_external) return capture_command(*stream, WaitCommand{event});
+  require(!is_external, Status::ErrorIllegalState);
   if (stream->capture || event->capture) return capture_wait(stream, *event, is_legacy(*stream));
   if (event->shared)
     return enqueue(stream,
@@ -119,7 +122,8 @@ void wait_for_event(const StreamPtr& stream, const std::shared_ptr<Event>& event
 
 void require_real_record(const Event& event) {
   if (!event.capture) return;
-  event.capture->is_invalid |= !event.capture->has_ended;
+  require(!event.capture->has_ended);
+  event.capture->is_invalid = true;
   refuse(Status::ErrorCapturedEvent);
 }
 

@@ -67,7 +67,8 @@ uint64_t Box::span(const Extent3& size) const {
 
 CopyCommand check_copy(const Memory& memory, CopyCommand copy, CopyKind kind) {
   using enum CopyKind;
-  require(kind >= HostToHost && kind <= Default, Status::ErrorInvalidMemcpyDirection);
+  require(is_empty(copy.size) || (kind >= HostToHost && kind <= Default),
+          Status::ErrorInvalidMemcpyDirection);
   copy.kind = kind;
   copy.site = site_for_races();
   if (is_empty(copy.size)) return copy;

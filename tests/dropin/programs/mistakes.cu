@@ -107,7 +107,7 @@ CASE(wrong_free) {
 
 CASE(empty_grid) {
   store<<<0, 1>>>(allocate(1), 0);  // at launch
-  EQUAL(cudaGetLastError(), cudaErrorInvalidConfiguration);
+  EQUAL(cudaGetLastError(), CUDART_VERSION < 13000 ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue);
 }
 
 CASE(too_much_shared_memory) {

@@ -206,7 +206,7 @@ CASE(registered_ranges_may_not_overlap) {
   std::vector<int> numbers(2048);
   OK(cudaHostRegister(numbers.data(), 4096, 0));
   EQUAL(cudaHostRegister(numbers.data() + 1000, 4096, 0), cudaErrorHostMemoryAlreadyRegistered);
-  EQUAL(cudaHostUnregister(numbers.data() + 1), cudaErrorHostMemoryNotRegistered);
+  EQUAL(cudaHostUnregister(numbers.data() + 1), cudaErrorInvalidValue);
   OK(cudaHostUnregister(numbers.data()));
 }
 
