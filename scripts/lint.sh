@@ -3,7 +3,7 @@
 # Needs ruff and mypy on the PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-mapfile -t sources < <(git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c' 'tests/dropin/*.cu*' 'tests/modern/*.cu*' 'tests/checks/streams.cu' 'bench/programs/*' 'examples/program/*.cu')
+mapfile -t sources < <(git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c' 'tests/dropin/*.cu*' 'tests/modern/*.cu*' 'tests/gpu/*.cu*' 'tests/checks/streams.cu' 'bench/programs/*' 'examples/program/*.cu')
 
 if [[ ${1:-} == --fix ]]; then
   clang-format-19 -i "${sources[@]}"
