@@ -130,6 +130,15 @@ void add_loader_options(CLI::App& app, Options& options) {
   for (CLI::Option* option : added) option->group("Loader");
 }
 
+void add_compiler_options(CLI::App& app, Config& config) {
+  app.add_option("-I", config.include_folders, "For a .cu file, a folder of headers")
+      ->allow_extra_args(false)
+      ->type_name("DIR");
+  app.add_option("-D", config.definitions, "For a .cu file, a macro")
+      ->allow_extra_args(false)
+      ->type_name("NAME[=VALUE]");
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Options& options)
@@ -145,6 +154,7 @@ class CommandLine {
         "  kernspect exec ./app\n\n"
         "The exit code is 0 for success, 1 when the answer is no, and 2 for bad usage or unreadable input.");
     add_reading_commands();
+    add_describing_commands();
     add_run_command();
     add_exec_command();
     add_release_commands();
@@ -233,7 +243,20 @@ class CommandLine {
         ->type_name("DIR");
     add("check", check_command, "Validate PTX and its sidecar",
         "  kernspect check saxpy.ptx\n  kernspect check app --max-registers 64");
-    add("sidecar", sidecar_command, "Write or refresh the JSON beside FILE", "  kernspect sidecar saxpy.ptx");
+  }
+
+  void add_describing_commands() {
+    CLI::App& sidecar = add("sidecar", sidecar_command, "Write or refresh the JSON beside FILE",
+                            "  kernspect sidecar saxpy.ptx\n  kernspect sidecar step.ptx --types step.cu");
+    sidecar.add_option("--types", options_.other_file, "Take names and fields from a debug build or source")
+        ->type_name("OTHER");
+    add_compiler_options(sidecar, options_.config);
+    CLI::App& bind = add("bind", bind_command, "Write typed structs, and a launch function for each kernel",
+                         "  kernspect bind step.ptx --lang cpp -o step.hpp");
+    add_kernel(bind);
+    bind.add_option("--lang", options_.language, "c, cpp, csharp or python")->required()->type_name("L");
+    bind.add_option("-o,--output", options_.output, "The file to write")->required()->type_name("OUT");
+    add_compiler_options(bind, options_.config);
   }
 
   void add_release_commands() {
@@ -314,6 +337,7 @@ class CommandLine {
     app.add_option("--gpu", run.gpu, "Run on the CPU as this GPU would: sm_90, 9.0 or H100")
         ->type_name("GPU");
     add_engine(app, run.engine);
+    add_compiler_options(app, options_.config);
     app.add_option("--save", run.saves, "Write a buffer afterwards, as .npy or as raw bytes")
         ->allow_extra_args(false)
         ->type_name("PARAM=FILE");

@@ -55,6 +55,7 @@ struct Options {
   std::vector<std::string> gpus;
   std::string driver;
   std::string shell;
+  std::string language;
   std::optional<uint32_t> top;
   bool shows_all = false;
   RunOptions run;
@@ -71,6 +72,7 @@ ExitCode inspect_command(const Options& options);
 ExitCode extract_command(const Options& options);
 ExitCode check_command(const Options& options);
 ExitCode sidecar_command(const Options& options);
+ExitCode bind_command(const Options& options);
 ExitCode compat_command(const Options& options);
 ExitCode size_command(const Options& options);
 ExitCode diff_command(const Options& options);

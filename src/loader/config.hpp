@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/image.hpp"
 
@@ -20,6 +21,10 @@ struct Config {
   std::optional<uint64_t> max_shared;  // static, plus the dynamic size that a sidecar gives
   bool validate = true;
   bool optimize = true;
+
+  // For a `.cu` file, which nvcc compiles: what follows each -I and each -D.
+  std::vector<std::string> include_folders;
+  std::vector<std::string> definitions;
 
   bool map_files = true;  // quick for large files, but one that is then truncated raises SIGBUS
   bool read_sidecar = true;
