@@ -12,6 +12,9 @@
 namespace kernspect {
 namespace {
 
+constexpr const char* kConstantSection = ".nv.constant3";
+constexpr uint8_t kManagedMark = 4;  // in a symbol's st_other
+
 // By offset. One with no addend of its own keeps that in the section's bytes.
 std::vector<ElfRelocation> relocations_of(const ElfFile& elf, const std::string& section) {
   std::vector<ElfRelocation> found;
@@ -39,6 +42,8 @@ void read_section(const ElfFile& elf, const std::vector<ElfSymbol>& symbols, con
       elf.reader().fail(section->offset, "the variables in {} overlap", name);
     claimed += symbol.size;
     ModuleVariable& variable = variables.emplace_back(ModuleVariable{std::string(symbol.name), symbol.size});
+    variable.space = name == kConstantSection ? VariableSpace::Constant : VariableSpace::Global;
+    if ((symbol.other & kManagedMark) != 0) variable.space = VariableSpace::Managed;
     const bool has_bytes = section->type == SHT_PROGBITS;
     variable.set_initial_bytes(
         has_bytes ? as_text(elf.content(*section).slice(symbol.value, symbol.size, "a variable").bytes())
@@ -60,7 +65,7 @@ std::vector<ModuleVariable> read_cubin_variables(const ByteReader& in) {
   const ElfFile elf(in);
   const std::vector<ElfSymbol> symbols = elf.read_symbols();
   std::vector<ModuleVariable> variables;
-  for (const char* section : {".nv.global", ".nv.global.init", ".nv.constant3"})
+  for (const char* section : {".nv.global", ".nv.global.init", kConstantSection})
     read_section(elf, symbols, section, variables);
   return variables;
 }

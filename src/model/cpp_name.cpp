@@ -109,6 +109,38 @@ std::optional<CppName> demangle(const std::string& symbol) {
   return CppName{.full = std::move(*full), .qualified = std::move(*qualified)};
 }
 
+std::optional<std::string> demangle_data_name(const std::string& symbol) {
+  const size_t start = mangled_part(symbol);
+  const std::string plain = symbol.substr(start);
+  if (symbol.size() > limits::kMangledNameBytes || !plain.starts_with("_Z"))
+    return start != 0 && !plain.empty() ? std::optional(plain) : std::nullopt;
+  std::optional<std::string> name = run_demangler(plain.c_str(), DMGL_PARAMS);
+  // nvcc wraps what is private to a file in a namespace that the source does not have.
+  if (name && name->starts_with("_INTERNAL_") && name->find("::") != std::string::npos)
+    name->erase(0, name->find("::") + 2);
+  return name;
+}
+
+// Compilers put such a hash into the names of what is private to a file. The length before the private part's
+// name says where that ends.
+std::string without_hashes(std::string symbol) {
+  for (const std::string_view mark : {"_GLOBAL__N_", "_INTERNAL_", "__nv_static_"}) {
+    for (size_t at = symbol.find(mark); at != symbol.npos; at = symbol.find(mark, at + 1)) {
+      const size_t digits = at == 0 ? 0 : symbol.find_last_not_of("0123456789", at - 1) + 1;
+      const uint64_t length =
+          parse_unsigned(std::string_view(symbol).substr(digits, at - digits)).value_or(0);
+      const size_t end = length != 0 && length <= symbol.size() - at ? at + length : symbol.find("__Z", at);
+      std::string kept;
+      for (const std::string_view word : split(std::string_view(symbol).substr(at, end - at), '_')) {
+        if (word.find_first_not_of("0123456789abcdef") != word.npos) kept += fmt::format("_{}", word);
+      }
+      symbol.replace(digits, std::min(end, symbol.size()) - digits, kept);
+      at = digits + kept.size();
+    }
+  }
+  return symbol.substr(0, std::min(symbol.find(".intern."), symbol.find(".static.")));
+}
+
 std::string plain_variable_name(const std::string& symbol) {
   // The linker tells the namesakes of several files apart by what follows a dollar sign.
   const std::string mangled = symbol.substr(0, symbol.find('$', 1));

@@ -30,6 +30,12 @@ struct CppName {
 // Nothing if `symbol` is not a mangled function name.
 std::optional<CppName> demangle(const std::string& symbol);
 
+// "fx::lens" for the symbol of a variable, a type or an enumerator, or nothing if `symbol` is not mangled.
+std::optional<std::string> demangle_data_name(const std::string& symbol);
+
+// `symbol` without the hashes of its source file, which change with any edit, and which no caller can spell.
+std::string without_hashes(std::string symbol);
+
 // "tile" for the symbol of a variable `tile` in any function or namespace.
 std::string plain_variable_name(const std::string& symbol);
 

@@ -83,6 +83,25 @@ std::string member_path(const std::string& path, const Field& member) {
   return member.name.empty() ? path : fmt::format("{}.{}", path, member.name);
 }
 
+std::optional<ScalarType> uniform_type(const Field& field) {
+  if (field.bits) return std::nullopt;
+  if (field.kind == FieldKind::Scalar) return field.type;
+  if (field.is_sequence()) {
+    const Field& element = field.fields.front();
+    return uint64_t{field.count} * element.size == field.size ? uniform_type(element) : std::nullopt;
+  }
+  if (!field.is_record()) return std::nullopt;
+  std::optional<ScalarType> common;
+  uint32_t end = 0;
+  for (const Field& member : field.fields) {
+    const std::optional<ScalarType> type = uniform_type(member);
+    if (!type || member.offset > end || (common && common != type)) return std::nullopt;
+    common = type;
+    end = std::max(end, member.offset + member.size);
+  }
+  return end == field.size ? common : std::nullopt;
+}
+
 bool have_same_layout(const Field& a, const Field& b) {
   if (a.kind != b.kind || a.size != b.size || a.count != b.count || a.bits != b.bits) return false;
   if (a.kind == FieldKind::Pointer) return true;

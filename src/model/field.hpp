@@ -33,6 +33,13 @@ struct BitRange {
   bool operator==(const BitRange&) const = default;
 };
 
+struct Enumerator {
+  std::string name;
+  int64_t value = 0;  // An unsigned value of 2^63 or more wraps around.
+
+  bool operator==(const Enumerator&) const = default;
+};
+
 struct Field {
   std::string name;  // empty for a base class, an element or an anonymous member
   FieldKind kind = FieldKind::Scalar;
@@ -42,11 +49,16 @@ struct Field {
 
   std::optional<ScalarType> type;  // of a scalar, or of what a pointer points to
   std::string cpp_type;
+  // The name of the struct, union or enum itself, with no typedef or qualifier. Two types may share one.
+  std::string type_name;
+  std::vector<Enumerator> enumerators;
   std::string problem;  // what an unsupported one is: "a reference"
   std::optional<BitRange> bits;
   bool is_base = false;
   uint32_t count = 0;          // of an array's or a vector's elements
   bool is_word_sized = false;  // an integer as wide as a pointer on every machine: long, size_t
+  bool is_signless = false;    // an integer whose sign was not recorded, so `type` gives only its width
+  bool points_to_const = false;
 
   // The members; or the one element of an array, a vector or, where it is known, a pointer.
   std::vector<Field> fields;
@@ -72,6 +84,9 @@ uint32_t alignment_at(uint32_t offset);
 
 // `path`, followed by the way to `member` within it.
 std::string member_path(const std::string& path, const Field& member);
+
+// The type of every scalar in `field`, if they all have one and fill it, as in a float4 or a float[3].
+std::optional<ScalarType> uniform_type(const Field& field);
 
 // Whether the same bytes mean the same in both. Names, and what pointers point to, do not count.
 bool have_same_layout(const Field& a, const Field& b);

@@ -84,17 +84,6 @@ struct Dim3 {
 // "16,16,1", as the command line takes it.
 std::string to_string(Dim3 dims);
 
-// A pointer inside a by-value parameter.
-struct PointerField {
-  uint32_t offset = 0;  // within the parameter
-  Direction direction = Direction::Unknown;
-  std::optional<ScalarType> element_type;
-  std::optional<uint32_t> alignment;
-};
-
-inline constexpr std::string_view kElementCount = "element_count";
-inline constexpr std::string_view kAnyStrides = "any";
-
 // How far the code proves an element type that was inferred. A launch is refused only on proof.
 enum class ElementProof : uint8_t {
   None,   // some accesses may mean the bytes otherwise
@@ -102,6 +91,19 @@ enum class ElementProof : uint8_t {
   Bits,   // floats are computed with, but are moved as integers, so an array of their bits may be meant
   Type,   // the values are computed with
 };
+
+// A pointer inside a by-value parameter.
+struct PointerField {
+  uint32_t offset = 0;  // within the parameter
+  Direction direction = Direction::Unknown;
+  std::optional<ScalarType> element_type;
+  std::optional<uint32_t> alignment;
+  ElementProof element_proof = ElementProof::None;
+  bool is_compared = true;  // The code may compare it with something, as a test for null does.
+};
+
+inline constexpr std::string_view kElementCount = "element_count";
+inline constexpr std::string_view kAnyStrides = "any";
 
 struct Parameter {
   uint32_t index = 0;

@@ -24,11 +24,21 @@ struct PassedBuffer {
   StridedView view = {};
 };
 
+// A buffer that a pointer within a variable was set to.
+struct HeldBuffer {
+  std::string name;  // "world.table"
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint32_t element_size = 0;
+  std::shared_ptr<const void> keeper;
+};
+
 // A kernel's arguments. An address does not say which of several overlapping buffers is meant, so that is
 // listed.
 struct PackedArguments {
   std::vector<uint8_t> bytes;
   std::vector<PassedBuffer> buffers = {};
+  std::shared_ptr<const std::vector<HeldBuffer>> in_variables = {};  // what the module's variables point to
 };
 
 // How a buffer was really used by one launch.

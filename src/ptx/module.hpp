@@ -138,10 +138,11 @@ struct Module {
   bool is_for_optix = false;         // it calls functions that OptiX supplies, and does not declare them
   bool has_percent_symbols = false;  // named like registers or labels
   std::map<uint32_t, std::string_view> source_files;
-  std::vector<uint32_t> address_taken_functions;  // what an indirect call may reach
-  uint64_t constant_bytes = 0;                    // of its .const variables together
-  uint32_t dynamic_shared_alignment = 0;          // the largest of any such array; 0 if there is none
-  LineIndex lines;                                // of `text`
+  std::multimap<std::string_view, Position> sections;  // by name, where the data of each starts
+  std::vector<uint32_t> address_taken_functions;       // what an indirect call may reach
+  uint64_t constant_bytes = 0;                         // of its .const variables together
+  uint32_t dynamic_shared_alignment = 0;               // the largest of any such array; 0 if there is none
+  LineIndex lines;                                     // of `text`
   Diagnostics diagnostics;
 
   const Symbol* find(std::string_view symbol) const;

@@ -157,8 +157,9 @@ class Scanner {
   }
 
   void skip_section() {
-    in_.take();
+    const std::string_view name = in_.take().text;
     in_.expect('{', "to start the section");
+    module_.sections.emplace(name, in_.peek().position);
     for (uint32_t bits = 64; !in_.accept('}');) {
       if (in_.at(TokenKind::End)) in_.fail_expected("'}' to end the section");
       const Position position = in_.peek().position;

@@ -119,6 +119,8 @@ ModuleVariable describe_variable(const Variable& variable) {
                            .size = variable.size,
                            .type = scalar_type_of(variable.type),
                            .is_scalar = variable.is_scalar()};
+  described.space = variable.space == Space::Const ? VariableSpace::Constant : VariableSpace::Global;
+  if (variable.is_managed) described.space = VariableSpace::Managed;
   described.set_initial_bytes(variable.initial_bytes);
   for (const Relocation& relocation : variable.relocations) {
     const uint32_t size = std::min<uint32_t>(relocation.size, sizeof(uint64_t));

@@ -114,26 +114,6 @@ void compare_rules(const Kernel& old, const Kernel& now, std::vector<Change>& ch
     changes.push_back({"launch_limit_changed", true, "it now needs a cooperative launch"});
 }
 
-// Compilers put a hash of the source file into the names of what is private to it. That changes with any
-// edit, and no caller can spell it. The length before the private part's name says where that ends.
-std::string without_hashes(std::string symbol) {
-  for (const std::string_view mark : {"_GLOBAL__N_", "_INTERNAL_", "__nv_static_"}) {
-    for (size_t at = symbol.find(mark); at != symbol.npos; at = symbol.find(mark, at + 1)) {
-      const size_t digits = at == 0 ? 0 : symbol.find_last_not_of("0123456789", at - 1) + 1;
-      const uint64_t length =
-          parse_unsigned(std::string_view(symbol).substr(digits, at - digits)).value_or(0);
-      const size_t end = length != 0 && length <= symbol.size() - at ? at + length : symbol.find("__Z", at);
-      std::string kept;
-      for (const std::string_view word : split(std::string_view(symbol).substr(at, end - at), '_')) {
-        if (word.find_first_not_of("0123456789abcdef") != word.npos) kept += fmt::format("_{}", word);
-      }
-      symbol.replace(digits, std::min(end, symbol.size()) - digits, kept);
-      at = digits + kept.size();
-    }
-  }
-  return symbol.substr(0, std::min(symbol.find(".intern."), symbol.find(".static.")));
-}
-
 bool is_same_but_for_hashes(const Kernel& old, const Kernel& now) {
   return without_hashes(old.name) == without_hashes(now.name) ||
          (old.demangled == now.demangled && old.demangled.find("(anonymous namespace)") != std::string::npos);

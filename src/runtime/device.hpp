@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "model/gpu.hpp"
 #include "model/launch_control.hpp"
@@ -54,13 +55,21 @@ class DeviceModule {
   virtual void take_over(DeviceModule& predecessor) = 0;
 };
 
+// The module that a reload replaces.
+struct Predecessor {
+  DeviceModule* module = nullptr;
+  std::set<std::string> afresh =
+      {};  // the variables that must not keep their values, since their types changed
+};
+
 class DeviceCode {
  public:
   virtual ~DeviceCode() = default;
 
-  // `name` is for messages. `predecessor` is the module that a reload replaces, or null. It stays as it is.
+  // `name` is for messages. The predecessor, if there is one, stays as it is.
   // Requires: this code outlives the result.
-  virtual std::unique_ptr<DeviceModule> instantiate(const std::string& name, DeviceModule* predecessor) = 0;
+  virtual std::unique_ptr<DeviceModule> instantiate(const std::string& name,
+                                                    const Predecessor& predecessor) = 0;
 
   // Roughly how much memory it holds. That grows as its kernels are compiled.
   virtual uint64_t footprint() const = 0;

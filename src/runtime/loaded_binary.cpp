@@ -105,7 +105,7 @@ std::shared_ptr<const LoadedModule> LoadedBinary::load_module(
   };
   const auto loaded = std::make_shared<LoadedModule>(LoadedModule{
       device_, digest, cache_->acquire(device_, {digest, binary.location(), is_watched_, read})});
-  loaded->module = loaded->code->instantiate(name, predecessor ? predecessor->module.get() : nullptr);
+  loaded->module = loaded->code->instantiate(name, {predecessor ? predecessor->module.get() : nullptr});
   return loaded;
 }
 

@@ -21,9 +21,12 @@ struct LoadedModule {
 // Guards all the slots of one binary on one device, so that a reload changes them together.
 using ReloadGate = std::shared_ptr<std::mutex>;
 
+// The gate guards all of its other members.
 struct ModuleSlot {
   const ReloadGate gate;
   std::shared_ptr<const LoadedModule> current;  // null once a reload has left no such module
+  std::vector<ModuleVariable> variables = {};   // of `current`, with their types
+  mutable std::shared_ptr<const std::vector<HeldBuffer>> held = {};
 };
 
 struct LoadedKernel {
@@ -35,10 +38,22 @@ struct LoadedKernel {
   Device& device() const { return *module->device; }
 };
 
-class KernelSlot {
+class KernelSlot : public std::enable_shared_from_this<KernelSlot> {
  public:
+  using Check = std::function<void(const LoadedKernel&)>;
+
   KernelSlot(ReloadGate gate, std::shared_ptr<const LoadedKernel> first)
       : gate_(std::move(gate)), device_(first->module->device), current_(std::move(first)) {}
+
+  // A slot that holds whatever `followed` does, but refuses each version for which `check` throws. The check
+  // runs under the gate.
+  KernelSlot(std::shared_ptr<const KernelSlot> followed, Check check)
+      : gate_(followed->gate_),
+        device_(followed->device_),
+        followed_(std::move(followed)),
+        check_(std::move(check)) {}
+
+  bool is_checked() const { return followed_ != nullptr; }
 
   const std::shared_ptr<Device>& device() const { return device_; }
 
@@ -47,10 +62,15 @@ class KernelSlot {
 
   std::shared_ptr<const LoadedKernel> current() const { return current(hold()); }
 
-  std::shared_ptr<const LoadedKernel> current(
-      [[maybe_unused]] const std::unique_lock<std::mutex>& held) const {
+  std::shared_ptr<const LoadedKernel> current(const std::unique_lock<std::mutex>& held) const {
     assert(held.mutex() == gate_.get() && held.owns_lock());
-    return current_;
+    if (!followed_) return current_;
+    std::shared_ptr<const LoadedKernel> version = followed_->current(held);
+    if (passed_.lock() != version) {
+      check_(*version);
+      passed_ = version;
+    }
+    return version;
   }
 
   // Leaves the old version in `other`. Requires: the gate is held.
@@ -73,7 +93,11 @@ class KernelSlot {
  private:
   ReloadGate gate_;
   std::shared_ptr<Device> device_;
-  std::shared_ptr<const LoadedKernel> current_;
+  std::shared_ptr<const LoadedKernel> current_;  // null in a slot that follows another
+
+  std::shared_ptr<const KernelSlot> followed_;
+  Check check_;
+  mutable std::weak_ptr<const LoadedKernel> passed_;  // the last version that passed the check
 
   std::mutex pin_mutex_;
   size_t pins_ = 0;

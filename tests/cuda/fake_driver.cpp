@@ -342,7 +342,7 @@ Result cuModuleLoadDataEx(Handle* handle, const void* image, unsigned count, int
     if (is_ptx) {
       module->loaded = state().cpu->load(
           {content, std::make_shared<const ptx::Module>(ptx::scan_module(content, "image"))});
-      module->code = module->loaded->instantiate("image", nullptr);
+      module->code = module->loaded->instantiate("image", {});
     } else {
       for (const ElfSymbol& symbol : ElfFile(ByteReader(content.bytes(), "image")).read_symbols()) {
         if (symbol.type == STT_OBJECT)

@@ -52,7 +52,7 @@ class CpuCode : public DeviceCode {
         optimize_(image.optimize),
         footprint_(module_->footprint()) {}
 
-  std::unique_ptr<DeviceModule> instantiate(const std::string& name, DeviceModule* predecessor) override;
+  std::unique_ptr<DeviceModule> instantiate(const std::string& name, const Predecessor& predecessor) override;
   uint64_t footprint() const override { return footprint_; }
 
   const ptx::Module& module() const { return *module_; }
@@ -87,11 +87,12 @@ class CpuCode : public DeviceCode {
 
 class CpuModule : public DeviceModule {
  public:
-  CpuModule(CpuCode& code, std::string name, const CpuModule* predecessor)
+  CpuModule(CpuCode& code, std::string name, const CpuModule* predecessor,
+            const std::set<std::string>& afresh)
       : code_(code),
         name_(std::move(name)),
-        variables_(code.module(), code.memory(),
-                   predecessor != nullptr ? &predecessor->variables_ : nullptr) {}
+        variables_(code.module(), code.memory(), predecessor != nullptr ? &predecessor->variables_ : nullptr,
+                   afresh) {}
 
   void prepare(const Kernel& kernel) override { executable_for(kernel, kernel.cluster_dims); }
 
@@ -159,8 +160,9 @@ class CpuModule : public DeviceModule {
   Executables executables_;
 };
 
-std::unique_ptr<DeviceModule> CpuCode::instantiate(const std::string& name, DeviceModule* predecessor) {
-  return std::make_unique<CpuModule>(*this, name, static_cast<const CpuModule*>(predecessor));
+std::unique_ptr<DeviceModule> CpuCode::instantiate(const std::string& name, const Predecessor& predecessor) {
+  return std::make_unique<CpuModule>(*this, name, static_cast<const CpuModule*>(predecessor.module),
+                                     predecessor.afresh);
 }
 
 }  // namespace

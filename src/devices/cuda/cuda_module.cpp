@@ -35,7 +35,7 @@ struct CudaCode : DeviceCode {
       shared = std::make_shared<DriverModule>(context, image, image.name);
   }
 
-  std::unique_ptr<DeviceModule> instantiate(const std::string& name, DeviceModule* predecessor) override;
+  std::unique_ptr<DeviceModule> instantiate(const std::string& name, const Predecessor& predecessor) override;
 
   // The driver does not tell what it holds. That is taken to be as much again as the image.
   uint64_t footprint() const override {
@@ -51,7 +51,10 @@ struct CudaCode : DeviceCode {
 
 class CudaModule : public DeviceModule {
  public:
-  CudaModule(const CudaCode& code, std::string name) : code_(code), name_(std::move(name)) { load(); }
+  CudaModule(const CudaCode& code, std::string name, std::set<std::string> afresh)
+      : code_(code), name_(std::move(name)), afresh_(std::move(afresh)) {
+    load();
+  }
 
   void prepare(const Kernel& kernel) override { loaded_->prepare(kernel, name_); }
 
@@ -84,7 +87,9 @@ class CudaModule : public DeviceModule {
     bool has_waited = false;
     for (const auto& [name, variable] : code_.variables) {
       const auto before = old.code_.variables.find(name);
-      if (before == old.code_.variables.end() || !keeps_value(before->second, variable)) continue;
+      if (before == old.code_.variables.end() || !keeps_value(before->second, variable) ||
+          afresh_.contains(name))
+        continue;
       // Launches of the old version may still be writing.
       if (!std::exchange(has_waited, true)) check(api_.cuCtxSynchronize(), "finish the GPU's work");
       copy_value(variable, old);
@@ -128,14 +133,15 @@ class CudaModule : public DeviceModule {
   const Driver& api_ = Context::api();
   const CudaCode& code_;
   std::string name_;
+  std::set<std::string> afresh_;
   std::shared_ptr<DriverModule> loaded_;
   std::map<std::string, std::vector<uint8_t>>
       initial_values_;  // of the variables whose initialisers hold pointers
   std::atomic<bool> is_as_loaded_ = true;
 };
 
-std::unique_ptr<DeviceModule> CudaCode::instantiate(const std::string& name, DeviceModule*) {
-  return std::make_unique<CudaModule>(*this, name);
+std::unique_ptr<DeviceModule> CudaCode::instantiate(const std::string& name, const Predecessor& predecessor) {
+  return std::make_unique<CudaModule>(*this, name, predecessor.afresh);
 }
 
 }  // namespace

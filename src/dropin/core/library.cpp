@@ -96,7 +96,7 @@ std::shared_ptr<Instance> Library::instance_in(Handle context) {
   std::shared_ptr<Instance>& instance =
       instances_[owner != nullptr || has_managed_variables_ ? owner : context];
   if (!instance)
-    instance = std::make_shared<Instance>(Instance{code_, code_->instantiate(module_->name, nullptr)});
+    instance = std::make_shared<Instance>(Instance{code_, code_->instantiate(module_->name, {})});
   return instance;
 }
 

@@ -37,7 +37,7 @@ uint64_t function_address(std::string_view name) {
 }
 
 Variables::Variables(const ptx::Module& module, std::shared_ptr<AddressSpace> memory,
-                     const Variables* predecessor)
+                     const Variables* predecessor, const std::set<std::string>& afresh)
     : module_(module),
       memory_(std::move(memory)),
       mutex_(predecessor != nullptr ? predecessor->mutex_ : std::make_shared<ForkSafeMutex>()) {
@@ -47,7 +47,7 @@ Variables::Variables(const ptx::Module& module, std::shared_ptr<AddressSpace> me
     for (const auto& [key, entry] : predecessor->entries_) {
       const size_t separator = key.find("::");
       if (separator == std::string::npos) {
-        before.emplace(key, entry.cell);
+        if (!afresh.contains(key)) before.emplace(key, entry.cell);
       } else if (module.find(std::string_view(key).substr(0, separator)) != nullptr) {
         inherited_inner_.emplace(key, entry.cell);
       }

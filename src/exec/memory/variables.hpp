@@ -4,6 +4,8 @@
 // share, so it keeps its address too, and a launch of the old code that is still running loses no write.
 #pragma once
 
+#include <set>
+
 #include "exec/memory/address_space.hpp"
 #include "model/variable.hpp"
 #include "ptx/module.hpp"
@@ -16,8 +18,10 @@ uint64_t function_address(std::string_view name);
 // Safe to share between threads.
 class Variables {
  public:
-  // `predecessor` is of the module that this one replaces, or null.
-  Variables(const ptx::Module& module, std::shared_ptr<AddressSpace> memory, const Variables* predecessor);
+  // `predecessor` is of the module that this one replaces, or null. The variables in `afresh` take no value
+  // from it.
+  Variables(const ptx::Module& module, std::shared_ptr<AddressSpace> memory, const Variables* predecessor,
+            const std::set<std::string>& afresh = {});
 
   // `function` is the one that declares it, or empty for a variable of the module. The result is nothing for
   // one that is defined in another module, or is no plain memory.

@@ -20,6 +20,7 @@ struct Usage {
   bool may_be_pointer = false;  // it was one of several candidates, or escaped whole
   bool is_number = false;
   bool is_inspected = false;
+  bool is_compared = false;
   bool has_other_index = false;  // than the global x index
 
   bool is_shared_base = false;  // it was the sure base of a shared or local address
@@ -55,6 +56,7 @@ class Verdicts {
     mark(evidence.escaped_whole, &Usage::may_be_pointer);
     mark(evidence.numbers, &Usage::is_number);
     mark(evidence.inspected, &Usage::is_inspected);
+    mark(evidence.compared, &Usage::is_compared);
   }
 
   // A word may also be reached at a computed offset, or through the parameter's own address.
@@ -64,6 +66,7 @@ class Verdicts {
     const bool box_has_escaped = find({Origin::Kind::ParameterBox, parameter}).has_escaped;
     usage.may_be_read |= indexed.is_read || indexed.may_be_read;
     usage.may_be_written |= indexed.is_written || indexed.may_be_written;
+    usage.is_compared |= indexed.is_compared;
     usage.has_escaped |= indexed.has_escaped || box_has_escaped;
     usage.may_be_pointer |= indexed.may_be_pointer || box_has_escaped;
     return usage;
@@ -161,6 +164,8 @@ PointerField describe_pointer(const Usage& usage, uint32_t offset) {
   const uint32_t alignment =
       usage.is_inspected ? std::min(usage.alignment, usage.smallest_access) : usage.alignment;
   if (alignment != 0) field.alignment = alignment;
+  if (field.element_type) field.element_proof = usage.proof();
+  field.is_compared = usage.is_compared || usage.is_inspected || usage.has_escaped;
   return field;
 }
 

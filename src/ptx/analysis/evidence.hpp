@@ -27,6 +27,16 @@ struct Evidence {
   OriginSet escaped_whole = 0;  // and did so as something that could be a pointer
   OriginSet numbers = 0;        // were scaled, added to an address, or compared with an index
   OriginSet inspected = 0;      // had their low bits tested, as code that copes with any alignment does
+  OriginSet compared = 0;       // went into a comparison of 64-bit values
+
+  // These are gathered only on request, since only a check of types needs them.
+  struct Operands {
+    OriginSet whole = 0;    // were such an operand just as they were loaded
+    OriginSet touched = 0;  // may have gone into one
+  };
+  bool wants_operands = false;
+  Operands of_float_arithmetic;
+  Operands of_integer_arithmetic;
 
   std::set<uint32_t> x_bounds;  // parameters that the global x index is compared with
   bool has_other_bounds = false;

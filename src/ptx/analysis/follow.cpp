@@ -201,7 +201,37 @@ class Activation {
     sources_.clear();
     for (size_t i = 1; i < instruction.operands.size(); ++i)
       sources_.push_back(read(instruction.operands[i]));
+    if (instruction.opcode == Opcode::Setp || instruction.opcode == Opcode::Set) note_comparison(instruction);
+    if (evidence_.wants_operands) note_operands(instruction);
     write(instruction.operands[0], evaluate(instruction, sources_, evidence_), !instruction.guard);
+  }
+
+  void note_comparison(const Instruction& instruction) {
+    if (bytes_of(instruction.operand_type(1)) != sizeof(uint64_t)) return;
+    for (const Value& source : sources_)
+      evidence_.add(evidence_.compared, origins_.unite(source.bases, source.influences));
+  }
+
+  // Moves and bitwise operations say nothing of a type, since compilers use them for floats too.
+  void note_operands(const Instruction& instruction) {
+    constexpr std::array kArithmetic = {Opcode::Add, Opcode::Sub, Opcode::Mul, Opcode::Mad, Opcode::Fma,
+                                        Opcode::Div, Opcode::Rem, Opcode::Cvt, Opcode::Setp};
+    const bool is_arithmetic = std::ranges::count(kArithmetic, instruction.opcode) > 0;
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      const Value& source = sources_[i];
+      const Type type = instruction.operand_type(i + 1);
+      Evidence::Operands& seen =
+          is_float(type) ? evidence_.of_float_arithmetic : evidence_.of_integer_arithmetic;
+      const bool computes = is_arithmetic && class_of(type) != TypeClass::Bits;
+      if (instruction.opcode != Opcode::Mov)
+        evidence_.add(seen.touched, origins_.unite(source.bases, source.influences));
+      const bool is_as_loaded =
+          !source.is_partial && source.influences == 0 && source.number == LowBits::exactly(0);
+      const bool changes_kind =
+          instruction.opcode != Opcode::Cvt || is_float(type) || is_float(instruction.type());
+      if (computes && changes_kind && is_as_loaded && bytes_of(type) >= sizeof(uint32_t))
+        evidence_.add(seen.whole, source.bases);
+    }
   }
 
   void execute_opaque(const Instruction& instruction) {
@@ -371,11 +401,13 @@ class Activation {
 
 }  // namespace
 
-std::optional<Evidence> follow_values(Bodies& bodies, uint32_t function, const Kernel& kernel) {
+std::optional<Evidence> follow_values(Bodies& bodies, uint32_t function, const Kernel& kernel,
+                                      bool wants_operands) {
   // Registers of the module would pass values between functions unseen.
   if (bodies.module().has_registers && !bodies.module().functions[function].used_functions.empty())
     return std::nullopt;
   Evidence evidence;
+  evidence.wants_operands = wants_operands;
   Context context{bodies, evidence, MemoryModel(kernel, evidence)};
   try {
     Activation(context, function, {}).run();

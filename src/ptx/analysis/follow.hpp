@@ -8,6 +8,7 @@ namespace kernspect::ptx {
 // Interprets `function` over abstract values, with each callee interpreted anew at each call.
 // Nothing if the kernel is too large for that.
 // Requires: the body is valid, and `kernel` describes it.
-std::optional<Evidence> follow_values(Bodies& bodies, uint32_t function, const Kernel& kernel);
+std::optional<Evidence> follow_values(Bodies& bodies, uint32_t function, const Kernel& kernel,
+                                      bool wants_operands = false);
 
 }  // namespace kernspect::ptx
