@@ -60,7 +60,8 @@ void read_ttir(const Blob& input) {
 }
 
 void read_saved_inspection(const Blob& input) {
-  const std::vector<Kernel> kernels = parse_saved_inspection(input, "input");
+  const auto [kernels, variables] = parse_saved_inspection(input, "input");
+  if (variables) compare_variables(*variables, *variables);
   compare_versions(kernels, {sample_kernel()});
   compare_versions(kernels, kernels);
 }

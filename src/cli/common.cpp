@@ -1,6 +1,7 @@
 #include "cli/common.hpp"
 
 #include "base/text.hpp"
+#include "loader/source_file.hpp"
 
 namespace kernspect::cli {
 
@@ -14,6 +15,11 @@ Config config_for(const Options& options) {
 
 Binary open_binary(const Options& options, const std::string& path) {
   return Binary::open(path, config_for(options));
+}
+
+Binary open_binary_or_source(const Options& options, const std::string& path,
+                             const std::optional<Target>& gpu) {
+  return kernspect::open_binary_or_source(path, config_for(options), gpu);
 }
 
 ExitCode report_failure(const Options& options, const Error& error, Diagnostics warnings,
@@ -89,8 +95,11 @@ ExitCode report_kernels(const Options& options, const Binary& binary, const Insp
   const std::vector<Kernel>& kernels = inspection.kernels;
   if (options.json) {
     const auto describe = [&](size_t i) { return describe_as_json(kernels[i], with_parameters); };
-    write_with_list(document, "kernels", kernels.size(), describe, print);
-  } else if (!kernels.empty()) {
+    const auto describe_variable = [&](size_t i) { return describe_as_json(inspection.variables[i]); };
+    std::vector<JsonList> lists = {{"kernels", kernels.size(), describe}};
+    if (with_parameters) lists.push_back({"variables", inspection.variables.size(), describe_variable});
+    write_with_lists(document, lists, print);
+  } else if (!kernels.empty() || !inspection.variables.empty()) {
     print_kernels();
   } else if (code == kSuccess) {
     print_line(fmt::format("{} has no kernels", printable(binary.name())));

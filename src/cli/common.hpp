@@ -12,6 +12,10 @@ Config config_for(const Options& options);
 
 Binary open_binary(const Options& options, const std::string& path);
 
+// The same, but a `.cu` file is compiled, for `gpu` unless the options name an architecture.
+Binary open_binary_or_source(const Options& options, const std::string& path,
+                             const std::optional<Target>& gpu = {});
+
 // Prints the error that ends a command, and with --json the document `error`, which also lists `warnings`.
 ExitCode report_failure(const Options& options, const Error& error, Diagnostics warnings = {},
                         const std::function<void(Json&)>& add_more = {});
@@ -24,7 +28,7 @@ ExitCode report_diagnostics(const Inspection& inspection);
 // With --stats, prints the statistics, and adds them to `document`.
 void report_statistics(const Options& options, const Statistics& statistics, Json& document);
 
-// Reports an inspection as JSON, or else through `print_kernels` if it has any.
+// Reports an inspection as JSON, or else through `print_kernels` if it has any kernels or variables.
 ExitCode report_kernels(const Options& options, const Binary& binary, const Inspection& inspection,
                         bool with_parameters, const std::function<void()>& print_kernels);
 

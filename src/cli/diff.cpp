@@ -23,10 +23,8 @@ void print_each(const std::vector<Change>& changes) {
   for (size_t i = 0; i < changes.size(); ++i) {
     const Change& change = changes[i];
     if (i == 0 || change.kernel != changes[i - 1].kernel || change.file != changes[i - 1].file) {
-      const std::optional<CppName> cpp = demangle(change.kernel);
       const std::string file = change.file.empty() ? "" : change.file + ": ";
-      print_line(
-          styled(fit_to_terminal(printable(file + (cpp ? cpp->full : change.kernel)), 0), Style::Bold));
+      print_line(styled(fit_to_terminal(printable(file + subject_of(change)), 0), Style::Bold));
     }
     const std::string builds =
         change.builds.empty() ? "" : styled(fmt::format(" [{}]", join(change.builds, ", ")), Style::Dim);
@@ -110,7 +108,7 @@ void print_fold(std::string_view kind, bool is_breaking, const Fold& fold) {
   const Change& example = *commonest->second.second;
   const std::optional<CppName> cpp = demangle(example.kernel);
   print_line(fmt::format("{}  {}: {}{}", severity_of(is_breaking), kind,
-                         count_of(fold.kernels.size(), "kernel"),
+                         count_of(fold.kernels.size(), example.is_of_variable ? "variable" : "kernel"),
                          fold.files.size() > 1 ? " in " + count_of(fold.files.size(), "file") : ""));
   if (!is_breaking) return;
   print_line("          such as " +
@@ -125,15 +123,15 @@ void print_folded(const Diff& diff) {
     if (file.old_name.empty() != file.new_name.empty())
       whole.insert(file.old_name.empty() ? file.new_name : file.old_name);
   }
-  std::map<std::pair<bool, std::string_view>, Fold> folds;
+  std::map<std::tuple<bool, bool, std::string_view>, Fold> folds;
   for (const Change& change : diff.changes) {
     if (whole.contains(change.file)) continue;
-    Fold& fold = folds[{!change.is_breaking, change.kind}];
+    Fold& fold = folds[{!change.is_breaking, change.is_of_variable, change.kind}];
     fold.kernels.emplace(change.file, change.kernel);
     fold.files.insert(change.file);
     ++fold.messages.try_emplace(change.message, 0, &change).first->second.first;
   }
-  for (const auto& [key, fold] : folds) print_fold(key.second, !key.first, fold);
+  for (const auto& [key, fold] : folds) print_fold(std::get<2>(key), !std::get<0>(key), fold);
 }
 
 void print_diff(const Diff& diff, size_t breaking, bool shows_all) {

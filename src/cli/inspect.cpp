@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cli/common.hpp"
 
@@ -68,20 +70,68 @@ std::string notes_on(const Parameter& parameter) {
   return join(notes, "; ");
 }
 
-// Offsets are within the parameter, and an array shows its first element.
-void add_fields(const Field& parent, const std::string& path, uint32_t start, Table& table) {
-  if (parent.kind == FieldKind::Array) return add_fields(parent.fields.front(), path + "[0]", start, table);
+struct FieldRow {
+  std::string path;
+  const Field* field = nullptr;
+  uint32_t offset = 0;  // within the parameter or the variable
+};
+
+// An array shows its first element.
+void list_fields(const Field& parent, const std::string& path, uint32_t start, std::vector<FieldRow>& rows) {
+  if (parent.kind == FieldKind::Array) return list_fields(parent.fields.front(), path + "[0]", start, rows);
   if (!parent.is_record()) return;
   for (const Field& field : parent.fields) {
-    const uint32_t offset = start + field.offset;
-    const std::string bits =
-        field.bits ? fmt::format("{} from bit {}", count_of(field.bits->size, "bit"), field.bits->offset)
-                   : "";
-    if (!field.name.empty())
-      table.add({"", member_path(path, field), field.cpp_type, fmt::format("+{}", offset),
-                 std::to_string(field.size), "", bits});
-    add_fields(field, member_path(path, field), offset, table);
+    if (!field.name.empty()) rows.push_back({member_path(path, field), &field, start + field.offset});
+    list_fields(field, member_path(path, field), start + field.offset, rows);
   }
+}
+
+std::vector<FieldRow> rows_of(const std::shared_ptr<const Field>& layout) {
+  std::vector<FieldRow> rows;
+  if (layout) list_fields(*layout, "  ", 0, rows);
+  return rows;
+}
+
+std::string notes_on(const Field& field) {
+  if (!field.bits) return "";
+  return fmt::format("{} from bit {}", count_of(field.bits->size, "bit"), field.bits->offset);
+}
+
+void add_fields(const Parameter& parameter, Table& table) {
+  for (const auto& [path, field, offset] : rows_of(parameter.layout)) {
+    const auto pointer = std::ranges::find(parameter.pointer_fields, offset, &PointerField::offset);
+    const bool has_direction = field->kind == FieldKind::Pointer &&
+                               pointer != parameter.pointer_fields.end() &&
+                               pointer->direction != Direction::Unknown;
+    table.add({"", path, field->cpp_type, fmt::format("+{}", offset), std::to_string(field->size),
+               has_direction ? std::string(to_string(pointer->direction)) : "", notes_on(*field)});
+  }
+}
+
+// A variable is listed once, however many builds have it.
+void print_variables(const std::vector<ModuleVariable>& variables) {
+  Table table({{"NAME"},
+               {"TYPE", Align::Left, Style::Cyan},
+               {"SPACE"},
+               {"OFFSET", Align::Right},
+               {"SIZE", Align::Right},
+               {"NOTES"}},
+              2);
+  std::map<std::tuple<std::string_view, std::string_view, uint64_t>, const ModuleVariable*> distinct;
+  for (const ModuleVariable& variable : variables) {
+    const ModuleVariable*& best = distinct[{variable.file, variable.display_name(), variable.size}];
+    if (best == nullptr || (!best->layout && (variable.layout || variable.is_scalar))) best = &variable;
+  }
+  for (const auto& [key, variable] : distinct) {
+    table.add({variable->display_name(), describe_type(*variable),
+               variable->space ? std::string(to_string(*variable->space)) : "-", "",
+               std::to_string(variable->size), variable->file});
+    for (const auto& [path, field, offset] : rows_of(variable->layout))
+      table.add({path, field->cpp_type, "", fmt::format("+{}", offset), std::to_string(field->size),
+                 notes_on(*field)});
+  }
+  print_line(styled("variables", Style::Bold));
+  table.print();
 }
 
 void print_parameters(const Kernel& kernel) {
@@ -104,7 +154,7 @@ void print_parameters(const Kernel& kernel) {
                    ? std::string(to_string(parameter.direction.value().value_or(Direction::Unknown)))
                    : "",
                notes_on(parameter)});
-    if (parameter.layout) add_fields(*parameter.layout, "  ", 0, table);
+    add_fields(parameter, table);
   }
   table.print();
 }
@@ -129,12 +179,15 @@ void print_kernel(const Kernel& kernel, const Image& image) {
 
 ExitCode inspect_command(const Options& options) {
   const Binary binary = open_binary(options, options.file);
-  const Inspection inspection = binary.inspect({Depth::Analysis, options.kernel});
+  const Inspection inspection = binary.inspect({.pattern = options.kernel, .lists_variables = true});
   return report_kernels(options, binary, inspection, true, [&] {
     for (const Kernel& kernel : inspection.kernels) {
       if (&kernel != inspection.kernels.data()) print_line("");
       print_kernel(kernel, binary.catalog().images[kernel.image]);
     }
+    if (inspection.variables.empty()) return;
+    if (!inspection.kernels.empty()) print_line("");
+    print_variables(inspection.variables);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "base/enum_names.hpp"
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "loader/source_file.hpp"
 
 namespace kernspect::cli {
 
@@ -10,9 +11,12 @@ ExitCode sidecar_command(const Options& options) {
     throw Error(ErrorCode::InvalidArgument, {},
                 "a sidecar lies beside a file, so FILE cannot be standard input");
   const Binary binary = open_binary(options, options.file);
-  const RefreshResult result = binary.refresh_sidecar();
+  std::optional<Binary> typed;
+  if (!options.other_file.empty()) typed = open_for_types(options.other_file, binary);
+  const RefreshResult result = binary.refresh_sidecar(typed ? &*typed : nullptr);
+  for (const Diagnostic& warning : result.warnings) print_diagnostic(warning);
 
-  Json document = start_document("sidecar_update");
+  Json document = start_document("sidecar_update", result.warnings);
   document["path"] = result.path;
   document["action"] = kActions.name(result.action);
   document["changes"] = result.changes;

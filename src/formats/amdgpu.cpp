@@ -233,6 +233,26 @@ std::optional<Target> read_amdgpu_target(const ElfFile& elf) {
   return find_amd_target(MetadataEntry(parse_note(notes.front()), notes.front()).text("amdhsa.target"));
 }
 
+// A managed variable NAME is a pointer that the runtime sets, and NAME.managed has its size.
+std::vector<ModuleVariable> read_amdgpu_variables(const ByteReader& in) {
+  constexpr std::string_view kManaged = ".managed";
+  const ElfFile elf(in);
+  std::map<std::string_view, ModuleVariable> by_name;
+  for (const ElfSymbol& symbol : elf.read_symbols(elf.find_section(".symtab") ? SHT_SYMTAB : SHT_DYNSYM)) {
+    if (symbol.type != STT_OBJECT || !symbol.is_defined || symbol.name.ends_with(".kd")) continue;
+    if (!symbol.name.ends_with(kManaged)) {
+      by_name.try_emplace(symbol.name, ModuleVariable{std::string(symbol.name), symbol.size});
+      continue;
+    }
+    const std::string_view name = symbol.name.substr(0, symbol.name.size() - kManaged.size());
+    by_name[name] = {.name = std::string(name), .size = symbol.size, .space = VariableSpace::Managed};
+  }
+  std::vector<ModuleVariable> variables;
+  variables.reserve(by_name.size());
+  for (auto& [name, variable] : by_name) variables.push_back(std::move(variable));
+  return variables;
+}
+
 std::vector<Kernel> read_amdgpu_kernels(const ByteReader& in) {
   const ElfFile elf(in);
   if (elf.header().machine != EM_AMDGPU)

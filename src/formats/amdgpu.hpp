@@ -3,6 +3,7 @@
 
 #include "formats/elf.hpp"
 #include "model/kernel.hpp"
+#include "model/variable.hpp"
 
 namespace kernspect {
 
@@ -13,5 +14,8 @@ std::optional<Target> find_amd_target(std::string_view name);
 std::optional<Target> read_amdgpu_target(const ElfFile& elf);
 
 std::vector<Kernel> read_amdgpu_kernels(const ByteReader& in);
+
+// The objects that it defines, apart from the descriptors of its kernels.
+std::vector<ModuleVariable> read_amdgpu_variables(const ByteReader& in);
 
 }  // namespace kernspect

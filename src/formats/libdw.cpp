@@ -44,6 +44,24 @@ std::optional<uint64_t> Die::number(unsigned attribute) const {
   return found && dwarf_formudata(&*found, &value) == 0 ? std::optional(value) : std::nullopt;
 }
 
+std::optional<int64_t> Die::signed_number(unsigned attribute) const {
+  std::optional<Dwarf_Attribute> found = find_attribute(die_, attribute);
+  Dwarf_Sword value = 0;
+  const bool is_read = found && found->form == DW_FORM_sdata && dwarf_formsdata(&*found, &value) == 0;
+  return is_read ? std::optional<int64_t>(value) : std::nullopt;
+}
+
+// DWARF 2 gives it as an expression that adds it to the address of the record.
+std::optional<uint64_t> Die::member_offset() const {
+  if (const std::optional<uint64_t> offset = number(DW_AT_data_member_location)) return offset;
+  std::optional<Dwarf_Attribute> found = find_attribute(die_, DW_AT_data_member_location);
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  const bool is_sum = found && dwarf_getlocation(&*found, &operations, &count) == 0 && count == 1 &&
+                      operations->atom == DW_OP_plus_uconst;
+  return is_sum ? std::optional<uint64_t>(operations->number) : std::nullopt;
+}
+
 std::optional<Die> Die::reference(unsigned attribute) const {
   std::optional<Dwarf_Attribute> found = find_attribute(die_, attribute);
   if (!found) return std::nullopt;

@@ -21,6 +21,8 @@ class Die {
 
   bool has(unsigned attribute) const;
   std::optional<uint64_t> number(unsigned attribute) const;
+  std::optional<int64_t> signed_number(unsigned attribute) const;  // nothing unless its form has a sign
+  std::optional<uint64_t> member_offset() const;
   std::optional<Die> reference(unsigned attribute) const;
   std::string_view text(unsigned attribute) const;  // empty if there is none
 

@@ -9,6 +9,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "formats/debug_sections.hpp"
 #include "formats/dwarf_types.hpp"
 #include "model/cpp_name.hpp"
 #include "model/source_kernel.hpp"
@@ -18,25 +19,16 @@ namespace {
 
 constexpr std::string_view kFlagsToAdd = "compile with -g -fstandalone-debug, and do not strip it";
 
-// In an object file, each reference from one debug section to another awaits the linker.
 std::string with_debug_relocations(const ElfFile& elf, const std::vector<ElfSymbol>& symbols) {
   std::string bytes(as_text(elf.reader().bytes()));
   for (const ElfSection& section : elf.header().type == ET_REL ? elf.sections() : std::vector<ElfSection>()) {
     if (section.type != SHT_RELA || !section.name.starts_with(".rela.debug")) continue;
     if (section.info >= elf.sections().size())
       elf.reader().fail(section.offset, "relocations for no section");
-    const ElfSection& target = elf.sections()[section.info];
-    if ((target.flags & SHF_COMPRESSED) != 0)
-      elf.reader().fail(target.offset, "this object's debug information is compressed; link it first");
-    for (const ElfRelocation& relocation : read_relocations(elf.content(section), elf.header().is_64_bit)) {
-      if (relocation.type != R_RISCV_32 && relocation.type != R_RISCV_64) continue;
-      if (relocation.symbol >= symbols.size())
-        elf.reader().fail(section.offset, "a relocation names no symbol");
-      const size_t size = relocation.type == R_RISCV_32 ? 4 : 8;
-      const uint64_t value = symbols[relocation.symbol].value + relocation.addend;
-      const ByteReader place = elf.content(target).slice(relocation.offset, size, "a relocated value");
-      std::memcpy(&bytes[place.base() - elf.reader().base()], &value, size);
-    }
+    const ByteReader target = elf.content(elf.sections()[section.info]);
+    apply_debug_relocations(
+        elf, symbols, section,
+        std::span(bytes).subspan(target.base() - elf.reader().base(), target.bytes().size()));
   }
   return bytes;
 }
@@ -68,7 +60,7 @@ class DwarfKernels {
     const Die origin = function.die.reference(DW_AT_abstract_origin).value_or(function.die);
     std::vector<Field> parameters;
     std::vector<Place> places;
-    for (const Die& parameter : parameters_of(origin)) {
+    for (const Die& parameter : formal_parameters(origin)) {
       parameters.push_back(types_.read_type_of(parameter));
       parameters.back().name = parameter.text(DW_AT_name);
       places.push_back(parameter.place().value_or(origin.place().value_or(Place{file})));
@@ -126,18 +118,6 @@ class DwarfKernels {
     }
     if (matches.size() == 1) return *matches.front();
     throw Error(ErrorCode::InvalidFormat, {}, "the debug information does not describe it; {}", kFlagsToAdd);
-  }
-
-  static std::vector<Die> parameters_of(const Die& function) {
-    std::vector<Die> parameters;
-    for (const Die& child : function.children()) {
-      if (child.tag() == DW_TAG_unspecified_parameters)
-        throw Error(ErrorCode::InvalidFormat, {}, "it takes a variable number of arguments");
-      if (child.tag() == DW_TAG_formal_parameter) parameters.push_back(child);
-      if (child.tag() != DW_TAG_GNU_formal_parameter_pack) continue;
-      for (const Die& member : child.children()) parameters.push_back(member);
-    }
-    return parameters;
   }
 
   // With -g1, a function's DIE has no parameters whatever the function has.

@@ -6,17 +6,11 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "loader/binary_memo.hpp"
+#include "loader/facts.hpp"
 #include "sidecar/merge.hpp"
 
 namespace kernspect {
 namespace {
-
-// The builds of one kernel disagree with a sidecar in the same way, which is said once.
-void remove_repeats(Diagnostics& diagnostics) {
-  std::set<std::string> seen;
-  std::erase_if(diagnostics,
-                [&seen](const Diagnostic& diagnostic) { return !seen.insert(to_string(diagnostic)).second; });
-}
 
 Diagnostic unmatched_entry(const SidecarKernel& entry, const std::vector<std::string>& symbols,
                            const std::string& file, bool suggests) {
@@ -120,11 +114,17 @@ Diagnostics Binary::apply_sidecars_of(uint32_t index, const Query& query, std::s
     append(found, sidecar.diagnostics());
     for (const size_t position : entries_to_read(sidecar, query)) {
       Diagnostics own;
-      const SidecarKernel entry = sidecar.read(position, own);
+      SidecarKernel entry = sidecar.read(position, own);
+      if (borrowed_types_ && !sidecar.described_code().digests.empty()) forget_types(entry);
       const bool is_sound = first_error(sidecar.diagnostics()) == nullptr && first_error(own) == nullptr;
       append(found, own);
       for (const size_t each :
            asked.find(sidecar.name_of(position).value_or(all.only_symbol().value_or("")))) {
+        if (!borrowed_types_ && !describes(sidecar, kernels[each].image)) {
+          kernels[each].is_valid = false;
+          found.push_back(stale_sidecar(sidecar.described_code(), file));
+          continue;
+        }
         const Diagnostics problems = merge_sidecar(entry, kernels[each], file);
         if (!is_sound || first_error(problems) != nullptr) kernels[each].is_valid = false;
         append(found, problems);

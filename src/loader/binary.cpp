@@ -8,7 +8,6 @@
 #include "formats/decompress.hpp"
 #include "formats/detect.hpp"
 #include "loader/binary_memo.hpp"
-#include "loader/facts.hpp"
 #include "loader/ptx_source.hpp"
 
 namespace kernspect {
@@ -55,6 +54,14 @@ Binary Binary::from_snapshot(const Blob& content, const std::string& path, Confi
                              std::shared_ptr<StatisticsCounter> statistics) {
   Binary binary = from_memory(content, path, std::move(config), std::move(statistics));
   binary.load_sidecars_from_disk();
+  return binary;
+}
+
+Binary Binary::from_compiled(const Blob& content, const std::string& source, Config config,
+                             std::shared_ptr<StatisticsCounter> statistics) {
+  // Messages about the PTX give its lines, which are not those of the source.
+  Binary binary = from_memory(content, source + "[ptx]", std::move(config), std::move(statistics));
+  if (binary.config_.read_sidecar) binary.load_sidecars_of(0, {}, source);
   return binary;
 }
 
@@ -133,34 +140,6 @@ std::shared_ptr<const OpenImage> Binary::open_for_loading(std::span<const Image*
   for (const Image* image : images) std::ranges::move(ptx_of(*image, name()), std::back_inserter(units));
   const std::shared_ptr<const ptx::Module> module = ptx::link(units, name() + "[linked]");
   return std::make_shared<const OpenImage>(OpenImage{module->text, module});
-}
-
-RefreshResult Binary::refresh_sidecar() const {
-  if (catalog_.is_package()) {
-    throw Error(ErrorCode::InvalidArgument, {name()}, "a sidecar belongs to one binary, and this is a {}",
-                to_string(catalog_.format));
-  }
-  Binary bare = *this;
-  FileSidecars& own = bare.sidecars_[0];
-  std::erase_if(own.files,
-                [](const SidecarFile& sidecar) { return sidecar.owner() != SidecarOwner::Triton; });
-  own.errors.clear();
-  bare.memo_ = std::make_shared<Memo>();
-  Inspection inspection = bare.inspect({});
-  if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
-
-  // One entry serves every build of a kernel, so it may state only what they all share.
-  std::vector<Kernel> kernels;
-  std::unordered_map<std::string, size_t> positions;
-  for (const Kernel& kernel : inspection.kernels) {
-    const auto [position, is_new] = positions.emplace(kernel.name, kernels.size());
-    if (is_new) {
-      kernels.push_back(kernel);
-    } else {
-      keep_common_facts(kernel, kernels[position->second], name());
-    }
-  }
-  return kernspect::refresh_sidecar(name(), kernels);
 }
 
 }  // namespace kernspect

@@ -12,9 +12,11 @@
 namespace kernspect {
 
 struct OpenImage;
+class BorrowedTypes;
 
 struct Inspection {
   std::vector<Kernel> kernels;
+  std::vector<ModuleVariable> variables;  // if the query asks for them
   Diagnostics diagnostics;
   uint32_t images_read = 0;
   std::vector<uint32_t> failed_images;  // in order
@@ -46,6 +48,14 @@ class Binary {
   // Gives a binary from memory the text of its sidecar. Requires: nothing has been asked of it yet.
   void use_sidecar(const Blob& content);
 
+  // PTX that was compiled from `source`. The sidecar beside that applies, but not its types.
+  static Binary from_compiled(const Blob& content, const std::string& source, Config config,
+                              std::shared_ptr<StatisticsCounter> statistics = nullptr);
+
+  // Takes names and types from `typed`, another build of the same source that has debug information. Only
+  // their sizes are checked. Requires: nothing has been asked of this binary yet.
+  void use_types(const Binary& typed);
+
   const Catalog& catalog() const { return catalog_; }
   const std::string& name() const { return catalog_.name; }
   const std::string& location() const { return location_; }  // the name as an absolute path
@@ -72,6 +82,9 @@ class Binary {
   // layout.
   ChosenKernel find_kernel(const std::string& pattern, const std::optional<NamedGpu>& gpu) const;
 
+  // With the types from its debug information or its sidecar.
+  std::vector<ModuleVariable> variables_of(const Image& image) const;
+
   // The image of that fatbin which such a device would run, or null.
   const Image* choose_image(uint32_t fatbin, const ImageDemand& demand) const;
 
@@ -86,8 +99,9 @@ class Binary {
   // Decompressed, and for PTX as clean text.
   Blob content_of(const Image& image) const;
 
+  // With `typed`, the sidecar gets that build's types, and this throws if the code contradicts them.
   // Requires: the binary was opened from a path.
-  RefreshResult refresh_sidecar() const;
+  RefreshResult refresh_sidecar(const Binary* typed = nullptr) const;
 
  private:
   Binary(Catalog catalog, Config config, std::shared_ptr<StatisticsCounter> statistics, double open_ms);
@@ -102,7 +116,7 @@ class Binary {
 
   void load_sidecars_from_disk();
   void load_packaged_sidecars();
-  void load_sidecars_of(uint32_t file, const SidecarSource& source);
+  void load_sidecars_of(uint32_t file, const SidecarSource& source, const std::string& beside = "");
   bool has_sidecars(uint32_t file) const { return sidecars_.contains(file); }
   const SidecarFile* winning_sidecar(uint32_t file) const;
   Query query_for(const Image& image, Query query) const;
@@ -117,6 +131,10 @@ class Binary {
   void apply_sidecars(const Query& query, Inspection& inspection) const;
   Diagnostics apply_sidecars_of(uint32_t file, const Query& query, std::span<Kernel> kernels,
                                 bool is_whole) const;
+  const std::string& digest_of_image(uint32_t image) const;
+  bool describes(const SidecarFile& sidecar, uint32_t image) const;
+  void add_variable_types(Inspection& inspection) const;
+  void compare_with_host(Inspection& inspection) const;
   void check_total_shared(Inspection& inspection) const;
   Selection select_for(std::span<const Image* const> builds, const ImageDemand& demand) const;
   std::vector<const IndexedKernel*> builds_of(const std::string& pattern) const;
@@ -130,6 +148,7 @@ class Binary {
   std::shared_ptr<StatisticsCounter> statistics_;
   Diagnostics problems_;
   std::map<uint32_t, FileSidecars> sidecars_;  // for each file that has any
+  std::shared_ptr<const BorrowedTypes> borrowed_types_;
   std::shared_ptr<Memo> memo_;
 };
 

@@ -13,25 +13,27 @@ template <class T>
 class Lazy {
  public:
   template <class Make>
-  const T& get(const Make& make) {
+  const T& get(const Make& make) const {
     const std::lock_guard lock(mutex_);
     if (!value_) value_.emplace(make());
     return *value_;
   }
 
  private:
-  std::mutex mutex_;
-  std::optional<T> value_;
+  mutable std::mutex mutex_;
+  mutable std::optional<T> value_;
 };
 
 struct Binary::Memo {
   KeptImages images;
   Lazy<KernelIndex> index;
 
+  Lazy<std::deque<Lazy<std::string>>> digests;  // by image
+
   struct OfFile {
     std::vector<uint32_t> images;
-    mutable Lazy<KernelIndex> unfiltered_index;
-    mutable Lazy<Diagnostics> unmatched_entries;  // of its sidecars
+    Lazy<KernelIndex> unfiltered_index;
+    Lazy<Diagnostics> unmatched_entries;  // of its sidecars
   };
   Lazy<std::deque<OfFile>> files;
 

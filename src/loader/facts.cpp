@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cassert>
+#include <set>
 
-#include "base/error.hpp"
+#include "model/field_changes.hpp"
+#include "model/typed_parameter.hpp"
 
 namespace kernspect {
 namespace {
@@ -128,8 +130,11 @@ void borrow_declaration(const Parameter& from, Parameter& to) {
   to.name.fill_from(from.name);
   to.value_alignment.fill_from(from.value_alignment);
   // The code may show an integer to be used as an address, which makes it unknown.
-  if (to.is_pointer.source() == Source::MangledName || !to.is_pointer) to.is_pointer = from.is_pointer;
+  if (to.is_pointer.source() == Source::MangledName || to.is_pointer.source() == Source::Dwarf ||
+      !to.is_pointer)
+    to.is_pointer = from.is_pointer;
   if (!to.is_pointer.is(true)) to.type.fill_from(from.type);
+  if (to.layout) return;
   for (const PointerField& field : from.pointer_fields) to.pointer_fields.push_back({.offset = field.offset});
 }
 
@@ -201,10 +206,18 @@ void borrow_from_ptx(const Kernel& ptx, Kernel& cubin) {
   for (Parameter& parameter : cubin.parameters) {
     borrow_declaration(ptx.parameters[parameter.index], parameter);
     if (is_its_source) borrow_behaviour(ptx.parameters[parameter.index], parameter);
+    // What was borrowed may have replaced what the cubin's own types declare.
+    if (parameter.layout) add_layout(parameter, *parameter.layout, Source::Dwarf);
   }
   if (!is_its_source) return;
   cubin.uses_dynamic_shared = ptx.uses_dynamic_shared;
   cubin.min_blocks_per_sm = ptx.min_blocks_per_sm;
+}
+
+void remove_repeats(Diagnostics& diagnostics) {
+  std::set<std::string> seen;
+  std::erase_if(diagnostics,
+                [&seen](const Diagnostic& diagnostic) { return !seen.insert(to_string(diagnostic)).second; });
 }
 
 void keep_common_facts(const Kernel& build, Kernel& common, const std::string& file) {
@@ -223,6 +236,15 @@ void keep_common_facts(const Kernel& build, Kernel& common, const std::string& f
     if (is_filled_by_runtime(common, parameter)) break;
     const Parameter& other = build.parameters[parameter.index];
     if (parameter.ptx_type.empty()) borrow_declaration(other, parameter);
+    if (parameter.layout && other.layout) {
+      const std::vector<FieldChange> changes =
+          compare_fields(*parameter.layout, *other.layout, name_of(parameter));
+      if (!changes.empty()) {
+        throw Error(ErrorCode::AmbiguousKernel, {file},
+                    "'{}' has different fields in images {} and {}, so no one sidecar fits both: {}",
+                    build.name, common.image, build.image, changes.front().message);
+      }
+    }
     forget_if_different(other.direction, parameter.direction);
     forget_if_different(other.element_type, parameter.element_type);
     forget_if_different(other.alignment, parameter.alignment);

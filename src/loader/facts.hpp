@@ -1,6 +1,7 @@
 // Combines what is known of one kernel from its name and from its other builds.
 #pragma once
 
+#include "base/error.hpp"
 #include "model/cpp_name.hpp"
 #include "model/kernel.hpp"
 
@@ -23,7 +24,10 @@ bool is_compiled_from(const Kernel& cubin, const Kernel& ptx);
 void borrow_from_ptx(const Kernel& ptx, Kernel& cubin);
 
 // Leaves in `common` only what also holds for `build`, another build of the same kernel.
-// Throws if their parameters differ.
+// Throws if their parameters differ, or the fields of one.
 void keep_common_facts(const Kernel& build, Kernel& common, const std::string& file);
+
+// The builds of one kernel have the same problems, which are to be said once.
+void remove_repeats(Diagnostics& diagnostics);
 
 }  // namespace kernspect

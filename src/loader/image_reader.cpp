@@ -5,6 +5,7 @@
 #include "base/stopwatch.hpp"
 #include "formats/amdgpu.hpp"
 #include "formats/cubin.hpp"
+#include "loader/declared_types.hpp"
 #include "loader/facts.hpp"
 #include "loader/open_image.hpp"
 #include "loader/selection.hpp"
@@ -41,6 +42,7 @@ class ImageReader {
       } else {
         read_machine_code(*open);
       }
+      if (result_.is_read) read_types(*open);
     } catch (const Error& error) {
       result_.kernels.clear();
       result_.diagnostics.push_back(error.diagnostic());
@@ -50,6 +52,17 @@ class ImageReader {
   }
 
  private:
+  // A launch works without the types that cannot be read, so it is not told of them each time.
+  void read_types(const OpenImage& open) {
+    Diagnostics warnings;
+    if (open.types && query_.depth != Depth::Listing) {
+      for (Kernel& kernel : result_.kernels) append(warnings, add_declared_types(*open.types, name_, kernel));
+    }
+    if (query_.lists_variables) result_.variables = read_variables(image_, open, name_, warnings);
+    remove_repeats(warnings);
+    if (!query_.image) append(result_.diagnostics, warnings);
+  }
+
   bool is_wanted(const std::string& symbol) {
     if (query_.image) return symbol == query_.pattern;
     return query_.pattern.empty() ||

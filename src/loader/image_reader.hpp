@@ -4,6 +4,7 @@
 #include "loader/config.hpp"
 #include "loader/kernel_index.hpp"
 #include "loader/query.hpp"
+#include "model/variable.hpp"
 
 namespace kernspect {
 
@@ -12,6 +13,7 @@ class KeptImages;
 struct ImageContent {
   bool is_read = false;
   std::vector<Kernel> kernels;  // all that match the pattern at all
+  std::vector<ModuleVariable> variables;
   Diagnostics diagnostics;
   double validation_ms = 0;
 };

@@ -1,12 +1,14 @@
 // Binary::inspect: reads images in parallel, and then merges what they say.
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "base/limits.hpp"
 #include "base/parallel.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "loader/binary_memo.hpp"
+#include "loader/borrowed_types.hpp"
 #include "loader/facts.hpp"
 #include "model/source_kernel.hpp"
 
@@ -51,6 +53,13 @@ void keep_best_matches(const std::string& pattern, NameCache& names, std::vector
   std::erase_if(kernels, [&](const Kernel& kernel) { return match(kernel) != best; });
 }
 
+void keep_variables_beside_kernels(Inspection& inspection) {
+  std::set<uint32_t> images;
+  for (const Kernel& kernel : inspection.kernels) images.insert(kernel.image);
+  std::erase_if(inspection.variables,
+                [&images](const ModuleVariable& each) { return !images.contains(each.image); });
+}
+
 // The largest come first, so that no thread is left with one at the end.
 std::vector<size_t> by_falling_cost(const std::vector<const Image*>& images) {
   std::vector<size_t> order(images.size());
@@ -69,6 +78,7 @@ void add_image(ImageContent content, const Image& image, Inspection& inspection)
     inspection.failed_images.push_back(image.index);
   }
   std::ranges::move(content.kernels, std::back_inserter(inspection.kernels));
+  std::ranges::move(content.variables, std::back_inserter(inspection.variables));
   append(inspection.diagnostics, content.diagnostics);
   inspection.validation_ms += content.validation_ms;
 }
@@ -225,7 +235,9 @@ Inspection Binary::read_images(const Query& query) const {
   inspection.kernels.reserve(kernel_count);
   for (size_t i = 0; i < contents.size(); ++i) add_image(std::move(contents[i]), *readable[i], inspection);
   if (readable.empty()) inspection.diagnostics.push_back(nothing_readable(name(), selected));
-  if (!query.pattern.empty()) keep_best_matches(query.pattern, names, inspection.kernels);
+  if (query.pattern.empty()) return inspection;
+  keep_best_matches(query.pattern, names, inspection.kernels);
+  keep_variables_beside_kernels(inspection);
   return inspection;
 }
 
@@ -240,8 +252,14 @@ Inspection Binary::inspect(const Query& query) const {
       inspection.failed_images.empty()) {
     throw kernel_not_found(name(), query.pattern, index().symbols());
   }
+  if (borrowed_types_ && query.depth != Depth::Listing) {
+    for (Kernel& kernel : inspection.kernels)
+      append(inspection.diagnostics, borrowed_types_->lend_to(kernel, name()));
+  }
   if (query.depth != Depth::Listing || query.applies_sidecars) apply_sidecars(query, inspection);
+  add_variable_types(inspection);
   if (query.depth != Depth::Listing) {
+    if (!query.image) compare_with_host(inspection);
     check_total_shared(inspection);
     warn_of_unknown_offsets(name(), inspection);
   }

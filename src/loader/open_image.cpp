@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/cubin.hpp"
+#include "formats/debug_sections.hpp"
 #include "formats/decompress.hpp"
 #include "ptx/scan.hpp"
 #include "ptx/validate.hpp"
@@ -14,11 +15,30 @@ namespace {
 constexpr uint64_t kKeptBytes = uint64_t{128} << 20;
 constexpr size_t kAlwaysKept = 4;
 
+std::shared_ptr<const SourceTypes> types_in_machine_code(const Blob& content, const std::string& name) {
+  const ByteReader in(content.bytes(), name);
+  try {
+    if (!has_debug_info(ElfFile(in))) return nullptr;
+  } catch (const Error&) {
+    return nullptr;  // Reading its kernels will report the damage.
+  }
+  return std::make_shared<const SourceTypes>(SourceTypes::Side::Device, sizeof(uint64_t), [content, name] {
+    return pack_debug_sections(ElfFile(ByteReader(content.bytes(), name)));
+  });
+}
+
 OpenImage scan_image(const Image& image, const Blob& content, const std::string& file) {
   OpenImage open{content};
+  if (image.kind == ImageKind::Cubin || image.kind == ImageKind::Amdgpu)
+    open.types = types_in_machine_code(content, image_name(image, file));
   if (image.kind != ImageKind::Ptx) return open;
   open.module = std::make_shared<const ptx::Module>(ptx::scan_module(content, image_name(image, file)));
   open.declaration_problems = ptx::validate_declarations(*open.module);
+  if (has_debug_info(*open.module) && first_error(open.module->diagnostics) == nullptr) {
+    const auto pack = [module = open.module] { return pack_debug_sections(*module); };
+    open.types =
+        std::make_shared<const SourceTypes>(SourceTypes::Side::Device, open.module->address_bits / 8, pack);
+  }
   return open;
 }
 

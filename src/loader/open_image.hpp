@@ -6,6 +6,7 @@
 #include <list>
 #include <mutex>
 
+#include "formats/source_types.hpp"
 #include "model/kernel.hpp"
 #include "ptx/module.hpp"
 
@@ -21,6 +22,8 @@ struct OpenImage {
 
   // Of a cubin that is kept.
   std::map<std::string, Kernel> kernels = {};
+
+  std::shared_ptr<const SourceTypes> types = {};  // null without debug information
 };
 
 // Throws if the image cannot be decompressed. The result may refer to the file's bytes.

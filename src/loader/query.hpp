@@ -21,6 +21,7 @@ struct Query {
   bool ignores_ptx_limit = false;  // PTX that is newer than the configuration allows is read too
   bool applies_sidecars = false;   // even in a listing, whose files with sidecars are then analysed
   bool warns_of_unread = true;     // about code of which no image can be read, such as LTO-IR alone
+  bool lists_variables = false;    // With a pattern, they are those of the images that have such a kernel.
 
   // The loader sets the rest.
   bool demangles = true;

@@ -4,12 +4,12 @@
 
 namespace kernspect {
 
-void Binary::load_sidecars_of(uint32_t file, const SidecarSource& source) {
+void Binary::load_sidecars_of(uint32_t file, const SidecarSource& source, const std::string& beside) {
   FileSidecars& own = sidecars_[file];
   own = {};
   const CatalogFile& binary = catalog_.files[file];
   try {
-    own.files = find_sidecars(binary.name, source, binary.is_in_package);
+    own.files = find_sidecars(beside.empty() ? binary.name : beside, source, binary.is_in_package);
   } catch (const Error& error) {
     own.errors.push_back(error.diagnostic());
   }

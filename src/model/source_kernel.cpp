@@ -29,6 +29,21 @@ void collect_pointers(const Field& field, uint32_t offset, std::vector<PointerFi
 
 }  // namespace
 
+void number_namesakes(std::span<Field> parameters) {
+  std::map<std::string, uint32_t> uses;
+  std::map<std::string, uint32_t> seen;
+  for (const Field& field : parameters) ++uses[field.name];
+  for (Field& field : parameters) {
+    if (!field.name.empty() && uses[field.name] > 1) field.name += fmt::format("#{}", seen[field.name]++);
+  }
+}
+
+std::vector<PointerField> find_pointer_fields(const Field& layout) {
+  std::vector<PointerField> found;
+  if (layout.kind != FieldKind::Pointer) collect_pointers(layout, 0, found);
+  return found;
+}
+
 void set_layout(Parameter& parameter, Field layout, Source source) {
   const bool is_pointer = layout.kind == FieldKind::Pointer;
   parameter.size = layout.size;
@@ -38,8 +53,7 @@ void set_layout(Parameter& parameter, Field layout, Source source) {
     parameter.value_alignment = {*alignment, source};
   parameter.is_pointer = {is_pointer, source};
   if (layout.type) (is_pointer ? parameter.element_type : parameter.type) = {*layout.type, source};
-  parameter.pointer_fields.clear();
-  if (!is_pointer) collect_pointers(layout, 0, parameter.pointer_fields);
+  parameter.pointer_fields = find_pointer_fields(layout);
   parameter.layout = std::make_shared<const Field>(std::move(layout));
 }
 
@@ -74,12 +88,8 @@ Kernel describe_source_kernel(std::string symbol, const Target& target, std::vec
                               Source source) {
   Kernel kernel = describe_named_kernel(std::move(symbol), target);
   kernel.has_signature = true;
-  // The members of a pack share one name, which would send an argument to the wrong one.
-  std::map<std::string, uint32_t> uses;
-  std::map<std::string, uint32_t> seen;
-  for (const Field& field : parameters) ++uses[field.name];
+  number_namesakes(parameters);
   for (Field& field : parameters) {
-    if (!field.name.empty() && uses[field.name] > 1) field.name += fmt::format("#{}", seen[field.name]++);
     Parameter& parameter = kernel.parameters.emplace_back();
     parameter.index = kernel.parameter_count++;
     set_layout(parameter, std::move(field), source);

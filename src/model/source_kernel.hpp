@@ -19,6 +19,12 @@ Kernel describe_source_kernel(std::string symbol, const Target& target, std::vec
 // A Vortex kernel of which only the name is known.
 Kernel describe_named_kernel(std::string symbol, const Target& target);
 
+// The members of a pack share one name, which would send an argument to the wrong one. This numbers them.
+void number_namesakes(std::span<Field> parameters);
+
+// The pointers within a struct or an array, outside unions. Past a few hundred, the rest are left out.
+std::vector<PointerField> find_pointer_fields(const Field& layout);
+
 // Takes the parameter's size, type and pointers from `layout`.
 void set_layout(Parameter& parameter, Field layout, Source source);
 

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "model/kernel.hpp"
+#include "model/variable.hpp"
 
 namespace kernspect {
 
@@ -14,11 +15,22 @@ struct Change {
   std::string kernel = {};
   std::string file = {};                 // of a package
   std::vector<std::string> builds = {};  // "sm_80 cubin", for each that it was seen in
+  bool is_of_variable = false;           // so `kernel` is a variable's symbol
 };
 
 // Of two builds of one kernel. A fact that either side lacks is never a change.
 std::vector<Change> compare_parameters(const Kernel& old, const Kernel& now);
 std::vector<Change> compare_builds(const Kernel& old, const Kernel& now);
+
+// Of all the variables in two versions of one file, each of which may be there once for each image.
+std::vector<Change> compare_variables(std::span<const ModuleVariable> old,
+                                      std::span<const ModuleVariable> now);
+
+// Of two versions of one variable.
+std::vector<Change> compare_variable(const ModuleVariable& old, const ModuleVariable& now);
+
+// What the change is about, for people: "step(Params)" or "variable fx::lens".
+std::string subject_of(const Change& change);
 
 using Builds = std::vector<const Kernel*>;
 

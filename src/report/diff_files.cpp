@@ -128,4 +128,23 @@ Diff compare_versions(const std::vector<Kernel>& old, const std::vector<Kernel>&
   return diff;
 }
 
+void add_variable_changes(std::vector<ModuleVariable> old, std::vector<ModuleVariable> now, Diff& diff) {
+  // With no kernel on either side, nothing has been paired yet.
+  if (diff.files.empty()) diff.files.emplace_back();
+  std::ranges::stable_sort(old, {}, &ModuleVariable::file);
+  std::ranges::stable_sort(now, {}, &ModuleVariable::file);
+  const auto of_file = [](const std::vector<ModuleVariable>& all, const std::string& name) {
+    using Span = std::span<const ModuleVariable>;
+    return name.empty() ? Span(all) : Span(std::ranges::equal_range(all, name, {}, &ModuleVariable::file));
+  };
+  for (FileChange& file : diff.files) {
+    if (file.old_name.empty() != file.new_name.empty()) continue;
+    for (Change& change : compare_variables(of_file(old, file.old_name), of_file(now, file.new_name))) {
+      ++file.changes;
+      file.breaking += change.is_breaking ? 1 : 0;
+      diff.changes.emplace_back(std::move(change)).file = file.new_name;
+    }
+  }
+}
+
 }  // namespace kernspect

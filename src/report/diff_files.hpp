@@ -29,4 +29,7 @@ struct Diff {
 
 Diff compare_versions(const std::vector<Kernel>& old, const std::vector<Kernel>& now);
 
+// Adds the changes of variables, for the files that `diff` has found in both versions.
+void add_variable_changes(std::vector<ModuleVariable> old, std::vector<ModuleVariable> now, Diff& diff);
+
 }  // namespace kernspect

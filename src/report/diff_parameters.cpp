@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/field_changes.hpp"
 #include "report/diff.hpp"
 
 namespace kernspect {
@@ -25,8 +26,9 @@ bool is_retyped(const Parameter& old, const Parameter& now) {
   // A float cannot be taken for a pointer.
   const auto is_real = [](const Parameter& parameter) { return parameter.type && is_float(*parameter.type); };
   if ((is_real(old) && now.is_pointer.is(true)) || (is_real(now) && old.is_pointer.is(true))) return true;
-  return !old.is_pointer.is(true) && !old.cpp_type.empty() && !now.cpp_type.empty() &&
-         old.cpp_type != now.cpp_type;
+  // Fields say more than a type's name does.
+  return !(old.layout && now.layout) && !old.is_pointer.is(true) && !old.cpp_type.empty() &&
+         !now.cpp_type.empty() && old.cpp_type != now.cpp_type;
 }
 
 bool are_alike(const Parameter& old, const Parameter& now) {
@@ -127,14 +129,17 @@ class ParameterComparer {
                old.offset != now.offset) {
       add("parameter_moved", true, old, fmt::format("moved from offset {} to {}", *old.offset, *now.offset));
     }
-    if (old.size != now.size)
-      return add("parameter_resized", true, old,
-                 fmt::format("was resized from {} to {}", old.size, count_of(now.size, "byte")));
+    if (old.size != now.size) {
+      add("parameter_resized", true, old,
+          fmt::format("was resized from {} to {}", old.size, count_of(now.size, "byte")));
+      if (old.layout && now.layout && old.layout->is_record() && now.layout->is_record())
+        compare_trees(old, now);
+      return;
+    }
     if (is_retyped(old, now))
       return add("parameter_retyped", true, old,
                  fmt::format("changed type from {} to {}", describe_type(old), describe_type(now)));
-    if (old.layout && now.layout && !have_same_layout(*old.layout, *now.layout))
-      return add("parameter_retyped", true, old, fmt::format("({}) changed its fields", describe_type(old)));
+    if (old.layout && now.layout && compare_trees(old, now)) return;
     // Callers may pass it by a name that a sidecar gave.
     if (differ(old.name, now.name))
       add("parameter_renamed", old.name.source() == Source::Sidecar, old,
@@ -151,6 +156,19 @@ class ParameterComparer {
     }
     if (old.multiple_of % now.multiple_of != 0)
       add("alignment_changed", true, old, fmt::format("must now be a multiple of {}", now.multiple_of));
+  }
+
+  // Returns whether any change is breaking.
+  bool compare_trees(const Parameter& old, const Parameter& now) {
+    bool is_breaking = false;
+    for (FieldChange& change : compare_fields(*old.layout, *now.layout, name_of(old))) {
+      is_breaking |= change.is_breaking;
+      const bool is_said =
+          old.size != now.size && change.message.starts_with(fmt::format("'{}' ", name_of(old)));
+      if (!is_said)
+        changes_.push_back({change.kind, change.is_breaking, std::move(change.message), old.index});
+    }
+    return is_breaking;
   }
 
   void compare_directions(const Parameter& parameter, const std::string& place, Direction old,

@@ -76,7 +76,8 @@ Json describe_as_json(const Change& change) {
           {"breaking", change.is_breaking},
           {"message", change.message},
           {"parameter", or_null(change.parameter)},
-          {"builds", change.builds}};
+          {"builds", change.builds},
+          {"variable", change.is_of_variable}};
 }
 
 Json describe_as_json(const std::vector<SizeRow>& rows, bool with_savings) {
@@ -93,29 +94,34 @@ Json describe_as_json(const std::vector<SizeRow>& rows, bool with_savings) {
   return list;
 }
 
-std::vector<Kernel> kernels_of(const Binary& binary, Diagnostics& warnings) {
-  Inspection inspection = binary.inspect({});
+SavedInspection contents_of(const Binary& binary, Diagnostics& warnings) {
+  Inspection inspection = binary.inspect({.lists_variables = true});
   if (const Diagnostic* error = first_error(inspection.diagnostics)) throw Error(*error);
   const auto is_about_unread = [](const Diagnostic& each) {
     return each.code == ErrorCode::ExtractionFailed;
   };
   std::ranges::copy_if(inspection.diagnostics, std::back_inserter(warnings), is_about_unread);
-  return std::move(inspection.kernels);
+  return {std::move(inspection.kernels), std::move(inspection.variables)};
 }
 
-std::vector<Kernel> read_side(const std::string& path, const Config& config,
-                              const std::shared_ptr<StatisticsCounter>& statistics, Diagnostics& warnings) {
-  if (path == "-" || is_folder(path)) return kernels_of(Binary::open(path, config, statistics), warnings);
+SavedInspection read_side(const std::string& path, const Config& config,
+                          const std::shared_ptr<StatisticsCounter>& statistics, Diagnostics& warnings) {
+  if (path == "-" || is_folder(path)) return contents_of(Binary::open(path, config, statistics), warnings);
   const Blob content = read_file(path, config.map_files);
   if (!looks_like_json(content))
-    return kernels_of(Binary::from_snapshot(content, path, config, statistics), warnings);
-  std::vector<Kernel> kernels = parse_saved_inspection(content, path);
-  std::erase_if(kernels, [&config](const Kernel& kernel) {
+    return contents_of(Binary::from_snapshot(content, path, config, statistics), warnings);
+  SavedInspection saved = parse_saved_inspection(content, path);
+  std::erase_if(saved.kernels, [&config](const Kernel& kernel) {
     return (!kernel.file.empty() && !config.chooses_file(kernel.file)) ||
            (config.kind && kernel.kind != *config.kind) ||
            (config.arch && !matches_filter(kernel.layout_target, *config.arch));
   });
-  return kernels;
+  if (!saved.variables || !config.has_filters()) return saved;
+  std::set<uint32_t> images;
+  for (const Kernel& kernel : saved.kernels) images.insert(kernel.image);
+  std::erase_if(*saved.variables,
+                [&images](const ModuleVariable& each) { return !images.contains(each.image); });
+  return saved;
 }
 
 }  // namespace
@@ -164,8 +170,11 @@ void write_document(Json head, const Diff& diff, const TextSink& write) {
 Diff compare_files(const std::string& old_path, const std::string& new_path, const Config& config,
                    const std::shared_ptr<StatisticsCounter>& statistics) {
   Diagnostics warnings;
-  const std::vector<Kernel> old = read_side(old_path, config, statistics, warnings);
-  Diff diff = compare_versions(old, read_side(new_path, config, statistics, warnings));
+  SavedInspection old = read_side(old_path, config, statistics, warnings);
+  SavedInspection now = read_side(new_path, config, statistics, warnings);
+  Diff diff = compare_versions(old.kernels, now.kernels);
+  if (old.variables && now.variables)
+    add_variable_changes(std::move(*old.variables), std::move(*now.variables), diff);
   diff.warnings = std::move(warnings);
   return diff;
 }

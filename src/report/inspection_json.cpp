@@ -182,6 +182,19 @@ Json describe_as_json(const Kernel& kernel, bool with_parameters) {
   return entry;
 }
 
+Json describe_as_json(const ModuleVariable& variable) {
+  Json entry = {{"name", variable.name}, {"demangled", text_unless_empty(variable.demangled)}};
+  if (!variable.file.empty()) entry["file"] = variable.file;
+  entry["image"] = variable.image;
+  entry["space"] = text_or_null(variable.space);
+  entry["size"] = variable.size;
+  const bool is_pointer = variable.layout && variable.layout->kind == FieldKind::Pointer;
+  entry["type"] = variable.is_scalar && !is_pointer ? text_or_null(variable.type) : Json();
+  entry["cpp_type"] = nullptr;
+  if (variable.layout) add_field_tree(*variable.layout, entry);
+  return entry;
+}
+
 Json describe_as_json(const Image& image) {
   return {{"index", image.index},
           {"kind", to_string(image.kind)},
@@ -215,14 +228,22 @@ Json describe_as_json(const Statistics& statistics) {
 
 void write_with_list(const Json& document, std::string_view key, size_t count,
                      const std::function<Json(size_t)>& item, const TextSink& write) {
+  write_with_lists(document, std::array{JsonList{key, count, item}}, write);
+}
+
+void write_with_lists(const Json& document, std::span<const JsonList> lists, const TextSink& write) {
   constexpr size_t kMostIndented = 100;  // a longer list is for programs, and has one item on each line
   const std::string head = format_json(document);
-  write(fmt::format("{},\n  \"{}\": [", head.substr(0, head.size() - 2), key));
-  for (size_t i = 0; i < count; ++i) {
-    write(i == 0 ? "\n    " : ",\n    ");
-    write(count <= kMostIndented ? format_json(item(i), 4) : dump(item(i)));
+  write(head.substr(0, head.size() - 2));
+  for (const auto& [key, count, item] : lists) {
+    write(fmt::format(",\n  \"{}\": [", key));
+    for (size_t i = 0; i < count; ++i) {
+      write(i == 0 ? "\n    " : ",\n    ");
+      write(count <= kMostIndented ? format_json(item(i), 4) : dump(item(i)));
+    }
+    write(count == 0 ? "]" : "\n  ]");
   }
-  write(count == 0 ? "]\n}\n" : "\n  ]\n}\n");
+  write("\n}\n");
 }
 
 }  // namespace kernspect

@@ -20,12 +20,20 @@ void add_finding(const Finding& finding, Json& document);
 Json describe_as_json(const Diagnostic& diagnostic);
 Json describe_as_json(std::span<const ThreadPlace> threads);
 Json describe_as_json(const Kernel& kernel, bool with_parameters);
+Json describe_as_json(const ModuleVariable& variable);
 Json describe_as_json(const Image& image);
 Json describe_as_json(const Statistics& statistics);
+
+struct JsonList {
+  std::string_view key;
+  size_t count = 0;
+  std::function<Json(size_t)> item;
+};
 
 // Writes `document` with one more key, a list. The items are made one by one, since those of a large
 // library would not fit in memory together.
 void write_with_list(const Json& document, std::string_view key, size_t count,
                      const std::function<Json(size_t)>& item, const TextSink& write);
+void write_with_lists(const Json& document, std::span<const JsonList> lists, const TextSink& write);
 
 }  // namespace kernspect

@@ -47,6 +47,29 @@ TensorBox read_box(const Saved& map) {
   return box;
 }
 
+std::shared_ptr<const Field> read_tree(const Saved& entry, const std::string& name) {
+  if (!entry.contains("kind")) return nullptr;
+  const JsonFile file(Blob::from_string(entry.dump()), "");
+  Diagnostics problems;
+  ObjectReader reader(file, file.root(), file.root_span(), problems);
+  auto layout = std::make_shared<const Field>(read_field(reader));
+  if (const Diagnostic* error = first_error(problems)) throw Error(error->code, {name}, "{}", error->message);
+  return layout;
+}
+
+ModuleVariable read_saved_variable(const Saved& entry, const std::string& name) {
+  ModuleVariable variable{.name = entry.at("name").get<std::string>(),
+                          .size = convert<uint64_t>(entry.at("size"), "size"),
+                          .type = parse_scalar_type(text_of(entry, "type")),
+                          .space = parse_variable_space(text_of(entry, "space")),
+                          .demangled = text_of(entry, "demangled"),
+                          .file = text_of(entry, "file"),
+                          .image = read<uint32_t>(entry, "image").value_or(0),
+                          .layout = read_tree(entry, name)};
+  variable.is_scalar = variable.type.has_value();
+  return variable;
+}
+
 Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& name) {
   const Saved sources = entry.value("sources", Saved::object());
   const auto fact = [&sources]<class T>(const char* key, const std::optional<T>& value) {
@@ -75,14 +98,7 @@ Parameter read_parameter(const Saved& entry, uint32_t index, const std::string& 
         {convert<uint32_t>(field.at("offset"), "offset"),
          parse_direction(text_of(field, "direction")).value_or(Direction::Unknown)});
   }
-  if (entry.contains("kind")) {
-    const JsonFile file(Blob::from_string(entry.dump()), "");
-    Diagnostics problems;
-    ObjectReader reader(file, file.root(), file.root_span(), problems);
-    parameter.layout = std::make_shared<const Field>(read_field(reader));
-    if (const Diagnostic* error = first_error(problems))
-      throw Error(error->code, {name}, "{}", error->message);
-  }
+  parameter.layout = read_tree(entry, name);
   return parameter;
 }
 
@@ -97,6 +113,7 @@ Kernel read_kernel(const Saved& entry, const std::string& name) {
                 kernel.name);
   }
   kernel.demangled = text_of(entry, "demangled");
+  kernel.image = read<uint32_t>(entry, "image").value_or(0);
   kernel.kind = *kind;
   kernel.target = *target;
   kernel.layout_target = parse_target(text_of(entry, "layout_target")).value_or(*target);
@@ -143,10 +160,10 @@ bool looks_like_json(const Blob& content) {
       .starts_with('{');
 }
 
-std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::string& name) {
+SavedInspection parse_saved_inspection(const Blob& content, const std::string& name) {
   constexpr int kKernelDepth = 2;
   constexpr int kDeepest = 200;
-  std::vector<Kernel> kernels;
+  SavedInspection saved;
   std::string top_key;
   // Each kernel is converted and dropped as soon as it is parsed, to keep memory small.
   const auto take_kernel = [&](int depth, Saved::parse_event_t event, Saved& value) {
@@ -157,9 +174,14 @@ std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::strin
     if (top_key == "format" && event == Saved::parse_event_t::value &&
         convert<uint32_t>(value, "format") > kDocumentFormat)
       throw Error(ErrorCode::InvalidFormat, {name}, "this inspection has a newer format; upgrade kernspect");
-    if (top_key != "kernels" || depth != kKernelDepth || event != Saved::parse_event_t::object_end)
-      return true;
-    kernels.push_back(read_kernel(value, name));
+    if (top_key == "variables" && depth == 1 && event == Saved::parse_event_t::array_start)
+      saved.variables.emplace();
+    if (depth != kKernelDepth || event != Saved::parse_event_t::object_end) return true;
+    if (top_key == "variables" && saved.variables) {
+      saved.variables->push_back(read_saved_variable(value, name));
+    } else if (top_key == "kernels") {
+      saved.kernels.push_back(read_kernel(value, name));
+    }
     return false;
   };
   try {
@@ -170,7 +192,7 @@ std::vector<Kernel> parse_saved_inspection(const Blob& content, const std::strin
   } catch (const std::range_error& error) {
     throw Error(ErrorCode::JsonSyntax, {name}, "{}", error.what());
   }
-  return kernels;
+  return saved;
 }
 
 }  // namespace kernspect

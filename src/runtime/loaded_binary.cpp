@@ -1,5 +1,7 @@
 #include "runtime/loaded_binary.hpp"
 
+#include <algorithm>
+
 #include "loader/open_image.hpp"
 
 namespace kernspect {
@@ -22,6 +24,33 @@ void add_new_warnings(const Diagnostics& more, Diagnostics& warnings, std::set<s
   }
 }
 
+// A variable that keeps its name, size and initialiser would keep its bytes, which are nonsense in another
+// type.
+std::set<std::string> report_variables(const std::vector<ModuleVariable>& old,
+                                       const std::vector<ModuleVariable>& now, std::vector<Change>& changes) {
+  std::map<std::string_view, std::vector<Change>> by_symbol;
+  const std::vector<Change> found = compare_variables(old, now);
+  for (const Change& change : found) by_symbol[change.kernel].push_back(change);
+  std::map<std::string_view, const ModuleVariable*> successors;
+  for (const ModuleVariable& variable : now) successors.emplace(variable.name, &variable);
+  std::set<std::string> afresh;
+  for (const ModuleVariable& variable : old) {
+    const auto successor = successors.find(variable.name);
+    if (successor == successors.end()) continue;
+    std::vector<Change>& own = by_symbol[variable.name];
+    const bool is_retyped = std::ranges::any_of(own, &Change::is_breaking);
+    if (!is_retyped && keeps_value(variable, *successor->second)) continue;
+    afresh.insert(variable.name);
+    own.push_back({.kind = "variable_reset",
+                   .message = fmt::format("it starts afresh, because its {} changed",
+                                          is_retyped ? "type" : "initial value"),
+                   .kernel = variable.name,
+                   .is_of_variable = true});
+  }
+  for (auto& [symbol, own] : by_symbol) std::ranges::move(own, std::back_inserter(changes));
+  return afresh;
+}
+
 }  // namespace
 
 // The modules of the next version, each paired with the one that it takes the place of.
@@ -35,13 +64,17 @@ class LoadedBinary::Succession {
     const uint32_t key = module_key(next_, image, *owner_.device_);
     const auto known = modules_.find(key);
     if (known != modules_.end()) {
-      if (is_free) modules_.emplace(key, OwnedModule{old.slot, known->second.loaded, anchor});
+      if (is_free)
+        modules_.emplace(key, OwnedModule{old.slot, known->second.loaded, anchor, known->second.variables});
       return known->second;
     }
     const std::shared_ptr<const LoadedModule> predecessor =
         is_free && handed_on_.insert(old.loaded.get()).second ? old.loaded : nullptr;
+    std::vector<ModuleVariable> variables = owner_.variables_around(next_, image);
+    std::set<std::string> afresh;
+    if (predecessor) afresh = report_variables(old.variables, variables, changes_);
     OwnedModule made{is_free ? old.slot : std::make_shared<ModuleSlot>(ModuleSlot{owner_.gate_}),
-                     owner_.load_module(next_, image, predecessor), anchor};
+                     owner_.load_module(next_, image, predecessor, afresh), anchor, std::move(variables)};
     if (predecessor && made.loaded != predecessor) handovers_.emplace_back(predecessor, made.loaded);
     return modules_.emplace(key, std::move(made))->second;
   }
@@ -55,11 +88,18 @@ class LoadedBinary::Succession {
   // Requires: the gate is held.
   void switch_slots() {
     for (const auto& [old, now] : handovers_) now->module->take_over(*old->module);
-    for (const auto& [image, old] : owner_.modules_) old.slot->current = nullptr;
-    for (const auto& [image, module] : modules_) module.slot->current = module.loaded;
+    for (const auto& [image, old] : owner_.modules_) {
+      old.slot->current = nullptr;
+      old.slot->variables.clear();
+    }
+    for (const auto& [image, module] : modules_) {
+      module.slot->current = module.loaded;
+      module.slot->variables = module.variables;
+    }
   }
 
   std::multimap<uint32_t, OwnedModule>& modules() { return modules_; }
+  const std::vector<Change>& changes_of_variables() const { return changes_; }
 
  private:
   const Image* find_successor(uint32_t image, const std::string& anchor) const {
@@ -80,6 +120,7 @@ class LoadedBinary::Succession {
   std::set<const ModuleSlot*> followed_;
   std::set<const LoadedModule*> handed_on_;
   std::vector<std::pair<std::shared_ptr<const LoadedModule>, std::shared_ptr<const LoadedModule>>> handovers_;
+  std::vector<Change> changes_;
 };
 
 LoadedBinary::LoadedBinary(std::shared_ptr<const Binary> binary, DeviceHold& device,
@@ -91,12 +132,20 @@ LoadedBinary::LoadedBinary(std::shared_ptr<const Binary> binary, DeviceHold& dev
   device.add_keeper(cache_);
 }
 
+std::vector<ModuleVariable> LoadedBinary::variables_around(const Binary& binary, const Image& image) const {
+  std::vector<ModuleVariable> variables;
+  for (const Image* part : binary.module_around(image, device_->demand()))
+    std::ranges::move(binary.variables_of(*part), std::back_inserter(variables));
+  return variables;
+}
+
 // Returns `predecessor` itself if the code has not changed, as when only a sidecar has.
 std::shared_ptr<const LoadedModule> LoadedBinary::load_module(
-    const Binary& binary, const Image& image, const std::shared_ptr<const LoadedModule>& predecessor) const {
+    const Binary& binary, const Image& image, const std::shared_ptr<const LoadedModule>& predecessor,
+    const std::set<std::string>& afresh) const {
   const std::vector<const Image*> images = binary.module_around(image, device_->demand());
   const Digest digest = digest_of_code(images, binary.config());
-  if (predecessor && predecessor->digest == digest) return predecessor;
+  if (predecessor && predecessor->digest == digest && afresh.empty()) return predecessor;
   const std::string name = images.size() > 1 ? binary.name() + "[linked]" : image_name(image, binary.name());
   const auto read = [&] {
     const std::shared_ptr<const OpenImage> open = binary.open_for_loading(images, device_->demand());
@@ -105,7 +154,8 @@ std::shared_ptr<const LoadedModule> LoadedBinary::load_module(
   };
   const auto loaded = std::make_shared<LoadedModule>(LoadedModule{
       device_, digest, cache_->acquire(device_, {digest, binary.location(), is_watched_, read})});
-  loaded->module = loaded->code->instantiate(name, {predecessor ? predecessor->module.get() : nullptr});
+  loaded->module =
+      loaded->code->instantiate(name, {predecessor ? predecessor->module.get() : nullptr, afresh});
   return loaded;
 }
 
@@ -132,9 +182,11 @@ std::shared_ptr<KernelSlot> LoadedBinary::kernel(std::string_view pattern) {
   const uint32_t key = module_key(*binary_, *chosen.image, *device_);
   auto module = modules_.find(key);
   if (module == modules_.end()) {
-    const std::shared_ptr<const LoadedModule> loaded = load_module(*binary_, *chosen.image, nullptr);
-    module = modules_.emplace(key, OwnedModule{std::make_shared<ModuleSlot>(ModuleSlot{gate_, loaded}),
-                                               loaded, chosen.kernel.name});
+    const std::shared_ptr<const LoadedModule> loaded = load_module(*binary_, *chosen.image, nullptr, {});
+    const std::vector<ModuleVariable> variables = variables_around(*binary_, *chosen.image);
+    module =
+        modules_.emplace(key, OwnedModule{std::make_shared<ModuleSlot>(ModuleSlot{gate_, loaded, variables}),
+                                          loaded, chosen.kernel.name, variables});
   } else {
     cache_->count_hit();
   }
@@ -165,6 +217,7 @@ Reloaded LoadedBinary::replace(std::shared_ptr<const Binary> next) {
     add_new_warnings(versions.back()->warnings, result.warnings, seen_warnings);
   }
   for (const auto& [image, module] : modules_) succession.add_idle(image, module);
+  std::ranges::copy(succession.changes_of_variables(), std::back_inserter(result.changes));
 
   // The old version ends up in `versions` and `succession`, which go only after the gate is released.
   const std::lock_guard gate(*gate_);

@@ -13,7 +13,7 @@
 namespace kernspect {
 
 struct Reloaded {
-  std::vector<Change> changes;  // of the kernels that are in use
+  std::vector<Change> changes;  // of the kernels that are in use, and of the variables of their modules
   Diagnostics warnings;
 };
 
@@ -36,12 +36,15 @@ class LoadedBinary {
     std::shared_ptr<ModuleSlot> slot;
     std::shared_ptr<const LoadedModule> loaded;  // the slot's current one, to be read without the gate
     std::string anchor;  // one of its kernels, by which its image is found again after a reload
+    std::vector<ModuleVariable> variables;  // the slot's, likewise
   };
 
   class Succession;
 
-  std::shared_ptr<const LoadedModule> load_module(
-      const Binary& binary, const Image& image, const std::shared_ptr<const LoadedModule>& predecessor) const;
+  std::shared_ptr<const LoadedModule> load_module(const Binary& binary, const Image& image,
+                                                  const std::shared_ptr<const LoadedModule>& predecessor,
+                                                  const std::set<std::string>& afresh) const;
+  std::vector<ModuleVariable> variables_around(const Binary& binary, const Image& image) const;
   const OwnedModule& module_of(const LoadedKernel& kernel) const;
   std::shared_ptr<const LoadedKernel> prepare(ChosenKernel chosen, const OwnedModule& module) const;
 

@@ -13,9 +13,15 @@ struct ElementClaim {
   std::optional<ScalarType> type = {};
 };
 
+// `name` is a symbol or a C++ name, as choose_variable takes it.
 // Throws if there is no such variable, or if it contradicts `claim`. So does each use of the result, since a
 // reload may remove the variable or change its type.
 std::shared_ptr<const Buffer> find_variable(const KernelSlot& kernel, const std::string& name,
                                             std::optional<ElementClaim> claim);
+
+// What the newest version of the kernel's module says of one variable, or of all. The first throws as
+// find_variable does.
+ModuleVariable describe_variable(const KernelSlot& kernel, const std::string& name);
+std::vector<ModuleVariable> list_variables(const KernelSlot& kernel);
 
 }  // namespace kernspect

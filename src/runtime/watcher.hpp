@@ -1,9 +1,13 @@
 // Hot reload. A change counts once the file and its sidecars have held still, and then either all
 // of the file's kernels are replaced or none is. It polls, which works on every file system.
+//
+// A `.cu` file counts together with the headers that it included when it was last compiled. nvcc runs beside
+// the program, so a poll never waits for it, and a later poll finds its result.
 #pragma once
 
 #include <chrono>
 
+#include "loader/source_file.hpp"
 #include "runtime/loaded_binary.hpp"
 
 namespace kernspect {
@@ -57,12 +61,18 @@ class Watcher {
     Version seen;
     Clock::time_point seen_since;
     std::string stamp;  // the files' sizes and times when they were last read, if those can be trusted
+
+    // Of a source file.
+    std::vector<std::string> inputs;     // itself and its headers
+    std::unique_ptr<SourceBuild> build;  // of the version that was seen
   };
 
-  static Version read_version(const std::string& path, Blob& content);
+  static Version read_version(const std::string& path, const File& file, Blob& content);
+  void start_build(File& file) const;
+  bool follow_inputs(File& file) const;
   std::string location_of(const std::string& name) const;
   std::string spelling_of(const std::string& name) const;
-  std::shared_ptr<const Binary> open(const std::string& name, const Blob& content) const;
+  std::shared_ptr<const Binary> open(const std::string& name, File& file, const Blob& content) const;
   void find_new_files(bool is_first);
   std::optional<ReloadEvent> poll_file(const std::string& name, File& file);
   ReloadEvent reload(const std::string& name, File& file, const Blob& content);
@@ -70,6 +80,7 @@ class Watcher {
   std::string path_;
   std::string location_;  // the same, as an absolute path
   bool is_folder_;
+  bool is_source_;
   Config config_;
   std::shared_ptr<DeviceHold> device_;
   std::shared_ptr<ModuleCache> cache_;

@@ -15,20 +15,19 @@ Json semantic_of(const Parameter& parameter) {
   return parameter.direction.is(Direction::Out) ? Json("output_buffer") : Json();
 }
 
-Json describe_parameter(const Parameter& parameter) {
+Json describe_parameter(const Parameter& parameter, ImageKind kind) {
   Json entry = {
       {"index", parameter.index}, {"name", name_of(parameter)}, {"description", parameter.description}};
-  if (parameter.ptx_type.empty()) {
-    entry["size"] = parameter.size;
-  } else {
-    entry["ptx_type"] = parameter.ptx_type;
-  }
-  if (parameter.layout) {
+  if (!parameter.ptx_type.empty()) entry["ptx_type"] = parameter.ptx_type;
+  if (parameter.ptx_type.empty() || parameter.layout) entry["size"] = parameter.size;
+  // Other code gives these itself, and they may differ from one GPU to the next.
+  if (parameter.layout && kind == ImageKind::Riscv) {
     entry["offset"] = or_null(parameter.offset);
     entry["value_alignment"] = or_null(parameter.value_alignment.value());
   }
   entry["is_pointer"] = or_null(parameter.is_pointer.value());
-  if (parameter.knows_sign()) entry["type"] = to_string(*parameter.type);
+  const bool is_signless_enum = parameter.type && parameter.layout && parameter.layout->is_signless;
+  if (parameter.knows_sign() || is_signless_enum) entry["type"] = to_string(*parameter.type);
   if (!parameter.is_pointer.is(false)) {
     entry["alignment"] = or_null(parameter.alignment.value());
     entry["element_type"] = text_or_null(parameter.element_type.value());
@@ -68,7 +67,7 @@ Json describe_for_sidecar(const Kernel& kernel) {
   entry["parameters"] = Json::array();
   for (const Parameter& parameter : kernel.parameters) {
     if (!is_filled_by_runtime(kernel, parameter))
-      entry["parameters"].push_back(describe_parameter(parameter));
+      entry["parameters"].push_back(describe_parameter(parameter, kernel.kind));
   }
   return entry;
 }

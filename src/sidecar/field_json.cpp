@@ -8,9 +8,44 @@
 namespace kernspect {
 namespace {
 
+Json describe_enumerators(const Field& field) {
+  Json list = Json::array();
+  for (const Enumerator& each : field.enumerators) {
+    const Json value =
+        field.type == ScalarType::U64 ? Json(static_cast<uint64_t>(each.value)) : Json(each.value);
+    list.push_back({{"name", each.name}, {"value", value}});
+  }
+  return list;
+}
+
+void read_details(ObjectReader& in, Field& field) {
+  Stated<std::string> type_name;
+  Stated<bool> is_signless, points_to_const;
+  Stated<std::vector<ObjectReader>> enumerators;
+  in.read("type_name", type_name);
+  in.read("signless", is_signless);
+  in.read("points_to_const", points_to_const);
+  in.read_objects("enumerators", enumerators);
+  field.type_name = *type_name;
+  field.is_signless = *is_signless;
+  field.points_to_const = *points_to_const;
+  for (ObjectReader& each : enumerators.value) {
+    Stated<std::string> name;
+    Stated<int64_t> value;
+    each.read("name", name);
+    each.read("value", value);
+    if (!name || !value) each.report(each.where(), R"(an enumerator needs a "name" and a "value")");
+    field.enumerators.push_back({*name, *value});
+  }
+}
+
 void add_contents(const Field& field, Json& entry) {
   entry["kind"] = to_string(field.kind);
   entry["cpp_type"] = field.cpp_type;
+  if (!field.type_name.empty()) entry["type_name"] = field.type_name;
+  if (!field.enumerators.empty()) entry["enumerators"] = describe_enumerators(field);
+  if (field.is_signless) entry["signless"] = true;
+  if (field.points_to_const) entry["points_to_const"] = true;
   if (!field.problem.empty()) entry["problem"] = field.problem;
   if (field.is_word_sized) entry["word_sized"] = true;
   if (field.is_sequence()) entry["count"] = field.count;
@@ -66,6 +101,7 @@ Field read_contents(ObjectReader& in) {
   Field field{.kind = *parsed, .size = *size, .cpp_type = *cpp_type, .problem = *problem, .count = *count};
   if (type) field.type = *type;
   field.is_word_sized = *word_sized;
+  read_details(in, field);
   read_children(in, field);
   check_contents(in, field);
   field.alignment = alignment ? Alignment::exactly(*alignment) : Alignment{1, alignment_at(field.size)};
@@ -94,6 +130,40 @@ Json describe_field(const Field& field) {
 void add_field_tree(const Parameter& parameter, Json& entry) {
   add_contents(*parameter.layout, entry);
   if (parameter.host_layout) entry["host"] = describe_field(*parameter.host_layout);
+}
+
+void add_field_tree(const Field& layout, Json& entry) {
+  if (layout.kind == FieldKind::Pointer && layout.type) entry["element_type"] = to_string(*layout.type);
+  add_contents(layout, entry);
+}
+
+Json describe_as_json(const DescribedCode& code) {
+  Json variables = Json::array();
+  for (const auto& [name, layout] : code.variables) {
+    Json& entry = variables.emplace_back(describe_field(*layout));
+    entry["name"] = name;
+    entry.erase("offset");
+  }
+  return {{"digests", code.digests}, {"variables", std::move(variables)}};
+}
+
+DescribedCode read_described_code(ObjectReader& document) {
+  Stated<std::vector<ObjectReader>> object;
+  document.read_object(kDescribedCodeKey, object);
+  if (!object) return {};
+  ObjectReader& in = object.value.front();
+  Stated<std::vector<std::string>> digests;
+  Stated<std::vector<ObjectReader>> variables;
+  in.read_expressions("digests", digests);
+  in.read_objects("variables", variables);
+  in.finish({});
+  DescribedCode code{.digests = {(*digests).begin(), (*digests).end()}, .where = digests.where};
+  for (ObjectReader& each : variables.value) {
+    Field layout = read_field(each);
+    const std::string name = layout.name;
+    code.variables[name] = {true, std::move(layout), each.where()};
+  }
+  return code;
 }
 
 Field read_field(ObjectReader& in) {

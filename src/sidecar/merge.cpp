@@ -5,7 +5,9 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "model/field_changes.hpp"
 #include "model/source_kernel.hpp"
+#include "model/typed_parameter.hpp"
 #include "sidecar/rule.hpp"
 
 namespace kernspect {
@@ -21,7 +23,11 @@ class KernelMerger {
     kernel_.is_from_triton |= sidecar_.is_for_triton;
     merge_scratch();
     const std::vector<const SidecarParameter*> stated = match_parameters();
-    merge_layouts(stated);
+    if (kernel_.kind == ImageKind::Riscv) {
+      merge_layouts(stated);
+    } else {
+      merge_trees(stated);
+    }
     for (size_t i = 0; i < stated.size(); ++i) {
       if (stated[i] != nullptr)
         append(diagnostics_, merge_parameter(*stated[i], kernel_.parameters[i], kernel_, binary_));
@@ -100,6 +106,27 @@ class KernelMerger {
              fmt::format("parameter {} of {} is not described", parameter.index, binary_));
     }
     return stated;
+  }
+
+  // The code has placed each parameter already, so a tree only has to fit.
+  void merge_trees(const std::vector<const SidecarParameter*>& stated) {
+    for (size_t i = 0; i < stated.size(); ++i) {
+      if (stated[i] == nullptr || !stated[i]->layout) continue;
+      const SidecarParameter& entry = *stated[i];
+      Parameter& parameter = kernel_.parameters[i];
+      const std::string name = entry.name ? printable(*entry.name) : name_of(parameter);
+      std::optional<std::string> problem;
+      if (parameter.layout) {
+        const std::vector<FieldChange> changes = compare_fields(*entry.layout, *parameter.layout, name);
+        const auto breaking = std::ranges::find_if(changes, &FieldChange::is_breaking);
+        if (breaking != changes.end()) problem = breaking->message;
+      } else if ((*entry.layout).size == parameter.size) {  // merge_parameter reports another size
+        problem = find_contradiction(*entry.layout, parameter, name);
+        if (!problem) add_layout(parameter, *entry.layout, Source::Sidecar);
+      }
+      if (problem) report(entry.where, fmt::format("these fields do not fit {}: {}", binary_, *problem));
+      if (entry.host_layout) parameter.host_layout = std::make_shared<const Field>(*entry.host_layout);
+    }
   }
 
   // A sidecar may settle an alignment that debug information leaves open, and so the offsets after it.

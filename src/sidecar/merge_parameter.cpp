@@ -137,7 +137,8 @@ class ParameterMerger {
         !parameter_.type ||
         (parameter_.knows_sign() ? *parameter_.type == *type : same_but_for_sign(*parameter_.type, *type));
     if (!agrees) return differ(type.where, to_string(*type), to_string(*parameter_.type));
-    if (!parameter_.knows_sign()) parameter_.type = {*type, Source::Sidecar};
+    const bool is_signless = stated_.layout && (*stated_.layout).is_signless;
+    if (!parameter_.knows_sign() && !is_signless) parameter_.type = {*type, Source::Sidecar};
   }
 
   // Triton's types are right even where its code handles floats as bits.

@@ -85,6 +85,12 @@ void ObjectReader::read(const std::string& key, Stated<uint32_t>& out) {
   read_as(key, out, "a whole number from 0 to 4294967295", to_count);
 }
 
+void ObjectReader::read(const std::string& key, Stated<int64_t>& out) {
+  read_as(key, out, "a whole number", [](const Json& value) {
+    return value.is_number_integer() ? std::optional(value.get<int64_t>()) : std::nullopt;
+  });
+}
+
 void ObjectReader::read(const std::string& key, Stated<Dim3>& out) {
   read_as(key, out, "one to three whole numbers above 0", to_dims);
 }

@@ -19,6 +19,7 @@ class ObjectReader {
   void read(const std::string& key, Stated<std::string>& out);
   void read(const std::string& key, Stated<bool>& out);
   void read(const std::string& key, Stated<uint32_t>& out);
+  void read(const std::string& key, Stated<int64_t>& out);  // A value of 2^63 or more wraps around.
   void read(const std::string& key, Stated<Dim3>& out);
   void read(const std::string& key, Stated<ScalarType>& out);
   void read(const std::string& key, Stated<Direction>& out);

@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "model/field_changes.hpp"
 #include "sidecar/describe.hpp"
 #include "sidecar/dialect.hpp"
 #include "sidecar/field_json.hpp"
@@ -20,6 +21,18 @@ bool has_value(const Json& object, const std::string& key) {
 SidecarKernel parse_entry(const Json& entry) {
   Sidecar sidecar = parse_sidecar(Blob::from_string(entry.dump()), "");
   return sidecar.kernels.empty() ? SidecarKernel{} : std::move(sidecar.kernels.front());
+}
+
+Stated<Field> stated_tree(const Json& parameter) {
+  return (*parse_entry({{"parameters", Json::array({parameter})}}).parameters).front().layout;
+}
+
+void copy_or_erase(Json& entry, const Json& fresh, const char* key) {
+  if (fresh.contains(key)) {
+    entry[key] = fresh[key];
+  } else {
+    entry.erase(key);
+  }
 }
 
 // "In" becomes "in", and "float" becomes "f32", as the schema has them.
@@ -53,9 +66,23 @@ Kernel without_guesses(Kernel kernel) {
 
 class Refresher {
  public:
-  explicit Refresher(const std::vector<Kernel>& kernels) : kernels_(kernels) {}
+  // With `is_stale`, the types in the old file are of other code, so none of them may stay.
+  Refresher(const std::vector<Kernel>& kernels, const DescribedCode& code, bool is_stale)
+      : kernels_(kernels), code_(code), is_stale_(is_stale) {}
 
-  Json refresh(const Json& old) {
+  Json refresh(Json old) {
+    old.erase(kDescribedCodeKey);
+    Json document = refresh_kernels(old);
+    if (!code_.digests.empty() || !code_.variables.empty())
+      document[kDescribedCodeKey] = describe_as_json(code_);
+    if (code_.digests.empty() && !code_.variables.empty()) document[kDescribedCodeKey].erase("digests");
+    return document;
+  }
+
+  std::vector<std::string> take_changes() { return std::move(changes_); }
+
+ private:
+  Json refresh_kernels(const Json& old) {
     Json document = {{"document", "sidecar"}, {"format", kSidecarFormat}};
     const bool is_list = has_value(old, "kernels");
     Json entries = is_list ? old["kernels"] : Json::array();
@@ -76,9 +103,6 @@ class Refresher {
     return document;
   }
 
-  std::vector<std::string> take_changes() { return std::move(changes_); }
-
- private:
   void translate(Json& entry) {
     for (const auto& [theirs, ours] : kRenamedKeys) {
       if (!entry.contains(theirs)) continue;
@@ -96,7 +120,8 @@ class Refresher {
     if (entries.size() == 1 && kernels_.size() == 1) return refresh_kernel(entries.front(), kernels_.front());
     Json kept = Json::array();
     const KernelsByName by_name(kernels_);
-    std::vector<bool> is_described(kernels_.size());
+    std::vector<bool> has_own_entry(kernels_.size());
+    std::vector<bool> is_shared(kernels_.size());
     for (Json& entry : entries) {
       const std::string name = has_value(entry, "name") ? entry["name"].get<std::string>() : "";
       const std::span<const size_t> meant = by_name.find(name);
@@ -108,13 +133,18 @@ class Refresher {
       }
       // An entry for all of a template's instances can only hold what they share.
       if (meant.size() == 1) refresh_kernel(entry, kernels_[meant[0]]);
-      for (const size_t index : meant) is_described[index] = true;
+      for (const size_t index : meant) (meant.size() == 1 ? has_own_entry : is_shared)[index] = true;
       kept.push_back(entry);
     }
+    // Types need an entry for each instance. Those come first, so that what a person wrote for all of them
+    // wins.
+    Json instances = Json::array();
     for (size_t i = 0; i < kernels_.size(); ++i) {
-      if (!is_described[i]) kept.push_back(describe_for_sidecar(kernels_[i]));
+      if (!has_own_entry[i] && (!is_shared[i] || !code_.digests.empty()))
+        (is_shared[i] ? instances : kept).push_back(describe_for_sidecar(kernels_[i]));
     }
-    entries = std::move(kept);
+    instances.insert(instances.end(), kept.begin(), kept.end());
+    entries = std::move(instances);
   }
 
   void correct(Json& entry, const std::string& key, const Json& fresh, std::string_view owner) {
@@ -147,11 +177,10 @@ class Refresher {
                 {"name", "ptx_version", "target_sm", "target_arch", "max_threads", "req_threads",
                  "shared_memory_static", "uses_dynamic_shared", "shared_memory_dynamic"});
     // Only an entry that is marked as unreviewed may hold guesses. In any other they would pass for declared.
-    const bool takes_guesses =
-        entry.value("generated", Json()) == true && entry.value("needs_review", Json()) == true;
+    is_unreviewed_ = entry.value("generated", Json()) == true && entry.value("needs_review", Json()) == true;
     if (kernel.has_signature)
       refresh_parameters(
-          entry, (takes_guesses ? fresh : describe_for_sidecar(without_guesses(kernel)))["parameters"],
+          entry, (is_unreviewed_ ? fresh : describe_for_sidecar(without_guesses(kernel)))["parameters"],
           kernel);
     if (changes_.size() > changes_before) entry["needs_review"] = true;
   }
@@ -205,17 +234,50 @@ class Refresher {
   // A field tree is the compiler's work, so one that is out of date is replaced whole.
   void refresh_tree(Json& entry, const Json& fresh, const Parameter& parameter, const std::string& owner) {
     if (!parameter.layout) return;
-    const Stated<Field> stated =
-        (*parse_entry({{"parameters", Json::array({entry})}}).parameters).front().layout;
+    const Stated<Field> stated = stated_tree(entry);
     if (stated && have_same_layout(*stated, *parameter.layout)) return;
     if (stated) changes_.push_back(fmt::format("{}: its fields have changed", owner));
-    for (const char* key : kTreeKeys)
-      fresh.contains(key) ? void(entry[key] = fresh[key]) : void(entry.erase(key));
+    for (const char* key : kTreeKeys) copy_or_erase(entry, fresh, key);
+  }
+
+  // Beside NVIDIA's and AMD's code, the names within a tree matter too, and so does the parameter's own.
+  void refresh_types(Json& entry, const Json& fresh, const Parameter& parameter, const std::string& owner) {
+    const std::string name = has_value(entry, "name") ? entry["name"].get<std::string>() : "";
+    const bool had_tree = entry.contains("kind") && entry.contains("cpp_type");
+    const bool is_placeholder = name.empty() || name == fmt::format("param_{}", parameter.index);
+    if (parameter.name && parameter.name.source() == Source::Dwarf && is_placeholder)
+      entry["name"] = fresh["name"];
+    if (had_tree && is_stale_ && is_unreviewed_ && !is_placeholder && name != name_of(parameter))
+      correct(entry, "name", fresh, owner);
+    if (!parameter.layout && !(had_tree && is_stale_)) return;
+    if (had_tree) report_tree(entry, parameter, owner);
+    for (const char* key : kTreeKeys) copy_or_erase(entry, fresh, key);
+    // The root of a tree shares these keys with its parameter.
+    for (const char* key : {"size", "is_pointer", "type", "element_type"}) {
+      const bool is_theirs = has_value(entry, key) && (!had_tree || !has_value(fresh, key)) &&
+                             !(had_tree && is_stale_ && is_unreviewed_);
+      if (!is_theirs) copy_or_erase(entry, fresh, key);
+    }
+    // A tree takes only the plain spellings of a type, and not "float*".
+    if (has_value(entry, "type") && !parse_scalar_type(entry["type"].get<std::string>()))
+      correct(entry, "type", fresh, owner);
+  }
+
+  void report_tree(const Json& entry, const Parameter& parameter, const std::string& owner) {
+    const Stated<Field> stated = stated_tree(entry);
+    if (!parameter.layout)
+      return changes_.push_back(fmt::format("{}: its fields are no longer known", owner));
+    for (const FieldChange& change : compare_fields(*stated, *parameter.layout, name_of(parameter)))
+      changes_.push_back(fmt::format("{}: {}", owner, change.message));
   }
 
   Json refresh_parameter(Json entry, const Json& fresh, const Parameter& parameter, const Kernel& kernel) {
     const std::string owner = fmt::format("{}, parameter {}", kernel.name, parameter.index);
-    refresh_tree(entry, fresh, parameter, owner);
+    if (kernel.kind == ImageKind::Riscv) {
+      refresh_tree(entry, fresh, parameter, owner);
+    } else {
+      refresh_types(entry, fresh, parameter, owner);
+    }
     if (has_value(entry, "index") && entry["index"] != parameter.index) correct(entry, "index", fresh, owner);
     for (const char* key :
          {"size", "offset", "value_alignment", "ptx_type", "is_pointer", "type", "element_type", "direction",
@@ -232,6 +294,9 @@ class Refresher {
   }
 
   const std::vector<Kernel>& kernels_;
+  const DescribedCode& code_;
+  bool is_stale_;
+  bool is_unreviewed_ = false;  // the entry that is being refreshed
   std::vector<std::string> changes_;
 };
 
@@ -252,20 +317,32 @@ std::string unused_backup_path(const std::string& path) {
 
 }  // namespace
 
-RefreshResult refresh_sidecar(const std::string& binary, const std::vector<Kernel>& kernels) {
+RefreshResult refresh_sidecar(const std::string& binary, const std::vector<Kernel>& kernels,
+                              DescribedCode code,
+                              const std::function<std::set<std::string>()>& list_digests) {
   RefreshResult result{.path = choose_path(binary)};
-  Refresher refresher(kernels);
   if (!file_exists(result.path)) {
-    write_file(result.path, {as_bytes(format_json(refresher.refresh(Json::object())) + "\n")});
+    write_file(result.path,
+               {as_bytes(format_json(Refresher(kernels, code, false).refresh(Json::object())) + "\n")});
     result.action = RefreshResult::Action::Created;
     return result;
   }
 
   const Blob content = read_file(result.path);
-  const Sidecar old = parse_sidecar(content, result.path);
+  const SidecarFile old_file(content, result.path);
+  const Sidecar old = old_file.read_all();
   if (const Diagnostic* error = first_error(old.diagnostics)) throw Error(*error);
   if (old.owner != SidecarOwner::Ours)
     throw Error(ErrorCode::WriteFailed, {result.path}, "this is not a sidecar, so it is left alone");
+  const DescribedCode& before = old_file.described_code();
+  const bool is_stale = !before.digests.empty() && before.digests != list_digests();
+  if (is_stale && code.digests.empty()) throw Error(stale_sidecar(before, file_name(binary)));
+  // The types of a library may come from several sources, one after the other.
+  if (!is_stale) {
+    code.digests.insert(before.digests.begin(), before.digests.end());
+    code.variables.insert(before.variables.begin(), before.variables.end());
+  }
+  Refresher refresher(kernels, code, is_stale);
   const JsonFile file(content, result.path);
   const std::string text = file.rewritten(refresher.refresh(file.root()));
   if (text == decode_text(content, result.path).text()) return result;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "sidecar/field_json.hpp"
 #include "sidecar/read_entry.hpp"
 #include "sidecar/triton.hpp"
 
@@ -32,6 +33,7 @@ struct SidecarFile::Content {
   std::optional<SidecarKernel> only_entry = {};  // of a file with no list
   std::vector<std::optional<std::string>> names = {};
   std::unordered_multimap<std::optional<std::string>, size_t> by_name = {};
+  DescribedCode code = {};
 
   void read_ours(ObjectReader& in) {
     Stated<std::string> document;
@@ -45,6 +47,7 @@ struct SidecarFile::Content {
           fmt::format("this sidecar has format {}, but the newest known is {}; upgrade kernspect", *format,
                       kSidecarFormat));
     }
+    code = read_described_code(in);
     in.read_objects("kernels", list);
     if (!list) {
       only_entry = read_entry(in);
@@ -95,6 +98,10 @@ bool SidecarFile::is_plainly_sidecar() const {
 
 const Diagnostics& SidecarFile::diagnostics() const {
   return content_->diagnostics;
+}
+
+const DescribedCode& SidecarFile::described_code() const {
+  return content_->code;
 }
 
 size_t SidecarFile::entry_count() const {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "sidecar/sidecar.hpp"
+#include "sidecar/described_code.hpp"
 
 namespace kernspect {
 
@@ -22,6 +22,8 @@ class SidecarFile {
 
   // Those that concern no one entry of a list.
   const Diagnostics& diagnostics() const;
+
+  const DescribedCode& described_code() const;
 
   size_t entry_count() const;
   const std::optional<std::string>& name_of(size_t entry) const;

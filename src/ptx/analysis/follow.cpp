@@ -227,10 +227,11 @@ class Activation {
         evidence_.add(seen.touched, origins_.unite(source.bases, source.influences));
       const bool is_as_loaded =
           !source.is_partial && source.influences == 0 && source.number == LowBits::exactly(0);
+      // A load from the frame at an unknown offset has all that the frame holds as its bases.
+      const bool is_one_value = origins_.members(source.bases).size() * sizeof(uint32_t) == bytes_of(type);
       const bool changes_kind =
           instruction.opcode != Opcode::Cvt || is_float(type) || is_float(instruction.type());
-      if (computes && changes_kind && is_as_loaded && bytes_of(type) >= sizeof(uint32_t))
-        evidence_.add(seen.whole, source.bases);
+      if (computes && changes_kind && is_as_loaded && is_one_value) evidence_.add(seen.whole, source.bases);
     }
   }
 

@@ -1,0 +1,150 @@
+#include "loader/declared_types.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "formats/amdgpu.hpp"
+#include "formats/cubin_variables.hpp"
+#include "model/cpp_name.hpp"
+#include "model/source_kernel.hpp"
+#include "model/typed_parameter.hpp"
+#include "ptx/signature.hpp"
+
+namespace kernspect {
+namespace {
+
+Diagnostic warning_about(const std::string& file, std::string message) {
+  return {Severity::Warning, ErrorCode::ValidationFailed, {file}, std::move(message)};
+}
+
+Diagnostic types_are_unknown(const std::string& file, const Error& error) {
+  return warning_about(file, "source types are unknown: " + error.diagnostic().message);
+}
+
+// nvcc leaves out a __grid_constant__ parameter that is never used. The others keep their order, so each is
+// placed as early as the sizes allow, and then as late. Where both agree, its place is sure.
+std::vector<std::optional<size_t>> place_by_size(std::span<const SourceDeclaration> declared,
+                                                 std::span<const Parameter> parameters) {
+  const auto fits = [&](size_t declaration, size_t position) {
+    const SourceDeclaration& each = declared[declaration];
+    return !each.is_known || each.type.size == parameters[position].size;
+  };
+  std::vector<std::optional<size_t>> places;
+  for (size_t position = 0; position < parameters.size() && places.size() < declared.size(); ++position) {
+    if (fits(places.size(), position)) places.emplace_back(position);
+  }
+  if (places.size() < declared.size()) return {};
+  for (size_t position = parameters.size(), left = declared.size(); position-- > 0 && left > 0;) {
+    if (fits(left - 1, position) && places[--left] != position) places[left].reset();
+  }
+  return places;
+}
+
+// Other languages' debug information may describe a function before its compiler rewrote the parameters.
+std::vector<std::optional<size_t>> place_declarations(const DeclaredFunction& function,
+                                                      const Kernel& kernel) {
+  const auto hidden = std::ranges::find(kernel.parameters, true, &Parameter::is_hidden);
+  const std::span<const Parameter> parameters(kernel.parameters.begin(), hidden);
+  if (!function.is_from_nvcc && function.parameters.size() != parameters.size()) return {};
+  return place_by_size(function.parameters, parameters);
+}
+
+// "param_1" means the second parameter, whatever any is called.
+bool is_usable_name(const std::string& name) {
+  return !name.empty() && !parse_unsigned(name.starts_with("param_") ? name.substr(6) : name);
+}
+
+// These are strings, tables of virtual functions, and the like.
+bool is_compilers_own(const ModuleVariable& variable) {
+  constexpr auto kSymbols = std::to_array<std::string_view>({"$", "_$", ".", "llvm.", "_ZT", "_ZG"});
+  constexpr auto kNames = std::to_array<std::string_view>({"cuda::std::", "thrust::", "__"});
+  const std::string& name = variable.display_name();
+  const auto starts_symbol = [&](std::string_view start) { return variable.name.starts_with(start); };
+  const auto starts_name = [&](std::string_view start) { return name.starts_with(start); };
+  return std::ranges::any_of(kSymbols, starts_symbol) || std::ranges::any_of(kNames, starts_name);
+}
+
+std::vector<ModuleVariable> read_bare_variables(const Image& image, const OpenImage& open,
+                                                const std::string& name) {
+  if (image.kind == ImageKind::Cubin) return read_cubin_variables(ByteReader(open.content.bytes(), name));
+  if (image.kind == ImageKind::Amdgpu) return read_amdgpu_variables(ByteReader(open.content.bytes(), name));
+  std::vector<ModuleVariable> variables;
+  if (!open.module) return variables;
+  for (const ptx::Variable& variable : open.module->variables) {
+    if (variable.is_device_memory()) variables.push_back(ptx::describe_variable(variable));
+  }
+  return variables;
+}
+
+void add_declared_type(const SourceTypes& types, const std::string& name, ModuleVariable& variable,
+                       Diagnostics& warnings) {
+  std::optional<SourceDeclaration> declared = types.find_variable(variable.name);
+  if (declared && !declared->is_known) {
+    warnings.push_back(warning_about(name, fmt::format("the type of the variable '{}' is unknown: {}",
+                                                       variable.display_name(), declared->type.problem)));
+  } else if (declared && declared->type.size == variable.size &&
+             declared->type.kind != FieldKind::Unsupported) {
+    add_layout(variable, std::move(declared->type));
+  }
+}
+
+}  // namespace
+
+Diagnostics add_declared_types(const SourceTypes& types, const std::string& name, Kernel& kernel) {
+  std::optional<DeclaredFunction> function;
+  try {
+    function = types.find_kernel(kernel.name);
+  } catch (const Error& error) {
+    return {types_are_unknown(name, error)};
+  }
+  if (!function) return {};
+  const std::vector<std::optional<size_t>> places = place_declarations(*function, kernel);
+  std::vector<Field> fields;
+  for (SourceDeclaration& declared : function->parameters) fields.push_back(std::move(declared.type));
+  number_namesakes(fields);
+  Diagnostics warnings;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const std::optional<size_t> place = places[i];
+    if (!place) continue;
+    Parameter& parameter = kernel.parameters[*place];
+    if (is_usable_name(fields[i].name)) parameter.name.fill_from({fields[i].name, Source::Dwarf});
+    if (!function->parameters[i].is_known) {
+      warnings.push_back(
+          warning_about(name, fmt::format("in kernel '{}', the type of '{}' is unknown: {}",
+                                          kernel.display_name(), name_of(parameter), fields[i].problem)));
+    } else if (fields[i].kind != FieldKind::Unsupported) {
+      add_layout(parameter, std::move(fields[i]), Source::Dwarf);
+    }
+  }
+  return warnings;
+}
+
+void add_layout(ModuleVariable& variable, Field layout) {
+  assert(layout.size == variable.size);
+  layout.name.clear();
+  const Field* element = &layout;
+  while (element->is_sequence()) element = &element->fields.front();
+  variable.is_scalar = layout.kind == FieldKind::Scalar || layout.kind == FieldKind::Pointer;
+  if (element->kind != FieldKind::Pointer)
+    variable.type = element->kind == FieldKind::Scalar ? element->type : std::nullopt;
+  variable.layout = std::make_shared<const Field>(std::move(layout));
+}
+
+std::vector<ModuleVariable> read_variables(const Image& image, const OpenImage& open, const std::string& name,
+                                           Diagnostics& warnings) {
+  std::vector<ModuleVariable> variables = read_bare_variables(image, open, name);
+  for (ModuleVariable& variable : variables) {
+    variable.image = image.index;
+    variable.demangled = demangle_data_name(variable.name).value_or("");
+  }
+  std::erase_if(variables, is_compilers_own);
+  if (!open.types) return variables;
+  try {
+    for (ModuleVariable& variable : variables) add_declared_type(*open.types, name, variable, warnings);
+  } catch (const Error& error) {
+    warnings.push_back(types_are_unknown(name, error));
+  }
+  return variables;
+}
+
+}  // namespace kernspect
