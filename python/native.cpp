@@ -3,6 +3,8 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
+
 using namespace kernspect;
 
 namespace {
@@ -34,9 +36,19 @@ nb::tuple describe_dlpack(const nb::capsule& capsule) {
                         tensor.device.device_id, versioned != nullptr ? versioned->flags : 0);
 }
 
+std::vector<const char*> to_c_list(const std::vector<std::string>& texts) {
+  std::vector<const char*> list(texts.size() + 1);
+  std::ranges::transform(texts, list.begin(), [](const std::string& text) { return text.c_str(); });
+  return list;
+}
+
 Loader make_loader(const std::string& arch, const std::string& kind, const std::string& max_ptx_version,
                    uint32_t max_registers, uint64_t max_shared, bool validate, bool optimize, bool sidecar,
-                   std::optional<uint32_t> image, const std::string& file, uint64_t cache_bytes) {
+                   std::optional<uint32_t> image, const std::string& file, uint64_t cache_bytes,
+                   const std::vector<std::string>& include_folders,
+                   const std::vector<std::string>& definitions) {
+  const std::vector<const char*> folders = to_c_list(include_folders);
+  const std::vector<const char*> macros = to_c_list(definitions);
   return Loader({.arch = detail::or_null(arch),
                  .kind = detail::or_null(kind),
                  .max_ptx_version = detail::or_null(max_ptx_version),
@@ -48,7 +60,9 @@ Loader make_loader(const std::string& arch, const std::string& kind, const std::
                  .no_sidecar = sidecar ? 0 : 1,
                  .has_image = image ? 1 : 0,
                  .image = image.value_or(0),
-                 .file = detail::or_null(file)});
+                 .file = detail::or_null(file),
+                 .include_folders = folders.data(),
+                 .definitions = macros.data()});
 }
 
 nb::dict read_statistics(const Loader& loader) {
@@ -158,7 +172,7 @@ NB_MODULE(_native, module) {
     return detail::get<int>(ks_cuda_device_of, reinterpret_cast<const void*>(address));
   });
   module.def("make_loader", make_loader, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+             nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
   module.def("diff", diff, Unlocked());
   bind_running(module);
   bind_loader(module);

@@ -12,7 +12,7 @@ using Memory = Buffer<std::byte>;
 // These mirror the named tuples of _arguments.py.
 using Box = std::tuple<std::array<uint32_t, 5>, uint32_t, std::string, bool>;
 using Arg = std::tuple<std::string, int, int, nb::bytes, uintptr_t, size_t, Extents, bool, Extents,
-                       std::optional<Box>>;
+                       std::optional<Box>, nb::tuple>;
 using Shape = std::tuple<Axes, Axes, Axes, uint32_t, uint32_t, double, int, bool>;
 
 // The stream comes last, so that its kernels have ended before what they use goes.
@@ -34,9 +34,11 @@ struct HeldStream {
   Stream stream;
 };
 
-// The arguments of a launch, with the tensor maps that some of them point to.
+// The arguments of a launch, or the members of a struct, with all that they point to.
 struct Arguments : std::vector<ks_arg> {
   std::list<std::pair<ks_arg, ks_tensor_map>> maps;
+  std::list<std::vector<Arg>> given_members;
+  std::list<Arguments> members;
 
   void make_last_a_map(const Box& box) {
     const auto& [sides, swizzle, element, fills_with_nan] = box;
@@ -50,8 +52,9 @@ struct Arguments : std::vector<ks_arg> {
 // The result refers to `args`.
 Arguments to_c(const std::vector<Arg>& args) {
   Arguments result;
-  for (const auto& [name, kind, type, value, address, size, shape, is_read_only, strides, box] : args) {
-    const bool is_pointer = kind == KS_ARG_POINTER;
+  for (const auto& [name, kind, type, value, address, size, shape, is_read_only, strides, box, members] :
+       args) {
+    const bool is_pointer = kind == KS_ARG_POINTER || kind == KS_ARG_HOST_ARRAY;
     result.push_back({.name = detail::or_null(name),
                       .kind = static_cast<ks_arg_kind>(kind),
                       .type = static_cast<ks_type>(type),
@@ -63,6 +66,10 @@ Arguments to_c(const std::vector<Arg>& args) {
                       .is_read_only = is_read_only ? 1 : 0,
                       .strides = strides.empty() ? nullptr : strides.data()});
     if (box) result.make_last_a_map(*box);
+    if (kind != KS_ARG_STRUCT) continue;
+    const std::vector<Arg>& given = result.given_members.emplace_back(nb::cast<std::vector<Arg>>(members));
+    result.back().data = result.members.emplace_back(to_c(given)).data();
+    result.back().size = given.size();
   }
   return result;
 }
@@ -121,6 +128,16 @@ nb::str submit(const Kernel& kernel, const Shape& shape, const std::vector<Arg>&
 Memory find_variable(const Kernel& kernel, const std::string& name, int type, size_t element_size) {
   return Memory(detail::get<ks_buffer*>(ks_kernel_typed_variable, kernel.get(), name.c_str(),
                                         static_cast<ks_type>(type), element_size));
+}
+
+nb::str set_variable(const Kernel& kernel, const std::string& name, const Arg& value) {
+  const std::vector<Arg> given = {value};
+  const Arguments args = to_c(given);
+  {
+    const nb::gil_scoped_release unlocked;
+    detail::check(ks_kernel_set_variable(kernel.get(), name.c_str(), args.data()));
+  }
+  return to_python_text(ks_last_warnings());
 }
 
 Device open_checked(const std::string& name, const std::string& check, std::optional<uint64_t> seed,
@@ -212,6 +229,8 @@ void bind_running(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel")
       .def("signature", [](const Kernel& kernel) { return kernel.signature().json(); })
       .def("variable", find_variable)
+      .def("variables", &Kernel::variables, Unlocked())
+      .def("set_variable", set_variable)
       .def("outputs", find_outputs)
       .def("launch", launch_and_wait, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
            nb::arg().none())

@@ -91,7 +91,12 @@ typedef enum ks_arg_kind {
   KS_ARG_POINTER, /* `data` is `size` bytes of the caller's, which the device can reach, with elements of
                      `type`. Null `data` is a null pointer, or with a `shape` and no `size` an empty array */
   KS_ARG_NULL,
-  KS_ARG_TENSOR_MAP /* `data` points to a ks_tensor_map */
+  KS_ARG_TENSOR_MAP, /* `data` points to a ks_tensor_map */
+  KS_ARG_STRUCT, /* `data` points to `size` ks_args, which are the members of a struct or an array; see ks_arg
+                  */
+  KS_ARG_HOST_ARRAY, /* as KS_ARG_POINTER, in the host's memory. An array or a vector takes a copy of it, and
+                        a pointer borrows it, which only the CPU device allows */
+  KS_ARG_ENUMERATOR  /* `data` is the text of an enumerator's name */
 } ks_arg_kind;
 
 typedef enum ks_reload_kind { KS_RELOADED_CODE, KS_RELOADED_METADATA, KS_RELOAD_FAILED } ks_reload_kind;
@@ -171,6 +176,11 @@ typedef struct ks_config {
   int has_image; /* if set, only the image whose index follows is used */
   uint32_t image;
   const char* file; /* a glob: only the files of a wheel or a folder that match it are used */
+
+  /* For a watcher of a `.cu` file: what follows each -I and each -D of nvcc. A list ends with a null pointer.
+   */
+  const char* const* include_folders;
+  const char* const* definitions;
 } ks_config;
 
 typedef struct ks_stats {
@@ -295,7 +305,17 @@ typedef struct ks_parameter_info {
   int is_hidden;
 } ks_parameter_info;
 
-/* These come in arrays, so the struct never grows. */
+/* These come in arrays, so the struct never grows.
+ *
+ * A member of a KS_ARG_STRUCT is of any kind but a tensor map, and is checked as an argument is. Its `name`
+ * is null to go by position, a field or a path such as "bounds.low.x" or "gain[1]", or a byte offset such as
+ * "+8". Only an offset works where the fields are unknown. Every field must be given, or one member of a
+ * union, unless there are no members or one goes by offset: the rest is then zeros. Later members may replace
+ * parts of one that is KS_ARG_BYTES, so your own copy of a struct can be followed by the buffers in it.
+ *
+ * In a struct, a pointer may also be a bare address, as a KS_U64 or within KS_ARG_BYTES. The launch is
+ * refused if the kernel follows one that leads to freed memory or to the host's. A KS_S64 is an address that
+ * is not checked. */
 typedef struct ks_arg {
   const char* name; /* of its parameter, or null to go by position */
   ks_arg_kind kind;
@@ -375,7 +395,7 @@ KS_API ks_status ks_signature_json(const ks_signature* signature, const char** o
 
 /* For a launcher of your own: checks the arguments, writes the block that CU_LAUNCH_PARAM_BUFFER_POINTER
  * takes, and completes `launch`, which may be null if the grid is not your concern. It allocates nothing
- * unless a rule or a warning is involved. */
+ * unless a rule, a warning or a KS_ARG_STRUCT is involved. */
 KS_API ks_status ks_signature_pack(const ks_signature* signature, ks_launch* launch, const ks_arg* args,
                                    size_t count, void* out_block, size_t capacity, size_t* out_size);
 
@@ -511,6 +531,18 @@ KS_API ks_status ks_kernel_variable(ks_kernel* kernel, const char* name, ks_buff
  */
 KS_API ks_status ks_kernel_typed_variable(ks_kernel* kernel, const char* name, ks_type type,
                                           size_t element_size, ks_buffer** out_buffer);
+
+/* Sets a variable from any value that a parameter of its type would take, with the same checks. `name` is a
+ * symbol or a C++ name, and a path may follow it to set one part, as in "world.gravity.y". The module keeps
+ * each buffer within the value alive until that pointer is set to something else, and borrowed memory must
+ * last as long. Synchronise any stream that uses the variable first. This call can warn. */
+KS_API ks_status ks_kernel_set_variable(ks_kernel* kernel, const char* name, const ks_arg* value);
+
+/* Gives a JSON document. Its `variables` are those of the kernel's module, as `kernspect inspect --json` has
+ * them. `name` is null, or as for ks_kernel_set_variable: only that variable is then listed, and `part` has
+ * the `offset`, the `size` and the `field` tree, or null, of what it names. `held` lists the `name`,
+ * `address` and `size` of each buffer that the module keeps alive for its variables. */
+KS_API ks_status ks_kernel_variables(ks_kernel* kernel, const char* name, ks_report** out_report);
 
 /* The outputs that `args` leave out and that have a shape rule. Allocate each, and pass it by name.
  * `out_count` is how many there are, which may exceed `capacity`. */

@@ -313,6 +313,72 @@ struct Named {
 template <class T>
 Named(const char*, const T&) -> Named<T>;
 
+// The name of an enumerator, where the kernel's types are known: `Enumerator{"SemiImplicit"}`.
+struct Enumerator {
+  const char* name;
+};
+
+// Values in the host's memory, for an array or a vector to copy: `HostArray{std::span(weights)}`.
+template <class T>
+struct HostArray {
+  std::span<T> values;
+};
+
+template <class T, size_t kExtent>
+HostArray(std::span<T, kExtent>) -> HostArray<T>;
+
+// A struct or an array by its members, which ks_arg describes:
+//
+//   Struct{Named{"data", buffer}, Named{"n", 1024}, Named{"wind", Struct{2, 0, 1, 0}}}
+//   Struct{buffer, 1024}
+//   Struct().at(0, buffer).at(8, 1024)
+//
+// A number is converted to its field's type, except that one by offset keeps its own. The struct keeps copies
+// of its members, but only refers to buffers and other memory. `Struct{Struct{...}}` is a copy, so use `add`
+// for a struct whose only member is another.
+class Struct {
+ public:
+  Struct() = default;
+
+  template <class... Members>
+    requires(sizeof...(Members) > 1 || !(std::is_same_v<Members, Struct> && ...))
+  explicit Struct(const Members&... members) {
+    (add(members), ...);
+  }
+
+  template <class T>
+  Struct& add(const T& value) {
+    return set("", value);
+  }
+
+  template <class T>
+  Struct& add(const Named<T>& named) {
+    return set(named.name, named.value);
+  }
+
+  template <class T>
+  Struct& at(size_t offset, const T& value) {
+    return set("+" + std::to_string(offset), value);
+  }
+
+  // `path` is a field, or a path such as "bounds.low.x".
+  template <class T>
+  Struct& set(const std::string& path, const T& value);
+
+  std::span<const ks_arg> members() const { return members_; }
+
+ private:
+  template <class T>
+  const T& keep(T value) {
+    const auto kept = std::make_shared<const T>(std::move(value));
+    kept_.push_back(kept);
+    return *kept;
+  }
+
+  std::vector<ks_arg> members_;
+  std::vector<std::shared_ptr<const void>> kept_;  // all that the members point to, which copies share
+};
+
 namespace detail {
 
 template <class T>
@@ -379,6 +445,28 @@ inline ks_arg to_arg(const TensorMap& map) {
   return arg;
 }
 
+inline ks_arg to_arg(const Struct& value) {
+  ks_arg arg{};
+  arg.kind = KS_ARG_STRUCT;
+  arg.data = value.members().data();
+  arg.size = value.members().size();
+  return arg;
+}
+
+inline ks_arg to_arg(const Enumerator& enumerator) {
+  ks_arg arg{};
+  arg.kind = KS_ARG_ENUMERATOR;
+  arg.data = enumerator.name;
+  return arg;
+}
+
+template <class T>
+ks_arg to_arg(const HostArray<T>& array) {
+  ks_arg arg = to_arg(array.values);
+  arg.kind = KS_ARG_HOST_ARRAY;
+  return arg;
+}
+
 template <class T>
 ks_arg to_arg(const Named<T>& named) {
   ks_arg arg = to_arg(named.value);
@@ -387,6 +475,27 @@ ks_arg to_arg(const Named<T>& named) {
 }
 
 }  // namespace detail
+
+template <class T>
+Struct& Struct::set(const std::string& path, const T& value) {
+  ks_arg arg{};
+  if constexpr (std::is_enum_v<T>) {
+    return set(path, static_cast<std::underlying_type_t<T>>(value));
+  } else if constexpr (std::is_same_v<T, Struct>) {
+    arg = detail::to_arg(keep(value));
+  } else {
+    arg = detail::to_arg(value);
+  }
+  if (arg.kind == KS_ARG_SCALAR || arg.kind == KS_ARG_BYTES)
+    arg.data = keep(std::string(static_cast<const char*>(arg.data), arg.size)).data();
+  if (arg.kind == KS_ARG_ENUMERATOR) arg.data = keep(std::string(static_cast<const char*>(arg.data))).c_str();
+  if (arg.kind == KS_ARG_SCALAR && !path.starts_with('+')) arg.kind = KS_ARG_NUMBER;
+  if (arg.shape != nullptr) arg.shape = keep(std::vector(arg.shape, arg.shape + arg.rank)).data();
+  if (arg.strides != nullptr) arg.strides = keep(std::vector(arg.strides, arg.strides + arg.rank)).data();
+  arg.name = path.empty() ? nullptr : keep(path).c_str();
+  members_.push_back(arg);
+  return *this;
+}
 
 template <class Memory>
 TensorMap::TensorMap(const Shaped<Memory>& tensor, const std::array<uint32_t, 5>& box, uint32_t swizzle,
@@ -526,6 +635,18 @@ class Kernel : public detail::Handle<ks_kernel, ks_kernel_release> {
   Buffer<T> variable(const std::string& name) const {
     return Buffer<T>(
         detail::get<ks_buffer*>(ks_kernel_typed_variable, get(), name.c_str(), kTypeOf<T>, sizeof(T)));
+  }
+
+  // Takes what a parameter of the variable's type would, such as a Struct. A path may follow the name.
+  template <class T>
+  void set_variable(const std::string& name, const T& value) const {
+    const Struct holder = Struct().add(value);
+    detail::check(ks_kernel_set_variable(get(), name.c_str(), holder.members().data()));
+  }
+
+  // The JSON document of ks_kernel_variables. An empty name means all.
+  std::string variables(const std::string& name = "") const {
+    return detail::text_of(detail::get<ks_report*>(ks_kernel_variables, get(), detail::or_null(name)));
   }
 
   template <class... Args>

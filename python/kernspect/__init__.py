@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._device import Buffer, Device, Event, Stream
     from ._kernel import Kernel
     from ._signature import Parameter, Signature
+    from ._structs import Struct
     from ._watcher import Reload, Watcher
 
 __all__ = [
@@ -27,13 +28,23 @@ __all__ = [
     "Reload",
     "Signature",
     "Stream",
+    "Struct",
     "TensorMap",
     "Watcher",
     "diff",
     "open",
 ]
 
-_MODULES = ("._signature", "._arguments", "._device", "._checker", "._kernel", "._api", "._watcher")
+_MODULES = (
+    "._signature",
+    "._arguments",
+    "._device",
+    "._structs",
+    "._checker",
+    "._kernel",
+    "._api",
+    "._watcher",
+)
 
 
 def __getattr__(name: str) -> Any:

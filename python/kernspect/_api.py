@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _native
@@ -13,6 +13,7 @@ from ._device import Device
 from ._errors import BadTypeError
 from ._kernel import Kernel
 from ._signature import Signature, parse_signature
+from ._variables import Held
 
 
 class _KernelOfBinary(NamedTuple):
@@ -24,6 +25,9 @@ class _KernelOfBinary(NamedTuple):
 
     def signature(self) -> Signature:
         return self.binary._signatures[self.name]
+
+    def held(self) -> Held:
+        return self.binary._held
 
     def load(self, device: Device) -> _native.Kernel:
         kernel = self.binary._native.load(device._native, self.name)
@@ -40,6 +44,7 @@ class Binary:
     def __init__(self, native: _native.Binary, name: str, loader: "Loader") -> None:
         self._native, self._name, self.loader = native, name, loader
         self._signatures: dict[str, Signature] = {}
+        self._held = Held()
         self._warned_of: set[str] = set()
 
     def __repr__(self) -> str:
@@ -109,8 +114,17 @@ def parse_document(text: str) -> Mapping[str, Any]:
     return document
 
 
+def _to_texts(what: str, given: Sequence[str | os.PathLike[str]]) -> list[str]:
+    if isinstance(given, str | bytes | os.PathLike):
+        raise BadTypeError(f"{what} must be a list, but is {given!r}")
+    return [os.fspath(each) for each in given]
+
+
 class Loader:
-    """The command line's options for opening files, with a cache of their code, and statistics."""
+    """The command line's options for opening files, with a cache of their code, and statistics.
+
+    `include_folders` and `definitions` are nvcc's -I and -D, for a Watcher of a `.cu` file.
+    """
 
     def __init__(
         self,
@@ -126,6 +140,8 @@ class Loader:
         optimize: bool = True,
         sidecar: bool = True,
         cache_bytes: int = 0,
+        include_folders: Sequence[str | os.PathLike[str]] = (),
+        definitions: Sequence[str] = (),
     ) -> None:
         self._native = _native.make_loader(
             arch,
@@ -139,6 +155,8 @@ class Loader:
             None if image is None else to_count("image", image),
             file,
             to_count("cache_bytes", cache_bytes, 64),
+            _to_texts("include_folders", include_folders),
+            _to_texts("definitions", definitions),
         )
 
     def open(self, source: str | os.PathLike[str] | bytes, sidecar: bytes | None = None) -> Binary:

@@ -13,7 +13,7 @@ from ._elements import SCALAR_TYPES, type_of_numpy
 from ._errors import BadTypeError, BadValueError
 
 # The values of ks_arg_kind.
-SCALAR, NUMBER, BYTES, BUFFER, POINTER, NULL = range(6)
+SCALAR, NUMBER, BYTES, BUFFER, POINTER, NULL, TENSOR_MAP, STRUCT, HOST_ARRAY, ENUMERATOR = range(10)
 
 Axes = tuple[int, int, int]
 
@@ -36,6 +36,7 @@ class Arg(NamedTuple):
     is_read_only: bool = False
     strides: Sequence[int] = ()
     box: Box | None = None  # With this, the kernel gets a tensor map of the memory.
+    members: tuple["Arg", ...] = ()  # of a struct
 
 
 class Shape(NamedTuple):
@@ -52,6 +53,8 @@ class Shape(NamedTuple):
 class Converted(NamedTuple):
     arg: Arg
     array: Array | None = None
+    inner: Sequence[Array] = ()  # the arrays within a struct
+    leaves: Sequence[object] = ()  # all that is within a struct, whose buffers must outlive a launch
 
 
 def to_engine(name: str) -> int:

@@ -1,7 +1,7 @@
 """Launches a kernel with Python's values."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,6 +14,8 @@ from ._device import Buffer, Device, Stream, named_device, to_device, to_element
 from ._elements import SCALAR_TYPES, UNTYPED, numpy_type, type_of_numpy
 from ._errors import BadTypeError, BadValueError
 from ._signature import Signature
+from ._structs import StructValue, has_fields, names_members, takes_members
+from ._variables import Held, describe, get_variable
 
 
 class Source(Protocol):
@@ -24,15 +26,20 @@ class Source(Protocol):
 
     def signature(self) -> Signature: ...
 
+    def held(self) -> Held: ...
+
     def load(self, device: Device) -> _native.Kernel: ...
 
 
 def _choose_device(named: Sequence[str | Device | None], arguments: Sequence[Converted]) -> Device:
     """Arrays are never copied, so the kernel runs where they are."""
+    # A host array in a struct may be only the contents of a field, so it decides if nothing else does.
+    inner = {array.device for each in arguments for array in each.inner}
     devices = {each for each in named if isinstance(each, Device)}
     if len(devices) > 1:
         raise BadValueError("the buffers, the stream and the kernel must belong to one device, but do not")
     places = {each.array.device for each in arguments if each.array}
+    places.update(inner - {"cpu"})
     places.update(each for each in named if isinstance(each, str) and each != "auto")
     places.update(each.name.partition(" ")[0] for each in devices)
     if any(place.startswith("cuda:") for place in places):
@@ -43,7 +50,7 @@ def _choose_device(named: Sequence[str | Device | None], arguments: Sequence[Con
         raise BadValueError(
             f"the arrays and the device must be in one place, but are on {' and '.join(sorted(places))}"
         )
-    place = next(iter(places), "auto")
+    place = next(iter(places or inner), "auto")
     if devices and place.startswith("cpu:") and named_device(place) not in devices:
         raise BadValueError(f"the buffers, the stream or the kernel belong to another device than {place}")
     return devices.pop() if devices else named_device(place)
@@ -55,7 +62,8 @@ def _borrow_stream(device: Device, handle: int) -> _native.Stream:
 
 def _wait_for_producers(device: Device, arguments: Sequence[Converted], stream: int | None) -> None:
     """Waits for each stream that is writing an array, unless the kernel will run on that very stream."""
-    writers = {each.array.stream for each in arguments if each.array and each.array.stream is not None}
+    arrays = [array for each in arguments for array in (each.array, *each.inner) if array]
+    writers = {array.stream for array in arrays if array.stream is not None}
     for writer in sorted(writers - {stream}):
         _borrow_stream(device, writer).synchronize(None)
 
@@ -82,12 +90,49 @@ def _allocate_outputs(
 
 
 def _convert(key: int | str, value: Any, stream: int | None = None, takes_strides: bool = False) -> Converted:
+    if isinstance(value, StructValue):
+        return value.convert(stream)
     if isinstance(value, TensorMap):
-        arg, array = _convert(key, value.array, stream, takes_strides=True)
-        return Converted(arg._replace(box=value._box), array)
+        tensor = _convert(key, value.array, stream, takes_strides=True)
+        return tensor._replace(arg=tensor.arg._replace(box=value._box))
     if isinstance(value, Buffer):
         return Converted(value._as_arg(key if isinstance(key, str) else ""))
     return convert(key, value, stream, takes_strides)
+
+
+def _mark_structs(
+    signature: Signature, args: Sequence[Any], named: Mapping[str, Any]
+) -> list[tuple[int | str, Any]]:
+    """Gives each argument with its position or name, and as a StructValue if it goes by its members."""
+    parameters = signature.facts["parameters"]
+    by_key: dict[int | str, Any] = {}
+    unnamed = []
+    for each in parameters:
+        names = named.keys() & {each["name"], str(each["index"]), f"param_{each['index']}"} if named else ()
+        by_key.update(dict.fromkeys(names, each))
+        if not names and not each["hidden"]:
+            unnamed.append(each)
+    if len(args) < len(unnamed):
+        required = [each for each in unnamed if not _may_be_left_out(signature, each)]
+        unnamed = required if len(required) == len(args) else unnamed
+    by_key.update(enumerate(unnamed))
+    given: list[tuple[int | str, Any]] = [*enumerate(args), *named.items()]
+    return [(key, _mark_struct(key, value, by_key.get(key))) for key, value in given]
+
+
+def _mark_struct(key: int | str, value: Any, parameter: Mapping[str, Any] | None) -> Any:
+    if isinstance(value, TensorMap | Buffer | int | float):
+        return value
+    is_struct = parameter is not None and (
+        takes_members(parameter) or (has_fields(parameter) and isinstance(value, np.void | list | tuple))
+    )
+    return StructValue(key, value, parameter or {}) if is_struct or names_members(value) else value
+
+
+def _leaves(value: Any) -> Iterable[Any]:
+    if isinstance(value, StructValue):
+        return value.leaves()
+    return [value.array if isinstance(value, TensorMap) else value]
 
 
 def _launch(
@@ -95,18 +140,20 @@ def _launch(
     device: Device,
     shape: Shape,
     arguments: Sequence[Converted],
+    held: Held,
     stream: int | Stream | None,
     on_print: Callable[[str], object] | None,
     should_stop: Callable[[], object] | None,
 ) -> str:
     """Returns the warnings."""
     args = [each.arg for each in arguments]
+    in_variables = held.arrays()  # Another thread may set the variables while the kernel runs.
     if isinstance(stream, Stream):
         if on_print or should_stop:
             raise BadTypeError("a launch on a Stream uses the stream's own `on_print` and `cancel`")
         _wait_for_producers(device, arguments, None)
         doubts = kernel.submit(shape, args, stream._native)
-        stream._hold(arguments)
+        stream._hold((arguments, held, in_variables))
         return doubts
     _wait_for_producers(device, arguments, stream or DEFAULT_STREAM)
     if stream is None:
@@ -140,14 +187,41 @@ class Kernel:
         Each device has its own. This raises Error if the variable is not one value of `dtype` or an array of
         them, but any variable is an array of uint8.
         """
-        place = (
-            _choose_device([self._source.device(), device], ())
-            if self._source.device()
-            else to_device(device)
-        )
+        place = self._device_for(device)
         element = to_element(dtype)
         scalar = type_of_numpy(element) if type_of_numpy(element) in SCALAR_TYPES.values() else UNTYPED
         return Buffer(place, self._source.load(place).variable(name, scalar, element.itemsize), element, None)
+
+    def get_variable(self, name: str, device: str | Device = "auto") -> Any:
+        """Gives a copy of a variable, or of a part of one such as "world.gravity".
+
+        A struct is a dict, an array of numbers is NumPy's, and a value of an unknown type is bytes.
+        """
+        return get_variable(self._source.load(self._device_for(device)), name)
+
+    def set_variable(self, name: str, value: Any, device: str | Device = "auto") -> None:
+        """Sets a variable, or a part of one, from any value that a parameter of its type would take.
+
+        An array or a Buffer that it then points to stays alive until that pointer is set to something else.
+        """
+        owners = [each.device for each in StructValue(name, value, {}).leaves() if isinstance(each, Buffer)]
+        place = (
+            _choose_device([self._source.device(), device, *owners], ())
+            if owners
+            else self._device_for(device)
+        )
+        kernel = self._source.load(place)
+        found = describe(kernel, name)
+        converted = StructValue(name, value, found["part"]["field"] or {}).convert(None)
+        _choose_device([place], [converted])
+        _wait_for_producers(place, [converted], None)
+        doubts = self._source.held().set_variable(kernel, place, found["variables"][0], name, converted)
+        for doubt in doubts.splitlines():
+            warnings.warn(doubt, stacklevel=2)
+
+    def _device_for(self, device: str | Device) -> Device:
+        own = self._source.device()
+        return _choose_device([own, device], ()) if own else to_device(device)
 
     def __call__(
         self,
@@ -169,8 +243,8 @@ class Kernel:
     ) -> Any:
         """Checks the arguments, launches, and waits unless `stream` is a Stream.
 
-        An argument is a number, a NumPy scalar for an exact type, an array, a Buffer, a TensorMap, bytes
-        for a struct, or None.
+        An argument is a number, a NumPy scalar for an exact type, an array, a Buffer, a TensorMap, or None.
+        A struct is a dict, a dataclass, a NumPy record, a list or a tuple of such values, or else its bytes.
         Outputs that are left out and have a shape rule are returned: one as it is, several as a tuple.
         They are buffers if any argument is one, and otherwise NumPy's arrays.
         `cooperative` makes all blocks resident at once, for a kernel that calls grid.sync().
@@ -208,8 +282,8 @@ class Kernel:
             to_engine(engine or "auto"),
             bool(cooperative),
         )
-        given: list[tuple[int | str, Any]] = [*enumerate(args), *named.items()]
-        values = [value.array if isinstance(value, TensorMap) else value for _, value in given]
+        given = _mark_structs(signature, args, named)
+        values = [leaf for _, value in given for leaf in _leaves(value)]
         if stream is None:
             stream = next(filter(None, map(stream_of, values)), None)
         elif not isinstance(stream, Stream):
@@ -225,9 +299,17 @@ class Kernel:
         place = _choose_device([device, of_stream, self._source.device(), *owners], arguments)
         kernel = self._source.load(place)
         outputs = _allocate_outputs(kernel, place, shape, arguments, as_buffers=bool(owners))
-        for doubt in _launch(kernel, place, shape, arguments, stream, on_print, should_stop).splitlines():
+        doubts = _launch(kernel, place, shape, arguments, self._source.held(), stream, on_print, should_stop)
+        for doubt in doubts.splitlines():
             warnings.warn(doubt, stacklevel=2)
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+
+def _may_be_left_out(signature: Signature, parameter: Mapping[str, Any]) -> bool:
+    strides = [rule for each in signature.facts["parameters"] for rule in each.get("stride_rule", ())]
+    return (
+        "shape_rule" in parameter or parameter["semantic"] == "element_count" or parameter["name"] in strides
+    )
 
 
 def _refuse_double_meanings(
@@ -239,14 +321,8 @@ def _refuse_double_meanings(
     ]
     if positional_count >= len(unnamed):
         return
-    strides = [rule for each in signature.facts["parameters"] for rule in each.get("stride_rule", ())]
     for position, parameter in enumerate(unnamed):
-        may_be_left_out = (
-            position >= positional_count
-            or "shape_rule" in parameter
-            or parameter["semantic"] == "element_count"
-            or parameter["name"] in strides
-        )
+        may_be_left_out = position >= positional_count or _may_be_left_out(signature, parameter)
         if may_be_left_out and options.get(parameter["name"]) is not None:
             raise BadTypeError(
                 f"'{parameter['name']}' is both a launch option and a parameter of {signature}; "

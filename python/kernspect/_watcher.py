@@ -11,6 +11,7 @@ from ._arguments import to_count
 from ._device import Device, to_device
 from ._kernel import Kernel
 from ._signature import Signature, parse_signature
+from ._variables import Held
 
 _KINDS = ("code", "metadata", "failed")  # as in ks_reload_kind
 _POLL_SECONDS = 0.025
@@ -26,12 +27,16 @@ class Reload(NamedTuple):
 class _WatchedKernel(NamedTuple):
     native: _native.Kernel
     own_device: Device
+    arrays: Held
 
     def device(self) -> Device:
         return self.own_device
 
     def signature(self) -> Signature:
         return parse_signature(self.native.signature())
+
+    def held(self) -> Held:
+        return self.arrays
 
     def load(self, device: Device) -> _native.Kernel:
         return self.native
@@ -60,6 +65,7 @@ class Watcher:
         self._native = _native.Watcher(
             self.device._native, os.fspath(path), *times, (loader or shared_loader())._native
         )
+        self._held: dict[str, Held] = {}  # by file
         self._is_closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_polling, args=[on_reload], daemon=True)
         if on_reload is not None:
@@ -76,7 +82,9 @@ class Watcher:
 
     def kernel(self, name: str, file: str = "") -> Kernel:
         """`file` is within the folder, if one is watched."""
-        return Kernel(_WatchedKernel(self._native.kernel(file, name), self.device))
+        return Kernel(
+            _WatchedKernel(self._native.kernel(file, name), self.device, self._held.setdefault(file, Held()))
+        )
 
     def poll(self) -> list[Reload]:
         """Reloads what has changed, and says for each such file how that went."""

@@ -1,6 +1,7 @@
 // Turns the C API's arguments into the runtime's, for its one launch.
 #include "runtime/launch.hpp"
 
+#include "base/limits.hpp"
 #include "capi/handles.hpp"
 
 using namespace kernspect;
@@ -11,6 +12,7 @@ namespace {
 // Kept by each thread, so that a check reuses the last one's storage.
 struct Workspace {
   std::vector<Argument> arguments;
+  std::vector<std::vector<Argument>> members;  // of each struct among them
   LaunchPlan plan;
   std::vector<uint8_t> packed;
 };
@@ -38,6 +40,7 @@ void read_memory(const ks_arg& arg, Argument& argument) {
     return;
   }
   argument.storage = Storage::Borrowed;
+  argument.is_on_host = arg.kind == KS_ARG_HOST_ARRAY;
   argument.address = reinterpret_cast<uintptr_t>(arg.data);
   argument.size = arg.size;
   const bool is_empty_array = arg.rank != 0 && arg.size == 0;
@@ -60,14 +63,36 @@ void read_tensor_map(const ks_arg& arg, Argument& argument) {
     throw Error(ErrorCode::InvalidArgument, {}, "a tensor map has no elements of the type '{}'", map.element);
 }
 
-void read_argument(const ks_arg& arg, Argument& argument) {
+void read_argument(const ks_arg& arg, Argument& argument, uint32_t depth);
+
+void read_members(const ks_arg& arg, Argument& argument, uint32_t depth) {
+  if (depth == limits::kTypeDepth)
+    throw Error(ErrorCode::LimitExceeded, {}, "a struct argument may be nested at most {} deep", depth);
+  if (arg.size > UINT32_MAX)
+    throw Error(ErrorCode::InvalidArgument, {}, "the `size` of a struct counts its members, but is {}",
+                arg.size);
+  argument.kind = ArgumentKind::Struct;
+  argument.first_member = workspace.members.emplace_back(arg.size).data();
+  argument.member_count = arg.size;
+  for (size_t i = 0; i < arg.size; ++i)
+    read_argument((&require(static_cast<const ks_arg*>(arg.data), "data"))[i], argument.members()[i],
+                  depth + 1);
+}
+
+void read_argument(const ks_arg& arg, Argument& argument, uint32_t depth) {
   argument.name = arg.name != nullptr ? arg.name : "";
   argument.type = scalar_type_of(arg.type);
   switch (arg.kind) {
     case KS_ARG_SCALAR:
     case KS_ARG_NUMBER: return read_scalar(arg, argument);
     case KS_ARG_BUFFER:
+    case KS_ARG_HOST_ARRAY:
     case KS_ARG_POINTER: return read_memory(arg, argument);
+    case KS_ARG_STRUCT: return read_members(arg, argument, depth);
+    case KS_ARG_ENUMERATOR:
+      argument.kind = ArgumentKind::Enumerator;
+      argument.bytes = as_bytes(require_text(static_cast<const char*>(arg.data), "data"));
+      return;
     case KS_ARG_TENSOR_MAP: return read_tensor_map(arg, argument);
     case KS_ARG_NULL: argument.kind = ArgumentKind::Null; return;
     case KS_ARG_BYTES:
@@ -89,13 +114,15 @@ LaunchRequest to_request(const ks_launch& launch) {
           launch.shared != 0 ? std::optional(launch.shared) : std::nullopt,
           read_dims(launch.cluster),
           launch.grid_counts_blocks != 0,
-          launch.is_cooperative != 0};
+          launch.is_cooperative != 0,
+          launch.find_memory != nullptr};
 }
 
 // The result is valid until this thread's next call.
 std::span<Argument> read_arguments(const ks_arg* args, size_t count) {
   workspace.arguments.assign(count, {});
-  for (size_t i = 0; i < count; ++i) read_argument((&require(args, "args"))[i], workspace.arguments[i]);
+  workspace.members.clear();
+  for (size_t i = 0; i < count; ++i) read_argument((&require(args, "args"))[i], workspace.arguments[i], 0);
   return workspace.arguments;
 }
 
@@ -103,6 +130,7 @@ std::span<Argument> read_arguments(const ks_arg* args, size_t count) {
 std::span<Argument> without_loans_of_unknown_size(std::span<Argument> arguments) {
   for (Argument& argument : arguments) {
     if (argument.size == Argument::kUnknownSize) argument.storage = Storage::OnDevice;
+    without_loans_of_unknown_size(argument.members());
   }
   return arguments;
 }
@@ -179,6 +207,13 @@ ks_status ks_kernel_outputs(ks_kernel* kernel, const ks_launch* launch, const ks
       entry->struct_size = stride;
       write_sized(entry, info);
     }
+  });
+}
+
+ks_status ks_kernel_set_variable(ks_kernel* kernel, const char* name, const ks_arg* value) {
+  return guard_with_warnings([&](Diagnostics& warnings) {
+    const Argument& argument = read_arguments(&require(value, "value"), 1).front();
+    set_variable(slot_of(kernel), require_text(name, "name"), argument, warnings);
   });
 }
 

@@ -13,6 +13,12 @@ auto parse_option(const char* name, const char* text, const Parse& parse) {
   return value;
 }
 
+std::vector<std::string> read_list(const char* const* texts) {
+  std::vector<std::string> list;
+  for (; texts != nullptr && *texts != nullptr; ++texts) list.emplace_back(*texts);
+  return list;
+}
+
 Config to_config(const ks_config& given) {
   Config config;
   config.arch = parse_option("arch", given.arch, parse_target);
@@ -22,6 +28,8 @@ Config to_config(const ks_config& given) {
   if (given.max_shared != 0) config.max_shared = given.max_shared;
   if (given.has_image != 0) config.image = given.image;
   if (given.file != nullptr) config.file = given.file;
+  config.include_folders = read_list(given.include_folders);
+  config.definitions = read_list(given.definitions);
   config.validate = given.no_validate == 0;
   config.optimize = given.no_optimize == 0;
   config.read_sidecar = given.no_sidecar == 0;

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <cmath>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -36,6 +37,13 @@ std::optional<double> parse_seconds(const std::string& text) {
   char* end = nullptr;
   const double value = std::strtod(text.c_str(), &end);
   return *end == '\0' && value > 0 ? std::optional(value) : std::nullopt;
+}
+
+std::optional<double> parse_tolerance(const std::string& text) {
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  return !text.empty() && *end == '\0' && value >= 0 && std::isfinite(value) ? std::optional(value)
+                                                                             : std::nullopt;
 }
 
 struct ValueHelp {
@@ -137,6 +145,24 @@ void add_compiler_options(CLI::App& app, Config& config) {
   app.add_option("-D", config.definitions, "For a .cu file, a macro")
       ->allow_extra_args(false)
       ->type_name("NAME[=VALUE]");
+}
+
+void add_result_options(CLI::App& app, RunOptions& run) {
+  const auto add_list = [&app](const char* flag, std::vector<std::string>& list, const char* form,
+                               const char* help) {
+    return app.add_option(flag, list, help)->allow_extra_args(false)->type_name(form);
+  };
+  add_list("--set", run.settings, "VARIABLE=VALUE", "Set a __device__ or __constant__ variable first");
+  add_list("--save", run.saves, "PARAM=FILE",
+           "Write a buffer or a variable afterwards, as .npy or as raw bytes");
+  CLI::Option* expect = add_list("--expect", run.expectations, "PARAM=FILE",
+                                 "Fail unless a buffer or a variable then matches FILE");
+  add_value(app, "--rtol", run.relative_tolerance, parse_tolerance,
+            {"R", "a number from 0 up", "For --expect, allow a difference of R times the expected value"})
+      ->needs(expect);
+  add_value(app, "--atol", run.absolute_tolerance, parse_tolerance,
+            {"A", "a number from 0 up", "For --expect, allow a difference of A as well"})
+      ->needs(expect);
 }
 
 class CommandLine {
@@ -317,7 +343,10 @@ class CommandLine {
             "  hex:0100ffff       the bytes of a by-value parameter\n"
             "  x.npy  x.bin  @f   a buffer from a file, which is never changed\n"
             "  f32[64,16]         a zeroed buffer\n"
-            "  null               a null pointer");
+            "  f32[64]:random     a buffer filled from --seed\n"
+            "  null               a null pointer\n"
+            "  {x.npy, n=1024}    a struct or an array, by position or by field\n"
+            "  {+0=x.npy, +8=u32:1024}  the same by byte offset, where the fields are unknown");
     RunOptions& run = options_.run;
     add_kernel(app)->required();
     app.add_option("ARG", run.arguments, "The kernel's arguments")->type_name("");
@@ -331,16 +360,14 @@ class CommandLine {
               {"X[,Y[,Z]]", "one to three whole numbers", "Blocks in a cluster"});
     app.add_flag("--cooperative", run.request.is_cooperative,
                  "Make all blocks resident at once, for grid.sync()");
-    app.add_flag("--watch", run.watch, "Run again whenever FILE or its sidecar changes");
+    app.add_flag("--watch", run.watch, "Run again whenever FILE, its sidecar or a header changes");
     app.add_option("--device", run.device, "auto, cpu, cuda or cuda:N; auto takes a GPU if there is one")
         ->type_name("D");
     app.add_option("--gpu", run.gpu, "Run on the CPU as this GPU would: sm_90, 9.0 or H100")
         ->type_name("GPU");
     add_engine(app, run.engine);
     add_compiler_options(app, options_.config);
-    app.add_option("--save", run.saves, "Write a buffer afterwards, as .npy or as raw bytes")
-        ->allow_extra_args(false)
-        ->type_name("PARAM=FILE");
+    add_result_options(app, run);
     add_value(app, "--repeat", run.repeat, parse_positive,
               {"N", "a number above 0", "Time N launches, after one to warm up"});
     add_timeout(app, run.timeout_seconds);

@@ -222,14 +222,18 @@ bool is_npy_name(std::string_view path) {
   return to_lower(path).ends_with(".npy");
 }
 
+std::string npy_descriptor(std::optional<ScalarType> type) {
+  const auto known = std::ranges::find(kTypes, type, &NamedType::second);
+  return known != kTypes.end() ? fmt::format("'<{}'", known->first) : "'|u1'";
+}
+
 std::string npy_header(const HostArray& array) {
   constexpr size_t kAlignment = 64;
   std::string descriptor = array.descriptor;
   Shape shape = array.shape;
   if (descriptor.empty()) {
-    const auto known = std::ranges::find(kTypes, array.type, &NamedType::second);
-    descriptor = known != kTypes.end() ? fmt::format("'<{}'", known->first) : "'|u1'";
-    if (known == kTypes.end()) shape = {array.data.size()};
+    descriptor = npy_descriptor(array.type);
+    if (descriptor == npy_descriptor({})) shape = {array.data.size()};
   }
   std::string dict = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}{}), }}", descriptor,
                                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");

@@ -23,6 +23,9 @@ bool is_npy_name(std::string_view path);
 // Converts big-endian and Fortran-ordered arrays.
 HostArray parse_npy(const Blob& content, const std::string& name);
 
+// NumPy's own words for the type, such as '<f4' with its quotes. A type that it lacks counts as bytes.
+std::string npy_descriptor(std::optional<ScalarType> type);
+
 // What comes before the data.
 std::string npy_header(const HostArray& array);
 

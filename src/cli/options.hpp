@@ -12,7 +12,11 @@ enum ExitCode : uint8_t { kSuccess = 0, kRefused = 1, kBadInput = 2 };
 
 struct RunOptions {
   std::vector<std::string> arguments;
+  std::vector<std::string> settings;
   std::vector<std::string> saves;
+  std::vector<std::string> expectations;
+  double relative_tolerance = 0;
+  double absolute_tolerance = 0;
   LaunchRequest request;
   std::string device = "auto";
   std::optional<std::string> gpu;

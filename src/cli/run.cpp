@@ -45,8 +45,12 @@ ExitCode launch_and_report(const Options& options, const KernelSlot& kernel, con
     finish_report(options.report, *execution);
     add_execution(*execution, document);
   }
+  const Diagnostics mismatches = launcher.compare(document);
+  for (const Diagnostic& mismatch : mismatches) print_diagnostic(mismatch);
+  const Json failures = start_document("run", mismatches)["errors"];
+  document["errors"].insert(document["errors"].end(), failures.begin(), failures.end());
   if (options.json) print_json(document);
-  return execution && execution->has(EntryList::Findings) ? kRefused : kSuccess;
+  return !mismatches.empty() || (execution && execution->has(EntryList::Findings)) ? kRefused : kSuccess;
 }
 
 // A launch that ends early may have had findings before that. Its heap is no leak, since it had no time to
@@ -70,9 +74,9 @@ std::shared_ptr<Device> open_for_run(const Options& options) {
   const std::string name = device_name(options.run);
   if (!options.report.is_wanted()) return open_device(name);
   std::vector<std::string> inputs;
-  for (const std::string& argument : options.run.arguments) {
-    const std::string value = argument.substr(argument.find('=') + 1);
-    inputs.push_back(value.starts_with('@') ? value.substr(1) : value);
+  for (const std::vector<std::string>* values : {&options.run.arguments, &options.run.settings}) {
+    for (const std::string& text : *values)
+      std::ranges::move(files_in_value(text), std::back_inserter(inputs));
   }
   return open_checked_device(name, options.report.checks, prepare_report(options.report, std::move(inputs)));
 }
@@ -121,8 +125,11 @@ ExitCode run_command(const Options& options) {
   // A launch may last long enough for its file to be built again, which truncates it.
   Config config = config_for(options);
   config.map_files = false;
-  const auto binary =
-      std::make_shared<OpenBinary>(Binary::open(options.file, config), std::make_shared<ModuleCache>());
+  const std::optional<Gpu> gpu = device->device()->demand().gpu;
+  const auto binary = std::make_shared<OpenBinary>(
+      kernspect::open_binary_or_source(options.file, config,
+                                       gpu ? std::optional(Target{gpu->number}) : std::nullopt),
+      std::make_shared<ModuleCache>());
   const std::shared_ptr<KernelSlot> kernel = binary->kernel(*device, options.kernel);
   Diagnostics warnings;
   try {

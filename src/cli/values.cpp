@@ -2,13 +2,24 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "cli/braces.hpp"
+#include "cli/random_values.hpp"
 
 namespace kernspect::cli {
 namespace {
+
+// A value with no members, while it is being read.
+struct Value {
+  Argument argument = {};
+  HostArray array = {};  // of a Buffer, with no data if it is zeroed; or the data of Raw bytes
+  bool is_zeroed = false;
+  std::function<std::string()> hint;  // ends the message about a word that means nothing
+};
 
 [[noreturn]] void reject(std::string_view text, std::string_view problem) {
   throw Error(ErrorCode::InvalidArgument, {}, "in the argument '{}': {}", text, problem);
@@ -82,17 +93,14 @@ void parse_zeroed(std::string_view text, ScalarType type, std::string_view exten
     value.array.shape.push_back(*extent);
   }
   value.array.type = type;
+  value.is_zeroed = true;
   value.argument = {.kind = ArgumentKind::Buffer, .type = type, .storage = Storage::Fresh};
   if (__builtin_mul_overflow(element_count(value.array.shape), size_of(type), &value.argument.size))
     reject(text, "no buffer can be that large");
 }
 
 void load_buffer(const std::string& path, Value& value) {
-  const Blob content = read_file(path);
-  if (to_lower(path).ends_with(".npz") && !is_npy(content))
-    throw Error(ErrorCode::InvalidFormat, {path},
-                "this is a zip of several arrays; unzip it, or use numpy.save");
-  value.array = is_npy(content) || is_npy_name(path) ? parse_npy(content, path) : HostArray{.data = content};
+  value.array = read_array(path);
   value.argument = {.kind = ArgumentKind::Buffer,
                     .type = value.array.type,
                     .other = value.array.other,
@@ -159,35 +167,92 @@ void parse_unnamed(const std::string& text, Value& value) {
              (mark == std::string::npos && text.find_first_of("./") != std::string::npos)) {
     load_buffer(text, value);
   } else {
-    reject(text, "this is no number, no typed value such as f32:2.5 or f32[64], and no file");
+    reject(text, "this is no number, no typed value such as f32:2.5 or f32[64], and no file" + value.hint());
   }
+}
+
+void list_words(const Braced& value, std::vector<std::string>& words) {
+  words.push_back(value.text.substr(value.text.starts_with('@') && !value.is_quoted ? 1 : 0));
+  for (const Braced& member : value.members) list_words(member, words);
 }
 
 }  // namespace
 
-Argument Value::view() const {
-  Argument result = argument;
-  result.name = name;
-  result.bytes = array.data.bytes();
-  // The shape of records or complex numbers is not in the kernel's elements.
-  if (array.type) result.shape = array.shape;
-  return result;
+void Values::learn_enumerators(const Field* type) {
+  if (type == nullptr || type->kind == FieldKind::Pointer) return;
+  for (const Enumerator& enumerator : type->enumerators) enumerators_.insert(enumerator.name);
+  for (const Field& member : type->fields) learn_enumerators(&member);
 }
 
-Value parse_value(const std::string& text) {
+Argument Values::read_named(const std::string& text) {
   const size_t equals = text.find('=');
   const bool is_named =
-      equals != std::string::npos && equals > 0 && text.find_first_of("/@") > equals && !file_exists(text);
-  Value value{.name = is_named ? text.substr(0, equals) : ""};
-  parse_unnamed(is_named ? text.substr(equals + 1) : text, value);
-  return value;
+      equals != std::string::npos && equals > 0 && text.find_first_of("/@{") > equals && !file_exists(text);
+  Argument argument = read(is_named ? text.substr(equals + 1) : text);
+  if (is_named) argument.name = names_.emplace_back(text.substr(0, equals));
+  return argument;
 }
 
-Save split_save(const std::string& text) {
+Argument Values::read(const std::string& text) {
+  return is_braced(text) ? read_member(parse_braces(text)) : read_word(text, false);
+}
+
+Argument Values::read_member(const Braced& member) {
+  Argument argument{.kind = ArgumentKind::Struct};
+  if (member.is_list) {
+    std::vector<Argument>& members = members_.emplace_back();
+    for (const Braced& inner : member.members) members.push_back(read_member(inner));
+    argument.first_member = members.data();
+    argument.member_count = members.size();
+  } else {
+    argument = read_word(member.text, member.is_quoted);
+  }
+  if (!member.name.empty()) argument.name = names_.emplace_back(member.name);
+  return argument;
+}
+
+Argument Values::read_word(const std::string& text, bool is_file) {
+  constexpr std::string_view kRandom = ":random";
+  const size_t scope = text.rfind("::");
+  if (!is_file && enumerators_.contains(scope == text.npos ? text : text.substr(scope + 2)))
+    return {.kind = ArgumentKind::Enumerator, .bytes = as_bytes(names_.emplace_back(text))};
+  const bool is_random = !is_file && text.ends_with(kRandom) && !text.starts_with('@') && !file_exists(text);
+  Value value{.hint = [&] { return did_you_mean(text, {enumerators_.begin(), enumerators_.end()}); }};
+  parse_unnamed(is_file ? "@" + text : text.substr(0, text.size() - (is_random ? kRandom.size() : 0)), value);
+  Argument& argument = value.argument;
+  if (is_random) {
+    if (!value.is_zeroed) reject(text, "only a new buffer can be random, as in f32[1000]:random");
+    value.array.data =
+        random_values(argument.type.value_or(ScalarType::U8), argument.size, seed_, random_buffers_++);
+  }
+  argument.position = static_cast<uint32_t>(arrays_.size());
+  const HostArray& array = arrays_.emplace_back(std::move(value.array));
+  argument.bytes = array.data.bytes();
+  // The shape of records or complex numbers is not in the kernel's elements.
+  if (array.type) argument.shape = array.shape;
+  return argument;
+}
+
+HostArray read_array(const std::string& path) {
+  const Blob content = read_file(path);
+  if (to_lower(path).ends_with(".npz") && !is_npy(content))
+    throw Error(ErrorCode::InvalidFormat, {path},
+                "this is a zip of several arrays; unzip it, or use numpy.save");
+  return is_npy(content) || is_npy_name(path) ? parse_npy(content, path) : HostArray{.data = content};
+}
+
+std::vector<std::string> files_in_value(const std::string& text) {
+  const std::string value = is_braced(text) ? text : text.substr(text.find('=') + 1);
+  std::vector<std::string> files = {text};
+  list_words(is_braced(value) ? parse_braces(value) : Braced{.text = value}, files);
+  return files;
+}
+
+Assignment split_assignment(const std::string& text, std::string_view form) {
   const size_t equals = text.find('=');
-  if (equals == std::string::npos || equals + 1 == text.size())
-    throw Error(ErrorCode::InvalidArgument, {}, "--save needs PARAM=FILE, but got '{}'", text);
-  return {text.substr(0, equals), text.substr(equals + 1)};
+  if (equals == std::string::npos || equals + 1 == text.size() || text.find('{') < equals)
+    throw Error(ErrorCode::InvalidArgument, {}, "{}, but got '{}'", form, text);
+  return {std::string(trim(std::string_view(text).substr(0, equals))), text.substr(equals + 1)};
 }
 
 }  // namespace kernspect::cli

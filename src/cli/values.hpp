@@ -1,30 +1,63 @@
 // The arguments of `run`, from their text.
 #pragma once
 
+#include <deque>
+#include <set>
+
 #include "cli/npy.hpp"
+#include "model/field.hpp"
 #include "runtime/argument.hpp"
 
 namespace kernspect::cli {
 
-// An argument with the storage that it refers to.
-struct Value {
+struct Braced;
+
+// Reads values, and owns all that they refer to.
+class Values {
+ public:
+  // `seed` is for random buffers.
+  explicit Values(uint64_t seed) : seed_(seed) {}
+  Values(const Values&) = delete;
+  Values& operator=(const Values&) = delete;
+
+  // From now on, the names of the enumerators within `type` are values. It may be null.
+  void learn_enumerators(const Field* type);
+
+  // `VALUE` or `NAME=VALUE`.
+  Argument read_named(const std::string& text);
+  Argument read(const std::string& text);
+
+  // The type and the shape that a Buffer from here was given with.
+  const HostArray& array_of(const Argument& buffer) const { return arrays_[buffer.position]; }
+
+ private:
+  Argument read_word(const std::string& text, bool is_file);
+  Argument read_member(const Braced& member);
+
+  uint64_t seed_;
+  uint32_t random_buffers_ = 0;
+  std::set<std::string> enumerators_;
+  std::deque<HostArray> arrays_;
+  std::deque<std::string> names_;
+  std::deque<std::vector<Argument>> members_;
+};
+
+// The array in a .npy file, or the bytes of any other.
+HostArray read_array(const std::string& path);
+
+// Every part of `NAME=VALUE` or `VALUE` that may be the name of a file.
+std::vector<std::string> files_in_value(const std::string& text);
+
+struct Assignment {
   std::string name;
-  Argument argument;
-  HostArray array = {};  // of a Buffer, with no data if it is zeroed; or the data of Raw bytes
-
-  // Valid while this value stays where it is.
-  Argument view() const;
+  std::string value;
 };
 
-// `VALUE` or `NAME=VALUE`.
-Value parse_value(const std::string& text);
+// The value of an option such as --save. `form` is for the message, as in "--save needs PARAM=FILE".
+Assignment split_assignment(const std::string& text, std::string_view form);
 
-struct Save {
-  std::string parameter;
-  std::string path;
-};
-
-// `PARAM=FILE`.
-Save split_save(const std::string& text);
+inline constexpr std::string_view kSaveForm = "--save needs PARAM=FILE";
+inline constexpr std::string_view kExpectForm = "--expect needs PARAM=FILE";
+inline constexpr std::string_view kSetForm = "--set needs VARIABLE=VALUE";
 
 }  // namespace kernspect::cli

@@ -5,19 +5,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/float_format.hpp"
 #include "base/text.hpp"
 
 namespace kernspect {
 namespace {
-
-FloatFormat format_of(ScalarType type) {
-  if (type == ScalarType::F16) return kF16;
-  if (type == ScalarType::BF16) return kBF16;
-  if (type == ScalarType::E4M3) return kE4M3;
-  if (type == ScalarType::E5M2) return kE5M2;
-  return type == ScalarType::F32 ? kF32 : kF64;
-}
 
 // The top half of u128's range is out of an Integer's reach, and can be passed as bytes.
 std::pair<__int128, __int128> range_of(ScalarType type, bool either_sign) {
@@ -31,6 +22,14 @@ std::pair<__int128, __int128> range_of(ScalarType type, bool either_sign) {
 }
 
 }  // namespace
+
+FloatFormat format_of(ScalarType type) {
+  if (type == ScalarType::F16) return kF16;
+  if (type == ScalarType::BF16) return kBF16;
+  if (type == ScalarType::E4M3) return kE4M3;
+  if (type == ScalarType::E5M2) return kE5M2;
+  return type == ScalarType::F32 ? kF32 : kF64;
+}
 
 std::optional<Argument> convert_number(const Argument& number, ScalarType type, bool either_sign) {
   Argument scalar{.kind = ArgumentKind::Scalar, .name = number.name, .type = type, .integer = number.integer};
@@ -74,6 +73,8 @@ std::string describe(const Argument& argument) {
     case ArgumentKind::Null: return "a null pointer";
     case ArgumentKind::Buffer:
       return fmt::format("a {} of {}", argument.tensor_map ? "tensor map" : "buffer", type);
+    case ArgumentKind::Struct: return fmt::format("a list of {}", count_of(argument.member_count, "member"));
+    case ArgumentKind::Enumerator: return fmt::format("the name '{}'", printable(as_text(argument.bytes)));
     default: return "nothing";
   }
 }

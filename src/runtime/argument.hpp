@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/blob.hpp"
+#include "base/float_format.hpp"
 #include "model/scalar_type.hpp"
 #include "model/tensor_map.hpp"
 
@@ -18,6 +19,8 @@ enum class ArgumentKind : uint8_t {
   Raw,      // the bytes of a by-value parameter
   Null,
   Buffer,
+  Struct,      // or an array, by its members; see struct_value.hpp
+  Enumerator,  // whose name is in `bytes`
 };
 
 class Buffer;
@@ -34,7 +37,7 @@ struct Argument {
   static constexpr uint64_t kUnknownSize = UINT64_MAX;
 
   ArgumentKind kind = ArgumentKind::Missing;
-  std::string_view name = {};              // of its parameter, or empty to go by position
+  std::string_view name = {};              // of its parameter or field, or empty to go by position
   std::optional<ScalarType> type = {};     // of a Scalar, or of a Buffer's elements
   std::optional<OtherElement> other = {};  // a Buffer with neither this nor a type is untyped bytes
 
@@ -50,8 +53,15 @@ struct Argument {
   std::span<const uint64_t> strides = {};  // in elements, for each axis; empty if it is contiguous
   bool is_read_only = false;
   std::optional<TensorBox> tensor_map =
-      {};                 // With this, the kernel gets a map of the Buffer, and not its address.
-  uint32_t position = 0;  // for the caller, to find its own after they have been put in order
+      {};                   // With this, the kernel gets a map of the Buffer, and not its address.
+  uint32_t position = 0;    // for the caller, to find its own after they have been put in order
+  bool is_on_host = false;  // A Borrowed buffer is known to be the host's memory, so it can be read here.
+
+  // Those of a Struct. A std::span cannot hold a type that is still incomplete.
+  Argument* first_member = nullptr;
+  size_t member_count = 0;
+
+  std::span<Argument> members() const { return {first_member, member_count}; }
 
   static Argument of_integer(__int128 value) { return {.kind = ArgumentKind::Integer, .integer = value}; }
   static Argument of_real(double value) { return {.kind = ArgumentKind::Real, .real = value}; }
@@ -69,6 +79,9 @@ std::string describe_range(ScalarType type, bool either_sign);
 
 // An integer's value, or a float's bits.
 __int128 read_bits(const uint8_t* bytes, ScalarType type);
+
+// Requires: `type` is a float.
+FloatFormat format_of(ScalarType type);
 
 // The value of a float type's `bits`.
 double decode_float(ScalarType type, uint64_t bits);

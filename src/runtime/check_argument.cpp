@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "runtime/check_elements.hpp"
+#include "runtime/check_field.hpp"
 #include "runtime/check_tensor_map.hpp"
 
 namespace kernspect {
@@ -30,6 +31,7 @@ class ArgumentChecker {
       refuse_shared();
     if (is_address) return check_address();
     if (parameter_.is_pointer.is(true) && !parameter_.is_shared_offset) mismatch("; pass a buffer, or null");
+    if (argument_.kind == ArgumentKind::Struct || argument_.kind == ArgumentKind::Enumerator) mismatch();
     if (argument_.kind == ArgumentKind::Raw) {
       if (argument_.bytes.size() != parameter_.size) mismatch();
     } else if (argument_.kind == ArgumentKind::Scalar) {
@@ -99,6 +101,9 @@ class ArgumentChecker {
   void convert_untyped() {
     const std::optional<ScalarType> integer = integer_type_of_size(parameter_.size);
     const Cure raw{Cure::Kind::RawValue};
+    if (parameter_.layout && (parameter_.layout->is_record() || parameter_.layout->is_sequence()) &&
+        (!integer || argument_.kind == ArgumentKind::Real || argument_.integer != 0))
+      mismatch("; give its members, or pass " + raw.text(), raw);
     if (!integer) mismatch("; pass " + raw.text(), raw);
     if (!parameter_.pointer_fields.empty()) mismatch("; it holds a pointer");
     const bool is_real = argument_.kind == ArgumentKind::Real;
@@ -213,7 +218,8 @@ void bind_named(const Kernel& kernel, const Argument& argument, std::vector<Argu
 }  // namespace
 
 void refuse(const Kernel& kernel, const std::string& problem, std::optional<Cure> cure) {
-  const Error error(ErrorCode::ParameterMismatch, {}, "{}\n  {}", problem, printable(signature_of(kernel)));
+  const std::string signature = kernel.name.empty() ? "" : "\n  " + printable(signature_of(kernel));
+  const Error error(ErrorCode::ParameterMismatch, {}, "{}{}", problem, signature);
   throw cure ? error.with(std::move(*cure)) : error;
 }
 
@@ -225,6 +231,8 @@ void warn(Diagnostics& warnings, std::string problem, std::optional<Cure> cure) 
 }
 
 std::string label_of(const Parameter& parameter) {
+  if (parameter.index == kVariableIndex)
+    return fmt::format("the variable '{}'", printable(name_of(parameter)));
   return fmt::format("argument {} ({})", parameter.index, printable(name_of(parameter)));
 }
 
@@ -275,6 +283,7 @@ void check_argument(const Kernel& kernel, const Parameter& parameter, Argument& 
                     Diagnostics& warnings) {
   if (argument.kind == ArgumentKind::Buffer && (argument.tensor_map || parameter.tensor_map))
     return check_tensor_map(kernel, parameter, argument);
+  if (argument.kind == ArgumentKind::Enumerator) argument = resolve_enumerator(kernel, parameter, argument);
   ArgumentChecker(kernel, parameter, argument, warnings).check();
 }
 

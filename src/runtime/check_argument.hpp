@@ -5,13 +5,16 @@
 
 namespace kernspect {
 
-// Throws ParameterMismatch with `problem`, and the signature under it.
+// The index of a Parameter that stands for a variable, or for a field of one.
+inline constexpr uint32_t kVariableIndex = UINT32_MAX;
+
+// Throws ParameterMismatch with `problem`, and under it the signature of a kernel that has a name.
 [[noreturn]] void refuse(const Kernel& kernel, const std::string& problem, std::optional<Cure> cure = {});
 
 // Adds a likely mistake that does not stop the launch.
 void warn(Diagnostics& warnings, std::string problem, std::optional<Cure> cure = {});
 
-// "argument 2 (x)".
+// "argument 2 (x)", or "the variable 'world'".
 std::string label_of(const Parameter& parameter);
 
 // Puts each argument in its parameter's place, and leaves the other places Missing.

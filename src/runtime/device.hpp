@@ -81,6 +81,14 @@ struct DeviceTraits {
   bool copies_variables = false;  // in take_over, so no launch may start meanwhile
 };
 
+// What a device knows of an address.
+enum class AddressKind : uint8_t {
+  Unknown,
+  Reachable,  // in or very near its memory
+  Freed,
+  Foreign,  // It knows of no memory there.
+};
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -98,6 +106,9 @@ class Device {
   // device needs the size and has none.
   virtual uint64_t borrow(void* memory, std::optional<uint64_t> size, bool is_read_only) = 0;
   virtual void end_loan(DeviceRange range, bool is_read_only) noexcept = 0;
+
+  // For the launch check, of an address that was passed with no buffer.
+  virtual AddressKind classify(uint64_t address) = 0;
 
   virtual void write(uint64_t address, Bytes bytes) = 0;
   virtual void read(uint64_t address, std::span<uint8_t> bytes) = 0;

@@ -1,25 +1,12 @@
 #include "runtime/launch.hpp"
 
 #include "base/text.hpp"
+#include "runtime/check_addresses.hpp"
 #include "runtime/check_argument.hpp"
 #include "runtime/check_tensor_map.hpp"
 
 namespace kernspect {
 namespace {
-
-// Whatever keeps a buffer in its place goes to `keepers`, if that is given.
-void locate_buffers(std::span<Argument> arguments, const Device* device,
-                    std::vector<std::shared_ptr<const void>>* keepers) {
-  for (Argument& argument : arguments) {
-    if (argument.buffer == nullptr) continue;
-    BufferPlace place = argument.buffer->locate();
-    if (device != nullptr && place.device != device)
-      throw Error(ErrorCode::ParameterMismatch, {}, "a buffer belongs to another device than the kernel");
-    argument.address = place.range.address;
-    argument.size = place.range.size;
-    if (keepers != nullptr) keepers->push_back(std::move(place.keeper));
-  }
-}
 
 // A warning may explain the refusal that follows it, so it is passed on either way.
 template <class Check>
@@ -39,14 +26,11 @@ void keep_warnings(const LaunchPlan& plan, Diagnostics& warnings, const Check& c
               to_string(needed.shape));
 }
 
-std::shared_ptr<const Buffer> borrow_argument(const std::shared_ptr<Device>& device,
-                                              const Parameter& parameter, const Argument& argument) {
-  try {
-    const bool has_size = argument.size != Argument::kUnknownSize;
-    return borrow_buffer(device, reinterpret_cast<void*>(argument.address),
-                         has_size ? std::optional(argument.size) : std::nullopt, argument.is_read_only);
-  } catch (const Error& error) {
-    throw Error(error.code(), {}, "{}: {}", label_of(parameter), error.diagnostic().message);
+void check_structs(const Kernel& kernel, Device* device, LaunchPlan& plan) {
+  for (const Parameter& parameter : kernel.parameters) {
+    const Argument& argument = plan.arguments[parameter.index];
+    if (argument.kind == ArgumentKind::Raw)
+      check_addresses(kernel, parameter, argument.bytes, 0, plan.pointers, device, plan.warnings);
   }
 }
 
@@ -63,13 +47,15 @@ CheckedLaunch::CheckedLaunch(const KernelSlot& kernel, std::span<Argument> argum
   // This comes before the gate is held, since locating a variable takes a gate too.
   locate_buffers(arguments, kernel.device().get(), &submission_.memory);
   const Kernel& version = take_version(kernel);
-  keep_warnings(plan_, warnings,
-                [&] { check_launch(version, arguments, request, kernel.device()->limits(), plan_); });
-  for (const NeededBuffer& needed : plan_.needed) {
-    if (outputs == MissingOutputs::Refuse && !version.parameters[needed.parameter].is_hidden)
-      refuse_needed(version, needed);
-  }
-  finish_packing();
+  keep_warnings(plan_, warnings, [&] {
+    check_launch(version, arguments, request, kernel.device()->limits(), plan_);
+    for (const NeededBuffer& needed : plan_.needed) {
+      if (outputs == MissingOutputs::Refuse && !version.parameters[needed.parameter].is_hidden)
+        refuse_needed(version, needed);
+    }
+    finish_packing();
+    check_structs(version, request.finds_memory ? nullptr : kernel.device().get(), plan_);
+  });
 }
 
 CheckedLaunch::CheckedLaunch(const KernelSlot& kernel, Bytes packed, const LaunchRequest& request,
@@ -85,17 +71,25 @@ CheckedLaunch::CheckedLaunch(const KernelSlot& kernel, Bytes packed, const Launc
 const Kernel& CheckedLaunch::take_version(const KernelSlot& slot) {
   gate_ = slot.hold();
   submission_.kernel = slot.current(gate_);
+  submission_.arguments.in_variables = submission_.kernel->module_slot->held;
   if (!slot.device()->traits().copies_variables) gate_ = {};
   return submission_.kernel->kernel;
 }
 
 void CheckedLaunch::finish_packing() {
+  const std::shared_ptr<Device>& device = kernel().module->device;
   for (const Parameter& parameter : kernel().kernel.parameters) {
     Argument& argument = plan_.arguments[parameter.index];
     if (argument.kind != ArgumentKind::Buffer) continue;
-    place_buffer(parameter, argument);
-    submission_.arguments.buffers.push_back(
-        {parameter.offset.value_or(0), argument.size, argument.is_read_only, view_of(argument)});
+    std::shared_ptr<const Buffer> memory = place_buffer(device, parameter, argument);
+    if (argument.storage == Storage::Fresh) fresh_[parameter.index] = memory;
+    pass_buffer(argument, parameter.offset.value_or(0), std::move(memory));
+  }
+  for (InnerPointer& pointer : plan_.pointers) {
+    if (pointer.argument.kind != ArgumentKind::Buffer) continue;
+    pointer.memory = place_buffer(device, pointer);
+    const uint32_t start = kernel().kernel.parameters[pointer.parameter].offset.value_or(0);
+    pass_buffer(pointer.argument, start + pointer.offset, pointer.memory);
   }
   submission_.shape = plan_.shape;
   pack_arguments(kernel().kernel, plan_, submission_.arguments.bytes);
@@ -107,21 +101,11 @@ void CheckedLaunch::finish_packing() {
   }
 }
 
-void CheckedLaunch::place_buffer(const Parameter& parameter, Argument& argument) {
-  const std::shared_ptr<Device>& device = kernel().module->device;
-  std::shared_ptr<const Buffer> buffer;
-  if (argument.storage == Storage::Fresh) {
-    buffer = fresh_[parameter.index] = allocate_buffer(device, argument.size);
-    if (!argument.bytes.empty()) buffer->write(0, argument.bytes);
-    submission_.owns_memory = true;
-  } else if (argument.storage == Storage::Borrowed &&
-             argument.address != 0) {  // an empty array may have none
-    buffer = borrow_argument(device, parameter, argument);
-  } else {
-    return;
-  }
-  argument.address = buffer->locate().range.address;
-  submission_.memory.push_back(std::move(buffer));
+void CheckedLaunch::pass_buffer(const Argument& argument, uint32_t offset,
+                                std::shared_ptr<const Buffer> memory) {
+  submission_.arguments.buffers.push_back({offset, argument.size, argument.is_read_only, view_of(argument)});
+  submission_.owns_memory |= argument.storage == Storage::Fresh;
+  if (memory) submission_.memory.push_back(std::move(memory));
 }
 
 const Buffer* CheckedLaunch::fresh_buffer(uint32_t parameter) const {
@@ -145,14 +129,20 @@ void CheckedLaunch::submit(Stream& stream, LaunchControl control) && {
   gate_ = {};
 }
 
-void CheckedLaunch::start_afresh() {
+void CheckedLaunch::start_afresh(std::span<const VariableValue> settings) {
   submission_.module().reset_variables();
   submission_.module().prepare(kernel().kernel);
   kernel().device().empty_heap();
+  const auto held = std::make_shared<std::vector<HeldBuffer>>();
+  for (const VariableValue& setting : settings) {
+    setting.write();
+    held->insert(held->end(), setting.held().begin(), setting.held().end());
+  }
+  submission_.arguments.in_variables = held;
   if (!std::exchange(has_run_, false)) return;
-  for (const auto& [parameter, buffer] : fresh_) {
-    const Argument& argument = plan_.arguments[parameter];
-    buffer->write(0, argument.bytes.empty() ? Bytes(std::vector<uint8_t>(argument.size)) : argument.bytes);
+  for (const auto& [parameter, buffer] : fresh_) refill(*buffer, plan_.arguments[parameter]);
+  for (const InnerPointer& pointer : plan_.pointers) {
+    if (pointer.argument.storage == Storage::Fresh) refill(*pointer.memory, pointer.argument);
   }
 }
 
@@ -170,7 +160,11 @@ LaunchRequest request_of_any_shape(const Kernel& kernel) {
 
 void pack_launch(const Kernel& kernel, std::span<Argument> arguments, const LaunchRequest& request,
                  LaunchPlan& plan, std::vector<uint8_t>& packed, Diagnostics& warnings) {
-  plan_launch(kernel, nullptr, arguments, request, plan, warnings);
+  locate_buffers(arguments, nullptr, nullptr);
+  keep_warnings(plan, warnings, [&] {
+    check_launch(kernel, arguments, request, {}, plan);
+    check_structs(kernel, nullptr, plan);
+  });
   if (!plan.needed.empty()) refuse_needed(kernel, plan.needed.front());
   for (const Parameter& parameter : kernel.parameters) {
     if (!plan.arguments[parameter.index].tensor_map) continue;

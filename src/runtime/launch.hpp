@@ -3,14 +3,14 @@
 //   1. Find where each buffer is now.
 //   2. Check the launch (launch_check.hpp).
 //   3. Allocate what is missing, borrow the caller's memory, and pack the arguments.
+//      Only now can the bare addresses within structs be looked up (check_addresses.hpp).
 //   4. Run it and wait, or submit it to a stream.
 //
 // A front end only turns its own kind of values into Arguments, and shows what comes back.
 #pragma once
 
-#include "runtime/buffer.hpp"
-#include "runtime/launch_check.hpp"
 #include "runtime/stream.hpp"
+#include "runtime/variable_value.hpp"
 
 namespace kernspect {
 
@@ -37,13 +37,13 @@ class CheckedLaunch {
 
   void submit(Stream& stream, LaunchControl control) &&;
 
-  // Puts the fresh buffers, the module's variables and the device's heap back as they are before any launch.
-  // Requires: nothing else uses the device.
-  void start_afresh();
+  // Puts the fresh buffers, the module's variables and the device's heap back as they are before any launch,
+  // and then writes `settings`. Requires: nothing else uses the device.
+  void start_afresh(std::span<const VariableValue> settings);
 
  private:
   const Kernel& take_version(const KernelSlot& slot);
-  void place_buffer(const Parameter& parameter, Argument& argument);
+  void pass_buffer(const Argument& argument, uint32_t offset, std::shared_ptr<const Buffer> memory);
   void finish_packing();
 
   std::unique_lock<std::mutex> gate_;

@@ -10,6 +10,7 @@
 #include "runtime/check_rules.hpp"
 #include "runtime/check_shape.hpp"
 #include "runtime/check_tensor_map.hpp"
+#include "runtime/struct_value.hpp"
 
 namespace kernspect {
 namespace {
@@ -51,11 +52,17 @@ class LaunchChecker : private RuleValues {
   void check(std::span<const Argument> given) {
     plan_.needed.clear();
     plan_.warnings.clear();
+    plan_.structs.clear();
+    plan_.pointers.clear();
     require_layout(kernel_);
     bind_arguments(kernel_, given, plan_.arguments);
     refuse_missing(given.size());
     for (const Parameter& parameter : kernel_.parameters) {
-      if (!is_missing(parameter)) check_argument(kernel_, parameter, argument(parameter), plan_.warnings);
+      if (needs_layout(parameter, argument(parameter))) {
+        lay_out(parameter);
+      } else if (!is_missing(parameter)) {
+        check_argument(kernel_, parameter, argument(parameter), plan_.warnings);
+      }
       check_view(kernel_, parameter, argument(parameter));
     }
     plan_.shape = {.block = choose_block(kernel_, request_, limits_),
@@ -87,6 +94,14 @@ class LaunchChecker : private RuleValues {
   Argument& argument(const Parameter& parameter) const { return plan_.arguments[parameter.index]; }
   bool is_missing(const Parameter& parameter) const {
     return argument(parameter).kind == ArgumentKind::Missing;
+  }
+
+  void lay_out(const Parameter& parameter) {
+    plan_.structs.resize(kernel_.param_bytes.value_or(0));
+    const auto bytes = std::span(plan_.structs).subspan(parameter.offset.value_or(0), parameter.size);
+    lay_out_value(kernel_, parameter, spot_of(parameter), argument(parameter), bytes, plan_.pointers,
+                  plan_.warnings);
+    argument(parameter) = {.kind = ArgumentKind::Raw, .bytes = bytes};
   }
 
   void refuse_missing(size_t given) const {
@@ -385,6 +400,11 @@ void pack_arguments(const Kernel& kernel, const LaunchPlan& plan, std::vector<ui
     if (argument.kind == ArgumentKind::Buffer && !argument.tensor_map)
       std::memcpy(place, &argument.address, parameter.size);
     if (argument.kind == ArgumentKind::Raw) std::ranges::copy(argument.bytes, place);
+  }
+  for (const InnerPointer& pointer : plan.pointers) {
+    if (pointer.argument.kind != ArgumentKind::Buffer) continue;
+    const uint32_t offset = kernel.parameters[pointer.parameter].offset.value_or(0) + pointer.offset;
+    std::memcpy(&packed[offset], &pointer.argument.address, kernel.pointer_size);
   }
 }
 

@@ -17,6 +17,7 @@ struct LaunchRequest {
   std::optional<Dim3> cluster = {};
   bool grid_counts_blocks = false;  // even for a kernel whose grid counts Triton's programs
   bool is_cooperative = false;      // even if no sidecar says so
+  bool finds_memory = false;  // LaunchControl::find_memory may vouch for an address that is in no buffer
 };
 
 // A buffer that the launch needs, and that the caller did not give.
@@ -26,12 +27,24 @@ struct NeededBuffer {
   Shape shape = {};
 };
 
+// A pointer within a struct that was given by its members.
+struct InnerPointer {
+  uint32_t parameter = 0;
+  uint32_t offset = 0;           // within the parameter
+  std::string path;              // "params.positions", or "param_0+8" where the fields are unknown
+  const Field* field = nullptr;  // null if it is unknown
+  Argument argument;             // a Buffer, or a Scalar for an address that the caller vouches for
+  std::shared_ptr<const Buffer> memory = {};  // what was allocated or borrowed for it, once it has an address
+};
+
 // Can be used again, and then keeps its storage.
 struct LaunchPlan {
   LaunchShape shape;
   std::vector<Argument> arguments;   // one for each parameter; each is Scalar, Raw, Null or Buffer
   std::vector<NeededBuffer> needed;  // their arguments are Fresh, and have no address yet
   Diagnostics warnings;
+  std::vector<uint8_t> structs = {};  // laid out as the packed block is; a Struct becomes Raw bytes here
+  std::vector<InnerPointer> pointers = {};  // whose places in those bytes are still zeros
 
   bool is_empty() const { return shape.grid.volume() == 0; }  // a rule found nothing to do
 };

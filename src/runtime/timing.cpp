@@ -7,13 +7,13 @@
 namespace kernspect {
 
 Timing time_launch(CheckedLaunch& launch, LaunchControl control, uint32_t repeat,
-                   const std::function<void()>& after_first) {
+                   std::span<const VariableValue> settings, const std::function<void()>& after_first) {
   Timing timing;
   JitActivity jit;
   control.jit = &jit;
   std::vector<double> times;
   for (bool is_first = true; times.size() < std::max(repeat, 1U); is_first = false) {
-    launch.start_afresh();
+    launch.start_afresh(settings);
     const Stopwatch stopwatch;
     launch.run(control);
     times.push_back(stopwatch.milliseconds());

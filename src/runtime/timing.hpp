@@ -13,6 +13,6 @@ struct Timing {
 // With a `repeat` of 0 it launches once. Otherwise it warms up, and then times that many launches. Only the
 // first launch prints or records its uses. Requires: nothing else uses the device.
 Timing time_launch(CheckedLaunch& launch, LaunchControl control, uint32_t repeat,
-                   const std::function<void()>& after_first);
+                   std::span<const VariableValue> settings, const std::function<void()>& after_first);
 
 }  // namespace kernspect

@@ -4,7 +4,7 @@
 // FAKE_CUDA_ARCH and FAKE_CUDA_VERSION choose the GPU and the driver. FAKE_CUDA_MODE is "stub",
 // "bad-jit" or "moved-parameter". FAKE_CUDA_LOG makes it describe each load, launch and wait.
 // FAKE_CUDA_FAULT is the error that a faulting kernel gives, and FAKE_CUDA_POINTER_DEVICE the GPU of all
-// memory.
+// memory. FAKE_CUDA_PAGEABLE=1 says that the GPU reaches all of the host's memory.
 #include <elf.h>
 
 #include <cstdio>
@@ -155,6 +155,7 @@ Result cuDeviceGetAttribute(int* value, int which, int) {
                                           {16, 84},
                                           {75, architecture() / 10},
                                           {76, architecture() % 10},
+                                          {88, std::stoi(setting("FAKE_CUDA_PAGEABLE", "0"))},
                                           {97, kOptInShared}};
   *value = static_cast<int>(values.at(which));
   return kSuccess;
@@ -200,8 +201,10 @@ Result cuStreamDestroy(Handle stream) {
   return in_context([] { return kSuccess; });
 }
 
-Result cuPointerGetAttribute(void* value, int which, uint64_t) {
+Result cuPointerGetAttribute(void* value, int which, uint64_t address) {
   require(which == 9, "only a pointer's device is asked for");
+  // The tests of arrays make up an address above all real ones for memory that is never used.
+  if (address >> 48 == 0 && state().cpu->classify(address) != AddressKind::Reachable) return kInvalidValue;
   *static_cast<int*>(value) = std::stoi(setting("FAKE_CUDA_POINTER_DEVICE", "0"));
   return kSuccess;
 }

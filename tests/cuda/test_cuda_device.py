@@ -49,7 +49,9 @@ def test_our_declarations_agree_with_cuda_h():
 def test_it_passes_the_conformance_suite(arch):
     settings = {**os.environ, **DOUBLE, "KERNSPECT_TEST_DEVICE": "cuda", "FAKE_CUDA_ARCH": arch}
     subprocess.run(
-        [BUILD / "bin" / "api_tests", "--gtest_filter=Conformance*:Variables.*"], env=settings, check=True
+        [BUILD / "bin" / "api_tests", "--gtest_filter=Conformance*:Variables.*:Structs.*"],
+        env=settings,
+        check=True,
     )
 
 

@@ -47,6 +47,17 @@ class CpuDevice : public Device {
     memory_->end_loan(range.address, range.size, is_read_only);
   }
 
+  // A pointer may lie just outside its buffer, as it does for indices that count from 1.
+  AddressKind classify(uint64_t address) override {
+    if (!memory_->find(address).empty()) return AddressKind::Reachable;
+    const std::optional<AddressSpace::Neighbour> near = memory_->nearest(address);
+    if (address >= exec::kDeviceStart && address < exec::kDeviceEnd)
+      return near && !near->is_live && near->extent.holds(address, 0) ? AddressKind::Freed
+                                                                      : AddressKind::Unknown;
+    const bool is_near = near && near->is_live && near->extent.distance_to(address) <= exec::kCacheLineBytes;
+    return is_near ? AddressKind::Reachable : AddressKind::Foreign;
+  }
+
   void write(uint64_t address, Bytes bytes) override {
     const AllocationPtr allocation = find_range(address, bytes.size(), true);
     if (checks_) checks_->note_copy(nullptr, {allocation, address}, {}, bytes.size());

@@ -1,5 +1,8 @@
 #include "devices/cuda/cuda_device.hpp"
 
+#include <algorithm>
+#include <mutex>
+
 #include "base/text.hpp"
 #include "devices/cuda/cuda_module.hpp"
 #include "devices/cuda/cuda_queue.hpp"
@@ -40,6 +43,8 @@ class CudaDevice : public Device {
     if (result == kSuccess) result = api_.cuStreamSynchronize(nullptr);
     if (result != kSuccess) api_.cuMemFree(address);
     check(result, "clear a buffer");
+    const std::lock_guard lock(mutex_);
+    sizes_[address] = size;
     return address;
   }
 
@@ -47,6 +52,25 @@ class CudaDevice : public Device {
     const Context::Scope scope(*context_);
     context_->keep_failure(api_.cuCtxSynchronize());
     api_.cuMemFree(address);
+    const std::lock_guard lock(mutex_);
+    const auto own = sizes_.extract(address);
+    if (own) freed_[freed_count_++ % freed_.size()] = {address, own.mapped()};
+  }
+
+  // A pointer may lie just outside its buffer, as an end does, or one for indices that count from 1.
+  AddressKind classify(uint64_t address) override {
+    constexpr uint64_t kNear = 64;
+    const Context::Scope scope(*context_);
+    for (const uint64_t near : {address, address - 1, address + kNear}) {
+      int ordinal = 0;
+      if (api_.cuPointerGetAttribute(&ordinal, kDeviceOrdinal, near) == kSuccess)
+        return AddressKind::Reachable;
+    }
+    // Such a GPU reaches all of the host's memory, which may by now be where a buffer once was.
+    if (context_->attribute(kPageableMemoryAccess) != 0) return AddressKind::Unknown;
+    const std::lock_guard lock(mutex_);
+    const auto holds = [address](DeviceRange range) { return address - range.address < range.size; };
+    return std::ranges::any_of(freed_, holds) ? AddressKind::Freed : AddressKind::Foreign;
   }
 
   uint64_t borrow(void* memory, std::optional<uint64_t>, bool) override {
@@ -107,6 +131,11 @@ class CudaDevice : public Device {
   std::string name_;
   Gpu gpu_;
   DeviceLimits limits_;
+
+  std::mutex mutex_;                    // for all that follows
+  std::map<uint64_t, uint64_t> sizes_;  // of the live buffers, by address
+  std::array<DeviceRange, 256> freed_;  // the latest, in a ring
+  size_t freed_count_ = 0;
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ inline constexpr int kMaxRegistersPerBlock = 12;
 inline constexpr int kMultiprocessors = 16;
 inline constexpr int kCapabilityMajor = 75;
 inline constexpr int kCapabilityMinor = 76;
+inline constexpr int kPageableMemoryAccess = 88;
 inline constexpr int kMaxSharedOptIn = 97;
 
 // Function attributes.

@@ -1,7 +1,6 @@
 #include "exec/state/bad_access.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/text.hpp"
 
@@ -9,24 +8,6 @@ namespace kernspect::exec {
 namespace {
 
 using ptx::Space;
-
-// Names the words of the arguments that `matches(parameter, offset, value)` accepts, or gives "".
-template <class Matches>
-std::string name_arguments(const Launch& launch, const Matches& matches) {
-  std::vector<std::string> names;
-  for (const Parameter& parameter : launch.kernel.parameters) {
-    for (uint32_t at = 0; at + sizeof(uint64_t) <= parameter.size; at += sizeof(uint64_t)) {
-      const uint32_t offset = parameter.offset.value_or(0) + at;
-      uint64_t value = 0;
-      std::memcpy(&value, launch.arguments.bytes.data() + offset, sizeof value);
-      if (!matches(parameter, offset, value)) continue;
-      const std::string name = fmt::format("`{}`", name_of(parameter));
-      names.push_back(parameter.size == sizeof value ? name
-                                                     : fmt::format("the pointer at byte {} of {}", at, name));
-    }
-  }
-  return join(names, " or ");
-}
 
 std::string describe(const Attempt& attempt) {
   constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
@@ -126,14 +107,17 @@ std::optional<Aim> find_aim(const Launch& launch, const Attempt& attempt, BlockS
 
 Fault explain_nowhere(const Launch& launch, const Attempt& attempt) {
   if (window_around(attempt.address) != 0) {
+    const std::string source = name_words(launch, [&](const ArgumentWord& word) {
+      return word.is_in_struct() && word.is_pointer() && word.is_behind(launch, attempt.site.origin) == true;
+    });
     return {FindingKind::BadAccess, 0,
-            fmt::format("{} at {:#x}, which is not the address of any buffer", describe(attempt),
-                        attempt.address)};
+            fmt::format("{} at {:#x}{}, which is not the address of any buffer", describe(attempt),
+                        attempt.address, source.empty() ? "" : " through " + source)};
   }
-  const std::string culprit =
-      name_arguments(launch, [](const Parameter& parameter, uint32_t, uint64_t value) {
-        return value == 0 && parameter.is_pointer.is(true) && !parameter.direction.is(Direction::Unused);
-      });
+  const std::string culprit = name_words(launch, [&](const ArgumentWord& word) {
+    return word.value == 0 && word.is_pointer() &&
+           (!word.is_in_struct() || word.is_behind(launch, attempt.site.origin) != false);
+  });
   return {FindingKind::BadAccess, 0,
           fmt::format("{} at {}, through a null pointer{}", describe(attempt),
                       static_cast<int64_t>(attempt.address),
@@ -153,7 +137,9 @@ std::string name_victim(const Launch& launch, const Attempt& attempt, const Aim&
 Fault explain_miss(const Launch& launch, const Attempt& attempt, const Aim& aim) {
   const uint64_t address = generic_address(attempt);
   const auto offset = static_cast<int64_t>(address - aim.start);
-  const std::string what = fmt::format("{} at {}", describe(attempt), offset);
+  const std::string element = name_element(launch, {aim.start, aim.size}, address, attempt.site.origin);
+  const std::string what =
+      fmt::format("{} at {}{}", describe(attempt), offset, element.empty() ? "" : " (" + element + ")");
   const std::string where = fmt::format("{} in {}", what, aim.name);
 
   if (!aim.is_live) return {FindingKind::UseAfterFree, 0, where + ", which has been freed"};
@@ -210,21 +196,6 @@ std::optional<Fault> explain_in_cluster(const Launch& launch, const Attempt& att
 }
 
 }  // namespace
-
-std::string name_allocation(const Launch& launch, const Extent& extent) {
-  if (!extent.name.empty()) return fmt::format("the variable `{}`", extent.name);
-  std::string names = name_arguments(launch, [&](const Parameter&, uint32_t offset, uint64_t value) {
-    const auto passed = std::ranges::find(launch.arguments.buffers, offset, &PassedBuffer::offset);
-    if (passed == launch.arguments.buffers.end()) return value == extent.start || extent.holds(value, 1);
-    return value == extent.start && passed->size == extent.size &&
-           (extent.kind != Extent::Kind::Borrowed || passed->is_read_only || !extent.is_read_only);
-  });
-  if (!names.empty()) return names;
-  names = name_arguments(launch,
-                         [&](const Parameter&, uint32_t, uint64_t value) { return extent.holds(value, 1); });
-  if (!names.empty() && extent.kind == Extent::Kind::Buffer) return "the buffer behind " + names;
-  return extent.kind == Extent::Kind::Heap ? "a block from malloc" : "a buffer that is no argument";
-}
 
 Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
   if (std::optional<Fault> fault = explain_in_cluster(launch, attempt, sizes)) return *fault;

@@ -1,6 +1,7 @@
 // Says in words what is wrong with an access, and which argument or variable it concerns.
 #pragma once
 
+#include "exec/state/argument_names.hpp"
 #include "exec/state/block_memory.hpp"
 
 namespace kernspect::exec {
@@ -27,9 +28,6 @@ constexpr bool is_in_space(const Extent& extent, ptx::Space space) {
   return space != ptx::Space::Const ||
          (extent.kind != Extent::Kind::Variable && extent.kind != Extent::Kind::Heap);
 }
-
-// "`x`" for an argument, "the variable `table`" or "a block from malloc".
-std::string name_allocation(const Launch& launch, const Extent& extent);
 
 // The result names no lane. Requires: the access is not allowed.
 Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes);

@@ -47,6 +47,8 @@ std::string name_location(const Block& block, const AccessSite& site, Area area,
   if (area == Area::Global) {
     name = name_allocation(block.launch, *allocation);
     offset -= allocation->start;
+    const std::string element = name_element(block.launch, *allocation, address, site.op->origin);
+    if (!element.empty()) return fmt::format("{} (byte {} of its buffer)", element, offset);
   } else if (const Array* array = array_at(block, *site.op, area, lane, address)) {
     name = name_array(*array);
     offset -= start_of(block, *array, lane);

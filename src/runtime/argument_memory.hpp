@@ -1,0 +1,25 @@
+// Gives the buffers among some arguments their addresses, for a launch or for the value of a variable.
+#pragma once
+
+#include "runtime/buffer.hpp"
+#include "runtime/launch_check.hpp"
+
+namespace kernspect {
+
+// Finds where each handle's buffer is now, within structs too. Throws if one is not of `device`, unless that
+// is null. Whatever keeps a buffer in its place goes to `keepers`, if that is given.
+void locate_buffers(std::span<Argument> arguments, const Device* device,
+                    std::vector<std::shared_ptr<const void>>* keepers);
+
+// Allocates a Fresh argument or borrows a Borrowed one, and sets its address. The result keeps that memory,
+// and is null for an argument that needs neither. `parameter` is for messages.
+std::shared_ptr<const Buffer> place_buffer(const std::shared_ptr<Device>& device, const Parameter& parameter,
+                                           Argument& argument);
+
+// The same for a buffer within a struct, which is refused if it is the host's memory and the device is a GPU.
+std::shared_ptr<const Buffer> place_buffer(const std::shared_ptr<Device>& device, InnerPointer& pointer);
+
+// Gives the memory of a Fresh argument its first contents again.
+void refill(const Buffer& buffer, const Argument& argument);
+
+}  // namespace kernspect
