@@ -50,6 +50,8 @@ function(kernspect_add_kernels name)
   cmake_path(GET arg_OUTPUT PARENT_PATH folder)
   cmake_path(REPLACE_EXTENSION arg_OUTPUT LAST_ONLY .json OUTPUT_VARIABLE sidecar)
   set(work "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.types")
+  # nvcc writes this into a rule for make just as it is given.
+  string(REGEX REPLACE "([ #])" "\\\\\\1" rule_target "${arg_OUTPUT}")
   set(tool kernspect::cli)
   if(TARGET kernspect_cli)
     set(tool kernspect_cli)
@@ -66,7 +68,7 @@ endif()
 ]=] @ONLY)
   add_custom_command(
     OUTPUT "${arg_OUTPUT}" "${sidecar}"
-    COMMAND "${KERNSPECT_NVCC}" ${flags} "${arg_SOURCE}" -o "${work}/kernels.${kind}" -MD -MF "${work}/rule.d" -MT "${arg_OUTPUT}"
+    COMMAND "${KERNSPECT_NVCC}" ${flags} "${arg_SOURCE}" -o "${work}/kernels.${kind}" -MD -MF "${work}/rule.d" -MT "${rule_target}"
     COMMAND "${KERNSPECT_NVCC}" ${typed_flags} -G "${arg_SOURCE}" -o "${work}/typed.${kind}"
     COMMAND ${CMAKE_COMMAND} "-DWORK=${work}" "-DSIDECAR=${sidecar}" -P "${work}/carry.cmake"
     COMMAND ${tool} sidecar "${work}/kernels.${kind}" --types "${work}/typed.${kind}"

@@ -12,6 +12,9 @@
 namespace kernspect {
 namespace {
 
+// How nvcc starts the name of a base that lacks the padding at its end.
+constexpr std::string_view kUnpaddedPrefix = "__SO__";
+
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
   throw Error(ErrorCode::InvalidFormat, {}, format, std::forward<Args>(args)...);
@@ -73,7 +76,7 @@ std::string name_in_source(const Die& die) {
   std::string name(die.text(DW_AT_name));
   const bool is_numbered = name.size() > 3 && name.starts_with("__C") && name[3] >= '0' && name[3] <= '9';
   if (is_numbered) return "";
-  if (name.starts_with("__SO__")) name = "_Z" + name.substr(6);
+  if (name.starts_with(kUnpaddedPrefix)) name = "_Z" + name.substr(kUnpaddedPrefix.size());
   name = demangle_data_name(name).value_or(name);
   return name.ends_with('}') ? "" : name;  // as in "f()::{lambda()#1}" and "S::{unnamed type#1}"
 }
@@ -118,6 +121,15 @@ std::optional<ScalarType> float_in_struct(std::string_view name) {
 // nvcc calls the member that stands for a base "__b_" and then the base's mangled name.
 bool is_lowered_base(std::string_view name) {
   return name.starts_with("__b_") && demangle_data_name("_Z" + std::string(name.substr(4)));
+}
+
+// Whether a scalar of the record, or of one of its bases, would be misaligned in an array of such records.
+bool shows_packing(const Field& record, uint32_t start, uint32_t stride) {
+  return std::ranges::any_of(record.fields, [=](const Field& member) {
+    if (member.is_base) return shows_packing(member, start + member.offset, stride);
+    return !member.bits && !member.is_record() &&
+           ((start + member.offset) | stride) % member.alignment.least != 0;
+  });
 }
 
 Enumerator read_enumerator(const Die& die) {
@@ -320,6 +332,7 @@ Field DwarfTypes::read_record(const Die& type, uint32_t depth) {
   const std::vector<Die> children = type.children();
   count_fields(children.size() / kChildrenPerField);
   uint32_t most_asked = 1;
+  bool reuses_padding = false;
   for (const Die& member : children) {
     if (is_virtual(member)) return unsupported_field(std::string(kVirtualClass), record.size);
     const bool is_stored = member.tag() == DW_TAG_inheritance ||
@@ -328,10 +341,20 @@ Field DwarfTypes::read_record(const Die& type, uint32_t depth) {
     if (!fits_in(record.fields.emplace_back(read_member(member, depth)), record))
       fail("the debug information puts a member outside {}", spell(type, 0));
     most_asked = std::max({most_asked, asked_alignment(member), alignment_asked_of(member, 0)});
+    const std::optional<Die> base =
+        record.fields.back().is_base ? member.reference(DW_AT_type) : std::nullopt;
+    reuses_padding |= base && base->text(DW_AT_name).starts_with(kUnpaddedPrefix);
   }
+  // nvcc's code then packs the base as well, and so reads the later members too early.
+  const uint32_t stride = type.text(DW_AT_name).starts_with(kUnpaddedPrefix) ? 0 : record.size;
+  if (reuses_padding && shows_packing(record, 0, stride))
+    fail("{} is packed and has a base, which nvcc does not lay out as its debug information says",
+         spell(type, 0));
   record.alignment = alignment_of(type, record, most_asked);
   // nvcc lists unnamed bit-fields, which are only padding.
-  std::erase_if(record.fields, [](const Field& member) { return member.bits && member.name.empty(); });
+  std::erase_if(record.fields, [](const Field& member) {
+    return member.kind == FieldKind::Scalar && member.name.empty() && !member.is_base;
+  });
   return record;
 }
 

@@ -13,6 +13,9 @@
 namespace kernspect {
 namespace {
 
+// For each declaration, the index of its parameter if that is sure.
+using Places = std::vector<std::optional<size_t>>;
+
 Diagnostic warning_about(const std::string& file, std::string message) {
   return {Severity::Warning, ErrorCode::ValidationFailed, {file}, std::move(message)};
 }
@@ -21,15 +24,24 @@ Diagnostic types_are_unknown(const std::string& file, const Error& error) {
   return warning_about(file, "source types are unknown: " + error.diagnostic().message);
 }
 
+// Whether the two agree in being a pointer, a scalar or a struct, as far as the parameter shows that.
+bool is_of_its_kind(const Field& type, const Parameter& parameter) {
+  const bool is_declared = parameter.is_pointer && parameter.is_pointer.source() != Source::Inferred;
+  if (type.kind == FieldKind::Pointer) return !is_declared || *parameter.is_pointer;
+  if (type.kind == FieldKind::Unsupported) return true;
+  return !(is_declared && *parameter.is_pointer) && !(type.is_record() && parameter.type);
+}
+
 // nvcc leaves out a __grid_constant__ parameter that is never used. The others keep their order, so each is
-// placed as early as the sizes allow, and then as late. Where both agree, its place is sure.
-std::vector<std::optional<size_t>> place_by_size(std::span<const SourceDeclaration> declared,
-                                                 std::span<const Parameter> parameters) {
+// placed as early as its size and kind allow, and then as late. Where both agree, its place is sure.
+Places place_by_size(std::span<const SourceDeclaration> declared, std::span<const Parameter> parameters) {
   const auto fits = [&](size_t declaration, size_t position) {
     const SourceDeclaration& each = declared[declaration];
-    return !each.is_known || each.type.size == parameters[position].size;
+    if (!each.is_known) return true;
+    return each.type.size == parameters[position].size &&
+           (declared.size() == parameters.size() || is_of_its_kind(each.type, parameters[position]));
   };
-  std::vector<std::optional<size_t>> places;
+  Places places;
   for (size_t position = 0; position < parameters.size() && places.size() < declared.size(); ++position) {
     if (fits(places.size(), position)) places.emplace_back(position);
   }
@@ -41,12 +53,22 @@ std::vector<std::optional<size_t>> place_by_size(std::span<const SourceDeclarati
 }
 
 // Other languages' debug information may describe a function before its compiler rewrote the parameters.
-std::vector<std::optional<size_t>> place_declarations(const DeclaredFunction& function,
-                                                      const Kernel& kernel) {
+Places place_declarations(const DeclaredFunction& function, const Kernel& kernel) {
   const auto hidden = std::ranges::find(kernel.parameters, true, &Parameter::is_hidden);
   const std::span<const Parameter> parameters(kernel.parameters.begin(), hidden);
-  if (!function.is_from_nvcc && function.parameters.size() != parameters.size()) return {};
-  return place_by_size(function.parameters, parameters);
+  if (function.parameters.size() != parameters.size())
+    return function.is_from_nvcc ? place_by_size(function.parameters, parameters) : Places();
+  if (!function.is_from_nvcc) return place_by_size(function.parameters, parameters);
+  Places in_order;
+  for (const Parameter& parameter : parameters) in_order.emplace_back(parameter.index);
+  return in_order;
+}
+
+// Empty if they agree.
+std::string compare_sizes(const Field& declared, uint64_t size) {
+  if (declared.size == size || declared.kind == FieldKind::Unsupported) return "";
+  return fmt::format("the debug information gives it {}, but the code gives it {}",
+                     count_of(declared.size, "byte"), size);
 }
 
 // "param_1" means the second parameter, whatever any is called.
@@ -79,11 +101,13 @@ std::vector<ModuleVariable> read_bare_variables(const Image& image, const OpenIm
 void add_declared_type(const SourceTypes& types, const std::string& name, ModuleVariable& variable,
                        Diagnostics& warnings) {
   std::optional<SourceDeclaration> declared = types.find_variable(variable.name);
-  if (declared && !declared->is_known) {
-    warnings.push_back(warning_about(name, fmt::format("the type of the variable '{}' is unknown: {}",
-                                                       variable.display_name(), declared->type.problem)));
-  } else if (declared && declared->type.size == variable.size &&
-             declared->type.kind != FieldKind::Unsupported) {
+  if (!declared) return;
+  const std::string problem =
+      declared->is_known ? compare_sizes(declared->type, variable.size) : declared->type.problem;
+  if (!problem.empty()) {
+    warnings.push_back(warning_about(
+        name, fmt::format("the type of the variable '{}' is unknown: {}", variable.display_name(), problem)));
+  } else if (declared->type.kind != FieldKind::Unsupported) {
     add_layout(variable, std::move(declared->type));
   }
 }
@@ -98,7 +122,7 @@ Diagnostics add_declared_types(const SourceTypes& types, const std::string& name
     return {types_are_unknown(name, error)};
   }
   if (!function) return {};
-  const std::vector<std::optional<size_t>> places = place_declarations(*function, kernel);
+  const Places places = place_declarations(*function, kernel);
   std::vector<Field> fields;
   for (SourceDeclaration& declared : function->parameters) fields.push_back(std::move(declared.type));
   number_namesakes(fields);
@@ -108,10 +132,12 @@ Diagnostics add_declared_types(const SourceTypes& types, const std::string& name
     if (!place) continue;
     Parameter& parameter = kernel.parameters[*place];
     if (is_usable_name(fields[i].name)) parameter.name.fill_from({fields[i].name, Source::Dwarf});
-    if (!function->parameters[i].is_known) {
+    const std::string problem =
+        function->parameters[i].is_known ? compare_sizes(fields[i], parameter.size) : fields[i].problem;
+    if (!problem.empty()) {
       warnings.push_back(
           warning_about(name, fmt::format("in kernel '{}', the type of '{}' is unknown: {}",
-                                          kernel.display_name(), name_of(parameter), fields[i].problem)));
+                                          kernel.display_name(), name_of(parameter), problem)));
     } else if (fields[i].kind != FieldKind::Unsupported) {
       add_layout(parameter, std::move(fields[i]), Source::Dwarf);
     }

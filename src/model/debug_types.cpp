@@ -46,10 +46,17 @@ Field pointer_field(uint32_t size, std::optional<ScalarType> element_type) {
 Field sequence_field(Field element, uint64_t count, std::optional<uint32_t> vector_size) {
   if (count == 0) return unsupported_field("an array with no size");
   if (count > UINT32_MAX || count * element.size > UINT32_MAX) return unsupported_field("larger than 4 GiB");
+  // An array of two int[3] is an int[2][3].
+  std::string spelling = element.cpp_type;
+  size_t end = spelling.size();
+  while (element.kind == FieldKind::Array && end > 0 && spelling[end - 1] == ']' &&
+         spelling.rfind('[', end - 1) != std::string::npos)
+    end = spelling.rfind('[', end - 1);
+  spelling.insert(end, fmt::format("[{}]", count));
   Field sequence{.kind = FieldKind::Array,
                  .size = static_cast<uint32_t>(count * element.size),
                  .alignment = element.alignment,
-                 .cpp_type = fmt::format("{}[{}]", element.cpp_type, count),
+                 .cpp_type = std::move(spelling),
                  .count = static_cast<uint32_t>(count)};
   if (vector_size) {
     if (element.type == ScalarType::Bool || *vector_size < sequence.size ||

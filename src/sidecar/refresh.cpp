@@ -249,6 +249,10 @@ class Refresher {
       entry["name"] = fresh["name"];
     if (had_tree && is_stale_ && is_unreviewed_ && !is_placeholder && name != name_of(parameter))
       correct(entry, "name", fresh, owner);
+    // A guess about the old code would pass for a declared fact beside the new.
+    for (const char* key : {"alignment", "direction"}) {
+      if (is_stale_ && is_unreviewed_) copy_or_erase(entry, fresh, key);
+    }
     if (!parameter.layout && !(had_tree && is_stale_)) return;
     if (had_tree) report_tree(entry, parameter, owner);
     for (const char* key : kTreeKeys) copy_or_erase(entry, fresh, key);
