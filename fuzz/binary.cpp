@@ -41,7 +41,7 @@ void check_both_ways(const Blob& text) {
 void read_binary(const Blob& input) {
   const Binary binary = Binary::from_memory(input, "input", {.threads = 1});
   for (const Image* image : binary.images()) dump(describe_as_json(*image));
-  const Inspection inspection = binary.inspect({});
+  const Inspection inspection = binary.inspect({.lists_variables = true});
   for (const Kernel& kernel : inspection.kernels) {
     check_layout(kernel);
     signature_of(kernel);
@@ -49,6 +49,7 @@ void read_binary(const Blob& input) {
   // JSON is slow under the sanitizers, and one kernel's is much like another's.
   if (!inspection.kernels.empty()) dump(describe_as_json(inspection.kernels.back(), true));
   compare_versions(inspection.kernels, inspection.kernels);
+  compare_variables(inspection.variables, inspection.variables);
   const SizeReport sizes = measure_sizes(binary, inspection);
   uint64_t in_parts = 0;
   for (const SizePart& part : sizes.parts) in_parts += part.bytes.stored;

@@ -172,7 +172,7 @@ Field DwarfTypes::read_type_of(const Die& owner, bool strips_reference) {
 void DwarfTypes::count_fields(uint64_t count) {
   uint64_t& counter = target_limit_ ? target_fields_read_ : fields_read_;
   if ((counter += count) > target_limit_.value_or(limits::kTypeFields))
-    throw Error(ErrorCode::LimitExceeded, {}, "the parameters have more than {} fields", limits::kTypeFields);
+    throw Error(ErrorCode::LimitExceeded, {}, "the types have more than {} fields", limits::kTypeFields);
 }
 
 Field DwarfTypes::read(const std::optional<Die>& written, uint32_t depth) {

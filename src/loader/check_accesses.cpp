@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/enum_names.hpp"
 #include "loader/ptx_source.hpp"
 #include "model/typed_parameter.hpp"
 #include "ptx/analysis/analysis.hpp"
@@ -89,19 +90,24 @@ std::optional<std::string> check_pointers(const Parameter& declared, const Param
   return std::nullopt;
 }
 
+ptx::NumberKind number_kind_of(const Field& field) {
+  if (field.kind != FieldKind::Scalar || !field.type || !is_float(*field.type))
+    return ptx::NumberKind::Integer;
+  return field.type == ScalarType::F64 ? ptx::NumberKind::Double : ptx::NumberKind::Float;
+}
+
 std::optional<std::string> check_arithmetic(const Kernel& kernel, const ptx::ArithmeticUse& release,
-                                            const ptx::ArithmeticUse& typed, bool is_of_floats) {
+                                            const ptx::ArithmeticUse& typed, ptx::NumberKind kind) {
+  constexpr EnumNames<ptx::NumberKind, 3> kKinds = {{"a float", "a double", "an integer"}};
   for (const ptx::ParameterWord word : release.sure) {
     const Parameter& parameter = kernel.parameters[word.parameter];
     if (!parameter.layout || word.offset >= parameter.size || typed.may_include(word)) continue;
     const FieldAtByte found = find_field_at(*parameter.layout, word.offset, name_of(parameter));
     const Field* field = found.field;
     if (field != nullptr && field->kind != FieldKind::Scalar && field->kind != FieldKind::Pointer) continue;
-    const bool is_real =
-        field != nullptr && field->kind == FieldKind::Scalar && field->type && is_float(*field->type);
-    if (is_real == is_of_floats) continue;
-    return fmt::format("the code computes with {} at byte {} of '{}', but {}",
-                       is_of_floats ? "a float" : "an integer", word.offset, name_of(parameter),
+    if (field != nullptr && number_kind_of(*field) == kind) continue;
+    return fmt::format("the code computes with {} at byte {} of '{}', but {}", kKinds.name(kind), word.offset,
+                       name_of(parameter),
                        field != nullptr ? fmt::format("'{}' is {}", found.path, field->cpp_type)
                                         : "its type has padding there");
   }
@@ -119,10 +125,11 @@ std::optional<std::string> check_kernel(const Kernel& kernel, const Behaviour& r
     if (reason) return reason;
   }
   if (!release.arithmetic || !typed.arithmetic) return std::nullopt;
-  const std::optional<std::string> reason =
-      check_arithmetic(kernel, release.arithmetic->floats, typed.arithmetic->floats, true);
-  return reason ? reason
-                : check_arithmetic(kernel, release.arithmetic->integers, typed.arithmetic->integers, false);
+  for (const auto& [kind, use] : *release.arithmetic) {
+    if (std::optional<std::string> reason = check_arithmetic(kernel, use, typed.arithmetic->at(kind), kind))
+      return reason;
+  }
+  return std::nullopt;
 }
 
 }  // namespace

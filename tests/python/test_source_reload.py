@@ -61,5 +61,5 @@ def test_a_source_file_is_followed_through_good_and_bad_edits(tmp_path, monkeypa
     assert "variable fx::world: it starts afresh, because its type changed" in reload.message
     assert launch() == [100, 4]
     with pytest.raises(kernspect.Error, match="made before the variable's fields changed"):
-        world.write(np.array([2, 3], np.float32))
+        world.read()
     assert watcher.poll() == []

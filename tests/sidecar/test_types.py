@@ -20,6 +20,7 @@ struct Address { PAIR(float* data, double scale, OTHER) };
 struct Numbers { PAIR(int count, float gain, OTHER) };
 struct Constness { PAIR(const float* in, float* out, OTHER) };
 struct Elements { PAIR(float* reals, double* wide, OTHER) };
+struct Widths { PAIR(double wide, float2 narrow, OTHER) };
 struct Casts { int bits; float real; const float* in; int* ints; unsigned long long address; };
 struct Sized { int values[2 + OTHER]; };
 extern "C" {
@@ -33,6 +34,8 @@ __global__ void k(Constness p) { *p.out = *p.in; }
 __global__ void k(Elements p) { *p.reals *= 3; *p.wide *= 3; }
 #elif KERNEL == 4
 __global__ void k(Sized p) {}
+#elif KERNEL == 5
+__global__ void k(Widths p, double* out) { *out *= p.wide; }
 #else
 __global__ void k(Casts p, float* out) {
   out[0] = __int_as_float(p.bits) * 3 + *(float*)&p.bits * out[1] + (__float_as_int(p.real) + 7) * 5;
@@ -49,6 +52,7 @@ CONTRADICTIONS = [
     "the code writes through 'p.in', which is float const*",
     "the code takes 'p.wide' for a buffer of f32, but it is double*",
     "'p' is 12 bytes by its type but 8 bytes in the code",
+    "the code computes with a double at byte 0 of 'p', but 'p.narrow.x' is float",
 ]
 
 
@@ -91,13 +95,13 @@ def test_casts_that_the_source_means_are_no_contradiction(versions, tmp_path):
     path = shutil.copy(versions / "release.ptx", tmp_path)
     assert report("sidecar", path, "--types", versions / "same.ptx")["warnings"] == []
     assert report("check", path)["warnings"] == []
-    assert [each["name"] for each in kernel(path, "k5")["parameters"][0]["fields"]][:2] == ["bits", "real"]
+    assert [each["name"] for each in kernel(path, "k6")["parameters"][0]["fields"]][:2] == ["bits", "real"]
 
 
 def test_a_kernel_that_gets_no_types_is_named(versions, tmp_path):
     path = only_kernel(versions / "release.ptx", "k0", tmp_path / "k.ptx")
     (warning,) = report("sidecar", path, "--types", versions / "same.ptx")["warnings"]
-    assert warning["message"].endswith("has no types for 'unrelated1', nor for 4 more")
+    assert warning["message"].endswith("has no types for 'unrelated1', nor for 5 more")
 
 
 def test_a_file_that_cannot_give_types_is_refused(versions, tmp_path):
@@ -144,7 +148,7 @@ __constant__ Settings settings;
 __device__ float grown[EDIT(4, 8)];
 EDIT(__device__, __constant__) int moved;
 __device__ int EDIT(removed, fresh);
-__global__ void k() {}
+__global__ void k() { settings.items->x = 1; }
 """
 
 
@@ -212,7 +216,7 @@ def test_paths_and_definitions_reach_nvcc_as_text(versions, tmp_path):
     source = folder / "-k $(true).CU"
     source.write_bytes(b'\xef\xbb\xbf#include <name.h>\r\nextern "C" __global__ void k0(Address p) {}\r\n')
     path = only_kernel(versions / "release.ptx", "k0", tmp_path / "k.ptx")
-    fields = "FIELDS=float *$HOME, *second;"
+    fields = "FIELDS=float *$HOME; union { double a, b; } second;"
     kernspect("sidecar", path, "--types", source, "-I", folder, "-D", fields, env={"CUDACXX": tool("nvcc")})
     assert [each["name"] for each in kernel(path, "k0")["parameters"][0]["fields"]] == ["$HOME", "second"]
 

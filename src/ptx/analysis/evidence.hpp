@@ -36,6 +36,7 @@ struct Evidence {
   };
   bool wants_operands = false;
   Operands of_float_arithmetic;
+  Operands of_double_arithmetic;
   Operands of_integer_arithmetic;
 
   std::set<uint32_t> x_bounds;  // parameters that the global x index is compared with

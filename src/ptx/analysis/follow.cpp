@@ -212,6 +212,11 @@ class Activation {
       evidence_.add(evidence_.compared, origins_.unite(source.bases, source.influences));
   }
 
+  Evidence::Operands& operands_of(Type type) {
+    if (!is_float(type)) return evidence_.of_integer_arithmetic;
+    return type == Type::F64 ? evidence_.of_double_arithmetic : evidence_.of_float_arithmetic;
+  }
+
   // Moves and bitwise operations say nothing of a type, since compilers use them for floats too.
   void note_operands(const Instruction& instruction) {
     constexpr std::array kArithmetic = {Opcode::Add, Opcode::Sub, Opcode::Mul, Opcode::Mad, Opcode::Fma,
@@ -220,8 +225,7 @@ class Activation {
     for (size_t i = 0; i < sources_.size(); ++i) {
       const Value& source = sources_[i];
       const Type type = instruction.operand_type(i + 1);
-      Evidence::Operands& seen =
-          is_float(type) ? evidence_.of_float_arithmetic : evidence_.of_integer_arithmetic;
+      Evidence::Operands& seen = operands_of(type);
       const bool computes = is_arithmetic && class_of(type) != TypeClass::Bits;
       if (instruction.opcode != Opcode::Mov)
         evidence_.add(seen.touched, origins_.unite(source.bases, source.influences));

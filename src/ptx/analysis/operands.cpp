@@ -25,8 +25,10 @@ std::optional<ArithmeticUses> find_arithmetic_uses(Bodies& bodies, uint32_t func
   const std::optional<Evidence> evidence =
       bodies.get(function).is_valid ? follow_values(bodies, function, kernel, true) : std::nullopt;
   if (!evidence) return std::nullopt;
-  return ArithmeticUses{list_words(evidence->origins, evidence->of_float_arithmetic),
-                        list_words(evidence->origins, evidence->of_integer_arithmetic)};
+  return ArithmeticUses{
+      {NumberKind::Float, list_words(evidence->origins, evidence->of_float_arithmetic)},
+      {NumberKind::Double, list_words(evidence->origins, evidence->of_double_arithmetic)},
+      {NumberKind::Integer, list_words(evidence->origins, evidence->of_integer_arithmetic)}};
 }
 
 }  // namespace kernspect::ptx

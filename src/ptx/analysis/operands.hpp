@@ -25,10 +25,10 @@ struct ArithmeticUse {
   }
 };
 
-struct ArithmeticUses {
-  ArithmeticUse floats;
-  ArithmeticUse integers;
-};
+// A float is any that is narrower than a double.
+enum class NumberKind : uint8_t { Float, Double, Integer };
+
+using ArithmeticUses = std::map<NumberKind, ArithmeticUse>;
 
 // Nothing if the kernel is invalid, or too large to follow. Requires: `kernel` describes `function`.
 std::optional<ArithmeticUses> find_arithmetic_uses(Bodies& bodies, uint32_t function, Kernel kernel);
