@@ -34,6 +34,7 @@ class DwarfTypes {
   // The type of a parameter or a variable, or with `strips_reference` of what that refers to. Throws if the
   // debug information leaves its layout open.
   Field read_type_of(const Die& owner, bool strips_reference = false);
+  Field read_type(const Die& type) { return read(type, 0); }
 
  private:
   void count_fields(uint64_t count);

@@ -1,7 +1,7 @@
 // A device's DWARF names each kernel and variable by its symbol. The host's has only stand-ins. For a kernel,
-// that is a stub which launches it: nvcc calls it "__device_stub_" and the symbol, and passes it each struct
-// by reference, while Clang puts "__device_stub__" before the plain name. For a variable, it is a static one
-// with the same C++ name.
+// nvcc makes a stub that launches it, which is called "__device_stub_" and the symbol, and takes each struct
+// by reference. Clang describes no stub, so there only the types can be found, by their names. For a
+// variable, both make a static one with the same C++ name.
 #include "formats/source_types.hpp"
 
 #include <dwarf.h>
@@ -16,7 +16,14 @@
 namespace kernspect {
 namespace {
 
-constexpr std::string_view kStubPrefix = "__device_stub__";
+constexpr std::string_view kStubPrefix = "__device_stub_";
+
+constexpr size_t kMostCopiesRead = 8;
+
+bool is_record(const Die& die) {
+  const int tag = die.tag();
+  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
 
 std::string symbol_of(const Die& die) {
   for (const unsigned attribute : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
@@ -43,7 +50,7 @@ class SourceTypes::Index {
 
   std::optional<DeclaredFunction> find_kernel(const std::string& symbol) {
     std::optional<DeclaredFunction> found;
-    for (const Entry& entry : entries_for(symbol)) {
+    for (const Entry& entry : entries_in(functions_, symbol)) {
       DeclaredFunction function{.is_from_nvcc = entry.is_from_nvcc};
       // An instance's own children may leave out parameters that were optimised away.
       for (const Die& each :
@@ -57,16 +64,14 @@ class SourceTypes::Index {
   }
 
   std::optional<SourceDeclaration> find_variable(const std::string& symbol) {
-    const auto entries =
-        variables_.find(side_ == Side::Host ? demangle_data_name(symbol).value_or(symbol) : symbol);
-    if (entries == variables_.end()) return std::nullopt;
-    std::optional<SourceDeclaration> found;
-    for (const Entry& entry : entries->second) {
-      SourceDeclaration variable = read(entry.die, entry);
-      if (found && !are_alike(*found, variable)) return std::nullopt;
-      found = std::move(variable);
-    }
-    return found;
+    return read_if_alike(
+        entries_in(variables_, side_ == Side::Host ? demangle_data_name(symbol).value_or(symbol) : symbol));
+  }
+
+  // Every file that uses a type describes it again, and all must agree by the rules of C++.
+  std::optional<SourceDeclaration> find_record(const std::string& name) {
+    const std::span<const Entry> namesakes = entries_in(records_, name);
+    return read_if_alike(namesakes.first(std::min<size_t>(namesakes.size(), kMostCopiesRead)));
   }
 
  private:
@@ -78,18 +83,27 @@ class SourceTypes::Index {
 
   using Entries = std::unordered_map<std::string, std::vector<Entry>>;
 
-  std::span<const Entry> entries_for(const std::string& symbol) const {
-    auto found = functions_.find(symbol);
-    const std::optional<CppName> cpp = side_ == Side::Host ? demangle(symbol) : std::nullopt;
-    if (found == functions_.end() && cpp) found = functions_.find(cpp->full);
-    return found != functions_.end() ? found->second : std::span<const Entry>();
+  static std::span<const Entry> entries_in(const Entries& all, const std::string& key) {
+    const auto found = all.find(key);
+    return found != all.end() ? found->second : std::span<const Entry>();
+  }
+
+  std::optional<SourceDeclaration> read_if_alike(std::span<const Entry> namesakes) {
+    std::optional<SourceDeclaration> found;
+    for (const Entry& entry : namesakes) {
+      SourceDeclaration each = read(entry.die, entry);
+      if (found && !are_alike(*found, each)) return std::nullopt;
+      found = std::move(each);
+    }
+    return found;
   }
 
   SourceDeclaration read(const Die& die, const Entry& entry) {
     SourceDeclaration declaration;
     types_.set_from_nvcc(entry.is_from_nvcc);
     try {
-      declaration.type = types_.read_type_of(die, entry.takes_references);
+      declaration.type =
+          is_record(die) ? types_.read_type(die) : types_.read_type_of(die, entry.takes_references);
     } catch (const Error& error) {
       declaration = {unsupported_field(error.diagnostic().message), false};
     }
@@ -109,6 +123,8 @@ class SourceTypes::Index {
         add_variable(die, prefix);
       } else if (tag == DW_TAG_subprogram && !die.has(DW_AT_declaration)) {
         add_function(die);
+      } else if (side_ == Side::Host && is_record(die) && !die.has(DW_AT_declaration)) {
+        records_[prefix + std::string(die.text(DW_AT_name))].push_back({die});
       }
     }
   }
@@ -128,18 +144,10 @@ class SourceTypes::Index {
       functions_[symbol_of(die)].push_back({die, is_nvcc_unit_});
       add_statics(die, symbol_of(die), 0);
     } else if (name.starts_with(kStubPrefix)) {
-      add_stub(die, std::string(name.substr(kStubPrefix.size())));
+      functions_[std::string(name.substr(kStubPrefix.size()))].push_back({die, false, true});
     } else if (die.has(DW_AT_external) && symbol_of(die) == name) {
       functions_[std::string(name)].push_back({die});  // An extern "C" kernel has no stub with its symbol.
     }
-  }
-
-  void add_stub(const Die& die, const std::string& rest) {
-    if (demangle("_" + rest)) return functions_["_" + rest].push_back({die, false, true});
-    const std::optional<CppName> cpp = demangle(symbol_of(die));
-    std::string key = cpp ? cpp->full : rest;
-    if (const size_t at = key.find(kStubPrefix); at != std::string::npos) key.erase(at, kStubPrefix.size());
-    functions_[key].push_back({die});
   }
 
   // Clang gives a function's static variable no symbol, so that is mangled here.
@@ -164,6 +172,7 @@ class SourceTypes::Index {
   bool is_nvcc_unit_ = false;
   Entries functions_;
   Entries variables_;
+  Entries records_;
 };
 
 SourceTypes::SourceTypes(Side side, uint32_t pointer_size, std::function<std::string()> pack)
@@ -189,6 +198,11 @@ std::optional<DeclaredFunction> SourceTypes::find_kernel(const std::string& symb
 std::optional<SourceDeclaration> SourceTypes::find_variable(const std::string& symbol) const {
   const std::lock_guard lock(mutex_);
   return index().find_variable(symbol);
+}
+
+std::optional<SourceDeclaration> SourceTypes::find_record(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  return index().find_record(name);
 }
 
 }  // namespace kernspect

@@ -36,6 +36,9 @@ class SourceTypes {
   std::optional<DeclaredFunction> find_kernel(const std::string& symbol) const;
   std::optional<SourceDeclaration> find_variable(const std::string& symbol) const;
 
+  // The same for a struct or union of the host's, by its name with its namespaces.
+  std::optional<SourceDeclaration> find_record(const std::string& name) const;
+
  private:
   class Index;
 

@@ -78,7 +78,7 @@ Diagnostics BorrowedTypes::lend_to(Kernel& kernel, const std::string& file) cons
                               count_of(count_declared(*typed), "parameter"), count));
   for (Parameter& parameter : std::span(kernel.parameters).first(count)) {
     const Parameter& lender = typed->parameters[parameter.index];
-    const Field untyped{.kind = FieldKind::Union, .size = lender.size};
+    const Field untyped = unsupported_field("", lender.size);
     if (const std::optional<std::string> reason =
             find_contradiction(lender.layout ? *lender.layout : untyped, parameter, name_of(lender)))
       return refuse(*reason);

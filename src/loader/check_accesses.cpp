@@ -62,7 +62,7 @@ std::vector<PointerField> pointers_in(const Parameter& parameter) {
            .element_proof = parameter.element_proof}};
 }
 
-std::optional<std::string> check_pointer(const FieldAtByte& declared, const PointerField& in_release,
+std::optional<std::string> check_pointer(const FieldSpot& declared, const PointerField& in_release,
                                          const PointerField& in_typed) {
   const Field& field = *declared.field;
   const bool is_written = may_write(in_release.direction) && in_release.direction != Direction::Unknown;
@@ -82,10 +82,11 @@ std::optional<std::string> check_pointers(const Parameter& declared, const Param
                                           const Parameter& typed) {
   const std::vector<PointerField> in_typed = pointers_in(typed);
   for (const PointerField& pointer : pointers_in(release)) {
-    const FieldAtByte found = find_field_at(*declared.layout, pointer.offset, name_of(declared));
+    const std::optional<FieldSpot> found = find_field_at(*declared.layout, pointer.offset, name_of(declared));
     const auto same = std::ranges::find(in_typed, pointer.offset, &PointerField::offset);
-    if (found.field == nullptr || found.field->kind != FieldKind::Pointer || same == in_typed.end()) continue;
-    if (std::optional<std::string> reason = check_pointer(found, pointer, *same)) return reason;
+    if (!found || found->is_in_union || found->field->kind != FieldKind::Pointer || same == in_typed.end())
+      continue;
+    if (std::optional<std::string> reason = check_pointer(*found, pointer, *same)) return reason;
   }
   return std::nullopt;
 }
@@ -102,14 +103,12 @@ std::optional<std::string> check_arithmetic(const Kernel& kernel, const ptx::Ari
   for (const ptx::ParameterWord word : release.sure) {
     const Parameter& parameter = kernel.parameters[word.parameter];
     if (!parameter.layout || word.offset >= parameter.size || typed.may_include(word)) continue;
-    const FieldAtByte found = find_field_at(*parameter.layout, word.offset, name_of(parameter));
-    const Field* field = found.field;
-    if (field != nullptr && field->kind != FieldKind::Scalar && field->kind != FieldKind::Pointer) continue;
-    if (field != nullptr && number_kind_of(*field) == kind) continue;
+    const std::optional<FieldSpot> found = find_field_at(*parameter.layout, word.offset, name_of(parameter));
+    if (found && (found->is_in_union || found->field->kind == FieldKind::Unsupported ||
+                  number_kind_of(*found->field) == kind))
+      continue;
     return fmt::format("the code computes with {} at byte {} of '{}', but {}", kKinds.name(kind), word.offset,
-                       name_of(parameter),
-                       field != nullptr ? fmt::format("'{}' is {}", found.path, field->cpp_type)
-                                        : "its type has padding there");
+                       name_of(parameter), describe_found(found));
   }
   return std::nullopt;
 }

@@ -83,7 +83,11 @@ bool is_compilers_own(const ModuleVariable& variable) {
   const std::string& name = variable.display_name();
   const auto starts_symbol = [&](std::string_view start) { return variable.name.starts_with(start); };
   const auto starts_name = [&](std::string_view start) { return name.starts_with(start); };
-  return std::ranges::any_of(kSymbols, starts_symbol) || std::ranges::any_of(kNames, starts_name);
+  // nvcc names a function's constants after the function, with a dollar sign and a number.
+  const size_t dollar = variable.name.rfind('$');
+  const bool is_numbered = dollar != std::string::npos && parse_unsigned(variable.name.substr(dollar + 1));
+  return is_numbered || std::ranges::any_of(kSymbols, starts_symbol) ||
+         std::ranges::any_of(kNames, starts_name);
 }
 
 std::vector<ModuleVariable> read_bare_variables(const Image& image, const OpenImage& open,

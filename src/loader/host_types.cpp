@@ -76,17 +76,28 @@ std::optional<std::string> compare_sides(const SourceDeclaration& host, const Fi
                      size);
 }
 
+// Only a mangled name spells a type with its namespaces, and a private type may have a namesake in another
+// file.
+std::optional<SourceDeclaration> find_by_type(const SourceTypes& types, const Kernel& kernel,
+                                              const Parameter& parameter) {
+  const bool is_sure =
+      !kernel.demangled.empty() && parameter.cpp_type.find("(anonymous") == std::string::npos;
+  return is_sure && !parameter.cpp_type.empty() ? types.find_record(parameter.cpp_type) : std::nullopt;
+}
+
 std::vector<std::string> compare_kernel_with_host(const SourceTypes& types, Kernel& kernel) {
   const std::optional<DeclaredFunction> host = types.find_kernel(kernel.name);
   const auto count = static_cast<size_t>(std::ranges::count(kernel.parameters, false, &Parameter::is_hidden));
   std::vector<std::string> found;
-  if (!host || host->parameters.size() != count) return found;
+  if (host && host->parameters.size() != count) return found;
   for (Parameter& parameter : std::span(kernel.parameters).first(count)) {
-    const SourceDeclaration& declared = host->parameters[parameter.index];
+    const std::optional<SourceDeclaration> declared =
+        host ? host->parameters[parameter.index] : find_by_type(types, kernel, parameter);
+    if (!declared) continue;
     const std::optional<std::string> difference =
-        compare_sides(declared, parameter.layout.get(), parameter.size, name_of(parameter));
+        compare_sides(*declared, parameter.layout.get(), parameter.size, name_of(parameter));
     if (!difference) continue;
-    parameter.host_layout = std::make_shared<const Field>(declared.type);
+    parameter.host_layout = std::make_shared<const Field>(declared->type);
     found.push_back(fmt::format("in kernel '{}', {}", kernel.display_name(), *difference));
   }
   return found;

@@ -8,22 +8,14 @@
 namespace kernspect {
 namespace {
 
-// A plain char, like an enum such as std::byte, is how C++ spells memory of any type.
-std::optional<ScalarType> declared_element(const Field& pointer) {
-  if (pointer.fields.empty()) return pointer.type;
-  const Field& target = pointer.fields.front();
-  const bool is_char = target.cpp_type == "char" || target.cpp_type.starts_with("char ");
-  return is_char || !target.type_name.empty() || target.is_signless ? std::nullopt : pointer.type;
-}
-
 // An address may be kept in an integer, in a union, or in the bytes of an array.
-bool may_hold_address(const FieldAtByte& found, uint32_t offset) {
-  const Field* field = found.field;
-  if (field == nullptr) return false;
-  if (field->kind == FieldKind::Pointer) return found.offset == offset;
-  if (field->kind != FieldKind::Scalar) return true;
-  const bool is_integer = !field->type || !is_float(*field->type);
-  return is_integer && (field->size >= sizeof(uint64_t) || found.path.ends_with(']'));
+bool may_hold_address(const std::optional<FieldSpot>& found, uint32_t offset) {
+  if (!found) return false;
+  const Field& field = *found->field;
+  if (found->is_in_union || field.kind == FieldKind::Unsupported) return true;
+  if (field.kind == FieldKind::Pointer) return found->offset == offset;
+  const bool is_integer = !field.type || !is_float(*field.type);
+  return is_integer && (field.size >= sizeof(uint64_t) || found->path.ends_with(']'));
 }
 
 void add_pointer_fields(Parameter& parameter, const Field& layout) {
@@ -32,9 +24,10 @@ void add_pointer_fields(Parameter& parameter, const Field& layout) {
   for (const PointerField& declared : find_pointer_fields(layout)) {
     PointerField& merged =
         by_offset.try_emplace(declared.offset, PointerField{.offset = declared.offset}).first->second;
-    const Field* pointer = find_field_at(layout, declared.offset, "").field;
-    if (pointer == nullptr || pointer->kind != FieldKind::Pointer) continue;
-    if (const std::optional<ScalarType> element = declared_element(*pointer)) {
+    const std::optional<FieldSpot> found = find_field_at(layout, declared.offset, "");
+    if (!found || found->field->kind != FieldKind::Pointer) continue;
+    const Field* pointer = found->field;
+    if (const std::optional<ScalarType> element = declared_pointee(*pointer)) {
       merged.element_type = element;
       merged.element_proof = ElementProof::Type;
     } else if (!pointer->fields.empty() && uniform_type(pointer->fields.front()) != merged.element_type) {
@@ -54,7 +47,7 @@ void declare_pointer(Parameter& parameter, const Field& layout, Source source) {
   const bool is_declared = parameter.element_type && parameter.element_type.source() != Source::Inferred;
   if (is_declared) return;
   parameter.element_proof = ElementProof::None;
-  const std::optional<ScalarType> element = declared_element(layout);
+  const std::optional<ScalarType> element = declared_pointee(layout);
   parameter.element_type = element ? Fact(*element, source) : Fact<ScalarType>();
 }
 
@@ -87,28 +80,13 @@ void declare_aggregate(Parameter& parameter, const Field& layout, Source source)
 
 }  // namespace
 
-FieldAtByte find_field_at(const Field& root, uint32_t offset, std::string path) {
-  FieldAtByte found{&root, 0, std::move(path)};
-  while (found.field->kind == FieldKind::Struct || found.field->is_sequence()) {
-    const Field& parent = *found.field;
-    const uint32_t within = offset - found.offset;
-    if (parent.is_sequence()) {
-      const Field& element = parent.fields.front();
-      const uint32_t index = element.size != 0 ? within / element.size : parent.count;
-      if (index >= parent.count) return {nullptr, offset, found.path};
-      found = {&element, found.offset + index * element.size, fmt::format("{}[{}]", found.path, index)};
-      continue;
-    }
-    // An empty member may share its place, and a later member may lie in the padding of an earlier one.
-    const auto member =
-        std::find_if(parent.fields.rbegin(), parent.fields.rend(), [within](const Field& each) {
-          return within >= each.offset && within - each.offset < bytes_spanned(each) &&
-                 !(each.is_record() && each.fields.empty());
-        });
-    if (member == parent.fields.rend()) return {nullptr, offset, found.path};
-    found = {&*member, found.offset + member->offset, member_path(found.path, *member)};
-  }
-  return found;
+std::optional<FieldSpot> find_field_at(const Field& root, uint32_t offset, std::string name) {
+  return leaf_at({&root, 0, root.size, std::move(name)}, offset);
+}
+
+std::string describe_found(const std::optional<FieldSpot>& found) {
+  return found ? fmt::format("'{}' is {}", found->path, found->field->cpp_type)
+               : "its type has padding there";
 }
 
 std::optional<std::string> find_contradiction(const Field& layout, const Parameter& parameter,
@@ -118,6 +96,7 @@ std::optional<std::string> find_contradiction(const Field& layout, const Paramet
   };
   if (layout.size != parameter.size)
     return differ(count_of(layout.size, "byte"), count_of(parameter.size, "byte"));
+  if (layout.kind == FieldKind::Unsupported) return std::nullopt;
   const bool is_real = layout.kind == FieldKind::Scalar && layout.type && is_float(*layout.type);
   if (is_real && parameter.is_pointer.is(true)) return differ(layout.cpp_type, "a pointer");
   // Compilers pass a float of less than 32 bits as an integer or as bytes.
@@ -125,11 +104,10 @@ std::optional<std::string> find_contradiction(const Field& layout, const Paramet
       is_float(*parameter.type) != is_real)
     return differ(layout.cpp_type, to_string(*parameter.type));
   for (const PointerField& pointer : parameter.pointer_fields) {
-    const FieldAtByte found = find_field_at(layout, pointer.offset, name);
+    const std::optional<FieldSpot> found = find_field_at(layout, pointer.offset, name);
     if (may_hold_address(found, pointer.offset)) continue;
     return fmt::format("the code uses the word at byte {} of '{}' as a pointer, but {}", pointer.offset, name,
-                       found.field != nullptr ? fmt::format("'{}' is {}", found.path, found.field->cpp_type)
-                                              : "its type has padding there");
+                       describe_found(found));
   }
   return std::nullopt;
 }

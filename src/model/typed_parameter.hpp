@@ -3,18 +3,16 @@
 // layout follows from its types, which is the job of source_kernel.hpp.
 #pragma once
 
+#include "model/field_path.hpp"
 #include "model/kernel.hpp"
 
 namespace kernspect {
 
-// The scalar, pointer or union of a tree that has a given byte.
-struct FieldAtByte {
-  const Field* field = nullptr;  // null in padding
-  uint32_t offset = 0;           // where it starts within the root
-  std::string path;
-};
+// The leaf at a byte of a parameter that is called `name`, or nothing for padding.
+std::optional<FieldSpot> find_field_at(const Field& root, uint32_t offset, std::string name);
 
-FieldAtByte find_field_at(const Field& root, uint32_t offset, std::string path);
+// What that has found, as a clause: "'p.count' is int".
+std::string describe_found(const std::optional<FieldSpot>& found);
 
 // Why `layout` cannot be the type of `parameter`, given what is known of that from the code. `name` is what
 // the clause calls the parameter.

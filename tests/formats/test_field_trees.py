@@ -301,6 +301,20 @@ def test_a_host_that_disagrees_with_the_device_is_reported(tmp_path):
         ]
 
 
+def test_clangs_host_is_compared_by_the_names_of_types(tmp_path):
+    (tmp_path / "k.hip").write_text(
+        TWO_SIDES[: TWO_SIDES.index("struct Long")].replace("__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__")
+        + """struct dim3 { unsigned x, y, z; };
+        extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);
+        __attribute__((global)) void k(Split s) {}
+        Split on_the_host;"""
+    )
+    flags = ["-x", "hip", "-nogpuinc", "-nogpulib", "--offload-arch=gfx90a", "-g", "-c"]
+    run(tool("clang++-19"), *flags, tmp_path / "k.hip", "-o", tmp_path / "k.o")
+    (warning,) = report("inspect", tmp_path / "k.o")["warnings"]
+    assert "'s.b' is at offset 0 on the host but 4 on the device" in warning["message"]
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_damaged_debug_information_leaves_the_kernels(awkward, seed, tmp_path):
     chance = random.Random(seed)
