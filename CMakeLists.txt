@@ -46,6 +46,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/KernspectHip.cmake)
 include(cmake/KernspectExec.cmake)
+include(cmake/KernspectTypes.cmake)
+include(cmake/KernspectBindings.cmake)
 add_subdirectory(src)
 
 if(SKBUILD)

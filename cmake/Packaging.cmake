@@ -12,10 +12,12 @@ file(CONFIGURE OUTPUT kernspectConfig.cmake @ONLY CONTENT [[
 include("${CMAKE_CURRENT_LIST_DIR}/kernspectTargets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/KernspectHip.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/KernspectExec.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/KernspectTypes.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/KernspectBindings.cmake")
 ]])
 write_basic_package_version_file(kernspectConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/kernspectConfig.cmake ${PROJECT_BINARY_DIR}/kernspectConfigVersion.cmake cmake/KernspectHip.cmake
-              cmake/KernspectExec.cmake
+              cmake/KernspectExec.cmake cmake/KernspectTypes.cmake cmake/KernspectBindings.cmake
         DESTINATION ${config_folder})
 
 # Where each shell looks by itself.

@@ -1,5 +1,8 @@
 // Binds all that runs on a device.
+#include <kernspect/binding.h>
+
 #include <list>
+
 #include "interruptible.hpp"
 
 namespace kernspect {
@@ -140,6 +143,18 @@ nb::str set_variable(const Kernel& kernel, const std::string& name, const Arg& v
   return to_python_text(ks_last_warnings());
 }
 
+// Returns the bound kernel, and the warnings.
+std::tuple<Kernel, nb::str> bind_kernel(const Kernel& kernel, const std::string& signature,
+                                        const std::string& variables) {
+  Kernel bound;
+  {
+    const nb::gil_scoped_release unlocked;
+    bound =
+        Kernel(detail::get<ks_kernel*>(ks_kernel_bind, kernel.get(), signature.c_str(), variables.c_str()));
+  }
+  return {std::move(bound), to_python_text(ks_last_warnings())};
+}
+
 Device open_checked(const std::string& name, const std::string& check, std::optional<uint64_t> seed,
                     bool profile, const std::string& suppress) {
   return Device(Checks{check, seed, profile, suppress}, name);
@@ -229,6 +244,7 @@ void bind_running(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel")
       .def("signature", [](const Kernel& kernel) { return kernel.signature().json(); })
       .def("variable", find_variable)
+      .def("bind", bind_kernel)
       .def("variables", &Kernel::variables, Unlocked())
       .def("set_variable", set_variable)
       .def("outputs", find_outputs)

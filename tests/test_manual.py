@@ -72,7 +72,7 @@ def without_indents(text):
     return re.sub(r"^ +", "", text, flags=re.M)
 
 
-@pages_with("cpp", "cmake", "make", "json", "python")
+@pages_with("cpp", "csharp", "cmake", "make", "json", "python")
 def test_code_is_quoted_from_the_examples(page):
     examples = [
         without_indents(path.read_text())
@@ -80,7 +80,9 @@ def test_code_is_quoted_from_the_examples(page):
         if path.is_file() and path.suffix != ".pyc"
     ]
     # tests/python runs the Python of the other pages.
-    for block in blocks(page, "cpp", "cmake", "make", "json", *["python"] * (page.stem == "triton")):
+    for block in blocks(
+        page, "cpp", "csharp", "cmake", "make", "json", *["python"] * (page.stem == "triton")
+    ):
         assert any(without_indents(block) in example for example in examples), block
 
 

@@ -1,0 +1,64 @@
+// What the writers of the four languages share.
+#pragma once
+
+#include "bind/interface.hpp"
+#include "bind/names.hpp"
+
+namespace kernspect::binding {
+
+// Each returns a whole source file. `stem` is that file's name without its extension, which gives the binding
+// its prefix or its namespace.
+std::string write_c(const Interface& interface, const std::string& stem);
+std::string write_cpp(const Interface& interface, const std::string& stem);
+std::string write_csharp(const Interface& interface, const std::string& stem);
+std::string write_python(const Interface& interface);
+
+// Source code that grows line by line.
+class Code {
+ public:
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    add(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  void blank() { text_ += '\n'; }
+  void indent(int spaces) { indent_ += spaces; }
+
+  // Adds each line of `text` at the current indent.
+  void add(std::string_view text);
+
+  // The comment that opens a binding. `mark` starts each of its lines.
+  void heading(std::string_view mark, const Interface& interface);
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  std::string text_;
+  int indent_ = 0;
+};
+
+// The identifiers of enums, records and, where a language must name them, arrays.
+using TypeNames = std::map<const Type*, std::string>;
+
+// Names the enums and the records.
+TypeNames name_types(const Interface& interface, Scope& scope, const std::string& prefix, Case style);
+
+// Gives an identifier to each of `things`, which have a `name`.
+template <class Things>
+std::vector<std::string> name_each(const Things& things, Scope& scope, Case style) {
+  std::vector<std::string> names;
+  names.reserve(things.size());
+  for (const auto& thing : things) names.push_back(thing.name);
+  return scope.claim_all(names, style);
+}
+
+// "F32".
+std::string constant_for(ScalarType type);
+
+// A comment for the end of a member's line, such as "  // 'class' in the source", or nothing.
+std::string remark_on(const Member& member, const std::string& written, Case style, std::string_view mark);
+
+inline constexpr std::string_view kOpaqueRemark =
+    "The build does not describe these fields. Bind its source, or give it a sidecar with types.";
+
+}  // namespace kernspect::binding
