@@ -1,5 +1,5 @@
 # A front door to CMake that first installs any Debian packages that are missing.
-.PHONY: all demo test test-triton test-threads sanitize wheel bench clean
+.PHONY: all demo test test-triton test-threads test-dotnet sanitize wheel nuget bench clean
 
 # Lets ccache share results between checkouts.
 export CCACHE_BASEDIR ?= $(CURDIR)
@@ -43,6 +43,24 @@ test-triton: .venv/installed $(NEWER_TRITONS:%=.venv/triton-%)
 wheel:
 	@scripts/install-deps.sh build jit package
 	scripts/build-wheel.sh dist
+
+# With no `dotnet` on the PATH, the .NET SDK is installed in .dotnet, from conda-forge.
+OWN_DOTNET = $(CURDIR)/.dotnet/lib/dotnet/dotnet
+DOTNET ?= $(or $(shell command -v dotnet),$(OWN_DOTNET))
+nuget test-dotnet: export DOTNET_CLI_TELEMETRY_OPTOUT = 1
+nuget test-dotnet: export DOTNET_NOLOGO = 1
+
+$(OWN_DOTNET):
+	@command -v micromamba > /dev/null || { echo "Install the .NET 10 SDK, or micromamba to fetch it with." >&2 && false; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.dotnet --override-channels --channel conda-forge dotnet-sdk=10.0
+
+nuget: $(filter $(OWN_DOTNET),$(DOTNET))
+	$(DOTNET) pack dotnet --output dist --disable-build-servers
+
+test-dotnet: nuget
+	@scripts/install-deps.sh test
+	cmake --build build -j $(JOBS) --target kernspect_cli
+	DOTNET=$(DOTNET) KERNSPECT_NUGET=$(CURDIR)/dist /usr/bin/python3 -B -m pytest -q tests/dotnet
 
 # The sanitizers of GCC 12 cannot cope with the address randomisation of newer kernels.
 RUN_FIXED = $(shell setarch -R true 2> /dev/null && echo setarch -R)

@@ -16,20 +16,38 @@ if(NOT (KERNSPECT_JIT AND KERNSPECT_LLVM_INCLUDE AND KERNSPECT_LLVM_LIBRARY))
   return()
 endif()
 
-add_library(kernspect_jit MODULE ${jit_module_source})
-set_target_properties(kernspect_jit PROPERTIES PREFIX "" OUTPUT_NAME kernspect-jit INSTALL_RPATH_USE_LINK_PATH ON
-                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kernspect)
-target_include_directories(kernspect_jit SYSTEM PRIVATE ${KERNSPECT_LLVM_INCLUDE})
+function(kernspect_add_jit target folder)
+  add_library(${target} MODULE ${ARGN} ${jit_module_source})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME kernspect-jit INSTALL_RPATH_USE_LINK_PATH ON
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  target_include_directories(${target} SYSTEM PRIVATE ${KERNSPECT_LLVM_INCLUDE})
+endfunction()
+
+# The wheel and the C# package bring their own LLVM. The parts that we call are a tenth of the shared library.
+find_program(KERNSPECT_LLVM_CONFIG llvm-config HINTS ${KERNSPECT_LLVM_INCLUDE}/../bin)
+execute_process(COMMAND ${KERNSPECT_LLVM_CONFIG} --link-static --libfiles orcjit native passes irreader
+                OUTPUT_VARIABLE llvm_archives ERROR_QUIET)
+separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
+
+function(kernspect_link_llvm_archives target)
+  target_link_libraries(${target} PRIVATE ${llvm_archives} ZLIB::ZLIB PkgConfig::zstd)
+  target_link_options(${target} PRIVATE -Wl,--gc-sections,--exclude-libs=ALL,--no-undefined)
+endfunction()
+
+kernspect_add_jit(kernspect_jit lib/kernspect)
 if(SKBUILD)
-  # A wheel brings its own LLVM. The parts that we call are a tenth of the shared library.
-  find_program(KERNSPECT_LLVM_CONFIG llvm-config HINTS ${KERNSPECT_LLVM_INCLUDE}/../bin REQUIRED)
-  execute_process(COMMAND ${KERNSPECT_LLVM_CONFIG} --link-static --libfiles orcjit native passes irreader
-                  OUTPUT_VARIABLE archives COMMAND_ERROR_IS_FATAL ANY)
-  separate_arguments(archives UNIX_COMMAND ${archives})
-  target_link_libraries(kernspect_jit PRIVATE ${archives} ZLIB::ZLIB PkgConfig::zstd)
-  target_link_options(kernspect_jit PRIVATE -Wl,--gc-sections,--exclude-libs=ALL,--no-undefined)
+  if(NOT llvm_archives)
+    message(FATAL_ERROR "A wheel needs llvm-config and the static libraries of LLVM 19")
+  endif()
+  kernspect_link_llvm_archives(kernspect_jit)
 else()
   target_link_libraries(kernspect_jit PRIVATE ${KERNSPECT_LLVM_LIBRARY})
+  if(llvm_archives)
+    # Only scripts/bundle-library.sh builds this.
+    kernspect_add_jit(kernspect_jit_alone alone EXCLUDE_FROM_ALL)
+    set_target_properties(kernspect_jit_alone PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    kernspect_link_llvm_archives(kernspect_jit_alone)
+  endif()
 endif()
 add_dependencies(kernspect kernspect_jit)
 add_dependencies(kernspect_cli kernspect_jit)

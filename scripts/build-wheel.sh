@@ -16,14 +16,8 @@ tree=$(echo "$work"/unpacked/*)
 [[ -f $tree/kernspect/lib/kernspect/kernspect-jit.so ]] || { echo "The JIT needs llvm-19-dev." >&2 && false; }
 
 # The wheel now holds other projects' code, so it must hold their licences too.
-notices=$(echo "$tree"/*.dist-info)/licenses
-mkdir -p "$notices"
-mapfile -t libraries < <(find "$tree/kernspect.libs" -type f -printf '%f\n' | sed -E 's|^([^-]+)-.*|*/\1.so.*|')
-owners=$(dpkg-query --search "${libraries[@]}" | cut -d: -f1)
-for package in llvm-19 libiberty-dev libcli11-dev nlohmann-json3-dev $owners; do
-  cp "/usr/share/doc/$package/copyright" "$notices/$package"
-done
-cp -r /usr/share/common-licenses "$notices"
+mapfile -t libraries < <(find "$tree/kernspect.libs" -type f -printf '%f\n' | cut -d- -f1)
+"$root/scripts/copy-licenses.sh" "$(echo "$tree"/*.dist-info)/licenses" "${libraries[@]}"
 
 mkdir -p "${1:-dist}"
 wheel pack --dest-dir "${1:-dist}" "$tree"

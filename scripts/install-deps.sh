@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs whichever Debian packages are missing for the named groups: build, jit, hip, test, lint, package, fuzz or bench.
+# Installs whichever Debian packages are missing for the named groups: build, jit, hip, test, lint, package, dotnet, fuzz or bench.
 set -euo pipefail
 
 declare -A groups=(
@@ -12,6 +12,7 @@ declare -A groups=(
           python3-pytest-xdist python3-dev python3-venv clang-tools-19 llvm-19 chromium"
   [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"
   [package]="python3-venv python3-dev git dpkg-dev file"
+  [dotnet]="patchelf"
   [fuzz]="clang-19 libclang-rt-19-dev python3-numpy"
   [bench]="python3-numpy pocl-opencl-icd ocl-icd-opencl-dev oclgrind"
 )
