@@ -23,6 +23,10 @@ SidecarKernel parse_entry(const Json& entry) {
   return sidecar.kernels.empty() ? SidecarKernel{} : std::move(sidecar.kernels.front());
 }
 
+bool has_tree(const Json& parameter) {
+  return parameter.contains("kind") && parameter.contains("cpp_type");
+}
+
 Stated<Field> stated_tree(const Json& parameter) {
   return (*parse_entry({{"parameters", Json::array({parameter})}}).parameters).front().layout;
 }
@@ -243,28 +247,37 @@ class Refresher {
   // Beside NVIDIA's and AMD's code, the names within a tree matter too, and so does the parameter's own.
   void refresh_types(Json& entry, const Json& fresh, const Parameter& parameter, const std::string& owner) {
     const std::string name = has_value(entry, "name") ? entry["name"].get<std::string>() : "";
-    const bool had_tree = entry.contains("kind") && entry.contains("cpp_type");
-    const bool is_placeholder = name.empty() || name == fmt::format("param_{}", parameter.index);
-    if (parameter.name && parameter.name.source() == Source::Dwarf && is_placeholder)
-      entry["name"] = fresh["name"];
-    if (had_tree && is_stale_ && is_unreviewed_ && !is_placeholder && name != name_of(parameter))
+    const bool is_named_in_source = parameter.name && parameter.name.source() == Source::Dwarf;
+    // Nobody has vouched for such an entry, so all that it says may be only of the old code.
+    const bool is_outdated = is_stale_ && is_unreviewed_;
+    if (name.empty() || name == fmt::format("param_{}", parameter.index)) {
+      if (is_named_in_source) entry["name"] = fresh["name"];
+    } else if (is_outdated && (is_named_in_source || has_tree(entry)) && name != name_of(parameter)) {
       correct(entry, "name", fresh, owner);
-    // A guess about the old code would pass for a declared fact beside the new.
+    }
     for (const char* key : {"alignment", "direction"}) {
-      if (is_stale_ && is_unreviewed_) copy_or_erase(entry, fresh, key);
+      if (is_outdated) copy_or_erase(entry, fresh, key);
     }
-    if (!parameter.layout && !(had_tree && is_stale_)) return;
-    if (had_tree) report_tree(entry, parameter, owner);
+    if (!parameter.layout && !(has_tree(entry) && is_stale_)) return;
+    if (has_tree(entry)) report_tree(entry, parameter, owner);
+    refresh_root(entry, fresh, owner);
     for (const char* key : kTreeKeys) copy_or_erase(entry, fresh, key);
-    // The root of a tree shares these keys with its parameter.
+  }
+
+  // The root of a tree shares some keys with its parameter, and there a person may have said more than the
+  // types.
+  void refresh_root(Json& entry, const Json& fresh, const std::string& owner) {
+    const bool had_scalar_target = has_value(entry, "element") && entry["element"].contains("type");
+    const bool may_add_element = has_tree(entry) ? !had_scalar_target : !is_unreviewed_;
     for (const char* key : {"size", "is_pointer", "type", "element_type"}) {
-      const bool is_theirs = has_value(entry, key) && (!had_tree || !has_value(fresh, key)) &&
-                             !(had_tree && is_stale_ && is_unreviewed_);
-      if (!is_theirs) copy_or_erase(entry, fresh, key);
+      const bool is_theirs =
+          key == std::string_view("element_type") && may_add_element && !has_value(fresh, key);
+      if (!has_value(entry, key)) {
+        copy_or_erase(entry, fresh, key);
+      } else if (entry[key] != fresh.value(key, Json()) && !is_theirs) {
+        correct(entry, key, fresh, owner);
+      }
     }
-    // A tree takes only the plain spellings of a type, and not "float*".
-    if (has_value(entry, "type") && !parse_scalar_type(entry["type"].get<std::string>()))
-      correct(entry, "type", fresh, owner);
   }
 
   void report_tree(const Json& entry, const Parameter& parameter, const std::string& owner) {
@@ -277,6 +290,8 @@ class Refresher {
 
   Json refresh_parameter(Json entry, const Json& fresh, const Parameter& parameter, const Kernel& kernel) {
     const std::string owner = fmt::format("{}, parameter {}", kernel.name, parameter.index);
+    // Types that were written for this very code say more than the code alone does.
+    if (has_tree(entry) && !parameter.layout && !is_stale_ && !code_.digests.empty()) return entry;
     if (kernel.kind == ImageKind::Riscv) {
       refresh_tree(entry, fresh, parameter, owner);
     } else {

@@ -98,6 +98,25 @@ def test_casts_that_the_source_means_are_no_contradiction(versions, tmp_path):
     assert [each["name"] for each in kernel(path, "k6")["parameters"][0]["fields"]][:2] == ["bits", "real"]
 
 
+def test_types_join_what_a_person_wrote(tmp_path):
+    source = """struct P { float a, b; };
+        template <int N> __global__ void fill(P p, float* out) { *out = p.a * N; }
+        template __global__ void fill<1>(P, float*);
+        template __global__ void fill<2>(P, float*);
+        extern "C" __global__ void copy(const float* in, void* out, int n) { *(float*)out = in[n]; }"""
+    debug, path = (nvcc(tmp_path, source, "-ptx", *flags, name=name) for flags, name in [(["-G"], "g.ptx"), ([], "k.ptx")])
+    copy = [{"name": "source", "type": "float*"}, {"element_type": "f32", "shape_rule": "same"}, {}]
+    entries = [{"name": "fill", "block": 64}, {"name": "copy", "parameters": copy}]
+    (tmp_path / "k.json").write_text(json.dumps({"kernels": entries}))
+    kernspect("sidecar", path, "--types", debug)
+    assert report("sidecar", path, "--types", debug)["action"] == "unchanged"
+    second = kernel(path, "fill<2>")
+    assert (second["block"], second["parameters"][0]["fields"][1]["name"]) == ([64, 1, 1], "b")
+    found = kernel(path, "copy")
+    assert (column(found, "name"), column(found, "element_type")) == (["source", "out", "n"], ["f32", "f32", None])
+    assert found["parameters"][1]["shape_rule"] == "same"
+
+
 def test_a_kernel_that_gets_no_types_is_named(versions, tmp_path):
     path = only_kernel(versions / "release.ptx", "k0", tmp_path / "k.ptx")
     (warning,) = report("sidecar", path, "--types", versions / "same.ptx")["warnings"]
