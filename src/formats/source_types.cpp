@@ -25,6 +25,16 @@ bool is_record(const Die& die) {
   return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
+// "Box<Q,2>" for "ns::Box<ns::Q, 2>", as nvcc's debug information has it.
+std::string without_scopes(std::string_view name) {
+  std::string plain;
+  for (const char c : name) {
+    if (c != ' ') plain.push_back(c);
+    if (plain.ends_with("::")) plain.erase(plain.find_last_of("<>,") + 1);
+  }
+  return plain;
+}
+
 std::string symbol_of(const Die& die) {
   for (const unsigned attribute : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
     if (die.has(attribute)) return std::string(die.text(attribute));
@@ -68,10 +78,11 @@ class SourceTypes::Index {
         entries_in(variables_, side_ == Side::Host ? demangle_data_name(symbol).value_or(symbol) : symbol));
   }
 
-  // Every file that uses a type describes it again, and all must agree by the rules of C++.
   std::optional<SourceDeclaration> find_record(const std::string& name) {
-    const std::span<const Entry> namesakes = entries_in(records_, name);
-    return read_if_alike(namesakes.first(std::min<size_t>(namesakes.size(), kMostCopiesRead)));
+    if (side_ == Side::Device) return read_if_alike(entries_in(records_, without_scopes(name)));
+    // Every file that uses a type describes it again, and all must agree by the rules of C++.
+    const std::span<const Entry> copies = entries_in(records_, name);
+    return read_if_alike(copies.first(std::min(copies.size(), kMostCopiesRead)));
   }
 
  private:
@@ -123,8 +134,11 @@ class SourceTypes::Index {
         add_variable(die, prefix);
       } else if (tag == DW_TAG_subprogram && !die.has(DW_AT_declaration)) {
         add_function(die);
-      } else if (side_ == Side::Host && is_record(die) && !die.has(DW_AT_declaration)) {
-        records_[prefix + std::string(die.text(DW_AT_name))].push_back({die});
+      } else if (is_record(die) && !die.has(DW_AT_declaration)) {
+        const std::string name(die.text(DW_AT_name));
+        if (side_ == Side::Host) records_[prefix + name].push_back({die});
+        if (side_ == Side::Device && is_nvcc_unit_)
+          records_[without_scopes(demangle_data_name(name).value_or(name))].push_back({die, true});
       }
     }
   }

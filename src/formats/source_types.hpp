@@ -36,7 +36,8 @@ class SourceTypes {
   std::optional<DeclaredFunction> find_kernel(const std::string& symbol) const;
   std::optional<SourceDeclaration> find_variable(const std::string& symbol) const;
 
-  // The same for a struct or union of the host's, by its name with its namespaces.
+  // The same for a struct or union, by its name with its namespaces. nvcc records none for the device, so
+  // there the result may be a namesake unless the type is sure to be described.
   std::optional<SourceDeclaration> find_record(const std::string& name) const;
 
  private:

@@ -32,8 +32,9 @@ bool is_of_its_kind(const Field& type, const Parameter& parameter) {
   return !(is_declared && *parameter.is_pointer) && !(type.is_record() && parameter.type);
 }
 
-// nvcc leaves out a __grid_constant__ parameter that is never used. The others keep their order, so each is
-// placed as early as its size and kind allow, and then as late. Where both agree, its place is sure.
+// nvcc leaves out a parameter that is never used, if it is __grid_constant__ or has more than 128 bytes. The
+// others keep their order, so each is placed as early as its size and kind allow, and then as late. Where
+// both agree, its place is sure.
 Places place_by_size(std::span<const SourceDeclaration> declared, std::span<const Parameter> parameters) {
   const auto fits = [&](size_t declaration, size_t position) {
     const SourceDeclaration& each = declared[declaration];
@@ -69,6 +70,19 @@ std::string compare_sizes(const Field& declared, uint64_t size) {
   if (declared.size == size || declared.kind == FieldKind::Unsupported) return "";
   return fmt::format("the debug information gives it {}, but the code gives it {}",
                      count_of(declared.size, "byte"), size);
+}
+
+// The type of a parameter that nvcc has left out is still described, and the kernel's symbol names it.
+void add_types_by_name(const SourceTypes& types, Kernel& kernel) {
+  const std::optional<CppName> cpp = demangle(kernel.name);
+  for (Parameter& parameter : kernel.parameters) {
+    if (!cpp || parameter.layout || parameter.cpp_type.empty()) continue;
+    // In a template, `T::type` may stand for anything.
+    if (cpp->is_template() && parameter.cpp_type.find("::") != std::string::npos) continue;
+    std::optional<SourceDeclaration> record = types.find_record(parameter.cpp_type);
+    if (record && record->type.is_record() && record->type.size == parameter.size)
+      add_layout(parameter, std::move(record->type), Source::Dwarf);
+  }
 }
 
 // "param_1" means the second parameter, whatever any is called.
@@ -118,13 +132,8 @@ void add_declared_type(const SourceTypes& types, const std::string& name, Module
 
 }  // namespace
 
-Diagnostics add_declared_types(const SourceTypes& types, const std::string& name, Kernel& kernel) {
-  std::optional<DeclaredFunction> function;
-  try {
-    function = types.find_kernel(kernel.name);
-  } catch (const Error& error) {
-    return {types_are_unknown(name, error)};
-  }
+Diagnostics add_declared_types(const SourceTypes& types, const std::string& name, Kernel& kernel) try {
+  std::optional<DeclaredFunction> function = types.find_kernel(kernel.name);
   if (!function) return {};
   const Places places = place_declarations(*function, kernel);
   std::vector<Field> fields;
@@ -146,7 +155,10 @@ Diagnostics add_declared_types(const SourceTypes& types, const std::string& name
       add_layout(parameter, std::move(fields[i]), Source::Dwarf);
     }
   }
+  if (function->is_from_nvcc && fields.size() < kernel.parameters.size()) add_types_by_name(types, kernel);
   return warnings;
+} catch (const Error& error) {
+  return {types_are_unknown(name, error)};
 }
 
 void add_layout(ModuleVariable& variable, Field layout) {

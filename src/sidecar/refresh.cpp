@@ -272,11 +272,9 @@ class Refresher {
     for (const char* key : {"size", "is_pointer", "type", "element_type"}) {
       const bool is_theirs =
           key == std::string_view("element_type") && may_add_element && !has_value(fresh, key);
-      if (!has_value(entry, key)) {
-        copy_or_erase(entry, fresh, key);
-      } else if (entry[key] != fresh.value(key, Json()) && !is_theirs) {
-        correct(entry, key, fresh, owner);
-      }
+      if (has_value(entry, key) && is_theirs) continue;
+      if (has_value(entry, key) && entry[key] != fresh.value(key, Json())) correct(entry, key, fresh, owner);
+      copy_or_erase(entry, fresh, key);
     }
   }
 

@@ -84,7 +84,8 @@ def test_every_nvidia_route_finds_the_bytes_that_the_kernel_reads(seeds, tmp_pat
         seen = {}
         for described, code in routes:
             parameters = described[name]["parameters"]
-            assert [each["name"] for each in parameters[:-1]] == [f"p{i}" for i in range(len(shapes))]
+            used = sorted({index for index, _ in leaves})
+            assert [parameters[index]["name"] for index in used] == [f"p{index}" for index in used]
             is_unknown = ["kind" not in each for each in parameters[:-1]]
             assert is_unknown == [shape.has_long_double for shape in shapes]
             if code not in seen:
@@ -175,6 +176,9 @@ extern "C" __global__ void plain(int n, unsigned m, const short* in, Plain p, __
 }
 __global__ void unused(const __grid_constant__ fx::Lens a, int* out, fx::Lens b) { *out = 1; }
 __global__ void twins(const __grid_constant__ fx::Lens a, const __grid_constant__ fx::Lens b, float* out) { *out = b.focus; }
+namespace fx { struct Large { double values[20]; }; struct Twin { int a[40]; float b; }; }
+struct Twin { float b; int a[40]; };
+__global__ void large(fx::Large a, fx::Twin b, Twin c) {}
 __global__ void odd(Virtual v, Around around, int after) {}
 template <class... T> __global__ void pack(T... values) {}
 template __global__ void pack(int, float);
@@ -217,6 +221,8 @@ def test_names_signs_and_pointees_come_along(awkward, route):
 def test_what_nvcc_leaves_out_or_gets_wrong_is_unknown(awkward, route):
     assert column(kernel(awkward / route, "unused"), "name") == [None, "out", "b"]
     assert column(kernel(awkward / route, "twins"), "name") == [None, None, "out"]
+    # The symbol still names the type, unless another namespace has a namesake.
+    assert [each.get("type_name") for each in kernel(awkward / route, "large")["parameters"]] == ["Large", None, None]
     odd = kernel(awkward / route, "odd")
     assert column(odd, "name") == ["v", "around", "after"]
     assert ["kind" in each for each in odd["parameters"]] == [False, False, True]
