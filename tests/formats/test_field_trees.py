@@ -71,7 +71,9 @@ def nvidia_routes(folder, source):
         copy = shutil.copy(release, folder / f"typed{number}.ptx")
         kernspect("sidecar", copy, "--types", lender, env={"CUDACXX": tool("nvcc")})
         routes.append((copy, release))
-    return [({each["demangled"].split("(")[0]: each for each in kernels(path)}, code) for path, code in routes]
+    return [
+        ({each["demangled"].split("(")[0]: each for each in kernels(path)}, code) for path, code in routes
+    ]
 
 
 @pytest.mark.parametrize("seeds", BATCHES, ids=str)
@@ -110,7 +112,7 @@ def clang_records(text):
         for offset, bit, indent, row in rows[1:]:
             if len(indent) > depth_seen:
                 continue
-            is_transparent = "(base)" in row or row.rstrip().endswith(")") and "(anonymous" in row
+            is_transparent = "(base)" in row or (row.rstrip().endswith(")") and "(anonymous" in row)
             depth_seen = len(indent) + (2 if is_transparent else 0)
             members[row.removesuffix(" (empty)").split(" ")[-1]] = 8 * int(offset) + int(bit or 0)
         name = rows[0][3].removesuffix(" (empty)").split(" ", 1)[1]
@@ -133,7 +135,16 @@ def compare_with_clang(field, records):
 
 
 def amd_clang(*words):
-    flags = ["-x", "hip", "-nogpuinc", "-nogpulib", "--cuda-device-only", "--no-gpu-bundle-output", "-w", "-O2"]
+    flags = [
+        "-x",
+        "hip",
+        "-nogpuinc",
+        "-nogpulib",
+        "--cuda-device-only",
+        "--no-gpu-bundle-output",
+        "-w",
+        "-O2",
+    ]
     return run(tool("clang++-19"), *flags, "--offload-arch=gfx90a", *words)
 
 
@@ -222,7 +233,11 @@ def test_what_nvcc_leaves_out_or_gets_wrong_is_unknown(awkward, route):
     assert column(kernel(awkward / route, "unused"), "name") == [None, "out", "b"]
     assert column(kernel(awkward / route, "twins"), "name") == [None, None, "out"]
     # The symbol still names the type, unless another namespace has a namesake.
-    assert [each.get("type_name") for each in kernel(awkward / route, "large")["parameters"]] == ["Large", None, None]
+    assert [each.get("type_name") for each in kernel(awkward / route, "large")["parameters"]] == [
+        "Large",
+        None,
+        None,
+    ]
     odd = kernel(awkward / route, "odd")
     assert column(odd, "name") == ["v", "around", "after"]
     assert ["kind" in each for each in odd["parameters"]] == [False, False, True]
@@ -271,7 +286,10 @@ def test_amds_variables_have_no_space_unless_they_are_managed(tmp_path):
         __attribute__((managed)) short managed;
         __attribute__((global)) void k(Made made, float* out) { *out = n::scale; }""")
     amd_clang("-g", tmp_path / "k.hip", "-o", tmp_path / "k")
-    found = {name: (each["space"], each["size"], each["type"]) for name, each in variables_of(tmp_path / "k").items()}
+    found = {
+        name: (each["space"], each["size"], each["type"])
+        for name, each in variables_of(tmp_path / "k").items()
+    }
     assert found == {"n::scale": (None, 4, "f32"), "managed": ("managed", 2, "s16")}
     assert "compile with -fstandalone-debug" in report("inspect", tmp_path / "k")["warnings"][0]["message"]
 
@@ -295,11 +313,15 @@ void launch(int x) { split<<<1, 1>>>({}, nullptr); fine<<<1, 1>>>({}, [=] __host
 
 
 def test_a_host_that_disagrees_with_the_device_is_reported(tmp_path):
-    path = nvcc(tmp_path, TWO_SIDES, "-w", "-c", "-g", "-G", "-O2", "--extended-lambda", "-arch=sm_80", name="k.o")
+    path = nvcc(
+        tmp_path, TWO_SIDES, "-w", "-c", "-g", "-G", "-O2", "--extended-lambda", "-arch=sm_80", name="k.o"
+    )
     run("ar", "rc", tmp_path / "k.a", path)
     for file in (path, tmp_path / "k.a"):
         warnings = report("inspect", file)["warnings"]
-        found = [each["message"].split(", so ")[0] for each in warnings if each["code"] == "parameter_mismatch"]
+        found = [
+            each["message"].split(", so ")[0] for each in warnings if each["code"] == "parameter_mismatch"
+        ]
         assert sorted(found) == [
             "in kernel 'split(Split, float*)', 's.b' is at offset 0 on the host but 4 on the device",
             "in kernel 'wide', 'l' is 48 bytes on the host but 40 on the device",
@@ -325,7 +347,9 @@ def test_clangs_host_is_compared_by_the_names_of_types(tmp_path):
 def test_damaged_debug_information_leaves_the_kernels(awkward, seed, tmp_path):
     chance = random.Random(seed)
     head, mark, rest = (awkward / "debug.ptx").read_text().partition(".section\t.debug_abbrev")
-    rest = re.sub(r"(?<=\.b8 )\d+", lambda old: str(chance.randrange(256)) if chance.random() < 0.004 else old[0], rest)
+    rest = re.sub(
+        r"(?<=\.b8 )\d+", lambda old: str(chance.randrange(256)) if chance.random() < 0.004 else old[0], rest
+    )
     assert mark
     path = write_ptx(tmp_path, head + mark + rest, header="")
     assert [column(each, "size") for each in kernels(path)] == [
@@ -335,7 +359,9 @@ def test_damaged_debug_information_leaves_the_kernels(awkward, seed, tmp_path):
 
 def test_a_type_that_doubles_at_each_level_is_given_up_on(tmp_path):
     source = "struct S0 { char c; };" + "".join(f"struct S{i + 1} {{ S{i} a, b; }};" for i in range(21))
-    (tmp_path / "k.hip").write_text(source + "__attribute__((device)) S21 large; __attribute__((global)) void k(S21* p) {}")
+    (tmp_path / "k.hip").write_text(
+        source + "__attribute__((device)) S21 large; __attribute__((global)) void k(S21* p) {}"
+    )
     amd_clang("-g", tmp_path / "k.hip", "-o", tmp_path / "k")
     result = report("inspect", tmp_path / "k")
     assert "more than 1048576 fields" in result["warnings"][0]["message"]

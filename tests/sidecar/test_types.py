@@ -5,10 +5,10 @@ import shutil
 
 import jsonschema
 import pytest
-from support import CASES, FIXTURES, KERNSPECT, ROOT, column, kernel, kernspect, nvcc, report, tool
+from support import EXAMPLES, FIXTURES, KERNSPECT, ROOT, column, kernel, kernspect, nvcc, report, tool
 from support.hip import run
 
-PARTICLES = CASES / "structs" / "particles.cu"
+PARTICLES = EXAMPLES / "particles" / "particles.cu"
 
 # Each macro makes another version of the source, with every size as it was.
 VERSIONS = """
@@ -60,7 +60,8 @@ def build_all(folder, count, *flags, name):
     """One file with each version of the kernel, called k0, k1 and so on."""
     head, body = VERSIONS.split('extern "C" {')
     kernels = [
-        f'#define KERNEL {i}\nextern "C" {{' + body.replace(" k(", f" k{i}(") + "#undef KERNEL\n" for i in range(count)
+        f'#define KERNEL {i}\nextern "C" {{' + body.replace(" k(", f" k{i}(") + "#undef KERNEL\n"
+        for i in range(count)
     ]
     return nvcc(folder, head + "".join(kernels), "-w", "-ptx", "-arch=sm_80", *flags, name=name)
 
@@ -68,7 +69,11 @@ def build_all(folder, count, *flags, name):
 @pytest.fixture(scope="module")
 def versions(tmp_path_factory):
     folder = tmp_path_factory.mktemp("versions")
-    for name, flags in [("release", ["-DOTHER=0"]), ("same", ["-DOTHER=0", "-G"]), ("other", ["-DOTHER=1", "-G"])]:
+    for name, flags in [
+        ("release", ["-DOTHER=0"]),
+        ("same", ["-DOTHER=0", "-G"]),
+        ("other", ["-DOTHER=1", "-G"]),
+    ]:
         build_all(folder, len(CONTRADICTIONS) + 1, *flags, name=f"{name}.ptx")
     return folder
 
@@ -104,7 +109,10 @@ def test_types_join_what_a_person_wrote(tmp_path):
         template __global__ void fill<1>(P, float*);
         template __global__ void fill<2>(P, float*);
         extern "C" __global__ void copy(const float* in, void* out, int n) { *(float*)out = in[n]; }"""
-    debug, path = (nvcc(tmp_path, source, "-ptx", *flags, name=name) for flags, name in [(["-G"], "g.ptx"), ([], "k.ptx")])
+    debug, path = (
+        nvcc(tmp_path, source, "-ptx", *flags, name=name)
+        for flags, name in [(["-G"], "g.ptx"), ([], "k.ptx")]
+    )
     copy = [{"name": "source", "type": "float*"}, {"element_type": "f32", "shape_rule": "same"}, {}]
     entries = [{"name": "fill", "block": 64}, {"name": "copy", "parameters": copy}]
     (tmp_path / "k.json").write_text(json.dumps({"kernels": entries}))
@@ -113,7 +121,10 @@ def test_types_join_what_a_person_wrote(tmp_path):
     second = kernel(path, "fill<2>")
     assert (second["block"], second["parameters"][0]["fields"][1]["name"]) == ([64, 1, 1], "b")
     found = kernel(path, "copy")
-    assert (column(found, "name"), column(found, "element_type")) == (["source", "out", "n"], ["f32", "f32", None])
+    assert (column(found, "name"), column(found, "element_type")) == (
+        ["source", "out", "n"],
+        ["f32", "f32", None],
+    )
     assert found["parameters"][1]["shape_rule"] == "same"
 
 
@@ -126,7 +137,9 @@ def test_a_kernel_that_gets_no_types_is_named(versions, tmp_path):
 def test_a_file_that_cannot_give_types_is_refused(versions, tmp_path):
     path = shutil.copy(versions / "release.ptx", tmp_path)
     assert "this has no source types" in kernspect("sidecar", path, "--types", path, code=2).stderr
-    assert "no kernel in common" in kernspect("sidecar", path, "--types", FIXTURES / "race.ptx", code=1).stderr
+    assert (
+        "no kernel in common" in kernspect("sidecar", path, "--types", FIXTURES / "race.ptx", code=1).stderr
+    )
     amd = shutil.copy(FIXTURES / "hip" / "gfx90a.hsaco", tmp_path)
     assert "nvcc cannot compile for gfx90a" in kernspect("sidecar", amd, "--types", PARTICLES, code=1).stderr
     assert list(tmp_path.glob("*.json")) == []
@@ -173,7 +186,8 @@ __global__ void k() { settings.items->x = 1; }
 
 def test_diff_knows_each_kind_of_change_to_a_variable(tmp_path):
     old, new = (
-        nvcc(tmp_path, f"#define EDIT(a, b) {side}\n{EDITS}", "-w", "-ptx", "-G", name=f"{side}.ptx") for side in "ab"
+        nvcc(tmp_path, f"#define EDIT(a, b) {side}\n{EDITS}", "-w", "-ptx", "-G", name=f"{side}.ptx")
+        for side in "ab"
     )
     changes = report("diff", old, new, code=1)["changes"]
     assert all(each["variable"] for each in changes)
@@ -203,7 +217,9 @@ def test_a_sidecar_is_refused_beside_other_code_until_it_is_written_again(tmp_pa
     path, sidecar, compiler = tmp_path / "k.ptx", tmp_path / "k.json", {"CUDACXX": tool("nvcc")}
     run(tool("nvcc"), "-ptx", "-arch=sm_80", PARTICLES, "-o", path)
     kernspect("sidecar", path, "--types", PARTICLES, env=compiler)
-    jsonschema.validate(json.loads(sidecar.read_text()), json.loads((ROOT / "docs/sidecar.schema.json").read_text()))
+    jsonschema.validate(
+        json.loads(sidecar.read_text()), json.loads((ROOT / "docs/sidecar.schema.json").read_text())
+    )
     assert report("sidecar", path)["action"] == "unchanged"
     sidecar.write_text(sidecar.read_text().replace('"category": ""', '"category": "mine" /* kept */'))
     (tmp_path / "saved").write_text(kernspect("inspect", path, "--json").stdout)

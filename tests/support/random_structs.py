@@ -4,6 +4,7 @@ The test gives a kernel random bytes, and looks for what it copied at the places
 is what the kernel really reads, and not any compiler's account of that.
 """
 
+import itertools
 import random
 from typing import NamedTuple
 
@@ -25,7 +26,13 @@ SCALARS = {
     "void*": None,
 }
 BIT_FIELDS = {"unsigned char": 8, "unsigned short": 16, "unsigned": 32, "unsigned long long": 64}
-VECTORS = {"float2": "float", "float3": "float", "float4": "float", "char3": "signed char", "double2": "double"}
+VECTORS = {
+    "float2": "float",
+    "float3": "float",
+    "float4": "float",
+    "char3": "signed char",
+    "double2": "double",
+}
 
 PREAMBLE = """
 #ifdef __AMDGCN__
@@ -64,7 +71,7 @@ class Shape(NamedTuple):
 class Structs:
     def __init__(self, seeds):
         self.declarations = [PREAMBLE]
-        self.names = 0
+        self.numbers = itertools.count(1)
         self.kernels = {}
         for seed in seeds:
             self.random = random.Random(seed)
@@ -73,8 +80,7 @@ class Structs:
             self.kernels[f"k{seed}"] = [shape for shape in shapes if not shape.spelling.endswith("*")]
 
     def name(self, prefix):
-        self.names += 1
-        return f"{prefix}{self.names}"
+        return f"{prefix}{next(self.numbers)}"
 
     def any_shape(self, depth):
         roll = self.random.random()
@@ -86,7 +92,9 @@ class Structs:
             return Shape(f"Box<{element.spelling}, {count}>", leaves, True, element.has_long_double)
         if roll > 0.85:
             vector = self.random.choice(list(VECTORS))
-            return Shape(vector, tuple(Leaf("." + axis, VECTORS[vector]) for axis in "xyzw"[: int(vector[-1])]))
+            return Shape(
+                vector, tuple(Leaf("." + axis, VECTORS[vector]) for axis in "xyzw"[: int(vector[-1])])
+            )
         scalar = self.random.choice(list(SCALARS))
         return Shape(scalar, (Leaf("", scalar),))
 
@@ -112,7 +120,9 @@ class Structs:
         if roll < 0.26:
             inner = [self.member(0) for _ in range(2)]
             text = f"union {{ {' '.join(each.spelling for each in inner)} }};"
-            return Shape(text, inner[0].leaves + inner[1].leaves, False, any(e.has_long_double for e in inner))
+            return Shape(
+                text, inner[0].leaves + inner[1].leaves, False, any(e.has_long_double for e in inner)
+            )
         shape = self.any_shape(depth)
         counts = [self.random.randint(1, 3) for _ in range(self.random.choice([0, 0, 0, 0, 1, 2]))]
         prefix = "alignas(64) " if self.random.random() < 0.03 else ""
@@ -135,15 +145,21 @@ class Structs:
         # A class with a private member is no POD, so a class that derives from it may use the padding at its end.
         hidden = "private: char hidden; " if not is_union and members and chance() < 0.2 else ""
         body = " ".join(member.spelling for member in members)
-        self.declarations.append(f"{'union' if is_union else 'struct'} {attribute} {name}{inherits} {{ {body} {hidden}}};")
+        self.declarations.append(
+            f"{'union' if is_union else 'struct'} {attribute} {name}{inherits} {{ {body} {hidden}}};"
+        )
         parts = bases + members
         leaves = tuple(leaf for part in parts for leaf in part.leaves)
-        return Shape(name, leaves, not is_union and not is_packed, any(part.has_long_double for part in parts))
+        return Shape(
+            name, leaves, not is_union and not is_packed, any(part.has_long_double for part in parts)
+        )
 
     def leaves(self, kernel):
         """The index of each leaf's parameter, and the leaf, in the order in which the kernel copies them."""
         # After a long double, nvcc's code loads vectors from places that are not aligned for them.
-        shapes = [(index, shape) for index, shape in enumerate(self.kernels[kernel]) if not shape.has_long_double]
+        shapes = [
+            (index, shape) for index, shape in enumerate(self.kernels[kernel]) if not shape.has_long_double
+        ]
         return [(index, leaf) for index, shape in shapes for leaf in shape.leaves]
 
     def source(self):
