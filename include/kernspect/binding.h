@@ -15,7 +15,7 @@ extern "C" {
  * If a parameter or a variable differs, this gives KS_PARAMETER_MISMATCH, and the message names each field
  * that has changed. The new handle, and each variable that is taken from it, give the same for as long as a
  * reload has left the binding stale. Fields that the kernel's build does not describe cannot be compared, and
- * ks_last_warnings() then names them. */
+ * ks_last_warnings() then names them. A reload that loses such descriptions counts as a change. */
 KS_API ks_status ks_kernel_bind(ks_kernel* kernel, const char* signature, const char* variables,
                                 ks_kernel** out_bound);
 

@@ -92,6 +92,8 @@ bool is_reserved(const std::string& name, Language language) {
 }  // namespace
 
 std::string identifier(std::string_view name, Case style) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  if (name.starts_with(kAnonymous)) name.remove_prefix(kAnonymous.size());
   std::string result;
   bool starts_word = true;
   for (const char c : name) {

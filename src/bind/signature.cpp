@@ -1,7 +1,5 @@
 #include "bind/signature.hpp"
 
-#include <set>
-
 #include "base/text.hpp"
 #include "model/cpp_name.hpp"
 #include "report/diff.hpp"
@@ -130,19 +128,8 @@ void Expectation::pair_variables(std::span<const ModuleVariable> variables, cons
   }
 }
 
-void Expectation::require_fit(const Kernel& kernel, std::span<const ModuleVariable> variables) const {
-  std::vector<std::string> lines = differences_for_binding(kernel_, kernel);
-  pair_variables(variables, [&lines](const ModuleVariable& old, const ModuleVariable& now) {
-    add_breaking(compare_variable(old, now), lines);
-  });
-  if (lines.empty()) return;
-  for (std::string& line : lines) line = printable(line);
-  throw Error(ErrorCode::ParameterMismatch, {}, "the binding of '{}' is stale; write it again\n  {}",
-              printable(kernel.display_name()), join(lines, "\n  "));
-}
-
-void Expectation::warn_of_unknown(const Kernel& kernel, std::span<const ModuleVariable> variables,
-                                  Diagnostics& warnings) const {
+std::vector<std::string> Expectation::find_undescribed(const Kernel& kernel,
+                                                       std::span<const ModuleVariable> variables) const {
   std::vector<std::string> names;
   for (const Parameter& old : kernel_.parameters) {
     const bool is_described = old.index < kernel.parameters.size() && kernel.parameters[old.index].layout;
@@ -151,13 +138,37 @@ void Expectation::warn_of_unknown(const Kernel& kernel, std::span<const ModuleVa
   pair_variables(variables, [&names](const ModuleVariable& old, const ModuleVariable& now) {
     if (old.layout && has_fields(*old.layout) && !now.layout) names.push_back(now.display_name());
   });
+  return names;
+}
+
+void Expectation::require_fit(const Kernel& kernel, std::span<const ModuleVariable> variables) {
+  std::vector<std::string> lines = differences_for_binding(kernel_, kernel);
+  pair_variables(variables, [&lines](const ModuleVariable& old, const ModuleVariable& now) {
+    add_breaking(compare_variable(old, now), lines);
+  });
+  for (std::string& line : lines) line = printable(line);
+  if (!lines.empty()) {
+    throw Error(ErrorCode::ParameterMismatch, {}, "the binding of '{}' is stale; write it again\n  {}",
+                printable(kernel.display_name()), join(lines, "\n  "));
+  }
+
+  std::vector<std::string> names = find_undescribed(kernel, variables);
+  const bool is_first = !undescribed_at_first_;
+  if (is_first) {
+    undescribed_at_first_.emplace(names.begin(), names.end());
+  } else {
+    std::erase_if(names, [this](const std::string& name) { return undescribed_at_first_->contains(name); });
+  }
   if (names.empty()) return;
-  warnings.push_back(
-      {.severity = Severity::Warning,
-       .code = ErrorCode::ParameterMismatch,
-       .message = fmt::format("this build of '{}' does not describe the fields of '{}', so its "
-                              "binding may be stale; give the build a sidecar with types",
-                              printable(kernel.display_name()), printable(join(names, "', '")))});
+  const Diagnostic doubt{
+      is_first ? Severity::Warning : Severity::Error,
+      ErrorCode::ParameterMismatch,
+      {},
+      fmt::format("this build of '{}' does not describe the fields of '{}', so its binding may be "
+                  "stale; give the build a sidecar with types",
+                  printable(kernel.display_name()), printable(join(names, "', '")))};
+  if (!is_first) throw Error(doubt);
+  warnings_.push_back(doubt);
 }
 
 }  // namespace kernspect::binding

@@ -5,6 +5,8 @@
 // their own, since all the kernels of a module share them.
 #pragma once
 
+#include <set>
+
 #include "base/error.hpp"
 #include "model/kernel.hpp"
 #include "model/variable.hpp"
@@ -25,20 +27,28 @@ class Expectation {
   // Takes the texts from above, of which `variables` may be empty. Throws if they are not such texts.
   Expectation(std::string_view signature, std::string_view variables);
 
-  // Throws ParameterMismatch, with every difference, unless the binding fits. A variable that is gone is no
-  // difference, since only a use of it can go wrong.
-  void require_fit(const Kernel& kernel, std::span<const ModuleVariable> variables) const;
+  // Throws ParameterMismatch, with every difference, unless the binding fits this version of the kernel. A
+  // variable that is gone is no difference, since only a use of it can go wrong.
+  //
+  // Where the binding has fields and the first version has none, there is only a warning. A later version
+  // that loses fields is refused, since nobody would see a warning about it.
+  void require_fit(const Kernel& kernel, std::span<const ModuleVariable> variables);
 
-  // Warns where the binding has fields and the loaded code has none to compare them with.
-  void warn_of_unknown(const Kernel& kernel, std::span<const ModuleVariable> variables,
-                       Diagnostics& warnings) const;
+  // About the first version that fitted.
+  const Diagnostics& warnings() const { return warnings_; }
 
  private:
   template <class Visit>
   void pair_variables(std::span<const ModuleVariable> variables, const Visit& visit) const;
 
+  // The parameters and variables whose fields the binding has, and this version does not.
+  std::vector<std::string> find_undescribed(const Kernel& kernel,
+                                            std::span<const ModuleVariable> variables) const;
+
   Kernel kernel_;
   std::map<std::string, ModuleVariable> variables_;  // by symbol, without hashes
+  std::optional<std::set<std::string>> undescribed_at_first_;
+  Diagnostics warnings_;
 };
 
 }  // namespace kernspect::binding

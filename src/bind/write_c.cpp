@@ -29,7 +29,8 @@ class CWriter {
   }
 
   std::string claim(const std::string& name, std::initializer_list<std::string_view> suffixes) {
-    return scope_.claim(prefix_ + name, Case::Kept, {suffixes.begin(), suffixes.size()});
+    return scope_.claim(prefix_ + identifier(name, Case::Kept), Case::Kept,
+                        {suffixes.begin(), suffixes.size()});
   }
 
   void write_text(const std::string& name, std::string_view text) {

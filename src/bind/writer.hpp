@@ -59,6 +59,6 @@ std::string constant_for(ScalarType type);
 std::string remark_on(const Member& member, const std::string& written, Case style, std::string_view mark);
 
 inline constexpr std::string_view kOpaqueRemark =
-    "The build does not describe these fields. Bind its source, or give it a sidecar with types.";
+    "Its fields are unknown. The source, or a sidecar with types, may give them.";
 
 }  // namespace kernspect::binding

@@ -9,6 +9,7 @@ from support import BUILD, IS_SANITIZED, ROOT, kernspect, nvcc, report, tool, wr
 from support.bindings import (
     PARTICLES,
     Layouts,
+    build_awkward,
     build_particles,
     check_particle_example,
     run,
@@ -136,13 +137,28 @@ def hostile(tmp_path_factory):
     return write_hostile(tmp_path_factory.mktemp("hostile"))
 
 
-def test_cpp_has_each_field_where_a_kernel_reads_it_and_takes_any_name(layouts, hostile, tmp_path):
-    """The two share a program, since the C++ headers take long to compile."""
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    return build_awkward(tmp_path_factory.mktemp("awkward"))
+
+
+def test_c_passes_every_kind_of_parameter_and_variable(awkward, tmp_path):
+    bind(awkward, "c", tmp_path / "awkward.h")
+    run("gcc", "-std=c99", *STRICT, "-I.", ROOT / "tests" / "bind" / "awkward.c", *LINK, cwd=tmp_path)
+    assert run(tmp_path / "a.out", awkward).stdout == "3 2.5 5 7, 7\n"
+
+
+def test_cpp_has_each_field_in_its_place_and_takes_any_name_and_any_parameter(
+    layouts, hostile, awkward, tmp_path
+):
+    """The three share a program, since the C++ headers take long to compile."""
+    bind(awkward, "cpp", tmp_path / "awkward.hpp")
     made, ptx = layouts
     bind(ptx, "cpp", tmp_path / "b.hpp")
     bind(hostile[0], "cpp", tmp_path / "namespace.hpp")
     lines = [
         '#include "b.hpp"\n#include "namespace.hpp"\n#include <cstdio>\nusing namespace bindings::b;',
+        f'#include "{ROOT}/tests/bind/awkward.inc"',
         'int main(int, char** argv) { const kernspect::Device device("cpu");',
         "const kernspect::Binary binary(argv[1]);",
         "const kernspect::Buffer<int64_t> out(device, 2000);",
@@ -158,11 +174,11 @@ def test_cpp_has_each_field_where_a_kernel_reads_it_and_takes_any_name(layouts, 
     lines += [
         "bindings::namespace_::Big big{}; big.last = 77;",
         "bindings::namespace_::CopyLast(device, kernspect::Binary(argv[2])).launch({1, 1}, big, last);",
-        'printf("%d", last.read()[0]); }',
+        'printf("%d\\n", last.read()[0]); use_awkward(device, argv[3]); }',
     ]
     (tmp_path / "main.cpp").write_text("\n".join(lines))
-    run("g++", "-std=gnu++20", *STRICT, "main.cpp", *LINK, cwd=tmp_path)
-    assert run(tmp_path / "a.out", ptx, hostile[0]).stdout == made.expected + "77"
+    run("g++", "-std=gnu++20", *STRICT, "-I.", "main.cpp", *LINK, cwd=tmp_path)
+    assert run(tmp_path / "a.out", ptx, hostile[0], awkward).stdout == made.expected + "77\n3 2.5 5 7, 7\n"
 
 
 def test_c_takes_any_name(hostile, tmp_path):
@@ -189,7 +205,7 @@ print(out[0], len(b.Big.dtype.names), len(kernels) == len(binary), distance)"""
 def test_without_types_a_struct_is_bytes_with_its_pointers(tmp_path):
     ptx = nvcc(tmp_path, (PARTICLES / "particles.cu").read_text(), "-ptx")
     text = bind(ptx, "cpp", tmp_path / "k.hpp")
-    assert "does not describe these fields" in text
+    assert "Its fields are unknown" in text
     assert "uint8_t bytes[96];" in text
     assert "static_assert(offsetof(Params, pointer_at_8) == 8);" in text
     assert "kernspect::Buffer<uint8_t> world()" in text

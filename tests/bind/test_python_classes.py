@@ -150,6 +150,18 @@ def test_a_reload_makes_a_binding_stale_only_while_the_signature_differs(b, buil
     ):
         with pytest.raises(kernspect.Error, match="is stale"):
             use()
+    reload("release")
+    with pytest.raises(kernspect.Error, match="does not describe the fields of 'job', 'settings'"):
+        work.launch(job, out, **ONE)
     reload("plain")
     work.launch(job, out, **ONE)
     assert out[0] == 12
+
+
+@pytest.mark.parametrize(
+    "signature", ["", "{}", '{"document": "inspection", "kernels": []}', "[" * 1000], ids=len
+)
+def test_a_damaged_signature_is_an_error(b, builds, signature):
+    damaged = type("Damaged", (b.Work,), {"_signature": signature})
+    with pytest.raises(kernspect.Error, match="binding's signature"):
+        damaged(kernspect.open(builds / "plain"), "cpu")

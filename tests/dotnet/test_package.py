@@ -8,7 +8,15 @@ from pathlib import Path
 
 import pytest
 from support import EXAMPLES, KERNSPECT, ROOT, kernspect, tool
-from support.bindings import PARTICLES, Layouts, build_particles, check_particle_example, run, write_hostile
+from support.bindings import (
+    PARTICLES,
+    Layouts,
+    build_awkward,
+    build_particles,
+    check_particle_example,
+    run,
+    write_hostile,
+)
 
 FEED = Path(os.environ.get("KERNSPECT_NUGET", ROOT / "dist"))
 PROJECT = """<Project Sdk="Microsoft.NET.Sdk">
@@ -124,3 +132,22 @@ var device = new Device("cpu"); var last = device.Allocate<byte>(1);
 new B.CopyLast(device, new Binary(args[0])).Launch(new Launch(1, 1), new B.Big { Last = 77 }, last);
 Console.Write($"{last.ToArray()[0]} {typeof(B.Big).GetFields().Length}");"""
     assert run(*build_program(tmp_path, program), path).stdout == f"77 {count}"
+
+
+def test_csharp_passes_every_kind_of_parameter_and_variable(tmp_path):
+    ptx = build_awkward(tmp_path)
+    kernspect("bind", ptx, "--lang", "csharp", "-o", tmp_path / "Awkward.cs")
+    program = """using Kernspect; using Bindings.Awkward;
+var device = new Device("cpu"); var binary = new Binary(args[0]); var one = new Launch(1, 1);
+var (results, more) = (device.Allocate<double>(4), device.Upload([new Node { Value = 4 }]));
+var numbers = new Numbers(device, binary);
+var node = new Node { Value = 3 };
+numbers.Launch(one, true, Mode.Subtract, (Half)0.5, new BF16(0x4000), (UInt128)5 << 64, node, more, results);
+var job = new Job { Items = new(null, device.Allocate<Item>(1)) };
+new Work(device, binary).Launch(one, job, device.Allocate<int>(4));
+var flags = new Flags { Flag = true, Wide = UInt128.One << 99, Letter = FlagsLetter.B };
+flags.Three[1] = true;
+new Odd(device, binary).Launch(one, default, null, default, flags, default, Low.Least, null, 0);
+Console.Write($"{string.Join(' ', results.ToArray())}, {numbers.FxHistory().ToArray()[5]}, ");
+Console.Write($"{numbers.Hidden}, {numbers.Huge().Length}");"""
+    assert run(*build_program(tmp_path, program), ptx).stdout == f"3 2.5 5 7, 7, 1111, {4 * 2**20 + 4}"

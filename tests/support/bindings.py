@@ -33,6 +33,12 @@ def build_particles(path: Path, *flags: str) -> Path:
     return path
 
 
+def build_awkward(folder: Path) -> Path:
+    source = ROOT / "tests" / "bind" / "awkward.cu"
+    run(tool("nvcc"), "-std=c++20", "-arch=sm_80", "-G", "-w", "-ptx", source, cwd=folder)
+    return folder / "awkward.ptx"
+
+
 def check_particle_example(command: list[object], plain: Path, swapped: Path, **options: Any) -> None:
     """`command` was built with the bindings of `plain`."""
     result = run(*command, plain, **options)
