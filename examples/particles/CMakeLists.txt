@@ -12,4 +12,5 @@ kernspect_add_bindings(c_bindings FROM kernels LANGUAGE c OUTPUT particles.h)
 add_executable(particles_c particles.c)
 target_link_libraries(particles_c PRIVATE c_bindings)
 
-kernspect_add_bindings(python_bindings FROM kernels LANGUAGE python OUTPUT particles.py)
+# Bindings can also come straight from the source.
+kernspect_add_bindings(python_bindings FROM particles.cu LANGUAGE python OUTPUT particles.py)

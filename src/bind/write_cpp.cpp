@@ -6,11 +6,7 @@ namespace {
 
 class CppWriter {
  public:
-  explicit CppWriter(const Interface& interface)
-      : interface_(interface), kernels_(name_each(interface.kernels, scope_, Case::Pascal)) {
-    for (size_t i = 0; i < interface.groups.size(); ++i)
-      groups_.push_back(scope_.claim("Variables", Case::Pascal));
-  }
+  explicit CppWriter(const Interface& interface) : interface_(interface) {}
 
   std::string write(const std::string& space) {
     code_.heading("//", interface_);
@@ -93,8 +89,8 @@ class {1} : public {2} {{
   // No type can have the name of a namespace or a member that the classes use.
   Scope scope_{Language::Cpp, "kernspect std Binding kernel launch submit bound_ kSignature kVariables"};
   CTypes types_{interface_, Language::Cpp, scope_, ""};
-  std::vector<std::string> kernels_;
-  std::vector<std::string> groups_;
+  std::vector<std::string> kernels_ = name_each(interface_.kernels, scope_, Case::Pascal);
+  std::vector<std::string> groups_ = name_groups(interface_, scope_);
   Code code_;
 };
 

@@ -18,13 +18,7 @@ constexpr std::string_view kEnumAttributes =
 
 class PythonWriter {
  public:
-  explicit PythonWriter(const Interface& interface)
-      : interface_(interface),
-        types_(name_types(interface, scope_, "", Case::Pascal)),
-        kernels_(name_each(interface.kernels, scope_, Case::Pascal)) {
-    for (size_t i = 0; i < interface.groups.size(); ++i)
-      groups_.push_back(scope_.claim("Variables", Case::Pascal));
-  }
+  explicit PythonWriter(const Interface& interface) : interface_(interface) {}
 
   std::string write() {
     code_.heading("#", interface_);
@@ -137,9 +131,9 @@ class {}({}):
 
   const Interface& interface_;
   Scope scope_{Language::Python, "Any ks"};
-  TypeNames types_;
-  std::vector<std::string> kernels_;
-  std::vector<std::string> groups_;
+  TypeNames types_ = name_types(interface_, scope_, "", Case::Pascal);
+  std::vector<std::string> kernels_ = name_each(interface_.kernels, scope_, Case::Pascal);
+  std::vector<std::string> groups_ = name_groups(interface_, scope_);
   Code code_;
 };
 

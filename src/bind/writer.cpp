@@ -33,6 +33,10 @@ TypeNames name_types(const Interface& interface, Scope& scope, const std::string
   return names;
 }
 
+std::vector<std::string> name_groups(const Interface& interface, Scope& scope) {
+  return scope.claim_all(std::vector<std::string>(interface.groups.size(), "Variables"), Case::Pascal);
+}
+
 std::string constant_for(ScalarType type) {
   std::string name(to_string(type));
   for (char& c : name) c = static_cast<char>(std::toupper(c));

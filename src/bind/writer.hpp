@@ -43,6 +43,9 @@ using TypeNames = std::map<const Type*, std::string>;
 // Names the enums and the records.
 TypeNames name_types(const Interface& interface, Scope& scope, const std::string& prefix, Case style);
 
+// Names a class for each group of variables.
+std::vector<std::string> name_groups(const Interface& interface, Scope& scope);
+
 // Gives an identifier to each of `things`, which have a `name`.
 template <class Things>
 std::vector<std::string> name_each(const Things& things, Scope& scope, Case style) {
