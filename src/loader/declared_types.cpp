@@ -174,7 +174,14 @@ void add_layout(ModuleVariable& variable, Field layout) {
 
 std::vector<ModuleVariable> read_variables(const Image& image, const OpenImage& open, const std::string& name,
                                            Diagnostics& warnings) {
-  std::vector<ModuleVariable> variables = read_bare_variables(image, open, name);
+  std::vector<ModuleVariable> variables;
+  try {
+    variables = read_bare_variables(image, open, name);
+  } catch (const Error& error) {
+    // The kernels may be sound all the same.
+    warnings.push_back({Severity::Warning, ErrorCode::ExtractionFailed, error.diagnostic().place,
+                        "the variables cannot be read: " + error.diagnostic().message});
+  }
   for (ModuleVariable& variable : variables) {
     variable.image = image.index;
     variable.demangled = demangle_data_name(variable.name).value_or("");

@@ -48,6 +48,12 @@ bool is_plain_word(std::string_view text) {
   return std::ranges::all_of(text, is_plain);
 }
 
+// nvcc puts a source file's path in double quotes, within which spaces and other alphabets do no harm.
+bool is_plain_path(std::string path) {
+  std::erase_if(path, [](char c) { return c == ' ' || static_cast<unsigned char>(c) >= 0x80; });
+  return is_plain_word(path);
+}
+
 std::string as_directive(const std::string& definition) {
   const auto is_letter = [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0 || c == '_'; };
   if (definition.empty() || !is_letter(definition[0]) ||
@@ -195,7 +201,7 @@ NvccRun::NvccRun(const std::string& source, const Config& config, const std::vec
     write_file(scratch_ / "definitions.h", {as_bytes(directives)});
     command.insert(command.end(), {"-include", scratch_ / "definitions.h"});
   }
-  if (const std::string path = absolute_path(source); is_plain_word(path)) {
+  if (const std::string path = absolute_path(source); is_plain_path(path)) {
     command.push_back(path);
   } else {
     command.push_back(scratch_ / "source.cu");

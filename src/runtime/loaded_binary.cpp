@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loader/open_image.hpp"
+#include "model/cpp_name.hpp"
 
 namespace kernspect {
 namespace {
@@ -31,19 +32,20 @@ std::set<std::string> report_variables(const std::vector<ModuleVariable>& old,
   std::map<std::string_view, std::vector<Change>> by_symbol;
   const std::vector<Change> found = compare_variables(old, now);
   for (const Change& change : found) by_symbol[change.kernel].push_back(change);
-  std::map<std::string_view, const ModuleVariable*> successors;
-  for (const ModuleVariable& variable : now) successors.emplace(variable.name, &variable);
+  std::map<std::string, const ModuleVariable*> successors;
+  for (const ModuleVariable& variable : now) successors.emplace(without_hashes(variable.name), &variable);
   std::set<std::string> afresh;
   for (const ModuleVariable& variable : old) {
-    const auto successor = successors.find(variable.name);
+    const auto successor = successors.find(without_hashes(variable.name));
     if (successor == successors.end()) continue;
     std::vector<Change>& own = by_symbol[variable.name];
     const bool is_retyped = std::ranges::any_of(own, &Change::is_breaking);
     if (!is_retyped && keeps_value(variable, *successor->second)) continue;
     afresh.insert(variable.name);
+    std::string_view cause = variable.name != successor->second->name ? "symbol" : "initial value";
+    if (is_retyped) cause = "type";
     own.push_back({.kind = "variable_reset",
-                   .message = fmt::format("it starts afresh, because its {} changed",
-                                          is_retyped ? "type" : "initial value"),
+                   .message = fmt::format("it starts afresh, because its {} changed", cause),
                    .kernel = variable.name,
                    .is_of_variable = true});
   }
@@ -134,8 +136,12 @@ LoadedBinary::LoadedBinary(std::shared_ptr<const Binary> binary, DeviceHold& dev
 
 std::vector<ModuleVariable> LoadedBinary::variables_around(const Binary& binary, const Image& image) const {
   std::vector<ModuleVariable> variables;
-  for (const Image* part : binary.module_around(image, device_->demand()))
-    std::ranges::move(binary.variables_of(*part), std::back_inserter(variables));
+  std::set<std::string> symbols;  // The linker merges the copies of a template's variable.
+  for (const Image* part : binary.module_around(image, device_->demand())) {
+    for (ModuleVariable& variable : binary.variables_of(*part)) {
+      if (symbols.insert(variable.name).second) variables.push_back(std::move(variable));
+    }
+  }
   return variables;
 }
 

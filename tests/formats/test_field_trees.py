@@ -1,4 +1,4 @@
-"""Field trees of NVIDIA and AMD kernels, against the bytes that kernels read and against Clang's record layouts.
+"""Field trees of NVIDIA and AMD kernels, against the bytes that they read, and Clang's record layouts.
 
 KERNSPECT_SIGNATURES=500 runs that many seeded signatures.
 """
@@ -58,7 +58,7 @@ def read_by_kernel(path, name, parameters, count):
 
 
 def nvidia_routes(folder, source):
-    """The kernels as each route describes them, by name, with the PTX that says what that route's code reads."""
+    """For each route, its kernels by name, and the PTX that shows what its code reads."""
     release = nvcc(folder, source, "-w", "-ptx", "-arch=sm_80", name="release.ptx")
     debug = nvcc(folder, source, "-w", "-ptx", "-G", "-arch=sm_80", name="debug.ptx")
     run(tool("ptxas"), "-g", "-arch=sm_80", debug, "-o", folder / "debug.cubin")
@@ -104,7 +104,7 @@ def test_every_nvidia_route_finds_the_bytes_that_the_kernel_reads(seeds, tmp_pat
 
 
 def clang_records(text):
-    """For each record of Clang's dump, its size, and the first bit of each of its own members and its bases'."""
+    """For each record of Clang's dump, its size, and the first bit of each member, its bases' included."""
     records = {}
     for block in text.split("*** Dumping AST Record Layout")[1:]:
         rows = re.findall(r"^ *(\d+)(?::(\d+)-\d+|:-)? \| ( *)(.*)$", block, re.MULTILINE)
@@ -181,12 +181,15 @@ struct __attribute__((packed)) Packed : Padded { char x; };
 struct Around { Packed packed; double z; };
 __device__ float table[4] = {1, 2};
 __device__ __managed__ int managed;
-extern "C" __global__ void plain(int n, unsigned m, const short* in, Plain p, __nv_fp8_e4m3 e, Node node, float* out) {
+extern "C" __global__ void plain(int n, unsigned m, const short* in, Plain p, __nv_fp8_e4m3 e,
+                                 Node node, float* out) {
   static int calls;
   out[calls++] = in[n + m] + fx::lens.focus + table[p] + managed;
 }
 __global__ void unused(const __grid_constant__ fx::Lens a, int* out, fx::Lens b) { *out = 1; }
-__global__ void twins(const __grid_constant__ fx::Lens a, const __grid_constant__ fx::Lens b, float* out) { *out = b.focus; }
+__global__ void twins(const __grid_constant__ fx::Lens a, const __grid_constant__ fx::Lens b, float* out) {
+  *out = b.focus;
+}
 namespace fx { struct Large { double values[20]; }; struct Twin { int a[40]; float b; }; }
 struct Twin { float b; int a[40]; };
 __global__ void large(fx::Large a, fx::Twin b, Twin c) {}
@@ -308,7 +311,10 @@ namespace n { __constant__ Split settings; __device__ Fine fine; }
 static __global__ void split(Split s, float* out) { *out = s.a + n::settings.a + n::fine.x; }
 extern "C" __global__ void wide(Long l) {}
 template <class F> __global__ void fine(Fine f, F lambda) {}
-void launch(int x) { split<<<1, 1>>>({}, nullptr); fine<<<1, 1>>>({}, [=] __host__ __device__ { return x; }); }
+void launch(int x) {
+  split<<<1, 1>>>({}, nullptr);
+  fine<<<1, 1>>>({}, [=] __host__ __device__ { return x; });
+}
 """
 
 

@@ -26,10 +26,12 @@ def next_reload(watcher):
 
 def test_a_source_file_is_followed_through_good_and_bad_edits(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDACXX", tool("nvcc"))
-    header = tmp_path / "world.h"
+    folder = tmp_path / "my käse"
+    folder.mkdir()
+    header = folder / "world.h"
     header.write_text("struct World { float a, b; };\n#define SCALE 1\n")
-    (tmp_path / "k.cu").write_text(SOURCE)
-    watcher = kernspect.Watcher(tmp_path / "k.cu", "cpu", settle_ms=5, grace_ms=20)
+    (folder / "k.cu").write_text(SOURCE)
+    watcher = kernspect.Watcher(folder / "k.cu", "cpu", settle_ms=5, grace_ms=20)
     kernel = watcher["k"]
 
     def launch():
@@ -50,7 +52,7 @@ def test_a_source_file_is_followed_through_good_and_bad_edits(tmp_path, monkeypa
     header.write_text('struct World { float a, b; };\n#include "scale.h"\n')
     assert "scale.h: No such file" in next_reload(watcher).message
     assert launch() == [102, 2]
-    (tmp_path / "scale.h").write_text("#define SCALE 10\n")
+    (folder / "scale.h").write_text("#define SCALE 10\n")
     assert not next_reload(watcher).is_breaking
     assert launch() == [120, 3]
 

@@ -1,7 +1,7 @@
 """Seeded CUDA kernels that take awkward structs, and copy out every scalar that they find in them.
 
-The test gives a kernel random bytes, and looks for what it copied at the places that a field tree names. So the oracle
-is what the kernel really reads, and not any compiler's account of that.
+The test gives a kernel random bytes, and looks for what it copied at the places that a field tree names.
+So the oracle is what the kernel really reads, and not any compiler's account of that.
 """
 
 import itertools
@@ -135,14 +135,14 @@ class Structs:
         is_union = chance() < 0.1
         bases = [self.record(depth - 1) for _ in range(2) if depth > 0 and not is_union and chance() < 0.25]
         bases = [base for base in bases if base.can_be_base]
-        # nvcc makes misaligned loads of a struct or a vector within a packed struct, so one holds only scalars.
+        # nvcc misaligns its loads of a struct or a vector within a packed struct, so that has only scalars.
         is_packed = not bases and chance() < 0.12
         count = self.random.choice([0, 1, 2, 3, 3, 4, 5])
         members = [self.packable_member() if is_packed else self.member(depth) for _ in range(count)]
         name = self.name("S")
         attribute = "__attribute__((packed))" if is_packed else "alignas(64)" * (chance() < 0.08)
         inherits = " : " + ", ".join(base.spelling for base in bases) if bases else ""
-        # A class with a private member is no POD, so a class that derives from it may use the padding at its end.
+        # A class with a private member is no POD, so a derived class may use the padding at its end.
         hidden = "private: char hidden; " if not is_union and members and chance() < 0.2 else ""
         body = " ".join(member.spelling for member in members)
         self.declarations.append(
