@@ -101,12 +101,18 @@ class Buffer:
         self._type = type_of_numpy(dtype)
 
     def __repr__(self) -> str:
-        return f"<kernspect.Buffer {self.dtype}{list(self.shape)} on {self.device.name}>"
+        shape = (self._native.size() // self.dtype.itemsize,) if self._shape is None else self._shape
+        return f"<kernspect.Buffer {self.dtype}{list(shape)} on {self.device.name}>"
 
     @property
     def shape(self) -> tuple[int, ...]:
-        # A variable is flat, and a reload may change its size.
-        return (self._native.size() // self.dtype.itemsize,) if self._shape is None else self._shape
+        if self._shape is not None:
+            return self._shape
+        # A variable is flat, and a reload may change its size. If one has broken the handle, a read says how.
+        size = self._native.size()
+        if size == 0:
+            self._native.read(0, 0)
+        return (size // self.dtype.itemsize,)
 
     @property
     def address(self) -> int:

@@ -138,7 +138,9 @@ ks_status ks_binary_kernel_at(ks_binary* binary, size_t position, ks_signature**
 
 ks_status ks_binary_check(ks_binary* binary) {
   return guard_with_warnings([&](Diagnostics& diagnostics) {
-    diagnostics = require(binary, "binary").binary.inspect({Depth::Validation}).diagnostics;
+    diagnostics = require(binary, "binary")
+                      .binary.inspect({.depth = Depth::Validation, .lists_variables = true})
+                      .diagnostics;
     std::vector<std::string> lines;
     for (const Diagnostic& diagnostic : diagnostics) lines.push_back(to_string(diagnostic));
     if (const Diagnostic* error = first_error(diagnostics))

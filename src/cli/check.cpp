@@ -7,7 +7,7 @@ namespace kernspect::cli {
 
 ExitCode check_command(const Options& options) {
   const Binary binary = open_binary(options, options.file);
-  const Inspection inspection = binary.inspect({Depth::Validation});
+  const Inspection inspection = binary.inspect({.depth = Depth::Validation, .lists_variables = true});
   for (const Diagnostic& diagnostic : inspection.diagnostics) print_diagnostic(diagnostic);
   const auto errors =
       static_cast<size_t>(std::ranges::count(inspection.diagnostics, Severity::Error, &Diagnostic::severity));

@@ -99,7 +99,8 @@ struct PointerField {
   std::optional<ScalarType> element_type;
   std::optional<uint32_t> alignment;
   ElementProof element_proof = ElementProof::None;
-  bool is_compared = true;  // The code may compare it with something, as a test for null does.
+  bool is_compared = true;          // The code may compare it with something, as a test for null does.
+  bool is_surely_accessed = false;  // No other argument can turn that off; see ptx/analysis/switches.hpp.
 };
 
 inline constexpr std::string_view kElementCount = "element_count";

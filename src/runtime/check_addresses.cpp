@@ -18,13 +18,9 @@ constexpr uint64_t kLowestAddress = 4096;
 // Code may keep a tag in the bits above an address.
 constexpr uint64_t kHighestAddress = uint64_t{1} << 48;
 
-bool is_accessed(const PointerField& use) {
-  return use.direction != Direction::Unknown && use.direction != Direction::Unused;
-}
-
 // In PTX, a pointer that is only declared is one through which the analysis has seen no access.
 bool may_be_followed(const Kernel& kernel, const Parameter& parameter, const PointerField& use) {
-  if (use.direction != Direction::Unknown) return is_accessed(use);
+  if (use.direction != Direction::Unknown) return use.direction != Direction::Unused;
   return use.alignment || kernel.kind != ImageKind::Ptx || parameter.index == kVariableIndex;
 }
 
@@ -36,7 +32,7 @@ class AddressChecker {
 
   void check(Device* device) {
     if (address_ == 0) {
-      if (is_accessed(use_) && !use_.is_compared && !spot().is_in_union)
+      if (use_.is_surely_accessed && !use_.is_compared && !spot().is_in_union)
         warn(warnings_, fmt::format("{} is null, and the kernel never tests it for that", label()));
       return;
     }
@@ -84,7 +80,7 @@ class AddressChecker {
     // A union that holds a number is no mistake.
     if (!is_sure && spot().is_in_union) return;
     const std::string message = fmt::format("{} is {:#x}, which {}", label(), address_, problem);
-    if (!is_sure || !is_accessed(use_)) return warn(warnings_, message);
+    if (!is_sure || !use_.is_surely_accessed) return warn(warnings_, message);
     refuse(kernel_, message + "; pass a buffer, or null if this launch does not use it");
   }
 

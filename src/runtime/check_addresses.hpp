@@ -2,7 +2,8 @@
 //
 // A struct may well hold a pointer that this launch never follows, and the word that the code uses as a
 // pointer may be a union that holds a number this time. So a launch is refused only if the code accesses
-// memory through the word, the word is surely meant as a pointer, and it leads to no memory of the device:
+// memory through the word whatever the other arguments switch on or off, the word is surely meant as a
+// pointer, and it leads to no memory of the device:
 //
 //   The word is                                   A declared pointer   Only known from the code
 //   in a freed buffer, or in the host's memory    refused              refused
@@ -10,7 +11,7 @@
 //   less aligned than its accesses                refused              a warning
 //   null, and the code never compares it          a warning            a warning
 //
-// Where the code's use of a declared pointer is unknown, each refusal becomes a warning.
+// Where the access is not sure, each refusal becomes a warning, and null passes.
 #pragma once
 
 #include "runtime/device.hpp"

@@ -5,8 +5,10 @@ import dataclasses
 import enum
 import gc
 import shutil
+import struct
 import subprocess
 import time
+import warnings
 import weakref
 from pathlib import Path
 from typing import NamedTuple
@@ -144,6 +146,27 @@ def test_a_wrong_member_is_refused_by_name(typed):
         with pytest.raises(kernspect.Error, match=message):
             typed["scale"](value, grid=1, block=4)
     assert (data == 1).all()
+
+
+@pytest.mark.parametrize("build", ["bare", "typed"])
+def test_a_stale_pointer_is_refused_unless_another_argument_can_turn_its_use_off(builds, build):
+    kernel, device = kernspect.open(builds / f"{build}.ptx")["optional"], kernspect.Device("cpu")
+    out, live = device.zeros(1, "f4"), device.upload(np.array([3], "f4"))
+    freed = device.zeros(1, "f4").address
+
+    def launch(mask, either):
+        kernel(struct.pack("QQQ?i", out.address, mask, either, False, 1), grid=1, block=1, device=device)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        launch(0, live.address)
+    with pytest.warns(UserWarning, match="has been freed"):
+        launch(freed, live.address)
+    assert out.read()[0] == 3
+    with pytest.raises(
+        kernspect.Error, match=r"(o.either|param_0\+16)\) is 0x\w+, which is in a buffer that has been freed"
+    ):
+        launch(0, freed)
 
 
 def test_a_stream_keeps_the_arrays_of_a_struct(typed):

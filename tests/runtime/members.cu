@@ -65,4 +65,20 @@ extern "C" __global__ void scale(View view) {
 
 extern "C" __global__ void collide(View view) { view.data[1].x = threadIdx.x; }
 
+struct Optional {
+  float* out;
+  const float* mask;
+  const float* either;
+  bool has_mask;
+  int repeats;
+};
+
+extern "C" __global__ void optional(Optional o) {
+  for (int i = threadIdx.x; i < o.repeats; i += blockDim.x) {
+    float value = o.either[i];
+    if (o.has_mask) value *= o.mask[i];
+    o.out[i] = value;
+  }
+}
+
 extern "C" __global__ void by_value(float3 wind, Mode mode, float* out) { *out = wind.y * float(mode); }

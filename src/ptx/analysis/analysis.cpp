@@ -5,6 +5,7 @@
 
 #include "ptx/analysis/element_types.hpp"
 #include "ptx/analysis/follow.hpp"
+#include "ptx/analysis/switches.hpp"
 
 namespace kernspect::ptx {
 namespace {
@@ -238,6 +239,7 @@ void analyze_kernel(Bodies& bodies, uint32_t function, Kernel& kernel) {
   for (Parameter& parameter : kernel.parameters)
     judge_parameter(verdicts, declared[parameter.index], kernel.pointer_size, parameter);
   find_element_count(*evidence, kernel);
+  find_sure_accesses(bodies.get(function), *evidence, kernel);
 }
 
 }  // namespace kernspect::ptx

@@ -29,6 +29,9 @@ struct Evidence {
   OriginSet inspected = 0;      // had their low bits tested, as code that copes with any alignment does
   OriginSet compared = 0;       // went into a comparison of 64-bit values
 
+  // The comparisons that depend on the arguments alone, by text offset, with the words that go into each.
+  std::map<uint32_t, OriginSet> switches;
+
   // These are gathered only on request, since only a check of types needs them.
   struct Operands {
     OriginSet whole = 0;    // were such an operand just as they were loaded

@@ -206,7 +206,21 @@ class Activation {
     write(instruction.operands[0], evaluate(instruction, sources_, evidence_), !instruction.guard);
   }
 
+  void note_switch(const Instruction& instruction) {
+    OriginSet words = 0;
+    for (const Value& source : sources_) {
+      if (source.axes != 0) return;
+      words = origins_.unite(words, origins_.unite(source.bases, source.influences));
+    }
+    const auto is_argument = [](const Origin& origin) {
+      return origin.kind == Origin::Kind::Slot || origin.kind == Origin::Kind::AnySlot;
+    };
+    if (words != 0 && std::ranges::all_of(origins_.members(words), is_argument))
+      evidence_.add(evidence_.switches[instruction.position.offset], words);
+  }
+
   void note_comparison(const Instruction& instruction) {
+    note_switch(instruction);
     if (bytes_of(instruction.operand_type(1)) != sizeof(uint64_t)) return;
     for (const Value& source : sources_)
       evidence_.add(evidence_.compared, origins_.unite(source.bases, source.influences));
