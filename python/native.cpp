@@ -143,6 +143,7 @@ void bind_binary(nb::module_& module) {
       .def("load", &Binary::load, unlocked)
       .def("compat", &Binary::compat, unlocked)
       .def("size", &Binary::size, unlocked)
+      .def("variables", &Binary::variables, unlocked)
       .def(
           "find",
           [](const Binary& binary, const std::string& name, const std::string& gpu) {

@@ -267,6 +267,10 @@ KS_API ks_status ks_binary_compat(ks_binary* binary, const char* name, const cha
                                   ks_report** out_report);
 KS_API ks_status ks_binary_size(ks_binary* binary, ks_report** out_report);
 
+/* Gives a JSON document whose `variables` are those of every image, as `kernspect inspect --json` has them.
+ */
+KS_API ks_status ks_binary_variables(ks_binary* binary, ks_report** out_report);
+
 /* Each path is of a binary, a folder or a saved inspection. */
 KS_API ks_status ks_diff(ks_loader* loader, const char* old_path, const char* new_path,
                          ks_report** out_report);

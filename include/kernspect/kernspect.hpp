@@ -730,6 +730,11 @@ class Binary : public detail::Handle<ks_binary, ks_binary_release> {
   }
   std::string size() const { return detail::text_of(detail::get<ks_report*>(ks_binary_size, get())); }
 
+  // The JSON document of ks_binary_variables.
+  std::string variables() const {
+    return detail::text_of(detail::get<ks_report*>(ks_binary_variables, get()));
+  }
+
   Kernel load(const Device& device, const std::string& name) const {
     return Kernel(detail::get<ks_kernel*>(ks_kernel_load, device.get(), get(), name.c_str()));
   }

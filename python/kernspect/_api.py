@@ -78,6 +78,11 @@ class Binary:
         self._pass_on_warnings()
         return tuple(map(parse_signature, found))
 
+    @functools.cached_property
+    def variables(self) -> tuple[Mapping[str, Any], ...]:
+        """Those of every image, as `kernspect inspect --json` has them."""
+        return tuple(parse_document(self._native.variables())["variables"])
+
     def find(self, name: str, gpu: str | None = None) -> Signature:
         """The build that a GPU such as "sm_86" would run, or else the PTX."""
         found = self._native.find(name, gpu or "")

@@ -193,6 +193,18 @@ ks_status ks_binary_size(ks_binary* binary, ks_report** out_report) {
   });
 }
 
+ks_status ks_binary_variables(ks_binary* binary, ks_report** out_report) {
+  return create(out_report, [&] {
+    const Inspection inspection =
+        require(binary, "binary").binary.inspect({.depth = Depth::Validation, .lists_variables = true});
+    Json document = start_document("variables", inspection.diagnostics);
+    document["variables"] = Json::array();
+    for (const ModuleVariable& variable : inspection.variables)
+      document["variables"].push_back(describe_as_json(variable));
+    return new ks_report{dump(document)};
+  });
+}
+
 ks_status ks_diff(ks_loader* loader, const char* old_path, const char* new_path, ks_report** out_report) {
   return create(out_report, [&] {
     const LoaderState& state = state_of(loader);

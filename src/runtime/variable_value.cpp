@@ -34,8 +34,9 @@ Parameter as_parameter(const ModuleVariable& variable) {
     whole.pointer_fields = is_pointer ? std::vector<PointerField>(1) : find_pointer_fields(*whole.layout);
   } else if (variable.type && variable.is_scalar && size_of(*variable.type) == variable.size) {
     whole.type = {*variable.type, Source::Ptx};
-  } else if (variable.type && size_of(*variable.type) > 2) {
-    // Compilers declare any struct or array as bytes, and halves as integers, but other elements are real.
+  } else if (variable.type && (is_float(*variable.type) || size_of(*variable.type) == sizeof(uint32_t))) {
+    // Compilers declare a struct or an array as bytes, or as words if its initialiser has an address. They
+    // declare halves as integers too, but other elements are real.
     const Field element{.size = size_of(*variable.type), .type = variable.type, .is_signless = true};
     whole.layout = std::make_shared<const Field>(sequence_field(element, variable.size / element.size));
   }

@@ -75,7 +75,7 @@ def test_only_the_c_api_is_exported():
     exported.remove(
         "kernspect_find_entry_point"
     )  # The libraries with CUDA's names reach the core through it.
-    header = (ROOT / "include" / "kernspect" / "kernspect.h").read_text()
+    header = "".join(path.read_text() for path in (ROOT / "include" / "kernspect").glob("*.h"))
     assert len(exported) == header.count("\nKS_API ")
     assert all(name.startswith("ks_") and f" {name}(" in header for name in exported)
 

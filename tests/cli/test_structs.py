@@ -1,11 +1,12 @@
 """`run` with structs, variables, random buffers and expectations. The kernels show what they really read."""
 
+import os
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from support import EXAMPLES, ROOT, kernspect, report, tool
+from support import EXAMPLES, KERNSPECT, ROOT, kernspect, report, tool
 
 SOURCE = ROOT / "tests" / "runtime" / "members.cu"
 ONE = ["--grid", 1, "--block", 1, "--device", "cpu"]
@@ -178,15 +179,27 @@ def test_a_wrong_option_stops_the_run_before_the_launch(run, option, code, messa
     assert "ran scale" not in printed
 
 
-def test_source_is_compiled_with_its_macros_and_headers(tmp_path):
-    (tmp_path / "my headers").mkdir()
-    (tmp_path / "my headers" / "job.h").write_text("struct Job { int* out; int value; };")
-    (tmp_path / "k.cu").write_text('#include "job.h"\n__global__ void k(Job j) { *j.out = j.value * GAIN; }')
-    words = ["k", *ONE, "{value=6, out=s32[1]}", "-I", tmp_path / "my headers", "-DGAIN=7"]
-    assert (
-        kernspect("run", tmp_path / "k.cu", *words, env={"NVCC": tool("nvcc")}).stdout
-        == "j.out = s32[1]: 42\n"
+def test_watched_source_follows_its_headers_and_outlasts_a_compilers_error(tmp_path):
+    header = tmp_path / "my headers" / "job.h"
+    header.parent.mkdir()
+    header.write_text("struct Job { int* out; int value; };")
+    (tmp_path / "k.cu").write_text(
+        '#include "job.h"\n__constant__ int more;\n'
+        "__global__ void k(Job j) { *j.out = j.value * GAIN + more; }"
     )
+    words = ["k", *ONE, "{value=6, out=s32[1]}", "--set", "more=100", "-I", header.parent, "-DGAIN=7"]
+    command = [KERNSPECT, "run", tmp_path / "k.cu", *map(str, words)]
+    options = {"env": {**os.environ, "NVCC": tool("nvcc")}, "text": True, "stdout": subprocess.PIPE}
+    assert subprocess.run(command, check=True, **options).stdout == "j.out = s32[1]: 142\n"
+    with subprocess.Popen([*command, "--watch"], stderr=subprocess.PIPE, **options) as process:
+        try:
+            assert process.stdout.readline() == "j.out = s32[1]: 142\n"
+            header.write_text("struct Job { oops* out; };")
+            assert any('"oops" is undefined' in line for line in process.stderr)
+            header.write_text("struct Job { int value; int* out; };\n#undef GAIN\n#define GAIN 2")
+            assert process.stdout.readline() == "j.out = s32[1]: 112\n"
+        finally:
+            process.kill()
 
 
 def saxpy(x, y, *words, count=0, **options):

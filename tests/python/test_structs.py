@@ -199,6 +199,15 @@ def test_a_variable_is_read_back_and_keeps_its_arrays_until_it_is_set_again(type
     assert inputs() is None
 
 
+def test_a_file_lists_its_variables(typed):
+    found = {each["demangled"] or each["name"]: (each["space"], each["size"]) for each in typed.variables}
+    assert (found["counter"], found["table"], found["fx::settings"][0]) == (
+        ("global", 4),
+        ("global", 24),
+        "constant",
+    )
+
+
 def test_a_watcher_compiles_source_with_the_loaders_macros_and_headers(tmp_path):
     (tmp_path / "include").mkdir()
     header = tmp_path / "include" / "rule.h"
