@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <set>
-
 #include "base/text.hpp"
 #include "model/field_path.hpp"
 
@@ -27,19 +25,20 @@ std::string describe_element(const Field& element) {
   return is_number ? npy_descriptor(*element.type) : fmt::format("'|V{}'", element.size);
 }
 
-// A field with no name is padding, which is also what a member becomes that NumPy has no place for.
+// A field with no name is padding, which is also what a member becomes that NumPy has no place for, or
+// that a namesake hides.
 std::string describe_record(const Field& record) {
   std::vector<std::string> entries;
-  std::set<std::string> names;
+  const FieldSpot whole{&record, 0, record.size};
   uint32_t end = 0;
   const auto pad_to = [&](uint32_t offset) {
     if (offset > end) entries.push_back(fmt::format("('', '|V{}')", offset - end));
   };
-  for (const FieldSpot& member : named_members({&record, 0, record.size})) {
+  for (const FieldSpot& member : named_members(whole)) {
     const std::string& name = member.field->name;
-    const bool is_plain = is_plain_ascii(name) && name.find_first_of("'\\") == name.npos;
+    const bool is_plain = is_plain_ascii(name) && name.find_first_of("'\\.[") == name.npos;
     if (member.field->bits || member.offset < end || member.size == 0 || !is_plain ||
-        !names.insert(name).second)
+        follow_path(whole, name).field != member.field)
       continue;
     pad_to(member.offset);
     Shape shape;

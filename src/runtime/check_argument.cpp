@@ -7,6 +7,7 @@
 #include "runtime/check_elements.hpp"
 #include "runtime/check_field.hpp"
 #include "runtime/check_tensor_map.hpp"
+#include "runtime/struct_value.hpp"
 
 namespace kernspect {
 namespace {
@@ -285,6 +286,14 @@ void check_argument(const Kernel& kernel, const Parameter& parameter, Argument& 
     return check_tensor_map(kernel, parameter, argument);
   if (argument.kind == ArgumentKind::Enumerator) argument = resolve_enumerator(kernel, parameter, argument);
   ArgumentChecker(kernel, parameter, argument, warnings).check();
+  // A buffer for a struct of one pointer must suit that pointer.
+  if (argument.kind != ArgumentKind::Buffer || parameter.pointer_fields.empty()) return;
+  const FieldSpot whole = spot_of(parameter);
+  const std::optional<FieldSpot> inner =
+      whole.field != nullptr ? leaf_at(whole, 0) : FieldSpot{nullptr, 0, whole.size, whole.path + "+0"};
+  if (!inner) return;
+  const Parameter pointer = parameter_for(parameter, *inner);
+  if (!pointer.is_pointer.is(false)) ArgumentChecker(kernel, pointer, argument, warnings).check();
 }
 
 }  // namespace kernspect

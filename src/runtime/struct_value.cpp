@@ -338,10 +338,17 @@ class Layout {
     const bool has_name = !field.name.empty() || (spot.path.ends_with(']') && !field.is_base);
     const bool is_whole = !is_aggregate(&field) || (!inner.empty() && has_name && is_untouched(spot));
     if (is_whole && spot.path.size() > root_.path.size()) {
-      missing.push_back(spot.path.substr(spot.path.find_first_not_of('.', root_.path.size())));
+      missing.push_back(name_missing(spot));
     } else {
       std::ranges::move(inner, std::back_inserter(missing));
     }
+  }
+
+  std::string name_missing(const FieldSpot& spot) const {
+    const std::string path = spot.path.substr(spot.path.find_first_not_of('.', root_.path.size()));
+    if (find(root_, path).field == spot.field) return path;
+    return fmt::format("the {} of a base class at +{}, which a namesake hides", path,
+                       spot.offset - root_.offset);
   }
 
   // Any one member will do, so this gives what the most complete one lacks.

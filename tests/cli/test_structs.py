@@ -121,6 +121,13 @@ def test_bit_fields_unions_and_arrays_are_checked(run, old, new, message):
     assert message in run("from_parameter", f"{{{BY_NAME.replace(old, new)}, out=f64[13]}}", code=1).stderr
 
 
+def test_a_struct_of_one_pointer_takes_a_buffer_and_a_base_may_have_its_own_braces(run):
+    assert "w = f32[1]: 1.5" in run("wrapped", "f32[1]", "{{3, 0}, 0.5}").stdout
+    assert "(w.data) holds f64" in run("wrapped", "f64[1]", "{}", code=1).stderr
+    assert "(param_0+0) holds f64" in run("wrapped", "f64[1]", "{}", build="bare", code=1).stderr
+    assert "the id of a base class at +0" in run("wrapped", "f32[1]", "{id=1, tag=0}", code=1).stderr
+
+
 def test_unknown_fields_are_never_guessed(run):
     assert "sidecar --types" in run("scale", "{v.npy, 2, 1}", build="bare", code=1).stderr
     assert "sidecar --types" in run("scale", "{data=v.npy}", build="bare", code=1).stderr

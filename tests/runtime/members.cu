@@ -81,4 +81,14 @@ extern "C" __global__ void optional(Optional o) {
   }
 }
 
+struct Wrapper {
+  float* data;
+};
+
+struct Shadow : Head {
+  float id;
+};
+
+extern "C" __global__ void wrapped(Wrapper w, Shadow s) { *w.data += s.id * s.Head::id; }
+
 extern "C" __global__ void by_value(float3 wind, Mode mode, float* out) { *out = wind.y * float(mode); }
