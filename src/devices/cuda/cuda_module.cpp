@@ -26,10 +26,15 @@ VariablesByName variables_in(const ImageToLoad& image) {
   return variables;
 }
 
+// The driver refuses to optimise PTX that was built for a debugger.
+bool may_optimize(const ImageToLoad& image) {
+  return image.optimize && !(image.module && image.module->is_debug);
+}
+
 struct CudaCode : DeviceCode {
   CudaCode(std::shared_ptr<const Context> own_context, const ImageToLoad& loaded)
       : context(std::move(own_context)),
-        image{loaded.content, nullptr, loaded.name, loaded.optimize, loaded.max_registers},
+        image{loaded.content, nullptr, loaded.name, may_optimize(loaded), loaded.max_registers},
         variables(variables_in(loaded)) {
     if (variables.empty() && !(loaded.module && loaded.module->has_inner_variables))
       shared = std::make_shared<DriverModule>(context, image, image.name);

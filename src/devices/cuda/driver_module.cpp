@@ -23,10 +23,8 @@ DriverModule::DriverModule(std::shared_ptr<const Context> context, const ImageTo
   constexpr uintptr_t kFullOptimization = 4;
   std::string log(kLogBytes, '\0');
   std::vector<int> options = {kJitErrorLog, kJitErrorLogSize, kJitOptimizationLevel};
-  // The driver refuses to optimise PTX that was built for a debugger.
-  const bool optimizes = image.optimize && !(image.module && image.module->is_debug);
   std::vector<void*> values = {log.data(), as_pointer(kLogBytes),
-                               as_pointer(optimizes ? kFullOptimization : 0)};
+                               as_pointer(image.optimize ? kFullOptimization : 0)};
   if (image.max_registers) {
     options.push_back(kJitMaxRegisters);
     values.push_back(as_pointer(*image.max_registers));
