@@ -30,6 +30,18 @@ inline std::map<std::string, void (*)()>& all_cases() {
 #define OK(call) EQUAL(call, 0)
 #define TRUE(condition) EQUAL(!!(condition), 1)
 
+inline cudaStream_t new_stream(unsigned flags = 0) {
+  cudaStream_t stream = nullptr;
+  OK(cudaStreamCreateWithFlags(&stream, flags));
+  return stream;
+}
+
+inline cudaEvent_t new_event(unsigned flags = 0) {
+  cudaEvent_t event = nullptr;
+  OK(cudaEventCreateWithFlags(&event, flags));
+  return event;
+}
+
 int main(int, char** words) {
   all_cases().at(words[1])();
   std::puts("done");

@@ -43,18 +43,6 @@ int read(const int* cell) {
   return value;
 }
 
-cudaStream_t new_stream(unsigned flags = 0) {
-  cudaStream_t stream = nullptr;
-  OK(cudaStreamCreateWithFlags(&stream, flags));
-  return stream;
-}
-
-cudaEvent_t new_event(unsigned flags = 0) {
-  cudaEvent_t event = nullptr;
-  OK(cudaEventCreateWithFlags(&event, flags));
-  return event;
-}
-
 // Holds a stream up until it is opened.
 struct Gate {
   explicit Gate(cudaStream_t stream) { await<<<1, 1, 0, stream>>>(flag); }

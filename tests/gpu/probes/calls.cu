@@ -22,18 +22,6 @@ Element* allocate(size_t bytes = 1024) {
   return memory;
 }
 
-cudaStream_t new_stream(unsigned flags = 0) {
-  cudaStream_t stream = nullptr;
-  OK(cudaStreamCreateWithFlags(&stream, flags));
-  return stream;
-}
-
-cudaEvent_t new_event(unsigned flags = 0) {
-  cudaEvent_t event = nullptr;
-  OK(cudaEventCreateWithFlags(&event, flags));
-  return event;
-}
-
 // Calls write their results here.
 void* pointer;
 int number;
