@@ -24,8 +24,8 @@ def next_reload(watcher):
     return only
 
 
-def test_a_source_file_is_followed_through_good_and_bad_edits(tmp_path, monkeypatch):
-    monkeypatch.setenv("CUDACXX", tool("nvcc"))
+def test_a_source_file_is_followed_through_good_and_bad_edits(tmp_path):
+    tool("nvcc")
     folder = tmp_path / "my käse"
     folder.mkdir()
     header = folder / "world.h"

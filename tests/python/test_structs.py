@@ -4,6 +4,7 @@ import ctypes
 import dataclasses
 import enum
 import gc
+import os
 import shutil
 import struct
 import subprocess
@@ -51,7 +52,8 @@ def builds(tmp_path_factory):
     folder = tmp_path_factory.mktemp("members")
     for name, flags in {"bare": [], "typed": ["-G"]}.items():
         subprocess.run(
-            [NVCC, "-arch=sm_80", "-ptx", *flags, SOURCE, "-o", folder / f"{name}.ptx"], check=True
+            [os.environ["CUDACXX"], "-arch=sm_80", "-ptx", *flags, SOURCE, "-o", folder / f"{name}.ptx"],
+            check=True,
         )
     return folder
 
