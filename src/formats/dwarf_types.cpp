@@ -132,6 +132,40 @@ bool shows_packing(const Field& record, uint32_t start, uint32_t stride) {
   });
 }
 
+// Whether a whole byte lies between two members, or between the last one and `limit`.
+bool has_gap_before(const Field& record, uint64_t limit) {
+  uint64_t end = 0;
+  for (const Field& member : record.fields) {
+    if (member.offset > end) return true;
+    const uint64_t size = member.bits ? (member.bits->offset + member.bits->size + 7) / 8 : member.size;
+    end = std::max(end, member.offset + size);
+  }
+  return end < limit;
+}
+
+// Whether the record has a gap among its members, and ends where padding would usually follow.
+bool is_gapped_and_unpadded(const Field& record) {
+  const auto wants_padding = [&](const Field& member) { return record.size % member.alignment.least != 0; };
+  return has_gap_before(record, 0) && std::ranges::any_of(record.fields, wants_padding);
+}
+
+// Such a record shrinks with its member, and so hides nothing itself.
+bool is_wrapper(const Field& field) {
+  return field.is_record() && field.fields.size() == 1 && field.fields[0].size == field.size;
+}
+
+// A record with such a base and no gap of its own may be packed, and nvcc's code then closes the base's gaps.
+// Alone it then has another size in the code, but the padding of a record around it can hide that too.
+bool may_hide_packing(const Field& field) {
+  if (field.kind == FieldKind::Array || is_wrapper(field))
+    return std::ranges::any_of(field.fields, may_hide_packing);
+  const auto is_at_risk = [](const Field& member) {
+    return member.is_base && (is_gapped_and_unpadded(member) || may_hide_packing(member));
+  };
+  return field.is_record() && !has_gap_before(field, field.size) &&
+         std::ranges::any_of(field.fields, is_at_risk);
+}
+
 Enumerator read_enumerator(const Die& die) {
   const std::string name = name_in_source(die);
   const size_t scope = name.rfind("::");
@@ -349,6 +383,10 @@ Field DwarfTypes::read_record(const Die& type, uint32_t depth) {
   const uint32_t stride = type.text(DW_AT_name).starts_with(kUnpaddedPrefix) ? 0 : record.size;
   if (reuses_padding && shows_packing(record, 0, stride))
     fail("{} is packed and has a base, which nvcc does not lay out as its debug information says",
+         spell(type, 0));
+  const auto is_doubtful = [](const Field& member) { return !member.is_base && may_hide_packing(member); };
+  if (is_from_nvcc_ && !is_wrapper(record) && std::ranges::any_of(record.fields, is_doubtful))
+    fail("{} holds a derived struct that may be packed, and nvcc's debug information does not say",
          spell(type, 0));
   record.alignment = alignment_of(type, record, most_asked);
   // nvcc lists unnamed bit-fields, which are only padding.

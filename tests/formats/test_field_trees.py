@@ -372,3 +372,14 @@ def test_a_type_that_doubles_at_each_level_is_given_up_on(tmp_path):
     result = report("inspect", tmp_path / "k")
     assert "more than 1048576 fields" in result["warnings"][0]["message"]
     assert result["kernels"][0]["parameters"][0]["kind"] == "pointer"
+
+
+def test_packing_that_no_size_or_offset_shows_is_unknown(tmp_path):
+    """For the packed one, nvcc's debug information has `x` at 9, and its code reads it at 6."""
+    source = """struct Base { char c; int i; char t; __device__ Base() {} };
+    struct __attribute__((packed)) Packed : Base { char x[3]; };
+    struct Padded : Base { char x; };
+    template <class T> struct Outer { T inner; double after; };
+    __global__ void k(Outer<Packed> a, Outer<Padded> b, int* out) { *out = a.inner.x[0] + b.inner.x; }"""
+    path = nvcc(tmp_path, source, "-w", "-ptx", "-G", "-arch=sm_80")
+    assert ["kind" in each for each in kernel(path)["parameters"]] == [False, True, True]
