@@ -28,6 +28,13 @@ add_library(fake_cuda SHARED cuda/fake_driver.cpp)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake-cuda)
 target_link_libraries(fake_cuda PRIVATE kernspect_devices)
 
+# A model of Vortex, which the tests of HIP find as libvortex.so in the same way.
+file(GLOB model_sources CONFIGURE_DEPENDS hip/vortex/*.cpp)
+add_library(vortex_model MODULE ${model_sources})
+set_target_properties(vortex_model PROPERTIES OUTPUT_NAME vortex CXX_VISIBILITY_PRESET default
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/vortex-model)
+target_compile_options(vortex_model PRIVATE -fno-semantic-interposition)
+
 function(kernspect_program name source)
   add_executable(${name} ${PROJECT_SOURCE_DIR}/${source})
   target_link_libraries(${name} PRIVATE kernspect)

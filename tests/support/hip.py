@@ -1,7 +1,9 @@
 """Compiles and runs HIP for the tests."""
 
 import os
+import re
 import subprocess
+from typing import NamedTuple
 
 import pytest
 
@@ -63,3 +65,35 @@ def device_clang(width):
 def write(path, text):
     path.write_text(text)
     return path
+
+
+def on_model(width, **machine):
+    """The environment for a run on our model of Vortex. tests/hip/vortex/machine.hpp lists the settings."""
+    settings = " ".join(f"{name}={value}" for name, value in {"width": width, "report": 1, **machine}.items())
+    return {
+        "VORTEX_DRIVER": "model",
+        "LD_LIBRARY_PATH": str(BUILD / "vortex-model"),
+        "VORTEX_MODEL": settings,
+    }
+
+
+class Usage(NamedTuple):
+    lanes: int  # the most that ran one instruction together
+    instructions: list[int]  # of each warp, core by core
+
+    @property
+    def busy_warps(self):
+        """A warp that only looked for work, and found none, does not count."""
+        return sum(count * 4 >= max(self.instructions) for count in self.instructions)
+
+
+def usage(result):
+    """What each launch of a run on the model used."""
+    launches = re.findall(r"^used lanes=(\d+) instructions=(\S+)$", result.stderr, re.MULTILINE)
+    return [Usage(int(lanes), list(map(int, counts.split(",")))) for lanes, counts in launches]
+
+
+def fallbacks(result):
+    """Maps each kernel that `kernspect-hipcc -v` names to its reason for running on one lane, or to None."""
+    lines = re.findall(r"kernel '(.*)' runs on (?:all lanes|one lane: (.*))$", result.stderr, re.MULTILINE)
+    return {name: reason or None for name, reason in lines}
