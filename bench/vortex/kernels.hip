@@ -43,12 +43,13 @@ __global__ void reduction(const int* values, int* sums) {
   if (t == 0) sums[blockIdx.x] = partial[0];
 }
 
-__global__ void histogram(const unsigned* values, unsigned* counts) {
+__global__ void histogram(const unsigned* values, unsigned* counts, int n) {
   __shared__ unsigned bins[kBins];
   const int t = threadIdx.x;
   if (t < kBins) bins[t] = 0;
   __syncthreads();
-  atomicAdd(&bins[values[blockIdx.x * blockDim.x + t] % kBins], 1u);
+  for (int i = blockIdx.x * blockDim.x + t; i < n; i += gridDim.x * blockDim.x)
+    atomicAdd(&bins[values[i] % kBins], 1u);
   __syncthreads();
   if (t < kBins) atomicAdd(&counts[t], bins[t]);
 }
@@ -127,7 +128,7 @@ bool run_histogram() {
   const std::vector<unsigned> values = scattered<unsigned>(n, 6);
   std::vector<unsigned> expected(kBins);
   unsigned* counts = to_device(expected);
-  histogram<<<n / kBlock, kBlock>>>(to_device(values), counts);
+  histogram<<<4, kBlock>>>(to_device(values), counts, n);
   for (unsigned value : values) ++expected[value % kBins];
   return holds(counts, expected);
 }
