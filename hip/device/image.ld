@@ -5,20 +5,18 @@ SECTIONS {
   . = 0x80000000;
   .text : { KEEP(*(.text.start)) *(.text .text.*) }
   hip_kernels : { KEEP(*(hip_kernels)) }
-  .rodata : { KEEP(*(.rodata .rodata.* .srodata .srodata.*)) }
+
+  /* A lanes build stays only if the linker is asked for its facts. */
+  .rodata : { KEEP(*(.rodata .rodata.* .srodata .srodata.*)) *(.lanes.*) }
 
   /* qemu is 50 times slower if data shares a page with code. Variables are kept even if only the host
-     uses them. */
+     uses them, and the last word is there so that the writable part is never empty. */
   .data : ALIGN(4096) {
     __kernspect_data = .;
     KEEP(*(.data .data.* .sdata .sdata.*))
+    LONG(0)
   }
-  .bss : {
-    KEEP(*(.sbss .sbss.* .bss .bss.* COMMON))
-    . = ALIGN(256);
-    __kernspect_dynamic_shared = .;
-    . += 65536;
-  }
+  .bss : { KEEP(*(.sbss .sbss.* .bss .bss.* COMMON)) }
   .tdata : { *(.tdata .tdata.* .tbss .tbss.*) }
   .kernspect 0 : { KEEP(*(.kernspect)) }
   /DISCARD/ : { *(.eh_frame .eh_frame_hdr .comment) }

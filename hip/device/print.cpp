@@ -1,5 +1,5 @@
-// Writes printf's arguments to the launch's output, for the host to format.
-#include "hip/device/scheduler.hpp"
+// Writes printf's arguments to the worker's output, for the host to format.
+#include "hip/device/worker.hpp"
 
 namespace kernspect::hip {
 namespace {
@@ -9,9 +9,9 @@ using namespace kernspect_detail;
 constexpr uint32_t kWholeString = UINT32_MAX;
 
 void put_byte(uint8_t byte) {
-  LaunchBlock& launch = current_launch();
-  if (launch.output_size == launch.output_capacity) leave_to_host(Status::OutputFull);
-  reinterpret_cast<uint8_t*>(launch.output)[launch.output_size++] = byte;
+  Worker& report = *current_worker().report;
+  if (report.output_size == current_launch().output_capacity) leave_to_host(Status::OutputFull);
+  reinterpret_cast<uint8_t*>(&report)[kWorkerRecordBytes + report.output_size++] = byte;
 }
 
 template <class T>

@@ -15,9 +15,10 @@ Usage: kernspect-hipcc [OPTION...] FILE...
   --arch rv32|rv64              The device; rv32 by default
   --metadata plugin|pass|dwarf  Where the device's argument layouts come from; plugin by default
   --device-only                 Write the kernels' ELF file, which `kernspect inspect` reads
+  --one-lane                    Leave out the builds that run on all of Vortex's lanes
   -c, -o FILE                   Compile without linking; name the output
   -x hip|c|none                 The language of the files that follow. C++ files count as HIP
-  -v                            Print each command
+  -v                            Print each command, and whether each kernel runs on all lanes
   --save-temps                  Keep the intermediate files, beside the output
   -I -D -U -O -g -std= -W -f -MD -MF -MT -L -l -Wl, -shared    As for Clang
 
@@ -68,7 +69,8 @@ class Parser {
         options_.inputs.push_back({kind_of_file(), word_});
       } else if (!(read_own_option() || read_dependency_option() || read_compiler_flag())) {
         refuse("unknown option '{}'{}", word_,
-               did_you_mean(word_, {"--arch", "--metadata", "--device-only", "--save-temps", "--help"}));
+               did_you_mean(
+                   word_, {"--arch", "--metadata", "--device-only", "--one-lane", "--save-temps", "--help"}));
       }
     }
     if (options_.goal != Goal::Help && options_.goal != Goal::Version) check_inputs();
@@ -106,6 +108,8 @@ class Parser {
       options_.goal = Goal::Version;
     } else if (word_ == "--device-only") {
       options_.goal = Goal::DeviceOnly;
+    } else if (word_ == "--one-lane") {
+      options_.has_lanes_build = false;
     } else if (word_ == "-v") {
       options_.is_verbose = true;
     } else if (word_ == "--save-temps" || word_ == "-save-temps") {

@@ -30,6 +30,7 @@ struct Options {
   std::string standard = "-std=c++17";
   Words common_flags;  // for both compilations
   Words host_flags;    // for the host's, and the link
+  bool has_lanes_build = true;
   bool is_verbose = false;
   bool saves_temporaries = false;
 

@@ -9,6 +9,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "formats/riscv_elf.hpp"
+#include "hip/driver/device_build.hpp"
 #include "hip/survey/survey.hpp"
 #include "sidecar/described_kernels.hpp"
 #include "vortex/image_metadata.hpp"
@@ -48,10 +49,13 @@ class SourceBuilder {
     if (host.kernels.empty() && host.variables.empty() && !is_device_only) return finish(path("host.o"));
     compile_device();
     Survey device = read_survey(path("device.json"));
+    const DeviceBuild code{{path("device.bc")}, device.dynamic_shared, build_.stem};
+    compile_device_code(code, options_, tools_);
     if (options_.route != Route::Plugin) device.kernels = read_by_other_route();
     StubRequest stub = bind_for_stub(host, device, device.bindings);
     add_host_layouts(stub, device.kernels);
-    link_device(device);
+    assemble_metadata(device);
+    link_image(code, {path("metadata.o")}, options_, tools_);
     if (is_device_only) return finish(path("elf"));
     compile_stub(std::move(stub), device);
     tools_.link({"-r", path("host.o"), path("stub.o"), "-o", path("both.o")});
@@ -69,8 +73,8 @@ class SourceBuilder {
     return fmt::format("{}{:016x}{:016x}", kUnitPrefix, digest.high, digest.low);
   }
 
-  Words source_to(const std::string& side) {
-    Words words = {"-c", build_.source.word, "-o", path(side + ".o")};
+  Words source_to(const std::string& side, const std::string& ending = "o") {
+    Words words = {"-c", build_.source.word, "-o", path(side + "." + ending)};
     if (options_.dependency_flags.empty()) return words;
     dependency_files_.push_back(path(side + ".d"));
     if (!options_.names_dependency_target) words = words + Words{"-MQ", build_.target};
@@ -106,28 +110,18 @@ class SourceBuilder {
                         "-Xclang",       "-aux-triple",
                         "-Xclang",       fmt::format("riscv{}-unknown-elf", options_.width),
                         "-D_GNU_SOURCE", std::is_signed_v<char> ? "-fsigned-char" : "-funsigned-char"};
-    const Words code = {"-O2",
-                        "-mcmodel=medany",
-                        "-fno-pic",
-                        "-mno-relax",
-                        "-ffunction-sections",
-                        "-fno-math-errno",
-                        "-ftrap-function=__kernspect_trap",
-                        "-finstrument-function-entry-bare"};
-    // -fplugin loads the pass early enough for Clang to know its options.
-    const std::string pass = tools_.resource("pass.so");
-    const Words route = options_.route != Route::Pass
-                            ? Words{}
-                            : Words{"-fplugin=" + pass, "-fpass-plugin=" + pass, "-mllvm",
-                                    "-kernspect-out=" + path("pass.json")};
     tools_.compile(tools_.device_target() + hip_flags("device") +
-                   plugin_argument("host=" + path("host.json")) + plugin_argument("entries") + mode + code +
-                   route + options_.common_flags + tools_.device_includes() +
-                   Words{"-g", "-fstandalone-debug"} + source_to("device"));
+                   plugin_argument("host=" + path("host.json")) + plugin_argument("entries") + mode +
+                   Words{"-fno-math-errno"} + options_.common_flags + tools_.device_includes() +
+                   device_code_flags() + source_to("device", "bc"));
   }
 
   std::vector<Kernel> read_by_other_route() const {
-    if (options_.route == Route::Pass) return read_survey(path("pass.json")).kernels;
+    if (options_.route == Route::Pass) {
+      tools_.run_llvm("opt", {"-load-pass-plugin=" + tools_.resource("pass.so"), "-passes=kernspect",
+                              "-kernspect-out=" + path("pass.json"), "-disable-output", path("device.bc")});
+      return read_survey(path("pass.json")).kernels;
+    }
     const std::string object = path("device.o");
     const Blob content = read_file(object);
     const ElfFile elf(ByteReader(content.bytes(), object));
@@ -144,23 +138,6 @@ class SourceBuilder {
       source += fmt::format("\n.byte {}", static_cast<uint8_t>(c));
     write_file(path("metadata.s"), {as_bytes(source + "\n")});
     tools_.compile(tools_.device_target() + Words{"-c", path("metadata.s"), "-o", path("metadata.o")});
-  }
-
-  void link_device(const Survey& device) const {
-    assemble_metadata(device);
-    Words words = {"-static",
-                   "--emit-relocs",
-                   "--gc-sections",
-                   "-T",
-                   tools_.resource("device/image.ld"),
-                   tools_.resource(fmt::format("rv{}/device.o", options_.width)),
-                   path("device.o"),
-                   path("metadata.o"),
-                   "-o",
-                   path("elf")};
-    for (const std::string& symbol : device.dynamic_shared)
-      words.push_back(fmt::format("--defsym={}=__kernspect_dynamic_shared", symbol));
-    tools_.link(words + tools_.device_libraries());
   }
 
   void compile_stub(StubRequest stub, const Survey& device) const {

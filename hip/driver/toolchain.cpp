@@ -122,10 +122,15 @@ void Toolchain::link(const Words& arguments) const {
   run("ld.lld-19", "lld-19", arguments);
 }
 
-Words Toolchain::device_target() const {
+void Toolchain::run_llvm(const std::string& tool, const Words& arguments) const {
+  run(tool + "-19", "llvm-19", arguments);
+}
+
+Words Toolchain::device_target(const std::string& extensions) const {
   const bool is_wide = options_.width == 64;
   return {fmt::format("--target=riscv{}-unknown-elf", options_.width),
-          is_wide ? "-march=rv64imafd" : "-march=rv32imaf", is_wide ? "-mabi=lp64d" : "-mabi=ilp32f"};
+          (is_wide ? "-march=rv64imafd" : "-march=rv32imaf") + extensions,
+          is_wide ? "-mabi=lp64d" : "-mabi=ilp32f"};
 }
 
 // Clang's own headers must come after the C++ library's, and before the C library's.

@@ -35,8 +35,11 @@ class Toolchain {
   void compile(const Words& arguments) const;
   void link(const Words& arguments) const;
 
-  // What makes Clang generate code for the device.
-  Words device_target() const;
+  // Runs one of LLVM's own tools, such as `opt`.
+  void run_llvm(const std::string& tool, const Words& arguments) const;
+
+  // What makes Clang generate code for the device. `extensions` go on the end of the ISA's name.
+  Words device_target(const std::string& extensions = "") const;
 
   // The device is compiled with the host's standard headers, so that both sides see the same classes.
   const Words& device_includes();

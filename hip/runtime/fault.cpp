@@ -44,7 +44,7 @@ Failure describe_trap(const Trap& trap, const MarshaledLaunch& launch, const Vor
 
 Failure describe_status(const RunOutcome& outcome, const VortexDevice& device) {
   const auto failure = [](std::string message) { return Failure{hipErrorLaunchFailure, std::move(message)}; };
-  switch (outcome.status) {
+  switch (outcome.worker.status) {
     case Status::AssertionFailed: return {hipErrorAssert, outcome.assertion};
     case Status::Trapped: return failure("it aborted");
     case Status::StackOverflow:
@@ -52,37 +52,35 @@ Failure describe_status(const RunOutcome& outcome, const VortexDevice& device) {
           fmt::format("it needs more than {} of stack; see hipDeviceSetLimit(hipLimitStackSize, ...)",
                       human_size(device.stack_size)));
     case Status::Deadlock:
-      return failure("deadlock: each thread waits, at a barrier or for lanes that never come");
-    case Status::WarpDiverged:
-      return failure(
-          "lanes of one warp are at different shuffles or votes, and which comes first is unknown; "
-          "use the _sync forms, which name their lanes");
+      return failure("deadlock: each thread waits, at a barrier or for lanes or blocks that never come");
     case Status::LaneNotInMask: return failure("its lane is not in the mask of a shuffle or vote");
+    case Status::BadFree: return failure("it freed a pointer that is not a live allocation of the heap");
     default: return failure("the device stopped before the kernel had ended");
   }
 }
 
-std::string read_index(const DeviceImage& image, const std::string& symbol, VortexDevice& device) {
-  return to_string(device.read<Dim3>(device.address_of(image, symbol)));
+std::string describe_place(const Worker& worker, const Dim3& block) {
+  if (worker.status == Status::Starting || worker.status == Status::Done) return "";
+  std::string place = fmt::format(", block ({},{},{})", worker.block.x, worker.block.y, worker.block.z);
+  if (worker.thread >= block.volume()) return place;
+  return fmt::format("{}, thread ({},{},{})", place, worker.thread % block.x,
+                     worker.thread / block.x % block.y, worker.thread / block.x / block.y);
 }
 
 }  // namespace
 
 Failure explain_failure(const RunOutcome& outcome, const DeviceFunction& function,
-                        const MarshaledLaunch& launch, VortexDevice& device) {
-  const bool is_trap_the_cause = outcome.trap && (outcome.trap->is_at_once || outcome.status == Status::Done);
+                        const MarshaledLaunch& launch, const VortexDevice& device) {
+  const bool is_trap_the_cause =
+      outcome.trap && (outcome.trap->is_at_once || outcome.worker.status == Status::Done);
   Failure failure =
       is_trap_the_cause ? describe_trap(*outcome.trap, launch, device) : describe_status(outcome, device);
   if (outcome.is_timed_out)
     failure = {hipErrorLaunchTimeOut, "it was still running when KERNSPECT_HIP_TIMEOUT ran out"};
 
-  std::string place = fmt::format("kernel '{}'", function.kernel->display_name());
-  const bool has_block = outcome.status != Status::Starting && outcome.status != Status::Done;
-  if (has_block)
-    place += fmt::format(", block ({})", read_index(*function.image, "__kernspect_block_index", device));
-  if (has_block && outcome.status != Status::Deadlock)
-    place += fmt::format(", thread ({})", read_index(*function.image, "__kernspect_thread_index", device));
-  return {failure.code, fmt::format("{}: {}", place, failure.message)};
+  const std::string place = describe_place(outcome.worker, launch.shape.block);
+  return {failure.code,
+          fmt::format("kernel '{}'{}: {}", function.kernel->display_name(), place, failure.message)};
 }
 
 }  // namespace kernspect::hip

@@ -8,16 +8,16 @@
 namespace kernspect::hip {
 
 struct RunOutcome {
-  Status status = Status::Starting;
+  Worker worker = {};  // The first that did not finish, if any did not.
   bool is_timed_out = false;
   std::optional<Trap> trap = {};
   std::string assertion = {};
 
-  bool has_failed() const { return status != Status::Done || is_timed_out || trap; }
+  bool has_failed() const { return worker.status != Status::Done || is_timed_out || trap; }
 };
 
-// Requires: it has failed, and the device's memory is as the run left it.
+// Requires: it has failed.
 Failure explain_failure(const RunOutcome& outcome, const DeviceFunction& function,
-                        const MarshaledLaunch& launch, VortexDevice& device);
+                        const MarshaledLaunch& launch, const VortexDevice& device);
 
 }  // namespace kernspect::hip

@@ -196,9 +196,15 @@ int vx_dev_close(void* device) {
 }
 
 int vx_dev_caps(void* device, uint32_t capability, uint64_t* value) {
-  if (capability == kCapabilityMemorySize) *value = kEndAddress - kFirstAddress;
-  if (capability == kCapabilityIsa) *value = uint64_t{device_of(device).pointer_size() / 4} << kIsaWidthShift;
-  return capability == kCapabilityMemorySize || capability == kCapabilityIsa ? 0 : -1;
+  switch (capability) {
+    case kCapabilityLanes:
+    case kCapabilityWarps:
+    case kCapabilityCores: *value = 1; return 0;
+    case kCapabilityMemorySize: *value = kEndAddress - kFirstAddress; return 0;
+    case kCapabilityLocalMemorySize: *value = 0; return 0;
+    case kCapabilityIsa: *value = uint64_t{device_of(device).pointer_size() / 4} << kIsaWidthShift; return 0;
+    default: return -1;
+  }
 }
 
 int vx_mem_alloc(void* device, uint64_t size, int access, void** buffer) {

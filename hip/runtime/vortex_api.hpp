@@ -8,8 +8,14 @@ namespace kernspect::hip {
 
 inline constexpr int kReadable = 1;
 inline constexpr int kWritable = 2;
+inline constexpr uint32_t kCapabilityLanes = 1;
+inline constexpr uint32_t kCapabilityWarps = 2;
+inline constexpr uint32_t kCapabilityCores = 3;
 inline constexpr uint32_t kCapabilityMemorySize = 5;
+inline constexpr uint32_t kCapabilityLocalMemorySize = 6;
 inline constexpr uint32_t kCapabilityIsa = 7;
+inline constexpr uint64_t kIsaAtomics = 1;
+inline constexpr uint64_t kIsaZicond = uint64_t{1} << 37;
 inline constexpr uint32_t kIsaWidthShift = 30;  // of two bits: a register has 16 << that many
 
 // What stopped a run, where a device can tell.

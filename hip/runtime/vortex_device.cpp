@@ -59,9 +59,16 @@ VortexDevice::VortexDevice() {
   block_size_ = name_ == "qemu" ? 1 : kDriverBlock;  // On qemu a buffer's bounds are exact to the byte.
   if (api_.dev_open(&handle_) != 0)
     fail(hipErrorNoDevice, "the Vortex driver '{}' could not open a device", name_);
-  uint64_t flags = 0;
-  check_driver(api_.dev_caps(handle_, kCapabilityIsa, &flags), "vx_dev_caps");
+  const uint64_t flags = capability(kCapabilityIsa);
   pointer_size_ = 2U << (flags >> kIsaWidthShift & 3);
+  machine_ = {.cores = static_cast<uint32_t>(capability(kCapabilityCores)),
+              .warps = static_cast<uint32_t>(capability(kCapabilityWarps)),
+              .lanes = static_cast<uint32_t>(capability(kCapabilityLanes)),
+              // simx takes an address in local memory for the number of a word, and so wraps around early.
+              .local_bytes = static_cast<uint32_t>(capability(kCapabilityLocalMemorySize) / pointer_size_),
+              // simx has atomics, although it shares its flags with the hardware, which has none.
+              .has_atomics = (flags & kIsaAtomics) != 0 || name_ == "simx",
+              .has_zicond = (flags & kIsaZicond) != 0};
 }
 
 VortexDevice::~VortexDevice() {
@@ -69,10 +76,14 @@ VortexDevice::~VortexDevice() {
   api_.dev_close(handle_);
 }
 
+uint64_t VortexDevice::capability(uint32_t which) const {
+  uint64_t value = 0;
+  check_driver(api_.dev_caps(handle_, which, &value), "vx_dev_caps");
+  return value;
+}
+
 uint64_t VortexDevice::memory_size() const {
-  uint64_t size = 0;
-  check_driver(api_.dev_caps(handle_, kCapabilityMemorySize, &size), "vx_dev_caps");
-  return size;
+  return capability(kCapabilityMemorySize);
 }
 
 // The driver may align a buffer less. It is then asked for one with room to spare.

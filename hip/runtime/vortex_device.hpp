@@ -18,6 +18,15 @@ struct Region {
   uint64_t buffer_address = 0;
 };
 
+struct Machine {
+  uint32_t cores = 1;
+  uint32_t warps = 1;        // Of each core.
+  uint32_t lanes = 1;        // Of each warp.
+  uint32_t local_bytes = 0;  // Of each core.
+  bool has_atomics = false;
+  bool has_zicond = false;
+};
+
 inline void* to_pointer(uint64_t address) {
   return reinterpret_cast<void*>(address);
 }
@@ -37,7 +46,9 @@ class VortexDevice {
 
   const std::string& name() const { return name_; }
   uint32_t pointer_size() const { return pointer_size_; }
+  const Machine& machine() const { return machine_; }
   uint64_t memory_size() const;
+  uint64_t heap() { return 0; }
   const std::map<uint64_t, Region>& regions() const { return regions_; }
 
   // Each is aligned to 256 bytes.
@@ -75,6 +86,7 @@ class VortexDevice {
 
  private:
   VortexDevice();
+  uint64_t capability(uint32_t which) const;
   uint64_t load(const DeviceImage& image);
   const Region& region_holding(uint64_t address, uint64_t size) const;
   uint64_t next_piece(uint64_t offset, uint64_t size) const;
@@ -85,6 +97,7 @@ class VortexDevice {
   std::string name_;
   void* handle_ = nullptr;
   uint32_t pointer_size_ = 0;
+  Machine machine_;
   uint64_t block_size_ = 1;  // the driver copies only whole blocks of this size
   std::map<uint64_t, Region> regions_;
   std::map<const DeviceImage*, uint64_t> shifts_;  // from each image's own address

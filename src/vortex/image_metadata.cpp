@@ -38,8 +38,8 @@ LoadingFacts find_absolute_addresses(const ElfFile& elf) {
 }  // namespace
 
 bool has_our_runtime(const ElfFile& elf) {
-  return std::ranges::any_of(
-      elf.read_symbols(), [](const ElfSymbol& symbol) { return symbol.name == "__kernspect_thread_index"; });
+  return std::ranges::any_of(elf.read_symbols(),
+                             [](const ElfSymbol& symbol) { return symbol.name == "__kernspect_data"; });
 }
 
 std::string write_described_vxbin(const ElfFile& elf, std::span<const Kernel> kernels,

@@ -61,7 +61,6 @@ FAULTS = {
     "spin": ("LaunchTimeOut", "KERNSPECT_HIP_TIMEOUT"),
     "deadlock": ("LaunchFailure", "deadlock"),
     "mask": ("LaunchFailure", "not in the mask"),
-    "diverge": ("LaunchFailure", "different shuffles or votes"),
     "stack": ("LaunchFailure", "hipLimitStackSize"),
 }
 REFUSALS = {

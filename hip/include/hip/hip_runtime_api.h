@@ -7,31 +7,32 @@
 #include <stdint.h>
 
 // Each is a name, its value and its description.
-#define KERNSPECT_HIP_ERRORS(X)                                               \
-  X(hipSuccess, 0, "no error")                                                \
-  X(hipErrorInvalidValue, 1, "invalid argument")                              \
-  X(hipErrorOutOfMemory, 2, "out of memory")                                  \
-  X(hipErrorNotInitialized, 3, "the runtime could not start")                 \
-  X(hipErrorInvalidConfiguration, 9, "invalid launch configuration")          \
-  X(hipErrorInvalidPitchValue, 12, "invalid pitch")                           \
-  X(hipErrorInvalidSymbol, 13, "not a device variable")                       \
-  X(hipErrorInvalidDevicePointer, 17, "not a device pointer")                 \
-  X(hipErrorInvalidMemcpyDirection, 21, "invalid direction for a copy")       \
-  X(hipErrorMissingConfiguration, 52, "a kernel was called without <<<>>>")   \
-  X(hipErrorInvalidDeviceFunction, 98, "not a kernel")                        \
-  X(hipErrorNoDevice, 100, "no device could be opened")                       \
-  X(hipErrorInvalidDevice, 101, "no such device")                             \
-  X(hipErrorInvalidImage, 200, "invalid kernel image")                        \
-  X(hipErrorNoBinaryForGpu, 209, "no kernel image for this device")           \
-  X(hipErrorUnsupportedLimit, 215, "the device has no such limit")            \
-  X(hipErrorInvalidHandle, 400, "invalid stream or event")                    \
-  X(hipErrorNotReady, 600, "not ready")                                       \
-  X(hipErrorIllegalAddress, 700, "a kernel accessed memory that it must not") \
-  X(hipErrorLaunchOutOfResources, 701, "too few resources for the launch")    \
-  X(hipErrorLaunchTimeOut, 702, "a kernel ran out of time")                   \
-  X(hipErrorAssert, 710, "an assertion failed in a kernel")                   \
-  X(hipErrorLaunchFailure, 719, "a kernel failed")                            \
-  X(hipErrorNotSupported, 801, "not supported")                               \
+#define KERNSPECT_HIP_ERRORS(X)                                                         \
+  X(hipSuccess, 0, "no error")                                                          \
+  X(hipErrorInvalidValue, 1, "invalid argument")                                        \
+  X(hipErrorOutOfMemory, 2, "out of memory")                                            \
+  X(hipErrorNotInitialized, 3, "the runtime could not start")                           \
+  X(hipErrorInvalidConfiguration, 9, "invalid launch configuration")                    \
+  X(hipErrorInvalidPitchValue, 12, "invalid pitch")                                     \
+  X(hipErrorInvalidSymbol, 13, "not a device variable")                                 \
+  X(hipErrorInvalidDevicePointer, 17, "not a device pointer")                           \
+  X(hipErrorInvalidMemcpyDirection, 21, "invalid direction for a copy")                 \
+  X(hipErrorMissingConfiguration, 52, "a kernel was called without <<<>>>")             \
+  X(hipErrorInvalidDeviceFunction, 98, "not a kernel")                                  \
+  X(hipErrorNoDevice, 100, "no device could be opened")                                 \
+  X(hipErrorInvalidDevice, 101, "no such device")                                       \
+  X(hipErrorInvalidImage, 200, "invalid kernel image")                                  \
+  X(hipErrorNoBinaryForGpu, 209, "no kernel image for this device")                     \
+  X(hipErrorUnsupportedLimit, 215, "the device has no such limit")                      \
+  X(hipErrorInvalidHandle, 400, "invalid stream or event")                              \
+  X(hipErrorNotReady, 600, "not ready")                                                 \
+  X(hipErrorIllegalAddress, 700, "a kernel accessed memory that it must not")           \
+  X(hipErrorLaunchOutOfResources, 701, "too few resources for the launch")              \
+  X(hipErrorLaunchTimeOut, 702, "a kernel ran out of time")                             \
+  X(hipErrorAssert, 710, "an assertion failed in a kernel")                             \
+  X(hipErrorLaunchFailure, 719, "a kernel failed")                                      \
+  X(hipErrorCooperativeLaunchTooLarge, 720, "too many blocks for a cooperative launch") \
+  X(hipErrorNotSupported, 801, "not supported")                                         \
   X(hipErrorUnknown, 999, "unknown error")
 
 #define KERNSPECT_HIP_ENUMERATOR(name, value, description) name = (value),

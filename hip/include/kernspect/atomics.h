@@ -1,67 +1,54 @@
-// One thread runs at a time and is never interrupted, so a plain read and write is atomic.
+// HIP's atomic functions, as LLVM's atomic operations. The compiler's pass decides how each is carried out.
 #pragma once
 
 #include <type_traits>
-
-#include "device_calls.h"
 
 namespace kernspect_detail {
 
 // The value of an atomic function. Other types are left to overloads of the program's own.
 template <class T>
-using Atomic = std::enable_if_t<std::is_arithmetic_v<T> && sizeof(T) >= 2 && sizeof(T) <= 8, T>;
+using Atomic =
+    std::enable_if_t<std::is_arithmetic_v<T> && sizeof(T) >= 2 && sizeof(T) <= 8, std::remove_cv_t<T>>;
+
+// Clang has no builtin for these two, so the pass replaces calls of them.
+template <class T>
+__device__ T __kernspect_increment(volatile T* address, T limit, int order);
+template <class T>
+__device__ T __kernspect_decrement(volatile T* address, T limit, int order);
+
+template <class T>
+__device__ Atomic<T> exchange_atomically(T* address, Atomic<T> value, int) {
+  Atomic<T> old;
+  __atomic_exchange(address, &value, &old, __ATOMIC_RELAXED);
+  return old;
+}
 
 }  // namespace kernspect_detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define KERNSPECT_ATOMIC_NAMED(name, result)                                                   \
+#define KERNSPECT_ATOMIC_NAMED(name, operation)                                                \
   template <class T>                                                                           \
   __device__ kernspect_detail::Atomic<T> name(T* address, kernspect_detail::Atomic<T> value) { \
-    __kernspect_poll();                                                                        \
-    const T old = *address;                                                                    \
-    *address = (result);                                                                       \
-    return old;                                                                                \
+    return operation(address, value, __ATOMIC_RELAXED);                                        \
   }
-#define KERNSPECT_ATOMIC(name, result) \
-  KERNSPECT_ATOMIC_NAMED(name, result) KERNSPECT_ATOMIC_NAMED(name##_system, result)
+#define KERNSPECT_ATOMIC(name, operation) \
+  KERNSPECT_ATOMIC_NAMED(name, operation) KERNSPECT_ATOMIC_NAMED(name##_system, operation)
 // NOLINTEND(bugprone-macro-parentheses)
 
-namespace kernspect_detail {
-
-// Atomic integers wrap around, even signed ones.
-template <class T>
-__device__ T wrapping_add(T a, T b) {
-  if constexpr (std::is_integral_v<T>) {
-    __builtin_add_overflow(a, b, &a);
-    return a;
-  } else {
-    return a + b;
-  }
-}
-
-template <class T>
-__device__ T wrapping_subtract(T a, T b) {
-  if constexpr (std::is_integral_v<T>) {
-    __builtin_sub_overflow(a, b, &a);
-    return a;
-  } else {
-    return a - b;
-  }
-}
-
-}  // namespace kernspect_detail
-
-KERNSPECT_ATOMIC(atomicAdd, kernspect_detail::wrapping_add(old, value))
-KERNSPECT_ATOMIC(atomicSub, kernspect_detail::wrapping_subtract(old, value))
-KERNSPECT_ATOMIC(atomicExch, value)
-KERNSPECT_ATOMIC(atomicMin, value < old ? value : old)
-KERNSPECT_ATOMIC(atomicMax, value > old ? value : old)
-KERNSPECT_ATOMIC(atomicAnd, value& old)
-KERNSPECT_ATOMIC(atomicOr, value | old)
-KERNSPECT_ATOMIC(atomicXor, value ^ old)
-KERNSPECT_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
-KERNSPECT_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
-KERNSPECT_ATOMIC_NAMED(unsafeAtomicAdd, old + value)
+KERNSPECT_ATOMIC(atomicAdd, __atomic_fetch_add)
+KERNSPECT_ATOMIC(atomicSub, __atomic_fetch_sub)
+KERNSPECT_ATOMIC(atomicExch, kernspect_detail::exchange_atomically)
+KERNSPECT_ATOMIC(atomicMin, __atomic_fetch_min)
+KERNSPECT_ATOMIC(atomicMax, __atomic_fetch_max)
+KERNSPECT_ATOMIC(atomicAnd, __atomic_fetch_and)
+KERNSPECT_ATOMIC(atomicOr, __atomic_fetch_or)
+KERNSPECT_ATOMIC(atomicXor, __atomic_fetch_xor)
+KERNSPECT_ATOMIC(atomicInc, kernspect_detail::__kernspect_increment)
+KERNSPECT_ATOMIC(atomicDec, kernspect_detail::__kernspect_decrement)
+KERNSPECT_ATOMIC_NAMED(unsafeAtomicAdd, __atomic_fetch_add)
+KERNSPECT_ATOMIC_NAMED(safeAtomicAdd, __atomic_fetch_add)
+KERNSPECT_ATOMIC_NAMED(unsafeAtomicMin, __atomic_fetch_min)
+KERNSPECT_ATOMIC_NAMED(unsafeAtomicMax, __atomic_fetch_max)
 #undef KERNSPECT_ATOMIC
 #undef KERNSPECT_ATOMIC_NAMED
 
@@ -69,8 +56,12 @@ KERNSPECT_ATOMIC_NAMED(unsafeAtomicAdd, old + value)
 template <class T>
 __device__ kernspect_detail::Atomic<T> atomicCAS(T* address, kernspect_detail::Atomic<T> expected,
                                                  kernspect_detail::Atomic<T> value) {
-  __kernspect_poll();
-  const T old = *address;
-  if (__builtin_memcmp(&old, &expected, sizeof old) == 0) *address = value;
-  return old;
+  __atomic_compare_exchange(address, &expected, &value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
+template <class T>
+__device__ kernspect_detail::Atomic<T> atomicCAS_system(T* address, kernspect_detail::Atomic<T> expected,
+                                                        kernspect_detail::Atomic<T> value) {
+  return atomicCAS(address, expected, value);
 }

@@ -25,22 +25,19 @@ struct PrintedValue {
   uint64_t bits;  // an integer is extended by its own sign
 };
 
-struct BarrierCounts {
-  uint32_t arrived;
-  uint32_t agreed;
-};
-
 }  // namespace kernspect_detail
 
 extern "C" {
-KERNSPECT_ON_DEVICE kernspect_detail::BarrierCounts __kernspect_barrier(bool agrees);
-
-// Now and then lets the block's other threads run, so that a loop which waits for one of them ends.
-KERNSPECT_ON_DEVICE void __kernspect_poll();
-
-KERNSPECT_ON_DEVICE uint32_t __kernspect_lane();
+// A thread waits for others in each of these. The compiler's pass fills in `order`, which says where the call
+// comes in its function, and it adds the steps and the polls that hip/device/lockstep.cpp explains.
+KERNSPECT_ON_DEVICE void __kernspect_step(uint32_t order = 0);
+KERNSPECT_ON_DEVICE void __kernspect_barrier(uint32_t order = 0);
+KERNSPECT_ON_DEVICE uint32_t __kernspect_count(bool agrees, uint32_t order = 0);
+KERNSPECT_ON_DEVICE void __kernspect_grid_barrier(uint32_t order = 0);
 KERNSPECT_ON_DEVICE uint64_t __kernspect_warp(kernspect_detail::WarpOperation operation, uint64_t mask,
-                                              uint64_t value, uint32_t source_lane);
+                                              uint64_t value, uint32_t source_lane, uint32_t order = 0);
+
+KERNSPECT_ON_DEVICE __attribute__((const)) uint32_t __kernspect_lane();
 
 KERNSPECT_ON_DEVICE void __kernspect_print(const char* format, const kernspect_detail::PrintedValue* values,
                                            uint32_t count);

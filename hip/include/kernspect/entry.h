@@ -44,7 +44,6 @@ constexpr size_t offset_of_argument(size_t index) {
 template <class... Types, size_t... Indices>
 __device__ void call_with(void (*kernel)(Types...), [[maybe_unused]] const char* block,
                           std::index_sequence<Indices...>) {
-  asm("" : "+r"(kernel));  // so that it is not compiled a second time, inline
   const auto call = reinterpret_cast<void (*)(typename Argument<Types>::Passed...)>(kernel);
   call(Argument<Types>(block + std::integral_constant<size_t, offset_of_argument<Types...>(Indices)>())
            .pass()...);

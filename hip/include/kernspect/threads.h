@@ -3,7 +3,7 @@
 
 #include "device_calls.h"
 
-// They are constant for as long as one thread runs, and the runtime sets them whenever it switches.
+// These are never defined. The compiler's pass replaces each by the running thread's own.
 extern __device__ const dim3 threadIdx __asm__("__kernspect_thread_index");
 extern __device__ const dim3 blockIdx __asm__("__kernspect_block_index");
 extern __device__ const dim3 blockDim __asm__("__kernspect_block_size");
@@ -24,10 +24,10 @@ constexpr int warpSize = kernspect_detail::kWarpSize;
 #define hipGridDim_z (gridDim.z)
 
 __device__ inline void __syncthreads() {
-  __kernspect_barrier(false);
+  __kernspect_barrier();
 }
 __device__ inline int __syncthreads_count(int condition) {
-  return __kernspect_barrier(condition != 0).agreed;
+  return __kernspect_count(condition != 0);
 }
 __device__ inline int __syncthreads_or(int condition) {
   return __syncthreads_count(condition) != 0;
@@ -36,29 +36,26 @@ __device__ inline int __syncthreads_and(int condition) {
   return __syncthreads_count(condition == 0) == 0;
 }
 
-// One thread runs at a time, so a fence has only the compiler to hold back.
 __device__ inline void __threadfence() {
-  __kernspect_poll();
-}
-__device__ inline void __threadfence_block() {
-  __kernspect_poll();
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 __device__ inline void __threadfence_system() {
-  __kernspect_poll();
+  __threadfence();
+}
+
+// A block never leaves its hardware warp, so this fence has only the compiler to hold back.
+__device__ inline void __threadfence_block() {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 __device__ inline unsigned __lane_id() {
   return __kernspect_lane();
 }
 
-// The runtime tells which lanes are together by the address of their call, so each use must be a call
-// of its own.
-#define KERNSPECT_WARP_FUNCTION __device__ __forceinline__
-
 namespace kernspect_detail {
 
 template <class T>
-KERNSPECT_WARP_FUNCTION uint64_t bits_of(T value) {
+__device__ uint64_t bits_of(T value) {
   static_assert(sizeof(T) <= sizeof(uint64_t), "lanes exchange at most 8 bytes at once");
   uint64_t bits = 0;
   __builtin_memcpy(&bits, &value, sizeof value);
@@ -66,7 +63,7 @@ KERNSPECT_WARP_FUNCTION uint64_t bits_of(T value) {
 }
 
 template <class T>
-KERNSPECT_WARP_FUNCTION T shuffle(uint64_t mask, T value, uint32_t source) {
+__device__ T shuffle(uint64_t mask, T value, uint32_t source) {
   const uint64_t bits = __kernspect_warp(WarpOperation::Shuffle, mask, bits_of(value), source);
   __builtin_memcpy(&value, &bits, sizeof value);
   return value;
@@ -92,7 +89,7 @@ __device__ inline uint32_t lane_across(int flipped, uint32_t width) {
   return (lane ^ flipped) <= (lane | (width - 1)) ? lane ^ flipped : lane;
 }
 
-KERNSPECT_WARP_FUNCTION uint64_t ballot(uint64_t mask, bool condition) {
+__device__ inline uint64_t ballot(uint64_t mask, bool condition) {
   return __kernspect_warp(WarpOperation::Ballot, mask, condition, 0);
 }
 
@@ -103,17 +100,16 @@ constexpr uint64_t named_lanes(unsigned long long mask) {
 
 }  // namespace kernspect_detail
 
-#define KERNSPECT_SHUFFLE(name, Index, find_source)                                    \
-  template <class T>                                                                   \
-  KERNSPECT_WARP_FUNCTION T name(T value, Index index, int width = warpSize) {         \
-    using namespace kernspect_detail;                                                  \
-    return shuffle(kLanesThatArrive, value, find_source(index, width));                \
-  }                                                                                    \
-  template <class T>                                                                   \
-  KERNSPECT_WARP_FUNCTION T name##_sync(unsigned long long mask, T value, Index index, \
-                                        int width = warpSize) {                        \
-    using namespace kernspect_detail;                                                  \
-    return shuffle(named_lanes(mask), value, find_source(index, width));               \
+#define KERNSPECT_SHUFFLE(name, Index, find_source)                                               \
+  template <class T>                                                                              \
+  __device__ T name(T value, Index index, int width = warpSize) {                                 \
+    using namespace kernspect_detail;                                                             \
+    return shuffle(kLanesThatArrive, value, find_source(index, width));                           \
+  }                                                                                               \
+  template <class T>                                                                              \
+  __device__ T name##_sync(unsigned long long mask, T value, Index index, int width = warpSize) { \
+    using namespace kernspect_detail;                                                             \
+    return shuffle(named_lanes(mask), value, find_source(index, width));                          \
   }
 
 KERNSPECT_SHUFFLE(__shfl, int, lane_at)
@@ -122,39 +118,37 @@ KERNSPECT_SHUFFLE(__shfl_down, unsigned, lane_below)
 KERNSPECT_SHUFFLE(__shfl_xor, int, lane_across)
 #undef KERNSPECT_SHUFFLE
 
-KERNSPECT_WARP_FUNCTION unsigned long long __ballot(int condition) {
+__device__ inline unsigned long long __ballot(int condition) {
   return kernspect_detail::ballot(kernspect_detail::kLanesThatArrive, condition != 0);
 }
 
-KERNSPECT_WARP_FUNCTION unsigned long long __ballot_sync(unsigned long long mask, int condition) {
+__device__ inline unsigned long long __ballot_sync(unsigned long long mask, int condition) {
   return kernspect_detail::ballot(kernspect_detail::named_lanes(mask), condition != 0);
 }
 
-KERNSPECT_WARP_FUNCTION int __any(int condition) {
+__device__ inline int __any(int condition) {
   return __ballot(condition) != 0;
 }
-KERNSPECT_WARP_FUNCTION int __all(int condition) {
+__device__ inline int __all(int condition) {
   return __ballot(condition == 0) == 0;
 }
-KERNSPECT_WARP_FUNCTION unsigned long long __activemask() {
+__device__ inline unsigned long long __activemask() {
   return __ballot(1);
 }
-KERNSPECT_WARP_FUNCTION void __syncwarp(unsigned long long mask = ~0ULL) {
+__device__ inline void __syncwarp(unsigned long long mask = ~0ULL) {
   __ballot_sync(mask, 1);
 }
 
-KERNSPECT_WARP_FUNCTION int __any_sync(unsigned long long mask, int condition) {
+__device__ inline int __any_sync(unsigned long long mask, int condition) {
   return __ballot_sync(mask, condition) != 0;
 }
 
-KERNSPECT_WARP_FUNCTION int __all_sync(unsigned long long mask, int condition) {
+__device__ inline int __all_sync(unsigned long long mask, int condition) {
   return __ballot_sync(mask, condition == 0) == 0;
 }
 
 template <class T>
-KERNSPECT_WARP_FUNCTION unsigned long long __match_any_sync(unsigned long long mask, T value) {
+__device__ unsigned long long __match_any_sync(unsigned long long mask, T value) {
   using namespace kernspect_detail;
   return __kernspect_warp(WarpOperation::Match, named_lanes(mask), bits_of(value), 0);
 }
-
-#undef KERNSPECT_WARP_FUNCTION

@@ -35,11 +35,6 @@ __global__ void spins(volatile int* flag) { while (*flag == 0) {} }
 __global__ void deadlocks() { threadIdx.x == 0 ? __syncthreads() : __syncwarp(); }
 __global__ void outside_mask() { __syncwarp(1); }
 
-__global__ void diverges(int* y) {
-  if (threadIdx.x < 16) y[0] = __shfl(1, 0);
-  y[1] = __any(threadIdx.x);
-}
-
 __global__ void needs_stack(int index, int* y) {
   volatile int large[20000];
   large[index] = 5;
@@ -133,7 +128,6 @@ void run_scenario(std::string_view name) {
   if (name == "spin") spins<<<1, 1>>>(y);
   if (name == "deadlock") deadlocks<<<1, 2>>>();
   if (name == "mask") outside_mask<<<1, 2>>>();
-  if (name == "diverge") diverges<<<1, 32>>>(y);
   if (name == "stack") needs_stack<<<1, 4>>>(0, y);
   if (name == "long_copy") hipMemcpy(y, on_host, sizeof on_host, hipMemcpyHostToDevice);
   if (name == "swapped_copy") hipMemcpy(on_host, y, 4, hipMemcpyHostToDevice);

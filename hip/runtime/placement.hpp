@@ -1,0 +1,26 @@
+// Decides how a launch uses the machine: which build of the kernel runs, on how many workers, and what memory
+// each has. hip/device/protocol.hpp explains workers and their areas.
+#pragma once
+
+#include "hip/device/protocol.hpp"
+#include "hip/runtime/vortex_device.hpp"
+#include "runtime/launch_check.hpp"
+
+namespace kernspect::hip {
+
+// The facts of the build that every kernel has. Throws if the image is from an older kernspect-hipcc.
+BuildFacts kernel_facts(const DeviceFunction& function);
+
+// How many blocks of this size can wait for each other, at a grid barrier or on a flag.
+uint32_t most_resident_blocks(const DeviceFunction& function, uint32_t threads, const VortexDevice& device);
+
+struct Placement {
+  std::string build;  // The symbol of the chosen build's facts.
+  uint32_t traits = 0;
+  LaunchBlock launch;  // It lacks only its addresses.
+  std::vector<Worker> workers;
+};
+
+Placement place(const DeviceFunction& function, const LaunchShape& shape, const VortexDevice& device);
+
+}  // namespace kernspect::hip
