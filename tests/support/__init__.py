@@ -16,7 +16,15 @@ EXAMPLES = ROOT / "examples"
 BUILD = Path(os.environ.get("KERNSPECT_BUILD", ROOT / "build"))
 KERNSPECT = BUILD / "bin" / "kernspect"
 IS_SANITIZED = "KERNSPECT_SANITIZED" in os.environ
+IS_LONG = "KERNSPECT_LONG" in os.environ  # as `make test-long` sets it
 HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
+
+long_only = pytest.mark.skipif(not IS_LONG, reason="`make test-long` runs it")
+
+
+def seeds(variable, usual, long):
+    """The seeds of a random test. The environment variable, if it is set, says how many."""
+    return range(int(os.environ.get(variable, long if IS_LONG else usual)))
 
 
 def kernspect(*words, code=0, env=None, **options):

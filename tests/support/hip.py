@@ -1,8 +1,11 @@
 """Compiles and runs HIP for the tests."""
 
+import functools
 import os
 import re
 import subprocess
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -15,9 +18,31 @@ PROGRAMS = ROOT / "tests" / "hip" / "programs"
 WIDTHS = (32, 64)
 ROUTES = ("plugin", "pass", "dwarf")
 
+# A build of libkernspect-hip.so with the sanitizers, which then stands in for the usual one.
+SANITIZED_RUNTIME = os.environ.get("KERNSPECT_SANITIZED_HIP")
+
+
+@functools.cache
+def sanitizing_loader():
+    """The words that start a program on the sanitized runtime. LD_PRELOAD would also reach qemu."""
+    sanitizer = subprocess.check_output([tool("c++"), "-print-file-name=libasan.so"], text=True).strip()
+    # The sanitizers of GCC 12 cannot cope with the address randomisation of newer kernels.
+    fixed = [tool("setarch"), "-R"]
+    can_fix = subprocess.run([*fixed, "true"], capture_output=True, check=False).returncode == 0
+    return [*(fixed if can_fix else []), tool("ld.so"), "--preload", f"{sanitizer}:{SANITIZED_RUNTIME}"]
+
+
+def uses_runtime(program):
+    """Programs that a test has built are in the temporary folder, and tools are not."""
+    path = Path(program)
+    is_built = path.is_relative_to(tempfile.gettempdir()) and path.is_file() and path != HIPCC
+    return is_built and b"libkernspect-hip.so" in path.read_bytes()
+
 
 def run(*words, code=0, env=None, **options):
     """Runs any program, and checks its exit code."""
+    if SANITIZED_RUNTIME and uses_runtime(words[0]):
+        words = (*sanitizing_loader(), *words)
     result = subprocess.run(
         list(map(str, words)),
         capture_output=True,
@@ -74,7 +99,14 @@ def on_model(width, **machine):
         "VORTEX_DRIVER": "model",
         "LD_LIBRARY_PATH": str(BUILD / "vortex-model"),
         "VORTEX_MODEL": settings,
+        "KERNSPECT_HIP_TIMEOUT": "60",
     }
+
+
+def on_simulator(width):
+    """The environment for a run on Vortex's own simulator, or None unless a variable names its folder."""
+    folder = os.environ.get(f"KERNSPECT_SIMX_{width}")
+    return folder and {"VORTEX_DRIVER": "simx", "LD_LIBRARY_PATH": f"{folder}/runtime"}
 
 
 class Usage(NamedTuple):
