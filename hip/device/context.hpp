@@ -16,6 +16,7 @@ struct BlockContext {
   Index grid_size;
   char* shared;
   char* dynamic_shared;
+  bool pointers_overlap;
 };
 
 struct ThreadContext {
@@ -66,6 +67,7 @@ struct WorkerContext {
   uintptr_t host_registers;    // Where __kernspect_run waits.
   uintptr_t paused_registers;  // Where the launch goes on after its output has been taken.
   bool holds_lock;
+  bool is_on_vortex;
   uintptr_t call_records[kMostLanes][4];
 };
 

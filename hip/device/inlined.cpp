@@ -75,6 +75,10 @@ uint32_t __kernspect_lane() {
   return __kernspect_thread_number() % kWarpSize;
 }
 
+void __kernspect_step_if_overlapping(uint32_t order) {
+  if (current_thread().block->pointers_overlap) __kernspect_step(order);
+}
+
 // The rest is for lanes builds alone.
 const Index* __kernspect_lanes_find_thread_index() {
   return &lanes().indices[__kernspect_thread_number()];

@@ -41,12 +41,19 @@ struct Index {
 
 // What a kernel may do, through any function that it can reach.
 enum KernelTrait : uint32_t {
-  kThreadsMeet = 1,        // It has a barrier or a step, so each thread needs a state of its own.
-  kUsesAtomics = 2,        // It needs atomics that work between workers.
-  kWaitsForOthers = 4,     // It has a loop that waits on memory, or a grid barrier.
-  kUsesHeap = 8,           // It allocates or frees.
-  kHasDynamicShared = 16,  // It names an `extern __shared__` array.
-  kExchangesValues = 32,   // It has a shuffle or a vote.
+  // It has a barrier or a step, so each thread needs a state of its own.
+  kThreadsMeet = 1,
+  // It needs atomics that work between workers.
+  kUsesAtomics = 2,
+  // It has a loop that waits on memory, or a grid barrier.
+  kWaitsForOthers = 4,
+  kUsesHeap = 8,
+  kHasDynamicShared = 16,
+  // It has a shuffle or a vote.
+  kExchangesValues = 32,
+  // It needs further steps if two of its pointers are equal, or if they are a little apart.
+  kStepsIfEqual = 64,
+  kStepsIfShifted = 128,
 };
 
 // The passes write one of these into the image for each build of a kernel. The addresses of the build's code
@@ -113,6 +120,8 @@ struct LaunchBlock {
   uint32_t resident_blocks = 1;
   uint32_t stack_size = 0;
   uint32_t output_capacity = 0;
+  uint32_t traits = 0;            // Those of the build, as they apply to this launch.
+  uint32_t pointers_overlap = 0;  // If so, the build's further steps are taken.
 
   uint64_t blocks_offset = 0;  // From the start of a worker's area.
   uint64_t block_bytes = 0;

@@ -59,6 +59,7 @@ _start:
   LOAD t0, LAUNCH_WORKER_BYTES(a0)
   addi tp, a1, WORKER_CONTEXT
   add sp, a1, t0
+  li a3, 0
   call __kernspect_run
   mv sp, s0
   LOAD ra, 0(sp)
@@ -111,6 +112,7 @@ start_warp:
   mul t1, t1, t0
   csrr a2, CSR_LOCAL_MEMORY
   add a2, a2, t1
+  li a3, 1
   csrw fcsr, zero
   call __kernspect_run
   csrr t0, CSR_WARP

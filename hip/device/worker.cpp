@@ -36,11 +36,31 @@ void run_independent_threads() {
   } while (advance_block(report.block));
 }
 
+template <uint32_t Number>
+uintptr_t read_register() {
+  uintptr_t value = 0;
+  asm volatile("csrr %0, %1" : "=r"(value) : "i"(Number));
+  return value;
+}
+
+// On RV32 the upper half is in a register of its own, and may change between the two reads.
+template <uint32_t Number>
+uint64_t read_counter() {
+  if constexpr (sizeof(uintptr_t) == sizeof(uint64_t)) {
+    return read_register<Number>();
+  } else {
+    for (;;) {
+      const uint64_t upper = read_register<Number + 0x80>();
+      const uint64_t lower = read_register<Number>();
+      if (read_register<Number + 0x80>() == upper) return upper << 32 | lower;
+    }
+  }
+}
+
 void work() {
-  const BuildFacts& build = current_build();
-  if (build.segment_count != 0) {
+  if (current_build().segment_count != 0) {
     run_segments();
-  } else if ((build.traits & kThreadsMeet) != 0) {
+  } else if ((current_launch().traits & kThreadsMeet) != 0) {
     run_fibers();
   } else {
     run_independent_threads();
@@ -67,6 +87,7 @@ void set_up_block(BlockContext& block, uint32_t slot) {
   const BuildFacts& build = current_build();
   block.size = launch.block;
   block.grid_size = launch.grid;
+  block.pointers_overlap = launch.pointers_overlap != 0;
   char* room = launch.local_bytes != 0 ? current_worker().local_memory : block_area(slot);
   block.shared = __builtin_align_up(room, build.shared_alignment);
   block.dynamic_shared = block.shared + build.shared_bytes;
@@ -97,7 +118,7 @@ void fail(Status status) {
 }
 
 // start.S calls this on one lane of each worker, with `tp` set.
-extern "C" void __kernspect_run(LaunchBlock* launch, Worker* report, char* local_memory) {
+extern "C" void __kernspect_run(LaunchBlock* launch, Worker* report, char* local_memory, bool is_on_vortex) {
   auto& worker = reinterpret_cast<WorkerContext&>(current_thread());
   report->output_size = 0;
   if (report->status == Status::Starting) {
@@ -109,6 +130,7 @@ extern "C" void __kernspect_run(LaunchBlock* launch, Worker* report, char* local
     worker.report = report;
     worker.local_memory = local_memory;
     worker.holds_lock = false;
+    worker.is_on_vortex = is_on_vortex;
     worker.paused_registers = new_fiber(top, worker.own.thread, work);
   } else if (report->status != Status::OutputFull) {
     return;
@@ -132,6 +154,11 @@ extern "C" void __kernspect_unlock() {
   if (!worker.holds_lock) return;
   worker.holds_lock = false;
   __atomic_store_n(&worker.launch->lock, 0, __ATOMIC_RELEASE);
+}
+
+// Vortex has only the machine's counter of cycles, and qemu lets a program read only the user's.
+extern "C" uint64_t __kernspect_clock() {
+  return current_worker().is_on_vortex ? read_counter<0xB00>() : read_counter<0xC00>();
 }
 
 extern "C" void __kernspect_trap() {

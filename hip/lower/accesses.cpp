@@ -78,16 +78,34 @@ bool is_variable(const Address::Object& object) {
   return isa_and_nonnull<GlobalVariable>(object.first) && object.second == kItself;
 }
 
-bool may_share_an_object(const Address& first, const Address& second, bool is_volatile) {
-  if (first.objects.empty() || second.objects.empty()) return true;
+bool is_restricted(const Address::Object& object) {
+  const auto* parameter = dyn_cast<Argument>(object.first);
+  return parameter != nullptr && object.second == kItself && parameter->hasNoAliasAttr();
+}
+
+enum class Sharing : uint8_t { Never, IfPointersOverlap, Possibly };
+
+Sharing compare_objects(const Address& first, const Address& second) {
+  if (first.objects.empty() || second.objects.empty()) return Sharing::Possibly;
+  Sharing sharing = Sharing::Never;
   for (const Address::Object& a : first.objects) {
     for (const Address::Object& b : second.objects) {
-      if (a == b || (is_dynamic_shared(a.first) && is_dynamic_shared(b.first))) return true;
-      const bool are_apart = is_shared(a.first) || is_shared(b.first) || (is_variable(a) && is_variable(b));
-      if (is_volatile && !are_apart) return true;
+      if (a == b || (is_dynamic_shared(a.first) && is_dynamic_shared(b.first))) return Sharing::Possibly;
+      const bool are_apart = is_shared(a.first) || is_shared(b.first) || (is_variable(a) && is_variable(b)) ||
+                             is_restricted(a) || is_restricted(b);
+      if (!are_apart) sharing = Sharing::IfPointersOverlap;
     }
   }
-  return false;
+  return sharing;
+}
+
+// The terms of an address, but for a pointer that came with the launch.
+std::map<const Value*, int64_t> index_of(const Address& address) {
+  std::map<const Value*, int64_t> terms = address.terms;
+  std::erase_if(terms, [](const auto& term) {
+    return term.first->getType()->isPointerTy() && isa<Argument, LoadInst>(term.first);
+  });
+  return terms;
 }
 
 // Such updates give the same result in any order.
@@ -299,17 +317,24 @@ Address AccessReader::take_apart(Value* pointer) {
   return address;
 }
 
-bool may_conflict(const Access& first, const Access& second) {
+bool may_conflict(const Access& first, const Access& second, Pointers pointers) {
   if ((!first.writes && !second.writes) || commute(first.instruction, second.instruction)) return false;
   const Address& a = first.address;
   const Address& b = second.address;
   const bool is_volatile = first.instruction->isVolatile() || second.instruction->isVolatile();
-  if (!may_share_an_object(a, b, is_volatile)) return false;
-  if (is_volatile || !first.size || !second.size || a.terms != b.terms) return true;
+  const Sharing sharing = compare_objects(a, b);
+  if (sharing == Sharing::Never) return false;
+  if (is_volatile) return true;
+  if (sharing == Sharing::IfPointersOverlap && pointers != Pointers::Equal)
+    return pointers == Pointers::Shifted;
+  const bool differ_by_constant =
+      sharing == Sharing::Possibly ? a.terms == b.terms : index_of(a) == index_of(b);
+  if (!differ_by_constant || !first.size || !second.size) return true;
   const int64_t first_end = a.offset + static_cast<int64_t>(*first.size);
   const int64_t second_end = b.offset + static_cast<int64_t>(*second.size);
-  if (a.is_uniform) return a.offset < second_end && b.offset < first_end;
-  return static_cast<uint64_t>(std::max(first_end, second_end) - std::min(a.offset, b.offset)) > a.own_bytes;
+  if (a.is_uniform && b.is_uniform) return a.offset < second_end && b.offset < first_end;
+  return static_cast<uint64_t>(std::max(first_end, second_end) - std::min(a.offset, b.offset)) >
+         std::min(a.own_bytes, b.own_bytes);
 }
 
 }  // namespace kernspect::hip

@@ -4,7 +4,8 @@
 // array of float2, is the object `tile`, the sum 8 * threadIdx.x and the constant 4. Each lane then has 8
 // bytes of its own, and accesses that stay within those cannot meet another lane's.
 //
-// A kernel's pointer parameters count as different objects, unless an access is volatile.
+// Whether two of a kernel's pointers lead to the same object is not known until its launch, so the caller
+// says what to assume. For a volatile access they always may.
 #pragma once
 
 #include "hip/lower/ir.hpp"
@@ -87,6 +88,8 @@ class AccessReader {
   std::map<const Value*, Variation> variations_;
 };
 
-bool may_conflict(const Access& first, const Access& second);
+enum class Pointers : uint8_t { Apart, Equal, Shifted };
+
+bool may_conflict(const Access& first, const Access& second, Pointers pointers);
 
 }  // namespace kernspect::hip

@@ -214,7 +214,8 @@ void inline_library(Module& module, const Module& library, const StockPasses& pa
     function->removeFnAttr(Attribute::NoInline);
     function->addFnAttr(Attribute::AlwaysInline);
     function->setLinkage(GlobalValue::LinkOnceODRLinkage);
-    if (function->getName().contains("_find_")) promise_constant_results(*function);
+    if (function->getName().contains("_find_") || function->getName() == kFurtherStep)
+      promise_constant_results(*function);
     for (CallInst* call : all_in<CallInst>(*function)) {
       if (call->getIntrinsicID() != Intrinsic::thread_pointer) continue;
       call->addDereferenceableRetAttr(kReadableBytes);

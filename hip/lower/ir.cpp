@@ -69,7 +69,8 @@ bool is_barrier(const Value* value) {
 }
 
 bool is_meeting(const Value* value) {
-  return is_barrier(value) || calls(value, kStep) || calls(value, kPoll) || calls(value, kExchange);
+  return is_barrier(value) || calls(value, kStep) || calls(value, kFurtherStep) || calls(value, kPoll) ||
+         calls(value, kExchange);
 }
 
 bool calls_own_code(const Value* value) {

@@ -6,6 +6,7 @@
 //   3. It is cut into segments at its steps and barriers. Each gets a loop over the block's threads.
 //   4. Whatever the back end would turn into a branch is replaced.
 //   5. Its own branches are bracketed with split, join and pred.
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -107,27 +108,34 @@ void find_arguments(Function& body) {
       call_runtime(builder, "__kernspect_lanes_find_arguments", builder.getPtrTy()));
 }
 
-bool leads_to(const BasicBlock* from, const BasicBlock* to, const DominatorTree& dominators) {
+// Whether a thread can get there without starting another pass of a loop, other than to leave it.
+bool leads_to(const BasicBlock* from, const BasicBlock* to, const LoopInfo& loops) {
   SetVector<const BasicBlock*> reached;
   reached.insert(from);
   for (size_t i = 0; i < reached.size() && !reached.contains(to); ++i) {
+    SmallVector<BasicBlock*> exits;
     for (const BasicBlock* next : successors(reached[i])) {
-      if (!dominators.dominates(next, reached[i])) reached.insert(next);
+      if (loops.isLoopHeader(next) && loops.getLoopFor(next)->contains(reached[i])) {
+        loops.getLoopFor(next)->getExitBlocks(exits);
+      } else {
+        reached.insert(next);
+      }
     }
+    reached.insert(exits.begin(), exits.end());
   }
   return reached.contains(to);
 }
 
 // An operation with a mask may pair with one in another branch, and only fibers can wait for that.
 void refuse_pairs_across_branches(Function& body) {
-  const DominatorTree dominators(body);
+  const LoopInfo loops{DominatorTree(body)};
   const BasicBlock* last = nullptr;
   for (BasicBlock* block : blocks_in_warp_order(body)) {
     for (const Instruction& instruction : *block) {
       if (!calls(&instruction, kExchange)) continue;
       const auto* mask = dyn_cast<ConstantInt>(instruction.getOperand(1));
       if (mask != nullptr && mask->getZExtValue() == kernspect_detail::kLanesThatArrive) continue;
-      if (last != nullptr && !leads_to(last, block, dominators))
+      if (last != nullptr && !leads_to(last, block, loops))
         throw Refusal{"its `_sync` functions may wait for each other across the sides of a branch"};
       last = block;
     }
@@ -220,7 +228,7 @@ class LanesBuilder {
       steps.place(*kernel.body, true);
       refuse_pairs_across_branches(*kernel.body);
       mark_shared_atomics(*kernel.body);
-      kernel.facts.traits = find_traits(*kernel.body) & ~kThreadsMeet;
+      kernel.facts.traits = find_traits(*kernel.body);
     });
   }
 
@@ -248,6 +256,8 @@ class LanesBuilder {
 
   void cut(LanesKernel& kernel) {
     refuse_calls(*kernel.body);
+    // The optimiser may have found that these were in code that never runs.
+    kernel.facts.traits &= ~(kThreadsMeet | kWaitsForOthers | kUsesHeap);
     kernel.segments = cut_into_segments(*kernel.body, kernel.facts);
     std::exchange(kernel.body, nullptr)->eraseFromParent();
   }

@@ -20,7 +20,10 @@ void build_for_one_lane(Module& module, const Module& library, const StockPasses
     mark_shared_atomics(*function);
   }
   std::vector<uint32_t> traits;
-  for (Function* kernel : kernels) traits.push_back(find_traits(*kernel));
+  for (Function* kernel : kernels) {
+    const uint32_t if_equal = steps.place_further(*kernel) ? kStepsIfEqual : KernelTrait{};
+    traits.push_back(find_traits(*kernel) | if_equal);
+  }
   std::map<const Function*, BuildFacts> facts = replace_shared(module, kernels);
   for (size_t i = 0; i < codes.size(); ++i) {
     facts[kernels[i]].traits = traits[i];

@@ -21,9 +21,11 @@ constexpr size_t kMostPendingAccesses = 1024;
 // A copy of up to this size is one load and one store on a GPU, with all lanes' loads first.
 constexpr uint64_t kLargestSplitCopy = 256;
 
-void add_step(Instruction* before) {
-  IRBuilder<> builder(before);
-  call_runtime(builder, kStep, builder.getVoidTy(), {builder.getInt32(0)});
+void add_steps(ArrayRef<Instruction*> places, StringRef kind) {
+  for (Instruction* before : places) {
+    IRBuilder<> builder(before);
+    call_runtime(builder, kind, builder.getVoidTy(), {builder.getInt32(0)});
+  }
 }
 
 // A `goto` into a loop gives it a second header.
@@ -51,7 +53,7 @@ void split_overlapping_copies(Function& function, AccessReader& reader) {
   for (MemTransferInst* copy : all_in<MemTransferInst>(function)) {
     const std::vector<Access> sides = reader.read(*copy);
     if (sides.size() != 2 || sides[0].size.value_or(UINT64_MAX) > kLargestSplitCopy) continue;
-    if (!may_conflict(sides[0], sides[1])) continue;
+    if (!may_conflict(sides[0], sides[1], Pointers::Shifted)) continue;
     IRBuilder<> builder(&*function.getEntryBlock().getFirstInsertionPt());
     AllocaInst* between = builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), *sides[0].size));
     between->setAlignment(Align(16));
@@ -64,25 +66,27 @@ void split_overlapping_copies(Function& function, AccessReader& reader) {
   }
 }
 
-// Walks a function in warp order, and lists its accesses in that order.
+// Walks a function in warp order, lists its accesses in that order, and finds where it lacks a step.
 class Walk {
  public:
-  Walk(Function& function, AccessReader& reader, const CallEffects& effects)
-      : dominators_(function),
-        loops_(dominators_),
-        reader_(reader),
-        effects_(effects),
-        waits_(function, effects) {}
-
-  void run(ArrayRef<BasicBlock*> blocks) {
-    for (BasicBlock* block : blocks) visit(*block);
+  Walk(Function& function, AccessReader& reader, const CallEffects& effects, Pointers pointers)
+      : dominators_(function), loops_(dominators_), reader_(reader), effects_(effects), pointers_(pointers) {
+    for (BasicBlock* block : blocks_in_warp_order(function)) visit(*block);
     const SmallVector<Loop*, 4> outer_first = loops_.getLoopsInPreorder();
     for (const Loop* loop : reverse(outer_first)) {
-      if (!waits_.add_poll(*loop) && needs_latch_step(*loop)) add_step(loop->getLoopLatch()->getTerminator());
+      Instruction* end = loop->getLoopLatch()->getTerminator();
+      if (!follows_meeting(*end) && needs_latch_step(*loop)) missing_.insert(end);
     }
   }
 
+  // A step belongs before each of these.
+  ArrayRef<Instruction*> missing_steps() const { return missing_.getArrayRef(); }
+
  private:
+  static bool follows_meeting(const Instruction& instruction) {
+    return instruction.getPrevNode() != nullptr && is_meeting(instruction.getPrevNode());
+  }
+
   // Every access from `since` on may not yet have been made by all lanes. Any before it has, because a lane
   // here has passed a later step, which did not go on until all lanes were at least as far.
   size_t since_at_start(const BasicBlock& block) const {
@@ -97,6 +101,7 @@ class Walk {
   }
 
   bool must_wait_before(const Instruction& instruction, ArrayRef<Access> own, size_t since) const {
+    if (follows_meeting(instruction)) return false;
     if (isa<FenceInst>(instruction)) return true;
     // The scheduler takes the deepest lanes to be in the same call, so they must enter it together.
     if (const auto* call = dyn_cast<CallBase>(&instruction); call && effects_.of(*call).may_have_steps())
@@ -104,7 +109,7 @@ class Walk {
     if (!own.empty() && accesses_.size() - since > kMostPendingAccesses) return true;
     return any_of(own, [&](const Access& access) {
       return any_of(drop_begin(accesses_, since),
-                    [&](const Access& other) { return may_conflict(other, access); });
+                    [&](const Access& other) { return may_conflict(other, access, pointers_); });
     });
   }
 
@@ -114,7 +119,7 @@ class Walk {
     for (Instruction& instruction : block) {
       const std::vector<Access> own = reader_.read(instruction);
       const bool needs_step = must_wait_before(instruction, own, since);
-      if (needs_step) add_step(&instruction);
+      if (needs_step) missing_.insert(&instruction);
       if (needs_step || is_meeting(&instruction)) since = accesses_.size();
       if (is_barrier(&instruction)) last_barrier_[&block] = {&instruction, since};
       append_range(accesses_, own);
@@ -137,9 +142,10 @@ class Walk {
   // A lane that starts the next pass must not overtake one that is still in the tail of this pass.
   bool needs_latch_step(const Loop& loop) const {
     const auto [barrier, tail] = find_closing_barrier(loop);
-    for (const BasicBlock* block : loop.blocks()) {
-      for (const Instruction& instruction : *block) {
-        const bool is_step = is_meeting(&instruction) && !is_barrier(&instruction);
+    for (BasicBlock* block : loop.blocks()) {
+      for (Instruction& instruction : *block) {
+        const bool is_step =
+            missing_.contains(&instruction) || (is_meeting(&instruction) && !is_barrier(&instruction));
         if (is_step && (barrier == nullptr || dominators_.dominates(barrier, &instruction))) return true;
       }
     }
@@ -149,7 +155,7 @@ class Walk {
       if (since_of_access_[next] > first) continue;
       for (size_t last = tail; last < end; ++last) {
         const bool is_own_store = last == next && !accesses_[last].instruction->isVolatile();
-        if (!is_own_store && may_conflict(accesses_[last], accesses_[next])) return true;
+        if (!is_own_store && may_conflict(accesses_[last], accesses_[next], pointers_)) return true;
       }
     }
     return false;
@@ -159,7 +165,8 @@ class Walk {
   LoopInfo loops_;
   AccessReader& reader_;
   const CallEffects& effects_;
-  WaitFinder waits_;
+  Pointers pointers_;
+  SetVector<Instruction*> missing_;
   std::vector<Access> accesses_;
   std::vector<size_t> since_of_access_;
   std::map<const BasicBlock*, size_t> first_access_, end_access_, since_at_end_;
@@ -199,16 +206,8 @@ std::vector<BasicBlock*> blocks_in_warp_order(Function& function) {
   return order;
 }
 
-void StepPlacer::place(Function& function, bool is_kernel) {
-  if (!effects_.of(function).may_have_steps()) return;
-  EliminateUnreachableBlocks(function);
-  if (has_irreducible_loop(function)) passes_.run(function, "lower-switch,fix-irreducible");
-  normalise_loops(function);
-  AccessReader reader(function, is_kernel, effects_);
-  split_overlapping_copies(function, reader);
-  const std::vector<BasicBlock*> blocks = blocks_in_warp_order(function);
-  Walk(function, reader, effects_).run(blocks);
-  for (BasicBlock* block : blocks) {
+void StepPlacer::number(Function& function) {
+  for (BasicBlock* block : blocks_in_warp_order(function)) {
     for (Instruction& instruction : *block) {
       if (!is_meeting(&instruction)) continue;
       auto& call = cast<CallBase>(instruction);
@@ -217,6 +216,27 @@ void StepPlacer::place(Function& function, bool is_kernel) {
                          ConstantInt::get(Type::getInt32Ty(call.getContext()), last_order_));
     }
   }
+}
+
+bool StepPlacer::place_further(Function& kernel) {
+  if (!effects_.of(kernel).may_have_steps()) return false;
+  AccessReader reader(kernel, true, effects_);
+  const bool matters_if_equal = !Walk(kernel, reader, effects_, Pointers::Equal).missing_steps().empty();
+  add_steps(Walk(kernel, reader, effects_, Pointers::Shifted).missing_steps(), kFurtherStep);
+  number(kernel);
+  return matters_if_equal;
+}
+
+void StepPlacer::place(Function& function, bool is_kernel) {
+  if (!effects_.of(function).may_have_steps()) return;
+  EliminateUnreachableBlocks(function);
+  if (has_irreducible_loop(function)) passes_.run(function, "lower-switch,fix-irreducible");
+  normalise_loops(function);
+  AccessReader reader(function, is_kernel, effects_);
+  split_overlapping_copies(function, reader);
+  add_polls(function, effects_);
+  add_steps(Walk(function, reader, effects_, Pointers::Apart).missing_steps(), kStep);
+  number(function);
   // The scheduler tells how deep a lane is by its stack, so these calls must remain calls.
   function.removeFnAttr(Attribute::AlwaysInline);
   function.addFnAttr(Attribute::NoInline);

@@ -22,9 +22,17 @@ class StepPlacer {
  public:
   StepPlacer(Module& module, const StockPasses& passes) : effects_(module), passes_(passes) {}
 
+  // A kernel's pointers are taken to be apart, and those of any other function to lead anywhere.
   void place(Function& function, bool is_kernel);
 
+  // Adds the steps that are taken only if a launch's pointers overlap, as when a kernel works in place. It
+  // returns true if some are needed even when such pointers are equal. Requires: place() has been through the
+  // kernel.
+  bool place_further(Function& kernel);
+
  private:
+  void number(Function& function);
+
   CallEffects effects_;
   const StockPasses& passes_;
   uint32_t last_order_ = 0;  // Orders are unique in the module, so lanes in different functions never merge.

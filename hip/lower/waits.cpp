@@ -1,7 +1,9 @@
 #include "hip/lower/waits.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InlineAsm.h>
 
 #include "hip/lower/atomics.hpp"
 
@@ -9,24 +11,6 @@ namespace kernspect::hip {
 namespace {
 
 constexpr uint64_t kHashFactor = 0x9e3779b97f4a7c15;
-
-// Whether `value` is worked out, within one pass of the loop, from a phi of its header that passes `test`.
-bool stems_from(const Value* value, const Loop& loop, function_ref<bool(const PHINode&)> test) {
-  std::set<const Value*> seen = {value};
-  for (std::vector<const Value*> left = {value}; !left.empty();) {
-    const auto* instruction = dyn_cast<Instruction>(left.back());
-    left.pop_back();
-    if (instruction == nullptr || !loop.contains(instruction)) continue;
-    if (isa<PHINode>(instruction) && instruction->getParent() == loop.getHeader()) {
-      if (test(*cast<PHINode>(instruction))) return true;
-      continue;
-    }
-    for (const Value* operand : instruction->operand_values()) {
-      if (seen.insert(operand).second) left.push_back(operand);
-    }
-  }
-  return false;
-}
 
 // Whether every pass moves the phi on, and a comparison of it can end the loop.
 bool is_counter(const PHINode& phi, const Loop& loop) {
@@ -45,6 +29,53 @@ bool is_counter(const PHINode& phi, const Loop& loop) {
       return side == &phi || side == next;
     });
   });
+}
+
+// Whether `value` is worked out from the loop's counter.
+bool follows_counter(const Value* value, const Loop& loop) {
+  SetVector<const Value*> parts;
+  parts.insert(value);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const auto* instruction = dyn_cast<Instruction>(parts[i]);
+    if (instruction == nullptr || !loop.contains(instruction)) continue;
+    if (!isa<PHINode>(instruction) || instruction->getParent() != loop.getHeader()) {
+      parts.insert(instruction->value_op_begin(), instruction->value_op_end());
+    } else if (is_counter(*cast<PHINode>(instruction), loop)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+const Value* without_casts(const Value* value) {
+  while (isa<CastInst>(value)) value = cast<CastInst>(value)->getOperand(0);
+  return value;
+}
+
+// Whether the loop goes round only if the swap has failed, and then expects what the swap found. Some thread
+// succeeds in each pass of such a loop, so it waits for nobody.
+bool is_retried(const AtomicCmpXchgInst& swap, const Loop& loop) {
+  const auto is_found = [&swap](const Value* value) {
+    const auto* part = dyn_cast<ExtractValueInst>(without_casts(value));
+    return part != nullptr && part->getAggregateOperand() == &swap && part->getIndices()[0] == 0;
+  };
+  const auto* expected = dyn_cast<PHINode>(without_casts(swap.getCompareOperand()));
+  const BasicBlock* last = loop.getLoopLatch()->getSinglePredecessor();
+  const auto* branch = last != nullptr ? dyn_cast<BranchInst>(last->getTerminator()) : nullptr;
+  const auto* test =
+      branch != nullptr && branch->isConditional() ? dyn_cast<CmpInst>(branch->getCondition()) : nullptr;
+  if (test == nullptr || expected == nullptr || expected->getParent() != loop.getHeader()) return false;
+  const auto is_expected = [expected](const Value* value) { return without_casts(value) == expected; };
+  const bool goes_round_if_unequal =
+      test->isEquality() && test->isTrueWhenEqual() == (branch->getSuccessor(1) == loop.getLoopLatch());
+  return goes_round_if_unequal && is_found(expected->getIncomingValueForBlock(loop.getLoopLatch())) &&
+         any_of(test->operand_values(), is_found) && any_of(test->operand_values(), is_expected);
+}
+
+bool is_fence(const Instruction* instruction) {
+  const auto* call = dyn_cast<CallBase>(instruction);
+  if (call == nullptr || !call->isInlineAsm()) return isa<FenceInst>(instruction);
+  return StringRef(cast<InlineAsm>(call->getCalledOperand())->getConstraintString()).contains("~{memory}");
 }
 
 Value* mix(IRBuilder<>& builder, Value* hash, Value* value) {
@@ -87,7 +118,21 @@ void end_in_poll(const Loop& loop, ArrayRef<Instruction*> deciders) {
   call_runtime(builder, kPoll, builder.getVoidTy(), {is_repeated, builder.getInt32(0)});
 }
 
-}  // namespace
+class WaitFinder {
+ public:
+  WaitFinder(Function& function, const CallEffects& effects);
+
+  void add_poll_if_waiting(const Loop& loop) const;
+
+ private:
+  std::vector<Instruction*> find_deciders(const Loop& loop) const;
+  bool is_poll(const Instruction& instruction, const Loop& loop, bool has_fence) const;
+
+  const CallEffects& effects_;
+
+  // For each block, the branches that decide whether it runs.
+  std::map<const BasicBlock*, std::vector<Instruction*>> controls_;
+};
 
 WaitFinder::WaitFinder(Function& function, const CallEffects& effects) : effects_(effects) {
   const PostDominatorTree after(function);
@@ -133,21 +178,16 @@ bool WaitFinder::is_poll(const Instruction& instruction, const Loop& loop, bool 
   const Value* address = instruction.getOperand(0);
   if (is_private_or_constant(address)) return false;
   const auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction);
-  const auto is_own_result = [&](const PHINode& phi) {
-    const Value* next = phi.getIncomingValueForBlock(loop.getLoopLatch());
-    return !is_counter(phi, loop) &&
-           stems_from(next, loop, [&](const PHINode& each) { return &each == &phi; });
-  };
-  if (swap != nullptr && stems_from(swap->getCompareOperand(), loop, is_own_result)) return false;
-  return !stems_from(address, loop, [&](const PHINode& phi) { return is_counter(phi, loop); });
+  if (swap != nullptr && is_retried(*swap, loop)) return false;
+  return !follows_counter(address, loop);
 }
 
-bool WaitFinder::add_poll(const Loop& loop) const {
+void WaitFinder::add_poll_if_waiting(const Loop& loop) const {
   std::vector<const Instruction*> body;
   for (const BasicBlock* block : loop.blocks()) append_range(body, make_pointer_range(*block));
-  const bool has_fence = any_of(body, [](const Instruction* each) { return isa<FenceInst>(each); });
+  const bool has_fence = any_of(body, is_fence);
   const auto polls = [&](const Instruction* each) { return is_poll(*each, loop, has_fence); };
-  if (none_of(body, polls)) return false;
+  if (none_of(body, polls)) return;
 
   // One thread may poll for its whole block, and pass on what it saw through memory and a barrier.
   const std::vector<Instruction*> deciders = find_deciders(loop);
@@ -159,9 +199,16 @@ bool WaitFinder::add_poll(const Loop& loop) const {
   const auto reads_stack = [](const Instruction* each) {
     return isa<LoadInst>(each) && isa<AllocaInst>(getUnderlyingObject(each->getOperand(0), 0));
   };
-  if (!is_relayed && none_of(deciders, polls) && none_of(deciders, reads_stack)) return false;
-  end_in_poll(loop, deciders);
-  return true;
+  if (is_relayed || any_of(deciders, polls) || any_of(deciders, reads_stack)) end_in_poll(loop, deciders);
+}
+
+}  // namespace
+
+void add_polls(Function& function, const CallEffects& effects) {
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  const WaitFinder finder(function, effects);
+  for (const Loop* loop : loops.getLoopsInPreorder()) finder.add_poll_if_waiting(*loop);
 }
 
 }  // namespace kernspect::hip

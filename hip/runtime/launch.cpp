@@ -89,7 +89,7 @@ class Run {
   Run(VortexDevice& device, const DeviceFunction& function, const MarshaledLaunch& launch)
       : device_(device),
         image_(*function.image),
-        placement_(place(function, launch.shape, device)),
+        placement_(place(function, launch, device)),
         block_(placement_.launch),
         scratch_(device, lay_out(launch.arguments.size())),
         outputs_(block_.worker_count) {
@@ -97,7 +97,7 @@ class Run {
     block_.indices = block_.arguments + block_.indices;
     block_.workers = block_.arguments + block_.workers;
     block_.build = device.address_of(image_, placement_.build);
-    if ((placement_.traits & kUsesHeap) != 0) block_.heap = device.heap();
+    if ((block_.traits & kUsesHeap) != 0) block_.heap = device.heap();
     device.write(scratch_.address(), bytes_of<LaunchBlock>({&block_, 1}));
     device.write(block_.arguments, launch.arguments);
     device.write(block_.indices, bytes_of<Index>(list_threads(block_.block)));

@@ -82,6 +82,24 @@ bool can_use_lanes(const BuildFacts& facts, const VortexDevice& device) {
          facts.private_bytes < device.stack_size;
 }
 
+// Returns the traits that matter, given how the pointers lie. Those that are further apart in one buffer are
+// taken for separate arrays, as a pool hands them out.
+uint32_t find_overlaps(const std::vector<NamedPointer>& pointers, const VortexDevice& device) {
+  constexpr uint64_t kReachOfWarp = 1024;
+  std::vector<uint64_t> addresses;
+  for (const NamedPointer& pointer : pointers) addresses.push_back(pointer.address);
+  std::ranges::sort(addresses);
+  uint32_t traits = 0;
+  for (size_t i = 1; i < addresses.size(); ++i) {
+    const uint64_t distance = addresses[i] - addresses[i - 1];
+    const Region* region = device.find_region(addresses[i]);
+    if (distance >= kReachOfWarp || region == nullptr || region != device.find_region(addresses[i - 1]))
+      continue;
+    traits |= distance == 0 ? kStepsIfEqual : kStepsIfShifted;
+  }
+  return traits;
+}
+
 Index to_index(const Dim3& dimensions) {
   return {dimensions.x, dimensions.y, dimensions.z};
 }
@@ -139,7 +157,8 @@ uint32_t most_resident_blocks(const DeviceFunction& function, uint32_t threads, 
   return static_cast<uint32_t>(count_resident(launch, device));
 }
 
-Placement place(const DeviceFunction& function, const LaunchShape& shape, const VortexDevice& device) {
+Placement place(const DeviceFunction& function, const MarshaledLaunch& request, const VortexDevice& device) {
+  const LaunchShape& shape = request.shape;
   const Machine& machine = device.machine();
   Placement placement{.build = kOneLanePrefix + function.kernel->name,
                       .launch = start_launch(static_cast<uint32_t>(shape.block.volume()), device)};
@@ -149,13 +168,17 @@ Placement place(const DeviceFunction& function, const LaunchShape& shape, const 
 
   BuildFacts facts = kernel_facts(function);
   const std::string lanes_symbol = kLanesPrefix + function.kernel->name;
-  if (const auto lanes = read_facts(*function.image, lanes_symbol); lanes && can_use_lanes(*lanes, device)) {
+  const std::optional<BuildFacts> lanes = read_facts(*function.image, lanes_symbol);
+  if ((facts.traits & find_overlaps(request.pointers, device)) != 0) {
+    launch.pointers_overlap = 1;
+    facts.traits |= kThreadsMeet;
+  } else if (lanes && can_use_lanes(*lanes, device)) {
     facts = *lanes;
     placement.build = lanes_symbol;
     launch.lane_count = std::min(machine.lanes, kMostLanes);
     launch.lane_mask = UINT32_MAX >> (kMostLanes - launch.lane_count);
   }
-  placement.traits = facts.traits;
+  launch.traits = facts.traits;
 
   const uint64_t blocks = shape.grid.volume();
   lay_out_block(facts, launch);

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "hip/device/protocol.hpp"
-#include "hip/runtime/vortex_device.hpp"
-#include "runtime/launch_check.hpp"
+#include "hip/runtime/marshal.hpp"
 
 namespace kernspect::hip {
 
@@ -15,12 +14,11 @@ BuildFacts kernel_facts(const DeviceFunction& function);
 uint32_t most_resident_blocks(const DeviceFunction& function, uint32_t threads, const VortexDevice& device);
 
 struct Placement {
-  std::string build;  // The symbol of the chosen build's facts.
-  uint32_t traits = 0;
+  std::string build;   // The symbol of the chosen build's facts.
   LaunchBlock launch;  // It lacks only its addresses.
   std::vector<Worker> workers;
 };
 
-Placement place(const DeviceFunction& function, const LaunchShape& shape, const VortexDevice& device);
+Placement place(const DeviceFunction& function, const MarshaledLaunch& request, const VortexDevice& device);
 
 }  // namespace kernspect::hip

@@ -1,6 +1,8 @@
 // HIP's atomic functions, as LLVM's atomic operations. The compiler's pass decides how each is carried out.
 #pragma once
 
+#include <stdint.h>
+
 #include <type_traits>
 
 namespace kernspect_detail {
@@ -47,6 +49,9 @@ KERNSPECT_ATOMIC(atomicInc, kernspect_detail::__kernspect_increment)
 KERNSPECT_ATOMIC(atomicDec, kernspect_detail::__kernspect_decrement)
 KERNSPECT_ATOMIC_NAMED(unsafeAtomicAdd, __atomic_fetch_add)
 KERNSPECT_ATOMIC_NAMED(safeAtomicAdd, __atomic_fetch_add)
+KERNSPECT_ATOMIC_NAMED(atomicAddNoRet, __atomic_fetch_add)
+KERNSPECT_ATOMIC_NAMED(safeAtomicMin, __atomic_fetch_min)
+KERNSPECT_ATOMIC_NAMED(safeAtomicMax, __atomic_fetch_max)
 KERNSPECT_ATOMIC_NAMED(unsafeAtomicMin, __atomic_fetch_min)
 KERNSPECT_ATOMIC_NAMED(unsafeAtomicMax, __atomic_fetch_max)
 #undef KERNSPECT_ATOMIC
@@ -56,8 +61,11 @@ KERNSPECT_ATOMIC_NAMED(unsafeAtomicMax, __atomic_fetch_max)
 template <class T>
 __device__ kernspect_detail::Atomic<T> atomicCAS(T* address, kernspect_detail::Atomic<T> expected,
                                                  kernspect_detail::Atomic<T> value) {
-  __atomic_compare_exchange(address, &expected, &value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-  return expected;
+  using Bits =
+      std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+  const Bits old = __sync_val_compare_and_swap((Bits*)address, __builtin_bit_cast(Bits, expected),
+                                               __builtin_bit_cast(Bits, value));
+  return __builtin_bit_cast(kernspect_detail::Atomic<T>, old);
 }
 
 template <class T>

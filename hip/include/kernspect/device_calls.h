@@ -38,6 +38,7 @@ KERNSPECT_ON_DEVICE uint64_t __kernspect_warp(kernspect_detail::WarpOperation op
                                               uint64_t value, uint32_t source_lane, uint32_t order = 0);
 
 KERNSPECT_ON_DEVICE __attribute__((const)) uint32_t __kernspect_lane();
+KERNSPECT_ON_DEVICE uint64_t __kernspect_clock();
 
 KERNSPECT_ON_DEVICE void __kernspect_print(const char* format, const kernspect_detail::PrintedValue* values,
                                            uint32_t count);
