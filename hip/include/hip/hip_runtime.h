@@ -31,8 +31,9 @@
 #include "../kernspect/atomics.h"
 #include "../kernspect/entry.h"
 #include "../kernspect/library.h"
-#include "../kernspect/math_functions.h"
 #include "../kernspect/threads.h"
+// This one builds on the others, and is the first to include <math.h>.
+#include "../kernspect/device_library.h"
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
