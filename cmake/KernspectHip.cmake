@@ -1,12 +1,14 @@
 # The functions that find_package(kernspect) brings. docs/hip.md describes them.
 
-# kernspect_target_hip_sources(TARGET [ARCH rv32|rv64] [METADATA plugin|pass|dwarf] [OPTIONS flag...] SOURCES file...)
+# kernspect_target_hip_sources(TARGET [ARCH rv32|rv64] [METADATA plugin|pass|dwarf] [RDC] [OPTIONS flag...]
+#                              SOURCES file...)
 #
-# Compiles HIP files into TARGET, with its include folders and definitions, and links the HIP runtime.
+# Compiles HIP files into TARGET, with its include folders and definitions, and links the HIP runtime. With
+# RDC, the device code of one file may use that of another.
 function(kernspect_target_hip_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ARCH;METADATA" "OPTIONS;SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "RDC" "ARCH;METADATA" "OPTIONS;SOURCES")
   if(NOT arg_SOURCES OR arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "kernspect_target_hip_sources takes a target, then ARCH, METADATA, OPTIONS and SOURCES")
+    message(FATAL_ERROR "kernspect_target_hip_sources takes a target, then ARCH, METADATA, RDC, OPTIONS and SOURCES")
   endif()
   if(NOT TARGET kernspect::hipcc)
     message(FATAL_ERROR "This kernspect was built without kernspect-hipcc, which needs Clang 19")
@@ -21,6 +23,10 @@ function(kernspect_target_hip_sources target)
   if(arg_METADATA)
     list(APPEND flags --metadata ${arg_METADATA})
   endif()
+  if(arg_RDC)
+    list(APPEND flags -fgpu-rdc)
+    kernspect_target_device_link(${target})
+  endif()
   foreach(source IN LISTS arg_SOURCES)
     _kernspect_output_for(${target} "${source}" .o source object)
     add_custom_command(
@@ -33,6 +39,23 @@ function(kernspect_target_hip_sources target)
   endforeach()
   set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE CXX)
   target_link_libraries(${target} PRIVATE kernspect::hip)
+endfunction()
+
+# kernspect_target_device_link(TARGET)
+#
+# Has the link of TARGET also link the device code that was compiled with RDC, be that its own or a static
+# library's. A static library needs no such link, and is left as it is.
+function(kernspect_target_device_link target)
+  # The launcher of a linker takes no generator expression before CMake 3.27.
+  get_target_property(is_installed kernspect::hipcc IMPORTED)
+  if(is_installed)
+    get_target_property(hipcc kernspect::hipcc LOCATION)
+  else()
+    get_target_property(hipcc kernspect::hipcc RUNTIME_OUTPUT_DIRECTORY)
+    string(APPEND hipcc /kernspect-hipcc)
+    add_dependencies(${target} kernspect_hipcc)
+  endif()
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX CXX_LINKER_LAUNCHER "${hipcc};--link-with")
 endfunction()
 
 # kernspect_target_stub(TARGET FILE [KERNELS name-or-glob])

@@ -4,6 +4,7 @@ HIPCC ?= kernspect-hipcc
 HIPFLAGS ?= --arch rv32 -O2
 
 # Host and device code in one object. Link it with $(HIPCC), and include the .d files to follow headers.
+# With -fgpu-rdc in HIPFLAGS, that link also links the device code of all objects and archives.
 %.o: %.hip
 	$(HIPCC) $(HIPFLAGS) $(CPPFLAGS) -MMD -MP -c $< -o $@
 

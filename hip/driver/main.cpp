@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "hip/driver/program_link.hpp"
 #include "hip/driver/source_build.hpp"
 
 namespace kernspect::hip {
@@ -16,6 +17,8 @@ class Build {
   explicit Build(const Options& options) : options_(options), tools_(options, temporaries_) {}
 
   void run() {
+    if (options_.goal == Goal::LinkWith)
+      return link_program(options_.link_command, path_for("device-link"), options_, tools_);
     Words linked;
     for (const Input& input : options_.inputs) {
       if (input.kind == InputKind::Linker) {
@@ -26,11 +29,22 @@ class Build {
       build_source(build, options_, tools_);
       linked.push_back(build.output);
     }
-    if (options_.goal == Goal::Program) link(linked);
+    if (options_.goal == Goal::Program) {
+      link(linked);
+    } else if (options_.links()) {
+      link_module(linked, program(), path_for("device-link"), options_, tools_);
+    }
   }
 
  private:
-  std::string program() const { return options_.output.empty() ? "a.out" : options_.output; }
+  std::string program() const {
+    if (options_.goal == Goal::LinkWith) return output_of(options_.link_command);
+    if (!options_.output.empty()) return options_.output;
+    if (options_.goal != Goal::DeviceOnly) return "a.out";
+    const auto first = std::ranges::find_if(options_.inputs,
+                                            [](const Input& input) { return !input.word.starts_with('-'); });
+    return fs::path(first->word).stem().string() + ".elf";
+  }
 
   // Sources in different folders may have one name.
   std::string stem_for(const std::string& name) {
@@ -38,14 +52,18 @@ class Build {
     names_.push_back(name);
     const std::string unique =
         fmt::format("{}{}-rv{}", name, earlier == 0 ? "" : fmt::format(".{}", earlier), options_.width);
-    if (!options_.saves_temporaries) return temporaries_.path_of(unique);
-    return fs::absolute(program()).replace_filename(unique);
+    return path_for(unique);
+  }
+
+  std::string path_for(const std::string& temporary) const {
+    if (!options_.saves_temporaries) return temporaries_.path_of(temporary);
+    return fs::absolute(program()).replace_filename(temporary);
   }
 
   SourceBuild plan(const Input& source) {
     const std::string name = fs::path(source.word).stem();
     SourceBuild build{.source = source, .stem = stem_for(name)};
-    if (options_.goal == Goal::Program) {
+    if (options_.links()) {
       build.output = build.stem + ".o";
       build.target = program();
     } else {
@@ -61,9 +79,10 @@ class Build {
 
   // -Xlinker, unlike -Wl, does not split a path at its commas.
   void link(const Words& inputs) const {
-    tools_.compile(options_.host_flags + inputs +
-                   Words{"-L", tools_.resource(), "-lkernspect-hip", "-Xlinker", "-rpath", "-Xlinker",
-                         tools_.resource(), "-o", program()});
+    const Words runtime = {"-L",     tools_.resource(), "-lkernspect-hip", "-Xlinker",
+                           "-rpath", "-Xlinker",        tools_.resource()};
+    link_program(Words{kClang} + options_.host_flags + inputs + runtime + Words{"-o", program()},
+                 path_for("device-link"), options_, tools_);
   }
 
   const Options& options_;

@@ -14,7 +14,9 @@ Usage: kernspect-hipcc [OPTION...] FILE...
 
   --arch rv32|rv64              The device; rv32 by default
   --metadata plugin|pass|dwarf  Where the device's argument layouts come from; plugin by default
-  --device-only                 Write the kernels' ELF file, which `kernspect inspect` reads
+  --device-only, --genco        Write the kernels' ELF file, for hipModuleLoad or `kernspect inspect`
+  -fgpu-rdc                     Let device code use that of other files; it is linked with the program
+  --link-with COMMAND...        Run this link, and add the device code of its -fgpu-rdc objects
   --one-lane                    Leave out the builds that run on all of Vortex's lanes
   -c, -o FILE                   Compile without linking; name the output
   -x hip|c|none                 The language of the files that follow. C++ files count as HIP
@@ -73,7 +75,10 @@ class Parser {
                    word_, {"--arch", "--metadata", "--device-only", "--one-lane", "--save-temps", "--help"}));
       }
     }
-    if (options_.goal != Goal::Help && options_.goal != Goal::Version) check_inputs();
+    if (options_.goal == Goal::LinkWith && !(options_.inputs.empty() && options_.output.empty()))
+      refuse("with --link-with, the files and the output belong in the command");
+    if (options_.goal != Goal::Help && options_.goal != Goal::Version && options_.goal != Goal::LinkWith)
+      check_inputs();
     return std::move(options_);
   }
 
@@ -106,8 +111,16 @@ class Parser {
       options_.goal = Goal::Help;
     } else if (word_ == "--version") {
       options_.goal = Goal::Version;
-    } else if (word_ == "--device-only") {
+    } else if (word_ == "--device-only" || word_ == "--genco") {
       options_.goal = Goal::DeviceOnly;
+    } else if (word_ == "-fgpu-rdc" || word_ == "-fno-gpu-rdc") {
+      options_.is_relocatable = word_ == "-fgpu-rdc";
+    } else if (word_ == "--hip-link") {
+      // AMD's compiler must be told that objects have device code. We see that for ourselves.
+    } else if (word_ == "--link-with") {
+      if (rest_.empty()) refuse("--link-with needs a command");
+      options_.goal = Goal::LinkWith;
+      while (!rest_.empty()) options_.link_command.push_back(take());
     } else if (word_ == "--one-lane") {
       options_.has_lanes_build = false;
     } else if (word_ == "-v") {
@@ -146,7 +159,6 @@ class Parser {
   }
 
   void refuse_unsupported() const {
-    if (word_ == "-fgpu-rdc") refuse("-fgpu-rdc is not supported; each file's device code must be complete");
     if (word_.starts_with("-flto")) refuse("{} is not supported", word_);
     if (word_.starts_with("--offload-arch"))
       refuse("{} is for AMD's GPUs; use --arch rv32 or --arch rv64", word_);
@@ -185,12 +197,12 @@ class Parser {
         throw Error(ErrorCode::FileNotFound, {input.word}, "no such file");
       if (std::filesystem::equivalent(input.word, options_.output, error))
         refuse("the output would overwrite the input '{}'", input.word);
-      if (options_.goal == Goal::DeviceOnly && input.kind != InputKind::Hip)
+      if (options_.goal == Goal::DeviceOnly && input.kind != InputKind::Hip && !options_.links())
         refuse("--device-only takes HIP source, but not '{}'", input.word);
       ++files;
       sources += input.kind != InputKind::Linker ? 1 : 0;
     }
-    const bool links = options_.goal == Goal::Program;
+    const bool links = options_.links();
     if ((links ? files : sources) == 0) refuse("there is no file to compile; see --help");
     if (!links && sources > 1 && !options_.output.empty())
       refuse("-o names one file, but there are {} sources", sources);

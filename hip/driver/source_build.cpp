@@ -1,6 +1,8 @@
 // A HIP file is compiled twice, each time with our plugin. The host's compilation goes first, so that the
-// device's can pair kernels with it and report at the source line. The device's object is linked into an
-// image, which a generated stub embeds and registers. The stub and the host's object become one object.
+// device's can pair kernels with it and report at the source line. The device's code is linked into an image,
+// which a generated stub embeds and registers, and the stub and the host's object become one object. With
+// -fgpu-rdc the object carries the device's bitcode instead, and the image is made when the program is
+// linked.
 #include "hip/driver/source_build.hpp"
 
 #include <filesystem>
@@ -9,24 +11,15 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "formats/riscv_elf.hpp"
+#include "formats/vxbin.hpp"
 #include "hip/driver/device_build.hpp"
-#include "hip/survey/survey.hpp"
-#include "sidecar/described_kernels.hpp"
-#include "vortex/image_metadata.hpp"
+#include "hip/driver/relocatable.hpp"
 
 namespace kernspect::hip {
 namespace {
 
 Words plugin_argument(const std::string& argument) {
   return {"-Xclang", "-plugin-arg-kernspect", "-Xclang", argument};
-}
-
-void report(const Diagnostics& problems) {
-  for (const Diagnostic& problem : problems) {
-    fmt::print(stderr, "{}{}\n", problem.place.file.empty() ? "kernspect-hipcc: " : "",
-               printable_lines(to_string(problem)));
-  }
-  if (first_error(problems) != nullptr) throw ToolFailed();
 }
 
 class SourceBuilder {
@@ -44,22 +37,22 @@ class SourceBuilder {
 
   void build_hip() {
     compile_host();
-    const Survey host = read_survey(path("host.json"));
-    const bool is_device_only = options_.goal == Goal::DeviceOnly;
-    if (host.kernels.empty() && host.variables.empty() && !is_device_only) return finish(path("host.o"));
+    DeviceUnit unit{unit_name(), build_.source.word, options_.width, options_.has_lanes_build,
+                    read_survey(path("host.json"))};
+    const bool is_for_the_host_alone = unit.host.kernels.empty() && unit.host.variables.empty() &&
+                                       !options_.is_relocatable && options_.goal != Goal::DeviceOnly;
+    if (is_for_the_host_alone) return finish(path("host.o"));
     compile_device();
-    Survey device = read_survey(path("device.json"));
-    const DeviceBuild code{{path("device.bc")}, device.dynamic_shared, build_.stem};
-    compile_device_code(code, options_, tools_);
-    if (options_.route != Route::Plugin) device.kernels = read_by_other_route();
-    StubRequest stub = bind_for_stub(host, device, device.bindings);
-    add_host_layouts(stub, device.kernels);
-    assemble_metadata(device);
-    link_image(code, {path("metadata.o")}, options_, tools_);
-    if (is_device_only) return finish(path("elf"));
-    compile_stub(std::move(stub), device);
-    tools_.link({"-r", path("host.o"), path("stub.o"), "-o", path("both.o")});
-    finish(path("both.o"));
+    unit.bitcode = path("device.bc");
+    unit.device = read_survey(path("device.json"));
+    if (options_.route != Route::Plugin) unit.device.kernels = read_by_other_route();
+    if (options_.is_relocatable) {
+      write_carrier(unit, path("carrier.o"), tools_);
+      return finish_with(path("carrier.o"));
+    }
+    DeviceLink link({std::move(unit)}, build_.stem, options_, tools_);
+    if (options_.goal == Goal::DeviceOnly) return finish(link.image());
+    finish_with(link.compile_stub());
   }
 
  private:
@@ -82,7 +75,10 @@ class SourceBuilder {
   }
 
   Words hip_flags(const std::string& side) const {
-    return Words{"-x",
+    // Clang's driver would take -fgpu-rdc as an order to bundle code for AMD's GPUs.
+    const Words linkage = options_.is_relocatable ? Words{"-Xclang", "-fgpu-rdc"} : Words{};
+    return linkage +
+           Words{"-x",
                  "hip",
                  "--cuda-host-only",
                  "-nogpuinc",
@@ -110,10 +106,16 @@ class SourceBuilder {
                         "-Xclang",       "-aux-triple",
                         "-Xclang",       fmt::format("riscv{}-unknown-elf", options_.width),
                         "-D_GNU_SOURCE", std::is_signed_v<char> ? "-fsigned-char" : "-funsigned-char"};
+    // With -fcheck-new, no constructor runs on the null that `new` gives when the heap is full.
+    const Words language = {"-fno-math-errno", "-fcheck-new"};
     tools_.compile(tools_.device_target() + hip_flags("device") +
                    plugin_argument("host=" + path("host.json")) + plugin_argument("entries") + mode +
-                   Words{"-fno-math-errno"} + options_.common_flags + tools_.device_includes() +
-                   device_code_flags() + source_to("device", "bc"));
+                   language + options_.common_flags + tools_.device_includes() + device_code_flags() +
+                   source_to("device", "bc"));
+    if (!options_.is_relocatable) return;
+    // With no symbols named, the pass only undoes Clang's own renaming.
+    tools_.run_llvm("opt", {"-load-pass-plugin=" + tools_.resource("pass.so"), "-passes=kernspect-rename",
+                            path("device.bc"), "-o", path("device.bc")});
   }
 
   std::vector<Kernel> read_by_other_route() const {
@@ -122,37 +124,20 @@ class SourceBuilder {
                               "-kernspect-out=" + path("pass.json"), "-disable-output", path("device.bc")});
       return read_survey(path("pass.json")).kernels;
     }
-    const std::string object = path("device.o");
+    const std::string object = path("dwarf.o");
+    tools_.compile(tools_.device_target() + Words{"-mno-relax", "-c", path("device.bc"), "-o", object});
     const Blob content = read_file(object);
     const ElfFile elf(ByteReader(content.bytes(), object));
     if (!marks_its_kernels(elf)) return {};
     Diagnostics problems;
     std::vector<Kernel> kernels = read_riscv_kernels(elf, [](const std::string&) { return true; }, problems);
-    report(problems);
+    report_problems(problems);
     return kernels;
   }
 
-  void assemble_metadata(const Survey& device) const {
-    std::string source = fmt::format(".section {},\"\",@progbits", kMetadataSection);
-    for (const char c : write_described_kernels(device.kernels))
-      source += fmt::format("\n.byte {}", static_cast<uint8_t>(c));
-    write_file(path("metadata.s"), {as_bytes(source + "\n")});
-    tools_.compile(tools_.device_target() + Words{"-c", path("metadata.s"), "-o", path("metadata.o")});
-  }
-
-  void compile_stub(StubRequest stub, const Survey& device) const {
-    Words variables;
-    for (const StubVariable& variable : stub.variables) variables.push_back(variable.name);
-    const std::string linked = path("elf");
-    const Blob content = read_file(linked);
-    stub.unit = unit_name();
-    stub.image_path = std::filesystem::absolute(path("vxbin"));
-    write_file(stub.image_path, {as_bytes(write_described_vxbin(ElfFile(ByteReader(content.bytes(), linked)),
-                                                                device.kernels, variables))});
-    Diagnostics warnings;
-    write_file(path("stub.cpp"), {as_bytes(write_stub(stub, warnings))});
-    report(warnings);
-    tools_.compile({"-fPIC", "-c", path("stub.cpp"), "-o", path("stub.o")});
+  void finish_with(const std::string& object) const {
+    tools_.link({"-r", path("host.o"), object, "-o", path("both.o")});
+    finish(path("both.o"));
   }
 
   // Each side may include files that the other does not, and Make and Ninja both take two rules for a target.
@@ -173,7 +158,11 @@ class SourceBuilder {
 
 void build_source(const SourceBuild& build, const Options& options, Toolchain& tools) {
   SourceBuilder builder(build, options, tools);
-  build.source.kind == InputKind::C ? builder.build_c() : builder.build_hip();
+  if (build.source.kind == InputKind::C) {
+    builder.build_c();
+  } else {
+    builder.build_hip();
+  }
 }
 
 }  // namespace kernspect::hip

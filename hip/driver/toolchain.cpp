@@ -19,9 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// HIP's device mode with a RISC-V target is not a configuration that Clang promises, so the version is fixed.
-constexpr const char* kClang = "clang++-19";
-
 volatile std::sig_atomic_t is_interrupted = 0;
 
 // So that a printed command can be pasted into a shell.
@@ -50,6 +47,13 @@ std::string find_library(const std::string& pattern, const char* package) {
 Words operator+(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+std::string quote_for_assembler(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text)
+    quoted += c == '"' || c == '\\' || c == '\n' ? fmt::format("\\{:03o}", int{c}) : std::string(1, c);
+  return quoted + '"';
 }
 
 void outlive_interruptions() {
@@ -84,7 +88,7 @@ std::string Toolchain::resource(const std::string& name) const {
 }
 
 void Toolchain::run(const std::string& program, const char* package, const Words& arguments,
-                    const std::string& log) const {
+                    const std::string& log, int logged) const {
   Words words = Words{program} + arguments;
   std::vector<char*> pointers;
   std::string shown;
@@ -98,13 +102,13 @@ void Toolchain::run(const std::string& program, const char* package, const Words
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   if (!log.empty())
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&actions, logged, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
   pid_t child = 0;
   const int error = ::posix_spawnp(&child, program.c_str(), &actions, nullptr, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0)
-    throw Error(ErrorCode::FileNotFound, {}, "cannot run {}: {}; install the package {}", program,
-                std::strerror(error), package);
+    throw Error(ErrorCode::FileNotFound, {}, "cannot run {}: {}{}", program, std::strerror(error),
+                package != nullptr ? fmt::format("; install the package {}", package) : "");
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
@@ -119,7 +123,30 @@ void Toolchain::compile(const Words& arguments) const {
 }
 
 void Toolchain::link(const Words& arguments) const {
-  run("ld.lld-19", "lld-19", arguments);
+  const std::string log = temporaries_.path_of("linker.txt");
+  const auto show_log = [&log] {
+    std::string text(read_file(log).text());
+    fmt::print(stderr, "{}", text);
+    return text;
+  };
+  try {
+    run("ld.lld-19", "lld-19", arguments, log);
+  } catch (const ToolFailed&) {
+    if (show_log().find("error: undefined ") != std::string::npos) throw UndefinedSymbol();
+    throw;
+  }
+  show_log();
+}
+
+void Toolchain::run_command(const Words& command) const {
+  run(command.front(), command.front() == kClang ? "clang-19" : nullptr,
+      {command.begin() + 1, command.end()});
+}
+
+std::string Toolchain::ask_llvm(const std::string& tool, const Words& arguments) const {
+  const std::string answer = temporaries_.path_of("answer.txt");
+  run(tool + "-19", "llvm-19", arguments, answer, STDOUT_FILENO);
+  return std::string(read_file(answer).text());
 }
 
 void Toolchain::run_llvm(const std::string& tool, const Words& arguments) const {

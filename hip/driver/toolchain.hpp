@@ -8,6 +8,12 @@ namespace kernspect::hip {
 // A program failed, and has said why.
 struct ToolFailed {};
 
+// The linker failed, and has named a symbol that nothing defines.
+struct UndefinedSymbol : ToolFailed {};
+
+// HIP's device mode with a RISC-V target is not a configuration that Clang promises, so the version is fixed.
+inline constexpr const char* kClang = "clang++-19";
+
 // A folder for intermediate files, removed on destruction and on Ctrl-C.
 class TemporaryFolder {
  public:
@@ -29,6 +35,9 @@ class Toolchain {
   // Throws if one of our own files is missing.
   Toolchain(const Options& options, const TemporaryFolder& temporaries);
 
+  // The same tools for other options. Requires: those outlive it.
+  Toolchain(const Toolchain& tools, const Options& options) : Toolchain(options, tools.temporaries_) {}
+
   // Within lib/kernspect/hip.
   std::string resource(const std::string& name = "") const;
 
@@ -37,6 +46,12 @@ class Toolchain {
 
   // Runs one of LLVM's own tools, such as `opt`.
   void run_llvm(const std::string& tool, const Words& arguments) const;
+
+  // The same, for a tool whose output is the answer.
+  std::string ask_llvm(const std::string& tool, const Words& arguments) const;
+
+  // Runs a program, which is the first word.
+  void run_command(const Words& command) const;
 
   // What makes Clang generate code for the device. `extensions` go on the end of the ISA's name.
   Words device_target(const std::string& extensions = "") const;
@@ -48,8 +63,10 @@ class Toolchain {
   Words device_libraries() const;
 
  private:
+  // `package` has the program, or is null if that is not known. With a `log`, the descriptor `logged` goes
+  // there.
   void run(const std::string& program, const char* package, const Words& arguments,
-           const std::string& log = "") const;
+           const std::string& log = "", int logged = 2) const;
 
   const Options& options_;
   const TemporaryFolder& temporaries_;
@@ -58,5 +75,8 @@ class Toolchain {
 };
 
 Words operator+(Words first, const Words& second);
+
+// A string as the assembler reads it, for a path or a symbol with any characters.
+std::string quote_for_assembler(std::string_view text);
 
 }  // namespace kernspect::hip

@@ -12,6 +12,7 @@
 #include <llvm/Support/Path.h>
 
 #include "hip/pass/ir_types.hpp"
+#include "hip/pass/rename.hpp"
 #include "hip/survey/survey.hpp"
 #include "model/source_kernel.hpp"
 
@@ -23,6 +24,8 @@ using namespace llvm;
 cl::opt<std::string> sidecar_path("kernspect-out", cl::desc("The sidecar to write"));
 cl::opt<std::string> stub_path("kernspect-stub", cl::desc("The registration stub to write"));
 cl::opt<std::string> image_path("kernspect-image", cl::desc("The vxbin that the stub embeds"));
+cl::list<std::string> private_symbols("kernspect-private", cl::desc("A symbol for kernspect-rename"));
+cl::opt<std::string> private_suffix("kernspect-suffix", cl::desc("What kernspect-rename adds to each"));
 
 // Clang gives the attribute to kernels alone, unless -fno-offload-uniform-block takes it away.
 bool is_kernel(const Function& function) {
@@ -114,13 +117,22 @@ struct DescribeKernels : PassInfoMixin<DescribeKernels> {
   static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming): LLVM's name
 };
 
+struct RenamePrivateSymbols : PassInfoMixin<RenamePrivateSymbols> {
+  PreservedAnalyses run(Module& module, ModuleAnalysisManager&) {
+    remove_file_hashes(module);
+    rename_private_symbols(module, private_symbols, private_suffix);
+    return PreservedAnalyses::none();
+  }
+};
+
 void register_pass(PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(DescribeKernels()); });
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager& passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (name == "kernspect") passes.addPass(DescribeKernels());
-        return name == "kernspect";
+        if (name == "kernspect-rename") passes.addPass(RenamePrivateSymbols());
+        return name == "kernspect" || name == "kernspect-rename";
       });
 }
 

@@ -84,6 +84,7 @@ ValueDecl* definition_of(ValueDecl* declaration) {
 // Clang itself marks constants as `__constant__`, and registers none of those.
 bool is_on_device(const ValueDecl* definition) {
   if (isa<FunctionDecl>(definition)) return definition->hasAttr<CUDAGlobalAttr>();
+  if (definition->hasAttr<HIPManagedAttr>()) return true;
   const auto is_written = [](const Attr* attribute) {
     return attribute != nullptr && !attribute->isImplicit();
   };

@@ -125,6 +125,7 @@ class Surveyor {
     Definition& definition = found_.definitions[position];
     definition.symbol = symbol_of(declaration);
     definition.place = reporter_.place_of(declaration->getLocation());
+    if (!declaration->isExternallyVisible()) survey_.private_symbols.push_back(definition.symbol);
     llvm::raw_string_ostream out(definition.spelling);
     declaration->getNameForDiagnostic(out, context_.getPrintingPolicy(), true);
     const std::string type =
@@ -178,7 +179,24 @@ class Surveyor {
     StubRequest bound = bind_for_stub(host, survey_, survey_.bindings);
     for (const StubKernel& each : bound.kernels)
       append(problems_, check_crossing(each.kernel, parameter_places_[each.kernel.name]));
+    check_managed_variables(bound);
     return bound;
+  }
+
+  // The host uses a managed variable with no call that could fail, so it must be refused now or never.
+  void check_managed_variables(const StubRequest& bound) {
+    for (const auto& [variable, position] : found_.variables) {
+      if (!variable->hasAttr<HIPManagedAttr>()) continue;
+      const Definition& definition = found_.definitions[position];
+      const auto paired = std::ranges::find(bound.variables, definition.symbol, &StubVariable::name);
+      if (paired == bound.variables.end()) continue;
+      const VariablePlan plan = paired->plan();
+      if (plan.can_cross()) continue;
+      problems_.push_back({.code = ErrorCode::ValidationFailed,
+                           .place = definition.place,
+                           .message = fmt::format("'{}' cannot be __managed__: {}", definition.spelling,
+                                                  plan.moves.front().name)});
+    }
   }
 
   void keep_only_results(const StubRequest& bound) {

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "hip/runtime/fault.hpp"
+#include "hip/runtime/mirrors.hpp"
 #include "hip/runtime/output.hpp"
 #include "hip/runtime/placement.hpp"
 #include "hip/runtime/streams.hpp"
@@ -36,35 +37,6 @@ class Scratch {
  private:
   VortexDevice& device_;
   uint64_t address_;
-};
-
-// Copies the memory that the host shares to the device, and later brings back what the kernel changed.
-// Bytes that it left alone stay as they are, since another thread of the host may be filling them.
-class SharedMemory {
- public:
-  explicit SharedMemory(VortexDevice& device) : device_(device) {
-    for (const auto& [address, region] : device.regions()) {
-      if (region.kind != RegionKind::Shared) continue;
-      const auto* bytes = static_cast<const uint8_t*>(to_pointer(address));
-      device.write(address, sent_[address] = {bytes, bytes + region.size});
-    }
-  }
-
-  void bring_back() {
-    for (const auto& [address, before] : sent_) {
-      std::vector<uint8_t> after(before.size());
-      device_.read(address, after);
-      if (after == before) continue;
-      auto* bytes = static_cast<uint8_t*>(to_pointer(address));
-      for (size_t i = 0; i < after.size(); ++i) {
-        if (after[i] != before[i]) bytes[i] = after[i];
-      }
-    }
-  }
-
- private:
-  VortexDevice& device_;
-  std::map<uint64_t, std::vector<uint8_t>> sent_;
 };
 
 template <class T>

@@ -1,9 +1,8 @@
 #include "hip/runtime/marshal.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "hip/device/protocol.hpp"
+#include "hip/runtime/mirrors.hpp"
+#include "hip/runtime/readable.hpp"
 #include "hip/runtime/status.hpp"
 #include "runtime/check_argument.hpp"
 
@@ -12,18 +11,17 @@ namespace {
 
 // Below 4 GiB an address may be both the host's and a little outside a buffer of the device's.
 bool is_host_memory(uint64_t address, const VortexDevice& device) {
-  if (address <= UINT32_MAX || device.find_region(address) != nullptr) return false;
-  const auto page = static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
-  unsigned char is_resident = 0;
-  return ::mincore(to_pointer(address / page * page), 1, &is_resident) == 0;
+  return address > UINT32_MAX && device.find_region(address) == nullptr &&
+         is_readable(to_pointer(address), 1);
 }
 
 std::vector<uint8_t> convert(const Kernel& kernel, const Parameter& parameter, const std::vector<Move>& plan,
-                             const uint8_t* value, std::vector<NamedPointer>& pointers) {
+                             const uint8_t* value, std::vector<NamedPointer>& pointers,
+                             VortexDevice& device) {
   std::vector<uint8_t> converted(parameter.size);
   for (const Move& move : plan) {
     try {
-      apply_move(move, Toward::Device, value, converted.data());
+      convert_field(move, Toward::Device, value, converted.data(), device);
     } catch (const Error& error) {
       refuse(kernel, fmt::format("in {}, {}", label_of(parameter), error.diagnostic().message));
     }
@@ -51,7 +49,7 @@ DeviceLimits vortex_limits() {
 }
 
 MarshaledLaunch marshal(const DeviceFunction& function, void* const* values, const LaunchRequest& request,
-                        const VortexDevice& device) {
+                        VortexDevice& device) {
   const Kernel& kernel = *function.kernel;
   MarshaledLaunch launch;
   std::vector<std::vector<uint8_t>> converted;
@@ -60,7 +58,8 @@ MarshaledLaunch marshal(const DeviceFunction& function, void* const* values, con
     if (values == nullptr || values[parameter.index] == nullptr)
       refuse(kernel, fmt::format("{} is missing", label_of(parameter)));
     const auto* value = static_cast<const uint8_t*>(values[parameter.index]);
-    converted.push_back(convert(kernel, parameter, function.plans[parameter.index], value, launch.pointers));
+    converted.push_back(
+        convert(kernel, parameter, function.plans[parameter.index], value, launch.pointers, device));
     arguments.push_back(parameter.is_pointer.is(true)
                             ? pointer_argument(kernel, parameter, launch.pointers.back().address, device)
                             : Argument{.kind = ArgumentKind::Raw, .bytes = converted.back()});

@@ -22,6 +22,6 @@ struct MarshaledLaunch {
 
 // `values` has a pointer to each argument. Throws if one does not suit the device, or the shape does not.
 MarshaledLaunch marshal(const DeviceFunction& function, void* const* values, const LaunchRequest& request,
-                        const VortexDevice& device);
+                        VortexDevice& device);
 
 }  // namespace kernspect::hip

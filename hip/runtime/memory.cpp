@@ -1,152 +1,107 @@
-// Allocation, copies and variables.
+// The entry points that allocate memory, free it, and say what a pointer points to.
 #include "base/text.hpp"
+#include "hip/runtime/copies.hpp"
+#include "hip/runtime/mirrors.hpp"
+#include "hip/runtime/readable.hpp"
 #include "hip/runtime/status.hpp"
 #include "hip/runtime/streams.hpp"
-#include "hip/runtime/vortex_device.hpp"
 #include "model/layout.hpp"
 
 namespace kernspect::hip {
 namespace {
 
-void allocate(void** pointer, size_t size, RegionKind kind) {
+constexpr size_t kPitchAlignment = 256;
+
+void allocate(void** pointer, size_t size, RegionKind kind, RegionFlags flags = {}) {
   required(pointer) = nullptr;
-  if (size != 0) *pointer = to_pointer(VortexDevice::current().allocate(size, kind));
+  if (size != 0) *pointer = to_pointer(VortexDevice::current().allocate(size, kind, flags));
+}
+
+void allocate_pinned(void** pointer, size_t size, unsigned flags) {
+  allocate(pointer, size, RegionKind::Shared, {.given = flags});
+}
+
+hipPitchedPtr allocate_rows(hipExtent extent) {
+  hipPitchedPtr memory{nullptr, align_up(extent.width, kPitchAlignment), extent.width, extent.height};
+  size_t size = 0;
+  if (extent.width > UINT32_MAX || __builtin_mul_overflow(memory.pitch, extent.height, &size) ||
+      __builtin_mul_overflow(size, extent.depth, &size))
+    fail(hipErrorOutOfMemory, "the device has no room for that");
+  allocate(&memory.ptr, size, RegionKind::Allocated);
+  return memory;
 }
 
 void release(void* pointer, bool must_be_shared) {
   VortexDevice& device = VortexDevice::current();
   if (pointer == nullptr) return;
   const Region* region = device.find_region(to_address(pointer));
-  if (region == nullptr || region->address != to_address(pointer) || region->kind == RegionKind::Image)
+  if (region != nullptr && region->kind == RegionKind::Heap)
+    fail(hipErrorInvalidValue, "{} is from a kernel's malloc, so only a kernel can free it", pointer);
+  const bool is_allocated =
+      region != nullptr && (region->kind == RegionKind::Allocated || region->kind == RegionKind::Shared);
+  if (!is_allocated || region->address != to_address(pointer))
     fail(hipErrorInvalidValue, "{} was not allocated, or was already freed", pointer);
   if (must_be_shared && region->kind != RegionKind::Shared)
     fail(hipErrorInvalidValue, "{} is device memory, for hipFree", pointer);
   device.release(region->address);
 }
 
-// Only the symbol functions convert a variable between its two layouts.
-void refuse_converted_variables(uint64_t address, uint64_t size, VortexDevice& device) {
-  for (const auto& variable : registered_variables()) {
-    if (variable->is_plain() || !device.has_loaded(*variable->image)) continue;
-    const uint64_t start = device.address_of(*variable->image, variable->name);
-    if (address >= start + variable->count * variable->device_stride || address + size <= start) continue;
-    fail(hipErrorInvalidValue,
-         "'{}' has another layout on the device, so copy it with hipMemcpyToSymbol or hipMemcpyFromSymbol",
-         variable->name);
-  }
-}
-
-// As in AMD's runtime, the pointer decides. The caller's word only shows that a pointer is bad.
-bool is_on_device(const void* pointer, uint64_t size, bool is_said_to_be, std::string_view role) {
-  VortexDevice& device = VortexDevice::current();
-  const uint64_t address = to_address(pointer);
-  const Region* region = device.find_region(address);
-  if (pointer == nullptr) fail(hipErrorInvalidValue, "the {} is null", role);
-  if (region == nullptr && is_said_to_be)
-    fail(hipErrorInvalidValue, "the {}, {}, is not device memory, or was freed", role, pointer);
-  if (region == nullptr) return false;
-  if (size > region->size - (address - region->address)) {
-    fail(hipErrorInvalidValue, "{} at offset {} go past the end of the {}, which has {}",
-         count_of(size, "byte"), address - region->address, role, region->size);
-  }
-  if (region->kind == RegionKind::Image) refuse_converted_variables(address, size, device);
-  return region->kind != RegionKind::Shared;
-}
-
-void check_kind(hipMemcpyKind kind) {
-  if (kind < hipMemcpyHostToHost || kind > hipMemcpyDefault)
-    fail(hipErrorInvalidMemcpyDirection, "{} is no hipMemcpyKind", int{kind});
-}
-
-void copy(void* to, const void* from, size_t size, hipMemcpyKind kind) {
-  VortexDevice& device = VortexDevice::current();
-  check_kind(kind);
-  if (size == 0) return;
-  const bool is_within = kind == hipMemcpyDeviceToDevice;
-  const bool to_device = is_on_device(to, size, is_within || kind == hipMemcpyHostToDevice, "destination");
-  const bool from_device = is_on_device(from, size, is_within || kind == hipMemcpyDeviceToHost, "source");
-  if (to_device && from_device) {
-    std::vector<uint8_t> bytes(size);
-    device.read(to_address(from), bytes);
-    device.write(to_address(to), bytes);
-  } else if (to_device) {
-    device.write(to_address(to), {static_cast<const uint8_t*>(from), size});
-  } else if (from_device) {
-    device.read(to_address(from), {static_cast<uint8_t*>(to), size});
-  } else {
-    std::memmove(to, from, size);
-  }
-}
-
-// Whole elements of a variable, in the host's layout, around the bytes that a copy is for.
-class VariableWindow {
- public:
-  VariableWindow(const DeviceVariable& variable, uint64_t offset, uint64_t size)
-      : variable_(variable),
-        first_(offset / variable.host_stride),
-        count_((offset + size - 1) / variable.host_stride + 1 - first_),
-        start_(offset % variable.host_stride),
-        address_(VortexDevice::current().address_of(*variable.image, variable.name) +
-                 first_ * variable.device_stride),
-        on_host_(count_ * variable.host_stride),
-        on_device_(count_ * variable.device_stride) {
-    VortexDevice::current().read(address_, on_device_);
-    convert(Toward::Host);
-  }
-
-  uint8_t* bytes() { return &on_host_[start_]; }
-
-  void write_back() {
-    convert(Toward::Device);
-    VortexDevice::current().write(address_, on_device_);
-  }
-
- private:
-  void convert(Toward toward) {
-    for (const Move& move : variable_.plan) {
-      if (move.kind == MoveKind::Unknown) fail(hipErrorInvalidSymbol, "{}", move.name);
-      for (uint64_t i = 0; i < count_; ++i) {
-        uint8_t* host = &on_host_[i * variable_.host_stride];
-        uint8_t* device = &on_device_[i * variable_.device_stride];
-        toward == Toward::Device ? apply_move(move, toward, host, device)
-                                 : apply_move(move, toward, device, host);
-      }
-    }
-  }
-
-  const DeviceVariable& variable_;
-  uint64_t first_, count_, start_, address_;
-  std::vector<uint8_t> on_host_, on_device_;
+// The allocation, variable or registered memory that a pointer leads into.
+struct Extent {
+  hipMemoryType type = hipMemoryTypeUnregistered;
+  uint64_t address = 0;
+  uint64_t size = 0;
+  unsigned flags = 0;
 };
 
-// `other` is the copy's other end.
-void copy_symbol(const void* symbol, Toward toward, void* other, size_t size, size_t offset,
-                 hipMemcpyKind kind) {
-  const DeviceVariable& variable = find_variable(symbol);
-  const bool is_write = toward == Toward::Device;
-  check_kind(kind);
-  if (kind == hipMemcpyHostToHost || kind == (is_write ? hipMemcpyDeviceToHost : hipMemcpyHostToDevice))
-    fail(hipErrorInvalidMemcpyDirection, "the direction says that '{}' is on the host", variable.name);
-  if (offset > variable.host_size() || size > variable.host_size() - offset) {
-    fail(hipErrorInvalidValue, "{} at offset {} go past the end of '{}', which has {}",
-         count_of(size, "byte"), offset, variable.name, variable.host_size());
+Extent find_extent(const void* pointer) {
+  const Region* region = VortexDevice::current().find_region(to_address(pointer));
+  const bool is_registered = region != nullptr && region->kind == RegionKind::Registered;
+  const uint64_t address = is_registered ? to_host_address(to_address(pointer)) : to_address(pointer);
+  const Mirror* mirror = find_mirror(address);
+  if (mirror != nullptr && address < mirror->address + mirror->size) {
+    const hipMemoryType type = mirror->variable == nullptr      ? hipMemoryTypeHost
+                               : mirror->variable->is_managed() ? hipMemoryTypeManaged
+                                                                : hipMemoryTypeDevice;
+    return {type, is_registered ? mirror->device_address : mirror->address, mirror->size, mirror->flags};
   }
-  if (size == 0) return;
-  if (variable.is_plain()) {
-    void* place = to_pointer(VortexDevice::current().address_of(*variable.image, variable.name) + offset);
-    return is_write ? copy(place, other, size, kind) : copy(other, place, size, kind);
-  }
-  if (is_on_device(other, size, kind == hipMemcpyDeviceToDevice, is_write ? "source" : "destination"))
-    fail(hipErrorInvalidValue, "'{}' has another layout on the device, so copy it through the host",
-         variable.name);
-  VariableWindow window(variable, offset, size);
-  std::memcpy(is_write ? window.bytes() : other, is_write ? other : window.bytes(), size);
-  if (is_write) window.write_back();
+  if (region == nullptr || address == region->address + region->size) return {};
+  const hipMemoryType type = region->kind != RegionKind::Shared ? hipMemoryTypeDevice
+                             : region->flags.is_managed         ? hipMemoryTypeManaged
+                                                                : hipMemoryTypeHost;
+  return {type, region->address, region->size, region->flags.given};
 }
 
-// An asynchronous call is the plain one, once its stream has been checked.
-hipError_t stream_error(const char* function, hipStream_t stream) {
-  return guarded(function, [stream] { check_stream(stream); });
+Extent find_host_extent(const void* pointer) {
+  const Extent extent = find_extent(pointer);
+  if (extent.type != hipMemoryTypeHost && extent.type != hipMemoryTypeManaged)
+    fail(hipErrorInvalidValue, "{} is not from hipHostMalloc or hipHostRegister", pointer);
+  return extent;
+}
+
+// Only registered memory has another address on the device.
+void* device_pointer_of(const void* pointer, const Extent& extent) {
+  const uint64_t address = to_address(pointer);
+  return to_pointer(extent.type == hipMemoryTypeHost ? to_device_address(address, VortexDevice::current())
+                                                     : address);
+}
+
+hipPointerAttribute_t attributes_of(const void* pointer) {
+  const Extent extent = find_extent(pointer);
+  hipPointerAttribute_t attributes{};
+  attributes.type = extent.type;
+  attributes.device = extent.type == hipMemoryTypeUnregistered ? hipInvalidDeviceId : 0;
+  attributes.isManaged = extent.type == hipMemoryTypeManaged ? 1 : 0;
+  attributes.allocationFlags = extent.flags;
+  if (extent.type != hipMemoryTypeUnregistered) attributes.devicePointer = device_pointer_of(pointer, extent);
+  if (extent.type != hipMemoryTypeDevice)
+    attributes.hostPointer = to_pointer(to_host_address(to_address(pointer)));
+  return attributes;
+}
+
+void check_hint(const void* pointer, size_t size, int device) {
+  if (device != hipCpuDeviceId) check_device_number(device);
+  locate(pointer, size, true, "range");
 }
 
 }  // namespace
@@ -159,37 +114,80 @@ hipError_t hipMalloc(void** pointer, size_t size) {
   return guarded(__func__, [&] { allocate(pointer, size, RegionKind::Allocated); });
 }
 
+hipError_t hipMallocAsync(void** pointer, size_t size, hipStream_t stream) {
+  return in_stream(__func__, stream, [&] { allocate(pointer, size, RegionKind::Allocated); });
+}
+
 hipError_t hipMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
   return guarded(__func__, [&] {
-    if (width > UINT32_MAX || height > UINT32_MAX)
-      fail(hipErrorOutOfMemory, "the device has no room for that");
-    required(pitch) = align_up(width, 256);
-    allocate(pointer, *pitch * height, RegionKind::Allocated);
+    required(pointer) = nullptr;
+    required(pitch) = 0;
+    const hipPitchedPtr memory = allocate_rows({width, height, 1});
+    *pointer = memory.ptr;
+    *pitch = memory.pitch;
   });
 }
 
-hipError_t hipMallocManaged(void** pointer, size_t size, unsigned) {
-  return guarded(__func__, [&] { allocate(pointer, size, RegionKind::Shared); });
+hipError_t hipMalloc3D(hipPitchedPtr* pointer, hipExtent extent) {
+  return guarded(__func__, [&] {
+    required(pointer) = {};
+    *pointer = allocate_rows(extent);
+  });
 }
 
-hipError_t hipHostMalloc(void** pointer, size_t size, unsigned) {
-  return guarded(__func__, [&] { allocate(pointer, size, RegionKind::Shared); });
+hipError_t hipMallocManaged(void** pointer, size_t size, unsigned flags) {
+  return guarded(__func__,
+                 [&] { allocate(pointer, size, RegionKind::Shared, {.is_managed = true, .given = flags}); });
+}
+
+hipError_t hipHostMalloc(void** pointer, size_t size, unsigned flags) {
+  return guarded(__func__, [&] { allocate_pinned(pointer, size, flags); });
+}
+
+hipError_t hipHostAlloc(void** pointer, size_t size, unsigned flags) {
+  return guarded(__func__, [&] { allocate_pinned(pointer, size, flags); });
+}
+
+hipError_t hipMallocHost(void** pointer, size_t size) {
+  return guarded(__func__, [&] { allocate_pinned(pointer, size, hipHostMallocDefault); });
+}
+
+hipError_t hipHostRegister(void* pointer, size_t size, unsigned flags) {
+  return guarded(__func__, [&] {
+    if (size == 0 || !is_readable(pointer, size))
+      fail(hipErrorInvalidValue, "the host has no memory of {} at {}", count_of(size, "byte"), pointer);
+    if (find_extent(pointer).type != hipMemoryTypeUnregistered)
+      fail(hipErrorHostMemoryAlreadyRegistered, "kernels can already use the memory at {}", pointer);
+    register_memory(to_address(pointer), size, flags);
+  });
+}
+
+hipError_t hipHostUnregister(void* pointer) {
+  return guarded(__func__, [&] { unregister_memory(to_address(pointer)); });
+}
+
+hipError_t hipHostGetFlags(unsigned* flags, void* pointer) {
+  return guarded(__func__, [&] { required(flags) = find_host_extent(pointer).flags; });
 }
 
 hipError_t hipHostGetDevicePointer(void** device_pointer, void* pointer, unsigned) {
-  return guarded(__func__, [&] {
-    const Region* region = VortexDevice::current().find_region(to_address(pointer));
-    if (region == nullptr || region->kind != RegionKind::Shared)
-      fail(hipErrorInvalidValue, "{} is not from hipHostMalloc", pointer);
-    required(device_pointer) = pointer;
-  });
+  return guarded(__func__,
+                 [&] { required(device_pointer) = device_pointer_of(pointer, find_host_extent(pointer)); });
 }
 
 hipError_t hipFree(void* pointer) {
   return guarded(__func__, [&] { release(pointer, false); });
 }
 
+hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
+  return in_stream(__func__, stream, [&] { release(pointer, false); });
+}
+
 hipError_t hipHostFree(void* pointer) {
+  return guarded(__func__, [&] { release(pointer, true); });
+}
+
+hipError_t hipFreeHost(void* pointer) {
   return guarded(__func__, [&] { release(pointer, true); });
 }
 
@@ -200,68 +198,35 @@ hipError_t hipMemGetInfo(size_t* available, size_t* total) {
   });
 }
 
-hipError_t hipMemcpy(void* to, const void* from, size_t size, hipMemcpyKind kind) {
-  return guarded(__func__, [&] { copy(to, from, size, kind); });
-}
-
-hipError_t hipMemcpyAsync(void* to, const void* from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
-  const hipError_t error = stream_error(__func__, stream);
-  return error != hipSuccess ? error : hipMemcpy(to, from, size, kind);
-}
-
-hipError_t hipMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
-                       size_t height, hipMemcpyKind kind) {
+hipError_t hipMemGetAddressRange(hipDeviceptr_t* start, size_t* size, hipDeviceptr_t pointer) {
   return guarded(__func__, [&] {
-    if (width > std::min(to_pitch, from_pitch))
-      fail(hipErrorInvalidPitchValue, "a row is wider than its pitch");
-    for (size_t row = 0; row < height; ++row)
-      copy(static_cast<char*>(to) + row * to_pitch, static_cast<const char*>(from) + row * from_pitch, width,
-           kind);
+    const Extent extent = find_extent(pointer);
+    if (extent.type == hipMemoryTypeUnregistered)
+      fail(hipErrorNotFound, "{} is not device memory, or was freed", pointer);
+    if (start != nullptr) *start = to_pointer(extent.address);
+    if (size != nullptr) *size = extent.size;
   });
 }
 
-hipError_t hipMemset(void* to, int byte, size_t size) {
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer) {
+  return guarded(__func__, [&] { required(attributes) = attributes_of(pointer); });
+}
+
+hipError_t hipMemPrefetchAsync(const void* pointer, size_t size, int device, hipStream_t stream) {
+  return in_stream(__func__, stream, [&] { check_hint(pointer, size, device); });
+}
+
+hipError_t hipMemAdvise(const void* pointer, size_t size, hipMemoryAdvise advice, int device) {
   return guarded(__func__, [&] {
-    if (size == 0) return;
-    if (!is_on_device(to, size, true, "destination")) return void(std::memset(to, byte, size));
-    VortexDevice::current().fill(to_address(to), static_cast<uint8_t>(byte), size);
+    const bool is_for_a_device =
+        advice >= hipMemAdviseSetPreferredLocation && advice <= hipMemAdviseUnsetAccessedBy;
+    if (!is_for_a_device && advice != hipMemAdviseSetReadMostly && advice != hipMemAdviseUnsetReadMostly &&
+        advice != hipMemAdviseSetCoarseGrain && advice != hipMemAdviseUnsetCoarseGrain)
+      fail(hipErrorInvalidValue, "{} is no hipMemoryAdvise", int{advice});
+    check_hint(pointer, size, is_for_a_device ? device : 0);
   });
 }
 
-hipError_t hipMemsetAsync(void* to, int byte, size_t size, hipStream_t stream) {
-  const hipError_t error = stream_error(__func__, stream);
-  return error != hipSuccess ? error : hipMemset(to, byte, size);
-}
-
-hipError_t hipGetSymbolAddress(void** pointer, const void* symbol) {
-  return guarded(__func__, [&] {
-    const DeviceVariable& variable = find_variable(symbol);
-    required(pointer) = to_pointer(VortexDevice::current().address_of(*variable.image, variable.name));
-  });
-}
-
-hipError_t hipGetSymbolSize(size_t* size, const void* symbol) {
-  return guarded(__func__, [&] { required(size) = find_variable(symbol).host_size(); });
-}
-
-hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
-                             hipMemcpyKind kind) {
-  return guarded(__func__,
-                 [&] { copy_symbol(symbol, Toward::Device, const_cast<void*>(from), size, offset, kind); });
-}
-
-hipError_t hipMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset, hipMemcpyKind kind) {
-  return guarded(__func__, [&] { copy_symbol(symbol, Toward::Host, to, size, offset, kind); });
-}
-
-hipError_t hipMemcpyToSymbolAsync(const void* symbol, const void* from, size_t size, size_t offset,
-                                  hipMemcpyKind kind, hipStream_t stream) {
-  const hipError_t error = stream_error(__func__, stream);
-  return error != hipSuccess ? error : hipMemcpyToSymbol(symbol, from, size, offset, kind);
-}
-
-hipError_t hipMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size, size_t offset,
-                                    hipMemcpyKind kind, hipStream_t stream) {
-  const hipError_t error = stream_error(__func__, stream);
-  return error != hipSuccess ? error : hipMemcpyFromSymbol(to, symbol, size, offset, kind);
+hipError_t hipStreamAttachMemAsync(hipStream_t stream, void* pointer, size_t size, unsigned) {
+  return in_stream(__func__, stream, [&] { check_hint(pointer, size, 0); });
 }

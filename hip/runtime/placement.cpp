@@ -15,7 +15,6 @@ constexpr uint64_t kWorkerSkew = kCacheWay / 4 + kAreaAlignment;
 
 // A launch takes more workers, or more resident blocks, only up to this part of the free memory.
 constexpr uint64_t kShareOfMemory = 8;
-constexpr uint64_t kMostResidentThreads = 32768;
 
 std::optional<BuildFacts> read_facts(const DeviceImage& image, const std::string& symbol) {
   if (!image.facts.symbols.contains(symbol)) return std::nullopt;

@@ -7,6 +7,9 @@
 
 namespace kernspect::hip {
 
+// All the blocks that wait for each other have at most this many threads together.
+inline constexpr uint64_t kMostResidentThreads = 32768;
+
 // The facts of the build that every kernel has. Throws if the image is from an older kernspect-hipcc.
 BuildFacts kernel_facts(const DeviceFunction& function);
 

@@ -54,6 +54,7 @@ class QemuDevice {
   ~QemuDevice() { ::munmap(memory_, kEndAddress); }
 
   uint32_t pointer_size() const { return pointer_size_; }
+  void set_pointer_size(uint32_t size) { pointer_size_ = size; }
   const std::optional<Trap>& last_trap() const { return trap_; }
 
   // Null unless the range is within the buffer.
@@ -270,7 +271,8 @@ VortexApi qemu_driver(uint32_t pointer_size) {
           .upload_kernel_bytes = vx_upload_kernel_bytes,
           .start = vx_start,
           .ready_wait = vx_ready_wait,
-          .last_trap = [](void* device) { return device_of(device).last_trap(); }};
+          .last_trap = [](void* device) { return device_of(device).last_trap(); },
+          .set_pointer_size = [](void* device, uint32_t size) { device_of(device).set_pointer_size(size); }};
 }
 
 }  // namespace kernspect::hip

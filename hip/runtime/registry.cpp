@@ -4,7 +4,9 @@
 #include "hip/runtime/registry.hpp"
 
 #include <algorithm>
+#include <cstring>
 
+#include "hip/runtime/mirrors.hpp"
 #include "hip/runtime/status.hpp"
 #include "sidecar/described_kernels.hpp"
 #include "vortex/host_layout.hpp"
@@ -61,8 +63,7 @@ Move read_move(const kernspectMove& move) {
 
 // For a caller that gives no plan. A stub's takes its place.
 std::vector<Move> default_plan(const Kernel& kernel, const Parameter& parameter) {
-  const std::optional<Field> host =
-      parameter.host_layout ? *parameter.host_layout : derive_host_layout(kernel, parameter);
+  const std::optional<Field> host = host_layout_of(kernel, parameter);
   if (!host) return {{.kind = MoveKind::Unknown, .name = name_of(parameter)}};
   return plan_moves(*host, *parameter.layout, name_of(parameter));
 }
@@ -87,17 +88,21 @@ DeviceFunction& add_function(const DeviceImage& image, std::string_view name,
   if (kernel == image.kernels.end())
     fail(hipErrorInvalidDeviceFunction, "the image has no kernel '{}'", name);
   check_metadata(*kernel, arguments);
-  DeviceFunction function{&image, &*kernel};
-  for (const Parameter& parameter : kernel->parameters)
-    function.plans.push_back(default_plan(*kernel, parameter));
-  return *registry().functions.emplace_back(std::make_unique<DeviceFunction>(std::move(function)));
+  return *registry().functions.emplace_back(
+      std::make_unique<DeviceFunction>(describe_function(image, *kernel)));
+}
+
+// With -fgpu-rdc, Clang registers what is private to a file under its symbol, a dot and a hash of the file.
+template <class T>
+const T* find_named(const std::map<std::string, const T*>& named, std::string_view name) {
+  const auto found = named.find(std::string(name.substr(0, name.find('.'))));
+  return found != named.end() ? found->second : nullptr;
 }
 
 template <class T>
 void add_binding(Bindings<T>& bindings, const void* address, const Unit* unit,
                  const std::map<std::string, const T*>& named, const char* name) {
-  const auto found = named.find(name);
-  if (found != named.end()) bindings.emplace(address, std::pair(unit, found->second));
+  if (const T* found = find_named(named, name)) bindings.emplace(address, std::pair(unit, found));
 }
 
 }  // namespace
@@ -118,9 +123,33 @@ uint64_t DeviceImage::symbol(const std::string& name) const {
   return found->second;
 }
 
-bool DeviceVariable::is_plain() const {
-  const auto keeps_its_bytes = [](const Move& move) { return move.host_size == move.device_size; };
-  return host_stride == device_stride && is_prefix_copy(plan) && std::ranges::all_of(plan, keeps_its_bytes);
+bool DeviceImage::is_managed(const std::string& variable) const {
+  return facts.symbols.contains(variable + std::string(kManagedSuffix));
+}
+
+std::optional<Field> host_layout_of(const Kernel& kernel, const Parameter& parameter) {
+  return parameter.host_layout ? *parameter.host_layout : derive_host_layout(kernel, parameter);
+}
+
+DeviceFunction describe_function(const DeviceImage& image, const Kernel& kernel) {
+  DeviceFunction function{&image, &kernel};
+  for (const Parameter& parameter : kernel.parameters)
+    function.plans.push_back(default_plan(kernel, parameter));
+  return function;
+}
+
+void add_function_handle(const void* handle, const DeviceFunction& function) {
+  registry().functions_by_handle.emplace(handle, std::pair(nullptr, &function));
+}
+
+void remove_function_handle(const void* handle) {
+  registry().functions_by_handle.erase(handle);
+}
+
+const DeviceFunction& find_module_function(const void* handle) {
+  if (!registry().functions_by_handle.contains(handle))
+    fail(hipErrorInvalidHandle, "the function is not from hipModuleGetFunction, or its module was unloaded");
+  return find_function(handle);
 }
 
 const DeviceFunction& find_function(const void* handle) {
@@ -142,10 +171,15 @@ const DeviceFunction& find_function(const void* handle) {
 const DeviceVariable& find_variable(const void* symbol) {
   const auto [first, end] = registry().variables_by_address.equal_range(symbol);
   if (first == end) fail(hipErrorInvalidSymbol, "{} is no __device__ or __constant__ variable", symbol);
-  if (std::next(first) != end)
-    fail(hipErrorInvalidSymbol, "'{}' is ambiguous: several files each have their own on the device",
-         first->second.second->name);
-  return *first->second.second;
+  const DeviceVariable& variable = *first->second.second;
+  if (!std::all_of(first, end,
+                   [&](const auto& other) { return variable.is_same_as(*other.second.second); })) {
+    fail(hipErrorInvalidSymbol,
+         "'{}' is ambiguous: several files each have their own on the device; compile with -fgpu-rdc to "
+         "share one",
+         source_name_of(variable.name));
+  }
+  return variable;
 }
 
 const std::vector<std::unique_ptr<DeviceImage>>& registered_images() {
@@ -167,7 +201,7 @@ hipError_t __hipRegisterFunctionWithMetadata(void** function_address, const char
     DeviceFunction& function =
         add_function(image_at(kernel_binary, kernel_size), &required(kernel_name), {arg_metadata, num_args});
     required(function_address) = &function;
-    registry().functions_by_handle.emplace(&function, std::pair(nullptr, &function));
+    add_function_handle(&function, function);
   });
 }
 
@@ -186,8 +220,9 @@ void __kernspectDescribeVariable(const void* image, size_t image_size, const cha
                                  const char* host_name, size_t count, size_t host_stride,
                                  size_t device_stride, const kernspectMove* moves, size_t move_count) {
   guarded(__func__, [&] {
-    DeviceVariable variable{&image_at(image, image_size), name, count, host_stride, device_stride};
-    for (const kernspectMove& move : std::span(moves, move_count)) variable.plan.push_back(read_move(move));
+    DeviceVariable variable{&image_at(image, image_size), name, {count, host_stride, device_stride}};
+    for (const kernspectMove& move : std::span(moves, move_count))
+      variable.plan.moves.push_back(read_move(move));
     registry().described_units[unit].variables[host_name] =
         registry().variables.emplace_back(std::make_unique<DeviceVariable>(std::move(variable))).get();
   });
@@ -223,6 +258,21 @@ int __hipRegisterFunction(Unit* unit, const void* handle, const char* name) {
 void __hipRegisterVar(Unit* unit, const void* address, const char* name) {
   guarded(__func__,
           [&] { add_binding(registry().variables_by_address, address, unit, unit->variables, name); });
+}
+
+// The host's code reaches a managed variable through `pointer`, and `initial` is the host's own copy of its
+// value. If the variable cannot be shared, that copy keeps the program from crashing before it reads the
+// error.
+void __hipRegisterManagedVar(Unit* unit, void** pointer, void* initial, const char* name, size_t size) {
+  *pointer = initial;
+  guarded(__func__, [&] {
+    const DeviceVariable* variable = find_named(unit->variables, name);
+    if (variable == nullptr || variable->plan.host_size() != size)
+      fail(hipErrorInvalidSymbol, "the managed variable '{}' has no counterpart on the device",
+           source_name_of(name));
+    *pointer = std::memcpy(mirror_variable(*variable), initial, size);
+    add_binding(registry().variables_by_address, *pointer, unit, unit->variables, name);
+  });
 }
 }
 #pragma GCC visibility pop

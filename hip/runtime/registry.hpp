@@ -16,6 +16,8 @@ struct DeviceImage {
   // Where it is when the image is loaded at its own address.
   uint64_t symbol(const std::string& name) const;
 
+  bool is_managed(const std::string& variable) const;
+
   Blob content;
   Vxbin vxbin;
   LoadingFacts facts;
@@ -28,23 +30,33 @@ struct DeviceFunction {
   std::vector<std::vector<Move>> plans;  // for each parameter
 };
 
-// `count` elements, each converted by `plan`.
 struct DeviceVariable {
   const DeviceImage* image = nullptr;
   std::string name;
-  uint64_t count = 0;
-  uint64_t host_stride = 0;
-  uint64_t device_stride = 0;
-  std::vector<Move> plan;
+  VariablePlan plan;
 
-  uint64_t host_size() const { return count * host_stride; }
+  bool is_managed() const { return image->is_managed(name); }
 
-  // Whether its bytes mean the same on both sides.
-  bool is_plain() const;
+  // The symbol at which the image keeps its value.
+  std::string storage() const { return is_managed() ? name + std::string(kManagedSuffix) : name; }
+
+  // Files that are linked with -fgpu-rdc each register the instance of a template that they share.
+  bool is_same_as(const DeviceVariable& other) const { return image == other.image && name == other.name; }
 };
+
+// What the image recorded, or else what follows from the device's layout. Nothing if that leaves it open.
+std::optional<Field> host_layout_of(const Kernel& kernel, const Parameter& parameter);
+
+// Plans each argument by `host_layout_of`. Requires: `kernel` is one of the image's.
+DeviceFunction describe_function(const DeviceImage& image, const Kernel& kernel);
+
+// Requires: `function` lives until its handle is removed.
+void add_function_handle(const void* handle, const DeviceFunction& function);
+void remove_function_handle(const void* handle);
 
 // Each takes the address by which the host knows it, and throws if there is none.
 const DeviceFunction& find_function(const void* handle);
+const DeviceFunction& find_module_function(const void* handle);
 const DeviceVariable& find_variable(const void* symbol);
 
 const std::vector<std::unique_ptr<DeviceImage>>& registered_images();

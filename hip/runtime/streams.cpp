@@ -1,7 +1,7 @@
 #include "hip/runtime/streams.hpp"
 
 #include <chrono>
-#include <set>
+#include <map>
 
 #include "hip/runtime/status.hpp"
 #include "hip/runtime/vortex_device.hpp"
@@ -14,9 +14,8 @@ struct Event {
   std::optional<std::chrono::steady_clock::time_point> recorded = {};
 };
 
-// Handles are numbers that are never used twice, so a destroyed one stays invalid.
 struct Handles {
-  std::set<hipStream_t> streams;
+  std::map<hipStream_t, unsigned> streams;  // with their flags
   std::map<hipEvent_t, Event> events;
   uint64_t last = 256;
 };
@@ -34,12 +33,33 @@ Event& find_event(hipEvent_t event) {
   return found->second;
 }
 
+hipStream_t create_stream(unsigned flags) {
+  if (flags > hipStreamNonBlocking) fail(hipErrorInvalidValue, "{:#x} are not a stream's flags", flags);
+  return handles().streams.emplace(static_cast<hipStream_t>(new_handle()), flags).first->first;
+}
+
 }  // namespace
 
 void check_stream(hipStream_t stream) {
   VortexDevice::current();
-  if (stream != nullptr && stream != hipStreamPerThread && !handles().streams.contains(stream))
+  const bool is_built_in = stream == nullptr || stream == hipStreamLegacy || stream == hipStreamPerThread;
+  if (!is_built_in && !handles().streams.contains(stream))
     fail(hipErrorInvalidHandle, "the stream does not exist, or was destroyed");
+}
+
+hipError_t in_stream(const char* function, hipStream_t stream, const std::function<void()>& body) noexcept {
+  return guarded(function, [&] {
+    check_stream(stream);
+    body();
+  });
+}
+
+void check_device_number(int number) {
+  if (number != 0) fail(hipErrorInvalidDevice, "there is no device {}, only device 0", number);
+}
+
+void* new_handle() {
+  return to_pointer(++handles().last);
 }
 
 void forget_streams_and_events() {
@@ -56,10 +76,33 @@ hipError_t hipStreamCreate(hipStream_t* stream) {
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
-  return guarded(__func__, [&] {
-    if (flags > hipStreamNonBlocking) fail(hipErrorInvalidValue, "{:#x} are not a stream's flags", flags);
-    handles().streams.insert(required(stream) = static_cast<hipStream_t>(to_pointer(++handles().last)));
+  return guarded(__func__, [&] { required(stream) = create_stream(flags); });
+}
+
+// There is one priority, and as on any GPU another is moved into the range.
+hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int) {
+  return guarded(__func__, [&] { required(stream) = create_stream(flags); });
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  for (int* priority : {least, greatest}) {
+    if (priority != nullptr) *priority = 0;
+  }
+  return hipSuccess;
+}
+
+hipError_t hipStreamGetPriority(hipStream_t stream, int* priority) {
+  return in_stream(__func__, stream, [&] { required(priority) = 0; });
+}
+
+hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) {
+  return in_stream(__func__, stream, [&] {
+    required(flags) = handles().streams.contains(stream) ? handles().streams.at(stream) : hipStreamDefault;
   });
+}
+
+int hipGetStreamDeviceId(hipStream_t stream) {
+  return guarded(__func__, [&] { check_stream(stream); }) == hipSuccess ? 0 : -1;
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
@@ -78,10 +121,7 @@ hipError_t hipStreamQuery(hipStream_t stream) {
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
-  return guarded(__func__, [&] {
-    check_stream(stream);
-    find_event(event);
-  });
+  return in_stream(__func__, stream, [&] { find_event(event); });
 }
 
 hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void* data, unsigned) {
@@ -108,9 +148,10 @@ hipError_t hipEventCreate(hipEvent_t* event) {
 
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
   return guarded(__func__, [&] {
-    if (flags > (hipEventBlockingSync | hipEventDisableTiming))
+    if ((flags & ~(hipEventBlockingSync | hipEventDisableTiming | hipEventReleaseToDevice |
+                   hipEventReleaseToSystem)) != 0)
       fail(hipErrorInvalidValue, "{:#x} are not an event's flags", flags);
-    required(event) = static_cast<hipEvent_t>(to_pointer(++handles().last));
+    required(event) = static_cast<hipEvent_t>(new_handle());
     handles().events[*event] = {.is_timed = (flags & hipEventDisableTiming) == 0};
   });
 }
@@ -123,10 +164,7 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 }
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
-  return guarded(__func__, [&] {
-    check_stream(stream);
-    find_event(event).recorded = std::chrono::steady_clock::now();
-  });
+  return in_stream(__func__, stream, [&] { find_event(event).recorded = std::chrono::steady_clock::now(); });
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {

@@ -13,6 +13,13 @@ VortexApi load_vortex_library() {
          "VORTEX_DRIVER is set, but {}; put its folder in LD_LIBRARY_PATH, or unset it to use qemu",
          ::dlerror());
   }
+  // 3.0 keeps the functions of 2.x as wrappers, so only one of its own tells the two apart.
+  if (::dlsym(library, "vx_enqueue_launch") != nullptr) {
+    fail(hipErrorNoDevice,
+         "libvortex.so is Vortex 3.0 or later, which starts a kernel on all lanes at once, where our images "
+         "expect "
+         "one; use Vortex 2.x, or unset VORTEX_DRIVER to use qemu");
+  }
   const auto find = [library]<class Function>(Function*& function, const char* name) {
     function = reinterpret_cast<Function*>(::dlsym(library, name));
     if (function == nullptr) fail(hipErrorNoDevice, "libvortex.so has no {}, so it is not Vortex 2.x", name);

@@ -44,6 +44,7 @@ struct VortexApi {
 
   // No part of Vortex's API, and null for its drivers.
   std::optional<Trap> (*last_trap)(void* device);
+  void (*set_pointer_size)(void* device, uint32_t size);  // Requires: no image has been started.
 };
 
 // From libvortex.so, which loads the driver that VORTEX_DRIVER names.

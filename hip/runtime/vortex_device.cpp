@@ -5,12 +5,15 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "hip/runtime/heap.hpp"
+#include "hip/runtime/mirrors.hpp"
 #include "hip/runtime/status.hpp"
 #include "model/layout.hpp"
 
 namespace kernspect::hip {
 namespace {
 
+constexpr uint64_t kFirstImageAddress = 0x80000000;
 constexpr uint64_t kImageAlignment = 65536;
 constexpr uint64_t kImageGap = 1 << 20;
 constexpr uint64_t kRegionAlignment = 256;
@@ -37,7 +40,8 @@ bool map_on_host(const Region& region) {
 VortexDevice& VortexDevice::current() {
   if (open_device == nullptr) {
     open_device = new VortexDevice;
-    // Vortex's allocator does not leave room for images, so they go first.
+    // Vortex's allocator does not leave room for what has a fixed address, so that goes first.
+    reserve_mirrors(*open_device);
     for (const auto& image : registered_images()) {
       if (image->vxbin.pointer_size == open_device->pointer_size_) open_device->load(*image);
     }
@@ -48,6 +52,11 @@ VortexDevice& VortexDevice::current() {
 
 void VortexDevice::reset() {
   delete std::exchange(open_device, nullptr);
+  reset_mirrors();
+}
+
+VortexDevice* VortexDevice::if_open() {
+  return open_device;
 }
 
 VortexDevice::VortexDevice() {
@@ -87,10 +96,10 @@ uint64_t VortexDevice::memory_size() const {
 }
 
 // The driver may align a buffer less. It is then asked for one with room to spare.
-uint64_t VortexDevice::allocate(uint64_t size, RegionKind kind) {
+uint64_t VortexDevice::allocate(uint64_t size, RegionKind kind, RegionFlags flags) {
   const uint64_t alignment = kind == RegionKind::Shared ? ::sysconf(_SC_PAGESIZE) : kRegionAlignment;
   const uint64_t spare = kind == RegionKind::Shared ? 2 * alignment : alignment;
-  Region region{.kind = kind, .size = size};
+  Region region{.kind = kind, .size = size, .flags = flags};
   for (uint64_t extra = kind == RegionKind::Shared ? spare : 0;; extra = spare) {
     if (size > memory_size() || api_.mem_alloc(handle_, align_up(size + extra, block_size_),
                                                kReadable | kWritable, &region.buffer) != 0)
@@ -114,6 +123,20 @@ void VortexDevice::release(uint64_t address) {
   const Region region = regions_.extract(address).mapped();
   if (region.kind == RegionKind::Shared) ::munmap(to_pointer(address), region.size);
   api_.mem_free(region.buffer);
+}
+
+void VortexDevice::reserve(uint64_t address, uint64_t size) {
+  place({RegionKind::Variable, address, size}, std::string(kDriverBlock, '\0'), 0);
+}
+
+bool VortexDevice::is_free(uint64_t address, uint64_t size) const {
+  const auto after = regions_.lower_bound(address + size);
+  return after == regions_.begin() || std::prev(after)->first + std::prev(after)->second.size <= address;
+}
+
+uint64_t VortexDevice::heap() {
+  if (heap_ == 0) heap_ = make_heap(*this, heap_size);
+  return heap_;
 }
 
 const Region* VortexDevice::find_region(uint64_t address) const {
@@ -190,33 +213,68 @@ void VortexDevice::fill(uint64_t address, uint8_t byte, uint64_t size) {
     write(address + done, Bytes(piece).first(std::min<uint64_t>(piece.size(), size - done)));
 }
 
-uint64_t VortexDevice::load(const DeviceImage& image) {
-  if (const auto known = shifts_.find(&image); known != shifts_.end()) return known->second;
-  if (image.vxbin.pointer_size != pointer_size_) {
-    fail(hipErrorNoBinaryForGpu,
-         "this code is for rv{}, but the device is rv{}; compile every file with --arch rv{}",
-         image.vxbin.pointer_size * 8, pointer_size_ * 8, pointer_size_ * 8);
-  }
-  // Memory that was allocated before a library was loaded may be in the way.
-  const uint64_t size = align_up(image.vxbin.end - image.vxbin.address, kRegionAlignment);
-  uint64_t address = next_image_address_;
+// A program that has no kernels of its own has not said what it was built for, and qemu can be either.
+void VortexDevice::match_width(const DeviceImage& image) {
+  const uint32_t wanted = image.vxbin.pointer_size;
+  if (!has_had_an_image_ && api_.set_pointer_size != nullptr)
+    api_.set_pointer_size(handle_, pointer_size_ = wanted);
+  if (wanted == pointer_size_) return;
+  fail(hipErrorNoBinaryForGpu,
+       "this code is for rv{0}, but the device is rv{1}; compile every file with --arch rv{1}", wanted * 8,
+       pointer_size_ * 8);
+}
+
+// Memory that was allocated before a library or a module was loaded may be in the way.
+uint64_t VortexDevice::find_room_for_image(uint64_t size) const {
+  uint64_t address = kFirstImageAddress;
   for (const auto& [start, region] : regions_) {
     if (start < address + size + kImageGap && address < start + region.size + kImageGap)
       address = align_up(start + region.size + kImageGap, kImageAlignment);
   }
-  const uint64_t shift = address - image.vxbin.address;
-  std::string memory = relocate(image.vxbin, image.facts, shift);
-  memory.resize(size);
-  const std::string file = write_bare_vxbin(address, address + size, memory);
-  Region region{RegionKind::Image, address, size, nullptr, address};
+  return address;
+}
+
+// Loading an image is the one way to choose an address. The loader makes all that the file holds read-only,
+// so the part from `writable` on is opened again.
+void VortexDevice::place(Region region, std::string memory, uint64_t writable) {
+  const uint64_t size = align_up(std::max<uint64_t>(region.size, 1), kRegionAlignment);
+  memory.resize(align_up(memory.size(), kRegionAlignment));
+  const std::string file = write_bare_vxbin(region.address, region.address + size, memory);
   if (api_.upload_kernel_bytes(handle_, file.data(), file.size(), &region.buffer) != 0)
-    fail(hipErrorOutOfMemory, "the device has no room for an image of {}", human_size(size));
-  regions_[address] = region;
-  // The loader makes all that the file holds read-only.
-  const uint64_t data = image.symbol("__kernspect_data") - image.vxbin.address;
-  check_driver(api_.mem_access(region.buffer, data, size - data, kReadable | kWritable), "vx_mem_access");
-  next_image_address_ = align_up(address + size + kImageGap, kImageAlignment);
-  return shifts_[&image] = shift;
+    fail(hipErrorOutOfMemory, "the device has no room for {} at {:#x}", human_size(size), region.address);
+  region.buffer_address = region.address;
+  regions_[region.address] = region;
+  check_driver(api_.mem_access(region.buffer, writable, size - writable, kReadable | kWritable),
+               "vx_mem_access");
+}
+
+uint64_t VortexDevice::load(const DeviceImage& image) {
+  if (const auto known = shifts_.find(&image); known != shifts_.end()) return known->second;
+  match_width(image);
+  const uint64_t span = image.vxbin.end - image.vxbin.address;
+  if (span > memory_size())
+    fail(hipErrorInvalidImage, "the image needs {}, which is more than the device has", human_size(span));
+  const uint64_t size = align_up(span, kRegionAlignment);
+  const uint64_t address = find_room_for_image(size);
+  const uint64_t shift = address - image.vxbin.address;
+  place({RegionKind::Image, address, size}, relocate(image.vxbin, image.facts, shift),
+        image.symbol("__kernspect_data") - image.vxbin.address);
+  shifts_[&image] = shift;
+  has_had_an_image_ = true;
+  // A managed variable stays in the image unless the host shares it at one address.
+  for (const auto& [symbol, value] : image.facts.symbols) {
+    if (image.is_managed(symbol))
+      set_pointer(image, symbol, address_of(image, symbol + std::string(kManagedSuffix)));
+  }
+  return shift;
+}
+
+void VortexDevice::unload(const DeviceImage& image) {
+  if (const auto loaded = shifts_.extract(&image)) release(image.vxbin.address + loaded.mapped());
+}
+
+void VortexDevice::set_pointer(const DeviceImage& image, const std::string& symbol, uint64_t value) {
+  write(address_of(image, symbol), {reinterpret_cast<const uint8_t*>(&value), pointer_size_});
 }
 
 uint64_t VortexDevice::address_of(const DeviceImage& image, const std::string& symbol) {

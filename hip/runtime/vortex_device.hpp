@@ -7,8 +7,21 @@
 
 namespace kernspect::hip {
 
-// `Shared` memory is also at the same address on the host, and is copied around each launch.
-enum class RegionKind : uint8_t { Allocated, Shared, Image, Internal };
+enum class RegionKind : uint8_t {
+  Allocated,
+  Shared,      // It is at the same address on the host, and is copied around each launch.
+  Variable,    // The device's copy of a __managed__ variable.
+  Registered,  // The device's copy of memory that the program registered.
+  Image,
+  Heap,
+  Internal,
+};
+
+// How a program asked for Shared memory.
+struct RegionFlags {
+  bool is_managed = false;
+  unsigned given = 0;
+};
 
 struct Region {
   RegionKind kind = RegionKind::Allocated;
@@ -16,6 +29,7 @@ struct Region {
   uint64_t size = 0;
   void* buffer = nullptr;
   uint64_t buffer_address = 0;
+  RegionFlags flags = {};
 };
 
 struct Machine {
@@ -41,6 +55,9 @@ class VortexDevice {
   static VortexDevice& current();
   static void reset();
 
+  // Null unless it is open. This works after a kernel has failed, too.
+  static VortexDevice* if_open();
+
   VortexDevice(const VortexDevice&) = delete;
   ~VortexDevice();
 
@@ -48,12 +65,20 @@ class VortexDevice {
   uint32_t pointer_size() const { return pointer_size_; }
   const Machine& machine() const { return machine_; }
   uint64_t memory_size() const;
-  uint64_t heap() { return 0; }
   const std::map<uint64_t, Region>& regions() const { return regions_; }
 
   // Each is aligned to 256 bytes.
-  uint64_t allocate(uint64_t size, RegionKind kind);
+  uint64_t allocate(uint64_t size, RegionKind kind, RegionFlags flags = {});
   void release(uint64_t address);
+
+  // Makes a Variable region at an address that the caller has chosen. Requires: it starts a page, and is
+  // free.
+  void reserve(uint64_t address, uint64_t size);
+  bool is_free(uint64_t address, uint64_t size) const;
+
+  // The address of the heap for kernels, which the first call makes with `heap_size` bytes.
+  uint64_t heap();
+  bool has_heap() const { return heap_ != 0; }
 
   // The region that `address` is in, or just at the end of. Null if there is none.
   const Region* find_region(uint64_t address) const;
@@ -70,8 +95,13 @@ class VortexDevice {
     return value;
   }
 
-  // Loads the image if need be.
+  // Returns how far the image lies from its own address. It is loaded only once.
+  uint64_t load(const DeviceImage& image);
+  void unload(const DeviceImage& image);
+
+  // These load the image if need be. The second sets a variable that is a pointer.
   uint64_t address_of(const DeviceImage& image, const std::string& symbol);
+  void set_pointer(const DeviceImage& image, const std::string& symbol, uint64_t value);
   bool has_loaded(const DeviceImage& image) const { return shifts_.contains(&image); }
 
   // False if the time ran out. Requires: `arguments` is the start of an Internal region.
@@ -83,11 +113,14 @@ class VortexDevice {
 
   uint32_t stack_size = 32768;  // of each thread
   uint32_t output_size = 65536;
+  uint32_t heap_size = 8 << 20;
 
  private:
   VortexDevice();
   uint64_t capability(uint32_t which) const;
-  uint64_t load(const DeviceImage& image);
+  void match_width(const DeviceImage& image);
+  uint64_t find_room_for_image(uint64_t size) const;
+  void place(Region region, std::string memory, uint64_t writable);
   const Region& region_holding(uint64_t address, uint64_t size) const;
   uint64_t next_piece(uint64_t offset, uint64_t size) const;
   void upload(const Region& region, uint64_t offset, Bytes bytes);
@@ -101,7 +134,8 @@ class VortexDevice {
   uint64_t block_size_ = 1;  // the driver copies only whole blocks of this size
   std::map<uint64_t, Region> regions_;
   std::map<const DeviceImage*, uint64_t> shifts_;  // from each image's own address
-  uint64_t next_image_address_ = 0x80000000;
+  bool has_had_an_image_ = false;
+  uint64_t heap_ = 0;
   hipError_t failure_ = hipSuccess;
 };
 

@@ -5,7 +5,7 @@
 
 #include "base/file.hpp"
 #include "sidecar/described_kernels.hpp"
-#include "sidecar/field_json.hpp"
+#include "vortex/layout_json.hpp"
 
 namespace kernspect::hip {
 namespace {
@@ -34,15 +34,6 @@ Definition read_definition(const Json& entry, size_t count, const std::string& p
   return definition;
 }
 
-Field read_layout(const Json& entry, const std::string& path) {
-  const JsonFile file(Blob::from_string(entry.dump()), path);
-  Diagnostics problems;
-  ObjectReader reader(file, file.root(), file.root_span(), problems);
-  Field layout = read_field(reader);
-  if (const Diagnostic* error = first_error(problems)) throw Error(*error);
-  return layout;
-}
-
 // What pointers point to is of use only for pairing.
 void forget_targets(Field& field) {
   if (field.kind == FieldKind::Pointer) field.fields.clear();
@@ -68,13 +59,17 @@ std::string write_survey(const Survey& survey) {
     rest["variables"].push_back({{"symbol", variable.symbol}, {"layout", describe_field(variable.layout)}});
   for (const Definition& definition : survey.definitions) rest["definitions"].push_back(describe(definition));
   for (const std::string& symbol : survey.dynamic_shared) rest["dynamic_shared"].push_back(symbol);
+  for (const std::string& symbol : survey.private_symbols) rest["private"].push_back(symbol);
   for (const Binding& binding : survey.bindings)
     rest["bindings"].push_back({{"host", binding.host}, {"device", binding.device}});
   return write_described_kernels(survey.kernels, rest.empty() ? "" : dump({{"survey", rest}}));
 }
 
 Survey read_survey(const std::string& path) {
-  const Blob content = read_file(path);
+  return parse_survey(read_file(path), path);
+}
+
+Survey parse_survey(const Blob& content, const std::string& path) {
   Survey survey{.kernels = read_described_kernels(parse_sidecar(content, path), Source::Compiler)};
   try {
     const Json rest = Json::parse(content.text()).value("survey", Json::object());
@@ -85,6 +80,7 @@ Survey read_survey(const std::string& path) {
     for (const Json& entry : definitions)
       survey.definitions.push_back(read_definition(entry, definitions.size(), path));
     survey.dynamic_shared = list("dynamic_shared").get<std::vector<std::string>>();
+    survey.private_symbols = list("private").get<std::vector<std::string>>();
     for (const Json& entry : list("bindings"))
       survey.bindings.push_back({entry.at("host"), entry.at("device")});
   } catch (const Json::exception& error) {

@@ -38,13 +38,15 @@ struct Survey {
   std::vector<Kernel> kernels;
   std::vector<Variable> variables;
   std::vector<Definition> definitions;
-  std::vector<std::string> dynamic_shared;  // the symbols declared `extern __shared__`
-  std::vector<Binding> bindings;            // of a device survey that was paired with the host's
+  std::vector<std::string> dynamic_shared;   // the symbols declared `extern __shared__`
+  std::vector<std::string> private_symbols;  // of the kernels and variables that other files cannot name
+  std::vector<Binding> bindings;             // of a device survey that was paired with the host's
 };
 
 // A sidecar, with all but the kernels under the key "survey".
 std::string write_survey(const Survey& survey);
 Survey read_survey(const std::string& path);
+Survey parse_survey(const Blob& content, const std::string& path);
 
 // Each host kernel and variable, with the layouts of both sides.
 // Requires: `bindings` pair `host` with `device`. Throws if `device` lacks what they name.

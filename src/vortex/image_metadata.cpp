@@ -5,9 +5,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "base/json.hpp"
+#include "formats/riscv_elf.hpp"
+#include "model/cpp_name.hpp"
 #include "sidecar/described_kernels.hpp"
+#include "vortex/layout_json.hpp"
 
 namespace kernspect {
 namespace {
@@ -35,23 +39,87 @@ LoadingFacts find_absolute_addresses(const ElfFile& elf) {
   return facts;
 }
 
+constexpr const char* kHostViewKey = "host_view";
+
+[[noreturn]] void report_damage(const Json::exception& error) {
+  throw Error(ErrorCode::InvalidFormat, {}, "the image's metadata is damaged: {}", error.what());
+}
+
+Json find_host_view(std::string_view metadata) {
+  try {
+    return metadata.empty() ? Json::object() : Json::parse(metadata).value(kHostViewKey, Json::object());
+  } catch (const Json::exception& error) {
+    report_damage(error);
+  }
+}
+
+HostView read_view(const Json& view) {
+  const std::string place = "the image's metadata";
+  try {
+    HostView result{.kernels = view.value("kernels", std::map<std::string, std::string>())};
+    for (const Json& entry : view.value("variables", Json::array())) {
+      result.variables.push_back({entry.at("symbol"), entry.at("host_symbol"),
+                                  read_layout(entry.at("layout"), place),
+                                  read_layout(entry.at("host"), place)});
+    }
+    return result;
+  } catch (const Json::exception& error) {
+    report_damage(error);
+  }
+}
+
+Json find_needed_symbols(const ElfFile& elf, const HostView& view) {
+  const std::vector<ElfSymbol> all = elf.read_symbols();
+  std::set<std::string_view> needed;
+  for (const StubVariable& variable : view.variables) needed.insert(variable.name);
+  for (const ElfSymbol& symbol : all) {
+    if (symbol.name.ends_with(kManagedSuffix))
+      needed.insert({symbol.name, symbol.name.substr(0, symbol.name.size() - kManagedSuffix.size())});
+  }
+  Json symbols = Json::object();
+  for (const ElfSymbol& symbol : all) {
+    if (symbol.is_defined && (symbol.name.starts_with(kRuntimePrefix) || needed.contains(symbol.name)))
+      symbols[std::string(symbol.name)] = symbol.value;
+  }
+  return symbols;
+}
+
 }  // namespace
+
+// Where files are linked, what is private to one has a suffix after a dot.
+std::string source_name_of(const std::string& symbol) {
+  const std::string bare = symbol.substr(0, symbol.find('.'));
+  return demangle_data_name(bare).value_or(bare);
+}
+
+std::string write_image_metadata(std::span<const Kernel> kernels, const StubRequest& bound) {
+  Json view = {{"kernels", Json::object()}, {"variables", Json::array()}};
+  for (const StubKernel& each : bound.kernels) view["kernels"][each.host_name] = each.kernel.name;
+  for (const StubVariable& variable : bound.variables) {
+    view["variables"].push_back({{"symbol", variable.name},
+                                 {"host_symbol", variable.host_name},
+                                 {"layout", describe_field(variable.layout)},
+                                 {"host", describe_field(variable.host_layout)}});
+  }
+  return write_described_kernels(kernels, dump({{kHostViewKey, view}}));
+}
+
+HostView read_host_view(const Vxbin& vxbin) {
+  return read_view(find_host_view(vxbin.metadata));
+}
 
 bool has_our_runtime(const ElfFile& elf) {
   return std::ranges::any_of(elf.read_symbols(),
                              [](const ElfSymbol& symbol) { return symbol.name == "__kernspect_data"; });
 }
 
-std::string write_described_vxbin(const ElfFile& elf, std::span<const Kernel> kernels,
-                                  const std::vector<std::string>& variables) {
-  Json symbols = Json::object();
-  for (const ElfSymbol& symbol : elf.read_symbols()) {
-    const bool is_needed =
-        symbol.name.starts_with(kRuntimePrefix) || std::ranges::count(variables, symbol.name) > 0;
-    if (symbol.is_defined && is_needed) symbols[std::string(symbol.name)] = symbol.value;
-  }
+std::string write_described_vxbin(const ElfFile& elf, std::span<const Kernel> kernels) {
+  const ElfSection* section = elf.find_section(kMetadataSection);
+  const Json view = find_host_view(section != nullptr ? as_text(elf.content(*section).bytes()) : "");
+  const Json symbols = find_needed_symbols(elf, read_view(view));
   const LoadingFacts moved = has_our_runtime(elf) ? find_absolute_addresses(elf) : LoadingFacts();
-  const Json more = {{"symbols", symbols}, {"pointers", moved.pointers}, {"upper_parts", moved.upper_parts}};
+  Json more = {{"symbols", symbols}, {"pointers", moved.pointers}, {"upper_parts", moved.upper_parts}};
+  if (!view.empty()) more[kHostViewKey] = view;
   return write_vxbin(elf, write_described_kernels(kernels, dump(more)));
 }
 
@@ -68,7 +136,7 @@ LoadingFacts read_loading_facts(const Vxbin& vxbin) {
             metadata.value("pointers", std::vector<uint64_t>()),
             metadata.value("upper_parts", std::vector<uint64_t>())};
   } catch (const nlohmann::json::exception& error) {
-    throw Error(ErrorCode::InvalidFormat, {}, "the image's metadata is damaged: {}", error.what());
+    report_damage(error);
   }
 }
 

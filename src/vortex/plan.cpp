@@ -176,6 +176,29 @@ std::vector<Move> plan_moves(const Field& host, const Field& device, const std::
   return join_neighbours(planner.take());
 }
 
+bool VariablePlan::is_plain() const {
+  const auto keeps_its_bytes = [](const Move& move) { return move.host_size == move.device_size; };
+  return host_stride == device_stride && is_prefix_copy(moves) && std::ranges::all_of(moves, keeps_its_bytes);
+}
+
+VariablePlan plan_variable(const Field& host, const Field& device, const std::string& name) {
+  if (host.kind == FieldKind::Array && device.kind == FieldKind::Array && host.count == device.count) {
+    const bool needs_brackets = host.count > 1 && !name.ends_with("[]");
+    VariablePlan plan = plan_variable(host.fields[0], device.fields[0], needs_brackets ? name + "[]" : name);
+    plan.count *= host.count;
+    return plan;
+  }
+  VariablePlan plan{.host_stride = host.size, .device_stride = device.size};
+  try {
+    plan.moves = plan_moves(host, device, name);
+    const std::vector<std::string> buffers = find_differing_buffers(host, device, name);
+    if (!buffers.empty()) refuse("{}", buffers.front());
+  } catch (const Error& error) {
+    plan.moves = {{.kind = MoveKind::Unknown, .name = error.diagnostic().message}};
+  }
+  return plan;
+}
+
 bool is_prefix_copy(std::span<const Move> moves) {
   for (const Move& move : moves) {
     if (move.kind == MoveKind::Unknown || move.host_offset != move.device_offset) return false;

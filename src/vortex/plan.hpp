@@ -27,6 +27,25 @@ std::vector<Move> plan_moves(const Field& host, const Field& device, const std::
 std::vector<std::string> find_differing_buffers(const Field& host, const Field& device,
                                                 const std::string& name);
 
+// How a variable crosses. An array has the moves of one element, so a plan is small however long that is.
+struct VariablePlan {
+  uint64_t count = 1;
+  uint64_t host_stride = 0;
+  uint64_t device_stride = 0;
+
+  // If the variable cannot cross, this is one Unknown move, whose name is a sentence that says why.
+  std::vector<Move> moves = {};
+
+  uint64_t host_size() const { return count * host_stride; }
+  uint64_t device_size() const { return count * device_stride; }
+  bool can_cross() const { return moves.empty() || moves.front().kind != MoveKind::Unknown; }
+
+  // Whether its bytes mean the same on both sides.
+  bool is_plain() const;
+};
+
+VariablePlan plan_variable(const Field& host, const Field& device, const std::string& name);
+
 // Whether copying the first bytes of the host's value, as Vortex's older runtime does, keeps its meaning.
 bool is_prefix_copy(std::span<const Move> moves);
 

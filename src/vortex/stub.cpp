@@ -8,7 +8,7 @@
 #include "model/cpp_name.hpp"
 #include "model/source_kernel.hpp"
 #include "vortex/host_layout.hpp"
-#include "vortex/plan.hpp"
+#include "vortex/image_metadata.hpp"
 
 namespace kernspect {
 namespace {
@@ -52,6 +52,25 @@ extern "C" __attribute__((weak)) void __kernspectDescribeVariable(
     const void* image, size_t image_size, const char* name, const char* unit, const char* host_name,
     size_t count, size_t host_stride, size_t device_stride, const kernspectMove* moves, size_t move_count);
 
+)stub";
+
+// An image from kernspect-hipcc expects a launch block that only our runtime writes. The older runtime would
+// start it, report success and compute nothing, so its kernels are left with no handle there.
+constexpr std::string_view kRuntimeCheck = R"stub(
+// An image from kernspect-hipcc names the symbols of its device runtime. The older Vortex HIP runtime gives
+// the image's own address as a handle.
+static bool kernspect_is_under_another_runtime(const void* handle, const void* image) {
+  static const char symbol[] = "\"__kernspect_";
+  return (!__kernspectDescribeKernel || handle == image) &&
+         memmem(image, kernspect_image_size, symbol, sizeof symbol - 1) != nullptr;
+}
+
+static void kernspect_refuse(void** handle, const char* name) {
+  *handle = nullptr;
+  fprintf(stderr,
+          "kernspect: error: the kernel %s cannot be launched: kernspect-hipcc built it for its own runtime, "
+          "and this program uses another. Link with -lkernspect-hip and no other HIP runtime\n", name);
+}
 )stub";
 
 // Octal escapes end after three digits, and a question mark could start a trigraph.
@@ -117,7 +136,12 @@ class StubWriter {
   std::string write() {
     if (request_.kernels.empty() && request_.variables.empty())
       return "// There are no kernels to register.\n";
-    request_.image_path.empty() ? write_image_bytes() : write_image_file();
+    if (request_.image_path.empty()) {
+      write_image_bytes();
+    } else {
+      write_image_file();
+    }
+    if (!request_.kernels.empty()) out_ += kRuntimeCheck;
     const std::vector<std::string> handles = name_handles(request_.kernels);
     for (size_t i = 0; i < handles.size(); ++i) write_kernel(request_.kernels[i], i, handles[i]);
     for (size_t i = 0; i < request_.variables.size(); ++i) write_variable(request_.variables[i], i);
@@ -125,7 +149,7 @@ class StubWriter {
   }
 
  private:
-  bool is_for_our_runtime() const { return !request_.unit.empty(); }
+  bool is_for_our_runtime() const { return request_.is_for_hipcc; }
 
   void write_image_bytes() {
     constexpr size_t kPerLine = 24;
@@ -234,32 +258,21 @@ class StubWriter {
         "  if (__hipRegisterFunctionWithMetadata(&{handle}, name, {image}, kernspect_image_size, {count}, "
         "{arguments}) != hipSuccess)\n"
         "    fprintf(stderr, \"the kernel %s could not be registered\\n\", name);\n"
+        "  else if (kernspect_is_under_another_runtime({handle}, {image}))\n"
+        "    kernspect_refuse(&{handle}, name);\n"
         "  else if (__kernspectDescribeKernel)\n"
         "    __kernspectDescribeKernel({handle}, {unit}, {host}, {plan}, {moves});\n}}\n",
         fmt::arg("name", quote(kernel.name)), fmt::arg("handle", handle), fmt::arg("image", image),
         fmt::arg("count", arguments.size()), fmt::arg("arguments", argument_array),
-        fmt::arg("unit", quote(request_.unit)), fmt::arg("host", quote(entry.host_name)),
+        fmt::arg("unit", quote(entry.unit)), fmt::arg("host", quote(entry.host_name)),
         fmt::arg("plan", move_array), fmt::arg("moves", moves.size()));
   }
 
-  // An array has the plan of one element. A variable that cannot cross is still of use on the device.
+  // A variable that cannot cross is still of use on the device, so only a copy of it is refused.
   void write_variable(const StubVariable& variable, size_t index) {
-    const Field* host = &variable.host_layout;
-    const Field* device = &variable.layout;
-    uint64_t count = 1;
-    for (; host->kind == FieldKind::Array && device->kind == FieldKind::Array && host->count == device->count;
-         host = host->fields.data(), device = device->fields.data())
-      count *= host->count;
+    const VariablePlan plan = variable.plan();
     std::vector<std::string> moves;
-    try {
-      const std::string name = variable.name + (count > 1 ? "[]" : "");
-      const std::vector<Move> plan = plan_moves(*host, *device, name);
-      const std::vector<std::string> buffers = find_differing_buffers(*host, *device, name);
-      if (!buffers.empty()) throw Error(ErrorCode::ValidationFailed, {}, "{}", buffers.front());
-      add_move_rows(0, plan, moves);
-    } catch (const Error& error) {
-      add_move_rows(0, {{.kind = MoveKind::Unknown, .name = error.diagnostic().message}}, moves);
-    }
+    add_move_rows(0, plan.moves, moves);
     out_ += '\n';
     open_constructor(fmt::format("kernspect_register_variable_{}", index));
     const std::string move_array = add_array(out_, "kernspectMove", "plan", moves);
@@ -267,8 +280,8 @@ class StubWriter {
         "  if (__kernspectDescribeVariable)\n"
         "    __kernspectDescribeVariable(kernspect_image, kernspect_image_size, {}, {}, {}, {}, {}, {}, {}, "
         "{});\n}}\n",
-        quote(variable.name), quote(request_.unit), quote(variable.host_name), count, host->size,
-        device->size, move_array, moves.size());
+        quote(variable.name), quote(variable.unit), quote(variable.host_name), plan.count, plan.host_stride,
+        plan.device_stride, move_array, moves.size());
   }
 
   // Ours run before the program's own constructors, which may launch. The older runtime may be linked
@@ -284,6 +297,10 @@ class StubWriter {
 };
 
 }  // namespace
+
+VariablePlan StubVariable::plan() const {
+  return plan_variable(host_layout, layout, source_name_of(name));
+}
 
 std::string write_stub(const StubRequest& request, Diagnostics& warnings) {
   return StubWriter(request, warnings).write();

@@ -3,12 +3,14 @@
 
 #include "base/error.hpp"
 #include "model/kernel.hpp"
+#include "vortex/plan.hpp"
 
 namespace kernspect {
 
 struct StubKernel {
   Kernel kernel;
   std::string host_name = {};  // by which clang's own registration knows it
+  std::string unit = {};       // for kernspect-hipcc: what its host object embeds in place of an image
 };
 
 struct StubVariable {
@@ -16,6 +18,9 @@ struct StubVariable {
   std::string host_name;
   Field layout;
   Field host_layout;
+  std::string unit = {};
+
+  VariablePlan plan() const;
 };
 
 struct StubRequest {
@@ -26,9 +31,8 @@ struct StubRequest {
   Bytes image = {};
   std::string image_path = {};
 
-  // For kernspect-hipcc, whose stubs export nothing and serve only our runtime: what the host
-  // object embeds in place of an image.
-  std::string unit = {};
+  // The stubs of kernspect-hipcc export nothing, and serve only our runtime.
+  bool is_for_hipcc = false;
 };
 
 // Warns of arguments that Vortex's older runtime would garble. Throws if a kernel's layout is not known.

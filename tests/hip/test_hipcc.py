@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import BUILD, CASES, EXAMPLES, kernel, tool
+from support import BUILD, CASES, EXAMPLES, kernel, kernels, tool
 from support.hip import PROGRAMS, hipcc, require_hipcc, run, write
 
 SCALED = "2.5 5 7.5 10\n"
@@ -57,7 +57,8 @@ def test_device_only_writes_what_inspect_reads(tmp_path):
         (["absent.hip"], "no such file"),
         (["--arch", "gfx90a", "k.hip"], "--arch takes rv32, rv64"),
         (["--metdata", "k.hip"], "did you mean '--metadata'"),
-        (["-fgpu-rdc", "k.hip"], "not supported"),
+        (["-flto", "k.hip"], "not supported"),
+        (["--link-with"], "--link-with needs a command"),
         (["k.hip", "-o", "k.hip"], "would overwrite the input"),
     ],
 )
@@ -71,6 +72,8 @@ def test_a_missing_tool_is_named_with_its_package(tmp_path):
     settings = {"cwd": tmp_path, "env": {"PATH": str(tmp_path)}, "code": 2}
     assert "install the package clang-19" in hipcc("-c", source, **settings).stderr
     (tmp_path / "clang++-19").symlink_to(tool("clang++-19"))
+    assert "install the package llvm-19" in hipcc("-c", source, **settings).stderr
+    (tmp_path / "opt-19").symlink_to(tool("opt-19"))
     assert "install the package lld-19" in hipcc("-c", source, **settings).stderr
     assert not (tmp_path / "k.o").exists()
 
@@ -83,10 +86,11 @@ def test_a_missing_tool_is_named_with_its_package(tmp_path):
             "#ifndef __HIP_DEVICE_COMPILE__\nvoid f() { k<<<1, 1>>>('c'); }\n#endif",
             "no counterpart on the device",
         ),
-        ("__global__ void g(int** p) { *p = (int*)malloc(4); }", "malloc"),
-        ("__managed__ int n;", "hipMallocManaged"),
+        ("union U { long n; char c; }; __managed__ U u;", "'u' cannot be __managed__: 'u' is a union"),
+        ("__managed__ long* p;", "'p' cannot be __managed__: 'p' points to long"),
+        ("__device__ int f(); __global__ void g(int* p) { *p = f(); }", "compile each file with -fgpu-rdc"),
     ],
-    ids=["ambiguous", "hidden", "heap", "managed"],
+    ids=["ambiguous", "hidden", "managed union", "managed buffer", "undefined"],
 )
 def test_what_would_go_wrong_does_not_compile(body, message, tmp_path):
     source = write(
@@ -190,3 +194,38 @@ def test_the_makefile_example(prefix, tmp_path):
         f"KERNSPECT={prefix}/bin/kernspect",
     ]
     check_example(source, source, lambda: run(tool("make"), "-j2", "-C", source, *settings))
+
+
+@pytest.fixture
+def spread(tmp_path):
+    """A program whose device code is spread over files."""
+    return shutil.copytree(PROGRAMS, tmp_path / "my programs") / "rdc"
+
+
+def test_device_code_is_linked_across_files_by_cmake(prefix, spread, tmp_path):
+    built = tmp_path / "my build"
+    run("cmake", "-S", spread, "-B", built, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", built)
+    assert run(built / "program").stdout == "ok 8\n"
+
+
+def test_device_code_is_linked_across_files_by_make(prefix, spread):
+    settings = [f"PREFIX={prefix}", f"HIPCC={prefix}/bin/kernspect-hipcc"]
+    run(tool("make"), "-j2", "-C", spread, *settings, "program")
+    assert run(spread / "program").stdout == "ok 8\n"
+    assert len(kernels(spread / "program", "private_kernel*")) == 2
+
+    hipcc("--device-only", "-fgpu-rdc", "main.o", "libparts.a", "-o", "module.elf", cwd=spread)
+    assert len(kernels(spread / "module.elf", "private_kernel*")) == 2
+
+    error = hipcc("main.o", "kernels.o", "-o", "broken", cwd=spread, code=1).stderr
+    assert "undefined symbol: sum_of_block(int)" in error
+    assert "no file or library of this link" in error
+    assert not (spread / "broken").exists()
+
+    hipcc("--arch", "rv64", "-fgpu-rdc", "-c", "functions.hip", "-o", "wide.o", cwd=spread)
+    error = hipcc("main.o", "kernels.o", "wide.o", cwd=spread, code=1).stderr
+    assert "'main.hip' was compiled for rv32, but 'functions.hip' for rv64" in error
+
+    by_another_linker = run(tool("c++"), "functions.o", "-shared", cwd=spread, code=1)
+    assert "must_be_linked_by_kernspect_hipcc" in by_another_linker.stderr

@@ -8,7 +8,7 @@
 #define __device__ __attribute__((device))
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
-#define __managed__ _Pragma("GCC error \"__managed__ variables are not supported; use hipMallocManaged\"")
+#define __managed__ __attribute__((managed))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #ifdef __HIP_DEVICE_COMPILE__
 // The section is how kernels are told from other functions in the finished file.

@@ -3,114 +3,7 @@
 #ifndef KERNSPECT_HIP_RUNTIME_API_H
 #define KERNSPECT_HIP_RUNTIME_API_H
 
-#include <stddef.h>
-#include <stdint.h>
-
-// Each is a name, its value and its description.
-#define KERNSPECT_HIP_ERRORS(X)                                                         \
-  X(hipSuccess, 0, "no error")                                                          \
-  X(hipErrorInvalidValue, 1, "invalid argument")                                        \
-  X(hipErrorOutOfMemory, 2, "out of memory")                                            \
-  X(hipErrorNotInitialized, 3, "the runtime could not start")                           \
-  X(hipErrorInvalidConfiguration, 9, "invalid launch configuration")                    \
-  X(hipErrorInvalidPitchValue, 12, "invalid pitch")                                     \
-  X(hipErrorInvalidSymbol, 13, "not a device variable")                                 \
-  X(hipErrorInvalidDevicePointer, 17, "not a device pointer")                           \
-  X(hipErrorInvalidMemcpyDirection, 21, "invalid direction for a copy")                 \
-  X(hipErrorMissingConfiguration, 52, "a kernel was called without <<<>>>")             \
-  X(hipErrorInvalidDeviceFunction, 98, "not a kernel")                                  \
-  X(hipErrorNoDevice, 100, "no device could be opened")                                 \
-  X(hipErrorInvalidDevice, 101, "no such device")                                       \
-  X(hipErrorInvalidImage, 200, "invalid kernel image")                                  \
-  X(hipErrorNoBinaryForGpu, 209, "no kernel image for this device")                     \
-  X(hipErrorUnsupportedLimit, 215, "the device has no such limit")                      \
-  X(hipErrorInvalidHandle, 400, "invalid stream or event")                              \
-  X(hipErrorNotReady, 600, "not ready")                                                 \
-  X(hipErrorIllegalAddress, 700, "a kernel accessed memory that it must not")           \
-  X(hipErrorLaunchOutOfResources, 701, "too few resources for the launch")              \
-  X(hipErrorLaunchTimeOut, 702, "a kernel ran out of time")                             \
-  X(hipErrorAssert, 710, "an assertion failed in a kernel")                             \
-  X(hipErrorLaunchFailure, 719, "a kernel failed")                                      \
-  X(hipErrorCooperativeLaunchTooLarge, 720, "too many blocks for a cooperative launch") \
-  X(hipErrorNotSupported, 801, "not supported")                                         \
-  X(hipErrorUnknown, 999, "unknown error")
-
-#define KERNSPECT_HIP_ENUMERATOR(name, value, description) name = (value),
-enum hipError_t : int {
-  KERNSPECT_HIP_ERRORS(KERNSPECT_HIP_ENUMERATOR) hipErrorMemoryAllocation = hipErrorOutOfMemory,
-  hipErrorInitializationError = hipErrorNotInitialized,
-  hipErrorInvalidResourceHandle = hipErrorInvalidHandle,
-};
-#undef KERNSPECT_HIP_ENUMERATOR
-
-enum hipMemcpyKind : int {
-  hipMemcpyHostToHost,
-  hipMemcpyHostToDevice,
-  hipMemcpyDeviceToHost,
-  hipMemcpyDeviceToDevice,
-  hipMemcpyDefault,
-};
-
-enum hipLimit_t : int { hipLimitStackSize, hipLimitPrintfFifoSize, hipLimitMallocHeapSize };
-
-enum hipDeviceAttribute_t : int {
-  hipDeviceAttributeMaxBlockDimX = 26,
-  hipDeviceAttributeMaxBlockDimY,
-  hipDeviceAttributeMaxBlockDimZ,
-  hipDeviceAttributeMaxGridDimX,
-  hipDeviceAttributeMaxGridDimY,
-  hipDeviceAttributeMaxGridDimZ,
-  hipDeviceAttributeMaxThreadsPerBlock = 56,
-  hipDeviceAttributeMultiprocessorCount = 63,
-  hipDeviceAttributeMaxSharedMemoryPerBlock = 74,
-  hipDeviceAttributeWarpSize = 87,
-};
-
-struct dim3 {
-  uint32_t x, y, z;
-
-  constexpr dim3(uint32_t width = 1, uint32_t height = 1, uint32_t depth = 1)
-      : x(width), y(height), z(depth) {}
-};
-
-// What the device has no figure for is 0.
-struct hipDeviceProp_t {
-  char name[256];
-  char gcnArchName[256];  // "rv32" or "rv64"
-  size_t totalGlobalMem, sharedMemPerBlock, totalConstMem;
-  int warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3];
-  int multiProcessorCount, maxThreadsPerMultiProcessor, regsPerBlock;
-  int major, minor, clockRate, memoryClockRate, memoryBusWidth, l2CacheSize;
-  int canMapHostMemory, managedMemory, concurrentKernels, cooperativeLaunch, integrated;
-  int reserved[64];
-};
-
-struct hipKernelArgumentMetadata {
-  size_t offset;
-  size_t size;
-  size_t alignment;
-  int is_pointer;
-};
-
-using hipStream_t = struct ihipStream_t*;
-using hipEvent_t = struct ihipEvent_t*;
-using hipDeviceptr_t = void*;
-using hipHostFn_t = void (*)(void* data);
-using hipStreamCallback_t = void (*)(hipStream_t stream, hipError_t status, void* data);
-
-// Macros, because programs pass hipStreamDefault where a stream is wanted.
-#define hipStreamDefault 0
-#define hipStreamNonBlocking 1
-#define hipStreamPerThread (reinterpret_cast<hipStream_t>(2))
-#define hipEventDefault 0
-#define hipEventBlockingSync 1
-#define hipEventDisableTiming 2
-#define hipHostMallocDefault 0
-#define hipHostMallocPortable 1
-#define hipHostMallocMapped 2
-#define hipHostMallocWriteCombined 4
-#define hipMemAttachGlobal 1
-#define HIP_SYMBOL(name) name
+#include "../kernspect/api_types.h"
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -130,23 +23,96 @@ hipError_t hipDeviceGetLimit(size_t* value, hipLimit_t limit);
 hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value);
 hipError_t hipDeviceSynchronize();
 hipError_t hipDeviceReset();
+hipError_t hipRuntimeGetVersion(int* version);
+hipError_t hipDriverGetVersion(int* version);
+hipError_t hipDeviceGet(hipDevice_t* device, int number);
+hipError_t hipChooseDevice(int* device, const hipDeviceProp_t* wanted);
+hipError_t hipDeviceGetName(char* name, int size, hipDevice_t device);
+hipError_t hipDeviceTotalMem(size_t* size, hipDevice_t device);
+hipError_t hipDeviceComputeCapability(int* major, int* minor, hipDevice_t device);
+hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer);
+hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags);
+hipError_t hipDeviceDisablePeerAccess(int peer);
+
+// These preferences are kept and can be read back, but the device has nothing that they could change.
+hipError_t hipSetDeviceFlags(unsigned flags);
+hipError_t hipGetDeviceFlags(unsigned* flags);
+hipError_t hipDeviceSetCacheConfig(hipFuncCache_t preference);
+hipError_t hipDeviceGetCacheConfig(hipFuncCache_t* preference);
+hipError_t hipDeviceSetSharedMemConfig(hipSharedMemConfig preference);
+hipError_t hipDeviceGetSharedMemConfig(hipSharedMemConfig* preference);
+
+// As in AMD's runtime, every context is the device's one context.
+hipError_t hipCtxCreate(hipCtx_t* context, unsigned flags, hipDevice_t device);
+hipError_t hipCtxDestroy(hipCtx_t context);
+hipError_t hipCtxGetCurrent(hipCtx_t* context);
+hipError_t hipCtxSetCurrent(hipCtx_t context);
+hipError_t hipCtxSynchronize();
+hipError_t hipDevicePrimaryCtxRetain(hipCtx_t* context, hipDevice_t device);
+hipError_t hipDevicePrimaryCtxRelease(hipDevice_t device);
 
 hipError_t hipMalloc(void** pointer, size_t size);
 hipError_t hipMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height);
+hipError_t hipMalloc3D(hipPitchedPtr* pointer, hipExtent extent);
+hipError_t hipMallocAsync(void** pointer, size_t size, hipStream_t stream);
 hipError_t hipMallocManaged(void** pointer, size_t size, unsigned flags = hipMemAttachGlobal);
 hipError_t hipHostMalloc(void** pointer, size_t size, unsigned flags = hipHostMallocDefault);
+hipError_t hipHostAlloc(void** pointer, size_t size, unsigned flags = hipHostMallocDefault);
+hipError_t hipMallocHost(void** pointer, size_t size);
+hipError_t hipHostRegister(void* pointer, size_t size, unsigned flags);
+hipError_t hipHostUnregister(void* pointer);
+hipError_t hipHostGetFlags(unsigned* flags, void* pointer);
 hipError_t hipHostGetDevicePointer(void** device_pointer, void* pointer, unsigned flags);
 hipError_t hipFree(void* pointer);
 hipError_t hipHostFree(void* pointer);
+hipError_t hipFreeHost(void* pointer);
+hipError_t hipFreeAsync(void* pointer, hipStream_t stream);
 hipError_t hipMemGetInfo(size_t* available, size_t* total);
+hipError_t hipMemGetAddressRange(hipDeviceptr_t* start, size_t* size, hipDeviceptr_t pointer);
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer);
+
+// Managed memory is copied around each launch, so these hints are checked and change nothing.
+hipError_t hipMemPrefetchAsync(const void* pointer, size_t size, int device, hipStream_t stream = nullptr);
+hipError_t hipMemAdvise(const void* pointer, size_t size, hipMemoryAdvise advice, int device);
+hipError_t hipStreamAttachMemAsync(hipStream_t stream, void* pointer, size_t size = 0,
+                                   unsigned flags = hipMemAttachSingle);
 
 hipError_t hipMemcpy(void* to, const void* from, size_t size, hipMemcpyKind kind);
 hipError_t hipMemcpyAsync(void* to, const void* from, size_t size, hipMemcpyKind kind,
                           hipStream_t stream = nullptr);
 hipError_t hipMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
                        size_t height, hipMemcpyKind kind);
+hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                            size_t height, hipMemcpyKind kind, hipStream_t stream = nullptr);
+hipError_t hipMemcpy3D(const hipMemcpy3DParms* copy);
+hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms* copy, hipStream_t stream = nullptr);
+hipError_t hipMemcpyWithStream(void* to, const void* from, size_t size, hipMemcpyKind kind,
+                               hipStream_t stream);
+hipError_t hipMemcpyHtoD(void* to, const void* from, size_t size);
+hipError_t hipMemcpyHtoDAsync(void* to, const void* from, size_t size, hipStream_t stream);
+hipError_t hipMemcpyDtoH(void* to, const void* from, size_t size);
+hipError_t hipMemcpyDtoHAsync(void* to, const void* from, size_t size, hipStream_t stream);
+hipError_t hipMemcpyDtoD(void* to, const void* from, size_t size);
+hipError_t hipMemcpyDtoDAsync(void* to, const void* from, size_t size, hipStream_t stream);
+hipError_t hipMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t size);
+hipError_t hipMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, size_t size,
+                              hipStream_t stream = nullptr);
+
 hipError_t hipMemset(void* to, int byte, size_t size);
 hipError_t hipMemsetAsync(void* to, int byte, size_t size, hipStream_t stream = nullptr);
+hipError_t hipMemset2D(void* to, size_t pitch, int byte, size_t width, size_t height);
+hipError_t hipMemset2DAsync(void* to, size_t pitch, int byte, size_t width, size_t height,
+                            hipStream_t stream = nullptr);
+hipError_t hipMemset3D(hipPitchedPtr to, int byte, hipExtent extent);
+hipError_t hipMemset3DAsync(hipPitchedPtr to, int byte, hipExtent extent, hipStream_t stream = nullptr);
+hipError_t hipMemsetD8(hipDeviceptr_t to, unsigned char value, size_t count);
+hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char value, size_t count,
+                            hipStream_t stream = nullptr);
+hipError_t hipMemsetD16(hipDeviceptr_t to, unsigned short value, size_t count);
+hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value, size_t count,
+                             hipStream_t stream = nullptr);
+hipError_t hipMemsetD32(hipDeviceptr_t to, int value, size_t count);
+hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t stream = nullptr);
 
 // Sizes and offsets are those of the host's layout of the variable.
 hipError_t hipGetSymbolAddress(void** pointer, const void* symbol);
@@ -162,6 +128,11 @@ hipError_t hipMemcpyFromSymbolAsync(void* to, const void* symbol, size_t size, s
 
 hipError_t hipStreamCreate(hipStream_t* stream);
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags);
+hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int priority);
+hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest);
+hipError_t hipStreamGetPriority(hipStream_t stream, int* priority);
+hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags);
+int hipGetStreamDeviceId(hipStream_t stream);  // It gives -1 for a stream that does not exist.
 hipError_t hipStreamDestroy(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamQuery(hipStream_t stream);
@@ -181,6 +152,60 @@ hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t
 hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared = 0,
                            hipStream_t stream = nullptr);
 
+// All blocks run at once, so that they can wait for each other. The occupancy calls say how many can.
+hipError_t hipLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                      unsigned shared = 0, hipStream_t stream = nullptr);
+
+hipError_t hipFuncGetAttributes(hipFuncAttributes* attributes, const void* kernel);
+hipError_t hipFuncGetAttribute(int* value, hipFunction_attribute attribute, hipFunction_t function);
+hipError_t hipFuncSetAttribute(const void* kernel, hipFuncAttribute attribute, int value);
+hipError_t hipFuncSetCacheConfig(const void* kernel, hipFuncCache_t preference);
+hipError_t hipFuncSetSharedMemConfig(const void* kernel, hipSharedMemConfig preference);
+hipError_t hipGetFuncBySymbol(hipFunction_t* function, const void* kernel);
+
+// A multiprocessor is a core. A `largest_block` of 0 sets no limit.
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel, int block,
+                                                        size_t shared);
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int block,
+                                                                 size_t shared,
+                                                                 unsigned flags = hipOccupancyDefault);
+hipError_t hipOccupancyMaxPotentialBlockSize(int* grid, int* block, const void* kernel, size_t shared = 0,
+                                             int largest_block = 0);
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, hipFunction_t function, int block,
+                                                              size_t shared);
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, hipFunction_t function,
+                                                                       int block, size_t shared,
+                                                                       unsigned flags);
+hipError_t hipModuleOccupancyMaxPotentialBlockSize(int* grid, int* block, hipFunction_t function,
+                                                   size_t shared, int largest_block);
+hipError_t hipModuleOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* block, hipFunction_t function,
+                                                            size_t shared, int largest_block, unsigned flags);
+
+// What the templates for the best block size call. `shared_for` gives the dynamic shared memory of a block.
+hipError_t __kernspectBestBlockSize(int* grid, int* block, const void* kernel,
+                                    size_t (*shared_for)(void* data, int block), void* data,
+                                    int largest_block);
+
+// A module is an ELF file from `kernspect-hipcc --device-only`, or its vxbin with metadata.
+hipError_t hipModuleLoad(hipModule_t* module, const char* path);
+hipError_t hipModuleLoadData(hipModule_t* module, const void* image);
+hipError_t hipModuleLoadDataEx(hipModule_t* module, const void* image, unsigned count, hipJitOption* options,
+                               void** values);
+hipError_t hipModuleUnload(hipModule_t module);
+
+// `name` is a symbol, as the device or the host mangles it, or a C++ name that only one thing has.
+hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name);
+hipError_t hipModuleGetGlobal(hipDeviceptr_t* pointer, size_t* size, hipModule_t module, const char* name);
+
+// One of `arguments` and `extra` is null. The buffer in `extra` is laid out as a struct on the host is.
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                 unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
+                                 hipStream_t stream, void** arguments, void** extra);
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y,
+                                            unsigned grid_z, unsigned block_x, unsigned block_y,
+                                            unsigned block_z, unsigned shared, hipStream_t stream,
+                                            void** arguments);
+
 // What Clang turns <<<>>> into.
 hipError_t __hipPushCallConfiguration(dim3 grid, dim3 block, size_t shared = 0, hipStream_t stream = nullptr);
 hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, size_t* shared, hipStream_t* stream);
@@ -191,65 +216,6 @@ hipError_t __hipRegisterFunctionWithMetadata(void** function_address, const char
 }
 #pragma GCC visibility pop
 
-template <class T>
-hipError_t hipMalloc(T** pointer, size_t size) {
-  return hipMalloc((void**)pointer, size);
-}
-
-template <class T>
-hipError_t hipMallocPitch(T** pointer, size_t* pitch, size_t width, size_t height) {
-  return hipMallocPitch((void**)pointer, pitch, width, height);
-}
-
-template <class T>
-hipError_t hipMallocManaged(T** pointer, size_t size, unsigned flags = hipMemAttachGlobal) {
-  return hipMallocManaged((void**)pointer, size, flags);
-}
-
-template <class T>
-hipError_t hipHostMalloc(T** pointer, size_t size, unsigned flags = hipHostMallocDefault) {
-  return hipHostMalloc((void**)pointer, size, flags);
-}
-
-template <class... Parameters>
-hipError_t hipLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
-                           size_t shared = 0, hipStream_t stream = nullptr) {
-  return hipLaunchKernel((const void*)kernel, grid, block, arguments, shared, stream);
-}
-
-// A symbol is a variable itself or, if it is no lvalue, its address.
-template <class T>
-hipError_t hipGetSymbolAddress(void** pointer, T& symbol) {
-  return hipGetSymbolAddress(pointer, (const void*)__builtin_addressof(symbol));
-}
-
-template <class T>
-hipError_t hipGetSymbolSize(size_t* size, T& symbol) {
-  return hipGetSymbolSize(size, (const void*)__builtin_addressof(symbol));
-}
-
-template <class T>
-hipError_t hipMemcpyToSymbol(T& symbol, const void* from, size_t size, size_t offset = 0,
-                             hipMemcpyKind kind = hipMemcpyHostToDevice) {
-  return hipMemcpyToSymbol((const void*)__builtin_addressof(symbol), from, size, offset, kind);
-}
-
-template <class T>
-hipError_t hipMemcpyFromSymbol(void* to, T& symbol, size_t size, size_t offset = 0,
-                               hipMemcpyKind kind = hipMemcpyDeviceToHost) {
-  return hipMemcpyFromSymbol(to, (const void*)__builtin_addressof(symbol), size, offset, kind);
-}
-
-template <class T>
-hipError_t hipMemcpyToSymbolAsync(T& symbol, const void* from, size_t size, size_t offset, hipMemcpyKind kind,
-                                  hipStream_t stream = nullptr) {
-  return hipMemcpyToSymbolAsync((const void*)__builtin_addressof(symbol), from, size, offset, kind, stream);
-}
-
-template <class T>
-hipError_t hipMemcpyFromSymbolAsync(void* to, T& symbol, size_t size, size_t offset, hipMemcpyKind kind,
-                                    hipStream_t stream = nullptr) {
-  return hipMemcpyFromSymbolAsync(to, (const void*)__builtin_addressof(symbol), size, offset, kind, stream);
-}
+#include "../kernspect/api_templates.h"
 
 #endif

@@ -11,6 +11,10 @@
 
 #include "device_calls.h"
 
+// The heap, in hip/device/heap.cpp. An allocation gives null if there is no room.
+extern "C" __device__ void* __kernspect_allocate(size_t size, size_t alignment);
+extern "C" __device__ void __kernspect_release(void* pointer);
+
 namespace kernspect_detail {
 
 template <class T>
@@ -52,7 +56,52 @@ __device__ inline void* memset(void* to, int byte, size_t size) {
   return __builtin_memset(to, byte, size);
 }
 
-// The device has no heap, so this is its only `new`.
+__device__ inline void* malloc(size_t size) {
+  return __kernspect_allocate(size, 1);
+}
+__device__ inline void free(void* pointer) {
+  __kernspect_release(pointer);
+}
+
+// A kernel has no exceptions, so every `new` gives null when the heap is full, and then constructs nothing.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KERNSPECT_HEAP_OPERATORS(allocate, release)                                                 \
+  __device__ inline void* allocate(size_t size) {                                                   \
+    return __kernspect_allocate(size, 1);                                                           \
+  }                                                                                                 \
+  __device__ inline void* allocate(size_t size, const std::nothrow_t&) noexcept {                   \
+    return __kernspect_allocate(size, 1);                                                           \
+  }                                                                                                 \
+  __device__ inline void* allocate(size_t size, std::align_val_t alignment) {                       \
+    return __kernspect_allocate(size, static_cast<size_t>(alignment));                              \
+  }                                                                                                 \
+  __device__ inline void* allocate(size_t size, std::align_val_t alignment,                         \
+                                   const std::nothrow_t&) noexcept {                                \
+    return __kernspect_allocate(size, static_cast<size_t>(alignment));                              \
+  }                                                                                                 \
+  __device__ inline void release(void* pointer) noexcept {                                          \
+    __kernspect_release(pointer);                                                                   \
+  }                                                                                                 \
+  __device__ inline void release(void* pointer, size_t) noexcept {                                  \
+    __kernspect_release(pointer);                                                                   \
+  }                                                                                                 \
+  __device__ inline void release(void* pointer, const std::nothrow_t&) noexcept {                   \
+    __kernspect_release(pointer);                                                                   \
+  }                                                                                                 \
+  __device__ inline void release(void* pointer, std::align_val_t) noexcept {                        \
+    __kernspect_release(pointer);                                                                   \
+  }                                                                                                 \
+  __device__ inline void release(void* pointer, size_t, std::align_val_t) noexcept {                \
+    __kernspect_release(pointer);                                                                   \
+  }                                                                                                 \
+  __device__ inline void release(void* pointer, std::align_val_t, const std::nothrow_t&) noexcept { \
+    __kernspect_release(pointer);                                                                   \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+KERNSPECT_HEAP_OPERATORS(operator new, operator delete)
+KERNSPECT_HEAP_OPERATORS(operator new[], operator delete[])
+#undef KERNSPECT_HEAP_OPERATORS
+
 __device__ inline void* operator new(size_t, void* place) noexcept {
   return place;
 }
@@ -69,6 +118,8 @@ __device__ T __ldg(const T* address) {
 
 namespace std {
 using ::abort;
+using ::free;
+using ::malloc;
 using ::memcpy;
 using ::memset;
 using ::printf;

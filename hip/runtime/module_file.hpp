@@ -1,0 +1,12 @@
+// Turns what a program gives to hipModuleLoad or hipModuleLoadData into an image.
+#pragma once
+
+#include "hip/runtime/registry.hpp"
+
+namespace kernspect::hip {
+
+// Each throws a Failure that says what the module is instead, or where it is damaged.
+std::unique_ptr<DeviceImage> read_module_file(const std::string& path);
+std::unique_ptr<DeviceImage> read_module_in_memory(const void* start);
+
+}  // namespace kernspect::hip
