@@ -1,24 +1,9 @@
 #include "hip/lower/accesses.hpp"
 
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/PatternMatch.h>
-
 #include "hip/lower/context.hpp"
-#include "kernspect/device_calls.h"
 
 namespace kernspect::hip {
 namespace {
-
-using kernspect_detail::kWarpSize;
-
-// A value that is nested deeper than this counts as one that may be anything, in any lane.
-constexpr int kDeepestValue = 16;
-
-// Larger constants are left whole, so that no sum or product here overflows.
-constexpr int64_t kLargestFactor = 1 << 24;
-
-// The offset of an object that is not reached through a stored pointer.
-constexpr int64_t kItself = -1;
 
 bool add_effects(Effects& sum, const Effects& more) {
   const Effects before = sum;
@@ -56,31 +41,13 @@ Effects own_effects(Instruction& instruction) {
           (reads || writes) && is_watched && !instruction.use_empty()};
 }
 
-// The member of threadIdx that `value` loads, from 0 to 2.
-std::optional<uint32_t> axis_of(const Value* value) {
-  const auto* load = dyn_cast<LoadInst>(value);
-  if (load == nullptr) return std::nullopt;
-  int64_t offset = 0;
-  const Value* base =
-      GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, load->getDataLayout());
-  if (base->getName() != kThreadIndex) return std::nullopt;
-  return static_cast<uint32_t>(offset / 4 % 3);
-}
-
-std::optional<int64_t> small_constant(const Value* value) {
-  const auto* constant = dyn_cast<ConstantInt>(value);
-  if (constant == nullptr || constant->getBitWidth() > 64) return std::nullopt;
-  const int64_t number = constant->getSExtValue();
-  return number > -kLargestFactor && number < kLargestFactor ? std::optional(number) : std::nullopt;
-}
-
 bool is_variable(const Address::Object& object) {
-  return isa_and_nonnull<GlobalVariable>(object.first) && object.second == kItself;
+  return isa_and_nonnull<GlobalVariable>(object.first) && object.second == Address::kItself;
 }
 
 bool is_restricted(const Address::Object& object) {
   const auto* parameter = dyn_cast<Argument>(object.first);
-  return parameter != nullptr && object.second == kItself && parameter->hasNoAliasAttr();
+  return parameter != nullptr && object.second == Address::kItself && parameter->hasNoAliasAttr();
 }
 
 enum class Sharing : uint8_t { Never, IfPointersOverlap, Possibly };
@@ -146,22 +113,6 @@ Effects CallEffects::of(const Function& function) const {
   return found != functions_.end() ? found->second : Effects();
 }
 
-bool is_private_or_constant(const Value* pointer) {
-  SmallVector<const Value*> objects;
-  getUnderlyingObjects(pointer, objects, nullptr, 0);
-  return all_of(objects, [](const Value* object) {
-    const auto* variable = dyn_cast<GlobalVariable>(object);
-    return isa<AllocaInst>(object) || (variable != nullptr && variable->isConstant());
-  });
-}
-
-AccessReader::AccessReader(Function& function, bool is_kernel, const CallEffects& effects)
-    : sizes_(function.getDataLayout()), is_kernel_(is_kernel), effects_(effects) {
-  for (const Instruction& instruction : instructions(function)) {
-    if (const auto axis = axis_of(&instruction); axis && !instruction.use_empty()) axes_ |= 1U << *axis;
-  }
-}
-
 std::vector<Access> AccessReader::read(Instruction& instruction) {
   std::vector<Access> accesses;
   if (calls_own_code(&instruction)) {
@@ -171,150 +122,10 @@ std::vector<Access> AccessReader::read(Instruction& instruction) {
   }
   const auto [read, written] = pointers_of(instruction);
   if (read != nullptr && !is_private_or_constant(read))
-    accesses.push_back({&instruction, take_apart(read), size_of(instruction), false});
+    accesses.push_back({&instruction, addresses_.take_apart(read), size_of(instruction), false});
   if (written != nullptr && !is_private_or_constant(written))
-    accesses.push_back({&instruction, take_apart(written), size_of(instruction), true});
+    accesses.push_back({&instruction, addresses_.take_apart(written), size_of(instruction), true});
   return accesses;
-}
-
-void AccessReader::find_objects(Value* pointer, Address& address) const {
-  SmallVector<const Value*> found;
-  getUnderlyingObjects(pointer, found, nullptr, 0);
-  for (const Value* object : found) {
-    const auto* load = dyn_cast<LoadInst>(object);
-    if (isa<GlobalVariable, AllocaInst>(object) || (is_kernel_ && isa<Argument>(object))) {
-      address.objects.emplace_back(object, kItself);
-    } else if (is_kernel_ && load != nullptr && !is_private_or_constant(load->getPointerOperand())) {
-      // All the pointers of a table count as one object.
-      int64_t offset = 0;
-      const Value* holder = GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, sizes_);
-      if (is_shared(getUnderlyingObject(holder, 0))) return address.objects.clear();
-      address.objects.emplace_back(getUnderlyingObject(holder, 0), isa<GEPOperator>(holder) ? 0 : offset);
-    } else if (!isa<ConstantPointerNull, UndefValue>(object)) {
-      return address.objects.clear();
-    }
-  }
-}
-
-void AccessReader::add_terms(const Value* value, int64_t factor, Address& address, int depth) const {
-  if (const auto constant = small_constant(value)) {
-    address.offset += factor * *constant;
-    return;
-  }
-  const auto* operation = dyn_cast<Operator>(value);
-  const bool can_split = operation != nullptr && depth < kDeepestValue && std::abs(factor) < kLargestFactor;
-  const auto add = [&](unsigned operand, int64_t by) {
-    add_terms(operation->getOperand(operand), factor * by, address, depth + 1);
-  };
-  const unsigned opcode = can_split ? operation->getOpcode() : 0;
-  const auto constant = [&](unsigned operand) { return small_constant(operation->getOperand(operand)); };
-  MapVector<Value*, APInt> indices;
-  APInt offset(sizes_.getPointerSizeInBits(), 0);
-  if (opcode == Instruction::Add || opcode == Instruction::Sub) {
-    add(0, 1);
-    add(1, opcode == Instruction::Add ? 1 : -1);
-  } else if (opcode == Instruction::Mul && (constant(0) || constant(1))) {
-    const unsigned fixed = constant(1) ? 1 : 0;
-    add(1 - fixed, *constant(fixed));
-  } else if (opcode == Instruction::Shl && constant(1) && static_cast<uint64_t>(*constant(1)) < 24) {
-    add(0, int64_t{1} << *constant(1));
-  } else if (opcode == Instruction::SExt || opcode == Instruction::ZExt ||
-             (opcode == Instruction::Trunc && value->getType()->getScalarSizeInBits() >= 32)) {
-    add(0, 1);
-  } else if (opcode == Instruction::GetElementPtr &&
-             cast<GEPOperator>(value)->collectOffset(sizes_, offset.getBitWidth(), indices, offset)) {
-    add(0, 1);
-    address.offset += offset.getSExtValue();
-    for (const auto& [index, scale] : indices) add_terms(index, scale.getSExtValue(), address, depth + 1);
-  } else if ((address.terms[value] += factor) == 0) {
-    address.terms.erase(value);
-  }
-}
-
-AccessReader::Variation AccessReader::vary_sum(const Address& sum, int depth) {
-  Variation total;
-  for (const auto& [term, factor] : sum.terms) {
-    const Variation part = vary(term, depth + 1);
-    const bool is_small = std::abs(factor) < kLargestFactor && std::abs(part.slope) < kLargestFactor;
-    total.slope += is_small ? factor * part.slope : 0;
-    total.drift += is_small ? factor * part.drift : 0;
-    total.is_exact = total.is_exact && part.is_exact;
-    total.is_uniform = total.is_uniform && part.is_uniform;
-    total.axes |= part.axes;
-  }
-  return total;
-}
-
-// A loop's counter varies between lanes as its first value does. Any other phi is a choice between values.
-AccessReader::Variation AccessReader::vary_phi(const PHINode& phi, int depth) {
-  std::optional<Variation> start;
-  int64_t drift = 0;
-  for (const Value* incoming : phi.incoming_values()) {
-    Address sum;
-    add_terms(incoming, 1, sum, 0);
-    if (const auto own = sum.terms.find(&phi); own != sum.terms.end() && own->second == 1) {
-      drift = sum.terms.size() == 1 ? std::clamp(sum.offset, -kLargestFactor, kLargestFactor) : 0;
-    } else if (start) {
-      return {.is_uniform = false};
-    } else {
-      start = vary_sum(sum, depth);
-    }
-  }
-  Variation result = start.value_or(Variation());
-  result.is_uniform = false;  // Lanes may leave the loop after different numbers of passes.
-  result.drift = drift != 0 ? drift : result.drift;
-  return result;
-}
-
-AccessReader::Variation AccessReader::vary_instruction(const Instruction& instruction, int depth) {
-  using namespace PatternMatch;
-  if (const auto axis = axis_of(&instruction))
-    return {.slope = *axis == 0 ? 1 : 0, .is_uniform = false, .axes = 1U << *axis};
-  if (calls(&instruction, "__kernspect_lane")) return {.slope = 1, .is_uniform = false, .axes = axes_};
-  if (const auto* phi = dyn_cast<PHINode>(&instruction)) return vary_phi(*phi, depth);
-  if (isa<CallBase, AllocaInst>(instruction) || instruction.isAtomic()) return {.is_uniform = false};
-
-  Variation result;
-  std::vector<Variation> parts;
-  for (const Value* operand : instruction.operand_values()) {
-    Address sum;
-    add_terms(operand, 1, sum, 0);
-    parts.push_back(vary_sum(sum, depth));
-    result.is_uniform = result.is_uniform && parts.back().is_uniform;
-    result.axes |= parts.back().axes;
-  }
-  const bool keeps_lane = match(&instruction, m_And(m_Value(), m_SpecificInt(kWarpSize - 1))) ||
-                          match(&instruction, m_IRem(m_Value(), m_SpecificInt(kWarpSize)));
-  if (keeps_lane && axis_of(instruction.getOperand(0)) == 0U) result.slope = 1;
-  if (instruction.getOpcode() == Instruction::Mul && (parts[0].is_uniform || parts[1].is_uniform)) {
-    result.slope = parts[0].slope + parts[1].slope;
-    result.is_exact = result.slope == 0;
-  }
-  return result;
-}
-
-AccessReader::Variation AccessReader::vary(const Value* value, int depth) {
-  const auto* instruction = dyn_cast<Instruction>(value);
-  if (instruction == nullptr) return {.is_uniform = is_kernel_ || !isa<Argument>(value)};
-  if (depth > kDeepestValue) return {.is_uniform = false};
-  // A value that depends on itself finds this first answer.
-  const auto [known, is_new] = variations_.try_emplace(value, Variation{.is_uniform = false});
-  if (is_new) known->second = vary_instruction(*instruction, depth);
-  return known->second;
-}
-
-Address AccessReader::take_apart(Value* pointer) {
-  Address address;
-  find_objects(pointer, address);
-  add_terms(pointer, 1, address, 0);
-  const Variation variation = vary_sum(address, 0);
-  const int64_t stride = std::abs(variation.slope);
-  const int64_t drift = std::abs(variation.drift);
-  // In `for (i = 0; ...; ++i) tile[threadIdx.x + i]`, each pass takes a lane to where its neighbour was.
-  const bool reaches_neighbours = variation.is_exact && drift >= stride && drift < stride * kWarpSize;
-  if (variation.axes == axes_ && !reaches_neighbours) address.own_bytes = static_cast<uint64_t>(stride);
-  address.is_uniform = variation.is_uniform;
-  return address;
 }
 
 bool may_conflict(const Access& first, const Access& second, Pointers pointers) {
@@ -335,6 +146,18 @@ bool may_conflict(const Access& first, const Access& second, Pointers pointers) 
   if (a.is_uniform && b.is_uniform) return a.offset < second_end && b.offset < first_end;
   return static_cast<uint64_t>(std::max(first_end, second_end) - std::min(a.offset, b.offset)) >
          std::min(a.own_bytes, b.own_bytes);
+}
+
+bool may_conflict_between_passes(const Access& last, const Access& next, const BasicBlock* header,
+                                 Pointers pointers) {
+  const auto drift = last.address.drifts.find(header);
+  const bool drifts = drift != last.address.drifts.end();
+  // A lone store that moves by an unknown amount is taken to fill rows, which do not overlap.
+  if (last.instruction == next.instruction && last.writes == next.writes && !last.instruction->isVolatile())
+    return last.writes && drifts && drift->second && !last.instruction->isAtomic() &&
+           last.address.own_bytes != 0;
+  if (!drifts || (!last.writes && !next.writes)) return may_conflict(last, next, pointers);
+  return may_conflict({last.instruction, {.objects = last.address.objects}, {}, last.writes}, next, pointers);
 }
 
 }  // namespace kernspect::hip

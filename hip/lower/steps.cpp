@@ -154,8 +154,8 @@ class Walk {
     for (size_t next = first; next < end; ++next) {
       if (since_of_access_[next] > first) continue;
       for (size_t last = tail; last < end; ++last) {
-        const bool is_own_store = last == next && !accesses_[last].instruction->isVolatile();
-        if (!is_own_store && may_conflict(accesses_[last], accesses_[next], pointers_)) return true;
+        if (may_conflict_between_passes(accesses_[last], accesses_[next], loop.getHeader(), pointers_))
+          return true;
       }
     }
     return false;

@@ -6,18 +6,32 @@
 #include <llvm/IR/InlineAsm.h>
 
 #include "hip/lower/atomics.hpp"
+#include "hip/lower/context.hpp"
 
 namespace kernspect::hip {
 namespace {
 
 constexpr uint64_t kHashFactor = 0x9e3779b97f4a7c15;
 
+// Whether the value is the same in every pass, although the loop may work it out afresh from the indices.
+bool is_fixed_in(const Value* value, const Loop& loop, int depth = 0) {
+  constexpr int kDeepest = 6;
+  if (loop.isLoopInvariant(value)) return true;
+  if (const auto* load = dyn_cast<LoadInst>(value))
+    return is_index(getUnderlyingObject(load->getPointerOperand()));
+  return depth < kDeepest && isa<BinaryOperator, CastInst>(value) &&
+         all_of(
+             cast<User>(value)->operand_values(),
+             [&](const Value* part) { return is_fixed_in(part, loop, depth + 1); });
+}
+
 // Whether every pass moves the phi on, and a comparison of it can end the loop.
 bool is_counter(const PHINode& phi, const Loop& loop) {
   const Value* next = phi.getIncomingValueForBlock(loop.getLoopLatch());
-  if (!isa<BinaryOperator, GetElementPtrInst>(next) ||
-      !is_contained(cast<User>(next)->operand_values(), &phi))
-    return false;
+  if (!isa<BinaryOperator, GetElementPtrInst>(next)) return false;
+  const auto operands = cast<User>(next)->operand_values();
+  const auto is_fixed = [&](const Value* each) { return each == &phi || is_fixed_in(each, loop); };
+  if (!is_contained(operands, &phi) || !all_of(operands, is_fixed)) return false;
   SmallVector<BasicBlock*> exits;
   loop.getExitingBlocks(exits);
   exits.push_back(loop.getHeader());
@@ -31,13 +45,17 @@ bool is_counter(const PHINode& phi, const Loop& loop) {
   });
 }
 
-// Whether `value` is worked out from the loop's counter.
+// Whether `value` moves on with the loop's counter. A remainder or a quotient of it does not, since those
+// repeat.
 bool follows_counter(const Value* value, const Loop& loop) {
   SetVector<const Value*> parts;
   parts.insert(value);
   for (size_t i = 0; i < parts.size(); ++i) {
     const auto* instruction = dyn_cast<Instruction>(parts[i]);
     if (instruction == nullptr || !loop.contains(instruction)) continue;
+    if (instruction->isIntDivRem() || instruction->getOpcode() == Instruction::And ||
+        instruction->getOpcode() == Instruction::LShr || instruction->getOpcode() == Instruction::AShr)
+      continue;
     if (!isa<PHINode>(instruction) || instruction->getParent() != loop.getHeader()) {
       parts.insert(instruction->value_op_begin(), instruction->value_op_end());
     } else if (is_counter(*cast<PHINode>(instruction), loop)) {
@@ -189,17 +207,19 @@ void WaitFinder::add_poll_if_waiting(const Loop& loop) const {
   const auto polls = [&](const Instruction* each) { return is_poll(*each, loop, has_fence); };
   if (none_of(body, polls)) return;
 
-  // One thread may poll for its whole block, and pass on what it saw through memory and a barrier.
+  // What a poll saw may also reach the exit through plain memory, as when one thread polls for its whole
+  // block.
+  std::set<const Value*> written;
+  for (const Instruction* each : body) {
+    if (isa<StoreInst>(each)) written.insert(getUnderlyingObject(each->getOperand(1), 0));
+  }
+  const bool has_barrier = any_of(body, is_barrier);
+  const auto relays = [&](const Instruction* each) {
+    return isa<LoadInst>(each) && (written.contains(getUnderlyingObject(each->getOperand(0), 0)) ||
+                                   (has_barrier && !is_private_or_constant(each->getOperand(0))));
+  };
   const std::vector<Instruction*> deciders = find_deciders(loop);
-  const auto reads_others = [](const Instruction* each) {
-    return isa<LoadInst>(each) && !is_private_or_constant(each->getOperand(0));
-  };
-  const bool is_relayed = any_of(body, is_barrier) && any_of(deciders, reads_others);
-  // A poll may also set a variable on the thread's own stack, which then ends the loop.
-  const auto reads_stack = [](const Instruction* each) {
-    return isa<LoadInst>(each) && isa<AllocaInst>(getUnderlyingObject(each->getOperand(0), 0));
-  };
-  if (is_relayed || any_of(deciders, polls) || any_of(deciders, reads_stack)) end_in_poll(loop, deciders);
+  if (any_of(deciders, polls) || any_of(deciders, relays)) end_in_poll(loop, deciders);
 }
 
 }  // namespace
