@@ -164,6 +164,44 @@ __global__ void use_warp(unsigned* out) {
   if (threadIdx.x == 5) memcpy(out, results, sizeof results);
 }
 
+// In each round, a thread reads what a thread of the next block wrote in the round before.
+__global__ void rotate_grid(int* values) {
+  const cg::grid_group grid = cg::this_grid();
+  const cg::thread_group any = grid;
+  for (int round = 0; round < 2; ++round) {
+    const int next = __ldcg(&values[(grid.thread_rank() + cg::thread_block::size()) % grid.size()]);
+    grid.sync();
+    values[grid.thread_rank()] = next * 10 + grid.block_rank();
+    any.sync();
+  }
+}
+
+__global__ void wait_a_while(long long* waited) {
+  const long long start = clock64();
+  while (clock() - start < 1000) __nanosleep(100);
+  *waited = wall_clock64() - start;
+}
+
+void check_grid_and_clocks() {
+  int* values = zeros<int>(8);
+  void* arguments[] = {&values};
+  CHECK(hipLaunchCooperativeKernel(rotate_grid, dim3(2, 2), dim3(1, 2), arguments, 0, nullptr) == hipSuccess);
+  CHECK(to_host(values, 8) == Threads{10, 10, 21, 21, 32, 32, 3, 3});
+  long long* waited = zeros<long long>(1);
+  wait_a_while<<<1, 1>>>(waited);
+  CHECK(to_host(waited, 1)[0] >= 1000);
+}
+
+// The test defines __HIP_PLATFORM_AMD__, which brings these.
+__global__ void use_amd_builtins(int* out) {
+  const int lane = __lane_id();
+  const int results[] = {__builtin_amdgcn_ds_permute((lane + 3) * 4, lane), __builtin_amdgcn_ds_bpermute((lane + 3) * 4, lane),
+                         __builtin_amdgcn_ds_swizzle(lane, 0x1f | 6 << 10), __builtin_amdgcn_ds_swizzle(lane, 0x801b),
+                         int(__builtin_amdgcn_mbcnt_lo(0xff5, 10)), __builtin_amdgcn_readlane(lane * 2, 9)};
+  if (lane == 5) memcpy(out, results, sizeof results);
+  if (lane > 6) out[6] = __builtin_amdgcn_readfirstlane(lane);
+}
+
 __global__ void bad_tile(unsigned size) {
   cg::tiled_partition(cg::this_thread_block(), size).sync();
 }
@@ -180,5 +218,9 @@ int main(int count, char** arguments) {
   unsigned* words = zeros<unsigned>(8);
   use_warp<<<1, 16>>>(words);
   CHECK(to_host(words, 8) == std::vector<unsigned>{64, 15, 0xaaaa, 0, 0xa0, 0x1f, 0xffffffc0, 1});
+  check_grid_and_clocks();
+  int* lanes = zeros<int>(7);
+  use_amd_builtins<<<1, 32>>>(lanes);
+  CHECK(to_host(lanes, 7) == Threads{2, 8, 3, 6, 13, 18, 7});
   return finish();
 }
