@@ -10,6 +10,9 @@
 
 #include "warp_intrinsics.h"
 
+// rocPRIM has a needless `template` keyword, which Clang 19 is the first to refuse.
+#pragma clang diagnostic ignored "-Wmissing-template-arg-list-after-template-kw"
+
 #undef __AMDGCN_WAVEFRONT_SIZE
 #undef __AMDGCN_WAVEFRONT_SIZE__
 #define __AMDGCN_WAVEFRONT_SIZE 32

@@ -14,9 +14,11 @@
 #endif
 
 // Loads with a hint for the cache, which Vortex has no way to take.
-#define KERNSPECT_LOAD(name) \
-  template <class T> \
-  __device__ T name(const T* address) { return *address; }
+#define KERNSPECT_LOAD(name)            \
+  template <class T>                    \
+  __device__ T name(const T* address) { \
+    return *address;                    \
+  }
 KERNSPECT_LOAD(__ldca)
 KERNSPECT_LOAD(__ldcg)
 KERNSPECT_LOAD(__ldcs)

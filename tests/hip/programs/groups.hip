@@ -195,9 +195,10 @@ void check_grid_and_clocks() {
 // The test defines __HIP_PLATFORM_AMD__, which brings these.
 __global__ void use_amd_builtins(int* out) {
   const int lane = __lane_id();
-  const int results[] = {__builtin_amdgcn_ds_permute((lane + 3) * 4, lane), __builtin_amdgcn_ds_bpermute((lane + 3) * 4, lane),
-                         __builtin_amdgcn_ds_swizzle(lane, 0x1f | 6 << 10), __builtin_amdgcn_ds_swizzle(lane, 0x801b),
-                         int(__builtin_amdgcn_mbcnt_lo(0xff5, 10)), __builtin_amdgcn_readlane(lane * 2, 9)};
+  const int results[] = {
+      __builtin_amdgcn_ds_permute((lane + 3) * 4, lane), __builtin_amdgcn_ds_bpermute((lane + 3) * 4, lane),
+      __builtin_amdgcn_ds_swizzle(lane, 0x1f | 6 << 10), __builtin_amdgcn_ds_swizzle(lane, 0x801b),
+      int(__builtin_amdgcn_mbcnt_lo(0xff5, 10)),         __builtin_amdgcn_readlane(lane * 2, 9)};
   if (lane == 5) memcpy(out, results, sizeof results);
   if (lane > 6) out[6] = __builtin_amdgcn_readfirstlane(lane);
 }

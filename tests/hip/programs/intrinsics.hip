@@ -179,8 +179,9 @@ SWEEP(SpecialDoubles, __device__, SPECIAL_DOUBLES, OPERANDS(double));
   EXACT(X, ceil)                                                                                             \
   EXACT(X, floor)                                                                                            \
   EXACT(X, trunc)                                                                                            \
-  EXACT(X, round) EXACT(X, rint) EXACT(X, nearbyint) EXACT(X, logb) EXACT_2(X, fmod) EXACT_2(X, remainder)   \
-      EXACT_2(X, fdim) EXACT_2(X, nextafter) X(std::fmax(a, b) + 0, std::fmax(Long(a), Long(b)) + 0) X(      \
+  EXACT(X, round)                                                                                            \
+  EXACT(X, rint) EXACT(X, nearbyint) EXACT(X, logb) EXACT_2(X, fmod) EXACT_2(X, remainder) EXACT_2(X, fdim)  \
+      EXACT_2(X, nextafter) X(std::fmax(a, b) + 0, std::fmax(Long(a), Long(b)) + 0) X(                       \
           std::fmin(a, b) + 0, std::fmin(Long(a), Long(b)) + 0)                                              \
           X(std::ldexp(a, int(in.b % 2400) - 1200), std::ldexp(Long(a), int(in.b % 2400) - 1200)) X(         \
               std::fabs(a) < 1e18 ? std::llround(a) : 0, std::fabs(a) < 1e18 ? std::round(a) : 0)            \
