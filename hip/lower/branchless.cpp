@@ -143,7 +143,9 @@ void rewrite(Instruction& instruction) {
   } else if (auto* choice = dyn_cast<SelectInst>(&instruction); choice != nullptr && is_small_float) {
     replace(choice,
             choose_by_bits(builder, choice->getCondition(), choice->getTrueValue(), choice->getFalseValue()));
-  } else if (isa<SelectInst>(instruction) && type->isAggregateType()) {
+  } else if (instruction.getOpcode() == Instruction::FRem ||
+             (isa<SelectInst>(instruction) && type->isAggregateType())) {
+    // A remainder by a power of two is worked out by rounding, with a branch.
     outline(instruction);
   } else if (isa<SIToFPInst, UIToFPInst>(instruction) &&
              instruction.getOperand(0)->getType()->getScalarSizeInBits() <=

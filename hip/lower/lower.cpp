@@ -13,6 +13,7 @@
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <llvm/IR/DiagnosticInfo.h>
 #include <stdexcept>
 
 #include "hip/lower/builds.hpp"
@@ -44,11 +45,19 @@ void write_lanes_build(const Module& prepared, const Module& library, const Stoc
   });
 }
 
+// A loop with a step in it is not unrolled in a lanes build, which is nothing that its author can mend.
+struct WithoutUnrollingWarnings : DiagnosticHandler {
+  bool handleDiagnostics(const DiagnosticInfo& diagnostic) override {
+    return diagnostic.getKind() == DK_OptimizationFailure;
+  }
+};
+
 class Lower : public PassInfoMixin<Lower> {
  public:
   explicit Lower(PassBuilder& builder) : passes_(builder) {}
 
   PreservedAnalyses run(Module& module, ModuleAnalysisManager&) {
+    module.getContext().setDiagnosticHandler(std::make_unique<WithoutUnrollingWarnings>());
     try {
       SMDiagnostic problem;
       const std::unique_ptr<Module> library = parseIRFile(library_path, problem, module.getContext());

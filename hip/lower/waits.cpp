@@ -78,14 +78,18 @@ bool is_retried(const AtomicCmpXchgInst& swap, const Loop& loop) {
     return part != nullptr && part->getAggregateOperand() == &swap && part->getIndices()[0] == 0;
   };
   const auto* expected = dyn_cast<PHINode>(without_casts(swap.getCompareOperand()));
-  const BasicBlock* last = loop.getLoopLatch()->getSinglePredecessor();
+  const BasicBlock* tail = loop.getLoopLatch();
+  while (tail->getSinglePredecessor() != nullptr &&
+         tail->getSinglePredecessor()->getSingleSuccessor() == tail)
+    tail = tail->getSinglePredecessor();
+  const BasicBlock* last = tail->getSinglePredecessor();
   const auto* branch = last != nullptr ? dyn_cast<BranchInst>(last->getTerminator()) : nullptr;
   const auto* test =
       branch != nullptr && branch->isConditional() ? dyn_cast<CmpInst>(branch->getCondition()) : nullptr;
   if (test == nullptr || expected == nullptr || expected->getParent() != loop.getHeader()) return false;
   const auto is_expected = [expected](const Value* value) { return without_casts(value) == expected; };
   const bool goes_round_if_unequal =
-      test->isEquality() && test->isTrueWhenEqual() == (branch->getSuccessor(1) == loop.getLoopLatch());
+      test->isEquality() && test->isTrueWhenEqual() == (branch->getSuccessor(1) == tail);
   return goes_round_if_unequal && is_found(expected->getIncomingValueForBlock(loop.getLoopLatch())) &&
          any_of(test->operand_values(), is_found) && any_of(test->operand_values(), is_expected);
 }
