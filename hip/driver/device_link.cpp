@@ -114,13 +114,14 @@ void DeviceLink::link(std::span<const DeviceUnit> units) const {
   try {
     link_image(build, {path("metadata.o")}, options_, tools_);
   } catch (const UndefinedSymbol&) {
-    const char* cause =
-        options_.is_relocatable
-            ? "no file or library of this link defines that for the device. Its file must be "
-              "compiled with -fgpu-rdc too, and a library must come after the files that use it"
-            : "this file does not define that for the device. To use the device code of other "
-              "files, compile each file with -fgpu-rdc";
-    throw Error(ErrorCode::ValidationFailed, {}, "{}", cause);
+    if (!options_.is_relocatable) {
+      throw Error(ErrorCode::ValidationFailed, {units.front().source},
+                  "this file does not define that for the device; to use the device code of other files, "
+                  "compile each file with -fgpu-rdc");
+    }
+    throw Error(ErrorCode::ValidationFailed, {},
+                "no file or library of this link defines that for the device; its file must be compiled with "
+                "-fgpu-rdc too, and a library must come after the files that use it");
   }
 }
 

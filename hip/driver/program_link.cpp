@@ -39,7 +39,7 @@ void link_program(const Words& command, const std::string& stem, const Options& 
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(output, ignored)) return;
   try {
-    const std::vector<DeviceUnit> units = read_carried_units(output, stem);
+    const std::vector<DeviceUnit> units = read_carried_units(output, stem, tools);
     if (units.empty()) return;
     write_markers(units, stem + ".markers.o", tools);
     const std::string stub = DeviceLink(units, stem, relocatable(options), tools).compile_stub();
@@ -54,7 +54,7 @@ void link_program(const Words& command, const std::string& stem, const Options& 
 void link_module(const Words& inputs, const std::string& output, const std::string& stem,
                  const Options& options, const Toolchain& tools) {
   tools.link(Words{"-r", "--allow-multiple-definition", "-o", stem + ".all.o"} + inputs);
-  const std::vector<DeviceUnit> units = read_carried_units(stem + ".all.o", stem);
+  const std::vector<DeviceUnit> units = read_carried_units(stem + ".all.o", stem, tools);
   if (units.empty()) {
     throw Error(
         ErrorCode::InvalidArgument, {},

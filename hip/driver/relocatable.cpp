@@ -18,16 +18,42 @@ constexpr std::string_view kMarkerPrefix = "__kernspect_device.";
 
 struct DeviceSymbols {
   std::set<std::string> defined;
+  std::set<std::string>
+      unique;  // those of `defined` that no other file may define, since they are not inline
   std::set<std::string> used;
 };
 
-// Each line that llvm-nm prints is a name, a letter for its kind, a value and a size.
-void add_symbols(const std::string& bitcode, const Toolchain& tools, DeviceSymbols& symbols) {
-  const std::string listing = tools.ask_llvm("llvm-nm", {"--extern-only", "--portability", bitcode});
+// Those that concern other files. Each line that llvm-nm prints is a name, a letter for its kind, and more.
+DeviceSymbols symbols_of(const DeviceUnit& unit, const Toolchain& tools) {
+  const std::set<std::string_view> hidden(unit.device.private_symbols.begin(),
+                                          unit.device.private_symbols.end());
+  const std::string listing = tools.ask_llvm("llvm-nm", {"--extern-only", "--portability", unit.bitcode});
+  DeviceSymbols symbols;
   for (const std::string_view line : split(listing, '\n')) {
     const std::vector<std::string_view> words = split(line, ' ');
-    if (words.size() < 2 || words[0].starts_with(kRuntimePrefix) || words[1] == "w") continue;
-    (words[1] == "U" ? symbols.used : symbols.defined).emplace(words[0]);
+    if (words.size() < 2 || words[1] == "w") continue;
+    const std::string_view name = words[0];
+    if (name.starts_with(kRuntimePrefix) || name.ends_with(kManagedSuffix) || hidden.contains(name)) continue;
+    (words[1] == "U" ? symbols.used : symbols.defined).emplace(name);
+    if (words[1] != "U" && words[1] != "W" && words[1] != "V") symbols.unique.emplace(name);
+  }
+  return symbols;
+}
+
+// LLVM's linker would refuse these too, but would name neither file.
+void refuse_duplicates(std::span<const DeviceUnit> units, const Toolchain& tools) {
+  std::map<std::string, const DeviceUnit*> owners;
+  for (const DeviceUnit& unit : units) {
+    for (const std::string& symbol : symbols_of(unit, tools).unique) {
+      const DeviceUnit* owner = owners.try_emplace(symbol, &unit).first->second;
+      if (owner == &unit) continue;
+      if (owner->name == unit.name)
+        throw Error(ErrorCode::ValidationFailed, {}, "'{}' is linked twice", unit.source);
+      throw Error(
+          ErrorCode::ValidationFailed, {},
+          "'{}' is defined for the device in both '{}' and '{}'; keep one, or make it inline or static",
+          source_name_of(symbol), owner->source, unit.source);
+    }
   }
 }
 
@@ -85,9 +111,7 @@ void write_carrier(const DeviceUnit& unit, const std::string& output, const Tool
              {as_bytes(pack({std::string(kUnitFormat), unit.name, unit.source, std::to_string(unit.width),
                              unit.has_lanes_build ? "all lanes" : "one lane", write_survey(unit.host),
                              write_survey(unit.device), std::string(read_file(unit.bitcode).text())}))});
-  DeviceSymbols symbols;
-  add_symbols(unit.bitcode, tools, symbols);
-  for (const std::string& symbol : unit.device.private_symbols) symbols.defined.erase(symbol);
+  const DeviceSymbols symbols = symbols_of(unit, tools);
   std::string source = define_markers(symbols.defined) + fmt::format(".hidden {0}\n.quad {0}\n", kLinkGuard);
   for (const std::string& symbol : symbols.used) source += fmt::format(".globl {}\n", marker_for(symbol));
   source += fmt::format(".section {},\"R\",%progbits\n.incbin {}\n", kRelocatableSection,
@@ -95,7 +119,8 @@ void write_carrier(const DeviceUnit& unit, const std::string& output, const Tool
   assemble(source, output, tools);
 }
 
-std::vector<DeviceUnit> read_carried_units(const std::string& linked, const std::string& stem) {
+std::vector<DeviceUnit> read_carried_units(const std::string& linked, const std::string& stem,
+                                           const Toolchain& tools) {
   std::vector<DeviceUnit> units;
   if (read_start(linked, kElfMagic.size()) != kElfMagic) return units;
   const Blob content = read_file(linked, true);
@@ -105,14 +130,15 @@ std::vector<DeviceUnit> read_carried_units(const std::string& linked, const std:
     for (ByteReader in = elf.content(section); !in.at_end();)
       units.push_back(unpack(in, fmt::format("{}.{}.bc", stem, units.size() + 1)));
   }
+  refuse_duplicates(units, tools);
   return units;
 }
 
 void write_markers(std::span<const DeviceUnit> units, const std::string& output, const Toolchain& tools) {
-  DeviceSymbols symbols;
-  for (const DeviceUnit& unit : units) add_symbols(unit.bitcode, tools, symbols);
-  assemble(define_markers(symbols.used) + fmt::format(".globl {0}\n.hidden {0}\n{0}: .quad 0\n", kLinkGuard),
-           output, tools);
+  std::set<std::string> used;
+  for (const DeviceUnit& unit : units) used.merge(symbols_of(unit, tools).used);
+  assemble(define_markers(used) + fmt::format(".globl {0}\n.hidden {0}\n{0}: .quad 0\n", kLinkGuard), output,
+           tools);
 }
 
 }  // namespace kernspect::hip

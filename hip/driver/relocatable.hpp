@@ -21,8 +21,10 @@ inline constexpr std::string_view kLinkGuard = "objects_from_fgpu_rdc_must_be_li
 // Writes an object for the host that carries `unit`.
 void write_carrier(const DeviceUnit& unit, const std::string& output, const Toolchain& tools);
 
-// The units that a linked file carries, with their bitcode in files that start with `stem`.
-std::vector<DeviceUnit> read_carried_units(const std::string& linked, const std::string& stem);
+// The units that a linked file carries, with their bitcode in files that start with `stem`. Throws if two
+// define one symbol.
+std::vector<DeviceUnit> read_carried_units(const std::string& linked, const std::string& stem,
+                                           const Toolchain& tools);
 
 // Writes an object that defines the guard, and the markers that `units` use. A shared library would otherwise
 // ask its users for those that the device's C library answers.

@@ -96,7 +96,11 @@ class SourceBuilder {
 
   void compile_host() {
     write_file(path("unit"), {as_bytes(unit_name() + '\0')});
-    tools_.compile(hip_flags("host") + Words{"-Xclang", "-fcuda-include-gpubinary", "-Xclang", path("unit")} +
+    // -fplugin loads the pass early enough for Clang to know its options.
+    const std::string pass = tools_.resource("pass.so");
+    tools_.compile(hip_flags("host") +
+                   Words{"-fplugin=" + pass, "-fpass-plugin=" + pass, "-mllvm", "-kernspect-host"} +
+                   Words{"-Xclang", "-fcuda-include-gpubinary", "-Xclang", path("unit")} +
                    options_.common_flags + options_.host_flags + source_to("host"));
   }
 

@@ -1,6 +1,9 @@
 // The LLVM pass: describes each kernel from the IR. A function's own arguments follow the calling
 // convention, which splits, widens or replaces nearly every struct, so the source types come from its
 // debug metadata, and without that the pass refuses. docs/hip.md has its options.
+//
+// The same plugin also offers two small changes that kernspect-hipcc makes to IR, which rename.hpp and
+// register_early.hpp explain.
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/InstIterator.h>
@@ -12,6 +15,7 @@
 #include <llvm/Support/Path.h>
 
 #include "hip/pass/ir_types.hpp"
+#include "hip/pass/register_early.hpp"
 #include "hip/pass/rename.hpp"
 #include "hip/survey/survey.hpp"
 #include "model/source_kernel.hpp"
@@ -24,6 +28,7 @@ using namespace llvm;
 cl::opt<std::string> sidecar_path("kernspect-out", cl::desc("The sidecar to write"));
 cl::opt<std::string> stub_path("kernspect-stub", cl::desc("The registration stub to write"));
 cl::opt<std::string> image_path("kernspect-image", cl::desc("The vxbin that the stub embeds"));
+cl::opt<bool> is_host("kernspect-host", cl::desc("Only make host code register its kernels early"));
 cl::list<std::string> private_symbols("kernspect-private", cl::desc("A symbol for kernspect-rename"));
 cl::opt<std::string> private_suffix("kernspect-suffix", cl::desc("What kernspect-rename adds to each"));
 
@@ -125,9 +130,21 @@ struct RenamePrivateSymbols : PassInfoMixin<RenamePrivateSymbols> {
   }
 };
 
+struct RegisterEarly : PassInfoMixin<RegisterEarly> {
+  PreservedAnalyses run(Module& module, ModuleAnalysisManager&) {
+    register_early(module);
+    return PreservedAnalyses::none();
+  }
+};
+
 void register_pass(PassBuilder& builder) {
-  builder.registerPipelineStartEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(DescribeKernels()); });
+  builder.registerPipelineStartEPCallback([](ModulePassManager& passes, OptimizationLevel) {
+    if (is_host) {
+      passes.addPass(RegisterEarly());
+    } else {
+      passes.addPass(DescribeKernels());
+    }
+  });
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager& passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (name == "kernspect") passes.addPass(DescribeKernels());

@@ -128,11 +128,12 @@ void* mirror_variable(const DeviceVariable& variable) {
   return to_pointer(mirror.address);
 }
 
-void forget_variables_of(const DeviceImage& image) {
+void unload_image(const DeviceImage& image) {
   for (auto next = mirrors().begin(); next != mirrors().end();) {
     const Mirror& mirror = (next++)->second;
     if (mirror.variable != nullptr && mirror.variable->image == &image) remove(mirror.address);
   }
+  if (VortexDevice* device = VortexDevice::if_open()) device->unload(image);
 }
 
 void register_memory(uint64_t address, uint64_t size, unsigned flags) {

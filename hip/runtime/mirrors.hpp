@@ -28,7 +28,8 @@ const Mirror* find_mirror(uint64_t address);
 // Returns the memory in which the host keeps `variable`, which starts as zeros if this call makes it.
 void* mirror_variable(const DeviceVariable& variable);
 
-void forget_variables_of(const DeviceImage& image);
+// Frees what `image` has on the device, and the host's copies of its variables.
+void unload_image(const DeviceImage& image);
 
 void register_memory(uint64_t address, uint64_t size, unsigned flags);
 void unregister_memory(uint64_t address);

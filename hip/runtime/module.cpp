@@ -7,6 +7,7 @@
 #include "hip/runtime/launch.hpp"
 #include "hip/runtime/mirrors.hpp"
 #include "hip/runtime/module_file.hpp"
+#include "hip/runtime/placement.hpp"
 #include "hip/runtime/status.hpp"
 #include "hip/runtime/streams.hpp"
 #include "model/layout.hpp"
@@ -23,12 +24,13 @@ class Module {
 
   ~Module() {
     for (const auto& [kernel, function] : functions_) remove_function_handle(function.handle);
-    forget_variables_of(*image_);
-    if (VortexDevice* device = VortexDevice::if_open()) device->unload(*image_);
+    unload_image(*image_);
   }
 
   // A managed variable must be where the host can reach it before any kernel takes its address.
   void load() {
+    for (const Kernel& kernel : image_->kernels)
+      kernel_facts({image_.get(), &kernel});  // This refuses an old image.
     VortexDevice::current().load(*image_);
     for (const StubVariable& variable : view_.variables) {
       if (image_->is_managed(variable.name)) global(variable);

@@ -38,9 +38,8 @@ void refuse_foreign_start(const ByteReader& in) {
 
 std::string vxbin_of(const ElfFile& elf) {
   const ElfSection* section = elf.find_section(kMetadataSection);
-  if (section == nullptr) fail(hipErrorInvalidImage, "kernspect-hipcc did not link it; {}", kHowToBuild);
-  if (elf.read_symbols().empty())
-    fail(hipErrorInvalidImage, "it has been stripped of the symbols that loading needs");
+  if (section == nullptr || elf.read_symbols().empty())
+    fail(hipErrorInvalidImage, "kernspect-hipcc did not link it, or it has been stripped; {}", kHowToBuild);
   const Sidecar sidecar = parse_sidecar(Blob(nullptr, elf.content(*section).bytes()), "");
   return write_described_vxbin(elf, read_described_kernels(sidecar, Source::Compiler));
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "hip/runtime/mirrors.hpp"
 #include "hip/runtime/status.hpp"
@@ -36,6 +37,7 @@ struct Registry {
   std::vector<std::unique_ptr<DeviceFunction>> functions;
   std::vector<std::unique_ptr<DeviceVariable>> variables;
   std::map<const void*, const DeviceImage*> images_by_address;
+  std::set<const DeviceImage*> closed_images;  // those of libraries that have been closed
   std::map<std::string, Unit> described_units;
   Bindings<DeviceFunction> functions_by_handle;
   Bindings<DeviceVariable> variables_by_address;
@@ -53,6 +55,9 @@ const DeviceImage& image_at(const void* address, size_t size) {
   const DeviceImage*& known = registry().images_by_address[address];
   if (known == nullptr || known->content.text() != as_text(bytes))
     known = registry().images.emplace_back(std::make_unique<DeviceImage>(bytes)).get();
+  // A library that is opened again must start with fresh variables. That is not done when it is closed, since
+  // that is also what happens at exit, when the driver may be gone.
+  if (registry().closed_images.erase(known) != 0) unload_image(*known);
   return *known;
 }
 
@@ -245,6 +250,8 @@ void __hipUnregisterFatBinary(Unit* unit) {
     const auto is_its = [unit](const auto& binding) { return binding.second.first == unit; };
     std::erase_if(registry().functions_by_handle, is_its);
     std::erase_if(registry().variables_by_address, is_its);
+    for (const auto& [name, function] : unit->functions) registry().closed_images.insert(function->image);
+    for (const auto& [name, variable] : unit->variables) registry().closed_images.insert(variable->image);
     delete unit;
   });
 }

@@ -108,6 +108,24 @@ def test_an_instance_that_two_files_spell_differently_is_refused_at_its_launch(t
     assert "this kernel is ambiguous" in run(tmp_path / "a.out", code=1).stderr
 
 
+def test_a_library_that_is_opened_again_has_fresh_variables(tmp_path):
+    library = """__device__ int calls = 10; __managed__ int seen = 100;
+        __global__ void k() { seen += ++calls; }
+        extern "C" int call() { k<<<1, 1>>>(); return seen; }"""
+    hipcc("-fgpu-rdc", "-fPIC", "-shared", write(tmp_path / "k.hip", library), "-o", "libk.so", cwd=tmp_path)
+    opener = """#include <dlfcn.h>
+        #include <stdio.h>
+        int main() {
+          for (int i = 0; i < 2; ++i) {
+            void* library = dlopen("./libk.so", RTLD_NOW);
+            printf("%d ", ((int (*)(void))dlsym(library, "call"))());
+            dlclose(library);
+          }
+        }"""
+    run(tool("cc"), write(tmp_path / "main.c", opener), cwd=tmp_path)
+    assert run(tmp_path / "a.out", cwd=tmp_path).stdout == "111 111 "
+
+
 def test_kernels_in_a_shared_library(tmp_path):
     hipcc("-O0", "-fPIC", "-shared", EXAMPLES / "hip" / "kernels.hip", "-o", tmp_path / "libk.so")
     hipcc(EXAMPLES / "hip" / "scale.hip", tmp_path / "libk.so", cwd=tmp_path)
@@ -224,6 +242,8 @@ def test_device_code_is_linked_across_files_by_make(prefix, spread):
     assert not (spread / "broken").exists()
 
     hipcc("--arch", "rv64", "-fgpu-rdc", "-c", "functions.hip", "-o", "wide.o", cwd=spread)
+    error = hipcc("main.o", "kernels.o", "functions.o", "wide.o", cwd=spread, code=1).stderr
+    assert "'sum_of_block(int)' is defined for the device in both 'functions.hip' and" in error
     error = hipcc("main.o", "kernels.o", "wide.o", cwd=spread, code=1).stderr
     assert "'main.hip' was compiled for rv32, but 'functions.hip' for rv64" in error
 

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 from support import FIXTURES, kernspect, tool
-from support.hip import PROGRAMS, RESOURCES, WIDTHS, hipcc, require_hipcc, run, write
+from support.hip import PROGRAMS, RESOURCES, WIDTHS, hipcc, on_model, require_hipcc, run, write
 
 OURS = [f"-I{RESOURCES}/include", f"-L{RESOURCES}", "-lkernspect-hip", f"-Wl,-rpath,{RESOURCES}"]
 
@@ -19,6 +19,7 @@ def test_managed_variables_the_heap_occupancy_and_memory(width, tmp_path):
     assert result.stderr.count("kernel 'free_badly(int, int*)'") == 3
     assert ("'length' is 4294967296, which does not fit" in result.stderr) == (width == 32)
     assert ("a pointer leads to byte 0 of 'length'" in result.stderr) == (width == 32)
+    assert run(tmp_path / "a.out", env=on_model(width, cores=2, atomics=1)).stdout == result.stdout
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,7 @@ def test_a_module_is_launched_and_its_variables_are_reached(width, form, modules
     assert "'twice' is ambiguous; name one of _Z5twicei, _Z5twicef" in result.stderr
     assert "did you mean 'release'?" in result.stderr
     assert "the buffer has 31 bytes, but on the host 'step' of 'add' ends at byte 32" in result.stderr
+    assert run(modules, "use", path, env=on_model(width)).stdout == result.stdout
 
 
 def test_what_is_no_module_for_this_device_is_refused(modules, module, tmp_path):

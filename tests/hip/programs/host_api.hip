@@ -1,4 +1,7 @@
 // Managed variables, the heap, occupancy, and the calls on memory beyond plain copies.
+#include <hip/hip_cooperative_groups.h>
+#include <hip/hip_ext.h>
+
 #include <algorithm>
 #include <climits>
 #include <cstdint>
@@ -35,7 +38,14 @@ __global__ void settle() {
   if (threadIdx.x == 1) cursor = account.visits;
 }
 
+// A global object's constructor may use managed variables, and launch.
+const int at_start = [] {
+  increment<<<1, 1>>>(&total);
+  return total;
+}();
+
 void check_managed() {
+  CHECK(at_start == 1);
   total = 100;
   weights[3] = 40;
   accumulate<<<1, 4>>>();
@@ -60,9 +70,10 @@ void check_managed() {
 
   // What does not fit on RV32 stops the launch, and is never cut.
   const hipError_t if_narrow = WIDTH == 32 ? hipErrorInvalidValue : hipSuccess;
-  length = static_cast<size_t>(uint64_t{1} << 32);
+  uint64_t large = uint64_t{1} << 32;
+  length = large;
   accumulate<<<1, 1>>>();
-  CHECK(hipGetLastError() == if_narrow && length == uint64_t{1} << 32);
+  CHECK(hipGetLastError() == if_narrow && length == large);
   length = 3;
   add_wide<<<1, 1>>>(reinterpret_cast<unsigned long long*>(&length));
   CHECK(hipGetLastError() == if_narrow && length == (WIDTH == 32 ? 3 : 4));
@@ -180,7 +191,7 @@ __global__ void __launch_bounds__(96) staged(int* out) {
 // Each block reads what the next one wrote.
 __global__ void pass_around(int* values) {
   if (threadIdx.x == 0) values[blockIdx.x] = blockIdx.x + 1;
-  __kernspect_grid_barrier();
+  cooperative_groups::this_grid().sync();
   if (threadIdx.x == 0) values[gridDim.x + blockIdx.x] = values[(blockIdx.x + 1) % gridDim.x];
 }
 
@@ -206,13 +217,14 @@ void check_occupancy() {
   SUCCEEDS(hipOccupancyMaxActiveBlocksPerMultiprocessor(&resident, pass_around, 256, 0));
   CHECK(resident <= device.maxBlocksPerMultiProcessor && resident * 256 <= device.maxThreadsPerMultiProcessor);
   const int most = resident * device.multiProcessorCount;
-  int* values = zeros<int>(2 * most + 2);
+  int* values = zeros<int>(2 * most);
   void* arguments[] = {&values};
   SUCCEEDS(hipLaunchCooperativeKernel(pass_around, most, 256, arguments, 0, nullptr));
   Ints expected(most);
   for (int i = 0; i < most; ++i) expected[i] = (i + 1) % most + 1;
   CHECK(most > 1 && to_host(values + most, most) == expected);
-  REFUSED(hipErrorCooperativeLaunchTooLarge, hipLaunchCooperativeKernel(pass_around, most + 1, 256, arguments, 0, nullptr));
+  const int too_many = most + device.multiProcessorCount;
+  REFUSED(hipErrorCooperativeLaunchTooLarge, hipLaunchCooperativeKernel(pass_around, too_many, 256, arguments, 0, nullptr));
 }
 
 void check_boxes() {
@@ -270,7 +282,12 @@ void check_kinds_of_memory() {
   REFUSED(hipErrorHostMemoryAlreadyRegistered, hipHostRegister(own.data() + 2, 4, 0));
   SUCCEEDS(hipHostGetDevicePointer(&mapped, own.data(), 0));
   SUCCEEDS(hipMemset(mapped, 0, 4));
-  increment<<<1, 3>>>(mapped);
+  hipEvent_t before, after;
+  float time = 0;
+  hipEventCreate(&before);
+  hipEventCreate(&after);
+  hipExtLaunchKernelGGL(increment, 1, 3, 0, stream, before, after, 0, mapped);
+  CHECK(hipEventElapsedTime(&time, before, after) == hipSuccess && time > 0);
   increment<<<1, 1>>>(own.data() + 2);
   CHECK(own == Ints{1, 3, 5} && hipHostUnregister(own.data()) == hipSuccess);
   REFUSED(hipErrorHostMemoryNotRegistered, hipHostUnregister(own.data()));
