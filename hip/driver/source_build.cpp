@@ -110,8 +110,9 @@ class SourceBuilder {
                         "-Xclang",       "-aux-triple",
                         "-Xclang",       fmt::format("riscv{}-unknown-elf", options_.width),
                         "-D_GNU_SOURCE", std::is_signed_v<char> ? "-fsigned-char" : "-funsigned-char"};
-    // With -fcheck-new, no constructor runs on the null that `new` gives when the heap is full.
-    const Words language = {"-fno-math-errno", "-fcheck-new"};
+    // With -fcheck-new, no constructor runs on the null that `new` gives when the heap is full. The device's
+    // compilation also parses the host's code, which may name __int128.
+    const Words language = {"-fno-math-errno", "-fcheck-new", "-fforce-enable-int128"};
     tools_.compile(tools_.device_target() + hip_flags("device") +
                    plugin_argument("host=" + path("host.json")) + plugin_argument("entries") + mode +
                    language + options_.common_flags + tools_.device_includes() + device_code_flags() +

@@ -114,10 +114,6 @@ hipError_t hipMalloc(void** pointer, size_t size) {
   return guarded(__func__, [&] { allocate(pointer, size, RegionKind::Allocated); });
 }
 
-hipError_t hipMallocAsync(void** pointer, size_t size, hipStream_t stream) {
-  return in_stream(__func__, stream, [&] { allocate(pointer, size, RegionKind::Allocated); });
-}
-
 hipError_t hipMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
   return guarded(__func__, [&] {
     required(pointer) = nullptr;

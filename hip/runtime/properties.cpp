@@ -33,6 +33,7 @@ void add_memory(const VortexDevice& device, hipDeviceProp_t& properties) {
   properties.sharedMemPerMultiprocessor = properties.maxSharedMemoryPerMultiProcessor =
       properties.sharedMemPerBlock * device.machine().warps;
   properties.canMapHostMemory = properties.managedMemory = properties.unifiedAddressing = 1;
+  properties.memoryPoolsSupported = 1;
 }
 
 void add_threads(const Machine& machine, hipDeviceProp_t& properties) {

@@ -116,12 +116,14 @@ uint64_t VortexDevice::allocate(uint64_t size, RegionKind kind, RegionFlags flag
          region.address);
   }
   regions_[region.address] = region;
+  if (flags.pool != nullptr) pool_bytes_[flags.pool] += size;
   return region.address;
 }
 
 void VortexDevice::release(uint64_t address) {
   const Region region = regions_.extract(address).mapped();
   if (region.kind == RegionKind::Shared) ::munmap(to_pointer(address), region.size);
+  if (region.flags.pool != nullptr) pool_bytes_[region.flags.pool] -= region.size;
   api_.mem_free(region.buffer);
 }
 

@@ -17,10 +17,11 @@ enum class RegionKind : uint8_t {
   Internal,
 };
 
-// How a program asked for Shared memory.
+// How a program asked for the memory.
 struct RegionFlags {
   bool is_managed = false;
   unsigned given = 0;
+  hipMemPool_t pool = nullptr;
 };
 
 struct Region {
@@ -75,6 +76,9 @@ class VortexDevice {
   // free.
   void reserve(uint64_t address, uint64_t size);
   bool is_free(uint64_t address, uint64_t size) const;
+
+  // How much the regions from `pool` hold.
+  uint64_t bytes_from(hipMemPool_t pool) { return pool_bytes_[pool]; }
 
   // The address of the heap for kernels, which the first call makes with `heap_size` bytes.
   uint64_t heap();
@@ -136,6 +140,7 @@ class VortexDevice {
   std::map<const DeviceImage*, uint64_t> shifts_;  // from each image's own address
   bool has_had_an_image_ = false;
   uint64_t heap_ = 0;
+  std::map<hipMemPool_t, uint64_t> pool_bytes_;
   hipError_t failure_ = hipSuccess;
 };
 

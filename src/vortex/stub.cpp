@@ -73,6 +73,11 @@ static void kernspect_refuse(void** handle, const char* name) {
 }
 )stub";
 
+// The test that kRuntimeCheck makes, for an image that we already have.
+bool is_from_hipcc(Bytes image) {
+  return as_text(image).find(fmt::format("\"{}", kRuntimePrefix)) != std::string_view::npos;
+}
+
 // Octal escapes end after three digits, and a question mark could start a trigraph.
 std::string quote(std::string_view text) {
   std::string quoted = "\"";
@@ -131,7 +136,10 @@ void add_move_rows(uint32_t argument, const std::vector<Move>& moves, std::vecto
 class StubWriter {
  public:
   StubWriter(const StubRequest& request, Diagnostics& warnings)
-      : request_(request), warnings_(warnings), out_(kPreamble) {}
+      : request_(request),
+        warnings_(warnings),
+        out_(kPreamble),
+        is_for_older_runtime_(!request.is_for_hipcc && !is_from_hipcc(request.image)) {}
 
   std::string write() {
     if (request_.kernels.empty() && request_.variables.empty())
@@ -194,7 +202,7 @@ class StubWriter {
       return {{.kind = MoveKind::Unknown, .name = name_of(parameter)}};
     }
     std::vector<Move> moves = plan_moves(*host, *parameter.layout, name_of(parameter));
-    if (is_for_our_runtime()) return moves;
+    if (!is_for_older_runtime_) return moves;
     // A lone pointer or long loses only its upper half, but one among other fields displaces them.
     const bool is_resized = host->size != parameter.size && parameter.layout->kind != FieldKind::Scalar &&
                             parameter.layout->kind != FieldKind::Pointer;
@@ -294,6 +302,7 @@ class StubWriter {
   const StubRequest& request_;
   Diagnostics& warnings_;
   std::string out_;
+  bool is_for_older_runtime_;
 };
 
 }  // namespace

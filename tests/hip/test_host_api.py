@@ -90,7 +90,7 @@ def test_what_is_no_module_for_this_device_is_refused(modules, module, tmp_path)
 
 @pytest.mark.parametrize("beside", [[], OURS], ids=["alone", "in front of ours"])
 def test_the_older_runtime_gets_no_handle_for_our_image(beside, module, tmp_path):
-    kernspect("stub", module(32), "add", "-o", tmp_path / "stub.cpp")
+    assert kernspect("stub", module(32), "add", "-o", tmp_path / "stub.cpp").stderr == ""
     check = write(
         tmp_path / "check.cpp",
         """#include <cstdlib>

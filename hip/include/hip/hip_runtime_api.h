@@ -71,6 +71,17 @@ hipError_t hipMemGetInfo(size_t* available, size_t* total);
 hipError_t hipMemGetAddressRange(hipDeviceptr_t* start, size_t* size, hipDeviceptr_t pointer);
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer);
 
+// A pool holds no freed memory back, so it has reserved exactly what is in use.
+hipError_t hipMallocFromPoolAsync(void** pointer, size_t size, hipMemPool_t pool, hipStream_t stream);
+hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t* pool, int device);
+hipError_t hipDeviceGetMemPool(hipMemPool_t* pool, int device);
+hipError_t hipDeviceSetMemPool(int device, hipMemPool_t pool);
+hipError_t hipMemPoolCreate(hipMemPool_t* pool, const hipMemPoolProps* properties);
+hipError_t hipMemPoolDestroy(hipMemPool_t pool);
+hipError_t hipMemPoolTrimTo(hipMemPool_t pool, size_t size);
+hipError_t hipMemPoolGetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void* value);
+hipError_t hipMemPoolSetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void* value);
+
 // Managed memory is copied around each launch, so these hints are checked and change nothing.
 hipError_t hipMemPrefetchAsync(const void* pointer, size_t size, int device, hipStream_t stream = nullptr);
 hipError_t hipMemAdvise(const void* pointer, size_t size, hipMemoryAdvise advice, int device);

@@ -37,6 +37,11 @@ hipError_t hipMallocAsync(T** pointer, size_t size, hipStream_t stream) {
 }
 
 template <class T>
+hipError_t hipMallocFromPoolAsync(T** pointer, size_t size, hipMemPool_t pool, hipStream_t stream) {
+  return hipMallocFromPoolAsync((void**)pointer, size, pool, stream);
+}
+
+template <class T>
 hipError_t hipHostGetDevicePointer(T** pointer, void* on_host, unsigned flags) {
   return hipHostGetDevicePointer((void**)pointer, on_host, flags);
 }

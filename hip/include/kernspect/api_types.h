@@ -194,6 +194,34 @@ enum hipMemoryAdvise : int {
   hipMemAdviseUnsetCoarseGrain,
 };
 
+enum hipMemPoolAttr : int {
+  hipMemPoolReuseFollowEventDependencies = 1,
+  hipMemPoolReuseAllowOpportunistic,
+  hipMemPoolReuseAllowInternalDependencies,
+  hipMemPoolAttrReleaseThreshold,
+  hipMemPoolAttrReservedMemCurrent,
+  hipMemPoolAttrReservedMemHigh,
+  hipMemPoolAttrUsedMemCurrent,
+  hipMemPoolAttrUsedMemHigh,
+};
+
+enum hipMemAllocationType : int { hipMemAllocationTypeInvalid, hipMemAllocationTypePinned };
+enum hipMemAllocationHandleType : int { hipMemHandleTypeNone, hipMemHandleTypePosixFileDescriptor };
+enum hipMemLocationType : int { hipMemLocationTypeInvalid, hipMemLocationTypeDevice };
+
+struct hipMemLocation {
+  hipMemLocationType type;
+  int id;
+};
+
+struct hipMemPoolProps {
+  hipMemAllocationType allocType;
+  hipMemAllocationHandleType handleTypes;
+  hipMemLocation location;
+  void* win32SecurityAttributes;
+  unsigned char reserved[64];
+};
+
 struct dim3 {
   uint32_t x, y, z;
 
@@ -300,6 +328,7 @@ using hipEvent_t = struct ihipEvent_t*;
 using hipModule_t = struct ihipModule_t*;
 using hipFunction_t = struct ihipModuleSymbol_t*;
 using hipCtx_t = struct ihipCtx_t*;
+using hipMemPool_t = struct ihipMemPoolHandle_t*;
 using hipDevice_t = int;
 using hipDeviceptr_t = void*;
 using hipHostFn_t = void (*)(void* data);

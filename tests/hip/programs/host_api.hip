@@ -293,6 +293,27 @@ void check_kinds_of_memory() {
   REFUSED(hipErrorHostMemoryNotRegistered, hipHostUnregister(own.data()));
 }
 
+uint64_t amount(hipMemPool_t pool, hipMemPoolAttr attribute) {
+  uint64_t value = 1;
+  SUCCEEDS(hipMemPoolGetAttribute(pool, attribute, &value));
+  return value;
+}
+
+void check_pools() {
+  hipMemPool_t pool;
+  const hipMemPoolProps properties = {hipMemAllocationTypePinned, hipMemHandleTypeNone, {hipMemLocationTypeDevice, 0}};
+  int *first, *second;
+  uint64_t threshold = UINT64_MAX;
+  SUCCEEDS(hipMemPoolCreate(&pool, &properties));
+  SUCCEEDS(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &threshold));
+  SUCCEEDS(hipMallocFromPoolAsync(&first, 100, pool, nullptr));
+  CHECK(hipDeviceSetMemPool(0, pool) == hipSuccess && hipMallocAsync(&second, 20, nullptr) == hipSuccess);
+  CHECK(hipFreeAsync(first, nullptr) == hipSuccess && amount(pool, hipMemPoolAttrReleaseThreshold) == UINT64_MAX);
+  CHECK(amount(pool, hipMemPoolAttrUsedMemCurrent) == 20 && amount(pool, hipMemPoolAttrUsedMemHigh) == 120);
+  CHECK(hipMemPoolDestroy(pool) == hipSuccess && hipFree(second) == hipSuccess);
+  REFUSED(hipErrorInvalidValue, hipMallocFromPoolAsync(&first, 4, pool, nullptr));
+}
+
 #if WIDTH == 64
 // RV32 refuses these kernels when it compiles them, which test_hipcc.py checks.
 struct Rows {
@@ -318,6 +339,7 @@ int main() {
   check_occupancy();
   check_boxes();
   check_kinds_of_memory();
+  check_pools();
 #if WIDTH == 64
   check_buffers_of_words();
 #endif
