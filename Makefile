@@ -1,5 +1,5 @@
 # A front door to CMake that first installs any Debian packages that are missing.
-.PHONY: all demo test test-triton test-threads test-dotnet sanitize wheel nuget bench clean
+.PHONY: all demo test test-long test-packaging test-triton test-threads test-dotnet sanitize wheel nuget bench clean
 
 # Lets ccache share results between checkouts.
 export CCACHE_BASEDIR ?= $(CURDIR)
@@ -29,6 +29,14 @@ test:
 	cmake --preset release -DKERNSPECT_BUILD_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release -j $(JOBS)
 	ctest --preset release
+
+# The same with more seeds, and with the tests that take too long for CI.
+test-long: export KERNSPECT_LONG = 1
+test-long: test
+
+test-packaging: .venv/installed test
+	@scripts/install-deps.sh package
+	scripts/test-packaging.sh
 
 # The tests of the backend and of `export`, with each newer version of Triton than the one that `make test` uses.
 test-triton: .venv/installed $(NEWER_TRITONS:%=.venv/triton-%)

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Installs the last commit by every route, outside the checkout, and runs saxpy from each.
 # Run it after `make test`. Name routes to run only those: prefix, deb, wheel, git or subdirectory.
+# The route `configure` is the quick first half of the last one.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -79,6 +80,10 @@ route_wheel() {
 
 route_git() {
   pip_install_works from-git "git+file://$work/source"
+}
+
+route_configure() {
+  cmake -S source/tests/packaging -B configured -G Ninja -DEXAMPLE="$examples/saxpy.cpp" -DKERNSPECT_SOURCE="$work/source" > /dev/null
 }
 
 route_subdirectory() {

@@ -79,5 +79,9 @@ set_source_files_properties(${vector_loops} PROPERTIES COMPILE_OPTIONS $<$<CONFI
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
   file(GLOB flattened exec/interpret/simd_*.cpp exec/interpret/matrix/simd_*.cpp)
   set_property(SOURCE ${flattened} APPEND PROPERTY COMPILE_OPTIONS -O0)
+  # Tests spend little time in these layers, and they compile in two thirds of the time when not optimised.
+  foreach(layer loader vortex report bind runtime dropin_core dropin capi)
+    target_compile_options(kernspect_${layer} PRIVATE -O0)
+  endforeach()
 endif()
 

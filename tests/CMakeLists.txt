@@ -23,6 +23,11 @@ add_executable(dropin_tests dropin/threads_test.cpp api/suppressions.cpp)
 target_include_directories(dropin_tests PRIVATE ../src)
 target_link_libraries(dropin_tests PRIVATE kernspect_cuda kernspect_cudart13 GTest::gmock_main)
 
+# Optimising GoogleTest's macros takes far longer than running them.
+foreach(name api_tests core_tests dropin_tests)
+  target_compile_options(${name} PRIVATE -O0)
+endforeach()
+
 # Found as libcuda.so.1 by the tests that put its folder on LD_LIBRARY_PATH.
 add_library(fake_cuda SHARED cuda/fake_driver.cpp)
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake-cuda)

@@ -5,11 +5,11 @@ import shlex
 import subprocess
 
 import pytest
-from support import CASES, IS_SANITIZED, report, tool
+from support import CASES, IS_LONG, IS_SANITIZED, report, tool
 from support.programs import build, execute
 
 FOLDER = CASES / "bugs"
-SEEDS = [[], *(["--seed", seed] for seed in range(1, 2 if IS_SANITIZED else 11))]
+SEEDS = [[], *(["--seed", seed] for seed in range(1, 2 if IS_SANITIZED else 11 if IS_LONG else 4))]
 
 
 def label(source, name):

@@ -6,12 +6,11 @@ any other. Each episode has memory of its own, which some threads use, and other
 synchronisation.
 """
 
-import os
 import random
 
 import numpy as np
 import pytest
-from support import report, write_ptx
+from support import report, seeds, write_ptx
 from support.reference_races import BLOCK, GPU, WEAK, Reference
 
 BLOCKS, SIZE = 3, 96
@@ -223,7 +222,7 @@ def side_of(place):
     return place["line"], place["block"][0] * SIZE + place["thread"][0]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("KERNSPECT_RANDOM_KERNELS", "60"))))
+@pytest.mark.parametrize("seed", seeds("KERNSPECT_RANDOM_KERNELS", usual=30, long=120))
 def test_the_same_races_are_found(seed, tmp_path):
     kernel = Kernel(seed)
     np.save(tmp_path / "table.npy", np.array(kernel.table, "u4"))

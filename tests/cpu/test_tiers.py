@@ -7,13 +7,13 @@ import os
 
 import numpy as np
 import pytest
-from support import report, write_ptx
+from support import report, seeds, write_ptx
 from support.cpu import assert_same_bits, entry, fault, launch, require_jit, run_once
 from support.instruction_forms import BITS, FORMS, HEADER, every_form, values
 from support.random_kernels import BLOCKS, DATA_BYTES, RandomKernel
 
 LEVELS = ("avx512", "avx2", "baseline")
-SEEDS = range(int(os.environ.get("KERNSPECT_RANDOM_KERNELS", "24")))
+SEEDS = seeds("KERNSPECT_RANDOM_KERNELS", usual=12, long=48)
 
 
 @pytest.fixture(autouse=True)

@@ -1,13 +1,19 @@
 """The programs of tests/cases/programs pass, with the static runtime and with the shared one."""
 
 import pytest
-from support import CASES
+from support import CASES, long_only
 from support.programs import build, execute
 
 FOLDER = CASES / "programs"
 
+# nvcc takes long over these two. checks/test_planted_bugs.py still runs CUB's sort and scan.
+SOURCES = [
+    pytest.param(path, marks=[long_only] if path.stem in ("thrust_sort", "cub_scan_sort") else [])
+    for path in sorted(FOLDER.glob("*.cu"))
+]
 
-@pytest.mark.parametrize("source", sorted(FOLDER.glob("*.cu")), ids=lambda path: path.stem)
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
 def test_a_program_passes_with_either_runtime(source, tmp_path):
     flags = source.read_text().splitlines()[0].removeprefix("// nvcc:").split()
     options = [flag for flag in flags if flag.startswith("-")]

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 
 import pytest
-from support import IS_SANITIZED, ROOT, report, shared_folder, tool, toolkit_library
+from support import IS_SANITIZED, ROOT, long_only, report, shared_folder, tool, toolkit_library
 
 too_slow_if_sanitized = pytest.mark.skipif(IS_SANITIZED, reason="it takes minutes under the sanitizers")
 
@@ -16,7 +16,14 @@ def check_corpus(*words):
     subprocess.run([sys.executable, ROOT / "scripts" / "check_corpus.py", *words], env=settings, check=True)
 
 
-@pytest.mark.parametrize(("library", "arch"), [("curand", "sm_100"), ("cublas", "sm_90"), ("nccl", "sm_80")])
+@pytest.mark.parametrize(
+    ("library", "arch"),
+    [
+        ("curand", "sm_100"),
+        pytest.param("cublas", "sm_90", marks=long_only),
+        pytest.param("nccl", "sm_80", marks=long_only),
+    ],
+)
 def test_layouts_agree_with_cuobjdump(library, arch):
     check_corpus("layouts", toolkit_library(library), "--arch", arch)
 
@@ -25,6 +32,7 @@ def test_real_ptx_is_valid():
     check_corpus("validation", toolkit_library("curand"), toolkit_library("cublas"))
 
 
+@long_only
 @too_slow_if_sanitized
 def test_nearly_all_pointers_get_a_direction():
     check_corpus("directions", toolkit_library("cublas"))

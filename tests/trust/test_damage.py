@@ -9,11 +9,12 @@ from seeds import one_of_every_format
 from support import BUILD, FIXTURES, ROOT, kernspect
 
 SAMPLES = one_of_every_format()
+REPLAY = os.environ.get("FUZZ_REPLAY", BUILD / "bin" / "fuzz_replay")  # CI names one that has the sanitizers.
 
 
 def replay(paths):
     result = subprocess.run(
-        [BUILD / "bin" / "fuzz_replay", *paths],
+        [REPLAY, *paths],
         capture_output=True,
         text=True,
         errors="replace",
