@@ -37,7 +37,13 @@ def on_device(name, width):
     return {"KERNSPECT_HIP_TIMEOUT": "20"} if name == "qemu" else on_model(width, **MACHINES[name])
 
 
-CHECKS = {"lockstep.hip": 17, "waits.hip": 18, "whole_machine.hip": 19, "fallbacks.hip": 11}
+CHECKS = {
+    "lockstep.hip": 17,
+    "waits.hip": 18,
+    "whole_machine.hip": 19,
+    "shapes_of_code.hip": 12,
+    "fallbacks.hip": 11,
+}
 
 
 @pytest.mark.parametrize("width", WIDTHS)

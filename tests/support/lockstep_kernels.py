@@ -21,8 +21,9 @@ from typing import NamedTuple
 from support.divergent_kernels import PARAMETERS, braced, whole_program
 
 LANES = 32
+WORDS = 96  # of shared memory for each warp
 DEEPEST = 3
-TOTALS, INPUTS = 16, 64  # as in hip/programs/random.h
+TOTALS, INPUTS, ARGUMENT = 16, 64, 5  # as in hip/programs/random.h
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "^": operator.xor}
 
 
@@ -52,6 +53,7 @@ class Place:
     depth: int = 0
     jumps: tuple[str, ...] = ("return",)
     may_share: bool = True
+    counters: tuple[str, ...] = ()  # of the loops around it, and so the same in all its active lanes
 
 
 def variable(name: str) -> Value:
@@ -65,6 +67,12 @@ def constant(number: int) -> Value:
 def combine(form: str, compute: Callable[..., int], *parts: Value) -> Value:
     text = form.format(*(part.text for part in parts))
     return Value(text, lambda *where: wrap(compute(*(part.of(*where) for part in parts))))
+
+
+def formula(text: str) -> Value:
+    """Requires: `text` means the same in C++ as in Python, but for the spelling of division."""
+    code = compile(text.replace("/", "//"), "formula", "eval")
+    return Value(text, lambda warp, _, lane: eval(code, {"n": ARGUMENT}, warp.variables[lane]))
 
 
 def remainder(value: Value, divisor: int) -> Value:
@@ -178,11 +186,31 @@ class Writer:
                 [*map(variable, ("a", "b", "lane", "i0")), constant(self.random.randrange(40))]
             )
         if drawn < 0.5 and place.may_share:
-            return shared_at(remainder(self.value(place, depth - 1), LANES))
+            return shared_at(self.any_index(place))
         sign = self.random.choice(list(OPERATORS))
         return combine(
             f"({{}} {sign} {{}})", OPERATORS[sign], *(self.value(place, depth - 1) for _ in range(2))
         )
+
+    def own_index(self, place: Place) -> Value:
+        """It differs in every active lane. A compiler may skip a step at the plainest forms."""
+        pass_number = self.random.choice([*place.counters, "1"])
+        forms = [
+            "lane",
+            "lane",
+            "lane + 1",
+            "2 * lane",
+            "31 - lane",
+            "lane ^ 1",
+            "lane + n",
+            "(lane * 3 + 1) % 32",
+        ]
+        forms += ["lane + {0}", "lane + {0} * {0}", "lane + {0} * n", "lane + {0} * 16", "lane + (1 << {0})"]
+        return formula(self.random.choice(forms).format(pass_number))
+
+    def any_index(self, place: Place) -> Value:
+        common = formula(self.random.choice(["lane - lane % 4", "lane / 2", "lane + a % 4", "7", "n"]))
+        return self.random.choice([self.own_index(place), common, remainder(self.value(place, 0), LANES)])
 
     def test(self, place: Place) -> Value:
         divisor = self.random.choice([2, 3, 5, 32])
@@ -237,13 +265,10 @@ class Writer:
     def simple(self, place: Place) -> Statement:
         drawn = self.random.random()
         if drawn < 0.4 and place.may_share:
-            # An odd factor gives each lane an element of its own.
-            factor, shift = self.random.choice([1, 1, 3, 31]), self.random.choice([0, 0, 1, 16])
-            index = combine(
-                f"({{}} * {factor} + {shift})", lambda lane: lane * factor + shift, variable("lane")
-            )
+            index = self.own_index(place)
+            old = shared_at(index) if self.random.random() < 0.4 else variable("a")
             return store(
-                remainder(index, LANES), combine("{} + {}", operator.add, variable("a"), self.value(place))
+                index, combine("{} * 3 + {}", lambda old, new: old * 3 + new, old, self.value(place))
             )
         if drawn < 0.55:
             return self.shuffle(place)
@@ -251,7 +276,7 @@ class Writer:
             return self.mix_in(vote("ballot", self.test(place)))
         if drawn < 0.8 and place.depth > 0:
             return jump(self.random.choice(place.jumps), self.condition(place))
-        read = shared_at(remainder(self.value(place, 1), LANES))
+        read = shared_at(self.any_index(place))
         return self.mix_in(read if place.may_share else self.value(place))
 
     def block(self, place: Place) -> Statement:
@@ -268,7 +293,8 @@ class Writer:
             sides = [self.block(place), self.block(replace(place, may_share=False))]
             return branch(self.condition(place), *self.random.sample(sides, 2))
         if drawn < 0.9:
-            body = self.block(replace(place, jumps=(*place.jumps, "break", "break", "continue", "continue")))
+            jumps = (*place.jumps, "break", "break", "continue", "continue")
+            body = self.block(replace(place, jumps=jumps, counters=(*place.counters, f"i{place.depth}")))
             return loop(f"i{place.depth}", remainder(self.value(replace(place, may_share=False), 1), 4), body)
         return call(
             self.block(replace(place, jumps=("return",))), self.random.choice(["noinline", "always_inline"])
@@ -285,23 +311,25 @@ def results(body: Statement, blocks: int, threads: int) -> list[int]:
                 wrap(((block * threads + first + lane) % INPUTS + 1) * 2654435761) >> 7 for lane in lanes
             ]
             variables = {lane: {"a": inputs[lane], "b": block, "lane": lane, "i0": 0} for lane in lanes}
-            warp = Warp(variables, list(range(first, first + LANES)), {"return": set()})
+            warp = Warp(variables, [first // LANES * WORDS + i for i in range(WORDS)], {"return": set()})
             ended = body.run(warp, set(lanes))
             for lane, own in variables.items():
-                out.append(wrap(own["a"] + 5 * own["b"] + 7 * warp.shared[lane]) if lane in ended else 0)
+                out.append(
+                    wrap(own["a"] + 5 * own["b"] + 7 * sum(warp.shared[lane::LANES])) if lane in ended else 0
+                )
     return out
 
 
 def kernel(name: str, body: Statement, qualifier: str) -> list[str]:
     lines = [
-        "__shared__ uint32_t memory[kMostThreads];",
+        f"__shared__ uint32_t memory[2 * {WORDS}];",
         "const uint32_t t = threadIdx.x, lane = t % warpSize, id = blockIdx.x * blockDim.x + t;",
-        "for (uint32_t i = t; i < (blockDim.x + 31) / 32 * 32; i += blockDim.x) memory[i] = i;",
+        f"for (uint32_t i = t; i < 2 * {WORDS}; i += blockDim.x) memory[i] = i;",
         "__syncthreads();",
-        f"{qualifier}uint32_t* const s = memory + (t - lane);",
+        f"{qualifier}uint32_t* const s = memory + t / warpSize * {WORDS};",
         "uint32_t a = in[id % kInputs], b = blockIdx.x, source, i0 = 0, i1, i2;",
         *body.lines,
-        "out[id] = a + 5 * b + 7 * s[lane];",
+        "out[id] = a + 5 * b + 7 * (s[lane] + s[lane + 32] + s[lane + 64]);",
     ]
     return braced(f'extern "C" __global__ void {name}({PARAMETERS})', lines)
 
