@@ -38,8 +38,8 @@ def on_device(name, width):
 
 
 CHECKS = {
-    "lockstep.hip": 17,
-    "waits.hip": 18,
+    "lockstep.hip": 21,
+    "waits.hip": 23,
     "whole_machine.hip": 19,
     "shapes_of_code.hip": 12,
     "fallbacks.hip": 11,

@@ -52,6 +52,39 @@ __global__ void rotate_global(int* out) {
   for (int turn = 0; turn < 3; ++turn) ring[threadIdx.x] = ring[(threadIdx.x + 1) % warpSize];
 }
 
+// In the next four, an index looks like a lane's own, and yet other lanes reach the same element.
+__global__ void slot_of_group(int* out) {
+  __shared__ int slots[kWarp];
+  const int t = threadIdx.x, first = t - t % 4;
+  if (t % 4 == 3) slots[first] = t;
+  out[t] = slots[first];
+}
+
+__global__ void doubling_walk(int* out) {
+  for (int distance = 1; distance <= 4; distance *= 2)
+    out[threadIdx.x + distance] = out[threadIdx.x + distance] * 10 + distance;
+}
+
+__global__ void strided_walk(int* out, int stride) {
+  for (int i = 1, at = threadIdx.x; i <= 3; ++i, at += stride) out[at] = out[at] * 10 + i;
+}
+
+__global__ void shift(int* to, const int* from) {
+  to[threadIdx.x + 1] = from[threadIdx.x] + 1;
+}
+
+bool walks_in_step() {
+  int* out = zeros<int>(2 * kWarp);
+  strided_walk<<<1, kWarp>>>(out, 1);
+  return all_are(out + 2, kWarp - 2, 123);
+}
+
+bool shifts_in_place() {
+  int* out = zeros<int>(2 * kWarp);
+  shift<<<1, kWarp>>>(out, out);
+  return all_are(out + 1, kWarp, 1);
+}
+
 struct Pair {
   int first, second;
 };
@@ -181,6 +214,11 @@ int main(int, char** words) {
        {"volatile_global",
         [] { return each_is(output_of(rotate_global<volatile int>, 3, 32), 96, rotated); }},
        {"plain_global", [] { return each_is(output_of(rotate_global<int>, 3, 32), 96, rotated); }},
+       {"slot_of_group",
+        [] { return each_is(output_of(slot_of_group, 1, 32), 32, [](int i) { return i | 3; }); }},
+       {"doubling_walk", [] { return all_are(output_of(doubling_walk, 1, 32) + 4, 29, 124); }},
+       {"strided_walk", walks_in_step},
+       {"in_place", shifts_in_place},
        {"structs",
         [] {
           return each_is(output_of(reverse_structs, 1, 32), 32, [](int i) { return 101 * (31 - (i ^ 1)); });

@@ -44,6 +44,36 @@ __device__ void wait_with_backoff(int* flag) {
   }
 }
 
+__device__ void wait_with_clobber(int* flag) {
+  while (*flag == 0) asm volatile("" ::: "memory");
+}
+
+// These two look like a walk over an array, which is no wait.
+__device__ void wait_while_counting(int* flag) {
+  for (int i = 0; i < 1;) i += static_cast<volatile int*>(flag)[i];
+}
+
+__device__ void wait_in_circles(int* flag) {
+  for (unsigned i = 0; i != ~0U; ++i) {
+    if (static_cast<volatile int*>(flag)[i % gridDim.y] != 0) break;
+  }
+}
+
+// This looks like the loop that tries a compare-and-swap again, which is no wait either.
+__device__ void wait_as_semaphore(int* flag) {
+  int old = 1, assumed;
+  do {
+    assumed = old > 0 ? old : 1;
+    old = atomicCAS(flag, assumed, assumed);
+  } while (old != assumed);
+}
+
+__device__ int copies[32];
+
+__device__ void wait_through_memory(int* flag) {
+  while (copies[threadIdx.x] == 0) copies[threadIdx.x] = *static_cast<volatile int*>(flag);
+}
+
 __device__ void publish(int* flag, volatile int* message, int value) {
   *message = value;
   __threadfence();
@@ -194,6 +224,11 @@ int main(int, char** words) {
        {"call", hands_over<wait_through_call>},
        {"vote", hands_over<wait_with_vote>},
        {"backoff", hands_over<wait_with_backoff>},
+       {"clobber", hands_over<wait_with_clobber>},
+       {"counting", hands_over<wait_while_counting>},
+       {"circles", hands_over<wait_in_circles>},
+       {"semaphore", hands_over<wait_as_semaphore>},
+       {"through_memory", hands_over<wait_through_memory>},
        {"one_lane", [] { return all_are(output_of(one_lane_spins, 1, 64), 32, 77); }},
        {"ping_pong", [] { return all_are(output_of(ping_pong, 1, 64), 1, 123456); }},
        {"earlier_block",
