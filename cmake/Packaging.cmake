@@ -42,6 +42,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded or run only when they are needed.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libllvm19, libarchive13")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-19, lld-19, qemu-user, gcc-riscv64-unknown-elf, picolibc-riscv64-unknown-elf")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-19, lld-19, llvm-19, qemu-user, gcc-riscv64-unknown-elf, picolibc-riscv64-unknown-elf")
 set(CPACK_STRIP_FILES ON)
 include(CPack)
