@@ -6,7 +6,7 @@ KERNSPECT_SIMX_32 or KERNSPECT_SIMX_64 adds the real simulator of that width, an
 import functools
 
 import pytest
-from support import ROOT
+from support import IS_LONG, ROOT
 from support.hip import PROGRAMS, WIDTHS, fallbacks, hipcc, on_model, on_simulator, run, usage
 
 MACHINES = {
@@ -48,9 +48,11 @@ CHECKS = {
 
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("source", CHECKS)
-def test_a_program_is_right_on_every_machine(source, width, build):
+def test_a_program_is_right_on_machines_of_many_shapes(source, width, build):
     program, _ = build(source, width)
-    for device in ("qemu", *MACHINES):
+    # The two widths share out the machines, unless there is time for all.
+    machines = list(MACHINES) if IS_LONG else list(MACHINES)[WIDTHS.index(width) :: 2]
+    for device in ("qemu", *machines):
         assert run(program, env=on_device(device, width)).stdout == f"ok {CHECKS[source]}\n", device
     if settings := on_simulator(width):
         assert f"ok {CHECKS[source]}\n" in run(program, env=settings, cwd=program.parent).stdout

@@ -1,4 +1,6 @@
 // Atomics and blocks of every size, which must be right however many cores, warps and lanes share the work.
+#include <type_traits>
+
 #include "scenarios.h"
 
 constexpr int kBlocks = 9, kThreads = 11, kAll = kBlocks * kThreads;
@@ -9,13 +11,25 @@ struct Cells {
 };
 
 template <class T>
+__device__ void add_one_by_swapping(T* address) {
+  using Bits = std::conditional_t<sizeof(T) == 8, unsigned long long,
+                                  std::conditional_t<sizeof(T) == 4, unsigned, unsigned short>>;
+  Bits old = 0, assumed;
+  do {
+    assumed = old;
+    const T sum = __builtin_bit_cast(T, assumed) + 1;
+    old = atomicCAS(reinterpret_cast<Bits*>(address), assumed, __builtin_bit_cast(Bits, sum));
+  } while (old != assumed);
+}
+
+template <class T>
 __device__ void update(Cells<T>& cells, int id) {
   atomicAdd(&cells.sum, T(id));
   atomicMin(&cells.least, T(200 - id));
   atomicMax(&cells.most, T(id));
   // Every value that is put in is taken out by another thread, but for the last.
   atomicAdd(&cells.taken, atomicExch(&cells.swapped, T(id)));
-  for (T seen = 0, old; (old = atomicCAS(&cells.counted, seen, T(seen + 1))) != seen;) seen = old;
+  add_one_by_swapping(&cells.counted);
 }
 
 template <class T>
