@@ -10,8 +10,13 @@ struct HIP_vector_type;
 
 namespace kernspect_detail {
 
+// The library's trait calls functions of the host, which Clang refuses in a device variable's initialiser.
 template <class T, class... Values>
+#ifdef __HIP__
+using IfConvertible = std::enable_if_t<(__is_convertible(Values, T) && ...), bool>;
+#else
 using IfConvertible = std::enable_if_t<(std::is_convertible_v<Values, T> && ...), bool>;
+#endif
 
 template <unsigned Count, class Vector>
 constexpr auto& element(Vector& vector, unsigned index) {

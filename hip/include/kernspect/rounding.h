@@ -68,7 +68,7 @@ constexpr typename Format::Bits pack(bool is_negative, int exponent, Word signif
   const Word rest = dropped <= kWidth ? significand << (kWidth - dropped) : significand != 0;
   const bool adds_one = mode == Rounding::Nearest ? rest > kOneHalf - (kept & 1) : goes_away && rest != 0;
   // The leading one adds one to the exponent's field, and so does a carry out of the fraction.
-  const Word field = biased < 1 ? 0 : biased - 1;
+  const auto field = static_cast<Word>(biased < 1 ? 0 : biased - 1);
   return sign | static_cast<Bits>((field << Format::kFraction) + kept + adds_one);
 }
 

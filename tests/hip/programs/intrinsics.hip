@@ -180,7 +180,8 @@ SWEEP(SpecialDoubles, __device__, SPECIAL_DOUBLES, OPERANDS(double));
   EXACT(X, floor)                                                                                            \
   EXACT(X, trunc)                                                                                            \
   EXACT(X, round)                                                                                            \
-  EXACT(X, rint) EXACT(X, nearbyint) EXACT(X, logb) EXACT_2(X, fmod) EXACT_2(X, remainder) EXACT_2(X, fdim)  \
+  EXACT(X, rint)                                                                                             \
+  EXACT(X, nearbyint) EXACT(X, logb) EXACT_2(X, fmod) EXACT_2(X, remainder) EXACT_2(X, fdim)                 \
       EXACT_2(X, nextafter) X(std::fmax(a, b) + 0, std::fmax(Long(a), Long(b)) + 0) X(                       \
           std::fmin(a, b) + 0, std::fmin(Long(a), Long(b)) + 0)                                              \
           X(std::ldexp(a, int(in.b % 2400) - 1200), std::ldexp(Long(a), int(in.b % 2400) - 1200)) X(         \
@@ -263,12 +264,14 @@ __global__ void use_hip_complex(hipFloatComplex z, hipDoubleComplex* out) {
   out[3] = hipCsub(hipCadd(wide, wide), {hipCimag(wide), hipCrealf(z)});
 }
 
+__constant__ int4 ones = {1U, 1.0, '\1', 1L};
+
 __global__ void use_vectors(int4 v, float2 p, int4* out) {
   int4 counted = v;
   counted[2] += 10;
   out[0] = -v % 3 + (v << 2 | 1);
   out[1] = counted++;
-  out[2] = ~counted ^ int4(1);
+  out[2] = ~counted ^ ones;
   out[3] = int4(int2(p * 2).y, v == int4(1, 2, 3, 4), v != 1, __HIP_ARCH_HAS_WARP_BALLOT__);
 }
 
