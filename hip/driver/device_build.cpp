@@ -67,8 +67,12 @@ void report(const std::vector<LanesBuild>& lanes) {
 
 // The passes need code that may be optimised, and has not been yet.
 Words device_code_flags() {
-  return back_end_flags() + Words{"-emit-llvm", "-ftrap-function=__kernspect_trap",
-                                  "-finstrument-function-entry-bare", "-g", "-fstandalone-debug"};
+  return back_end_flags() + Words{"-emit-llvm",
+                                  "-Wno-atomic-alignment",
+                                  "-ftrap-function=__kernspect_trap",
+                                  "-finstrument-function-entry-bare",
+                                  "-g",
+                                  "-fstandalone-debug"};
 }
 
 void compile_device_code(const DeviceBuild& build, const Options& options, const Toolchain& tools) {

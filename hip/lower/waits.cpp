@@ -94,6 +94,22 @@ bool is_retried(const AtomicCmpXchgInst& swap, const Loop& loop) {
          any_of(test->operand_values(), is_found) && any_of(test->operand_values(), is_expected);
 }
 
+// Whether it takes the next item of a queue, as in `while ((i = atomicAdd(next, 1)) < n)`. Nothing in the
+// loop takes the count back, so the loop ends whatever other threads do.
+bool draws_ticket(const AtomicRMWInst& update, const Loop& loop) {
+  const auto* amount = dyn_cast<ConstantInt>(update.getValOperand());
+  if (update.getOperation() != AtomicRMWInst::Add || amount == nullptr || amount->getSExtValue() <= 0)
+    return false;
+  const auto changes_counter = [&](const User* user) {
+    const auto* other = dyn_cast<Instruction>(user);
+    return other != nullptr && other != &update && loop.contains(other) && other->mayWriteToMemory();
+  };
+  const auto is_bound = [](const User* user) {
+    return isa<ICmpInst>(user) && cast<ICmpInst>(user)->isRelational();
+  };
+  return none_of(update.getPointerOperand()->users(), changes_counter) && any_of(update.users(), is_bound);
+}
+
 bool is_fence(const Instruction* instruction) {
   const auto* call = dyn_cast<CallBase>(instruction);
   if (call == nullptr || !call->isInlineAsm()) return isa<FenceInst>(instruction);
@@ -201,6 +217,8 @@ bool WaitFinder::is_poll(const Instruction& instruction, const Loop& loop, bool 
   if (is_private_or_constant(address)) return false;
   const auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction);
   if (swap != nullptr && is_retried(*swap, loop)) return false;
+  const auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+  if (update != nullptr && draws_ticket(*update, loop)) return false;
   return !follows_counter(address, loop);
 }
 
