@@ -18,8 +18,7 @@ namespace {
 
 class Module {
  public:
-  explicit Module(std::unique_ptr<DeviceImage> image)
-      : image_(std::move(image)), view_(read_host_view(image_->vxbin)) {}
+  explicit Module(ModuleFile file) : image_(std::move(file.image)), view_(std::move(file.view)) {}
   Module(const Module&) = delete;
 
   ~Module() {
@@ -128,8 +127,8 @@ Module& find_module(hipModule_t handle) {
   return *found->second;
 }
 
-hipModule_t add_module(std::unique_ptr<DeviceImage> image) {
-  auto module = std::make_unique<Module>(std::move(image));
+hipModule_t add_module(ModuleFile file) {
+  auto module = std::make_unique<Module>(std::move(file));
   module->load();
   const auto handle = static_cast<hipModule_t>(new_handle());
   modules()[handle] = std::move(module);

@@ -76,10 +76,11 @@ Bytes whole_module_at(const void* start) {
 }
 
 // Puts the module's name in front of whatever goes wrong.
-std::unique_ptr<DeviceImage> read_as(const std::string& name,
-                                     const std::function<std::unique_ptr<DeviceImage>()>& read) {
+ModuleFile read_as(const std::string& name, const std::function<std::unique_ptr<DeviceImage>()>& read) {
   try {
-    return read();
+    std::unique_ptr<DeviceImage> image = read();
+    HostView view = read_host_view(image->vxbin);
+    return {std::move(image), std::move(view)};
   } catch (const Failure& failure) {
     fail(failure.code, "{}: {}", name, failure.message);
   } catch (const Error& error) {
@@ -95,12 +96,12 @@ std::unique_ptr<DeviceImage> read_as(const std::string& name,
 }  // namespace
 
 // A path of "-" would otherwise mean standard input.
-std::unique_ptr<DeviceImage> read_module_file(const std::string& path) {
+ModuleFile read_module_file(const std::string& path) {
   return read_as(fmt::format("'{}'", path),
                  [&] { return read_module(read_file(path == "-" ? "./-" : path).bytes()); });
 }
 
-std::unique_ptr<DeviceImage> read_module_in_memory(const void* start) {
+ModuleFile read_module_in_memory(const void* start) {
   return read_as("the module", [start] { return read_module(whole_module_at(start)); });
 }
 

@@ -5,8 +5,13 @@
 
 namespace kernspect::hip {
 
+struct ModuleFile {
+  std::unique_ptr<DeviceImage> image;
+  HostView view;
+};
+
 // Each throws a Failure that says what the module is instead, or where it is damaged.
-std::unique_ptr<DeviceImage> read_module_file(const std::string& path);
-std::unique_ptr<DeviceImage> read_module_in_memory(const void* start);
+ModuleFile read_module_file(const std::string& path);
+ModuleFile read_module_in_memory(const void* start);
 
 }  // namespace kernspect::hip

@@ -225,6 +225,7 @@ def test_device_code_is_linked_across_files_by_cmake(prefix, spread, tmp_path):
     run("cmake", "-S", spread, "-B", built, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", built)
     assert run(built / "program").stdout == "ok 8\n"
+    run(built / "plain")
 
 
 def test_device_code_is_linked_across_files_by_make(prefix, spread):
