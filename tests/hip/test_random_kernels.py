@@ -32,7 +32,8 @@ def check(source, expected, seed):
     for machine in MACHINES:
         result = run(program, env=on_model(width, **machine))
         assert wrong_kernels(result.stdout, expected) == [], machine
-        assert max(launch.lanes for launch in usage(result)) == machine.get("lanes", 4)
+        lanes = [1 if reasons[line.split()[0]] else machine.get("lanes", 4) for line in expected.splitlines()]
+        assert [launch.lanes for launch in usage(result)] == lanes
     if settings := on_simulator(width):
         assert wrong_kernels(run(program, env=settings, cwd=source.parent).stdout, expected) == []
     # A loop whose end depends on a volatile read may be a wait.

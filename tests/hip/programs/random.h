@@ -25,18 +25,18 @@ struct Data {
 };
 
 #ifdef __HIP__
-#include <hip/hip_runtime.h>
+#include "check.h"
 
 // A fused multiply-add would round differently from the host's two operations.
 #pragma clang fp contract(off)
 
+// Each array has a buffer of its own, since a launch whose pointers lie close together may run on one lane.
 inline bool launch(Kernel kernel, dim3 grid, dim3 block, Data& data) {
-  Data* copy = nullptr;
-  hipMalloc(&copy, sizeof data);
-  hipMemcpy(copy, &data, sizeof data, hipMemcpyHostToDevice);
-  kernel<<<grid, block>>>(copy->in, copy->out, copy->totals, kArgument);
-  return hipGetLastError() == hipSuccess &&
-         hipMemcpy(&data, copy, sizeof data, hipMemcpyDeviceToHost) == hipSuccess;
+  uint32_t *totals = zeros<uint32_t>(kTotals), *out = zeros<uint32_t>(std::size(data.out));
+  kernel<<<grid, block>>>(to_device<uint32_t>({data.in, data.in + kInputs}), out, totals, kArgument);
+  hipMemcpy(data.totals, totals, sizeof data.totals, hipMemcpyDeviceToHost);
+  hipMemcpy(data.out, out, sizeof data.out, hipMemcpyDeviceToHost);
+  return hipGetLastError() == hipSuccess;
 }
 #else
 #include "random_on_host.h"
