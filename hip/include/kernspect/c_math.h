@@ -68,7 +68,6 @@ KERNSPECT_MATH_2(fmin)
 KERNSPECT_MATH_2(fmod)
 KERNSPECT_MATH_2(hypot)
 KERNSPECT_MATH_2(nextafter)
-KERNSPECT_MATH_2(pow)
 KERNSPECT_MATH_2(remainder)
 KERNSPECT_MATH_WITH(frexp, int*, int*)
 KERNSPECT_MATH_WITH(ldexp, int, int)
@@ -81,6 +80,7 @@ KERNSPECT_MATH_TO(long, lround)
 KERNSPECT_MATH_TO(long long, llrint)
 KERNSPECT_MATH_TO(long long, llround)
 KERNSPECT_MATH(double, erfc, (double x), (x))
+KERNSPECT_MATH(double, pow, (double x, double y), (x, y))
 KERNSPECT_MATH(double, fma, (double x, double y, double z), (x, y, z))
 KERNSPECT_MATH(float, fmaf, (float x, float y, float z), (x, y, z))
 KERNSPECT_MATH(float, remquof, (float x, float y, int* quotient), (x, y, quotient))
@@ -130,6 +130,11 @@ __device__ inline double remquo(double x, double y, int* quotient) {
   return remainder(x, y);
 }
 
+// The error of the library's powf grows with the exponent. Doubles are too slow on RV32 to be used always.
+__device__ inline float powf(float x, float y) {
+  return fabsf(y) <= 4 ? __builtin_powf(x, y) : static_cast<float>(pow(x, y));
+}
+
 // The library's versions of these two are wrong by dozens of units in the last place.
 __device__ inline float erfcf(float x) {
   return static_cast<float>(erfc(x));
@@ -141,6 +146,7 @@ __device__ inline float tgammaf(float x) {
 namespace std {
 
 using ::erfcf;
+using ::powf;
 using ::remquo;
 using ::tgamma;
 using ::tgammaf;
@@ -148,6 +154,9 @@ using ::tgammaf;
 // An overload for the device that is declared first takes the place of the C++ library's constexpr one.
 __device__ inline float erfc(float x) {
   return erfcf(x);
+}
+__device__ inline float pow(float x, float y) {
+  return powf(x, y);
 }
 __device__ inline float tgamma(float x) {
   return tgammaf(x);

@@ -104,11 +104,20 @@ __device__ inline double bessel_i(int order, double x) {
   return order == 0 ? value : copysign(value, x);
 }
 
+// The values are scaled so that the largest is near 1, and so no square that matters overflows or vanishes.
 template <class Real>
 __device__ Real length_of(int count, const Real* values) {
-  Real length = 0;
-  for (int i = 0; i < count; ++i) length = std::hypot(length, values[i]);
-  return length;
+  Real largest = 0;
+  for (int i = 0; i < count; ++i) largest = max(largest, std::fabs(values[i]));
+  if (std::isinf(largest)) return largest;
+  int exponent = 0;
+  std::frexp(largest, &exponent);
+  Real sum = 0;
+  for (int i = 0; i < count; ++i) {
+    const Real scaled = std::ldexp(values[i], -exponent);
+    sum += scaled * scaled;
+  }
+  return std::ldexp(std::sqrt(sum), exponent);
 }
 
 }  // namespace kernspect_detail
@@ -164,10 +173,12 @@ __device__ Real length_of(int count, const Real* values) {
     return kernspect_detail::length_of(count, values);                   \
   }                                                                      \
   __device__ inline Real norm3d##f(Real x, Real y, Real z) {             \
-    return std::hypot(std::hypot(x, y), z);                              \
+    const Real values[] = {x, y, z};                                     \
+    return norm##f(3, values);                                           \
   }                                                                      \
   __device__ inline Real norm4d##f(Real x, Real y, Real z, Real w) {     \
-    return std::hypot(std::hypot(x, y), std::hypot(z, w));               \
+    const Real values[] = {x, y, z, w};                                  \
+    return norm##f(4, values);                                           \
   }                                                                      \
   __device__ inline Real rhypot##f(Real x, Real y) {                     \
     return 1 / std::hypot(x, y);                                         \

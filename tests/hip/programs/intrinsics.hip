@@ -181,9 +181,10 @@ SWEEP(SpecialDoubles, __device__, SPECIAL_DOUBLES, OPERANDS(double));
   EXACT(X, trunc)                                                                                            \
   EXACT(X, round)                                                                                            \
   EXACT(X, rint)                                                                                             \
-  EXACT(X, nearbyint) EXACT(X, logb) EXACT_2(X, fmod) EXACT_2(X, remainder) EXACT_2(X, fdim)                 \
-      EXACT_2(X, nextafter) X(std::fmax(a, b) + 0, std::fmax(Long(a), Long(b)) + 0) X(                       \
-          std::fmin(a, b) + 0, std::fmin(Long(a), Long(b)) + 0)                                              \
+  EXACT(X, nearbyint)                                                                                        \
+  EXACT(X, logb) EXACT_2(X, fmod) EXACT_2(X, remainder) EXACT_2(X, fdim) EXACT_2(X, nextafter)               \
+      X(std::fmax(a, b) + 0, std::fmax(Long(a), Long(b)) + 0) X(std::fmin(a, b) + 0,                         \
+                                                                std::fmin(Long(a), Long(b)) + 0)             \
           X(std::ldexp(a, int(in.b % 2400) - 1200), std::ldexp(Long(a), int(in.b % 2400) - 1200)) X(         \
               std::fabs(a) < 1e18 ? std::llround(a) : 0, std::fabs(a) < 1e18 ? std::round(a) : 0)            \
               X(std::fabs(a) < 1e18 ? std::llrint(a) : 0, std::fabs(a) < 1e18 ? std::rint(a) : 0) X(         \
@@ -197,14 +198,13 @@ SWEEP(SpecialDoubles, __device__, SPECIAL_DOUBLES, OPERANDS(double));
                               X, acos, 2) CLOSE(X, atan, 2) CLOSE(X, sinh, 3)                                \
                               CLOSE(X, cosh, 3) CLOSE(X, tanh, 3)                                            \
                                   CLOSE(X, asinh, 3) CLOSE(X, acosh, 3) CLOSE(X, atanh, 3) CLOSE(X, exp, 2)  \
-                                      CLOSE(X, exp2, 2) CLOSE(X, expm1, 2) CLOSE(X, log, 2) CLOSE(           \
-                                          X, log2, 2) CLOSE(X, log10, 2) CLOSE(X, log1p, 2)                  \
-                                          CLOSE(X, cbrt, 4) CLOSE(X, erf, 2) CLOSE(X, erfc, 4) CLOSE(        \
-                                              X, tgamma, 16) X(std::lgamma(std::fabs(a)),                    \
-                                                               std::lgamma(std::fabs(Long(a))), 4)           \
-                                              X(std::pow(a, b), std::pow(Long(a), Long(b)),                  \
-                                                sizeof a == 4 ? 32 : 2)                                      \
-                                                  X(std::hypot(a, b), std::hypot(Long(a), Long(b)), 2)       \
+                                      CLOSE(X, exp2, 2) CLOSE(X, expm1, 2) CLOSE(X, log, 2)                  \
+                                          CLOSE(X, log2, 2) CLOSE(X, log10, 2) CLOSE(X, log1p, 2)            \
+                                              CLOSE(X, cbrt, 4) CLOSE(X, erf, 2) CLOSE(X, erfc, 4) CLOSE(    \
+                                                  X, tgamma, 16) X(std::lgamma(std::fabs(a)),                \
+                                                                   std::lgamma(std::fabs(Long(a))), 4)       \
+                                                  X(std::pow(a, b), std::pow(Long(a), Long(b)), 2) X(        \
+                                                      std::hypot(a, b), std::hypot(Long(a), Long(b)), 2)     \
                                                       X(std::atan2(a, b), std::atan2(Long(a), Long(b)), 2)
 
 template <class Real>
