@@ -56,9 +56,9 @@ def test_a_plain_compiler_has_the_16_bit_floats(tmp_path):
 @pytest.mark.parametrize("width", WIDTHS)
 def test_cooperative_groups(width, tmp_path):
     program = tmp_path / "groups"
-    reasons = fallbacks(
-        hipcc("-v", "-D__HIP_PLATFORM_AMD__", "--arch", f"rv{width}", PROGRAMS / "groups.hip", "-o", program)
-    )
+    # CMake's target names the headers by -I, which makes them no system headers.
+    flags = ["-v", "-D__HIP_PLATFORM_AMD__", f"-I{ROOT / 'hip' / 'include'}", "-include", "complex"]
+    reasons = fallbacks(hipcc(*flags, "--arch", f"rv{width}", PROGRAMS / "groups.hip", "-o", program))
     assert reasons["use_warp(unsigned int*)"] is None
     assert count_checks(program) == count_checks(program, env=on_model(width, cores=2)) > 2000
     for size in (0, 12, 64):

@@ -5,6 +5,10 @@
 // were defined. That is why the device's functions are declared before <math.h> is included.
 #pragma once
 
+// Clang lets only a system header overload the library's constexpr functions, and a build may name ours by
+// -I.
+#pragma clang system_header
+
 #include <stdlib.h>
 
 #include <type_traits>

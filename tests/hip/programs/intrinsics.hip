@@ -182,7 +182,8 @@ SWEEP(SpecialDoubles, __device__, SPECIAL_DOUBLES, OPERANDS(double));
   EXACT(X, round)                                                                                            \
   EXACT(X, rint)                                                                                             \
   EXACT(X, nearbyint)                                                                                        \
-  EXACT(X, logb) EXACT_2(X, fmod) EXACT_2(X, remainder) EXACT_2(X, fdim) EXACT_2(X, nextafter)               \
+  EXACT(X, logb)                                                                                             \
+  EXACT_2(X, fmod) EXACT_2(X, remainder) EXACT_2(X, fdim) EXACT_2(X, nextafter)                              \
       X(std::fmax(a, b) + 0, std::fmax(Long(a), Long(b)) + 0) X(std::fmin(a, b) + 0,                         \
                                                                 std::fmin(Long(a), Long(b)) + 0)             \
           X(std::ldexp(a, int(in.b % 2400) - 1200), std::ldexp(Long(a), int(in.b % 2400) - 1200)) X(         \
