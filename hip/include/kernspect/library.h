@@ -1,6 +1,8 @@
 // The parts of the C library, other than mathematics, that a kernel can call.
 #pragma once
 
+#pragma clang system_header  // or, under -I, Clang warns that the forms of `new` are inline
+
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
