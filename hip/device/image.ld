@@ -5,6 +5,7 @@ SECTIONS {
   . = 0x80000000;
   .text : { KEEP(*(.text.start)) *(.text .text.*) }
   hip_kernels : { KEEP(*(hip_kernels)) }
+  __kernspect_code_end = .;
 
   /* A lanes build stays only if the linker is asked for its facts. */
   .rodata : { KEEP(*(.rodata .rodata.* .srodata .srodata.*)) *(.lanes.*) }

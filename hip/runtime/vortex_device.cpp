@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "hip/runtime/heap.hpp"
 #include "hip/runtime/mirrors.hpp"
+#include "hip/runtime/simx_shifts.hpp"
 #include "hip/runtime/status.hpp"
 #include "model/layout.hpp"
 
@@ -33,6 +34,14 @@ bool map_on_host(const Region& region) {
   void* wanted = to_pointer(region.address);
   return ::mmap(wanted, region.size, PROT_READ | PROT_WRITE,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == wanted;
+}
+
+// An image from an older kernspect-hipcc does not say where its code ends, and is never launched.
+Bytes code_of(const DeviceImage& image) {
+  const auto end = image.facts.symbols.find("__kernspect_code_end");
+  if (end == image.facts.symbols.end()) return {};
+  const Bytes program = image.vxbin.program;
+  return program.first(std::min<uint64_t>(end->second - image.vxbin.address, program.size()));
 }
 
 }  // namespace
@@ -256,11 +265,15 @@ uint64_t VortexDevice::load(const DeviceImage& image) {
   const uint64_t span = image.vxbin.end - image.vxbin.address;
   if (span > memory_size())
     fail(hipErrorInvalidImage, "the image needs {}, which is more than the device has", human_size(span));
-  const uint64_t size = align_up(span, kRegionAlignment);
+  const Bytes code = name_ == "simx" && pointer_size_ == 8 ? code_of(image) : Bytes();
+  const uint64_t detours = code.empty() ? 0 : size_of_detours(code);
+  const uint64_t size = align_up(detours + span, kRegionAlignment);
   const uint64_t address = find_room_for_image(size);
-  const uint64_t shift = address - image.vxbin.address;
-  place({RegionKind::Image, address, size}, relocate(image.vxbin, image.facts, shift),
-        image.symbol("__kernspect_data") - image.vxbin.address);
+  const uint64_t shift = address + detours - image.vxbin.address;
+  std::string memory = relocate(image.vxbin, image.facts, shift);
+  if (detours != 0) memory = with_detours(memory, code.size());
+  place({RegionKind::Image, address, size}, std::move(memory),
+        detours + image.symbol("__kernspect_data") - image.vxbin.address);
   shifts_[&image] = shift;
   has_had_an_image_ = true;
   // A managed variable stays in the image unless the host shares it at one address.
@@ -272,7 +285,8 @@ uint64_t VortexDevice::load(const DeviceImage& image) {
 }
 
 void VortexDevice::unload(const DeviceImage& image) {
-  if (const auto loaded = shifts_.extract(&image)) release(image.vxbin.address + loaded.mapped());
+  if (const auto loaded = shifts_.extract(&image))
+    release(find_region(image.vxbin.address + loaded.mapped())->address);
 }
 
 void VortexDevice::set_pointer(const DeviceImage& image, const std::string& symbol, uint64_t value) {
@@ -284,7 +298,7 @@ uint64_t VortexDevice::address_of(const DeviceImage& image, const std::string& s
 }
 
 bool VortexDevice::run(const DeviceImage& image, uint64_t arguments, uint64_t milliseconds) {
-  void* code = regions_.at(image.vxbin.address + load(image)).buffer;
+  void* code = find_region(image.vxbin.address + load(image))->buffer;
   check_driver(api_.start(handle_, code, regions_.at(arguments).buffer), "vx_start");
   return api_.ready_wait(handle_, milliseconds) == 0;
 }

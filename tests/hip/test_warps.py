@@ -39,9 +39,9 @@ def on_device(name, width):
 
 CHECKS = {
     "lockstep.hip": 21,
-    "waits.hip": 23,
-    "whole_machine.hip": 19,
-    "shapes_of_code.hip": 12,
+    "waits.hip": 24,
+    "whole_machine.hip": 20,
+    "shapes_of_code.hip": 13,
     "fallbacks.hip": 11,
 }
 
@@ -64,6 +64,14 @@ def test_lockstep_and_atomics_do_not_cost_a_kernel_its_lanes(width, build):
     fallen = {name for name, why in reasons.items() if why}
     assert len(reasons) > 30
     assert fallen <= {"recursive_sum", "uneven_recursion", "virtual_shuffles", "tagged_histogram"}
+
+
+def test_the_simulators_wrong_shifts_are_worked_round(build):
+    program, _ = build("shapes_of_code.hip", 64)
+    settings = on_model(64, bad_shifts=1)
+    assert "signs" in run(program, "signs", env=settings, code=1).stdout
+    as_simx = {**settings, "VORTEX_DRIVER": "simx"}
+    assert run(program, env=as_simx).stdout == f"ok {CHECKS['shapes_of_code.hip']}\n"
 
 
 REASONS = {

@@ -145,6 +145,12 @@ __host__ __device__ int has_hidden_branches(int t) {
   return sum + int(float(large) / 0x1p58F) + __builtin_bitreverse32(t) % 239 + __builtin_clrsb(t - 20);
 }
 
+// On RV64 each of these is an arithmetic shift by 32 or more.
+__host__ __device__ int extends_signs(int t) {
+  const volatile long long value = 0x9e3779b97f4a7c15 * t;
+  return (value >> 32) % 1009 + (value >> 45) + (value >> 63) + (signed char)value + short(value);
+}
+
 template <int Compute(int)>
 __global__ void computes(int* out) {
   out[threadIdx.x] = Compute(threadIdx.x);
@@ -197,6 +203,7 @@ int main(int, char** words) {
        {"spills", agrees_with_host<spills>},
        {"libraries", agrees_with_host<calls_libraries>},
        {"hidden_branches", agrees_with_host<has_hidden_branches>},
+       {"signs", agrees_with_host<extends_signs>},
        {"grids", visits_each_thread_once}},
       words[1]);
 }

@@ -192,6 +192,14 @@ __global__ void lock_by_every_thread(int* out) {
   atomicExch(&out[1], 0);
 }
 
+// A thread that finds the place taken gives its ticket back, and tries again.
+__global__ void counting_semaphore(int* out) {
+  if (threadIdx.x % warpSize != 0) return;
+  while (atomicAdd(&out[1], 1) >= 1) atomicSub(&out[1], 1);
+  count_one(out);
+  atomicSub(&out[1], 1);
+}
+
 __global__ void ticket_lock(int* out) {
   if (threadIdx.x % warpSize != 0) return;
   const int ticket = atomicAdd(&out[1], 1);
@@ -245,6 +253,7 @@ int main(int, char** words) {
        {"leaders", [] { return all_are(output_of(lock_by_leaders, 9, 40), 1, 18); }},
        {"lock_within_loop", [] { return all_are(output_of(lock_within_loop, 5, 6), 1, 30); }},
        {"every_thread", [] { return all_are(output_of(lock_by_every_thread, 5, 6), 1, 30); }},
+       {"counting_semaphore", [] { return all_are(output_of(counting_semaphore, 9, 40), 1, 18); }},
        {"ticket", [] { return all_are(output_of(ticket_lock, 9, 40), 1, 18); }},
        {"last_block", [] { return all_are(output_of(last_block_sums, 12, 20), 1, 78); }}},
       words[1]);

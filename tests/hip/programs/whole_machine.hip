@@ -116,6 +116,11 @@ __global__ void tickets(int* out) {
   ++out[1 + atomicAdd(out, 1)];
 }
 
+// This loop ends on an atomic's result, and yet it waits for nobody.
+__global__ void work_queue(int* out) {
+  for (int item; (item = atomicAdd(out, 1)) < 100;) out[1 + item] += item;
+}
+
 __global__ void index_only(int* out) {
   out[blockIdx.x * blockDim.x + threadIdx.x] += blockIdx.x * blockDim.x + threadIdx.x;
 }
@@ -169,6 +174,7 @@ int main(int, char** words) {
        {"halves", tears_nothing},
        {"tickets",
         [] { return each_is(output_of(tickets, 32, 11), 353, [](int i) { return i == 0 ? 352 : 1; }); }},
+       {"work_queue", [] { return each_is(output_of(work_queue, kBlocks, kThreads) + 1, 100, identity); }},
        {"many_blocks", [] { return each_is(output_of(index_only, 128, 7), 128 * 7, identity); }},
        {"largest_blocks", [] { return each_is(output_of(index_only, 3, 1024), 3 * 1024, identity); }},
        {"small_shared", [] { return reverses<40>(32, 33); }},

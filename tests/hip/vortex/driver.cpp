@@ -17,9 +17,9 @@ namespace {
 Machine read_machine(const char* text) {
   Machine machine;
   const std::map<std::string, uint32_t*> settings = {
-      {"width", &machine.width},     {"cores", &machine.cores},  {"warps", &machine.warps},
-      {"lanes", &machine.lanes},     {"seed", &machine.seed},    {"report", &machine.report},
-      {"atomics", &machine.atomics}, {"zicond", &machine.zicond}};
+      {"width", &machine.width},     {"cores", &machine.cores},   {"warps", &machine.warps},
+      {"lanes", &machine.lanes},     {"seed", &machine.seed},     {"report", &machine.report},
+      {"atomics", &machine.atomics}, {"zicond", &machine.zicond}, {"bad_shifts", &machine.bad_shifts}};
   std::istringstream in(text != nullptr ? text : "");
   for (std::string name; std::getline(in >> std::ws, name, '=');) {
     if (!settings.contains(name) || !(in >> *settings.at(name)))

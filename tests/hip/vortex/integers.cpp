@@ -52,7 +52,8 @@ Unsigned operate(const Machine& machine, Instruction instruction, const Lane& la
     const bool is_shift = funct3 == 1 || funct3 == 5;
     const uint32_t funct7 = is_shift ? instruction.funct7() & (sizeof a == 8 ? ~1U : ~0U) : 0;
     if (funct7 != 0 && (funct7 != kAlternate || funct3 != 5)) instruction.refuse();
-    return base_operation(funct3, funct7 != 0, a, Unsigned(instruction.i_immediate()));
+    const bool is_misread = machine.bad_shifts != 0 && instruction.funct7() != funct7;
+    return base_operation(funct3, funct7 != 0 && !is_misread, a, Unsigned(instruction.i_immediate()));
   }
   const auto b = Unsigned(lane.x[instruction.rs2()]);
   const uint32_t funct7 = instruction.funct7();

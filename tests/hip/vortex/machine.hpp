@@ -29,8 +29,9 @@ struct Machine {
   uint32_t lanes = 4;  // of each warp
   uint32_t atomics = 1;
   uint32_t zicond = 1;
-  uint32_t seed = 0;    // With 0, warps take turns at every instruction. Any other seed draws the order.
-  uint32_t report = 0;  // With 1, each launch says on stderr what it used.
+  uint32_t bad_shifts = 0;  // With 1, `srai` by 32 or more is a logical shift, as it is on simx.
+  uint32_t seed = 0;        // With 0, warps take turns at every instruction. Any other seed draws the order.
+  uint32_t report = 0;      // With 1, each launch says on stderr what it used.
 
   uint64_t local_memory_base() const { return width == 32 ? 0xffff0000 : 0x1ffff0000; }
 
