@@ -1,4 +1,7 @@
-/* What the files that `kernspect bind --lang c` writes stand on. The rules of kernspect.h hold here too. */
+/**
+ * @file
+ * Support for the headers that `kernspect bind --lang c` writes. The rules of kernspect.h hold here too.
+ */
 #ifndef KERNSPECT_BINDING_H
 #define KERNSPECT_BINDING_H
 
@@ -9,39 +12,58 @@
 extern "C" {
 #endif
 
-/* Compares a kernel with the signature that a binding carries, and gives a new handle to that kernel. The two
- * texts are those that `kernspect bind` writes, and `variables` may be null.
+/**
+ * Compares a kernel with the signature that a binding carries, and gives a new handle to that kernel, which
+ * the caller releases. `signature` and `variables` are texts that `kernspect bind` writes, and `variables`
+ * may be null.
  *
- * If a parameter or a variable differs, this gives KS_PARAMETER_MISMATCH, and the message names each field
- * that has changed. The new handle, and each variable that is taken from it, give the same for as long as a
- * reload has left the binding stale. Fields that the kernel's build does not describe cannot be compared, and
- * ks_last_warnings() then names them. A reload that loses such descriptions counts as a change. */
+ * If a parameter or a variable differs, this fails with KS_PARAMETER_MISMATCH, and the message names each
+ * field that has changed. The new handle, and each variable that is taken from it, fail in the same way for
+ * as long as a reload has left the binding stale.
+ *
+ * Fields that the kernel's build does not describe cannot be compared, and ks_last_warnings() then names
+ * them. A reload that loses such descriptions counts as a change.
+ */
 KS_API ks_status ks_kernel_bind(ks_kernel* kernel, const char* signature, const char* variables,
                                 ks_kernel** out_bound);
 
-/* Returns a buffer's address, for a pointer within a struct. Only kernels may follow it. Keep the buffer
- * until they have finished. */
+/**
+ * Returns a buffer's address, for a pointer within a struct. Only kernels may follow that pointer. It does
+ * not keep the buffer alive, so keep the buffer until they have finished.
+ */
 static inline void* ks_buffer_pointer(const ks_buffer* buffer) {
   return (void*)(uintptr_t)ks_buffer_address(buffer);
 }
 
-/* The numbers that C lacks. Each float is its bits. */
+/** An unsigned integer of 128 bits. */
 __extension__ typedef unsigned __int128 ks_u128;
+
+/** A signed integer of 128 bits. */
 __extension__ typedef __int128 ks_s128;
+
+/** A half-precision float, as its bits. */
 typedef struct ks_f16 {
   uint16_t bits;
 } ks_f16;
+
+/** A bfloat16, as its bits. */
 typedef struct ks_bf16 {
   uint16_t bits;
 } ks_bf16;
+
+/** An 8-bit float with 4 bits of exponent, as its bits. */
 typedef struct ks_e4m3 {
   uint8_t bits;
 } ks_e4m3;
+
+/** An 8-bit float with 5 bits of exponent, as its bits. */
 typedef struct ks_e5m2 {
   uint8_t bits;
 } ks_e5m2;
 
-/* Returns an argument for a scalar, or with KS_TYPE_UNKNOWN for the bytes of a struct. It refers to `value`.
+/**
+ * Returns an argument for a scalar of `type`, or with KS_TYPE_UNKNOWN for the `size` bytes of a struct. It
+ * points to `value`, which must last until the call that takes the argument has returned.
  */
 static inline ks_arg ks_value_arg(ks_type type, const void* value, size_t size) {
   const ks_arg arg = {
@@ -50,14 +72,17 @@ static inline ks_arg ks_value_arg(ks_type type, const void* value, size_t size) 
   return arg;
 }
 
-/* Returns an argument for a buffer with elements of `type`, or for a null pointer if `buffer` is null. */
+/** Returns an argument for a buffer with elements of `type`, or for a null pointer if `buffer` is null. */
 static inline ks_arg ks_buffer_arg(ks_type type, ks_buffer* buffer) {
   const ks_arg arg = {
       NULL, buffer != NULL ? KS_ARG_BUFFER : KS_ARG_NULL, type, NULL, 0, buffer, NULL, 0, 0, NULL, 0};
   return arg;
 }
 
-/* These copy a variable that is one value of `size` bytes. */
+/**
+ * Copies the variable `name`, which is one value of `size` bytes, to `out_value`. This fails as
+ * ks_kernel_typed_variable() does.
+ */
 static inline ks_status ks_variable_read(ks_kernel* kernel, const char* name, void* out_value, size_t size) {
   ks_buffer* variable = NULL;
   ks_status status = ks_kernel_typed_variable(kernel, name, KS_TYPE_UNKNOWN, size, &variable);
@@ -66,6 +91,10 @@ static inline ks_status ks_variable_read(ks_kernel* kernel, const char* name, vo
   return status;
 }
 
+/**
+ * Copies `value` to the variable `name`, which is one value of `size` bytes. This fails as
+ * ks_kernel_typed_variable() does.
+ */
 static inline ks_status ks_variable_write(ks_kernel* kernel, const char* name, const void* value,
                                           size_t size) {
   ks_buffer* variable = NULL;

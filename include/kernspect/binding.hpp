@@ -1,4 +1,5 @@
-// What the files that `kernspect bind --lang cpp` writes stand on.
+/// @file
+/// Support for the headers that `kernspect bind --lang cpp` writes.
 #pragma once
 
 #include <kernspect/binding.h>
@@ -16,41 +17,47 @@ inline constexpr ks_type kTypeOf<ks_e4m3> = KS_E4M3;
 template <>
 inline constexpr ks_type kTypeOf<ks_e5m2> = KS_E5M2;
 
-// Returns a buffer's address, for a pointer within a struct. Only kernels may follow it. Keep the buffer
-// until they have finished.
+/// Returns a buffer's address, for a pointer within a struct. Only kernels may follow that pointer. It does
+/// not keep the buffer alive, so keep the buffer until they have finished.
 template <class T>
 T* pointer_to(const Buffer<T>& buffer) {
   return static_cast<T*>(ks_buffer_pointer(buffer.get()));
 }
 
+/// A temporary buffer would be freed before any kernel could use the pointer.
 template <class T>
 T* pointer_to(const Buffer<T>&& temporary) = delete;
 
-// A __device__ or __constant__ variable that is one T. It follows each reload.
+/// A `__device__` or `__constant__` variable that is one T. It follows each reload.
 template <class T>
 class Variable {
  public:
+  /// Wraps the result of Kernel::variable().
   Variable(Buffer<T> buffer) : buffer_(std::move(buffer)) {}
 
+  /// Returns a copy of the value. Throws Error if a reload has removed the variable or changed its type.
   T read() const {
     T value;
     detail::check(ks_buffer_read(buffer_.get(), 0, &value, sizeof value));
     return value;
   }
 
+  /// Sets the value. Throws Error if a reload has removed the variable or changed its type.
   void write(const T& value) const { buffer_.write({&value, 1}); }
 
  private:
   Buffer<T> buffer_;
 };
 
-// A parameter that takes whatever Kernel::launch does. It refers to its value.
+/// A parameter of a binding that takes whatever Kernel::launch() does. It refers to its value, which must
+/// outlive it.
 class AnyArgument {
  public:
   template <class T>
     requires(!std::is_base_of_v<AnyArgument, T>)
   AnyArgument(const T& value) : arg_(detail::to_arg(value)) {}
 
+  /// Returns the argument as the C API takes it.
   const ks_arg& get() const { return arg_; }
 
  private:
@@ -68,8 +75,9 @@ concept FitsElement =
 
 }  // namespace detail
 
-// A parameter that points to elements of T. It takes a Buffer or a std::span of those, perhaps Shaped, or
-// nullptr.
+/// A parameter of a binding that points to elements of T. It takes a Buffer or a std::span of those, either
+/// of them as a Shaped, or nullptr. Memory of std::byte is accepted for any T, and any other type does not
+/// compile.
 template <class T>
 class Pointer : public AnyArgument {
  public:
@@ -87,16 +95,20 @@ class Pointer : public AnyArgument {
   Pointer(const Shaped<Memory>& shaped) : AnyArgument(shaped) {}
 };
 
-// A kernel that was compared with the signature that its binding was written for.
+/// The base of each class that `kernspect bind` writes. It holds a kernel that has been compared with the
+/// signature that the class was written for.
 class Binding {
  public:
-  // The kernel itself. It refuses every use for as long as a reload has left the binding stale.
+  /// Returns the kernel itself. Each use of it throws Error for as long as a reload has left the binding
+  /// stale.
   const Kernel& kernel() const { return bound_; }
 
  protected:
+  /// Throws Error, with each field that differs, unless `loaded` fits. See ks_kernel_bind().
   Binding(const Kernel& loaded, const char* signature, const char* variables = nullptr)
       : bound_(detail::get<ks_kernel*>(ks_kernel_bind, loaded.get(), signature, variables)) {}
 
+  /// Launches the kernel, as Kernel::launch() does.
   template <class... Args>
   void submit(const Launch& shape, const Args&... values) const {
     const std::array<ks_arg, sizeof...(Args)> args = {AnyArgument(values).get()...};

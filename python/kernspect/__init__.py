@@ -1,4 +1,16 @@
-"""Inspect GPU kernels, and launch them with every argument checked."""
+"""Inspect GPU kernels, and launch them with every argument checked.
+
+    import numpy as np
+    import kernspect
+
+    saxpy = kernspect.open("saxpy.ptx")["saxpy"]
+    x, y = np.ones(4, np.float32), np.zeros(4, np.float32)
+    saxpy(4, 2.5, x, y, grid=1, block=32)
+
+Start with `open`, which gives a `Binary`, and call one of its `Kernel`s. A kernel runs where its arrays are,
+so NumPy's arrays put it on the CPU device. Every failure raises `Error`, and a likely mistake that does not
+stop a call is a Python warning.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -36,9 +36,13 @@ class _KernelOfBinary(NamedTuple):
 
 
 class Binary:
-    """An opened file. Index it by a kernel's name; iterate over it for the names.
+    """An opened file, folder or wheel, which comes from `kernspect.open` or `Loader.open`.
 
-    Its kernels share the variables of their module. Opening the file again gives it new ones.
+    `binary[name]` gives a `Kernel`, by its symbol, its C++ name, its base name or a glob. That raises
+    `Error` unless exactly one kernel has the name. Iterating gives the symbols of all kernels, and `len`
+    counts them.
+
+    The kernels of one binary share the variables of their module. Opening the file again gives it new ones.
     """
 
     def __init__(self, native: _native.Binary, name: str, loader: "Loader") -> None:
@@ -73,37 +77,45 @@ class Binary:
 
     @functools.cached_property
     def signatures(self) -> tuple[Signature, ...]:
-        """Every build of every kernel."""
+        """Every build of every kernel, so a kernel that is in three images is here three times."""
         found = self._native.kernels()
         self._pass_on_warnings()
         return tuple(map(parse_signature, found))
 
     @functools.cached_property
     def variables(self) -> tuple[Mapping[str, Any], ...]:
-        """Those of every image, as `kernspect inspect --json` has them."""
+        """The `__device__` and `__constant__` variables of every image, as in `kernspect inspect --json`."""
         return tuple(parse_document(self._native.variables())["variables"])
 
     def find(self, name: str, gpu: str | None = None) -> Signature:
-        """The build that a GPU such as "sm_86" would run, or else the PTX."""
+        """Returns the build of the kernel `name` that `gpu`, such as "sm_86" or "H100", would run.
+
+        With no `gpu` it is the kernel's PTX if it has any, and otherwise its first build, provided that all
+        builds have one layout. Raises `Error` unless that picks exactly one.
+        """
         found = self._native.find(name, gpu or "")
         self._pass_on_warnings()
         return parse_signature(found)
 
     def ptx(self, name: str) -> str:
-        """The text of the module that has the kernel."""
+        """Returns the text of the PTX module that has the kernel `name`. Raises `Error` if there is none."""
         return self._native.ptx(name)
 
     def check(self) -> None:
-        """Raises Error, with every problem, if any image, kernel or sidecar is bad."""
+        """Validates every image, kernel and sidecar, and raises `Error` with every problem if any is bad."""
         self._native.check()
         self._pass_on_warnings()
 
     def compat(self, *gpus: str, driver: str = "", kernel: str = "") -> Mapping[str, Any]:
-        """The JSON of `kernspect compat`, for GPUs such as "H100", or with none for all that are known."""
+        """Returns which GPUs can run the kernels, as the parsed JSON of `kernspect compat`.
+
+        `gpus` are names such as "H100" or "sm_86", and with none it asks about all that are known. `driver`
+        is a CUDA version such as "12.4", and `kernel` narrows the question to the kernels that it matches.
+        """
         return parse_document(self._native.compat(",".join(gpus), driver, kernel))
 
     def size(self) -> Mapping[str, Any]:
-        """The JSON of `kernspect size`."""
+        """Returns what takes the room in the file, as the parsed JSON of `kernspect size`."""
         return parse_document(self._native.size())
 
     def _pass_on_warnings(self, depth: int = 3) -> None:
@@ -126,9 +138,20 @@ def _to_texts(what: str, given: Sequence[str | os.PathLike[str]]) -> list[str]:
 
 
 class Loader:
-    """The command line's options for opening files, with a cache of their code, and statistics.
+    """Options for opening files, with a cache of the code that was loaded from them.
 
-    `include_folders` and `definitions` are nvcc's -I and -D, for a Watcher of a `.cu` file.
+    - `arch`, `kind` and `image` use only the images of one architecture, such as "sm_80", of one kind, such
+      as "ptx", or with one index. For a bare PTX file, `arch` names the GPU that parameters are laid out
+      for.
+    - `file` uses only the files of a wheel or a folder that match a glob.
+    - `max_ptx_version`, `max_registers` and `max_shared` refuse a kernel that needs more. `max_shared`
+      counts bytes, and holds for a launch too.
+    - `validate`, `optimize` and `sidecar` can be False, to skip the validation of PTX, to run code exactly
+      as it is written, or to ignore the JSON beside a file.
+    - `cache_bytes` bounds the memory of the cache. The default is 256 MiB.
+    - `include_folders` and `definitions` are nvcc's -I and -D, for a `Watcher` of a `.cu` file.
+
+    An option that cannot be understood raises `Error`.
     """
 
     def __init__(
@@ -165,7 +188,11 @@ class Loader:
         )
 
     def open(self, source: str | os.PathLike[str] | bytes, sidecar: bytes | None = None) -> Binary:
-        """Opens a file by its path, or its content given as bytes, which may bring that of its sidecar."""
+        """Opens a file or a folder by its path, or a binary that is given as bytes.
+
+        Bytes may come with the content of their `sidecar`. The file is copied, so it may change afterwards.
+        Raises `Error` if it cannot be read as a whole; `Binary.check` finds damage within it.
+        """
         if not isinstance(source, bytes):
             if sidecar is not None:
                 raise BadTypeError(
@@ -179,11 +206,11 @@ class Loader:
         )
 
     def statistics(self) -> Mapping[str, float]:
-        """Counts of the files and kernels that it has read, their mean times, and the state of its cache."""
+        """Returns counts of the files and kernels that were read, their mean times, and the cache's state."""
         return self._native.statistics()
 
     def invalidate(self, path: str | os.PathLike[str] = "") -> None:
-        """Forgets the cached code that came from `path`, or all of it. What is open stays as it is."""
+        """Drops the cached code that came from `path`, or all of it. What is open stays as it is."""
         self._native.invalidate(os.fspath(path))
 
 
@@ -191,12 +218,20 @@ shared_loader = functools.cache(Loader)
 
 
 def open(source: str | os.PathLike[str] | bytes, *, sidecar: bool | bytes = True, **options: Any) -> Binary:
-    """As `Loader(**options).open`, but calls with equal options share one loader."""
+    """Opens a file or a folder by its path, or a binary that is given as bytes.
+
+    `sidecar` may be False, to ignore the JSON beside the file, or the content of a sidecar for a binary that
+    is given as bytes. `options` are those of `Loader`, and calls with equal options share one loader and its
+    cache. Raises `Error` if the file cannot be read as a whole.
+    """
     if isinstance(sidecar, bytes):
         return shared_loader(**options).open(source, sidecar)
     return shared_loader(**options, **({} if sidecar else {"sidecar": False})).open(source)
 
 
 def diff(old: str | os.PathLike[str], new: str | os.PathLike[str]) -> Mapping[str, Any]:
-    """The JSON of `kernspect diff`. Each path is of a binary, a folder or a saved inspection."""
+    """Returns how the kernels of two releases differ, as the parsed JSON of `kernspect diff`.
+
+    Each path is of a binary, a folder or a saved inspection. Raises `Error` if one cannot be read.
+    """
     return parse_document(_native.diff(os.fspath(old), os.fspath(new), _native.Loader()))

@@ -58,7 +58,7 @@ class Converted(NamedTuple):
 
 
 def to_engine(name: str) -> int:
-    """Its number in ks_engine."""
+    """Returns the number that ks_engine has for the engine with this name."""
     names = ("auto", "interpreter", "jit")
     if name not in names:
         raise BadValueError(f"engine must be one of {', '.join(names)}, but is {name!r}")
@@ -90,12 +90,14 @@ def to_axes(what: str, given: Any) -> Axes:
 
 
 class TensorMap:
-    """An array or a Buffer that a kernel takes as a CUtensorMap, which the device encodes at each launch.
+    """An array or a `Buffer` that a kernel takes as a CUtensorMap, which the device encodes at each launch.
 
-    box: the elements that one copy moves along each axis, in the order of the array's shape.
-    swizzle: 0, 32, 64 or 128 bytes.
-    element: a type as in a sidecar's "tensor_map", such as "tf32". By default it is the array's own.
-    fills_with_nan: what a copy reads outside the array, in place of zeros.
+    - `box` is how many elements one copy moves along each axis, in the order of the array's shape.
+    - `swizzle` is the span of the swizzle in shared memory, which is 0, 32, 64 or 128 bytes.
+    - `element` is a type as in a sidecar's "tensor_map", such as "tf32". By default it is the array's own.
+    - `fills_with_nan` makes a copy read NaN outside the array, in place of zeros.
+
+    The launch raises `Error` if the array cannot have such a map.
     """
 
     def __init__(
@@ -149,7 +151,10 @@ def _from_array(name: str, array: Array | None, value: Any, takes_strides: bool)
 
 
 def convert(key: int | str, value: Any, stream: int | None = None, takes_strides: bool = False) -> Converted:
-    """`key` is the argument's position or its name, and `stream` is the one that the kernel will run on."""
+    """Turns a number, an array, bytes or None into an argument of the C API.
+
+    `key` is the argument's position or its name, and `stream` is the one that the kernel will run on.
+    """
     name = key if isinstance(key, str) else ""
     try:
         if value is None or isinstance(value, np.generic | int | float | bytes):

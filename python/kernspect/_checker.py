@@ -14,10 +14,19 @@ from ._errors import Error
 
 
 class Checker(Device):
-    """Pass one as a launch's `device`. The options are the command line's, and `check` may also be a list.
+    """The CPU device with checks on every launch. Pass one as a launch's `device`.
 
-    A launch that has findings raises Error, whose `findings` lists them. `report` is the JSON document of the
-    latest launch, with what was checked and the profile. Leaks are looked for when a `with` block ends.
+        with kernspect.Checker("race") as checker:
+            kernel(x, grid=1, block=64, device=checker)
+
+    - `check` is "all", None, or any of "race", "init", "sync" and "leak", as a list or with commas.
+    - `seed` picks another legal order of blocks and warps.
+    - `profile` counts instructions, divergence and memory traffic for each source line.
+    - `suppress` is the path of a file that lists findings to ignore.
+    - `gpu` names a GPU to imitate, such as "H100".
+
+    A launch that has findings raises `Error`, whose `findings` lists them. Leaks are looked for when a
+    `with` block ends.
     """
 
     def __init__(
@@ -37,6 +46,7 @@ class Checker(Device):
             "" if suppress is None else os.fspath(suppress),
         )
         self.report: Mapping[str, Any] = {}
+        """The parsed JSON report of the latest launch, with what was checked and the profile."""
 
     def __enter__(self) -> "Checker":
         return self
@@ -48,7 +58,9 @@ class Checker(Device):
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
-        """A fault ends its launch, and then has the findings that came before it too."""
+        """Raises the findings of the launch within it. After a fault, they include those that came before
+        it.
+        """
         try:
             yield
         except Error as error:

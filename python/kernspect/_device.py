@@ -21,6 +21,8 @@ _BATCH = 64
 
 
 class Limits(NamedTuple):
+    """The limits of a device, from `Device.limits`. Shared memory is counted in bytes."""
+
     architecture: int  # 86 for sm_86, or 0 for a CPU device that is no GPU in particular
     multiprocessors: int
     threads_per_block: int
@@ -29,7 +31,15 @@ class Limits(NamedTuple):
 
 
 class Device:
-    """`name` is "cpu", "cpu:H100", "cuda", "cuda:1", or "auto" for a GPU if there is one."""
+    """A GPU, or the CPU device. It closes once neither it nor its buffers, streams and kernels are in use.
+
+    - "cpu" runs PTX on the host, and checks every access.
+    - "cpu:H100" is the CPU device with the limits, the parameter layout and the choice of image of that GPU.
+    - "cuda" or "cuda:1" is a GPU, through NVIDIA's driver.
+    - "auto" is a GPU if there is one, and otherwise the CPU device.
+
+    Raises `Error` if there is no such device.
+    """
 
     def __init__(self, name: str = "auto") -> None:
         self._native = _native.Device(name)
@@ -39,27 +49,30 @@ class Device:
 
     @property
     def name(self) -> str:
+        """A name such as "cpu" or "cuda:0 (NVIDIA H100, sm_90)"."""
         return self._native.name()
 
     @property
     def limits(self) -> Limits:
+        """The limits of the device, or of the GPU that it imitates."""
         return Limits(*self._native.limits())
 
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike) -> "Buffer":
+        """Returns a new buffer that is filled with zeros. Raises `Error` if the device has no room."""
         extents = tuple(to_count("an extent", each, 64) for each in np.atleast_1d(np.asarray(shape, object)))
         element = to_element(dtype)
         size = to_count("the size in bytes", math.prod(extents) * element.itemsize, 64)
         return Buffer(self, _native.Buffer(self._native, size), element, extents)
 
     def upload(self, values: ArrayLike) -> "Buffer":
-        """Gives a buffer with a copy of the array."""
+        """Returns a new buffer that holds a copy of `values`, with their shape and type."""
         array = np.asarray(values)
         buffer = self.zeros(array.shape, array.dtype)
         buffer.write(array)
         return buffer
 
     def _reporting(self) -> contextlib.AbstractContextManager[None]:
-        """Goes around each wait for kernels."""
+        """Surrounds each wait for kernels, so that a Checker can raise what they have found."""
         return contextlib.nullcontext()
 
 
@@ -69,7 +82,7 @@ def is_under_exec() -> bool:
 
 @functools.cache
 def named_device(name: str) -> Device:
-    """One device for each name, so that launches which name it share their variables."""
+    """Returns the one device that has this name, so that launches which name it share their variables."""
     if name == "cpu" and is_under_exec():
         return Device("auto")
     device = Device(name)
@@ -90,7 +103,8 @@ def to_element(dtype: DTypeLike) -> np.dtype[Any]:
 class Buffer:
     """An array in a device's memory, from `Device.zeros`, `Device.upload` or `Kernel.variable`.
 
-    A slice of it is a view of those rows. Synchronise any stream that uses it before a read or a write.
+    A slice, such as `buffer[2:5]`, is a view of those rows, which keeps the whole alive. Synchronise any
+    stream that uses a buffer before you read or write it.
     """
 
     def __init__(
@@ -106,6 +120,7 @@ class Buffer:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The extent of each axis. A variable has one axis, and a reload may change its length."""
         if self._shape is not None:
             return self._shape
         # A variable is flat, and a reload may change its size. If one has broken the handle, a read says how.
@@ -116,7 +131,7 @@ class Buffer:
 
     @property
     def address(self) -> int:
-        """As kernels see it, for a pointer within a struct or another buffer."""
+        """The address that kernels see, to be stored in other memory. It does not keep the buffer alive."""
         return self._native.address()
 
     def __len__(self) -> int:
@@ -133,12 +148,17 @@ class Buffer:
         return Buffer(self.device, view, self.dtype, (len(chosen), *self.shape[1:]))
 
     def read(self) -> np.ndarray[Any, Any]:
+        """Returns a copy of the buffer, as a NumPy array of its shape and type."""
         array = np.empty(self.shape, self.dtype)
         self._native.read(array.ctypes.data, array.nbytes)
         return array
 
     def write(self, values: ArrayLike) -> None:
-        """An array must have the buffer's type. Python's numbers are converted, and one fills the buffer."""
+        """Copies `values` into the buffer, and broadcasts them to its shape, so that one number fills it.
+
+        A NumPy array must have the buffer's type, and Python's own numbers are converted. Raises `Error` if
+        the type, the shape or the range does not fit.
+        """
         if isinstance(values, np.ndarray | np.generic) and values.dtype != self.dtype:
             raise BadTypeError(
                 f"the buffer holds {self.dtype}, but the values are {values.dtype}; convert them"
@@ -156,7 +176,10 @@ class Buffer:
         self._native.write(array.ctypes.data, array.nbytes)
 
     def copy_from(self, source: "Buffer", stream: "Stream | None" = None) -> None:
-        """Copies a buffer of the same type and size, after the earlier work of `stream`, or else at once."""
+        """Copies all of `source`, after the earlier work of `stream`, or at once if there is none.
+
+        Raises `Error` if the two overlap, or differ in type, size or device.
+        """
         if not isinstance(source, Buffer) or source.dtype != self.dtype:
             raise BadTypeError(f"the source of the copy must be a buffer of {self.dtype}, but is {source!r}")
         self._native.copy_from(source._native, stream._native if stream else None)
@@ -167,9 +190,13 @@ class Buffer:
 
 
 class Stream:
-    """Launches and copies that run in order, while the caller goes on. A `with` block waits at its end.
+    """A queue of launches and copies, which run in order while the caller goes on.
 
-    On the CPU device, their printf goes to `on_print`, or else to sys.stdout, when the caller waits.
+    Pass one as a launch's `stream`. It keeps the launch's arrays alive until the kernel has ended. A `with`
+    block waits at its end, and cancels first if an exception is leaving it.
+
+    On the CPU device, the text of a kernel's printf goes to `on_print`, or else to `sys.stdout`, when the
+    caller waits.
     """
 
     def __init__(
@@ -193,7 +220,7 @@ class Stream:
             self.synchronize()
 
     def synchronize(self) -> None:
-        """Waits, and raises Error for the first launch that failed."""
+        """Waits for all of the stream's work, and raises `Error` for the first launch that has failed."""
         self._end_batch()
         try:
             with self.device._reporting():
@@ -202,15 +229,18 @@ class Stream:
             self._let_go()
 
     def cancel(self) -> None:
-        """Stops its kernels on the CPU device, until the next `synchronize`. That raises if any stopped."""
+        """Stops the stream's kernels on the CPU device, including those that are launched later.
+
+        This lasts until the next `synchronize`, which raises `Error` if any kernel was stopped.
+        """
         self._native.cancel()
 
     def record(self) -> "Event":
-        """Gives an event for all the work that the stream has been given so far."""
+        """Returns an event that stands for all the work that the stream has been given so far."""
         return Event(self, self._mark())
 
     def wait(self, event: "Event") -> None:
-        """Makes later work wait for the event. The call itself returns at once."""
+        """Makes the stream's later work wait for `event`. The call itself returns at once."""
         self._native.wait(event._native)
 
     def _mark(self) -> _native.Event:
@@ -240,20 +270,22 @@ class Stream:
 
 
 class Event:
-    """A point in a stream, from `Stream.record`. Asking about it raises Error if earlier work has failed."""
+    """A point in a stream, from `Stream.record`. Each method raises `Error` if work before it has failed."""
 
     def __init__(self, stream: Stream, native: _native.Event) -> None:
         self._stream, self._native = stream, native
 
     def is_done(self) -> bool:
+        """Returns whether the work before the event has finished, without waiting."""
         return self._native.is_done()
 
     def synchronize(self) -> None:
+        """Waits until the work before the event has finished."""
         with self._stream.device._reporting():
             self._stream._native.synchronize_with(self._native, self._stream._on_print)
 
     def milliseconds_since(self, start: "Event") -> float:
-        """Waits for both events, and gives the time between them."""
+        """Waits for both events, and returns the time from `start` to this one."""
         start.synchronize()
         self.synchronize()
         return self._native.milliseconds_since(start._native)

@@ -3,11 +3,9 @@ from typing import Any
 
 
 class Error(Exception):
-    """Every failure of the package.
+    """The exception for every failure of the package.
 
-    `code` is one of the words that the command line's JSON uses, such as "parameter_mismatch".
-    `errors`, `warnings` and `findings` are lists of dicts, as in that JSON. A finding is a bug
-    in a kernel, with its kind, block, thread and source line.
+    A bad value or type from the caller is also a `ValueError` or a `TypeError`.
     """
 
     __module__ = "kernspect"
@@ -16,9 +14,13 @@ class Error(Exception):
         super().__init__(message)
         details = details or {}
         self.code = code
+        """The kind of failure, as the command line's JSON names it, such as "parameter_mismatch"."""
         self.errors: list[dict[str, Any]] = details.get("errors", [])
+        """Each error of the call, with its place, as in the command line's JSON."""
         self.warnings: list[dict[str, Any]] = details.get("warnings", [])
+        """Each warning that came before the failure, in the same form."""
         self.findings: list[dict[str, Any]] = details.get("findings", [])
+        """Each bug that was found in a kernel, with its kind, block, thread and source line."""
 
 
 class BadValueError(Error, ValueError):

@@ -22,7 +22,7 @@ class Source(Protocol):
     """Where a kernel comes from: a binary, or a watcher."""
 
     def device(self) -> Device | None:
-        """The only one that it can run on, if it is bound to one."""
+        """Returns the device that the kernel is bound to, or None if it may run on any."""
 
     def signature(self) -> Signature: ...
 
@@ -32,7 +32,7 @@ class Source(Protocol):
 
 
 def _choose_device(named: Sequence[str | Device | None], arguments: Sequence[Converted]) -> Device:
-    """Arrays are never copied, so the kernel runs where they are."""
+    """Returns the device on which the arrays are, since they are never copied. All of `named` must agree."""
     # A host array in a struct may be only the contents of a field, so it decides if nothing else does.
     inner = {array.device for each in arguments for array in each.inner}
     devices = {each for each in named if isinstance(each, Device)}
@@ -145,7 +145,7 @@ def _launch(
     on_print: Callable[[str], object] | None,
     should_stop: Callable[[], object] | None,
 ) -> str:
-    """Returns the warnings."""
+    """Launches on `stream`, or on that of the arrays' owner, and returns the warnings as lines of text."""
     args = [each.arg for each in arguments]
     in_variables = held.arrays()  # Another thread may set the variables while the kernel runs.
     if isinstance(stream, Stream):
@@ -168,7 +168,7 @@ def _launch(
 
 
 class Kernel:
-    """Call it to launch it."""
+    """A kernel, from `binary[name]` or `Watcher.kernel`. Call it to launch it; see `Kernel.__call__`."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -178,14 +178,15 @@ class Kernel:
 
     @property
     def signature(self) -> Signature:
-        """As it is now, since a watched kernel may change."""
+        """The kernel's signature as it is now. That of a watched kernel may change with each reload."""
         return self._source.signature()
 
     def variable(self, name: str, dtype: DTypeLike = np.uint8, device: str | Device = "auto") -> Buffer:
-        """Gives a __device__ or __constant__ variable of the kernel's module, as a flat buffer.
+        """Returns a `__device__` or `__constant__` variable of the kernel's module, as a flat buffer.
 
-        Each device has its own. This raises Error if the variable is not one value of `dtype` or an array of
-        them, but any variable is an array of uint8.
+        `name` is a symbol or a C++ name. Each device has its own copy of the variable, and the buffer
+        follows each reload. Raises `Error` unless the variable is one value of `dtype` or an array of them;
+        any variable counts as an array of uint8.
         """
         place = self._device_for(device)
         element = to_element(dtype)
@@ -193,16 +194,18 @@ class Kernel:
         return Buffer(place, self._source.load(place).variable(name, scalar, element.itemsize), element, None)
 
     def get_variable(self, name: str, device: str | Device = "auto") -> Any:
-        """Gives a copy of a variable, or of a part of one such as "world.gravity".
+        """Returns a copy of a variable, or of a part of one such as "world.gravity".
 
-        A struct is a dict, an array of numbers is NumPy's, and a value of an unknown type is bytes.
+        A struct becomes a dict, an array of numbers a NumPy array, and a value of an unknown type bytes.
+        Raises `Error` if there is no such variable or part.
         """
         return get_variable(self._source.load(self._device_for(device)), name)
 
     def set_variable(self, name: str, value: Any, device: str | Device = "auto") -> None:
         """Sets a variable, or a part of one, from any value that a parameter of its type would take.
 
-        An array or a Buffer that it then points to stays alive until that pointer is set to something else.
+        An array or a `Buffer` that it then points to stays alive until that pointer is set to something
+        else. Raises `Error` if the value does not fit, and the variable then stays as it was.
         """
         owners = [each.device for each in StructValue(name, value, {}).leaves() if isinstance(each, Buffer)]
         place = (
@@ -241,18 +244,30 @@ class Kernel:
         should_stop: Callable[[], object] | None = None,
         **named: Any,
     ) -> Any:
-        """Checks the arguments, launches, and waits unless `stream` is a Stream.
+        """Checks every argument, launches the kernel, and waits for it unless `stream` is a `Stream`.
 
-        An argument is a number, a NumPy scalar for an exact type, an array, a Buffer, a TensorMap, or None.
-        A struct is a dict, a dataclass, a NumPy record, a list or a tuple of such values, or else its bytes.
-        Outputs that are left out and have a shape rule are returned: one as it is, several as a tuple.
-        They are buffers if any argument is one, and otherwise NumPy's arrays.
-        `cooperative` makes all blocks resident at once, for a kernel that calls grid.sync().
-        `device` is a Device or its name. A Checker raises Error if the launch has findings.
-        `stream` may also be a CUDA stream's handle.
+        Arguments go by position or by name. Each is a number, a NumPy scalar for an exact type, an array, a
+        `Buffer`, a `TensorMap`, or None for a null pointer. A struct is a dict, a dataclass, a NumPy record,
+        a list or a tuple of such values, or else its bytes. Arrays are never copied, so the kernel runs
+        where they are.
 
-        The rest are for the CPU device. Its engines are "auto", "interpreter" and "jit". `on_print` takes the
-        text of the kernel's printf, and `should_stop` is asked many times a second whether to end the launch.
+        - `grid`, `block` and `cluster` are one to three numbers, and `shared` is the bytes of dynamic shared
+          memory. What is left out comes from the kernel or its sidecar.
+        - `cooperative` makes all blocks resident at once, for a kernel that calls grid.sync().
+        - `device` is a `Device` or its name, and `stream` is a `Stream` or the handle of a CUDA stream.
+
+        The other options are for the CPU device:
+
+        - `threads` is the number of host threads, and `timeout` ends the launch after so many seconds.
+        - `engine` is "auto", "interpreter" or "jit".
+        - `on_print` takes the text of the kernel's printf.
+        - `should_stop` is asked many times a second whether to end the launch.
+
+        Returns the outputs that were left out and that have a shape rule: one as it is, several as a tuple,
+        and None if there are none. They are buffers if any argument is one, and otherwise NumPy arrays.
+
+        Raises `Error` if the launch is refused, if the kernel fails, or if `device` is a `Checker` that has
+        findings.
         """
         signature = self.signature
         _refuse_double_meanings(
@@ -315,7 +330,10 @@ def _may_be_left_out(signature: Signature, parameter: Mapping[str, Any]) -> bool
 def _refuse_double_meanings(
     signature: Signature, positional_count: int, named: Mapping[str, Any], /, **options: object
 ) -> None:
-    """A keyword can only be the option if the parameter of its name has been given by position."""
+    """Refuses a keyword, such as `threads`, that could be meant either as an option or as an argument.
+
+    It is surely the option only if the parameter of that name has been given by position.
+    """
     unnamed = [
         each for each in signature.facts["parameters"] if not each["hidden"] and each["name"] not in named
     ]

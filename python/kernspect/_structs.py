@@ -25,9 +25,12 @@ Members = list[tuple[object, Any]]  # The key of one that goes by position is No
 
 
 class Struct:
-    """A struct as pairs of a key and a value. A key may repeat, so buffers can follow plain bytes:
+    """A struct that is given as pairs of a key and a value, for the cases that a dict cannot express.
 
-    Struct((0, packed), (0, positions), (8, velocities))
+    A key is a field's name or path, a byte offset, or None to go by position. It may repeat, so buffers can
+    be laid over a struct's own bytes:
+
+        Struct((0, packed), (0, positions), (8, velocities))
     """
 
     def __init__(self, *members: tuple[int | str | None, Any]) -> None:

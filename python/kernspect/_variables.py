@@ -28,13 +28,16 @@ class Held:
         self._arrays: dict[object, list[Array]] = {}
 
     def arrays(self) -> list[list[Array]]:
-        """All of them as they are now, for a launch that outlasts its call."""
+        """Returns all the arrays as they are now, for a launch that outlasts its call to hold on to."""
         return list(self._arrays.values())
 
     def set_variable(
         self, kernel: _native.Kernel, device: Device, variable: Mapping[str, Any], name: str, value: Converted
     ) -> str:
-        """`name` is that of `variable`, whose JSON that is, or of a part of it. Returns the warnings."""
+        """Sets a variable, keeps the arrays that it then points to, and returns the warnings.
+
+        `variable` is the JSON of the whole variable, and `name` is its name or the path of a part of it.
+        """
         key = (device, variable.get("file"), variable["image"], variable["name"])
         with self._lock:
             # They are kept from before the call, so that an interrupt cannot leave a loan with no array.
@@ -58,7 +61,7 @@ def get_variable(kernel: _native.Kernel, name: str) -> Any:
 
 
 def _decode(field: Mapping[str, Any], data: memoryview) -> Any:
-    """`data` starts at the field's first byte. Whatever this gives, `set_variable` takes back."""
+    """Returns the value of the field that starts at `data`, in a form that `set_variable` takes back."""
     if field["kind"] in ("struct", "union"):
         return _decode_record(field, data)
     if field["kind"] in ("array", "vector"):

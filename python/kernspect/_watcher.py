@@ -18,10 +18,16 @@ _POLL_SECONDS = 0.025
 
 
 class Reload(NamedTuple):
-    kind: str  # "code", "metadata" or "failed"
+    """How the reload of one file went."""
+
+    kind: str
+    """"code" if the code was replaced, "metadata" if only a sidecar had changed, or "failed"."""
     path: str
-    is_breaking: bool  # a signature changed in a way that old calls do not fit
-    message: str  # the error, or the differences
+    """The file that changed."""
+    is_breaking: bool
+    """Whether a signature changed so that old calls no longer fit."""
+    message: str
+    """The error, or the differences, in words."""
 
 
 class _WatchedKernel(NamedTuple):
@@ -43,10 +49,14 @@ class _WatchedKernel(NamedTuple):
 
 
 class Watcher:
-    """Watches a file, or the files of a folder. Its kernels always launch their newest good version.
+    """Reloads kernels when their file changes. After a bad edit, the last good version stays.
 
-    Call `poll` to reload. Or give `on_reload`, and a thread polls and calls it, until `close` or the end of a
-    `with` block. A file must hold still for `settle_ms`, and stay broken for `grace_ms` to be reported.
+    `path` is a file, or a folder whose PTX, cubin and fatbin files are watched. A `.cu` file is compiled by
+    nvcc. Raises `Error` if `path` does not exist. `watcher[name]` is short for `watcher.kernel(name)`.
+
+    Call `poll` to reload. Or give `on_reload`, and a thread polls and calls it with each `Reload`, until
+    `close` or the end of a `with` block. A changed file must hold still for `settle_ms` to be reloaded, and
+    stay broken for `grace_ms` to be reported.
     """
 
     def __init__(
@@ -81,17 +91,21 @@ class Watcher:
         return self.kernel(name)
 
     def kernel(self, name: str, file: str = "") -> Kernel:
-        """`file` is within the folder, if one is watched."""
+        """Returns a kernel that always launches its newest good version.
+
+        `file` names a file within the folder, if a folder is watched. Raises `Error` if the kernel cannot be
+        loaded now.
+        """
         return Kernel(
             _WatchedKernel(self._native.kernel(file, name), self.device, self._held.setdefault(file, Held()))
         )
 
     def poll(self) -> list[Reload]:
-        """Reloads what has changed, and says for each such file how that went."""
+        """Reloads each file that has changed and settled, and returns how that went, failures included."""
         return [Reload(_KINDS[each[0]], *each[1:]) for each in self._native.poll()]
 
     def close(self) -> None:
-        """Stops the thread. The kernels stay as they are."""
+        """Stops the polling thread, and waits for it. The kernels stay usable."""
         self._is_closing.set()
         if self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join()

@@ -54,7 +54,9 @@ class _Place(NamedTuple):
         return bytes(self.data[self.start : self.start + size])
 
     def targets_in(self, size: int) -> dict[int, Any]:
-        """Those that have a byte among the next `size`, by their offsets from here."""
+        """Returns the targets of the pointers that overlap the next `size` bytes, by their offsets from
+        here.
+        """
         offsets = range(self.start - _POINTER_BYTES + 1, self.start + size)
         candidates = offsets if len(offsets) < len(self.targets) else self.targets
         return {
@@ -74,7 +76,7 @@ class _Place(NamedTuple):
 
 @contextlib.contextmanager
 def _naming(name: str) -> Iterator[None]:
-    """Puts a field's name before a refusal, which so comes to read "bounds: low: x: ..."."""
+    """Puts a field's name before a refusal. Nested uses make it read "bounds: low: x: ..."."""
     try:
         yield
     except (BadTypeError, BadValueError) as error:
@@ -88,13 +90,15 @@ class Codec(Generic[T]):
 
     @property
     def size(self) -> int:
+        """The size of one value, in bytes."""
         return self.dtype.itemsize
 
     def read(self, place: _Place) -> T:
+        """Returns the value that is stored at `place`."""
         raise NotImplementedError
 
     def write(self, place: _Place, value: Any) -> None:
-        """Raises, and changes nothing, unless the value fits."""
+        """Stores `value` at `place`. If it does not fit, this raises `Error` and changes nothing."""
         raise NotImplementedError
 
     def pack(self, name: str, value: Any) -> Any:
@@ -175,7 +179,7 @@ class _Float(Codec[float]):
 
 
 class _Pointer(Codec[Any]):
-    """It takes a Buffer, an array, None or an address."""
+    """A pointer, which takes a Buffer, an array, None or an address."""
 
     dtype = np.dtype(np.uint64)
 
@@ -271,6 +275,8 @@ class Elements(Sequence[T]):
 
 
 class Array(Codec[Elements[T]]):
+    """An array of `count` elements. It takes any sequence of that length, and reads as `Elements`."""
+
     def __init__(self, element: Codec[T], count: int) -> None:
         self.dtype = np.dtype((element.dtype, (count,)))
         self._element, self._count = element, count
@@ -313,6 +319,8 @@ class Nested(Codec[S]):
 
 
 class Field(Generic[T]):
+    """One field of a `Struct`, which `codec` reads and writes at a byte `offset`."""
+
     def __init__(self, offset: int, codec: Codec[T]) -> None:
         self.offset, self.codec = offset, codec
 
@@ -332,9 +340,11 @@ class Field(Generic[T]):
 
 
 class Struct:
-    """A struct or a union. Give its fields in order or by name, and the others are zeros.
+    """The base of each struct or union that a binding declares.
 
-    `dtype` is NumPy's type for an array of them, which lacks the bit-fields. `bytes(value)` gives its bytes.
+    Give its fields in order or by name, and the others are zeros. A value that does not fit its field raises
+    `kernspect.Error`. `bytes(value)` gives the struct's bytes, and `dtype` is NumPy's type for an array of
+    such structs, which lacks the bit-fields.
     """
 
     dtype: ClassVar[np.dtype[Any]]
@@ -401,10 +411,11 @@ class Struct:
 
 
 class Binding:
-    """A kernel that was compared with the signature that its binding was written for.
+    """A kernel that has been compared with the signature that its binding was written for.
 
-    Making one raises Error, with the differences, if the binding is stale. So does each use of it, for as
-    long as a reload has left it so. A Watcher has its own device, and `file` is within its folder.
+    `source` is a `Binary` or a `Watcher`. A watcher brings its own device, and `file` names a file within
+    its folder. Making a binding raises `kernspect.Error`, with the differences, if it is stale. So does each
+    use of it, for as long as a reload has left it stale.
     """
 
     _name: ClassVar[str]
@@ -438,26 +449,29 @@ class _AnyVariable(Generic[T]):
 
 
 class Value(Generic[T]):
-    """A __device__ or __constant__ variable that is one value."""
+    """A `__device__` or `__constant__` variable that is one value."""
 
     def __init__(self, kernel: Kernel, name: str, codec: Codec[T]) -> None:
         self._kernel, self._name, self._codec = kernel, name, codec
 
     def read(self) -> T:
-        """Returns a copy, in which each pointer is an address."""
+        """Returns a copy of the value, in which each pointer is an address."""
         return self._codec.read(_Place.of(self._kernel.variable(self._name).read().tobytes()))
 
     def write(self, value: Any) -> None:
+        """Sets the variable. Raises `kernspect.Error` if `value` does not fit it."""
         self._kernel.set_variable(self._name, self._codec.pack(self._name, value))
 
 
 class Variable(_AnyVariable[T]):
+    """Declares a variable of a `Binding` that is one value. The attribute then gives a `Value`."""
+
     def __get__(self, binding: Binding, owner: type) -> Value[T]:
         return self if binding is None else Value(binding.kernel, self._name, self._codec)
 
 
 class ArrayVariable(_AnyVariable[T]):
-    """A variable that is an array, as a flat Buffer."""
+    """Declares a variable of a `Binding` that is an array. The attribute then gives a flat `Buffer`."""
 
     def __get__(self, binding: Binding, owner: type) -> Buffer:
         return self if binding is None else binding.kernel.variable(self._name, self._codec.dtype)

@@ -36,6 +36,7 @@ _OPTIONS = {
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Adds `--kernspect` and its sibling options."""
     group = parser.getgroup("kernspect")
     for name, (flag, metavar, text) in _OPTIONS.items():
         group.addoption(flag, dest=f"kernspect_{name}", metavar=metavar, help=text)
@@ -53,6 +54,7 @@ def _is_main_program() -> bool:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Starts pytest again under `kernspect exec`, if an option asks for that and it has not been done."""
     options = _exec_options(early_config.known_args_namespace)
     if not options or os.environ.get(_STARTED_WITH) == json.dumps(options):
         return
@@ -100,13 +102,18 @@ class _Reporter:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Makes findings fail their tests, if any of the options was given."""
     if _exec_options(config.option):
         config.pluginmanager.register(_Reporter())
 
 
 @pytest.fixture
 def kernspect_findings(pytestconfig: pytest.Config) -> Callable[[], list[dict[str, Any]]]:
-    """For a test that expects findings. Calling it gives those so far, which then do not fail the test."""
+    """A fixture for a test that expects findings.
+
+    Calling its value returns the findings so far, which then do not fail the test. Without `--kernspect`,
+    the test is skipped.
+    """
     if not _exec_options(pytestconfig.option):
         pytest.skip("this test needs --kernspect")
     return lambda: list(_take_report()[1]["findings"])

@@ -48,24 +48,33 @@ def export(
     overwrite: bool = False,
     **options: Any,
 ) -> Path:
-    """Writes NAME.ptx and its sidecar into `folder`, and returns the path of the PTX.
+    """Compiles `kernel`, writes NAME.ptx and its sidecar into `folder`, and returns the path of the PTX.
 
-    signature: each run-time argument's Triton type, such as "*fp32" or "i32", or a tuple of types. A suffix
-        ":16" promises that a pointer is aligned to 16 bytes, or that an integer is a multiple of 16.
-        Every launch checks these promises.
-    constants: the value of each constexpr argument that no default, configuration or heuristic gives.
-    config: for an autotuned kernel, a triton.Config or the position of one among the kernel's own.
-    grid: a rule such as "cdiv(n, BLOCK)", or one for each axis, or the function that Triton would take.
-        It counts programs, as in Triton. Every rule may name constants.
-    shapes: a shape rule for each buffer that has one. Outputs with a rule are allocated.
-    strides: for each buffer that may be a strided view, the stride of each axis, such as ["x_step", 1].
-    requires: conditions such as "n <= BLOCK", without which a launch is refused.
-    ignore_heuristics: those that are not to become such conditions, by the names that they set.
-    count: the argument that counts the elements of the first input, and so may be left out.
-    name: of the files, and of the kernel within them. By default it is the function's.
-    overwrite: replaces whatever has that name. Otherwise, exporting the same variant again keeps edits to
-        its sidecar, and exporting another variant raises FileExistsError.
-    options: for Triton's compiler, such as num_warps.
+    - `signature` gives each run-time argument's Triton type, such as `"*fp32"` or `"i32"`, or a tuple of
+      types. A suffix ":16" promises that a pointer is aligned to 16 bytes, or that an integer is a multiple
+      of 16. Every launch checks these promises.
+    - `constants` gives the value of each constexpr argument that no default, configuration or heuristic
+      gives.
+    - `config` is for an autotuned kernel. It is a `triton.Config`, or the position of one among the kernel's
+      own.
+    - `grid` is a rule such as "cdiv(n, BLOCK)", or one for each axis, or the function that Triton would
+      take. It counts programs, as in Triton. Every rule may name constants.
+    - `shapes` gives a shape rule for each buffer that has one. A launch allocates the outputs that have a
+      rule.
+    - `strides` gives the stride of each axis, such as `["x_step", 1]`, for each buffer that may be a strided
+      view.
+    - `requires` lists conditions such as "n <= BLOCK". A launch that breaks one is refused.
+    - `ignore_heuristics` lists the heuristics that are not to become such conditions, by the names that they
+      set.
+    - `count` names the argument that counts the elements of the first input, which a launch may then leave
+      out.
+    - `arch` is the architecture to compile for, such as 90 for sm_90.
+    - `name` is the name of the files, and of the kernel within them. By default it is the function's.
+    - `overwrite` replaces whatever has that name. Without it, exporting the same variant again keeps edits
+      to its sidecar, and exporting another variant raises `FileExistsError`.
+    - Other keywords, such as `num_warps`, go to Triton's compiler.
+
+    Raises `kernspect.Error` if a name, a type, a rule or an option does not fit the kernel.
     """
     if name is not None and not re.fullmatch(r"[A-Za-z]\w*|_\w+", name, re.ASCII):
         raise BadValueError(
@@ -109,9 +118,9 @@ def export(
 
 
 def export_configs(kernel: Any, folder: str | Path, *, name: str | None = None, **rest: Any) -> list[Path]:
-    """Exports each configuration of an autotuned kernel, as NAME_0, NAME_1 and so on.
+    """Exports each configuration of an autotuned kernel, as NAME_0, NAME_1 and so on, and returns the paths.
 
-    The other keywords are those of `export`.
+    The other keywords are those of `export`. Raises `kernspect.Error` if the kernel is not autotuned.
     """
     *_, function = layers_of(kernel)
     configs = configs_of(kernel)
