@@ -149,14 +149,4 @@ std::shared_ptr<const Buffer> find_variable(const KernelSlot& kernel, const std:
   return std::make_shared<VariableHandle>(kernel, name, claim);
 }
 
-ModuleVariable describe_variable(const KernelSlot& kernel, const std::string& name) {
-  const std::unique_lock lock = kernel.hold();
-  return look_up(*kernel.current(lock)->module_slot, name);
-}
-
-std::vector<ModuleVariable> list_variables(const KernelSlot& kernel) {
-  const std::unique_lock lock = kernel.hold();
-  return kernel.current(lock)->module_slot->variables;
-}
-
 }  // namespace kernspect

@@ -19,9 +19,4 @@ struct ElementClaim {
 std::shared_ptr<const Buffer> find_variable(const KernelSlot& kernel, const std::string& name,
                                             std::optional<ElementClaim> claim);
 
-// What the newest version of the kernel's module says of one variable, or of all. The first throws as
-// find_variable does.
-ModuleVariable describe_variable(const KernelSlot& kernel, const std::string& name);
-std::vector<ModuleVariable> list_variables(const KernelSlot& kernel);
-
 }  // namespace kernspect
