@@ -105,8 +105,11 @@ bool is_plain_ascii(std::string_view text) {
   uint64_t flags = 0;
   for (size_t at = 0; at < text.size(); at += sizeof flags) {
     uint64_t word = kEachByte * ' ';
-    text.size() - at >= sizeof word ? std::memcpy(&word, &text[at], sizeof word)
-                                    : std::memcpy(&word, &text[at], text.size() - at);
+    if (text.size() - at >= sizeof word) {
+      std::memcpy(&word, &text[at], sizeof word);
+    } else {
+      std::memcpy(&word, &text[at], text.size() - at);
+    }
     flags |= word | (word - kEachByte * ' ') | (word + kEachByte);  // 0x80 and up, below a space, 0x7f
   }
   return (flags & kEachByte * 0x80) == 0;

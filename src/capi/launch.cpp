@@ -191,9 +191,12 @@ ks_status ks_kernel_outputs(ks_kernel* kernel, const ks_launch* launch, const ks
     LaunchPlan& plan = workspace.plan;
     plan_launch(loaded->kernel, &loaded->device(), read_arguments(args, count),
                 to_request(read_sized(launch)), plan, warnings);
-    size_t& found = require(out_count, "out_count") = 0;
+    size_t& found = require(out_count, "out_count");
+    found = 0;
     for (const NeededBuffer& needed : plan.needed) {
-      if (loaded->kernel.parameters[needed.parameter].is_hidden || found++ >= capacity) continue;
+      if (loaded->kernel.parameters[needed.parameter].is_hidden) continue;
+      ++found;
+      if (found > capacity) continue;
       ks_output_info info{0, needed.parameter, to_c(plan.arguments[needed.parameter].type),
                           static_cast<uint32_t>(needed.shape.size())};
       if (needed.shape.size() > std::size(info.shape))

@@ -39,8 +39,13 @@ Candidates kernels_in(const std::string& path) {
     symbols[cpp ? std::string(cpp->base()) : kernel.name].insert(kernel.name);
   }
   Candidates names;
-  for (const auto& [base, same] : symbols)
-    same.size() == 1 ? void(names.insert(base)) : names.insert(same.begin(), same.end());
+  for (const auto& [base, same] : symbols) {
+    if (same.size() == 1) {
+      names.insert(base);
+    } else {
+      names.insert(same.begin(), same.end());
+    }
+  }
   std::erase_if(names, [](const std::string& name) { return !is_plain_word(name); });
   return names;
 }

@@ -52,7 +52,8 @@ void set_layout(Parameter& parameter, Field layout, Source source) {
   if (const std::optional<uint32_t> alignment = layout.alignment.value())
     parameter.value_alignment = {*alignment, source};
   parameter.is_pointer = {is_pointer, source};
-  if (layout.type) (is_pointer ? parameter.element_type : parameter.type) = {*layout.type, source};
+  if (layout.type && is_pointer) parameter.element_type = {*layout.type, source};
+  if (layout.type && !is_pointer) parameter.type = {*layout.type, source};
   parameter.pointer_fields = find_pointer_fields(layout);
   parameter.layout = std::make_shared<const Field>(std::move(layout));
 }

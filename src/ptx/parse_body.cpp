@@ -163,7 +163,11 @@ class BodyParser {
       parse_instruction(in_.expect(TokenKind::Identifier, "an instruction"), guard);
     } else {
       const Token name = in_.expect(TokenKind::Identifier, "an instruction, a label or a declaration");
-      in_.accept(':') ? parse_label(name) : parse_instruction(name, std::nullopt);
+      if (in_.accept(':')) {
+        parse_label(name);
+      } else {
+        parse_instruction(name, std::nullopt);
+      }
     }
   }
 

@@ -56,7 +56,11 @@ class OperandParser {
  private:
   void add_elements(std::vector<Operand>& elements, size_t depth) {
     const Token last = read_register_run(in_.text(), in_.peek().position, scopes_, elements);
-    last.kind == TokenKind::End ? elements.push_back(parse(depth)) : in_.skip_through(last);
+    if (last.kind == TokenKind::End) {
+      elements.push_back(parse(depth));
+    } else {
+      in_.skip_through(last);
+    }
   }
 
   Operand parse_unplaced(size_t depth) {

@@ -127,7 +127,11 @@ class Scanner {
     if (!in_.at(TokenKind::Directive)) in_.fail_expected("a directive such as .entry or .global");
     module_.diagnostics.push_back(unknown_directive(module_, in_.peek()));
     is_in_function_ = module_.diagnostics.back().severity == Severity::Error;
-    is_in_function_ ? recover(in_.peek().position.offset) : skip_line();
+    if (is_in_function_) {
+      recover(in_.peek().position.offset);
+    } else {
+      skip_line();
+    }
   }
 
   void note_directive() {

@@ -50,7 +50,11 @@ class ParameterComparer {
 
   std::vector<Change> compare() {
     pair_by_name();
-    old_.size() == now_.size() ? pair_swaps() : pair_ends();
+    if (old_.size() == now_.size()) {
+      pair_swaps();
+    } else {
+      pair_ends();
+    }
     pair_rest();
     for (const Parameter& old : old_) {
       if (successors_[old.index] == nullptr)

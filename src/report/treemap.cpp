@@ -24,7 +24,13 @@ class TextTable {
 // No name can then end the script element that holds the data.
 std::string escape_for_html(const std::string& json) {
   std::string escaped;
-  for (const char c : json) c == '<' ? escaped += "\\u003c" : escaped += c;
+  for (const char c : json) {
+    if (c == '<') {
+      escaped += "\\u003c";
+    } else {
+      escaped += c;
+    }
+  }
   return escaped;
 }
 

@@ -84,7 +84,8 @@ void fill_from_tensor_maps(const Kernel& kernel, LaunchPlan& plan) {
         const Parameter& taker = *find_parameter(kernel, names[axis]);
         Argument& argument = plan.arguments[taker.index];
         if (argument.kind == ArgumentKind::Missing) {
-          check_argument(kernel, taker, argument = Argument::of_integer(values[axis]), plan.warnings);
+          argument = Argument::of_integer(values[axis]);
+          check_argument(kernel, taker, argument, plan.warnings);
         } else if (argument.kind == ArgumentKind::Scalar && argument.integer != values[axis] &&
                    array.shape[axis] > 1) {
           refuse(kernel, fmt::format("{} is {}, but the array of {} has {} there", label_of(taker),

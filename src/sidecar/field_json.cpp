@@ -59,7 +59,11 @@ void add_contents(const Field& field, Json& entry) {
 
 void read_children(ObjectReader& in, Field& field) {
   Stated<std::vector<ObjectReader>> children;
-  field.is_record() ? in.read_objects("fields", children) : in.read_object("element", children);
+  if (field.is_record()) {
+    in.read_objects("fields", children);
+  } else {
+    in.read_object("element", children);
+  }
   for (ObjectReader& child : children.value) field.fields.push_back(read_field(child));
 }
 

@@ -145,7 +145,9 @@ class CpuQueue : public Queue {
   void run(const std::shared_ptr<CpuMarker>& marker) {
     const Arrival& arrival = marker->arrival();
     clock_.join(arrival.clock);
-    if (arrival.fault && !failure_) faults_.add(failure_ = arrival.fault);
+    if (!arrival.fault || failure_) return;
+    failure_ = arrival.fault;
+    faults_.add(failure_);
   }
 
   void attempt(const std::function<void(const exec::WorkPtr&)>& action) {

@@ -115,8 +115,11 @@ void bind_copy(Binder& in) {
                     fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
       uint8_t* target = targets.resolve(block.address_of(op, lane), size, size, lane);
       const uint64_t address = block.registers.read(from.base, lane) + static_cast<uint64_t>(from.offset);
-      // A constant size is one instruction.
-      if (wanted == 16) return void(std::memmove(target, sources.resolve(address, 16, size, lane), 16));
+      if (wanted == 16) {
+        // With a constant size, this is one instruction.
+        std::memmove(target, sources.resolve(address, 16, size, lane), 16);
+        return;
+      }
       if (wanted != 0) std::memmove(target, sources.resolve(address, wanted, size, lane), wanted);
       std::memset(target + wanted, 0, size - wanted);
     });

@@ -174,9 +174,12 @@ class WarpTransfer {
 
   static void copy_one(Held<T>& held, uint8_t* host) {
     auto value = static_cast<T>(held);
-    kAccess == Access::Read ? std::memcpy(&value, host, sizeof value)
-                            : std::memcpy(host, &value, sizeof value);
-    if (kAccess == Access::Read) held = to_held(value);
+    if (kAccess == Access::Read) {
+      std::memcpy(&value, host, sizeof value);
+      held = to_held(value);
+    } else {
+      std::memcpy(host, &value, sizeof value);
+    }
   }
 
   bool copy_scattered(size_t first, uint32_t lanes) const {

@@ -368,8 +368,11 @@ class Activation {
   void receive(const Operand& own, Activation& sender, const Operand& sent, bool is_sure) {
     const bool are_boxes = own.is(OperandKind::Local) && sent.is(OperandKind::Local) &&
                            sender.box_of(sent).kind == Origin::Kind::FrameBox;
-    are_boxes ? memory_.copy(state_.frame, sender.box_of(sent), box_of(own))
-              : write_passed(own, sender.read_passed(sent), is_sure);
+    if (are_boxes) {
+      memory_.copy(state_.frame, sender.box_of(sent), box_of(own));
+    } else {
+      write_passed(own, sender.read_passed(sent), is_sure);
+    }
   }
 
   void execute_call(const Instruction& instruction) {

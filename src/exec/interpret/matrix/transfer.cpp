@@ -46,9 +46,14 @@ struct FragmentTransfer {
           is_row_major ? element.row * step + element.column : element.column * step + element.row;
       const uint64_t bit = index * fragment.bits();
       uint8_t* host = block.memory.resolve(site(), base + bit / 8, size, first + element.lane);
-      uint64_t value = stores ? fragment.read_bits(registers, warp, element) : 0;
-      stores ? std::memcpy(host, &value, size) : std::memcpy(&value, host, size);
-      if (!stores) fragment.write_bits(registers, warp, element, value >> bit % 8);
+      if (stores) {
+        const uint64_t value = fragment.read_bits(registers, warp, element);
+        std::memcpy(host, &value, size);
+      } else {
+        uint64_t value = 0;
+        std::memcpy(&value, host, size);
+        fragment.write_bits(registers, warp, element, value >> bit % 8);
+      }
     }
   }
 };
