@@ -60,8 +60,8 @@ ExitCode report_diagnostics(const Inspection& inspection) {
   size_t errors = 0;
   size_t warnings = 0;
   for (const Diagnostic& diagnostic : inspection.diagnostics) {
-    if (++(diagnostic.severity == Severity::Error ? errors : warnings) <= kMostShown)
-      print_diagnostic(diagnostic);
+    size_t& count = diagnostic.severity == Severity::Error ? errors : warnings;
+    if (++count <= kMostShown) print_diagnostic(diagnostic);
   }
   if (errors > kMostShown || warnings > kMostShown) {
     print_message(fmt::format("{} and {} in all; `kernspect check` shows every one",

@@ -80,7 +80,8 @@ void CatalogBuilder::add_unread(const Place& place, std::string message, const O
 
 void CatalogBuilder::add_header_bytes(uint64_t bytes, const Origin& origin) {
   OpenFile& file = *origin.file;
-  (file.index ? catalog_.files[*file.index] : file.facts).header_bytes += bytes;
+  auto& facts = file.index ? catalog_.files[*file.index] : file.facts;
+  facts.header_bytes += bytes;
 }
 
 void CatalogBuilder::count_unpacked(uint64_t bytes, const Place& place) {

@@ -57,7 +57,8 @@ DeviceLinks read_device_links(const ElfFile& elf) {
   if (elf.find_section(".nvFatBinSegment") == nullptr) return links;
   for (const ElfSymbol& symbol : elf.read_symbols()) {
     if (!symbol.name.starts_with(kPrefix)) continue;
-    (symbol.is_defined ? links.provides : links.waits_for).emplace_back(symbol.name.substr(kPrefix.size()));
+    auto& names = symbol.is_defined ? links.provides : links.waits_for;
+    names.emplace_back(symbol.name.substr(kPrefix.size()));
   }
   return links;
 }

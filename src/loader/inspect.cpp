@@ -268,7 +268,8 @@ Inspection Binary::inspect(const Query& query) const {
                      .load_ms = stopwatch.milliseconds(),
                      .validation_ms = inspection.validation_ms};
   for (const Kernel& kernel : inspection.kernels) {
-    if (kernel.is_valid) ++(*kernel.is_valid ? counted.valid_kernels : counted.invalid_kernels);
+    if (kernel.is_valid == true) ++counted.valid_kernels;
+    if (kernel.is_valid == false) ++counted.invalid_kernels;
   }
   statistics_->add(counted);
   return inspection;

@@ -134,7 +134,11 @@ class Matcher {
     }
     if (is_current || nearest.empty()) return;
     if (result_.lists.empty()) match_without_ignored_words();
-    (result_.lists.empty() ? result_.problem : result_.advice) = explain(nearest);
+    if (result_.lists.empty()) {
+      result_.problem = explain(nearest);
+    } else {
+      result_.advice = explain(nearest);
+    }
   }
 
   // Such a word may also have a proper place in the form, so each is left out alone before all are.

@@ -38,8 +38,8 @@ class FileChecker {
   FileChecker(const FileContent& content, const NamedGpu& gpu, const CompatFacts& facts)
       : content_(content), gpu_(gpu), facts_(facts), result_{content.file} {
     for (const FatbinContent& fatbin : content.fatbins) {
-      for (const Kernel* kernel : fatbin.kernels)
-        (fatbin.is_linked() ? unlinked_names_ : linked_names_).insert(kernel->name);
+      auto& names = fatbin.is_linked() ? unlinked_names_ : linked_names_;
+      for (const Kernel* kernel : fatbin.kernels) names.insert(kernel->name);
     }
   }
 

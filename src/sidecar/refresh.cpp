@@ -136,16 +136,24 @@ class Refresher {
         continue;
       }
       // An entry for all of a template's instances can only hold what they share.
-      if (meant.size() == 1) refresh_kernel(entry, kernels_[meant[0]]);
-      for (const size_t index : meant) (meant.size() == 1 ? has_own_entry : is_shared)[index] = true;
+      if (meant.size() == 1) {
+        refresh_kernel(entry, kernels_[meant[0]]);
+        has_own_entry[meant[0]] = true;
+      } else {
+        for (const size_t index : meant) is_shared[index] = true;
+      }
       kept.push_back(entry);
     }
     // Types need an entry for each instance. Those come first, so that what a person wrote for all of them
     // wins.
     Json instances = Json::array();
     for (size_t i = 0; i < kernels_.size(); ++i) {
-      if (!has_own_entry[i] && (!is_shared[i] || !code_.digests.empty()))
-        (is_shared[i] ? instances : kept).push_back(describe_for_sidecar(kernels_[i]));
+      if (has_own_entry[i]) continue;
+      if (!is_shared[i]) {
+        kept.push_back(describe_for_sidecar(kernels_[i]));
+      } else if (!code_.digests.empty()) {
+        instances.push_back(describe_for_sidecar(kernels_[i]));
+      }
     }
     instances.insert(instances.end(), kept.begin(), kept.end());
     entries = std::move(instances);

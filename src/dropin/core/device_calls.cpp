@@ -119,7 +119,11 @@ DeviceCalls::ParameterBuffer DeviceCalls::take_buffer(Address address) {
 }
 
 void DeviceCalls::queue(Command command, uint64_t stream) {
-  (stream == kTailStream ? tail_commands_ : commands_).push_back(std::move(command));
+  if (stream == kTailStream) {
+    tail_commands_.push_back(std::move(command));
+  } else {
+    commands_.push_back(std::move(command));
+  }
 }
 
 void DeviceCalls::launch(const ParameterBuffer& buffer, uint64_t stream) {

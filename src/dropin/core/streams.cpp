@@ -17,8 +17,10 @@ void make_last(Stream& stream, TaskPtr task) {
   Context& context = *stream.context;
   if (is_legacy(stream)) {
     context.blocking.clear();
+  } else if (stream.is_blocking()) {
+    context.blocking.note(stream);
   } else {
-    (stream.is_blocking() ? context.blocking : context.non_blocking).note(stream);
+    context.non_blocking.note(stream);
   }
 }
 

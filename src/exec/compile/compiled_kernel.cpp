@@ -43,8 +43,11 @@ std::string object_for(const std::string& source, Vectors vectors, exec::Launch&
   const CodeCache cache;
   const Digest key = combine(digest_of(backend().describe(vectors)), digest_of(source));
   std::optional<std::string> object = cache.find(key);
-  ++(object ? launch.jit.from_cache : launch.jit.compiled);
-  if (object) return std::move(*object);
+  if (object) {
+    ++launch.jit.from_cache;
+    return std::move(*object);
+  }
+  ++launch.jit.compiled;
   object = backend().compile(source, vectors);
   cache.store(key, *object);
   return std::move(*object);

@@ -65,7 +65,11 @@ Variables::Entry Variables::make_entry(const ptx::Variable& variable,
   if (!before || !keeps_value(before->declared, entry.cell->declared)) return entry;
   const bool is_aligned =
       !before->allocation || before->allocation->start % std::max<uint64_t>(variable.alignment, 1) == 0;
-  (before->is_constant == entry.cell->is_constant && is_aligned ? entry.cell : entry.moved_from) = before;
+  if (before->is_constant == entry.cell->is_constant && is_aligned) {
+    entry.cell = before;
+  } else {
+    entry.moved_from = before;
+  }
   return entry;
 }
 

@@ -94,9 +94,15 @@ class Verdicts {
   }
 
   static void mark_access(Usage& usage, Role role, bool is_sure) {
-    if (role == Role::Load || role == Role::Modify) (is_sure ? usage.is_read : usage.may_be_read) = true;
-    if (role == Role::Store || role == Role::Modify)
-      (is_sure ? usage.is_written : usage.may_be_written) = true;
+    const bool reads = role == Role::Load || role == Role::Modify;
+    const bool writes = role == Role::Store || role == Role::Modify;
+    if (is_sure) {
+      usage.is_read |= reads;
+      usage.is_written |= writes;
+    } else {
+      usage.may_be_read |= reads;
+      usage.may_be_written |= writes;
+    }
   }
 
   bool is_doubtful(const Value& address, const Origin& base) const {
