@@ -1,4 +1,6 @@
-// Bytes, and bytes that keep their storage alive.
+// Two ways to refer to input. `Bytes` is a plain view. A `Blob` is a view that also keeps its storage alive,
+// so an image can be a part of the file that it came from, with no copy, and still outlive whoever opened
+// that file.
 #pragma once
 
 #include <cassert>
@@ -21,7 +23,7 @@ inline Bytes as_bytes(std::string_view text) {
   return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }
 
-// Immutable, and cheap to copy: copies and parts share one mapping or allocation.
+// A Blob never changes, and is cheap to copy, since its copies and parts share one mapping or allocation.
 class Blob {
  public:
   Blob() = default;
@@ -36,6 +38,7 @@ class Blob {
   std::string_view text() const { return as_text(bytes_); }
   size_t size() const { return bytes_.size(); }
 
+  // Returns a part of this blob, which keeps the same storage alive.
   // Requires: `part` lies within bytes().
   Blob share(Bytes part) const {
     assert(part.empty() ||
@@ -43,6 +46,7 @@ class Blob {
     return {owner_, part};
   }
 
+  // Returns a larger view of the same storage, such as the container around an image.
   // Requires: `whole` lies in the same storage as bytes().
   Blob widen(Bytes whole) const { return {owner_, whole}; }
 

@@ -1,5 +1,14 @@
-// The only code that turns input bytes into integers. Every read is bounds-checked and names its
-// field, so that a failure can say what was missing and where in the enclosing file.
+// A binary may be truncated, corrupt or hostile, so no length or offset in it can be trusted. ByteReader is
+// the only code that turns its bytes into integers, and it checks the bounds of every read. Each read names
+// its field:
+//
+//   ByteReader entry = file.slice(offset, size, "fatbin entry");
+//   const uint16_t kind = entry.u16("entry kind");
+//
+// A slice remembers where it lies in the whole file. So a reader for a format needs no checks of its own
+// against the end of the data, and a failure still says what was missing and where:
+//
+//   at byte 0x50: truncated or corrupt: entry kind needs 2 bytes, but only 1 are left
 #pragma once
 
 #include <bit>
@@ -23,6 +32,7 @@ class ByteReader {
   uint32_t u32(const char* field) { return read<uint32_t>(field); }
   uint64_t u64(const char* field) { return read<uint64_t>(field); }
 
+  // Returns the next `count` bytes, and moves past them.
   Bytes take(uint64_t count, const char* field) {
     require(position_, count, field);
     position_ += count;
@@ -36,19 +46,19 @@ class ByteReader {
     position_ = offset;
   }
 
-  // A reader of `size` bytes at `offset` from this reader's start.
+  // Returns a reader of the `size` bytes at `offset` from this reader's start.
   ByteReader slice(uint64_t offset, uint64_t size, const char* field) const {
     require(offset, size, field);
     return {bytes_.subspan(offset, size), file_, base_ + offset};
   }
 
-  // A reader of everything from `offset` on.
+  // Returns a reader of everything from `offset` on.
   ByteReader tail(uint64_t offset, const char* field) const {
     require(offset, 0, field);
     return slice(offset, size() - offset, field);
   }
 
-  // The NUL-terminated string at `offset` from this reader's start.
+  // Returns the string at `offset` from this reader's start, which must end in a NUL within the reader.
   std::string_view string_at(uint64_t offset, const char* field) const;
 
   bool starts_with(std::string_view magic) const { return as_text(bytes_).starts_with(magic); }
@@ -61,7 +71,7 @@ class ByteReader {
 
   Place place(uint64_t offset) const { return {.file = std::string(file_), .offset = base_ + offset}; }
 
-  // Reports a malformed field at `offset` from this reader's start.
+  // Throws InvalidFormat for a malformed field at `offset` from this reader's start.
   template <class... Args>
   [[noreturn]] void fail(uint64_t offset, fmt::format_string<Args...> format, Args&&... args) const {
     throw Error(ErrorCode::InvalidFormat, place(offset), format, std::forward<Args>(args)...);

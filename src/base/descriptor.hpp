@@ -11,6 +11,7 @@
 
 namespace kernspect {
 
+// Owns a file descriptor, which may be negative if opening it failed.
 class Descriptor {
  public:
   explicit Descriptor(int fd) : fd_(fd) {}
@@ -21,12 +22,15 @@ class Descriptor {
   }
 
   int get() const { return fd_; }
+
+  // Returns false if closing failed, which is how some file systems report a full disk.
   bool close() { return ::close(std::exchange(fd_, -1)) == 0; }
 
  private:
   int fd_;
 };
 
+// Throws "cannot <action>: <the system's reason>" about `path`.
 [[noreturn]] inline void fail_on_file(ErrorCode code, const std::string& path, std::string_view action,
                                       int cause = errno) {
   throw Error(code, {path}, "cannot {}: {}", action, std::generic_category().message(cause));

@@ -1,4 +1,6 @@
-// The one exception type, and the diagnostics that validators collect instead of throwing.
+// How problems are reported. A problem is a Diagnostic: a code, a place and a message. Code that can go on
+// after one, such as a validator, collects them in a list. Code that cannot go on throws one inside an Error,
+// which is our only family of exceptions. The front ends catch it, so it never crosses the C API.
 #pragma once
 
 #include <fmt/core.h>
@@ -14,7 +16,7 @@
 
 namespace kernspect {
 
-// Append only: the names reach users through JSON.
+// Only append to this list. ks_status has the same order, and the names reach users through JSON.
 enum class ErrorCode : uint8_t {
   FileNotFound,
   FileUnreadable,
@@ -39,7 +41,7 @@ enum class ErrorCode : uint8_t {
   Interrupted,
 };
 
-// The snake_case name that JSON uses.
+// Returns the snake_case name that JSON uses.
 std::string_view to_string(ErrorCode code);
 
 // Where a problem is: a line of text, a byte of a binary, or a file as a whole.
@@ -52,18 +54,20 @@ struct Place {
 
 enum class Severity : uint8_t { Error, Warning };
 
-// What the caller can pass to cure a problem, where front ends spell that differently. A message holds the
-// cure's text(), which suits the APIs, and the command line puts its own spelling in that place.
+// What the caller can pass to cure a problem. A C user sets `grid` where a user of the command line gives
+// `--grid`, so a library cannot know how to spell its advice. It puts the cure's text() into the message,
+// which suits the APIs, and attaches the cure. The command line then replaces that text with its own
+// spelling.
 struct Cure {
   enum class Kind : uint8_t { Setting, TypedScalar, RawValue };
 
   Kind kind = Kind::Setting;
-  std::vector<std::string> names = {};  // of the setting, or of the types to choose from
-  std::string value = {};               // of the scalar
+  std::vector<std::string> names = {};  // the setting, or the types that a scalar may have
+  std::string value = {};               // the number that a TypedScalar would hold
 
   static Cure setting(std::string name) { return {Kind::Setting, {std::move(name)}}; }
 
-  // "`grid`", "a scalar of type f32 or u32" or "its bytes".
+  // Returns a phrase such as "`grid`", "a scalar of type f32 or u32" or "its bytes".
   std::string text() const;
 };
 
@@ -78,15 +82,16 @@ struct Diagnostic {
 
 using Diagnostics = std::vector<Diagnostic>;
 
-// "k.ptx:3:7: error: ..." or "k.cubin: error: at byte 0x40: ...".
+// Returns a line such as "k.ptx:3:7: error: ..." or "k.cubin: error: at byte 0x40: ...".
 std::string to_string(const Diagnostic& diagnostic);
 
-// The first error among `diagnostics`, or null if they are all warnings.
+// Returns the first error among `diagnostics`, or null if they are all warnings.
 const Diagnostic* first_error(const Diagnostics& diagnostics);
 
 void append(Diagnostics& to, const Diagnostics& from);
 
-// By line and column. Requires: all are about one file.
+// Sorts by line and column.
+// Requires: all are about one file.
 void sort_by_place(Diagnostics& diagnostics);
 
 class Error : public std::exception {
@@ -99,7 +104,7 @@ class Error : public std::exception {
                          .place = std::move(place),
                          .message = fmt::format(format, std::forward<Args>(args)...)}) {}
 
-  // Returns this error, with the cure whose text is in its message.
+  // Returns a copy of this error that carries `cure`. The message must already hold the cure's text().
   Error with(Cure cure) const;
 
   // Adds a line to the message.

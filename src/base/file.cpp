@@ -14,8 +14,8 @@
 namespace kernspect {
 namespace {
 
-// Smaller files are copied. That is as quick, and an editor that rewrites one cannot pull the
-// pages from under us.
+// A file below this size is always copied. That is as quick as mapping it, and an editor that rewrites the
+// file then cannot take its pages away from us.
 constexpr off_t kMapThreshold = off_t{4} << 20;
 
 Blob read_stream(int fd, const std::string& path, size_t expected_size) {

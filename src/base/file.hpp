@@ -13,10 +13,11 @@ namespace kernspect {
 // use are read. Another program that truncates such a file then ends this one with SIGBUS.
 Blob read_file(const std::string& path, bool may_map = false);
 
-// The first bytes of a regular file, up to `most`.
+// Returns the first `most` bytes of a regular file, or all of a shorter one.
 std::string read_start(const std::string& path, size_t most);
 
-// Holds what `fill` writes in a nameless temporary file, and so outside the heap.
+// Calls `fill`, and returns all that it has passed to `write`. The bytes are kept in a nameless temporary
+// file, so a large member of an archive takes no room on the heap. `name` is for messages.
 Blob spool(const std::string& name, const std::function<void(const std::function<void(Bytes)>& write)>& fill);
 
 bool is_folder(const std::string& path);
@@ -26,10 +27,10 @@ bool is_folder(const std::string& path);
 // stand.
 void write_file(const std::string& path, std::initializer_list<Bytes> parts);
 
-// Throws now what write_file would throw about the place, before work is done whose result would be lost.
+// Throws if write_file() would refuse `path`. Call it before long work whose result would otherwise be lost.
 void require_writable(const std::string& path);
 
-// Whether both paths lead to one file, which need not exist yet.
+// Returns true if both paths lead to one file, which need not exist yet.
 bool is_same_file(const std::string& a, const std::string& b);
 
 bool is_standard_output(const std::string& path);
@@ -39,10 +40,10 @@ void make_folder(const std::string& path);
 
 bool file_exists(const std::string& path);
 
-// A path that still means the same after the program has changed its folder.
+// Returns a path that still means the same after the program has changed its working folder.
 std::string absolute_path(const std::string& path);
 
-// The last component of `path`.
+// Returns the last component of `path`.
 std::string file_name(const std::string& path);
 
 }  // namespace kernspect

@@ -9,7 +9,8 @@ namespace {
 
 static_assert(std::numeric_limits<long double>::digits >= 64);
 
-// `rest` is what was cut off, as a fraction of 2^64.
+// Returns true if a truncated magnitude must be raised by one. `rest` is the part that was cut off, in units
+// of 2^-64 of the last place.
 bool rounds_away(Rounding rounding, bool is_negative, bool is_odd, uint64_t rest) {
   constexpr uint64_t kHalf = uint64_t{1} << 63;
   switch (rounding) {

@@ -1,4 +1,9 @@
-// Binary floating-point formats of any width up to a double's, with every rounding mode.
+// Converts numbers to and from the binary floating-point formats that GPUs use, under every rounding mode.
+// The host has no arithmetic for most of them, but they differ only in the widths of their fields and in
+// which codes are special, so one description covers all. For example, 1.5 is:
+//
+//   kF16  = {5, 10}    0 01111 1000000000
+//   kE4M3 = {4, 3}     0 0111 100
 #pragma once
 
 #include <cassert>
@@ -11,13 +16,16 @@ enum class Rounding : uint8_t { NearestEven, TowardZero, Down, Up, NearestAway }
 struct FloatFormat {
   int exponent_bits;
   int fraction_bits;
-  bool has_infinity = true;  // e4m3 spends all but one code of its top exponent on numbers
+  // e4m3 has no infinity. Its top exponent holds numbers, except for one code, which is NaN.
+  bool has_infinity = true;
 
-  bool has_nan = true;  // and formats of 4 and 6 bits spend all
+  // The formats of 4 and 6 bits have no NaN either.
+  bool has_nan = true;
 
   uint64_t sign_bit() const { return uint64_t{1} << (exponent_bits + fraction_bits); }
 
-  // The one that a GPU makes: every bit but the sign. In a format with no NaN, that is the largest number.
+  // Returns the NaN that a GPU makes, in which every bit but the sign is set. In a format with no NaN, that
+  // code is the largest number.
   uint64_t nan() const { return sign_bit() - 1; }
 
   // Requires: has_infinity.
@@ -30,16 +38,16 @@ struct FloatFormat {
 
   uint64_t smallest_normal() const { return uint64_t{1} << fraction_bits; }
 
-  // Whether .ftz makes zero of a result. A GPU rounds to the full precision first, as if there were no
-  // subnormal numbers, so a value that `encode` would round up to the smallest normal number may still be
-  // flushed.
+  // Returns true if .ftz would flush this result to zero. A GPU first rounds to the full precision, as if
+  // there were no subnormal numbers. So a value may be flushed even though encode() would round it up to the
+  // smallest normal number.
   bool underflows(long double value, Rounding rounding = Rounding::NearestEven) const;
 
-  // Exact.
+  // Returns the value of `bits`, which a double always holds exactly.
   double decode(uint64_t bits) const;
 
-  // A long double holds any double or 64-bit integer exactly, so there is only one rounding.
-  // A format with no infinity saturates.
+  // Rounds `value` to this format. A long double holds any double or 64-bit integer exactly, so the value is
+  // rounded only once. In a format with no infinity, a value that is too large becomes the largest number.
   uint64_t encode(long double value, Rounding rounding = Rounding::NearestEven) const;
 };
 

@@ -9,10 +9,10 @@ namespace kernspect {
 
 using Json = nlohmann::ordered_json;
 
-// On one line. Bytes that are not UTF-8 are replaced, and control characters are escaped.
+// Returns `value` on one line. Bytes that are not UTF-8 are replaced, and control characters are escaped.
 std::string dump(const Json& value);
 
-// Indented, with a list of numbers or words on one line.
+// Returns `value` indented for people to read. A list of numbers or words stays on one line.
 std::string format_json(const Json& value, size_t indent = 0);
 
 template <class T>

@@ -16,7 +16,7 @@ constexpr uint64_t kGibi = uint64_t{1} << 30;
 struct LimitInfo {
   std::string_view name;
   uint64_t standard;
-  uint64_t highest;  // beyond which an index would overflow, or the stack
+  uint64_t highest;  // the most that a user may set, beyond which an index or the stack would overflow
 };
 
 // In the order of the enum.

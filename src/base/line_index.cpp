@@ -9,14 +9,14 @@ namespace {
 
 constexpr size_t kBlockBytes = 512;
 
-// From the start of its block up to `offset`.
+// Returns the text from the start of the block that holds `offset`, up to `offset`.
 std::string_view block_before(std::string_view text, size_t offset) {
   return text.substr(offset - offset % kBlockBytes, offset % kBlockBytes);
 }
 
 }  // namespace
 
-// The line in which each block starts.
+// For each block of the text, the line that its first byte is in.
 struct LineIndex::Marks {
   struct Line {
     size_t start = 0;

@@ -1,5 +1,6 @@
-// Finds the line of an offset without searching the whole text, so that placing many things in a long
-// file takes linear time. It costs nothing until it is needed, and is safe to share between threads.
+// Finds the line of a byte offset in a text. Counting newlines from the start for each offset would take
+// quadratic time in a long file with many messages. So the index notes the line at every 512th byte, and
+// counts only from there. It is built on first use, and is safe to share between threads.
 #pragma once
 
 #include <cstdint>
@@ -13,9 +14,10 @@ class LineIndex {
  public:
   LineIndex();
 
+  // Returns the offset at which the line that holds `offset` starts.
   size_t line_start(std::string_view text, size_t offset) const;
 
-  // Counts from 1.
+  // Returns the number of the line that holds `offset`, counted from 1.
   uint32_t line_number(std::string_view text, size_t offset) const;
 
  private:

@@ -26,7 +26,7 @@ class NameMap {
 
   Value* find(std::string_view name) { return const_cast<Value*>(std::as_const(*this).find(name)); }
 
-  // The value for `name`, and whether it is the one just given.
+  // Adds `name` unless it is there already. Returns its value, and whether it was added.
   std::pair<Value*, bool> add(std::string_view name, Value value) {
     if (kSlotsPerEntry * entries_.size() >= slots_.size()) grow();
     const uint64_t key = key_of(name);
@@ -58,10 +58,11 @@ class NameMap {
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
   }
 
-  // It differs from run to run, so that no file can be made whose names all collide.
+  // This address differs from run to run, so nobody can prepare a file whose names all collide.
   static uint64_t seed() { return reinterpret_cast<uintptr_t>(&kSlotsPerEntry); }
 
-  // Every byte of a short name, or a hash of a longer one.
+  // For a name of up to 8 bytes, the key holds every byte, so equal keys and sizes mean equal names. For a
+  // longer name it is a hash.
   static uint64_t key_of(std::string_view name) {
     const size_t size = name.size();
     if (size == 0) return 0;
@@ -74,7 +75,7 @@ class NameMap {
     return mix(key ^ load<uint64_t>(name, size - 8));
   }
 
-  // The slot that has `name`, or else the free one where it belongs.
+  // Returns the slot that has `name`, or else the free slot where it belongs.
   size_t slot_for(std::string_view name, uint64_t key) const {
     const size_t mask = slots_.size() - 1;
     for (size_t slot = mix(key ^ seed()) & mask;; slot = (slot + 1) & mask) {

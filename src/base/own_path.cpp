@@ -18,7 +18,8 @@ std::string find_own_folder() {
   return std::filesystem::canonical(is_library ? file->l_name : "/proc/self/exe", ignored).parent_path();
 }
 
-// A library may have been loaded by a relative path, so this cannot wait until the program changes folder.
+// A library may have been loaded by a relative path, so its folder is looked up as it loads, before the
+// program can change its working folder.
 [[maybe_unused]] const std::string& found_at_load = own_folder();
 
 }  // namespace

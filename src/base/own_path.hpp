@@ -5,7 +5,8 @@
 
 namespace kernspect {
 
-// That of the program or library that this code is linked into, with no symbolic links. Empty if unknown.
+// Returns the folder of the program or library that this code is linked into, with symbolic links resolved.
+// It is empty if that is unknown.
 const std::string& own_folder();
 
 }  // namespace kernspect

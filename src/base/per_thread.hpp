@@ -1,15 +1,15 @@
-// An object for each thread that is still there while the program exits.
+// Gives each thread an object that, unlike a `thread_local` one, is still there while the program exits.
 //
-// The main thread's `thread_local` objects are destroyed before any static one, and a program may launch a
-// kernel from the destructor of one of those. A key's destructor runs only for a thread that ends before the
-// process.
+// A program may launch a kernel from the destructor of a static variable. By then, exit() has destroyed the
+// main thread's `thread_local` objects. The destructor of a pthread key runs only for a thread that ends
+// before the process does, so the objects here are owned by such a key.
 #pragma once
 
 #include <pthread.h>
 
 namespace kernspect {
 
-// Each type has one object in each thread, so give each use a type of its own.
+// Returns the calling thread's T. There is one for each type, so give each use a type of its own.
 template <class T>
 T& per_thread() {
   thread_local T* own = nullptr;

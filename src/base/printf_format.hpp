@@ -8,7 +8,8 @@
 
 namespace kernspect {
 
-// Each call takes the next argument, as the format asks for it.
+// The arguments of one printf. They lie in the device's memory with no record of their types, so they are
+// taken one at a time, as the format asks for them.
 class PrintfArguments {
  public:
   virtual ~PrintfArguments() = default;
@@ -16,11 +17,11 @@ class PrintfArguments {
   virtual uint64_t take_integer(bool is_long) = 0;
   virtual double take_real() = 0;
 
-  // Nothing for a null pointer.
+  // Returns at most `longest` bytes of the string, or nothing for a null pointer.
   virtual std::optional<std::string> take_string(uint64_t longest) = 0;
 };
 
-// A conversion that it does not know stays as it is written.
+// Returns the text that printf would print. A conversion that is not known is copied as it is written.
 std::string format_printf(std::string_view format, PrintfArguments& arguments);
 
 }  // namespace kernspect

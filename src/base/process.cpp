@@ -25,7 +25,8 @@ struct Gate {
     return false;
   }
 
-  // Returns once nobody is inside but the caller, who may be if it is in a signal handler.
+  // Keeps further threads out, and waits until those inside have left. The caller itself may be inside,
+  // `own_entries` times, if it is in a signal handler.
   void close(uint32_t own_entries = 0) {
     ++closers;
     while (inside > own_entries) pause_briefly();
@@ -59,7 +60,8 @@ void start_as_child() {
   ++generation;
 }
 
-// exit() destroys its own thread's variables before any static one.
+// exit() destroys its own thread's variables before any static one, so a `thread_local` of this type closes
+// the gate in time.
 struct MainThreadEnd {
   MainThreadEnd() = default;
   MainThreadEnd(const MainThreadEnd&) = delete;
@@ -87,8 +89,8 @@ namespace {
 std::array<std::atomic<void (*)()>, 4> last_handlers;
 std::atomic<size_t> last_handler_count = 0;
 
-// The loader runs this among the destructors of all libraries. A handler that is added meanwhile comes after
-// them.
+// The dynamic loader runs this among the destructors of all libraries. An exit handler that is registered
+// during those runs after the last of them.
 [[gnu::destructor]] void add_last_handlers() {
   for (size_t i = 0; i < last_handler_count; ++i) run_at_exit(last_handlers[i]);
 }

@@ -13,18 +13,22 @@
 
 namespace kernspect {
 
-// Use this in place of atexit, which does nothing in the shared library (capi/no_destructors.cpp).
+// Registers `handler` to run at exit. Use this in place of atexit, which does nothing in the shared library;
+// see capi/no_destructors.cpp.
 void run_at_exit(void (*handler)());
 
-// The same, but after the destructors of every static variable, in the program and in all of its libraries.
+// Registers `handler` to run after the destructors of every static variable, in the program and in all of its
+// libraries.
 // Requires: it is called at most four times.
 void run_last_at_exit(void (*handler)());
 
-// Differs in a child of fork() from what it was in the parent.
+// Returns a number that differs in a child of fork() from what it was in the parent. An object can note it,
+// to tell later that it has been copied into a child.
 uint32_t fork_generation();
 
+// A mutex that fork() waits for, so that a child never inherits it locked.
 // Requires: whoever holds one calls no code of the user's, and takes no lock of another kind that is ever
-// held while one of these is taken.
+// held while a ForkSafeMutex is taken. Either could leave fork() waiting for ever.
 class ForkSafeMutex {
  public:
   void lock();
@@ -35,8 +39,8 @@ class ForkSafeMutex {
   std::mutex mutex_;
 };
 
-// A new thread starts with its creator's mask. Ours must not take a signal that the program means for its
-// own.
+// Blocks signals in the calling thread while it exists. A new thread starts with its creator's mask, so one
+// that is started meanwhile cannot take a signal that the program means for its own threads.
 class BlockedSignals {
  public:
   BlockedSignals() {
@@ -53,7 +57,8 @@ class BlockedSignals {
   sigset_t saved_{};
 };
 
-// While one exists, exit() waits. Work that it guards must be left out if the exit has begun already.
+// While one of these exists, exit() waits. If is_too_late(), the exit has begun already, and the caller must
+// skip the work that this was to guard.
 class ExitDelay {
  public:
   ExitDelay();
@@ -63,8 +68,8 @@ class ExitDelay {
 
   bool is_too_late() const { return is_too_late_; }
 
-  // Makes the wait come before the end of every static variable that exists by now, whichever thread calls
-  // exit(). For the main thread it comes first in any case.
+  // Makes exit() wait before it destroys any static variable that exists by now, whichever thread calls it.
+  // Without this, that is so only when the main thread calls exit().
   static void precede_static_variables();
 
  private:

@@ -32,7 +32,8 @@ bool is_printable(int32_t code) {
   return code >= 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !reorders_line;
 }
 
-// The byte order mark tells iconv which order it is. Throws only if it is given the file's `name`.
+// The byte order mark tells iconv which order the text has. With a null `name`, invalid text is cut off in
+// silence, and otherwise it is an error about that file.
 std::string utf16_to_utf8(std::string_view content, const std::string* name) {
   const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
   std::string text(content.size() / 2 * 3, '\0');
@@ -62,7 +63,7 @@ Blob clean_text(const Blob& content, const std::string* name) {
   return decoded.share(as_bytes(text));
 }
 
-// Edits, counting a swap of two neighbours as one.
+// Returns the Levenshtein distance, except that swapping two neighbours counts as one edit.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> before(b.size() + 1);
   std::vector<size_t> previous(b.size() + 1);
@@ -82,7 +83,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return current.back();
 }
 
-// Lower is nearer. Slips of the keyboard come before names that merely contain what was typed.
+// Ranks a candidate, with lower being nearer, or returns nothing if it is too far. Misspellings come before
+// names that merely contain what was typed.
 std::optional<size_t> nearness(std::string_view wanted, std::string_view candidate) {
   const size_t allowed = std::clamp<size_t>((wanted.size() + 1) / 3, 1, 6);
   const size_t length_gap =
@@ -100,7 +102,9 @@ std::optional<size_t> nearness(std::string_view wanted, std::string_view candida
 }  // namespace
 
 bool is_plain_ascii(std::string_view text) {
-  // Eight bytes at a time, and with no early exit: the names in a library come to many megabytes.
+  // The names in a library come to many megabytes, so this tests eight bytes at a time, with no branch to
+  // leave early. The top bit of a byte of `flags` ends up set if some byte is 0x80 or more, is below a space,
+  // or is 0x7f.
   constexpr uint64_t kEachByte = 0x0101010101010101;
   uint64_t flags = 0;
   for (size_t at = 0; at < text.size(); at += sizeof flags) {
@@ -110,7 +114,7 @@ bool is_plain_ascii(std::string_view text) {
     } else {
       std::memcpy(&word, &text[at], text.size() - at);
     }
-    flags |= word | (word - kEachByte * ' ') | (word + kEachByte);  // 0x80 and up, below a space, 0x7f
+    flags |= word | (word - kEachByte * ' ') | (word + kEachByte);
   }
   return (flags & kEachByte * 0x80) == 0;
 }

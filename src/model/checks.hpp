@@ -9,9 +9,11 @@
 
 namespace kernspect {
 
-// Plain data, since it reaches a program's descendants through shared memory.
+// This holds no pointers, since `exec` passes it to a program's descendants through shared memory.
 struct CheckOptions {
-  bool bounds = false;  // of each shared and local array; every other check brings this one with it
+  // Holds each access to the bounds of its own shared or local array. Every other check turns this one on
+  // too.
+  bool bounds = false;
   bool race = false;
   bool init = false;
   bool sync = false;
@@ -19,17 +21,18 @@ struct CheckOptions {
   bool profile = false;
   std::optional<uint64_t> seed = {};
 
-  // Whether launches must be watched at all.
+  // Returns true if launches must be watched at all.
   bool is_on() const { return bounds || profile || seed; }
 };
 
 // Turns on the checks of a list such as "race,init". Throws InvalidArgument for a name that is none.
 void add_checks(CheckOptions& options, std::string_view list);
 
-// The names of the checks that are on, or of those that are off.
+// Returns the names of the checks that are on, or with `are_on` false, of those that are off.
 std::vector<std::string> names_of_checks(const CheckOptions& options, bool are_on);
 
-// A reason why a run with no findings proves less than it might seem to.
+// A reason why a run with no findings proves less than it might seem to. kGaps in checks.cpp puts each into
+// words, except OneSchedule, which says that another order of threads might have found more.
 enum class Caveat : uint8_t {
   OneSchedule,
   EndedEarly,
@@ -45,32 +48,32 @@ enum class Caveat : uint8_t {
   PythonPools,
 };
 
-// One bit for each.
+// A set of caveats, with one bit for each.
 using Caveats = uint32_t;
 
 constexpr Caveats bit_of(Caveat caveat) {
   return Caveats{1} << static_cast<unsigned>(caveat);
 }
 
-// What was not checked, with a phrase for each. OneSchedule is not among them.
+// Returns a phrase for each thing that was not checked. OneSchedule has none.
 std::vector<std::string> describe_gaps(Caveats caveats);
 
 // What one line of one kernel did. An instruction counts once for each warp that runs it.
 struct LineCounts {
   uint64_t instructions = 0;
   uint64_t thread_instructions = 0;
-  uint64_t branches = 0;  // that have a condition
+  uint64_t branches = 0;  // only those that have a condition
   uint64_t divergent_branches = 0;
   uint64_t global_requests = 0;
   uint64_t global_sectors = 0;
-  uint64_t global_bytes = 0;  // that the threads asked for
+  uint64_t global_bytes = 0;  // the bytes that the threads asked for, whatever the sectors held
   uint64_t shared_requests = 0;
   uint64_t bank_conflicts = 0;
 
   void add(const LineCounts& other);
 };
 
-// With their names in JSON.
+// Each member of LineCounts, with its name in JSON.
 inline constexpr auto kLineCounts = std::to_array<std::pair<const char*, uint64_t LineCounts::*>>({
     {"instructions", &LineCounts::instructions},
     {"thread_instructions", &LineCounts::thread_instructions},
@@ -85,7 +88,8 @@ inline constexpr auto kLineCounts = std::to_array<std::pair<const char*, uint64_
 
 inline constexpr uint64_t kSectorBytes = 32;
 
-// Where the PTX has no source lines, `line` is 0, and each line of the PTX has a row.
+// The key of one row of a profile. Where the PTX has no source lines, `line` is 0, and each line of the PTX
+// has a row.
 struct ProfiledLine {
   std::string kernel;
   std::string file;

@@ -34,7 +34,8 @@ std::optional<std::string> run_demangler(const char* symbol, int options) {
   return text;
 }
 
-// With -rdc, a static kernel is named __nv_static_<length>_<module id>_<mangled name>.
+// Returns where the mangled name starts within `symbol`. That is 0, except that under -rdc nvcc calls a
+// static kernel __nv_static_<length>_<module id>_<mangled name>.
 size_t mangled_part(std::string_view symbol) {
   constexpr std::string_view kPrefix = "__nv_static_";
   if (!symbol.starts_with(kPrefix)) return 0;
@@ -51,7 +52,7 @@ int depth_change(char c) {
   return 0;
 }
 
-// Where the bracket that ends `text` opens, counting only its own kind.
+// Returns where the bracket that ends `text` was opened. Brackets of other kinds are ignored.
 size_t opening_bracket(std::string_view text, char open, char close) {
   int depth = 0;
   for (size_t i = text.size(); i-- > 0;) {
@@ -121,8 +122,8 @@ std::optional<std::string> demangle_data_name(const std::string& symbol) {
   return name;
 }
 
-// Compilers put such a hash into the names of what is private to a file. The length before the private part's
-// name says where that ends.
+// Each mark starts a part of the name that holds hashes. In a mangled name, the number before the mark is the
+// length of that part. Within it, the words that are all hexadecimal digits are dropped.
 std::string without_hashes(std::string symbol) {
   for (const std::string_view mark : {"_GLOBAL__N_", "_INTERNAL_", "__nv_static_"}) {
     for (size_t at = symbol.find(mark); at != symbol.npos; at = symbol.find(mark, at + 1)) {

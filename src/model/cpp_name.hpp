@@ -1,4 +1,6 @@
-// C++ kernel names, and the parameter types that they spell out.
+// A C++ kernel's symbol spells out its name and the type of each parameter. `_Z5scalePfi` is `scale(float*,
+// int)`, so even a binary with no debug information tells which parameters are pointers, and to what. This
+// file demangles symbols, and takes the result apart.
 #pragma once
 
 #include <optional>
@@ -12,31 +14,34 @@ struct CppName {
   std::string full;       // "void ops::fill<float, 2>(float*, float)", as c++filt prints it
   std::string qualified;  // "ops::fill<float, 2>"
 
-  // "ops::fill".
+  // For the example above, returns "ops::fill".
   std::string_view without_template_arguments() const;
 
-  // "fill".
+  // For the example above, returns "fill".
   std::string_view base() const;
 
-  // "ops::fill<float, 2>(float*, float)".
+  // For the example above, returns "ops::fill<float, 2>(float*, float)".
   std::string_view without_return_type() const;
 
-  // {"float*", "float"}, or nothing if the list cannot be split with certainty.
+  // For the example above, returns {"float*", "float"}. It returns nothing if the list cannot be split with
+  // certainty.
   std::optional<std::vector<std::string_view>> parameter_types() const;
 
   bool is_template() const { return qualified.ends_with('>'); }
 };
 
-// Nothing if `symbol` is not a mangled function name.
+// Returns nothing if `symbol` is not the mangled name of a function.
 std::optional<CppName> demangle(const std::string& symbol);
 
-// "fx::lens" for the symbol of a variable, a type or an enumerator, or nothing if `symbol` is not mangled.
+// Returns a name such as "fx::lens" for the symbol of a variable, a type or an enumerator, or nothing if
+// `symbol` is not mangled.
 std::optional<std::string> demangle_data_name(const std::string& symbol);
 
-// `symbol` without the hashes of its source file, which change with any edit, and which no caller can spell.
+// Returns `symbol` without the hashes of its source file. Compilers put those into the names of what is
+// private to a file, and they change with any edit, so two builds can only be compared without them.
 std::string without_hashes(std::string symbol);
 
-// "tile" for the symbol of a variable `tile` in any function or namespace.
+// Returns only the last part of a variable's name, such as "tile", whatever function or namespace it is in.
 std::string plain_variable_name(const std::string& symbol);
 
 }  // namespace kernspect

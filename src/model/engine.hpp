@@ -7,7 +7,7 @@
 
 namespace kernspect {
 
-// Append only, in the order of ks_engine.
+// This has the order of ks_engine, so only append to it.
 enum class Engine : uint8_t { Auto, Interpreter, Jit };
 
 inline constexpr EnumNames<Engine, 3> kEngineNames = {{"auto", "interpreter", "jit"}};
@@ -18,11 +18,11 @@ inline std::optional<Engine> parse_engine(std::string_view word) {
 
 // What the JIT did in one launch.
 struct JitActivity {
-  uint64_t compiled = 0;     // regions of the kernel
+  uint64_t compiled = 0;     // regions of the kernel that were compiled
   uint64_t from_cache = 0;   // regions that the disk cache had
-  double time_ms = 0;        // for both
-  uint64_t runs = 0;         // of a region, for one block
-  uint64_t handed_back = 0;  // those of the runs in which a check failed, and the interpreter helped
+  double time_ms = 0;        // spent on compiling and on loading from that cache
+  uint64_t runs = 0;         // how often a block ran a compiled region
+  uint64_t handed_back = 0;  // how many of those runs failed a check, and needed the interpreter
 
   void operator+=(const JitActivity& other) {
     compiled += other.compiled;

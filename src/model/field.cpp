@@ -14,7 +14,7 @@ namespace {
 constexpr EnumNames<FieldKind, 7> kFieldKinds = {
     {"scalar", "pointer", "struct", "union", "array", "vector", "unsupported"}};
 
-// The smallest alignment that pads `end` up to `offset`, or 0 if none does.
+// Returns the smallest alignment that rounds `end` up to `offset`, or 0 if none does.
 uint32_t alignment_that_pads(uint64_t end, uint32_t offset) {
   if (offset <= end) return 1;
   for (uint64_t alignment = 2; alignment <= offset; alignment *= 2) {
@@ -23,8 +23,9 @@ uint32_t alignment_that_pads(uint64_t end, uint32_t offset) {
   return 0;
 }
 
-// A packed record has no padding, so padding is proof of alignment. Unnamed bit-fields leave no trace
-// and look the same, so gaps prove nothing beside other bit-fields, or where no alignment explains them.
+// Returns the least alignment that a record's gaps prove. A packed record has no padding, so a gap shows that
+// a member was aligned. But an unnamed bit-field leaves a gap too, and no trace in debug information. So gaps
+// prove nothing in a record with other bit-fields, or with a gap that no alignment explains.
 uint32_t alignment_shown_by_padding(const Field& record) {
   uint32_t shown = 1;
   uint64_t end = 0;

@@ -1,4 +1,13 @@
-// The layout of a source type, as a tree. A parameter is the root of one.
+// The layout of a source type, as a tree. To a GPU, a struct that is passed by value is only a number of
+// bytes. Its tree lets us check a caller's members one by one, write bindings, and name the field that has
+// changed. For `struct View { float* data; int size[2]; }` it is:
+//
+//   Struct, 16 bytes
+//     "data"   Pointer to f32, at offset 0
+//     "size"   Array of 2, at offset 8
+//       Scalar s32
+//
+// A parameter or a variable is the root of such a tree.
 #pragma once
 
 #include <cstdint>
@@ -10,13 +19,14 @@
 
 namespace kernspect {
 
-// `Unsupported` cannot cross from the host to a device.
+// An `Unsupported` field, such as a reference, is one that cannot cross from the host to a device.
 enum class FieldKind : uint8_t { Scalar, Pointer, Struct, Union, Array, Vector, Unsupported };
 
 std::string_view to_string(FieldKind kind);
 std::optional<FieldKind> parse_field_kind(std::string_view text);
 
-// Debug information does not always tell a packed struct from a plain one, so this is a range.
+// What is known of a type's alignment. Debug information does not always tell a packed struct from a plain
+// one, so this is a range.
 struct Alignment {
   uint32_t least = 1;
   uint32_t most = uint32_t{1} << 31;
@@ -25,7 +35,7 @@ struct Alignment {
   std::optional<uint32_t> value() const { return least == most ? std::optional(least) : std::nullopt; }
 };
 
-// Counted from the least significant bit of the field's first byte.
+// The bits of a bit-field. `offset` counts from the least significant bit of the field's first byte.
 struct BitRange {
   uint32_t offset = 0;
   uint32_t size = 0;
@@ -52,7 +62,7 @@ struct Field {
   // The name of the struct, union or enum itself, with no typedef or qualifier. Two types may share one.
   std::string type_name;
   std::vector<Enumerator> enumerators;
-  std::string problem;  // what an unsupported one is: "a reference"
+  std::string problem;  // what an Unsupported field is, such as "a reference"
   std::optional<BitRange> bits;
   bool is_base = false;
   uint32_t count = 0;          // of an array's or a vector's elements
@@ -60,7 +70,8 @@ struct Field {
   bool is_signless = false;    // an integer whose sign was not recorded, so `type` gives only its width
   bool points_to_const = false;
 
-  // The members; or the one element of an array, a vector or, where it is known, a pointer.
+  // A record has its members here. An array or a vector has its one type of element, and so does a pointer
+  // whose target is known.
   std::vector<Field> fields;
 
   bool is_record() const { return kind == FieldKind::Struct || kind == FieldKind::Union; }
@@ -74,27 +85,32 @@ inline constexpr std::string_view kMemberPointer = "a pointer to a member";
 Field unsupported_field(std::string problem, uint32_t size = 0);
 Field reference_field(uint32_t pointer_size);
 
-// The bytes of its parent that it has a part of. A base class leaves out the padding at its end.
+// Returns how many of its parent's bytes a member touches. A base class leaves out the padding at its end,
+// since later members may lie there.
 uint32_t bytes_spanned(const Field& member);
 
 bool fits_in(const Field& member, const Field& record);
 
-// The largest alignment that `offset` has.
+// Returns the largest power of two that divides `offset`.
 uint32_t alignment_at(uint32_t offset);
 
-// `path`, followed by the way to `member` within it.
+// Returns the path of `member`, given its parent's. A member with no name adds nothing.
 std::string member_path(const std::string& path, const Field& member);
 
-// The type of every scalar in `field`, if they all have one and fill it, as in a float4 or a float[3].
+// Returns the type of the scalars in `field`, if they all have one type and leave no gap, as in a float4 or a
+// float[3].
 std::optional<ScalarType> uniform_type(const Field& field);
 
-// Whether the same bytes mean the same in both. Names, and what pointers point to, do not count.
+// Returns true if the same bytes mean the same in both. Names, signs and the targets of pointers do not
+// count.
 bool have_same_layout(const Field& a, const Field& b);
 
-// "'s.next' is a reference, which cannot cross to the device", for the first such part of `field`.
+// Describes the first Unsupported part of `field`, as in "'s.next' is a reference, which cannot cross to the
+// device".
 std::optional<std::string> find_unsupported(const Field& field, const std::string& path);
 
-// What a record's members show of its alignment. `most_asked` is the most that any of them was declared with.
+// Returns the range of alignments that a record can have, judging by where its members lie. `most_asked` is
+// the largest alignment that any of them was declared with.
 Alignment bound_alignment(const Field& record, uint32_t most_asked);
 
 }  // namespace kernspect

@@ -84,7 +84,8 @@ class FieldComparer {
     changes_.push_back({kind, is_breaking, std::move(message)});
   }
 
-  // One difference has two wordings: as a change in time, and as a state on two sides.
+  // Adds a breaking difference. Between versions it reads "'p' <change> A to B", and between a host and a
+  // device it reads "'p' <state> A on the host but B on the device".
   void differ(std::string_view kind, const std::string& path, std::string_view change, std::string_view state,
               const std::string& old, const std::string& now) {
     add(kind, true,
@@ -173,7 +174,8 @@ class FieldComparer {
     return uint64_t{member.offset - record.offset} * 8 + member.first_bit();
   }
 
-  // A new name for the same bytes breaks no compiled caller.
+  // Reports the members that only one side has. If one has gone and another with its layout has arrived at
+  // its place, that is a renaming, which breaks no compiled caller.
   void report_unpaired(const PlacedField& old, const std::vector<PlacedField>& gone,
                        std::multimap<uint64_t, PlacedField>& arrivals, const std::string& path) {
     for (const PlacedField& member : gone) {

@@ -1,5 +1,11 @@
-// How two field trees of one parameter or variable differ. Members are paired by name, through bases and
-// anonymous members, because a swap of two floats leaves every offset and type in the tree as it was.
+// Finds how two field trees of one parameter or variable differ. Comparing their layouts is not enough:
+//
+//   struct Params { float dt; float mass; };    // before
+//   struct Params { float mass; float dt; };    // after
+//
+// Both have an f32 at offsets 0 and 4, yet an old caller now passes each value as the other. So members are
+// paired by name, looking through base classes and anonymous members, and only those that are left over are
+// paired by offset, as renamings.
 #pragma once
 
 #include "model/field.hpp"
@@ -12,11 +18,13 @@ struct FieldChange {
   std::string message;  // "'params.dt' moved from offset 24 to 28"
 };
 
-// `path` names the root. What pointers point to is compared too, where both trees have it.
+// Returns each difference between two versions of a type. `path` names the root in messages. The targets of
+// pointers are compared too, where both trees have them.
 std::vector<FieldChange> compare_fields(const Field& old, const Field& now, const std::string& path);
 
-// The first way in which the device reads other bytes than the host writes, as a clause such as "'p.dt' is at
-// offset 24 on the host but 28 on the device". Names and signs may differ, since no byte depends on them.
+// Returns the first way in which the device reads other bytes than the host writes, as a clause such as
+// "'p.dt' is at offset 24 on the host but 28 on the device". Names and signs may differ, since no byte
+// depends on them.
 std::optional<std::string> find_disagreement(const Field& host, const Field& device, const std::string& path);
 
 }  // namespace kernspect

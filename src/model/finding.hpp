@@ -6,7 +6,7 @@
 
 namespace kernspect {
 
-// Append only: the names reach users through JSON.
+// Only append to this list, since the names reach users through JSON.
 enum class FindingKind : uint8_t {
   OutOfBounds,
   Misaligned,
@@ -21,7 +21,7 @@ enum class FindingKind : uint8_t {
   Leak,
 };
 
-// The snake_case name that JSON uses.
+// Returns the snake_case name that JSON uses.
 std::string_view to_string(FindingKind kind);
 std::optional<FindingKind> parse_finding_kind(std::string_view name);
 
@@ -45,19 +45,20 @@ struct ThreadPlace {
   std::string host = {};    // the call and its caller, for a place in the host's code
 };
 
-// Equal for places on one line of the source, or on one of the PTX where there is no source.
+// Returns a key by which repeats of a finding are merged. It is equal for places on one line of the source
+// that were inlined from the same callers, or on one line of the PTX where there is no source.
 std::string key_of_line(const ThreadPlace& place);
 
-// Whether it is in a header of CUDA's, Triton's or the system's.
+// Returns true if the frame is in a header of CUDA, of Triton or of the system.
 bool is_in_header_of_others(const SourceFrame& frame);
 
-// The innermost line that is in no such header.
+// Returns the innermost line of a place that is the user's own, and in no such header.
 SourceFrame own_frame_of(const ThreadPlace& place);
 
-// What a caller needs to explain a fault further, as by who made the allocation.
+// Facts with which a caller can explain a fault further, as by saying who made the allocation.
 struct FaultDetail {
-  uint64_t address = 0;     // of an access that led to no allocation
-  uint64_t allocation = 0;  // the start of the one that an access was meant for
+  uint64_t address = 0;     // the address of an access that led to no allocation
+  uint64_t allocation = 0;  // the start of the allocation that an access was meant for
   bool is_assertion = false;
 };
 
@@ -69,7 +70,7 @@ struct Finding {
   std::string message;              // what happened, without where
   std::vector<ThreadPlace> places;  // the first is where it happened, and the others took part
   FaultDetail detail = {};
-  std::string advice = {};  // on what is missing, and the usual cure
+  std::string advice = {};  // what is missing, and the usual cure
   uint64_t count = 1;
 };
 
@@ -85,7 +86,7 @@ class KernelError : public Error {
   Finding finding_;
 };
 
-// Null unless `error` is a KernelError.
+// Returns the finding of a KernelError, or null for any other error.
 const Finding* finding_of(const Error& error);
 
 }  // namespace kernspect

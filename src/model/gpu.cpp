@@ -62,8 +62,8 @@ constexpr auto kAmdProducts = std::to_array<std::pair<std::string_view, std::str
     {"gfx1201", "RX 9070,AI PRO R9700"},
 });
 
-// Whether a word of a product's name says nothing of its architecture, as those for its memory, its board
-// and its maker do not.
+// Returns true for a word of a product's name that says nothing of its architecture, such as one for its
+// memory, its board or its maker.
 bool is_ignored(std::string_view word) {
   constexpr auto kIgnored = std::to_array<std::string_view>(
       {"nvidia",   "geforce",   "tesla",       "ti",     "super",   "pcie", "nvl",    "generation",

@@ -1,4 +1,12 @@
-// One piece of GPU code inside a file, as its container's headers describe it.
+// An image is one module of GPU code for one target. A program's file holds many, because each source file is
+// compiled for several GPUs:
+//
+//   libfoo.so
+//     fatbin 0:  sm_80 cubin, sm_90 cubin, sm_90 PTX     three builds of one source file
+//     fatbin 1:  sm_80 cubin, sm_90 cubin, sm_90 PTX     and of another
+//
+// An Image has only what its container's headers say, and a view of its stored bytes. So listing a file's
+// images decompresses and parses none of them.
 #pragma once
 
 #include <optional>
@@ -49,19 +57,19 @@ struct Image {
   bool is_obfuscated = false;
   bool is_relocatable = false;  // -rdc code before device linking
   bool is_linked = false;       // relocatable code whose linked form is in the same file
-  bool is_superseded = false;   // such a cubin, which only a driver that links again would use
+  bool is_superseded = false;   // a relocatable cubin that only a driver which links again would use
 
-  // Whether we can find kernels in it.
+  // Returns true if we can find kernels in it.
   bool is_readable() const { return kind != ImageKind::LtoIr && kind != ImageKind::Opaque && !is_obfuscated; }
 };
 
-// "a.o:.nv_fatbin@0x4f0": the archive member, the section and the offset in the file.
+// Returns the archive member, the section and the offset in the file, as in "a.o:.nv_fatbin@0x4f0".
 std::string location_of(const Image& image);
 
-// "sm_80 cubin".
+// Returns a phrase such as "sm_80 cubin".
 std::string describe(const Image& image);
 
-// What to call the image's content in messages: the file, or "lib.so[image 3]".
+// Returns what messages call the image: the file's name if it is the whole file, or else "lib.so[image 3]".
 std::string image_name(const Image& image, std::string_view file);
 
 }  // namespace kernspect

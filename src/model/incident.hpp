@@ -5,7 +5,8 @@
 
 namespace kernspect {
 
-// Where host code called CUDA. What the program's symbols and debug information do not tell is empty.
+// Where host code called CUDA. A member is empty if the program's symbols and debug information do not tell
+// it.
 struct HostCall {
   std::string name;  // of CUDA's function
   std::string caller = {};
@@ -22,13 +23,16 @@ struct AllocationHistory {
   std::optional<HostCall> freed = {};
 };
 
-// An error with a kind is a bug of the program, and one without is work that the program asked for and that
-// was not done. A warning with a kind is a likely bug.
+// The severity, and whether the finding has a kind, say what happened:
+//
+// - An error with a kind is a bug of the program.
+// - An error with no kind is work that the program asked for, and that we did not do.
+// - A warning with a kind is a likely bug.
 struct Incident {
   Finding finding;
   ErrorCode code = ErrorCode::KernelFault;
   Severity severity = Severity::Error;
-  std::optional<HostCall> call = {};  // that was refused
+  std::optional<HostCall> call = {};  // the call that was refused
   std::optional<AllocationHistory> allocation = {};
 };
 

@@ -1,5 +1,12 @@
-// One description of a kernel, whatever format it came from. Anything here may be unknown, and
-// unknown is never replaced by a guess.
+// One description of a kernel, whatever format it came from.
+//
+// No format tells everything. For `scale(float* x, int n)`, a cubin gives only the size and the offset of
+// each parameter. The mangled name adds their types, an analysis of the PTX shows that `x` is read and
+// written, and a sidecar may say that `n` counts its elements. Each such value is a Fact, which records its
+// source, because a launch is refused for breaking a declared type but is often only warned about an inferred
+// one.
+//
+// Anything here may be unknown, and an unknown is never replaced by a guess.
 #pragma once
 
 #include <array>
@@ -22,7 +29,7 @@ enum class Source : uint8_t { Binary, Ptx, MangledName, Inferred, Sidecar, Dwarf
 std::string_view to_string(Source source);
 std::optional<Source> parse_source(std::string_view text);
 
-// A value that may be unknown, and who told us.
+// A value that may be unknown, together with the source that told us.
 template <class T>
 class Fact {
  public:
@@ -75,13 +82,13 @@ struct Dim3 {
   uint32_t y = 1;
   uint32_t z = 1;
 
-  // Saturates, so that comparing it with a limit is always safe.
+  // Returns the product of the axes. It saturates, so comparing it with a limit is always safe.
   uint64_t volume() const;
   std::array<uint32_t, 3> axes() const { return {x, y, z}; }
   bool operator==(const Dim3&) const = default;
 };
 
-// "16,16,1", as the command line takes it.
+// Returns text such as "16,16,1", as the command line takes it.
 std::string to_string(Dim3 dims);
 
 // How far the code proves an element type that was inferred. A launch is refused only on proof.
@@ -124,7 +131,7 @@ struct Parameter {
   Fact<bool> is_pointer;
   Fact<ScalarType> element_type;
   ElementProof element_proof = ElementProof::None;
-  bool is_element_signless = false;  // whoever declared the element type records no sign
+  bool is_element_signless = false;  // its declaration records no sign
   Fact<bool> is_shared_offset;       // it points into shared or local memory, where no buffer can be
   Fact<uint32_t> alignment;          // that a pointer's buffer needs
   Fact<Direction> direction;
@@ -137,11 +144,12 @@ struct Parameter {
   std::string shape_rule;
   std::vector<std::string> stride_rule;  // an expression for each axis, or kAnyStrides alone
   std::optional<TensorMapRule> tensor_map;
-  // One of those two rules names it, so launches can take it from the array.
+  // If set, a stride rule or a tensor map's rule names this parameter, so a launch can take its value from
+  // that array.
   bool is_from_array = false;
-  uint32_t multiple_of = 1;    // what the compiler was promised of an integer
+  uint32_t multiple_of = 1;    // the compiler was promised that this integer is a multiple of it
   bool is_hidden = false;      // appended by a compiler, and never passed by the caller
-  uint64_t scratch_bytes = 0;  // per block, that a hidden pointer must point to
+  uint64_t scratch_bytes = 0;  // the memory that a hidden pointer needs for each block
 
   bool takes_any_strides() const { return stride_rule.size() == 1 && stride_rule[0] == kAnyStrides; }
 
@@ -149,16 +157,18 @@ struct Parameter {
   bool knows_sign() const { return type && (is_float(*type) || type.source() != Source::Ptx); }
 };
 
-// Its name, or "param_N".
+// Returns the parameter's name, or "param_N" if that is unknown.
 std::string name_of(const Parameter& parameter);
 
-// The most telling short form of its type: "float const*", "f32*", "u32", "24 bytes".
+// Returns the most telling short form of its type, such as "float const*", "f32*", "u32" or "24 bytes".
 std::string describe_type(const Parameter& parameter);
 
 enum class Linkage : uint8_t { Local, Weak, Global };
 
 std::string_view to_string(Linkage linkage);
 
+// One build of one kernel. Its layout and its resources belong to its image, so the same kernel in another
+// image is another Kernel.
 struct Kernel {
   std::string name;
   std::string demangled;  // empty unless `name` is a C++ name
@@ -177,19 +187,19 @@ struct Kernel {
 
   bool has_signature = true;  // false where only the name is known
   std::vector<Parameter> parameters;
-  uint32_t parameter_count = 0;         // stays when a listing drops `parameters`
+  uint32_t parameter_count = 0;         // is kept even when a listing drops `parameters`
   std::optional<uint32_t> param_bytes;  // where the last parameter ends
 
   std::optional<uint32_t> registers;
   std::optional<uint64_t> shared_memory_static;
-  std::optional<uint64_t> shared_memory_reserved;  // by the system, on top of the static size
+  std::optional<uint64_t> shared_memory_reserved;  // what the system takes on top of the static size
   std::optional<bool> uses_dynamic_shared;
   std::optional<uint64_t> local_memory;         // per thread, with the stack
   std::optional<uint64_t> constant_memory;      // the image's __constant__ variables
   std::map<uint32_t, uint64_t> constant_banks;  // the kernel's own, by number
   std::optional<uint32_t> barriers;
   std::optional<uint64_t> code_size;  // of its machine code
-  uint64_t image_bytes = 0;           // of the image, that belong to this kernel alone
+  uint64_t image_bytes = 0;           // the part of the image that belongs to this kernel alone
 
   std::optional<Dim3> max_threads;  // bounds the product, not each axis
   std::optional<Dim3> req_threads;
@@ -210,11 +220,11 @@ struct Kernel {
   std::optional<uint32_t> shared_memory_carveout;  // percent
   std::optional<Dim3> blocks_per_program;          // Triton's grid counts programs, and each is a cluster
   bool is_cooperative = false;                     // all of its blocks must be resident at once
-  bool is_from_triton = false;        // so shared_memory_dynamic is a need, and not only a default
+  bool is_from_triton = false;        // if so, shared_memory_dynamic is a need, and not only a default
   bool has_unknown_promises = false;  // Triton made it, and what it assumed was not found
   std::string metadata;               // a JSON object of its other keys, or empty
 
-  std::optional<uint64_t> shared_memory_limit;  // that the loader's configuration sets for every launch
+  std::optional<uint64_t> shared_memory_limit;  // the loader's `max_shared`, which holds for every launch
 
   bool is_provisional = false;   // from -rdc code: linking may change the resources
   std::optional<bool> is_valid;  // unknown when validation is off
@@ -222,18 +232,18 @@ struct Kernel {
   const std::string& display_name() const { return demangled.empty() ? name : demangled; }
 };
 
-// "saxpy(u32 n, f32 a, f32* x, f32* y)".
+// Returns one line, such as "saxpy(u32 n, f32 a, f32* x, f32* y)".
 std::string signature_of(const Kernel& kernel);
 
-// Every name by which a sidecar may mean the kernel with this symbol.
+// Returns every name by which a sidecar may mean the kernel with this symbol.
 std::vector<std::string> names_of_kernel(const std::string& symbol);
 
-// AMD's hidden arguments are the runtime's business, and no sidecar describes them.
+// Returns true for AMD's hidden arguments. AMD's runtime fills them in, and no sidecar describes them.
 inline bool is_filled_by_runtime(const Kernel& kernel, const Parameter& parameter) {
   return parameter.is_hidden && kernel.kind == ImageKind::Amdgpu;
 }
 
-// The parameter that `key` names: by its name, its index or "param_N".
+// Returns the parameter that `key` names, by its name, its index or "param_N", or null if there is none.
 const Parameter* find_parameter(const Kernel& kernel, std::string_view key);
 
 }  // namespace kernspect

@@ -33,8 +33,8 @@ struct HeldBuffer {
   std::shared_ptr<const void> keeper;
 };
 
-// A kernel's arguments. An address does not say which of several overlapping buffers is meant, so that is
-// listed.
+// A kernel's arguments, as the bytes that it reads. Views of one array may overlap, so an address alone does
+// not say which buffer is meant, and the buffers are listed too.
 struct PackedArguments {
   std::vector<uint8_t> bytes;
   std::vector<PassedBuffer> buffers = {};
@@ -53,8 +53,7 @@ struct HostRange {
   uint64_t size = 0;
 };
 
-// A device that does not run kernels on the host ignores all of this. The functions may be called from any
-// thread.
+// How the CPU device runs one launch. A GPU ignores all of this. The functions may be called from any thread.
 struct LaunchControl {
   unsigned threads = 0;        // 0 for one on each core
   double timeout_seconds = 0;  // 0 for none
@@ -65,18 +64,19 @@ struct LaunchControl {
   JitActivity* jit = nullptr;                        // if given, set by a launch that succeeds
   std::function<void(Diagnostic)> warn = {};  // takes the launch's warnings, in place of standard error
 
-  // Is asked about an address that is in no buffer, and gives the caller's memory around it, if it has any.
+  // The device asks this about an address that is in no buffer. It gives the caller's memory around that
+  // address, if there is any.
   std::function<std::optional<HostRange>(uint64_t address)> find_memory = {};
 
-  // Whether the caller promises that nothing else touches the device's memory while this launch runs. Only
-  // then can a wait for that memory be known to last for ever.
+  // If set, the caller promises that nothing else touches the device's memory while this launch runs. Only
+  // then can a kernel that waits on that memory be known to wait for ever.
   bool is_alone = false;
 
-  DeviceRuntime* device_runtime = nullptr;  // without one, a kernel that calls it is refused there
+  DeviceRuntime* device_runtime = nullptr;  // without one, a kernel fails where it calls the runtime
   std::function<void(uint64_t block)> on_progress = {};  // called now and then with a block that is running
 
-  // For the check of races between streams: the stream's task that this launch is part of. With none, the
-  // caller waits for the launch.
+  // The task of a stream that this launch is part of, for the check of races between streams. It is null if
+  // the caller waits for the launch.
   std::shared_ptr<exec::Work> work = {};
 };
 

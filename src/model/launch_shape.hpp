@@ -6,14 +6,15 @@
 
 namespace kernspect {
 
-// How much a GPU can hold at once. All but the first are for each multiprocessor.
+// How much a GPU can hold at once. `threads`, `blocks` and `shared_kib` are for each multiprocessor.
 struct Residency {
   uint32_t multiprocessors = 0;
   uint32_t threads = 0;
   uint32_t blocks = 0;
   uint32_t shared_kib = 0;
 
-  // Registers may lower this on a real GPU, but PTX does not say how many a kernel takes.
+  // Returns how many such blocks the whole GPU holds at once. Registers may lower that on a real GPU, but PTX
+  // does not say how many a kernel takes.
   uint64_t blocks_at_once(Dim3 block, uint64_t shared_bytes) const;
 };
 
@@ -30,8 +31,8 @@ struct DeviceLimits {
   uint32_t multiprocessors = 0;
 };
 
-// Those of the largest GPU of that architecture, or with nothing the largest of any. Throws for an
-// architecture that we know too little of.
+// Returns the limits of the largest GPU of that architecture, or with no `gpu`, the largest limits of any.
+// Throws for an architecture that we know too little of.
 DeviceLimits limits_of(const std::optional<Gpu>& gpu);
 
 struct LaunchShape {
@@ -42,10 +43,11 @@ struct LaunchShape {
   bool is_cooperative = false;
 };
 
-// An axis that is too large stays too large.
+// Multiplies axis by axis. A product saturates, so that the launch check still refuses it.
 Dim3 multiplied(Dim3 a, Dim3 b);
 
-// The blocks that really run. That is the grid itself, unless the kernel is declared .blocksareclusters.
+// Returns the blocks that really run. That is the grid itself, unless the kernel is declared
+// .blocksareclusters.
 Dim3 grid_in_blocks(const Kernel& kernel, const LaunchShape& shape);
 
 }  // namespace kernspect

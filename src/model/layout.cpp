@@ -7,9 +7,11 @@
 namespace kernspect {
 namespace {
 
+// Up to this alignment, a parameter's offset is the same on every architecture.
 constexpr uint32_t kPortableAlignment = 16;
 
-// The figures are ptxas's: 12.9 below sm_75, and 13.0 from there.
+// Returns where the argument block starts within its bank, or nothing if we do not know. The figures are
+// those of ptxas 12.9 below sm_75, and of 13.0 from there on.
 std::optional<uint32_t> block_start(const Target& target, bool is_large) {
   if (find_architecture(target.number) == nullptr || target.number < 50) return std::nullopt;
   if (target.number < 70) return 0;  // the block is at 0x140, but these align within the block
@@ -17,6 +19,8 @@ std::optional<uint32_t> block_start(const Target& target, bool is_large) {
   return target.number == 90 ? 0x210 : 0x380;
 }
 
+// Places the parameters in a block that begins at `start`. With no `start`, offsets are unknown from the
+// first over-aligned parameter on.
 void place_from(std::optional<uint32_t> start, Kernel& kernel) {
   const uint64_t base = start.value_or(0);
   uint64_t end = 0;

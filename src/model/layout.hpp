@@ -1,4 +1,15 @@
-// Where parameters lie in a kernel's argument block.
+// Where parameters lie in a kernel's argument block. PTX gives only each parameter's size and alignment, so
+// we must place them as ptxas will.
+//
+// That is nearly C's rule for a struct. But the block lies in constant bank 0, behind data of the driver's,
+// and ptxas aligns each parameter within the bank and not within the block. Take a kernel with an int and
+// then a struct that is aligned to 64 bytes:
+//
+//   sm_80: the block starts at 0x160, so the struct is at 0x180, which is offset 32.
+//   sm_90: the block starts at 0x210, so the struct is at 0x240, which is offset 48.
+//
+// So one PTX file has different layouts on different GPUs. Every start is a multiple of 16, and up to that
+// alignment the layout is C's everywhere.
 #pragma once
 
 #include <cassert>

@@ -42,19 +42,20 @@ constexpr bool is_signed_integer(ScalarType type) {
   return type >= ScalarType::S8 && type <= ScalarType::S128;
 }
 
-// Whether the two differ in nothing but sign. A bool counts as an 8-bit integer.
+// Returns true if the two differ in nothing but sign. A bool counts as an 8-bit integer.
 bool same_but_for_sign(ScalarType a, ScalarType b);
 
-// What an array holds, where that is known and is no ScalarType. Such an array is not untyped bytes.
+// What an array holds, where that is known but is no ScalarType. Unlike untyped bytes, such an array can be
+// refused for its type.
 enum class OtherElement : uint8_t {
   ComplexF32,
   ComplexF64,
   Record,
   Number,  // of a format that has no name here
-  Float8,  // of which an .npy file does not record the format
+  Float8,  // 8-bit floats whose format is not recorded, as in an .npy file
 };
 
-// "complex numbers of f32", for messages.
+// Returns a phrase for messages, such as "complex numbers of f32".
 std::string_view to_string(OtherElement element);
 
 }  // namespace kernspect

@@ -59,7 +59,8 @@ void set_layout(Parameter& parameter, Field layout, Source source) {
 }
 
 void lay_out_as_struct(Kernel& kernel) {
-  // Where the parameters so far end, if all are as little aligned as they may be, and if all are as much.
+  // An alignment may be known only as a range. So this tracks where the parameters end if all have their
+  // least alignment, and if all have their most. An offset is known where the two agree.
   uint64_t soonest = 0;
   uint64_t latest = 0;
   const auto certain = [&] {

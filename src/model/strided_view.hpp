@@ -15,12 +15,13 @@
 
 namespace kernspect {
 
-// The bytes from the start of the first element to the end of the last. It saturates.
+// Returns the bytes from the start of the first element to the end of the last, or UINT64_MAX if that
+// overflows.
 // Requires: there is a stride, in elements, for each axis.
 uint64_t span_of_view(std::span<const uint64_t> shape, std::span<const uint64_t> strides,
                       uint64_t element_size);
 
-// Those of an array whose last axis varies fastest, in elements.
+// Returns the strides, in elements, of a dense array whose last axis varies fastest.
 std::vector<uint64_t> contiguous_strides(std::span<const uint64_t> shape);
 
 class StridedView {
@@ -30,7 +31,7 @@ class StridedView {
     uint64_t size = 0;
   };
 
-  // One with no gaps.
+  // Makes a view with no gaps.
   StridedView() = default;
 
   // Where the steps of an axis overlap, the gaps within them count as part of the view.
@@ -39,7 +40,8 @@ class StridedView {
 
   bool has_gaps() const { return !axes_.empty(); }
 
-  // Nothing for a byte in a gap. Requires: it has gaps.
+  // Returns the run that has the byte at `offset`, or nothing if that byte is in a gap.
+  // Requires: has_gaps().
   std::optional<Run> run_at(uint64_t offset) const;
 
  private:

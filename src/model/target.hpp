@@ -1,4 +1,9 @@
-// GPU architectures and PTX versions.
+// GPU architectures and PTX versions. NVIDIA's targets come in three kinds, which differ in the GPUs that can
+// run their PTX:
+//
+//   sm_100     sm_100 and every later architecture
+//   sm_100f    sm_100 and the later members of its family, such as sm_103
+//   sm_100a    sm_100 alone
 #pragma once
 
 #include <compare>
@@ -20,7 +25,7 @@ struct PtxVersion {
 std::string to_string(PtxVersion version);
 std::optional<PtxVersion> parse_ptx_version(std::string_view text);
 
-// In order of how narrowly the code is tied to one GPU.
+// The suffixes "", "f" and "a", in order of how narrowly they tie code to one GPU.
 enum class TargetSuffix : uint8_t { None, Family, Exact };
 
 // `sm_90a` is {90, Exact}. Other makers' targets have only a name.
@@ -37,13 +42,13 @@ struct Target {
 
 std::string to_string(const Target& target);
 
-// rv32 or rv64; or for any other size "riscv", whose width is unknown.
+// Returns rv32 for pointers of 4 bytes, and rv64 for 8. Any other size gives "riscv", whose width is unknown.
 Target riscv_target(uint32_t pointer_size);
 
 // Accepts `sm_90a`, `compute_90`, `sm90`, `90` and `9.0`; AMD's target ids; `rv32` and `rv64`.
 std::optional<Target> parse_target(std::string_view text);
 
-// Whether `--arch filter` selects `target`: `sm_90` also selects `sm_90a`, but not the reverse.
+// Returns true if the user's `filter` selects `target`. `sm_90` also selects `sm_90a`, but not the reverse.
 bool matches_filter(const Target& target, const Target& filter);
 
 // What we know of one architecture.
@@ -52,10 +57,10 @@ struct Architecture {
   PtxVersion since;          // the first PTX version that can name it
   uint32_t family;           // GPUs with one value share `f` code; 0 before families existed
   bool is_tegra;             // NVIDIA does not promise that these run another GPU's cubins
-  uint32_t most_shared_kib;  // that one block can have, or 0 if we do not know
+  uint32_t most_shared_kib;  // the shared memory that one block can have, or 0 if we do not know
 };
 
-// Null for an architecture newer than we are.
+// Returns null for an architecture that we do not know, such as one that is newer than this code.
 const Architecture* find_architecture(uint32_t number);
 
 // sm_101 was renamed to sm_110. Any other number stays as it is.
@@ -63,18 +68,19 @@ constexpr uint32_t newer_name_of(uint32_t number) {
   return number == 101 ? 110 : number;
 }
 
-// Whether two GPUs share `f` code.
+// Returns true if the two architectures are in one family, and so can share `f` code.
 bool are_one_family(uint32_t a, uint32_t b);
 
-// The first PTX version that can name `target` with its suffix, if we know of such a target.
+// Returns the first PTX version that can name `target` with its suffix, or nothing if we know of no such
+// target.
 std::optional<PtxVersion> first_ptx_version(const Target& target);
 
 std::span<const Architecture> known_architectures();
 
-// The newest PTX that the driver for CUDA `major.minor` compiles, if we know it.
+// Returns the newest PTX that the driver for CUDA `major.minor` compiles, if we know it.
 std::optional<PtxVersion> newest_ptx_for_driver(uint32_t major, uint32_t minor);
 
-// The oldest CUDA driver that compiles `version`, as "12.4", if we know it.
+// Returns the oldest CUDA driver that compiles `version`, such as "12.4", if we know it.
 std::optional<std::string> oldest_driver_for(PtxVersion version);
 
 }  // namespace kernspect

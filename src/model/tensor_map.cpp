@@ -108,7 +108,8 @@ bool set_element_from_driver(TensorMap& map, uint32_t number) {
   return true;
 }
 
-// The first four are the widths, and the rest are the widest with each of the other atoms.
+// The driver's first four numbers are the widths up to 128 bytes. The rest are that width with each of the
+// other atoms.
 bool set_swizzle_from_driver(TensorMap& map, uint32_t number) {
   constexpr auto kWidest = static_cast<uint32_t>(SwizzleWidth::Bytes128);
   if (number > kWidest + static_cast<uint32_t>(SwizzleAtom::Bytes64)) return false;

@@ -19,7 +19,7 @@ inline constexpr size_t kTensorMapBytes = 128;
 inline constexpr size_t kTensorMapAlignment = 64;
 inline constexpr uint32_t kMostTensorAxes = 5;
 
-// These three are numbered as in `tensormap.replace`.
+// TensorElement, SwizzleWidth and SwizzleAtom are numbered as `tensormap.replace` numbers them.
 enum class TensorElement : uint8_t {
   U8,
   U16,
@@ -41,14 +41,14 @@ enum class TensorElement : uint8_t {
 enum class SwizzleWidth : uint8_t { None, Bytes32, Bytes64, Bytes128, Bytes96 };
 enum class SwizzleAtom : uint8_t { Bytes16, Bytes32, Bytes32Flipped, Bytes64 };
 
-// The size of an element in global memory, and the room that it takes in shared memory.
+// These return the size of an element in global memory, and the room that it takes in shared memory.
 uint32_t bits_in_global(TensorElement element);
 uint32_t bits_in_shared(TensorElement element);
 
-// 0 for no swizzle.
+// Returns the span of a swizzle in bytes, or 0 for none.
 uint32_t bytes_of(SwizzleWidth width);
 
-// Axis 0 is the innermost.
+// The CPU device's layout of a map. In each array, axis 0 is the innermost.
 struct TensorMap {
   uint64_t address = 0;
   uint8_t last_axis = 0;  // the rank, less one
@@ -75,13 +75,13 @@ static_assert(sizeof(TensorMap) == kTensorMapBytes);
 // Says which of CUDA's rules for a map this one breaks, or returns nothing.
 std::optional<std::string> find_flaw(const TensorMap& map);
 
-// The driver's API numbers elements and swizzles in its own way. These return false for a number that is
-// none.
+// The driver's API numbers elements and swizzles in its own way. These two return false if `number` is not
+// one of its values.
 bool set_element_from_driver(TensorMap& map, uint32_t number);
 bool set_swizzle_from_driver(TensorMap& map, uint32_t number);
 uint32_t driver_number_of(TensorElement element);
 
-// "f16", "tf32", "padded4" and so on.
+// Returns the name that a sidecar uses, such as "f16", "tf32" or "padded4".
 std::string_view to_string(TensorElement element);
 std::optional<TensorElement> parse_tensor_element(std::string_view name);
 
@@ -94,7 +94,7 @@ struct TensorBox {
 
   std::span<const uint32_t> shape() const { return {sides.begin(), std::ranges::find(sides, 0)}; }
 };
-// "box 64x64, swizzle 128, f16".
+// Returns text such as "box 64x64, swizzle 128, f16".
 std::string to_string(const TensorBox& box);
 
 // What a sidecar says of a parameter that is a tensor map, so that a caller need give only the array.

@@ -55,8 +55,8 @@ void declare_scalar(Parameter& parameter, const Field& layout, Source source) {
   const bool is_used_as_address =
       parameter.is_pointer.is(true) || (!parameter.is_pointer && parameter.alignment);
   if (is_used_as_address) {
-    parameter
-        .is_pointer = {};  // It is an integer by its type and an address by its use, so either may be passed.
+    // It is an integer by its type and an address by its use, so either may be passed.
+    parameter.is_pointer = {};
   } else if (!parameter.is_pointer.is(false) || parameter.is_pointer.source() == Source::Inferred) {
     parameter.is_pointer = {false, source};
     parameter.direction = {};

@@ -8,14 +8,14 @@
 
 namespace kernspect {
 
-// The leaf at a byte of a parameter that is called `name`, or nothing for padding.
+// Returns the leaf at a byte of a parameter, or nothing for padding. Its path starts with `name`.
 std::optional<FieldSpot> find_field_at(const Field& root, uint32_t offset, std::string name);
 
-// What that has found, as a clause: "'p.count' is int".
+// Describes the result of find_field_at() in a clause, such as "'p.count' is int".
 std::string describe_found(const std::optional<FieldSpot>& found);
 
-// Why `layout` cannot be the type of `parameter`, given what is known of that from the code. `name` is what
-// the clause calls the parameter.
+// Returns why `layout` cannot be the type of `parameter`, given what the code shows, or nothing if it can.
+// `name` is what the message calls the parameter.
 std::optional<std::string> find_contradiction(const Field& layout, const Parameter& parameter,
                                               const std::string& name);
 

@@ -39,21 +39,24 @@ struct ModuleVariable {
 
   const std::string& display_name() const { return demangled.empty() ? name : demangled; }
 
-  // Zeros at the end make no difference, since PTX may leave them out. Call this before add_pointer.
+  // Sets `initializer` from the initial bytes. Zeros at the end make no difference, since PTX may leave them
+  // out. Call this before add_pointer().
   void set_initial_bytes(std::string_view bytes);
 
-  // The initialiser counts as the same for as long as it names the same place, wherever that is loaded.
+  // Adds an address in the initialiser. `initializer` takes in the symbol and the addend, not the address
+  // itself, so it stays the same wherever the module is loaded.
   void add_pointer(Pointer pointer, std::string_view symbol, int64_t addend);
 };
 
-// The most telling short form of its type: "World", "f32" or "32 bytes".
+// Returns the most telling short form of its type, such as "World", "f32" or "32 bytes".
 std::string describe_type(const ModuleVariable& variable);
 
-// The variable that `name` means: a symbol, a C++ name such as "fx::lens", or the end of one such as "lens".
-// Throws, with the candidates, if there is none or more than one.
+// Returns the variable that `name` means, which is a symbol, a C++ name such as "fx::lens", or the end of one
+// such as "lens". Throws, with the candidates, if there is none or more than one.
 const ModuleVariable& choose_variable(std::span<const ModuleVariable> variables, const std::string& name);
 
-// The rule of reloading: a variable keeps its value if it keeps its name, size and initialiser.
+// Returns true if a variable keeps its value through a reload, which it does if it keeps its name, size and
+// initialiser.
 bool keeps_value(const ModuleVariable& before, const ModuleVariable& now);
 
 struct DeviceRange {
