@@ -17,7 +17,7 @@ const Buffer& buffer_to_copy(const ks_buffer* buffer, const void* data, size_t s
   return *require(buffer, "buffer").buffer;
 }
 
-// A variable may have gone in a reload.
+// Returns an empty range for null, and for a variable that a reload has removed or broken.
 DeviceRange range_of(const ks_buffer* buffer) {
   DeviceRange range;
   if (buffer != nullptr) guard([&] { range = buffer->buffer->locate().range; });

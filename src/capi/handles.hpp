@@ -1,4 +1,11 @@
-// What stands behind the C API's opaque handles, and how its functions keep exceptions in.
+// What stands behind the C API's opaque handles, and how its functions keep exceptions in. No exception may
+// cross into C, so each function's body is a lambda within guard() or create():
+//
+//   ks_status ks_event_synchronize(ks_event* event) {
+//     return guard([&] { require(event, "event").event.synchronize(); });
+//   }
+//
+// Those catch whatever is thrown, keep it for ks_last_error(), and return its status.
 #pragma once
 
 #include <kernspect/kernspect.h>
@@ -59,11 +66,13 @@ const LoaderState& state_of(const ks_loader* loader);
 
 ks_status to_status(ErrorCode code);
 
-// Keeps the failure for ks_last_error, after the `diagnostics` that led up to it.
+// Keeps the current exception for ks_last_error(), after the `diagnostics` that led up to it, and returns its
+// status.
 // Requires: it is called while an exception is being handled.
 ks_status record_failure(Diagnostics diagnostics = {}) noexcept;
 
-// Keeps them for ks_last_warnings and ks_last_diagnostic. It allocates nothing if there are none.
+// Keeps `diagnostics` for ks_last_warnings() and ks_last_diagnostic(). It allocates nothing if there are
+// none.
 void record_diagnostics(const Diagnostics& diagnostics);
 
 template <class Work>
@@ -76,7 +85,7 @@ ks_status guard(const Work& work) noexcept {
   }
 }
 
-// For a call that can warn. `work` adds to the list that it is given.
+// As guard(), for a call that can warn. `work` adds its warnings to the list that it is given.
 template <class Work>
 ks_status guard_with_warnings(const Work& work) noexcept {
   Diagnostics diagnostics;
@@ -100,7 +109,7 @@ inline const char* require_text(const char* text, const char* name) {
   return &require(text, name);
 }
 
-// For a function that makes one handle.
+// As guard(), for a function that makes one handle. `*out` is the result of `make`, or null if that throws.
 template <class T, class Make>
 ks_status create(T** out, const Make& make) noexcept {
   return guard([&] {
@@ -134,7 +143,8 @@ size_t known_size(const T& sized) {
   return std::min(sized.struct_size, sizeof sized);
 }
 
-// The caller's struct may be of an older or a newer version. Null gives the defaults.
+// Copies a caller's struct, which may be of an older or a newer version than ours. The fields that it lacks
+// are zeros, and null gives all zeros.
 template <class T>
 T read_sized(const T* given) {
   T value{};
@@ -142,13 +152,14 @@ T read_sized(const T* given) {
   return value;
 }
 
+// Fills in as much of a caller's struct as its version has.
 template <class T>
 void write_sized(T* out, T value) {
   value.struct_size = require(out, "the result").struct_size;
   std::memcpy(out, &value, known_size(*out));
 }
 
-// Nothing for an unknown type, and for those that only elements can have.
+// Returns nothing for an unknown type, and for the types that only a buffer's elements can have.
 std::optional<ScalarType> scalar_type_of(ks_type type);
 std::optional<OtherElement> other_element_of(ks_type type);
 

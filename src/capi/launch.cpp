@@ -9,7 +9,7 @@ using namespace kernspect::capi;
 
 namespace {
 
-// Kept by each thread, so that a check reuses the last one's storage.
+// Each thread keeps one of these, so that a launch reuses the storage of the one before it.
 struct Workspace {
   std::vector<Argument> arguments;
   std::vector<std::vector<Argument>> members;  // of each struct among them
@@ -126,7 +126,8 @@ std::span<Argument> read_arguments(const ks_arg* args, size_t count) {
   return workspace.arguments;
 }
 
-// The memory behind a bare address is asked for when the kernel uses it.
+// Marks each pointer of unknown size as a bare address, which the launch does not borrow. The CPU device asks
+// `find_memory` for its bounds when the kernel uses it.
 std::span<Argument> without_loans_of_unknown_size(std::span<Argument> arguments) {
   for (Argument& argument : arguments) {
     if (argument.size == Argument::kUnknownSize) argument.storage = Storage::OnDevice;

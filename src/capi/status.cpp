@@ -11,7 +11,7 @@ static_assert(KS_UNNAMED_FLOAT8 == KS_COMPLEX_F32 + static_cast<int>(OtherElemen
 
 struct LastCall {
   std::string error;
-  const char* error_text = "";  // which needs no memory when there is none
+  const char* error_text = "";  // points into `error`, or to a literal if memory has run out
   std::string warnings;
   Diagnostics diagnostics;
   std::optional<Finding> finding;

@@ -10,7 +10,8 @@
 namespace kernspect {
 namespace {
 
-// The top half of u128's range is out of an Integer's reach, and can be passed as bytes.
+// Returns the lowest and the highest value of an integer type. The top half of u128's range is beyond an
+// Integer, but such a value can still be passed as bytes.
 std::pair<__int128, __int128> range_of(ScalarType type, bool either_sign) {
   if (type == ScalarType::Bool) return {0, 1};
   const uint32_t bits = size_of(type) * 8;

@@ -1,4 +1,8 @@
-// One value that a caller gives to a kernel.
+// One value that a caller gives to a kernel. The command line, C, C++ and Python each turn their own values
+// into Arguments, and from there on all launches take one path.
+//
+// A number may come without a type. `1024` on a command line is an Integer, and the launch check converts it
+// to the parameter's type. A C++ `float` is a Scalar, whose type must already be the right one.
 #pragma once
 
 #include <array>
@@ -32,7 +36,7 @@ enum class Storage : uint8_t {
   Fresh,     // the launch allocates it, and fills it with `bytes` or else with zeros
 };
 
-// It owns nothing, so that checking a launch allocates nothing.
+// An Argument only points to its name, bytes, shape and members, so that checking a launch need not allocate.
 struct Argument {
   static constexpr uint64_t kUnknownSize = UINT64_MAX;
 
@@ -52,12 +56,14 @@ struct Argument {
   std::span<const uint64_t> shape = {};    // empty if the buffer is flat
   std::span<const uint64_t> strides = {};  // in elements, for each axis; empty if it is contiguous
   bool is_read_only = false;
-  std::optional<TensorBox> tensor_map =
-      {};                   // With this, the kernel gets a map of the Buffer, and not its address.
-  uint32_t position = 0;    // for the caller, to find its own after they have been put in order
-  bool is_on_host = false;  // A Borrowed buffer is known to be the host's memory, so it can be read here.
+  // If this is set, the kernel gets a tensor map of the Buffer, and not its address.
+  std::optional<TensorBox> tensor_map = {};
+  // The caller may number its arguments here, to recognise them once they are in the parameters' order.
+  uint32_t position = 0;
+  // If set, a Borrowed buffer is known to be the host's memory, so the check itself can read it.
+  bool is_on_host = false;
 
-  // Those of a Struct. A std::span cannot hold a type that is still incomplete.
+  // The members of a Struct. They are no std::span, since that cannot hold a type that is still incomplete.
   Argument* first_member = nullptr;
   size_t member_count = 0;
 
@@ -67,23 +73,23 @@ struct Argument {
   static Argument of_real(double value) { return {.kind = ArgumentKind::Real, .real = value}; }
 };
 
-// `number`, an Integer or a Real, as a Scalar of `type`. Nothing if it does not fit.
-// With `either_sign`, an integer may be in the signed or the unsigned range.
+// Converts an Integer or a Real to a Scalar of `type`, or returns nothing if it does not fit. With
+// `either_sign`, an integer may be in the signed or the unsigned range.
 std::optional<Argument> convert_number(const Argument& number, ScalarType type, bool either_sign);
 
-// "1024", "f32:2.5", "a buffer", for messages.
+// Returns a phrase for messages, such as "the number 1024" or "a buffer of f32".
 std::string describe(const Argument& argument);
 
-// "-128 to 255".
+// Returns the values that `type` holds, such as "-128 to 255".
 std::string describe_range(ScalarType type, bool either_sign);
 
-// An integer's value, or a float's bits.
+// Reads a scalar, and returns an integer's value or a float's bits.
 __int128 read_bits(const uint8_t* bytes, ScalarType type);
 
 // Requires: `type` is a float.
 FloatFormat format_of(ScalarType type);
 
-// The value of a float type's `bits`.
+// Returns the value that `bits` have as a float of `type`.
 double decode_float(ScalarType type, uint64_t bits);
 
 }  // namespace kernspect

@@ -6,8 +6,9 @@
 
 namespace kernspect {
 
-// Finds where each handle's buffer is now, within structs too. Throws if one is not of `device`, unless that
-// is null. Whatever keeps a buffer in its place goes to `keepers`, if that is given.
+// Sets the address and the size of each argument that is a handle to a buffer, within structs too. Throws if
+// a buffer is not of `device`, unless that is null. If `keepers` is given, it gets what must live for those
+// addresses to stay good.
 void locate_buffers(std::span<Argument> arguments, const Device* device,
                     std::vector<std::shared_ptr<const void>>* keepers);
 
@@ -16,7 +17,7 @@ void locate_buffers(std::span<Argument> arguments, const Device* device,
 std::shared_ptr<const Buffer> place_buffer(const std::shared_ptr<Device>& device, const Parameter& parameter,
                                            Argument& argument);
 
-// The same for a buffer within a struct, which is refused if it is the host's memory and the device is a GPU.
+// Does the same for a buffer within a struct. If the device is a GPU, the host's memory is refused.
 std::shared_ptr<const Buffer> place_buffer(const std::shared_ptr<Device>& device, InnerPointer& pointer);
 
 // Gives the memory of a Fresh argument its first contents again.

@@ -18,7 +18,8 @@ constexpr uint64_t kLowestAddress = 4096;
 // Code may keep a tag in the bits above an address.
 constexpr uint64_t kHighestAddress = uint64_t{1} << 48;
 
-// In PTX, a pointer that is only declared is one through which the analysis has seen no access.
+// Returns true if the kernel may access memory through this pointer. PTX has been analysed, so there a
+// pointer that is declared, but of whose use nothing was found, is one that the code never follows.
 bool may_be_followed(const Kernel& kernel, const Parameter& parameter, const PointerField& use) {
   if (use.direction != Direction::Unknown) return use.direction != Direction::Unused;
   return use.alignment || kernel.kind != ImageKind::Ptx || parameter.index == kVariableIndex;

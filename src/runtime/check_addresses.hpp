@@ -19,11 +19,12 @@
 
 namespace kernspect {
 
-// Whether this process can read the byte there, as it cannot a device's own memory.
+// Returns true if this process can read the byte at `address`, which it cannot in a GPU's own memory.
 bool is_host_memory(uint64_t address);
 
-// `bytes` are the parameter's, from `start` on. The words that `given` lists have been checked already. With
-// a null `device`, only what is wrong on every device is found. This allocates only for a message.
+// Checks each address in `bytes`, which are the parameter's from the offset `start` on. It skips the words
+// that `given` lists, since those came as buffers and have been checked already. With a null `device`, it
+// finds only what is wrong on every device. It allocates only for a message.
 void check_addresses(const Kernel& kernel, const Parameter& parameter, Bytes bytes, uint32_t start,
                      std::span<const InnerPointer> given, Device* device, Diagnostics& warnings);
 

@@ -74,7 +74,8 @@ class ArgumentChecker {
         std::move(cure));
   }
 
-  // Every buffer would lead to the same bytes there, since a shared address has only 32 bits.
+  // Refuses an address for a pointer into shared memory. Such a pointer is an offset of 32 bits, so the
+  // kernel would never reach the buffer.
   [[noreturn]] void refuse_shared() const {
     const Cure cure = Cure::setting("shared");
     refuse(
@@ -97,8 +98,9 @@ class ArgumentChecker {
     argument_ = *scalar;
   }
 
-  // As a float, the integer 2 is 2.8e-45, so a number goes only where its type makes no difference or is
-  // implied.
+  // Takes a number for a parameter whose type is unknown. The bits of the integer 2 are 2.8e-45 as a float,
+  // so guessing could give garbage. A number passes only if it is zero, which is the same in every type, or
+  // if a sidecar implies that the parameter is an integer.
   void convert_untyped() {
     const std::optional<ScalarType> integer = integer_type_of_size(parameter_.size);
     const Cure raw{Cure::Kind::RawValue};
@@ -123,6 +125,7 @@ class ArgumentChecker {
            cure);
   }
 
+  // Returns the typed scalars of the parameter's size that the caller may have meant.
   Cure ways_to_type() const {
     const bool is_real = argument_.kind == ArgumentKind::Real;
     Cure cure{Cure::Kind::TypedScalar,

@@ -14,13 +14,13 @@ inline constexpr uint32_t kVariableIndex = UINT32_MAX;
 // Adds a likely mistake that does not stop the launch.
 void warn(Diagnostics& warnings, std::string problem, std::optional<Cure> cure = {});
 
-// "argument 2 (x)", or "the variable 'world'".
+// Returns what messages call a parameter, such as "argument 2 (x)" or "the variable 'world'".
 std::string label_of(const Parameter& parameter);
 
 // Puts each argument in its parameter's place, and leaves the other places Missing.
 void bind_arguments(const Kernel& kernel, std::span<const Argument> given, std::vector<Argument>& bound);
 
-// Whether the launch can supply this parameter itself.
+// Returns true if a caller may leave this parameter out, because the launch can supply it.
 bool is_optional(const Parameter& parameter);
 
 // Refuses an argument that does not suit `parameter`, and turns a number into a Scalar.

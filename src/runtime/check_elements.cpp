@@ -25,7 +25,8 @@ bool fits_declared(const Parameter& parameter, const Argument& argument) {
          (ignores_sign && same_but_for_sign(given, wanted));
 }
 
-// `width` is that of the given elements, or 0 if it is not known.
+// Decides whether elements of another type than the inferred one are wrong, or only doubtful. `width` is the
+// size of the given elements, or 0 if that is not known.
 ElementFit weigh_proof(const Parameter& parameter, uint32_t width) {
   const ScalarType wanted = *parameter.element_type;
   // Code may read anything byte by byte, as a checksum does.
@@ -35,7 +36,8 @@ ElementFit weigh_proof(const Parameter& parameter, uint32_t width) {
   return survives ? ElementFit::Doubtful : ElementFit::Wrong;
 }
 
-// A kernel for float2 or cuComplex computes with f32 too. It shows itself by moving them in pairs.
+// A kernel for float2 or cuComplex computes with f32, just as one for plain floats does. What tells them
+// apart is that it moves its floats in pairs, and so needs twice the alignment.
 ElementFit fit_of_complex(const Parameter& parameter, ScalarType part) {
   if (*parameter.element_type != part) return weigh_proof(parameter, 0);
   return parameter.alignment.value() >= 2 * size_of(part) ? ElementFit::Fits : ElementFit::Doubtful;

@@ -17,8 +17,9 @@ void add_use(const PointerField& use, Parameter& field) {
   field.element_proof = use.element_proof;
 }
 
-// An array of float4 is usually passed as f32, but may be records or bytes. That is the rule for a type that
-// the code proves, so a pointee whose scalars are all alike is given as one.
+// Sets the element type of `field` from what its pointer is declared to point to. An array of float4 is
+// usually passed as f32, but may also be records or bytes. The rules for an inferred type allow just that, so
+// a struct whose scalars are all alike counts as inferred.
 void add_pointee(const Field& pointer, Parameter& field) {
   if (const std::optional<ScalarType> declared = declared_pointee(pointer)) {
     field.element_type = {*declared, Source::Dwarf};

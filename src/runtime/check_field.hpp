@@ -7,18 +7,18 @@
 
 namespace kernspect {
 
-// All that is known of the field at `spot`, from its declaration and from the code that uses it.
+// Describes the field at `spot` as a parameter, with all that its declaration and the code that uses it show.
 Parameter parameter_for(const Parameter& whole, const FieldSpot& spot);
 
-// The number that an enumerator's name stands for. Any other value is returned as it is.
+// Returns the number that an enumerator's name stands for. Any other value is returned as it is.
 Argument resolve_enumerator(const Kernel& kernel, const Parameter& field, const Argument& value);
 
-// The bits of `value` for a bit-field. Throws if they do not fit.
+// Returns the bits of `value` for a bit-field. Throws if they do not fit.
 unsigned __int128 check_bit_field(const Kernel& kernel, const Parameter& whole, const FieldSpot& spot,
                                   const Argument& value);
 
-// Throws unless the host's `array` can be the contents of the field, whose size and element type it must
-// have.
+// Throws unless the host's `array` can be copied into the field. It must have the field's size and type of
+// element.
 void check_contents(const Kernel& kernel, const Parameter& whole, const FieldSpot& spot,
                     const Argument& array);
 

@@ -9,7 +9,8 @@
 namespace kernspect {
 namespace {
 
-// The stride of an axis with one element is never used.
+// Compares two lists of strides for one shape. The stride of an axis with one element is never used, so it
+// may differ.
 bool have_same_strides(std::span<const uint64_t> shape, std::span<const uint64_t> a,
                        std::span<const uint64_t> b) {
   if (std::ranges::count(shape, 0) != 0) return true;
@@ -24,7 +25,7 @@ bool is_contiguous(const Argument& argument) {
          have_same_strides(argument.shape, argument.strides, contiguous_strides(argument.shape));
 }
 
-// The shape that the array states, if it has as many axes as the stride rule.
+// Returns the shape that the array itself has, if that has as many axes as the stride rule.
 std::optional<Shape> stated_shape(const Parameter& parameter, const Argument& argument,
                                   const RuleValues& values) {
   const bool is_flat = argument.shape.empty() && argument.storage != Storage::Fresh;
@@ -32,7 +33,7 @@ std::optional<Shape> stated_shape(const Parameter& parameter, const Argument& ar
   return shape && shape->size() == parameter.stride_rule.size() ? shape : std::nullopt;
 }
 
-// The same for the shape that its shape rule gives.
+// Returns the shape that the parameter's shape rule gives, if that has as many axes as the stride rule.
 std::optional<Shape> ruled_shape(const Kernel& kernel, const Parameter& parameter, const RuleValues& values) {
   if (parameter.shape_rule.empty()) return std::nullopt;
   std::optional<Shape> shape = evaluate_for(label_of(parameter), parameter.shape_rule, kernel, values);

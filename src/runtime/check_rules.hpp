@@ -24,6 +24,7 @@ void fill_strides(const Kernel& kernel, const RuleValues& values, LaunchPlan& pl
 void check_strides(const Kernel& kernel, const Parameter& parameter, const Argument& argument,
                    std::optional<uint64_t> held, const RuleValues& values);
 
+// Refuses the launch unless each of the sidecar's conditions, such as "n <= 1024", is known to hold.
 void check_conditions(const Kernel& kernel, const RuleValues& values);
 
 }  // namespace kernspect

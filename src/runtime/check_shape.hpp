@@ -9,7 +9,8 @@
 
 namespace kernspect {
 
-// Each throws LimitExceeded for what the kernel or the device does not allow.
+// choose_block(), choose_shared() and set_grid() take what the caller asks for, or else what the kernel or
+// its sidecar says. They throw LimitExceeded for what the kernel or the device does not allow.
 Dim3 choose_block(const Kernel& kernel, const LaunchRequest& request, const DeviceLimits& limits);
 uint64_t choose_shared(const Kernel& kernel, const LaunchRequest& request, const DeviceLimits& limits,
                        Diagnostics& warnings);
@@ -18,9 +19,11 @@ uint64_t choose_shared(const Kernel& kernel, const LaunchRequest& request, const
 void set_grid(const Kernel& kernel, Dim3 grid, const LaunchRequest& request, const DeviceLimits& limits,
               LaunchShape& shape);
 
-// How many blocks each step of the grid gives to a kernel that indexes its elements by block and thread.
+// Returns how many blocks along x one step of the grid stands for. That is 1, unless the grid counts
+// clusters.
 uint64_t blocks_per_grid_step(const Kernel& kernel);
 
+// Throws LimitExceeded if the blocks of a cooperative launch cannot all be resident at once.
 void check_cooperative(const Kernel& kernel, const LaunchShape& shape, const DeviceLimits& limits);
 
 }  // namespace kernspect

@@ -13,7 +13,8 @@ std::optional<TensorElement> element_like(ScalarType type) {
   return type == ScalarType::S16 ? TensorElement::U16 : parse_tensor_element(to_string(type));
 }
 
-// Unsigned integers stand for the bits of types that array libraries lack.
+// Returns true if an array of `type` may hold the map's elements. Array libraries lack some types, such as
+// bf16, so unsigned integers of the same width may stand for their bits.
 bool can_hold(ScalarType type, TensorElement element) {
   using enum TensorElement;
   if (bits_in_global(element) <= 8) return size_of(type) == 1;
@@ -27,8 +28,8 @@ Shape strides_of_array(const Argument& array) {
                                : Shape(array.strides.begin(), array.strides.end());
 }
 
-// The caller may choose the filling, and whether f32 is rounded, since the kernel's code is the same for
-// each.
+// Returns the box to use, and refuses one that differs from what the kernel was compiled for. The caller may
+// still choose the filling, and whether f32 is rounded, since the kernel's code is the same either way.
 TensorBox choose_box(const Kernel& kernel, const Parameter& parameter,
                      const std::optional<TensorBox>& given) {
   if (!parameter.tensor_map) return given.value_or(TensorBox{});
@@ -98,7 +99,8 @@ void fill_from_tensor_maps(const Kernel& kernel, LaunchPlan& plan) {
   }
 }
 
-// An array of bytes may hold narrower elements.
+// A shape has its outermost axis first, and a map its innermost, so the order is reversed. The innermost size
+// counts the map's elements, since an array of bytes may hold narrower ones.
 TensorMap tensor_map_of(const Argument& argument) {
   const TensorBox box = argument.tensor_map.value_or(TensorBox{});
   const Shape strides = strides_of_array(argument);

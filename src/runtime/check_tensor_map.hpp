@@ -12,6 +12,7 @@ void check_tensor_map(const Kernel& kernel, const Parameter& parameter, Argument
 // Gives the array's shape and strides to the parameters that the rules of tensor maps name.
 void fill_from_tensor_maps(const Kernel& kernel, LaunchPlan& plan);
 
+// Returns the map that describes an array.
 // Requires: the argument has passed check_tensor_map.
 TensorMap tensor_map_of(const Argument& argument);
 

@@ -58,27 +58,28 @@ class DeviceModule {
 // The module that a reload replaces.
 struct Predecessor {
   DeviceModule* module = nullptr;
-  std::set<std::string> afresh =
-      {};  // the variables that must not keep their values, since their types changed
+  // The variables that must not keep their values, since their types have changed.
+  std::set<std::string> afresh = {};
 };
 
 class DeviceCode {
  public:
   virtual ~DeviceCode() = default;
 
-  // `name` is for messages. The predecessor, if there is one, stays as it is.
+  // Returns a module with this code and variables of its own. `name` is for messages. The predecessor, if
+  // there is one, stays as it is until take_over().
   // Requires: this code outlives the result.
   virtual std::unique_ptr<DeviceModule> instantiate(const std::string& name,
                                                     const Predecessor& predecessor) = 0;
 
-  // Roughly how much memory it holds. That grows as its kernels are compiled.
+  // Returns roughly how much memory the code holds. That grows as its kernels are compiled.
   virtual uint64_t footprint() const = 0;
 };
 
 // What callers must know of how a device works. None of it follows from which GPU the device is or imitates.
 struct DeviceTraits {
-  bool runs_on_host = false;      // so it honours LaunchControl
-  bool copies_variables = false;  // in take_over, so no launch may start meanwhile
+  bool runs_on_host = false;      // kernels can use the host's memory, and LaunchControl has an effect
+  bool copies_variables = false;  // take_over() copies values, so no launch may start during it
 };
 
 // What a device knows of an address.
@@ -98,7 +99,7 @@ class Device {
   virtual ImageDemand demand() const = 0;
   virtual DeviceTraits traits() const = 0;
 
-  // Zeroed, and aligned to 256 bytes.
+  // Returns the address of new memory, which is filled with zeros and aligned to 256 bytes.
   virtual uint64_t allocate(uint64_t size) = 0;
   virtual void release(uint64_t address) noexcept = 0;
 
@@ -107,13 +108,14 @@ class Device {
   virtual uint64_t borrow(void* memory, std::optional<uint64_t> size, bool is_read_only) = 0;
   virtual void end_loan(DeviceRange range, bool is_read_only) noexcept = 0;
 
-  // For the launch check, of an address that was passed with no buffer.
+  // Says what lies at an address. The launch check asks this about one that was passed with no buffer.
   virtual AddressKind classify(uint64_t address) = 0;
 
   virtual void write(uint64_t address, Bytes bytes) = 0;
   virtual void read(uint64_t address, std::span<uint8_t> bytes) = 0;
 
-  // Waits until it is done. Requires: it is as check_copy allows.
+  // Copies within the device, and waits until that is done.
+  // Requires: the two ranges would pass check_copy().
   virtual void copy(uint64_t to, uint64_t from, uint64_t size) = 0;
 
   // Writes the 128 bytes by which this device's kernels know the map. Requires: it has no flaw, and is tiled.
@@ -124,7 +126,8 @@ class Device {
 
   virtual std::unique_ptr<DeviceCode> load(const ImageToLoad& image) = 0;
 
-  // `native` is the caller's own CUstream, which may be null for the default one.
+  // Returns a new queue. If `native` is given, the queue uses that CUstream of the caller's, where null means
+  // the default stream.
   // Requires: this device outlives the result.
   virtual std::unique_ptr<Queue> create_queue(std::optional<void*> native) = 0;
 
@@ -133,8 +136,8 @@ class Device {
 
   virtual UnreportedFaults& unreported_faults() = 0;
 
-  // What the device's checks have found since the last call. With `is_final`, the blocks that are still on
-  // the heap are leaks. Throws unless the device was opened with checks.
+  // Returns what the device's checks have found since the last call. With `is_final`, the blocks that are
+  // still on the heap are leaks. Throws unless the device was opened with checks.
   virtual Execution take_report(bool /*is_final*/) {
     throw Error(ErrorCode::InvalidArgument, {},
                 "this device was not opened with checks, so it has no report");

@@ -8,7 +8,8 @@
 namespace kernspect {
 namespace {
 
-// A warning may explain the refusal that follows it, so it is passed on either way.
+// Runs `check`, and passes the plan's warnings on even if it throws, since a warning may explain the refusal
+// that follows it.
 template <class Check>
 void keep_warnings(const LaunchPlan& plan, Diagnostics& warnings, const Check& check) {
   try {
@@ -66,8 +67,9 @@ CheckedLaunch::CheckedLaunch(const KernelSlot& kernel, Bytes packed, const Launc
   finish_packing();
 }
 
-// Where a reload copies variables, a launch of the old version must not start after that copy, or its writes
-// would be lost. So the gate stays held until the launch is on its way.
+// Takes the kernel's current version. On a device whose reloads copy variables, a launch of the old version
+// must not start after that copy, or its writes would be lost. So there the gate stays held until the launch
+// is on its way.
 const Kernel& CheckedLaunch::take_version(const KernelSlot& slot) {
   gate_ = slot.hold();
   submission_.kernel = slot.current(gate_);

@@ -19,17 +19,18 @@ enum class MissingOutputs : uint8_t { Refuse, Allocate };
 
 class CheckedLaunch {
  public:
-  // Both add to `warnings`, even if they then throw. The bytes of a Fresh argument must outlive this object.
+  // Does steps 1 to 3, and throws if the launch is refused. It adds to `warnings` even then. The bytes of a
+  // Fresh argument must outlive this object.
   CheckedLaunch(const KernelSlot& kernel, std::span<Argument> arguments, const LaunchRequest& request,
                 MissingOutputs outputs, Diagnostics& warnings);
 
-  // From arguments that are packed already. Their pointers are addresses on the device.
+  // Does the same for arguments that are packed already, whose pointers are addresses on the device.
   CheckedLaunch(const KernelSlot& kernel, Bytes packed, const LaunchRequest& request, Diagnostics& warnings);
 
   const LoadedKernel& kernel() const { return *submission_.kernel; }
   const LaunchPlan& plan() const { return plan_; }
 
-  // The memory that this launch allocated for a parameter, or null.
+  // Returns the memory that this launch has allocated for a parameter, or null.
   const Buffer* fresh_buffer(uint32_t parameter) const;
 
   // Launches, and waits. A fault that no wait has reported yet is thrown first, and then nothing is launched.
@@ -53,15 +54,16 @@ class CheckedLaunch {
   bool has_run_ = false;
 };
 
-// Steps 1 and 2 alone, which allocate nothing unless a rule or a warning is involved. With a null `device`,
-// the limits are those of any GPU.
+// Does only steps 1 and 2, which allocate nothing unless a rule or a warning is involved. With a null
+// `device`, the limits are the largest of any GPU.
 void plan_launch(const Kernel& kernel, const Device* device, std::span<Argument> arguments,
                  const LaunchRequest& request, LaunchPlan& plan, Diagnostics& warnings);
 
-// A shape that the kernel allows, for a caller who wants only the arguments checked.
+// Returns a shape that the kernel allows, for a caller who wants only the arguments checked.
 LaunchRequest request_of_any_shape(const Kernel& kernel);
 
-// For a caller who launches by other means: checks and packs, and refuses a launch that needs a buffer made.
+// Checks and packs arguments for a caller who launches by other means. There is no device here, so a launch
+// that needs a buffer or a tensor map to be made is refused.
 void pack_launch(const Kernel& kernel, std::span<Argument> arguments, const LaunchRequest& request,
                  LaunchPlan& plan, std::vector<uint8_t>& packed, Diagnostics& warnings);
 

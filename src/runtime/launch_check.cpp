@@ -33,7 +33,7 @@ void require_layout(const Kernel& kernel) {
               kernel.name);
 }
 
-// What one parameter's bytes in a packed block stand for.
+// Returns the argument that one parameter's bytes in a packed block stand for.
 Argument unpack(const Parameter& parameter, Bytes packed) {
   const Bytes bytes = packed.subspan(parameter.offset.value_or(0), parameter.size);
   if (!parameter.is_pointer.is(true) || parameter.is_shared_offset)
@@ -125,7 +125,7 @@ class LaunchChecker : private RuleValues {
     }
   }
 
-  // The type that the kernel counts a buffer's elements in.
+  // Returns the type that the kernel counts a buffer's elements in.
   std::optional<ScalarType> element_type(const Parameter& parameter) const {
     const Fact<ScalarType>& own = parameter.element_type;
     const std::optional<ScalarType> given = argument(parameter).type;
@@ -145,6 +145,8 @@ class LaunchChecker : private RuleValues {
            size_of(*type);
   }
 
+  // Returns the buffer that counts and rules refer to by default. That is the first one that the kernel
+  // reads, or else the first whose use is unknown.
   const Parameter* first_input() const {
     const Parameter* fallback = nullptr;
     for (const Parameter& parameter : kernel_.parameters) {
@@ -226,7 +228,8 @@ class LaunchChecker : private RuleValues {
     plan_.needed.push_back({parameter.index, size, std::move(shape)});
   }
 
-  // One output's rule may name another, so this goes round until nothing more can be done.
+  // Works out the shape of each output that was left out. One output's rule may name another, so this repeats
+  // until nothing more can be done.
   void fill_outputs() {
     const Parameter* stuck = nullptr;
     for (size_t before = SIZE_MAX; before != plan_.needed.size();) {
@@ -256,7 +259,8 @@ class LaunchChecker : private RuleValues {
     return found == kernel_.parameters.end() ? nullptr : &*found;
   }
 
-  // The count applies to the first input, and to buffers that the code indexes by the thread.
+  // Refuses a buffer that is shorter than its shape rule, or than the element count. That count applies to
+  // the first input, and to the buffers that the code indexes by thread. If it is only guessed, this warns.
   void check_size(const Parameter& parameter) const {
     const std::optional<uint64_t> held = element_count(parameter);
     if (!held) return;
@@ -280,7 +284,7 @@ class LaunchChecker : private RuleValues {
     warn(plan_.warnings, problem + ", and seems to count them");
   }
 
-  // A size too large for an axis stays too large.
+  // This saturates, so that a size which is too large for an axis is still refused.
   static uint32_t to_axis(uint64_t size) {
     return static_cast<uint32_t>(std::min<uint64_t>(size, UINT32_MAX));
   }
@@ -328,7 +332,8 @@ class LaunchChecker : private RuleValues {
     return {to_axis((static_cast<uint64_t>(*elements) + threads - 1) / threads)};
   }
 
-  // Triton assumes a multiple of 16 wherever it has seen one, so any other value may break a promise.
+  // Triton compiles a kernel for the arguments of its first call, and assumes a multiple of 16 wherever it
+  // has seen one. If we do not know what it assumed, any other value may break that promise.
   void doubt_unknown_promises() const {
     constexpr int64_t kPromised = 16;
     const auto may_break = [this](const Parameter& parameter) {

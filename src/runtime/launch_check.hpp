@@ -1,5 +1,14 @@
-// The launch check: pure functions that every device and front end shares. They refuse what is
-// known to be wrong, and allocate only for messages and rules.
+// The launch check turns a caller's arguments into a plan, or refuses them. It is made of pure functions,
+// which every device and front end shares. For a kernel `scale(f32* x, f32* out, u32 n)` whose sidecar calls
+// `n` the element count and gives `out` the shape of `x`, a caller need pass only `x`:
+//
+//   1. Bind each argument to its parameter, and check it alone (check_argument.hpp, struct_value.hpp).
+//   2. Supply what was left out. Here `n` is the length of `x`, and `out` becomes a NeededBuffer.
+//   3. Check the arguments against each other, by the sidecar's rules (check_rules.hpp).
+//   4. Choose and check the grid and the shared memory (check_shape.hpp).
+//
+// What is known to be wrong is refused, and what is only likely to be wrong is a warning. A plain launch
+// allocates nothing here, except for a message or a rule.
 #pragma once
 
 #include "base/error.hpp"
@@ -37,28 +46,31 @@ struct InnerPointer {
   std::shared_ptr<const Buffer> memory = {};  // what was allocated or borrowed for it, once it has an address
 };
 
-// Can be used again, and then keeps its storage.
+// The result of the check. A plan can be used again, and then reuses its storage.
 struct LaunchPlan {
   LaunchShape shape;
   std::vector<Argument> arguments;   // one for each parameter; each is Scalar, Raw, Null or Buffer
   std::vector<NeededBuffer> needed;  // their arguments are Fresh, and have no address yet
   Diagnostics warnings;
   std::vector<uint8_t> structs = {};  // laid out as the packed block is; a Struct becomes Raw bytes here
-  std::vector<InnerPointer> pointers = {};  // whose places in those bytes are still zeros
+  std::vector<InnerPointer> pointers = {};  // their places in `structs` are still zeros
 
-  bool is_empty() const { return shape.grid.volume() == 0; }  // a rule found nothing to do
+  // Returns true if the grid's rule has found nothing to do, as for an empty array.
+  bool is_empty() const { return shape.grid.volume() == 0; }
 };
 
-// Throws ParameterMismatch or LimitExceeded, with the signature where that helps.
+// Fills in `plan`. Throws ParameterMismatch, with the kernel's signature, for an argument that does not fit,
+// and LimitExceeded for a shape that is not allowed.
 void check_launch(const Kernel& kernel, std::span<const Argument> arguments, const LaunchRequest& request,
                   const DeviceLimits& limits, LaunchPlan& plan);
 
-// The same for a block of arguments that is packed already, as the CUDA driver takes one. Hidden parameters
-// are among them, so `plan.needed` stays empty.
+// Does the same for a block of arguments that is packed already, as the CUDA driver takes one. The hidden
+// parameters are among them, so `plan.needed` stays empty.
 void check_packed_launch(const Kernel& kernel, Bytes packed, const LaunchRequest& request,
                          const DeviceLimits& limits, LaunchPlan& plan);
 
-// The argument block, with zeroed padding and no tail. Tensor maps are left for the device to encode.
+// Writes the argument block. Its padding is zeros, and it ends where the last parameter does. Tensor maps are
+// left for the device to encode.
 void pack_arguments(const Kernel& kernel, const LaunchPlan& plan, std::vector<uint8_t>& packed);
 
 }  // namespace kernspect

@@ -25,8 +25,9 @@ void add_new_warnings(const Diagnostics& more, Diagnostics& warnings, std::set<s
   }
 }
 
-// A variable that keeps its name, size and initialiser would keep its bytes, which are nonsense in another
-// type.
+// Adds each change of a variable to `changes`, and returns the variables that must start afresh. Those
+// include any whose type has changed. With the same name, size and initialiser it would otherwise keep its
+// bytes, which are nonsense in the new type.
 std::set<std::string> report_variables(const std::vector<ModuleVariable>& old,
                                        const std::vector<ModuleVariable>& now, std::vector<Change>& changes) {
   std::map<std::string_view, std::vector<Change>> by_symbol;

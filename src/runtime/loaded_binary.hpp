@@ -20,12 +20,13 @@ struct Reloaded {
 // Safe to share between threads. The slots that it gives out outlive it.
 class LoadedBinary {
  public:
-  // With `is_watched`, the cache keeps its code only while that is in use, since old versions never come
-  // back.
+  // With `is_watched`, the cache keeps the binary's code only while that is in use, since an old version of a
+  // watched file is not asked for again.
   LoadedBinary(std::shared_ptr<const Binary> binary, DeviceHold& device, std::shared_ptr<ModuleCache> cache,
                bool is_watched = false);
 
-  // A repeated request allocates nothing.
+  // Returns the slot of the kernel that `pattern` names, and loads it if need be. A repeated request
+  // allocates nothing.
   std::shared_ptr<KernelSlot> kernel(std::string_view pattern);
 
   // Moves every slot that is still in use to `next`, or throws and changes nothing.
@@ -36,7 +37,7 @@ class LoadedBinary {
     std::shared_ptr<ModuleSlot> slot;
     std::shared_ptr<const LoadedModule> loaded;  // the slot's current one, to be read without the gate
     std::string anchor;  // one of its kernels, by which its image is found again after a reload
-    std::vector<ModuleVariable> variables;  // the slot's, likewise
+    std::vector<ModuleVariable> variables;  // a copy of the slot's, for the same reason
   };
 
   class Succession;

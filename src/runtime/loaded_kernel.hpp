@@ -21,7 +21,7 @@ struct LoadedModule {
 // Guards all the slots of one binary on one device, so that a reload changes them together.
 using ReloadGate = std::shared_ptr<std::mutex>;
 
-// The gate guards all of its other members.
+// Holds the newest version of one module. `gate` guards all the other members.
 struct ModuleSlot {
   const ReloadGate gate;
   std::shared_ptr<const LoadedModule> current;  // null once a reload has left no such module
@@ -38,6 +38,7 @@ struct LoadedKernel {
   Device& device() const { return *module->device; }
 };
 
+// Holds the newest good version of one kernel.
 class KernelSlot : public std::enable_shared_from_this<KernelSlot> {
  public:
   using Check = std::function<void(const LoadedKernel&)>;
@@ -45,8 +46,8 @@ class KernelSlot : public std::enable_shared_from_this<KernelSlot> {
   KernelSlot(ReloadGate gate, std::shared_ptr<const LoadedKernel> first)
       : gate_(std::move(gate)), device_(first->module->device), current_(std::move(first)) {}
 
-  // A slot that holds whatever `followed` does, but refuses each version for which `check` throws. The check
-  // runs under the gate.
+  // Makes a slot that holds whatever `followed` does, but refuses each version for which `check` throws. That
+  // is how a binding notices that it is stale. The check runs under the gate.
   KernelSlot(std::shared_ptr<const KernelSlot> followed, Check check)
       : gate_(followed->gate_),
         device_(followed->device_),
@@ -57,7 +58,7 @@ class KernelSlot : public std::enable_shared_from_this<KernelSlot> {
 
   const std::shared_ptr<Device>& device() const { return device_; }
 
-  // No reload ends while the result is held.
+  // Locks the gate. No reload can finish while the result is held.
   std::unique_lock<std::mutex> hold() const { return std::unique_lock(*gate_); }
 
   std::shared_ptr<const LoadedKernel> current() const { return current(hold()); }

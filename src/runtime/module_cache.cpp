@@ -17,8 +17,8 @@ std::string normal_path(const std::string& path) {
 
 }  // namespace
 
-// The code grows while it is in use, but only afterwards is the cache the reason for its memory. So the
-// pointer that is handed out tells the cache when it goes.
+// Code grows while it is in use, as its kernels are compiled. So the pointer that is handed out has a deleter
+// that tells the cache to measure it again, at the moment when the cache becomes the only reason to keep it.
 std::shared_ptr<DeviceCode> ModuleCache::acquire(const std::shared_ptr<Device>& device,
                                                  const Request& request) {
   std::shared_ptr<DeviceCode> code = find_or_load(device, request);

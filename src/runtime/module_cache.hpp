@@ -11,7 +11,7 @@
 namespace kernspect {
 
 struct CacheStatistics {
-  uint64_t hits = 0;  // requests that needed no module to be loaded
+  uint64_t hits = 0;  // requests that were served without loading any code
   uint64_t misses = 0;
   uint64_t evictions = 0;
   uint64_t modules = 0;
@@ -24,8 +24,8 @@ class ModuleCache : public DeviceKeeper, public std::enable_shared_from_this<Mod
  public:
   static constexpr uint64_t kDefaultBytes = uint64_t{256} << 20;
 
-  // The bound is on the memory that the code takes, compiled forms included. The least recently used go
-  // first.
+  // `most_bytes` bounds the memory that the code takes, compiled forms included. The least recently used code
+  // goes first.
   explicit ModuleCache(uint64_t most_bytes = kDefaultBytes) : most_bytes_(most_bytes) {}
 
   struct Request {
@@ -35,12 +35,13 @@ class ModuleCache : public DeviceKeeper, public std::enable_shared_from_this<Mod
     std::function<ImageToLoad()> read;
   };
 
+  // Returns the code for a request, and calls its `read` only if that code is not here yet.
   std::shared_ptr<DeviceCode> acquire(const std::shared_ptr<Device>& device, const Request& request);
 
   // Counts what the code has grown by, as it does when a kernel is prepared.
   void measure_again(const Device& device, Digest digest);
 
-  // For a request that its owner could serve from a module that it had already.
+  // Counts a request that the caller could serve from a module that it had already.
   void count_hit() { ++hits_; }
 
   // Forgets the modules that were loaded from exactly `path`.

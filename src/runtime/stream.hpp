@@ -13,18 +13,18 @@ struct Submission {
   PackedArguments arguments;
   LaunchControl control;
   std::vector<std::shared_ptr<const void>> memory;
-  bool owns_memory = false;  // that nothing else does, such as scratch
+  bool owns_memory = false;  // true if it alone holds some of `memory`, such as scratch
 
   DeviceModule& module() const { return *kernel->module->module; }
 };
 
-// Between two places of one size on one device, which do not overlap.
+// A copy between two places of one size on one device, which do not overlap.
 struct Copy {
   BufferPlace to;
   BufferPlace from;
 };
 
-// Throws unless the two make a Copy.
+// Returns the two places as a Copy, or throws InvalidArgument if they cannot be one.
 Copy check_copy(BufferPlace to, BufferPlace from);
 
 // The point that a queue had come to at one moment. Safe to share between threads.
@@ -32,7 +32,8 @@ class Marker {
  public:
   virtual ~Marker() = default;
 
-  // Both throw if some work before it has failed, and its queue had not reported that yet.
+  // is_reached() and wait() throw if work before the marker has failed, and its queue had not yet reported
+  // that.
   virtual bool is_reached() = 0;
   virtual void wait() = 0;
 
@@ -57,16 +58,16 @@ class Queue {
   virtual void wait() = 0;
 };
 
-// Holds the marker of its latest record. Safe to share between threads.
+// A marker that can be recorded again, as CUDA's events can. Safe to share between threads.
 class Event {
  public:
   explicit Event(std::shared_ptr<Device> device) : device_(std::move(device)) {}
 
-  // One that has never been recorded counts as done.
+  // An event that has never been recorded counts as done.
   bool is_done() const;
   void synchronize() const;
 
-  // Waits for both.
+  // Waits for both events, and returns the time between them.
   double milliseconds_since(const Event& earlier) const;
 
  private:

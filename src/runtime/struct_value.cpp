@@ -25,7 +25,8 @@ bool is_host_array(const Argument& value) {
   return value.kind == ArgumentKind::Buffer && (value.is_on_host || value.storage == Storage::Fresh);
 }
 
-// The pointer of a struct that has nothing else, which takes what that pointer would.
+// If a struct is one pointer and nothing else, returns that pointer. Such a struct takes what the pointer
+// would.
 std::optional<FieldSpot> wrapped_pointer(const FieldSpot& spot) {
   std::optional<FieldSpot> leaf = leaf_at(spot, spot.offset);
   const bool is_whole = leaf && leaf->field->kind == FieldKind::Pointer && leaf->size == spot.size;
@@ -79,7 +80,8 @@ class Layout {
     put_leaf(spot, value);
   }
 
-  // PTX declares a pointer variable as a u64, so there only an array of one such number is its contents.
+  // Returns true if `array` is meant as the value of `spot`, and not as memory for it to point to. PTX
+  // declares a pointer variable as a u64, so for one of those, only an array of one such number is the value.
   bool takes_contents(const FieldSpot& spot, const Argument& array) const {
     if (spot.field != nullptr) return parameter_for(parameter_, spot).is_pointer.is(false);
     if (spot.path != root_.path) return false;
@@ -155,7 +157,7 @@ class Layout {
     }
   }
 
-  // These fill the fields that have not been named, as a kernel's own arguments do.
+  // Gives `values` to the fields that have not been named, in order, as a kernel's own arguments are bound.
   void put_by_position(const FieldSpot& spot, std::span<const Argument* const> values,
                        std::span<const FieldSpot> named) {
     if (spot.field == nullptr) return put_end_to_end(spot, values);
@@ -187,21 +189,23 @@ class Layout {
                            given == 1 ? "1 was" : fmt::format("{} were", given)));
   }
 
-  // As in C++, a base class or an anonymous member may have braces of its own.
+  // Returns true if the values have braces of their own for each base class or anonymous member, as C++
+  // allows.
   static bool braces_each_base(const FieldSpot& record, std::span<const Argument* const> values) {
     return std::ranges::equal(record.field->fields, values, [](const Field& member, const Argument* value) {
       return !member.name.empty() || value->kind == ArgumentKind::Struct;
     });
   }
 
-  // The bytes that a member fills where no field says so, or 0 if that depends on the field's type.
+  // Returns the bytes that a value fills where no field says so, or 0 if that depends on the field's type.
   uint64_t size_of_value(const Argument& value) const {
     if (value.kind == ArgumentKind::Scalar && value.type) return size_of(*value.type);
     if (value.kind == ArgumentKind::Buffer || value.kind == ArgumentKind::Null) return kernel_.pointer_size;
     return value.kind == ArgumentKind::Raw ? value.bytes.size() : 0;
   }
 
-  // Values that fill every byte leave no room for padding, so their offsets are no guess.
+  // Places values by position in a struct whose fields are unknown. That is allowed only if they fill every
+  // byte, since then there is no room for padding, and their offsets are no guess.
   void put_end_to_end(const FieldSpot& spot, std::span<const Argument* const> values) {
     uint64_t total = 0;
     for (const Argument* value : values) {
@@ -252,7 +256,8 @@ class Layout {
            cure);
   }
 
-  // Nothing in a union or among bit-fields, where an offset does not say which field is meant.
+  // Returns the field that starts at `offset`, and refuses an offset in padding or within a field. It returns
+  // nothing in a union or among bit-fields, where an offset does not say which field is meant.
   std::optional<FieldSpot> plain_leaf_at(const FieldSpot& spot, uint32_t offset) const {
     std::optional<FieldSpot> leaf = leaf_at(spot, offset);
     if (leaf && (leaf->is_in_union || leaf->field->bits || leaf->field->kind == FieldKind::Unsupported))
@@ -262,7 +267,7 @@ class Layout {
                            leaf ? fmt::format("within '{}'", printable(leaf->path)) : "padding"));
   }
 
-  // The outermost struct or array that starts there, or else all that follows.
+  // Returns the outermost struct or array that starts at `offset`, or else all the bytes from there on.
   FieldSpot aggregate_at(const FieldSpot& spot, uint32_t offset) const {
     if (spot.field != nullptr && spot.field->is_record()) {
       for (FieldSpot& member : named_members(spot)) {
@@ -279,7 +284,8 @@ class Layout {
     });
   }
 
-  // Several members of a union may be given if they agree, as they do in a value that was read back.
+  // Writes a member, and refuses one that overlaps another. Several members of a union may be given if they
+  // agree, as they do in a value that was read back.
   void write(const FieldSpot& spot, Bytes bytes, bool is_buffer = false) {
     for (uint32_t i = 0; i < bytes.size(); ++i) {
       const size_t at = spot.offset - root_.offset + i;
@@ -295,7 +301,7 @@ class Layout {
     }
   }
 
-  // Later members may replace these bytes.
+  // Writes bytes that later members may replace.
   void underlay(const FieldSpot& spot, Bytes bytes) {
     const size_t start = spot.offset - root_.offset;
     for (size_t i = 0; !claimed_.empty() && i < bytes.size(); ++i) {
@@ -351,7 +357,7 @@ class Layout {
                        spot.offset - root_.offset);
   }
 
-  // Any one member will do, so this gives what the most complete one lacks.
+  // Any one member of a union is enough, so this returns what the most complete member lacks.
   std::vector<std::string> missing_of_union(const FieldSpot& spot) const {
     std::optional<std::vector<std::string>> fewest;
     for (const Field& member : spot.field->fields) {

@@ -18,10 +18,10 @@
 
 namespace kernspect {
 
-// All of a parameter, or of a variable that is described as one.
+// Returns the spot that covers all of a parameter, or of a variable that is described as one.
 FieldSpot spot_of(const Parameter& parameter);
 
-// Whether check_argument cannot judge the argument alone, so that it needs lay_out_value.
+// Returns true if the argument must go through lay_out_value(), because check_argument() cannot judge it.
 bool needs_layout(const Parameter& parameter, const Argument& argument);
 
 // Writes `value`, which is for the part `spot` of `parameter`, into `bytes`, and adds to `pointers`.

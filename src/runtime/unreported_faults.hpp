@@ -27,7 +27,7 @@ class UnreportedFaults {
   // Throws the oldest, if there is one, and forgets it.
   void throw_next();
 
-  // For a stream that is released. Each fault then says that it is from such a stream.
+  // Hands the faults of a stream that is being released to `heir`, with a note on each that says so.
   void move_to(UnreportedFaults& heir);
 
  private:

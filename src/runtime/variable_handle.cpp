@@ -22,8 +22,9 @@ std::string describe_size(uint64_t size, std::optional<ScalarType> type) {
   return count_of(size, "byte") + (type ? fmt::format(" of {}", to_string(*type)) : "");
 }
 
-// A device also knows the variables that are not listed, such as a compiler's own. Requires: the gate is
-// held.
+// Finds a variable in the module's list, or else asks the device, which also knows those that are not listed,
+// such as a compiler's own.
+// Requires: the gate is held.
 ModuleVariable look_up(const ModuleSlot& slot, const std::string& name) {
   const bool is_listed = std::ranges::count(slot.variables, name, &ModuleVariable::name) > 0;
   const std::optional<DeviceVariable> unlisted =
@@ -32,7 +33,8 @@ ModuleVariable look_up(const ModuleSlot& slot, const std::string& name) {
   return choose_variable(slot.variables, name);
 }
 
-// An array that only grows or shrinks still has the elements that its handle knows.
+// Returns the element type of an array of any rank. Handles compare only that, since an array that grows or
+// shrinks still has the elements that they know.
 const Field& without_outer_arrays(const Field& layout) {
   return layout.is_sequence() ? without_outer_arrays(layout.fields.front()) : layout;
 }
@@ -74,7 +76,8 @@ class VariableHandle : public Buffer {
     return lock;
   }
 
-  // Whoever holds the handle would go on writing the old fields.
+  // Throws if a reload has changed the variable's fields, since the handle's owner would go on writing the
+  // old ones.
   void check_fields(const ModuleVariable& now) const {
     if (!now.layout || now.layout == layout_) return;
     if (layout_ && without_outer_arrays(*layout_).is_record()) {
@@ -88,7 +91,8 @@ class VariableHandle : public Buffer {
     layout_ = now.layout;
   }
 
-  // A struct may be taken as a whole, for its bytes, or for the scalars that it is made of.
+  // Throws unless the claim suits a struct. It may be taken as a whole, as its bytes, or as the scalars that
+  // it is made of.
   void check_claim(const ModuleVariable& now) const {
     const Field& element = without_outer_arrays(*now.layout);
     if (!claim_ || claim_->size == 1 || !element.is_record() || element.size == 0 ||
@@ -124,7 +128,8 @@ class VariableHandle : public Buffer {
     return {slot_->current, slot_->current->device.get(), variable.range};
   }
 
-  // A caller who has not noticed that a float became a double would copy half of it.
+  // Returns the variable's place, but throws if it is a scalar whose size a reload has changed. A caller who
+  // has not noticed that a float became a double would otherwise copy half of it.
   BufferPlace place_for_copy(uint64_t size) const {
     const DeviceVariable variable = find();
     if (!variable.is_scalar || variable.range.size == first_size_ || variable.range.size == size)

@@ -7,15 +7,15 @@
 
 namespace kernspect {
 
-// What the caller takes a variable, or each of its elements, for.
+// The size and the type that the caller takes a variable, or each of its elements, to have.
 struct ElementClaim {
   uint64_t size = 0;
   std::optional<ScalarType> type = {};
 };
 
-// `name` is a symbol or a C++ name, as choose_variable takes it.
-// Throws if there is no such variable, or if it contradicts `claim`. So does each use of the result, since a
-// reload may remove the variable or change its type.
+// Returns a handle to the variable `name`, which is a symbol or a C++ name. Throws if there is no such
+// variable, or if it contradicts `claim`. So does each use of the result, since a reload may remove the
+// variable or change its type.
 std::shared_ptr<const Buffer> find_variable(const KernelSlot& kernel, const std::string& name,
                                             std::optional<ElementClaim> claim);
 

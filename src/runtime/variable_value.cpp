@@ -13,7 +13,8 @@
 namespace kernspect {
 namespace {
 
-// A variable belongs to no kernel, and a message about one with no name shows no signature.
+// The checks take a kernel, but a variable belongs to none. A message about this one, which has no name,
+// shows no signature.
 const Kernel& no_kernel() {
   static const Kernel& kNone = *new Kernel();
   return kNone;
@@ -43,7 +44,8 @@ Parameter as_parameter(const ModuleVariable& variable) {
   return whole;
 }
 
-// A symbol may have a dot, and so may the arguments of a template.
+// Returns where the variable's name ends and a path begins. The first dot will not do, since a symbol may
+// have one, and so may the arguments of a template.
 size_t start_of_path(std::span<const ModuleVariable> variables, const std::string& name) {
   if (std::ranges::count(variables, name, &ModuleVariable::name) != 0) return name.size();
   return std::min(name.find_first_of(".[", name.find_last_of(":>") + 1), name.size());

@@ -18,7 +18,8 @@ struct VariablePart {
   BufferPlace locate() const;
 };
 
-// `name` is a symbol or a C++ name, which a path may follow, as in "world.gravity.y" or "table[3]".
+// Finds what `name` means. It is a symbol or a C++ name, which a path may follow, as in "world.gravity.y" or
+// "table[3]".
 VariablePart find_variable_part(const KernelSlot& kernel, const std::string& name);
 
 // A value that has passed the checks, with the memory of the buffers in it.
@@ -31,7 +32,8 @@ class VariableValue {
   const std::vector<InnerPointer>& pointers() const { return pointers_; }
   const std::vector<HeldBuffer>& held() const { return held_; }
 
-  // Whether the value has that address anywhere, as one that was read back and changed may.
+  // Returns true if the value's bytes hold `address` anywhere, as those of a value that was read back and
+  // changed may.
   bool mentions(uint64_t address) const;
 
   // Writes the variable, and gives the Fresh buffers in it their first contents.
@@ -44,7 +46,8 @@ class VariableValue {
   std::vector<HeldBuffer> held_;
 };
 
-// The module keeps the buffers in `value` alive until their fields are set to something else.
+// Checks `value` and writes it. The module keeps the buffers in it alive until their fields are set to
+// something else.
 void set_variable(const KernelSlot& kernel, const std::string& name, const Argument& value,
                   Diagnostics& warnings);
 

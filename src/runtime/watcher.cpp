@@ -12,7 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Empty while a file is so new that another write could still get the same timestamp.
+// Returns the sizes and times of a file, its sidecars and `others`, so that a poll can skip reading them if
+// nothing has changed. It is empty while one of them is so new that another write could still get the same
+// timestamp.
 std::string stamp_of(const std::string& path, std::vector<std::string> others) {
   constexpr time_t kCoarsestClock = 3;
   const SidecarPaths sidecars = sidecar_paths(path);
@@ -109,7 +111,8 @@ bool Watcher::follow_inputs(File& file) const {
   return is_current;
 }
 
-// What is there at the start is no news.
+// Starts to track the files that have appeared. On the first call they count as handled, so that files which
+// were there from the start cause no event.
 void Watcher::find_new_files(bool is_first) {
   const auto add = [&](const std::string& name) {
     const auto [entry, is_new] = files_.try_emplace(name);

@@ -1,5 +1,13 @@
-// Hot reload. A change counts once the file and its sidecars have held still, and then either all
-// of the file's kernels are replaced or none is. It polls, which works on every file system.
+// Hot reload. The watcher polls its files, which works on every file system, and compares their content with
+// what it has loaded.
+//
+// An editor or a compiler does not replace a file at once. It may be empty or half written for a moment, and
+// its sidecar may follow later. So there are two waits:
+//
+//   settle   A new version is loaded only once the file and its sidecars have held still for this long.
+//   grace    A version that fails to load is reported only once it has held still for this long.
+//
+// Either all of a file's kernels are then replaced, or none is; see loaded_binary.hpp.
 //
 // A `.cu` file counts together with the headers that it included when it was last compiled. nvcc runs beside
 // the program, so a poll never waits for it, and a later poll finds its result.
@@ -24,8 +32,7 @@ struct ReloadEvent {
 
 struct WatchTimes {
   std::chrono::milliseconds settle{50};
-  std::chrono::milliseconds grace{
-      500};  // before a failure is believed, since the rest of an edit may be on its way
+  std::chrono::milliseconds grace{500};
 };
 
 // Safe to share between threads.
@@ -37,16 +44,18 @@ class Watcher {
           std::shared_ptr<ModuleCache> cache, WatchTimes times = {},
           std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
-  // `file` is a name within the folder, and is empty when a file is watched.
+  // Returns the slot of a kernel, which follows each reload. `file` is a name within the watched folder, and
+  // is empty if a single file is watched.
   std::shared_ptr<KernelSlot> kernel(const std::string& file, const std::string& pattern);
 
-  // Never throws for what has happened to a file.
+  // Reloads each file that has changed and settled. Whatever has happened to a file is an event, and never an
+  // exception.
   std::vector<ReloadEvent> poll();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  // The content of a binary and of the files that may describe it. One that is missing has a zero digest.
+  // The digests of a binary and of the files that may describe it. A missing file has a digest of zero.
   struct Version {
     Digest code;
     std::array<Digest, 3> sidecars;
@@ -57,12 +66,12 @@ class Watcher {
   struct File {
     std::unique_ptr<LoadedBinary> binary;  // null until a kernel has been taken from it
     Version loaded;
-    Version handled;  // loaded, or reported as broken
+    Version handled;  // the last version that was either loaded or reported as broken
     Version seen;
     Clock::time_point seen_since;
     std::string stamp;  // the files' sizes and times when they were last read, if those can be trusted
 
-    // Of a source file.
+    // These two are used only for a `.cu` file.
     std::vector<std::string> inputs;     // itself and its headers
     std::unique_ptr<SourceBuild> build;  // of the version that was seen
   };
@@ -90,7 +99,7 @@ class Watcher {
   std::map<std::string, File> files_;  // by name within the folder
 };
 
-// The event in words, on one or more lines.
+// Returns the event in words, on one or more lines.
 std::string to_string(const ReloadEvent& event);
 
 }  // namespace kernspect

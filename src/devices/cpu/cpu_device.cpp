@@ -106,7 +106,8 @@ class CpuDevice : public Device {
     std::copy_n(source->host + (from - source->start), size, target->host + (to - target->start));
   }
 
-  // The host may write a constant variable, though a kernel may not.
+  // Returns the allocation that holds a range that the host copies, or throws. The host may write a constant
+  // variable, though a kernel may not.
   AllocationPtr find_range(uint64_t address, uint64_t size, bool writes) const {
     const std::vector<AllocationPtr> found = memory_->find(address);
     if (found.empty())

@@ -141,7 +141,8 @@ class CpuQueue : public Queue {
     arrival.set_value({std::chrono::steady_clock::now(), clock_, failure_});
   }
 
-  // What would come next depends on the other stream's results, so its failure is this one's too.
+  // Waits for another stream's marker. What comes next depends on that stream's results, so its failure is
+  // this one's too.
   void run(const std::shared_ptr<CpuMarker>& marker) {
     const Arrival& arrival = marker->arrival();
     clock_.join(arrival.clock);
@@ -165,8 +166,8 @@ class CpuQueue : public Queue {
   UnreportedFaults& heir_;
   exec::History* history_;
   Copier copier_;
-  exec::Clock clock_;           // of its last command
-  std::exception_ptr failure_;  // that no wait has reported yet
+  exec::Clock clock_;           // the clock of its last command
+  std::exception_ptr failure_;  // a failure that no wait has reported yet
   UnreportedFaults faults_;
   std::mutex mutex_;
   std::condition_variable changed_;

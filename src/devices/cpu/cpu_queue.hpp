@@ -8,8 +8,8 @@ namespace kernspect::cpu {
 // Does a copy, as part of a stream's work if that is not null.
 using Copier = std::function<void(const Copy&, const exec::WorkPtr&)>;
 
-// Runs commands in order on a thread of its own. When it goes, it leaves its faults to `heir`. `history` is
-// null unless races between streams are checked.
+// Returns a new queue. When it is destroyed, it leaves the faults that nobody has waited for to `heir`.
+// `history` is null unless races between streams are checked.
 std::unique_ptr<Queue> make_queue(UnreportedFaults& heir, exec::History* history, Copier copier);
 
 }  // namespace kernspect::cpu

@@ -15,15 +15,15 @@ class DeviceChecks {
   // Prints the findings that nobody has asked for, so that they cannot pass unseen.
   ~DeviceChecks();
 
-  // Null if launches are not watched.
+  // Returns null if launches are not watched.
   exec::Checker* checker() { return checker_ ? &*checker_ : nullptr; }
 
-  // Null unless races between streams are checked.
+  // Returns null unless races between streams are checked.
   exec::History* history() { return checker_ ? checker_->history() : nullptr; }
 
   CheckOptions options() const { return logbook_->header().settings.checks; }
 
-  // Calls `run`, which runs the launch.
+  // Calls `run`, which runs the launch, with the checker watching it, and enters any fault in the logbook.
   void launch(exec::Launch& launch, const std::function<void()>& run);
 
   // One side of a copy. It has no allocation if it is the host's own memory.
@@ -32,10 +32,10 @@ class DeviceChecks {
     uint64_t address = 0;
   };
 
-  // Comes before the copy. With no `work`, the host waits for it.
+  // Tells the checks of a copy that is about to be made. A null `work` means that the host waits for it.
   void note_copy(const exec::WorkPtr& work, const Side& to, const Side& from, uint64_t size);
 
-  // The options of `exec` fill in what a launch through our own API leaves open.
+  // Returns `control` with the options of `exec` in the places that a launch through our own API leaves open.
   LaunchControl with_defaults(LaunchControl control) const;
 
   // `settle` is called before each report, to finish the work that the program has asked of CUDA.

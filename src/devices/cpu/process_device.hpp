@@ -8,7 +8,7 @@
 
 namespace kernspect {
 
-// The architecture that it has unless something asks for another.
+// The device is an sm_80 unless something asks for another architecture.
 inline constexpr uint32_t kUsualArchitecture = 80;
 
 struct ProcessDevice {
@@ -18,8 +18,8 @@ struct ProcessDevice {
   std::shared_ptr<Device> device;
 };
 
-// The first call decides which GPU it is: the one that KERNSPECT_GPU names, or else the architecture that
-// `needed` gives. Throws for a name that is not of one of NVIDIA's GPUs.
+// Returns the process's device. The first call decides which GPU it is: the one that KERNSPECT_GPU names, or
+// else the architecture that `needed` gives. Throws for a name that is not of one of NVIDIA's GPUs.
 const ProcessDevice& process_device(const std::function<uint32_t()>& needed = {});
 
 // Throws unless the CPU device can be the GPU with that name.

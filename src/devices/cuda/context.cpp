@@ -19,7 +19,8 @@ std::string describe(const Driver& api, Result result) {
   return fmt::format("{} (CUDA error {})", text != nullptr ? text : "unknown error", result);
 }
 
-// Returns what went wrong. The library is never closed, since its threads outlive us.
+// Opens libcuda and fills in `api`. Returns what went wrong, or "" on success. The library is never closed,
+// since its threads outlive us.
 std::string load(Driver& api) {
   void* library = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return "NVIDIA's driver, libcuda.so.1, is not installed";

@@ -9,10 +9,11 @@
 
 namespace kernspect::cuda {
 
-// Opens libcuda on first use. Throws DeviceUnavailable, saying why.
+// Returns the driver's functions, and opens libcuda on first use. Throws DeviceUnavailable, with the reason,
+// if that fails.
 const Driver& driver();
 
-// Throws unless `result` is success. `doing` completes "cannot ...".
+// Throws unless `result` is success. The message is "cannot <doing>: " and then the driver's own words.
 void check(Result result, std::string_view doing, const Place& place = {}, std::string_view details = "");
 
 class Context {
@@ -25,11 +26,11 @@ class Context {
   int device() const { return device_; }
   uint32_t attribute(int which) const;
 
-  // For the result of a wait in a place that cannot throw, such as a release.
+  // Keeps a failure for the device's next wait. This is for a place that cannot throw, such as a destructor.
   void keep_failure(Result result) const noexcept;
   UnreportedFaults& unreported_faults() const { return unreported_; }
 
-  // Retaining a context does not make it current. This does, and then restores the caller's own.
+  // Makes the context current on this thread while it exists, and then restores the caller's own.
   class Scope {
    public:
     explicit Scope(const Context& context) noexcept

@@ -111,7 +111,8 @@ class CudaModule : public DeviceModule {
     }
   }
 
-  // Empty if the driver has dropped the variable, as it may one that nothing uses.
+  // Returns a variable's bytes. They are empty if the driver has dropped the variable, as it may one that
+  // nothing uses.
   std::vector<uint8_t> value_of(const ModuleVariable& variable) const {
     const std::optional<DeviceRange> range = loaded_->find_variable(variable.name);
     if (!range || range->size != variable.size || range->size == 0) return {};

@@ -12,7 +12,8 @@ namespace kernspect::cuda {
 
 std::unique_ptr<DeviceCode> load_code(std::shared_ptr<const Context> context, const ImageToLoad& image);
 
-// DeviceModule::launch, on any stream. Requires: `module` is from such code.
+// Does what DeviceModule::launch does, but on any stream.
+// Requires: `module` comes from the result of load_code().
 void launch_on_stream(DeviceModule& module, Handle stream, const Kernel& kernel, const LaunchShape& shape,
                       Bytes arguments);
 

@@ -74,7 +74,8 @@ class CudaQueue : public Queue {
     constexpr size_t kMostHeld = 64;
     launch_on_stream(submission.module(), stream_, submission.kernel->kernel, submission.shape,
                      submission.arguments.bytes);
-    // A GPU's buffers and modules wait for it before they go, so only scratch is held, to put that wait off.
+    // Releasing a GPU's buffer or module waits for the GPU, so nothing need be held for safety. But scratch
+    // memory would be released right here, and make this launch wait. So it is held until a later wait.
     if (!submission.owns_memory) return;
     std::unique_lock lock(mutex_);
     held_.push_back(std::move(submission));

@@ -5,8 +5,10 @@
 namespace kernspect::cuda {
 namespace {
 
-// A kernel must opt in to more than either of these.
+// A kernel must opt in to more shared memory than this.
 constexpr uint64_t kSharedWithoutOptIn = uint64_t{48} << 10;
+
+// A kernel must opt in to larger clusters than this.
 constexpr uint64_t kPortableClusterBlocks = 8;
 
 // The driver takes small numbers in the place of pointers.

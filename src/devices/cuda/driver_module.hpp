@@ -30,7 +30,7 @@ class DriverModule {
 
   struct Function {
     Handle handle = nullptr;
-    uint64_t dynamic_shared = 0;  // that it has opted in to
+    uint64_t dynamic_shared = 0;  // the most that it has opted in to so far
     int carveout = kDefaultCarveout;
     bool allows_large_clusters = false;
   };
