@@ -11,14 +11,14 @@ struct ParsedFunction {
   ControlFlow flow;  // empty unless it is valid
 };
 
-// For one thread at a time.
+// Only one thread at a time may use this.
 class Bodies {
  public:
   explicit Bodies(const Module& module) : module_(module) {}
 
   const Module& module() const { return module_; }
 
-  // Parsed and validated. The result stays valid until it is forgotten.
+  // Returns a function's body, parsed and validated. The result stays valid until forget().
   // Requires: the function has a body.
   const ParsedFunction& get(uint32_t function);
 

@@ -36,8 +36,8 @@ constexpr bool is_word(char c) {
   return kWordCharacters[static_cast<uint8_t>(c)];
 }
 
-// Sixteen characters, classed at once: a loop over bytes would mispredict its exit for nearly every
-// word. Each answer has one bit for each character.
+// Classifies sixteen characters at once, since a loop over bytes would mispredict its exit for nearly every
+// word. Each answer has one bit for each character, with the first in bit 0.
 class Chunk {
  public:
   static constexpr size_t kSize = 16;
@@ -80,7 +80,8 @@ class Chunk {
   Bytes16 bytes_;
 };
 
-// Where the run of word characters from `at` ends. With `WithDots`, the run goes on through dots.
+// Returns where the run of word characters that starts at `at` ends. With `WithDots`, the run goes on through
+// dots.
 template <bool WithDots = false>
 inline size_t end_of_word(std::string_view text, size_t at) {
   for (; at + Chunk::kSize <= text.size(); at += Chunk::kSize) {

@@ -21,7 +21,7 @@ Constant from_bool(bool value) {
   return {Kind::Signed, value ? 1U : 0U};
 }
 
-// Like ptxas, keeps the low 64 bits of a longer number.
+// Returns nothing if a digit is not of the radix. Like ptxas, it keeps the low 64 bits of a longer number.
 std::optional<uint64_t> read_digits(std::string_view digits, uint64_t radix) {
   if (digits.empty()) return std::nullopt;
   uint64_t value = 0;
@@ -70,7 +70,7 @@ Constant float_literal(const TokenStream& in, const Token& token) {
   return from_double(value);
 }
 
-// 0 for a token that is no binary operator.
+// Returns how tightly a binary operator binds, or 0 for any other token.
 int precedence_of(const Token& token) {
   static constexpr auto kOperators = std::to_array<std::pair<std::string_view, int>>({{"||", 1},
                                                                                       {"&&", 2},

@@ -15,19 +15,20 @@ struct Constant {
   bool is_float() const { return kind == Kind::Single || kind == Kind::Double; }
   double as_double() const;
 
-  // Its bits as a value of `type`.
+  // Returns the constant's bits as a value of `type`.
   uint64_t bits_as(Type type) const;
 };
 
 Constant parse_constant(TokenStream& in);
 
-// A whole number from 0 to `highest`.
+// Parses an expression whose value must be a whole number from 0 to `highest`. `what` names it in an error.
 uint64_t parse_count(TokenStream& in, std::string_view what, uint64_t highest = UINT32_MAX);
 
-// The `+ 4` or `- 4` that may follow a name, or 0.
+// Parses the `+ 4` or `- 4` that may follow a name, or returns 0 if there is none.
 int64_t parse_addend(TokenStream& in);
 
-// One integer literal, where an expression would run on into what follows.
+// Parses one integer and no expression. That is for places such as `%r<4>`, where an expression would run on
+// into what follows.
 uint64_t parse_integer_literal(TokenStream& in, std::string_view what);
 
 }  // namespace kernspect::ptx

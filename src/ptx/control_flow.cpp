@@ -6,7 +6,8 @@
 namespace kernspect::ptx {
 namespace {
 
-// The instructions that `instruction` may jump to. An unknown one may jump to any label that it names.
+// Returns the indices of the instructions that `instruction` may jump to. An unknown instruction may jump to
+// any label that it names.
 std::vector<uint32_t> jump_targets(const Body& body, const Instruction& instruction) {
   std::vector<uint32_t> targets;
   if (instruction.opcode == Opcode::Ret) targets.push_back(static_cast<uint32_t>(body.instructions.size()));
@@ -76,7 +77,8 @@ class BlockOrderer {
   static constexpr uint32_t kUnseen = 0;
   static constexpr uint32_t kPlaced = UINT32_MAX;
 
-  // Tarjan's algorithm without recursion. The last component comes first, each with its head first.
+  // Finds the strongly connected components by Tarjan's algorithm, without recursion. They are returned in
+  // reverse topological order, and each has its head first.
   std::vector<std::vector<uint32_t>> find_components(const std::vector<uint32_t>& roots) {
     std::vector<std::vector<uint32_t>> components;
     for (const uint32_t root : roots) {

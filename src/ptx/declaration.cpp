@@ -60,7 +60,7 @@ void parse_specifier(TokenStream& in, Variable& variable) {
   }
 }
 
-// Everything before the name.
+// Parses all of a declaration that comes before the name.
 Variable parse_specifiers(TokenStream& in) {
   Variable variable;
   if (in.accept(".align")) variable.alignment = parse_alignment(in);
@@ -76,7 +76,7 @@ Variable parse_specifiers(TokenStream& in) {
   return variable;
 }
 
-// Reads the name and what follows it, and returns the extents. That of `[]` is 0.
+// Parses the name and what follows it, and returns the extents of an array. The extent of `[]` is 0.
 std::vector<uint64_t> parse_declarator(TokenStream& in, Variable& variable) {
   const Token name = in.expect(TokenKind::Identifier, "a name");
   variable.name = name.text;
@@ -125,7 +125,8 @@ class InitializerParser {
     return stride;
   }
 
-  // Returns how many items the level had. ptxas packs the items of short inner lists together.
+  // Parses one level of braces, and returns how many items it had. A short inner list is not padded, because
+  // ptxas packs the next one right behind it.
   uint64_t parse_level(size_t level) {
     if (level == extents_.size()) {
       parse_element();
@@ -163,7 +164,7 @@ class InitializerParser {
 
   bool at_address() const { return in_.at(TokenKind::Identifier) && !in_.at("WARP_SZ"); }
 
-  // `0xff00(x)` is the second byte of x.
+  // Parses one byte of a value or an address. `0xff00(x)` is the second byte of x.
   uint64_t parse_masked() {
     const auto shift = static_cast<uint32_t>(std::countr_zero(parse_integer_literal(in_, "a mask")) % 64);
     uint64_t bits = 0;

@@ -10,25 +10,25 @@ struct LinkageDirectives {
   bool is_extern = false;
 };
 
-// One of `.visible`, `.weak`, `.common` and `.extern`, or none.
+// Takes `.visible`, `.weak`, `.common` or `.extern`, if one comes next.
 LinkageDirectives parse_linkage(TokenStream& in);
 
-// Whether `token` is a state space or a linkage directive.
+// Returns true if `token` is a state space, a linkage directive or `.align`.
 bool starts_declaration(const Token& token);
 
-// One statement, through its semicolon: `.global .u32 a = 1, b[4];`.
+// Parses one statement through its semicolon, such as `.global .u32 a = 1, b[4];`.
 std::vector<Variable> parse_variables(TokenStream& in, LinkageDirectives linkage);
 
-// A list in parentheses, or nothing if none comes next.
+// Parses a list in parentheses. The result is empty if no list comes next.
 std::vector<Variable> parse_parameters(TokenStream& in);
 
-// Takes `(...)`, with any nested in it.
+// Takes `(...)`, with any parentheses that are nested in it.
 void skip_parentheses(TokenStream& in);
 
 // Reads what follows `.pragma`.
 void skip_pragma(TokenStream& in);
 
-// ptxas accepts a type that declares nothing, as in `.u32;`.
+// Takes a type that declares nothing, as in `.u32;`, which ptxas accepts. Returns whether there was one.
 bool accept_empty_declaration(TokenStream& in);
 
 }  // namespace kernspect::ptx

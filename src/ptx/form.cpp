@@ -172,7 +172,7 @@ OperandForm parse_operand_form(std::string_view text) {
   return operand;
 }
 
-// A line's words stand for two forms if they have a group in brackets.
+// Returns the words of a line with and without its group in brackets, or just as they are if it has none.
 std::vector<std::string> expand_group(std::string_view words) {
   const size_t open = words.find('[');
   if (open == std::string_view::npos) return {std::string(words)};

@@ -53,10 +53,11 @@
 
 namespace kernspect::ptx {
 
-// The words whose order matters are of the kinds after the first.
+// A Free word may stand anywhere in an instruction. Words of each other kind must keep their order among
+// themselves.
 enum class WordKind : uint8_t { Free, Type, Space, Layout };
 
-// Words here have no dot.
+// `word` is written without its dot, as every word in a form is.
 WordKind kind_of_word(std::string_view word);
 
 struct WordSlot {
@@ -124,10 +125,12 @@ struct OpcodeForms {
   WordSlot repeatable;
 };
 
-// An opcode's lines are read when it is first asked about, which keeps a small file quick to check.
+// Returns the forms of an opcode. Its lines are parsed when it is first asked about, which keeps a small file
+// quick to check.
 const OpcodeForms& forms_of(Opcode opcode);
 
-// What a directive, or a word in a declaration, needs. Null if it is legal everywhere.
+// Returns what a directive, or a word in a declaration, needs of the module. It is null if the word is legal
+// everywhere.
 const Needs* needs_of_directive(std::string_view word);
 
 }  // namespace kernspect::ptx

@@ -1,4 +1,12 @@
-// The typed IR of one function body. Scopes are gone: every name is resolved to an index.
+// The typed IR of one function body. Its scopes are gone, since every name has been resolved to an index, and
+// an instruction's dotted words are sorted into fields:
+//
+//   @%p1 ld.global.nc.v2.f32 {%f1, %f2}, [%rd1+8];
+//
+//   guard %p1, opcode Ld, space Global, modifier Nc, vector_size 2, type F32
+//   operands: a Vector of two Registers, and an Address whose one element is a Register with the value 8
+//
+// The validator, the analyses and the CPU device all start from this.
 #pragma once
 
 #include <array>
@@ -58,13 +66,13 @@ struct Operand {
     return is(OperandKind::Register) && value == 0 && !is_negated && selector.is_whole();
   }
 
-  // The elements of a vector or pair, or else this operand alone.
+  // Returns the elements of a vector or a pair, or else this operand alone.
   std::span<const Operand> parts() const {
     return is(OperandKind::Vector) || is(OperandKind::Pair) ? std::span(elements) : std::span(this, 1);
   }
 };
 
-// From the last `.loc`.
+// The place in the source that the last `.loc` before an instruction gave.
 struct SourceLine {
   uint32_t file = 0;
   uint32_t line = 0;
@@ -92,7 +100,7 @@ struct Instruction {
   MatrixShape shape;
   Modifiers modifiers;
   std::optional<Guard> guard;
-  uint32_t used_bytes = 0;  // of a load, a bit for each, if `.pragma "used_bytes_mask"` gives them
+  uint32_t used_bytes = 0;  // for a load, a bit for each byte, if `.pragma "used_bytes_mask"` gives them
   std::vector<Operand> operands;
 
   std::string_view text;  // "ld.global.f32"
@@ -104,10 +112,10 @@ struct Instruction {
   Type type() const { return types[0]; }
   Space space() const { return spaces[0]; }
 
-  // Whether we know too little to say which operands it reads and writes.
+  // Returns true if we know too little to say which operands it reads and writes.
   bool is_opaque() const { return info().effect == Effect::Opaque || has(Modifier::Unknown); }
 
-  // The type that operand `index` is taken as, or None if the table does not say.
+  // Returns the type that operand `index` is taken as, or None if opcodes.def does not say.
   Type operand_type(size_t index) const;
 };
 
@@ -149,8 +157,8 @@ struct Body {
   std::vector<Label> labels;
   std::vector<Instruction> instructions;
   std::vector<InlinedCall> inlined_calls;
-  // Registers of the module are among `registers` as if they were this body's own. That is true to their
-  // meaning only while no other function uses them.
+  // Old PTX may declare registers outside any function. Those are among `registers` as if they were this
+  // body's own, which is right only while no other function uses them.
   bool uses_module_registers = false;
   std::list<std::string> spellings;  // of register names that are not in the text
   Diagnostics diagnostics;
@@ -172,7 +180,7 @@ struct CallParts {
 
 CallParts split_call(const Instruction& call);
 
-// Calls `visit(operand)` for each register within `operand`, const or not.
+// Calls `visit(operand)` for each register within `operand`, which may be const or not.
 template <class AnyOperand, class Visit>
 void for_each_register(AnyOperand& operand, const Visit& visit) {
   if (operand.is(OperandKind::Register)) visit(operand);
@@ -183,7 +191,7 @@ void for_each_register(AnyOperand& operand, const Visit& visit) {
 bool writes_operand(const Instruction& instruction, size_t index);
 bool reads_operand(const Instruction& instruction, size_t index);
 
-// Call `visit(id)` for each register that the instruction writes, or reads with its guard included.
+// Calls `visit(id)` for each register that the instruction writes.
 template <class Visit>
 void for_each_written(const Instruction& instruction, const Visit& visit) {
   for (size_t i = 0; i < instruction.operands.size(); ++i) {
@@ -192,6 +200,7 @@ void for_each_written(const Instruction& instruction, const Visit& visit) {
   }
 }
 
+// Calls `visit(id)` for each register that the instruction reads, including its guard.
 template <class Visit>
 void for_each_read(const Instruction& instruction, const Visit& visit) {
   if (instruction.guard) visit(instruction.guard->predicate);

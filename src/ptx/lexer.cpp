@@ -12,7 +12,7 @@ Token Lexer::next() {
   return token;
 }
 
-// Three tokens in four are a name or a separator, with at most one blank before it.
+// Three tokens in four are a name or a separator with at most one blank before it, so those have a fast path.
 void Lexer::read(Token& token) {
   size_t at = at_;
   if (at + 2 >= text_.size()) return read_uncommon(token);

@@ -29,10 +29,11 @@ class Lexer {
 
   std::string_view text() const { return text_; }
 
-  // Never fails: a stray byte, or a comment or string with no end, is an Invalid token.
+  // Returns the next token. This never fails: a stray byte, or a comment or string with no end, is an Invalid
+  // token.
   Token next();
 
-  // The same, in place, since the parsers spend much of their time here.
+  // Does the same in place. The parsers spend much of their time here, and this saves a copy.
   void read(Token& token);
 
  private:

@@ -15,7 +15,8 @@ size_t end_of(const Token& token) {
   return token.position.offset + token.text.size();
 }
 
-// The label under which .debug_str has the name of an inlined function. Every file numbers them from 0.
+// Returns true for a label under which .debug_str has the name of an inlined function. Every file numbers
+// those from 0, so they must be renamed.
 bool is_string_label(std::string_view name) {
   return name.starts_with("$L__info_string") || name.starts_with("Linfo_string");
 }
@@ -41,7 +42,8 @@ class UnitWriter {
     copied_ = offset;
   }
 
-  // The lines of what is replaced stay, though empty.
+  // Writes `text` in place of a range of the unit. The range's newlines are kept, so that later lines do not
+  // move.
   void replace(size_t start, size_t end, std::string_view text) {
     copy_up_to(start);
     out_ += text;
@@ -252,7 +254,8 @@ class UnitWriter {
     }
   }
 
-  // A variable that a later unit defines must be declared here, and as it is there.
+  // Drops a variable that another unit defines. If that unit comes later, the variable must still be declared
+  // here, and it is declared as it is there.
   void write_foreign_variable(const Variable& variable, size_t end) {
     const Token first = in_.peek();
     while (in_.peek().position.offset < end) in_.take();

@@ -20,11 +20,13 @@ struct Unit {
   std::string name;
 };
 
-// Throws if a unit has an error, if two define one name, or if they disagree about what a name is. What no
-// unit defines stays declared. One unit comes back as it is. Requires: there is a unit.
+// Returns the linked module, or the only unit's own. A name that no unit defines stays declared. Throws if a
+// unit has an error, if two define one name, or if they disagree about what a name is.
+// Requires: there is at least one unit.
 std::shared_ptr<const Module> link(std::span<const Unit> units, const std::string& name);
 
-// The first function or variable that the module uses and lacks, and that no driver would supply.
+// Returns the first function or variable that the module uses but does not define, and that no driver would
+// supply.
 std::optional<std::string_view> find_unresolved(const Module& module);
 
 }  // namespace kernspect::ptx

@@ -27,7 +27,8 @@ bool are_called_alike(const Function& a, const Function& b) {
          std::ranges::equal(a.returns, b.returns, {}, &Variable::size, &Variable::size);
 }
 
-// A weak variable may be smaller than the one that is chosen, and a declaration may have no size.
+// Returns true if the chosen definition can serve for `other`. A weak variable may be smaller than the chosen
+// one, and a declaration may have no size.
 bool can_stand_for(const Variable& chosen, const Variable& other) {
   if (chosen.space != other.space) return false;
   return other.is_extern ? other.size == 0 || other.size == chosen.size : other.size <= chosen.size;
@@ -64,7 +65,8 @@ void LinkSymbols::refuse(size_t unit, const LinkedName& what, std::string_view p
                               ErrorCode::ValidationFailed));
 }
 
-// A strong definition beats weak ones. Among those the first wins, or of variables the largest.
+// Enters a definition. A strong one beats weak ones. Among weak ones, the first function wins, and the
+// largest variable.
 void LinkSymbols::define(size_t unit, const LinkedName& what) {
   const auto [entry, is_new] = definitions_.try_emplace(what.name, Definition{unit, what});
   if (is_new) return;
@@ -88,7 +90,8 @@ void LinkSymbols::check_use(size_t unit, const LinkedName& use) const {
   if (!agrees) refuse(unit, use, "differs from its definition");
 }
 
-// The host asks for some local names, so each keeps its own where it can.
+// Gives a new name to each local symbol whose name is taken. The host looks some local symbols up by name, so
+// the others keep theirs.
 void LinkSymbols::rename_clashes() {
   std::unordered_set<std::string> every_name;
   std::unordered_set<std::string_view> taken;

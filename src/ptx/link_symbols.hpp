@@ -25,10 +25,10 @@ class LinkSymbols {
   // Throws if the modules cannot be linked. Requires: they outlive this object.
   explicit LinkSymbols(std::span<const Module> modules);
 
-  // The definition that a name has in all units in which it is not local, or null.
+  // Returns the definition that `name` stands for wherever it is not local, or null if no unit has one.
   const Definition* definition_of(std::string_view name) const;
 
-  // The local names of `unit` that must change, with what they become.
+  // Returns the local names of `unit` that must change, each with what it becomes.
   const std::unordered_map<std::string_view, std::string>& new_names(size_t unit) const {
     return new_names_[unit];
   }

@@ -30,14 +30,14 @@ class Modifiers {
   bool empty() const { return bits_.none(); }
   void add(Modifier modifier) { bits_[static_cast<size_t>(modifier)] = true; }
 
-  // Removes it, and says whether it was there.
+  // Removes `modifier`, and returns whether it was there.
   bool take(Modifier modifier) {
     const bool had = has(modifier);
     bits_[static_cast<size_t>(modifier)] = false;
     return had;
   }
 
-  // Removes all of the group, and says whether any was there.
+  // Removes every modifier of the group, and returns whether any was there.
   bool take(ModifierGroup group);
 
  private:

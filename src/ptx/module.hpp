@@ -16,6 +16,7 @@
 
 namespace kernspect::ptx {
 
+// In a newer PTX than this, what we do not recognise is only a warning.
 inline constexpr PtxVersion kNewestVersion = {9, 5};
 
 // Up to this version, the forms of instructions are those of the PTX ISA, and ptxas agrees with them.
@@ -59,11 +60,11 @@ struct Variable {
   Space pointer_space = Space::Generic;
   uint32_t pointer_alignment = 0;
 
-  std::string initial_bytes;  // those beyond it are zero
+  std::string initial_bytes;  // may be shorter than the variable, whose other bytes are zeros
   std::vector<Relocation> relocations;
   bool has_mistyped_value = false;
 
-  // Whether it is a __device__ or __constant__ variable that this module defines.
+  // Returns true for a __device__ or __constant__ variable that this module defines.
   bool is_device_memory() const {
     return (space == Space::Global || space == Space::Const) && class_of(type) != TypeClass::Opaque &&
            !is_extern;
@@ -109,7 +110,7 @@ struct Function {
 
   std::optional<Position> body;  // of its opening brace
 
-  // From skimming the body.
+  // The members from here on are found by skimming the body; see skim.hpp.
   uint32_t body_size = 0;
   std::vector<SharedDeclaration> shared_variables;
   std::vector<uint32_t> used_variables;
@@ -136,7 +137,7 @@ struct Module {
   bool has_inner_variables = false;  // some function declares device memory of its own
   bool has_registers = false;        // outside any function, as PTX before 3.0 allows
   bool is_for_optix = false;         // it calls functions that OptiX supplies, and does not declare them
-  bool has_percent_symbols = false;  // named like registers or labels
+  bool has_percent_symbols = false;  // some symbol is named like a register or a label
   std::map<uint32_t, std::string_view> source_files;
   std::multimap<std::string_view, Position> sections;  // by name, where the data of each starts
   std::vector<uint32_t> address_taken_functions;       // what an indirect call may reach
@@ -147,19 +148,19 @@ struct Module {
 
   const Symbol* find(std::string_view symbol) const;
 
-  // Up to PTX 1.3, a kernel declares its parameters within its body.
+  // Returns true for PTX up to 1.3, in which a kernel declares its parameters within its body.
   bool has_parameters_in_bodies() const { return version < PtxVersion{1, 4}; }
 
-  // The defined kernels, in order of definition.
+  // Returns the indices of the kernels that have a body, in order of definition.
   std::vector<uint32_t> kernels() const;
 
-  // `function` and all that it may call, in order of index.
+  // Returns `function` and all that it may call, in order of index.
   std::vector<uint32_t> reachable_from(uint32_t function) const;
 
-  // Roughly how much memory this holds, with its text.
+  // Returns roughly how much memory the module holds, with its text.
   uint64_t footprint() const;
 
-  // A message about one place in the text, with its column and source line.
+  // Returns a diagnostic about one place in the text, with its column and its line of text.
   Diagnostic diagnose(Position position, std::string message, ErrorCode code = ErrorCode::PtxSyntax,
                       Severity severity = Severity::Error) const;
 };

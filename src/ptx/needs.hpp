@@ -22,7 +22,8 @@ struct Needs {
 
   bool is_met(const Target& target, PtxVersion version) const;
 
-  // "needs sm_80 or newer, but the module's .target is sm_75". Requires: the needs are not met.
+  // Returns a clause such as "needs sm_80 or newer, but the module's .target is sm_75".
+  // Requires: the needs are not met.
   std::string explain(const Target& target, PtxVersion version) const;
 };
 

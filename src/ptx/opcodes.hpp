@@ -47,6 +47,8 @@ enum class Family : uint8_t {
   Texture,  // Textures and surfaces.
 };
 
+// What an instruction does with one operand. Load, Store and Modify are addresses that it reads, writes, or
+// does both to, and Address is one that it does not access.
 enum class Role : uint8_t { Write, Read, Label, Handle, Load, Store, Modify, Address, Any };
 
 constexpr bool is_access(Role role) {
@@ -78,10 +80,12 @@ inline const OpcodeInfo& info_of(Opcode opcode) {
   return kTable[static_cast<size_t>(opcode)];
 }
 
-// The opcode that `first` and the dotted `words` after it spell. Those of its name are removed.
+// Returns the opcode that `first` and the dotted `words` after it spell, and removes from `words` those that
+// are part of its name.
 Opcode match_opcode(std::string_view first, std::vector<std::string_view>& words);
 
-// Whether `word` is in the name of some opcode: first as `cp` is, or with its dot later, as `.async` is.
+// Returns true if `word` is part of some opcode's name, either first, as `cp` is, or later and with its dot,
+// as `.async` is.
 bool is_in_some_name(std::string_view word);
 
 }  // namespace kernspect::ptx

@@ -8,7 +8,8 @@
 namespace kernspect::ptx {
 namespace {
 
-// No register can be declared with these types, so untyped bits of just their size stand for them.
+// Returns true for a float format, such as .bf16, that no register can be declared with. Untyped bits of
+// exactly its size stand for it.
 bool is_alternate_format(Type type) {
   return is_float(type) && type != Type::F16 && type != Type::F16x2 && type != Type::F32 &&
          type != Type::F32x2 && type != Type::F64;
@@ -44,7 +45,7 @@ std::string describe(const std::vector<ValueRange>& values) {
   return kernspect::join(parts, " or ");
 }
 
-// Whether two neighbours in a vector agree. Untyped bits go with any type of their size.
+// Returns true if two types may be neighbours in a vector. Untyped bits go with any type of their size.
 bool go_together(Type a, Type b) {
   if (a == b) return true;
   if (a == Type::Pred || b == Type::Pred) return a == Type::B32 || b == Type::B32;
@@ -83,12 +84,13 @@ bool OperandCheck::wrong_type(const Operand& operand, Type wanted) {
                 instruction_.text, to_string(needs_bits ? bits_type(bits_of(wanted)) : wanted));
 }
 
-// A name that is not declared has its own error.
+// A name that is not declared has an error of its own already, so the checks let it pass.
 bool OperandCheck::is_undeclared(const Operand& operand) const {
   return operand.is(OperandKind::Label) && body_.labels[operand.id].kind == Label::Kind::Undefined;
 }
 
-// ptxas counts a predicate as 32 bits here.
+// Checks only an operand's size, which is all that ptxas does for some instructions. It counts a predicate as
+// 32 bits there.
 bool OperandCheck::has_size_for(const Operand& operand, const OperandForm& form) const {
   const auto has_size = [&](const Operand& each) {
     if (!each.is(OperandKind::Register))
@@ -172,7 +174,8 @@ bool OperandCheck::fits_register(const Operand& operand, const OperandForm& form
   return wrong_type(operand, form.type);
 }
 
-// The instructions that end in 2 or 4 work on that many lanes, which they pick from two registers.
+// Checks a choice of bytes or halves, such as `%r1.b3210`. A video instruction whose name ends in 2 or 4
+// works on that many lanes, which it picks from two registers.
 bool OperandCheck::fits_selector(const Operand& operand, const OperandForm& form) {
   const Selector& selector = operand.selector;
   if (form.selector == Presence::Never) return must_be(operand, "a whole register");
@@ -273,7 +276,7 @@ bool OperandCheck::fits_vector(const Operand& operand, const OperandForm& form) 
                                          : must_be(operand, "a vector in braces");
 }
 
-// The type that an element lends to its vector, or None if it has none of its own.
+// Returns the type that an element lends to its vector, or None if it has no type of its own.
 Type OperandCheck::type_of_element(const Operand& element) const {
   switch (element.kind) {
     case OperandKind::Register: return body_.registers[element.id].type;

@@ -14,14 +14,16 @@ struct Problem {
 
 class OperandCheck {
  public:
-  // With no `problem` to fill in, no message is made.
+  // If `problem` is null, no message is made, which is much quicker.
   OperandCheck(const Module& module, const Body& body, const Instruction& instruction, Problem* problem)
       : module_(module), body_(body), instruction_(instruction), problem_(problem) {}
 
-  // How many operands fit before the first that does not. Requires: the list has as many as the instruction.
+  // Returns how many operands fit before the first that does not.
+  // Requires: the list has as many operands as the instruction.
   size_t count_fitting(const OperandList& list);
 
-  // Whether the answer could differ for other numbers than those in this instruction.
+  // Returns true if the answer could differ with other constants in this instruction. valid_shapes.hpp must
+  // then not generalise from it.
   bool has_read_numbers() const { return has_read_numbers_; }
 
  private:
@@ -31,7 +33,7 @@ class OperandCheck {
     return false;
   }
 
-  // "operand 2 of 'add.s32' must be WHAT".
+  // Refuses with a message such as "operand 2 of 'add.s32' must be <what>", and returns false.
   bool must_be(const Operand& operand, std::string_view what);
   bool wrong_type(const Operand& operand, Type wanted);
 
@@ -62,11 +64,11 @@ class OperandCheck {
   const Instruction& instruction_;
   Problem* problem_;
   size_t index_ = 0;          // of the operand that is being checked
-  size_t address_count_ = 0;  // of those before it
+  size_t address_count_ = 0;  // how many addresses came before it
   bool has_read_numbers_ = false;
 };
 
-// Whether a register of the type `held` may stand where `form` asks for `wanted`.
+// Returns true if a register of the type `held` may stand where `form` asks for `wanted`.
 bool type_fits(Type held, Type wanted, const OperandForm& form);
 
 }  // namespace kernspect::ptx

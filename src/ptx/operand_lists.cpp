@@ -11,7 +11,8 @@ namespace {
 
 using WordTexts = std::span<const std::string_view>;
 
-// The 4 of `.x4`, or the 3 of `.3d`.
+// Returns the number between `before` and `after` in one of the words, such as the 4 of `.x4` or the 3 of
+// `.3d`.
 uint32_t number_in(WordTexts words, std::string_view before, std::string_view after) {
   for (const std::string_view word : words) {
     if (!word.starts_with(before) || !word.ends_with(after)) continue;
@@ -21,7 +22,8 @@ uint32_t number_in(WordTexts words, std::string_view before, std::string_view af
   return 0;
 }
 
-// The instruction's own list of types may have a stray one, which `words` lack.
+// Returns a type by its position among `words`. Instruction::types would not do, since it may hold a stray
+// type that ptxas ignores, and that has been left out of `words`.
 Type type_at(WordTexts words, size_t index) {
   for (const std::string_view word : words) {
     const std::optional<Type> type = find_type(fmt::format(".{}", word));
@@ -34,19 +36,19 @@ bool is_cube(const Instruction& instruction) {
   return instruction.has(Modifier::Cube) || instruction.has(Modifier::Acube);
 }
 
-// The fewest coordinates that a texture's geometry needs. An array's index counts as one.
+// Returns the fewest coordinates that a texture's geometry needs. An array's index counts as one.
 uint32_t coordinate_count(const Instruction& instruction) {
   if (instruction.has(Modifier::Dim1d)) return 1;
   return instruction.has(Modifier::Dim2d) || instruction.has(Modifier::A1d) ? 2 : 4;
 }
 
-// How many elements an offset or a gradient has. Three axes take four.
+// Returns how many elements an offset or a gradient has. Three axes take four.
 uint32_t axis_count(const Instruction& instruction) {
   if (instruction.has(Modifier::Dim1d) || instruction.has(Modifier::A1d) || is_cube(instruction)) return 1;
   return instruction.has(Modifier::Dim3d) ? 4 : 2;
 }
 
-// How many registers hold one thread's share of a matrix with so many elements.
+// Returns how many registers hold one thread's share of a matrix with so many elements.
 uint32_t fragment_registers(uint32_t elements, Type element, const MatrixShape& shape) {
   constexpr uint32_t kWarpGroupRows = 64;
   const uint32_t threads = shape.m == kWarpGroupRows ? 128 : 32;
@@ -71,7 +73,7 @@ uint32_t count_of_elements(const OperandForm& operand, const Instruction& instru
   }
 }
 
-// What one register of a fragment holds.
+// Returns the type of one register of a fragment, into which narrow elements are packed.
 Type packed_type(Type element) {
   if (element == Type::F16) return Type::F16x2;
   if (element == Type::BF16) return Type::BF16x2;

@@ -5,7 +5,8 @@
 
 namespace kernspect::ptx {
 
-// Adds one list for each choice of the optional operands. Requires: `words` fit `form`.
+// Adds one list to `lists` for each choice of the optional operands.
+// Requires: `words` fit `form`.
 void add_operand_lists(const Form& form, const Instruction& instruction,
                        std::span<const std::string_view> words, std::vector<OperandList>& lists);
 

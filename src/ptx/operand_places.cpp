@@ -18,7 +18,8 @@ bool is_of_mbarrier(const Instruction& instruction) {
   return instruction.info().name.starts_with("mbarrier");
 }
 
-// With a shorter address in these, ptxas takes the module for a 32-bit one, which it no longer compiles.
+// Returns true if the instruction needs a 64-bit address. With a shorter one, ptxas takes the module for a
+// 32-bit one, which it no longer compiles.
 bool needs_full_address(const Instruction& instruction, Space space) {
   using enum Opcode;
   constexpr std::array kAccesses = {Ld,         Ldu,         St,       Atom,      Red,           MultimemLd,
@@ -92,7 +93,8 @@ bool OperandCheck::fits_one_handle(const Operand& handle, const OperandForm& for
   return must_be(handle, "a handle in a variable or a 64-bit register");
 }
 
-// The first is the index into the array, and ptxas then asks of the others only that they have 32 bits.
+// The first coordinate is the index into the array of textures. Of the others, ptxas then asks only that they
+// have 32 bits.
 bool OperandCheck::fits_array_coordinates(const Operand& vector, const OperandForm& form) {
   const size_t count = vector.elements.size();
   if (count != form.count && count != 4)
@@ -104,7 +106,7 @@ bool OperandCheck::fits_array_coordinates(const Operand& vector, const OperandFo
   return true;
 }
 
-// This is `[handle]`, or with coordinates `[handle, {x, y}]` or `[texture, sampler, {x, y}]`.
+// The operand is `[handle]`, or with coordinates `[handle, {x, y}]` or `[texture, sampler, {x, y}]`.
 bool OperandCheck::fits_handle(const Operand& operand, const OperandForm& form) {
   const bool has_coordinates = form.role == 't';
   const bool is_sampled = instruction_.opcode == Opcode::Tex || instruction_.opcode == Opcode::Tld4;

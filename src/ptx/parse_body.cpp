@@ -23,7 +23,7 @@ void add_modifier(Instruction& instruction, Modifier modifier) {
   instruction.modifiers.add(modifier);
 }
 
-// False for a word that we do not know.
+// Enters one dotted word in its field of the instruction. Returns false for a word that we do not know.
 bool apply_word(Instruction& instruction, std::string_view word) {
   if (const std::optional<Type> type = find_type(word)) {
     if (instruction.type_count < instruction.types.size())
@@ -43,7 +43,7 @@ bool apply_word(Instruction& instruction, std::string_view word) {
   return true;
 }
 
-// `ld.global.u32 r, array[1]` needs no brackets around its address.
+// Makes an Address of each operand that is one without brackets, as in `ld.global.u32 r, array[1]`.
 void bracket_addresses(Instruction& instruction) {
   for (size_t i = 0; i < instruction.operands.size(); ++i) {
     Operand& operand = instruction.operands[i];
@@ -59,13 +59,14 @@ bool starts_operand(char c) {
   return c == '%' || c == '[' || c == '{' || is_word(c);
 }
 
-// No error may lead the parser on into the rest of the module, or many such would take quadratic time.
+// Returns tokens that end where the body does. If an error could lead the parser on into the rest of the
+// module, many such errors would take quadratic time.
 TokenStream tokens_of(const Module& module, const Function& function) {
   const Position start = function.body.value_or(Position{});
   return {module, start, function.body_size == 0 ? SIZE_MAX : start.offset + function.body_size};
 }
 
-// Which instructions go into the body.
+// Which instructions go into the body. check_body() keeps only those that it cannot find valid at once.
 enum class Keep : uint8_t { All, Doubtful };
 
 class BodyParser {
@@ -195,7 +196,7 @@ class BodyParser {
     }
   }
 
-  // Only one says anything that we need, and it is about the next instruction.
+  // The only pragma that we need is `used_bytes_mask`, which is about the next instruction.
   void parse_pragma() {
     constexpr std::string_view kUsedBytes = "\"used_bytes_mask ";
     const std::string_view text = in_.peek().text;
@@ -210,7 +211,8 @@ class BodyParser {
       body_.diagnostics.push_back(std::move(*problem));
   }
 
-  // A function that only this body declares is one whose address we do not know.
+  // Parses the declaration of a function within a body. If the module does not declare it too, it becomes an
+  // external name whose address we do not know.
   void parse_prototype() {
     parse_linkage(in_);
     in_.take();
@@ -296,7 +298,8 @@ class BodyParser {
     }
   }
 
-  // As in `mbarrier.shared.b64`, where we know every word, and they name no instruction.
+  // Returns true if we know every word, and yet they name no instruction, as in `mbarrier.shared.b64`. That
+  // is an error, where an unknown word would be only a warning.
   bool lacks_part_of_name(std::string_view first) const {
     Instruction scratch;
     return module_.version <= kNewestTabulatedVersion && is_in_some_name(first) &&
@@ -323,7 +326,8 @@ class BodyParser {
     end_instruction();
   }
 
-  // A body spells its thousands of instructions in a few dozen ways, so each is decoded only once.
+  // Parses an instruction whose dotted words have been seen before, or returns false. A body spells its
+  // thousands of instructions in a few dozen ways, so each spelling is decoded only once.
   bool parse_familiar_instruction(std::optional<Guard> guard) {
     const std::string_view text = in_.text();
     const Position start = in_.peek().position;
@@ -346,7 +350,7 @@ class BodyParser {
     return true;
   }
 
-  // `opcode` has no more than its dotted words say.
+  // Starts `current_` as a copy of `opcode`, which holds only what the dotted words say.
   void begin_instruction(const Instruction& opcode, Position position, std::optional<Guard> guard) {
     current_ = opcode;  // which keeps the room for operands
     current_.operands.reserve(opcode.info().operands.size());
@@ -387,7 +391,7 @@ class BodyParser {
     }
   }
 
-  // False if there is no plain register at `start`.
+  // Reads a run of plain registers as operands. Returns false if there is none at `start`.
   bool read_registers(Position start) {
     if (current_.info().effect == Effect::Control) return false;  // its label could be named like one
     const Token last = read_register_run(in_.text(), start, scopes_, current_.operands);
@@ -420,9 +424,9 @@ class BodyParser {
   std::vector<std::string_view> words_;
   NameMap<Instruction> familiar_;
   ValidShapes valid_shapes_;
-  size_t complaints_before_ = 0;  // the current statement
+  size_t complaints_before_ = 0;  // as counted before the current statement
   Instruction current_;
-  size_t labels_before_ = 0;  // the current instruction
+  size_t labels_before_ = 0;  // as counted before the current instruction
   uint32_t warning_count_ = 0;
   uint64_t instruction_count_ = 0;
   const uint64_t most_instructions_ = value_of(Limit::PtxInstructions);

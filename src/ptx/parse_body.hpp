@@ -4,12 +4,13 @@
 
 namespace kernspect::ptx {
 
-// Never throws for bad PTX: a statement with an error is left out, and the error is in the result's
-// `diagnostics`. The result holds views of the module's text.
+// Returns the IR of a function, which holds views of the module's text. Bad PTX never throws: a statement
+// with an error is left out, and the error is in the result's `diagnostics`.
 // Requires: the function has a body.
 Body parse_body(const Module& module, uint32_t function);
 
-// What parse_body and then validate_instructions would report, without the cost of keeping the body.
+// Returns what parse_body() and then validate_instructions() would report, without the cost of keeping the
+// body.
 Diagnostics check_body(const Module& module, uint32_t function);
 
 }  // namespace kernspect::ptx

@@ -125,7 +125,8 @@ class OperandParser {
     }
   }
 
-  // `array[3]` is the address of that element.
+  // Parses the brackets after a name. With a constant index, as in `array[3]`, the result is the variable
+  // with that element's offset.
   Operand parse_index(Operand array, size_t depth) {
     Operand indexed = parse_group(OperandKind::Indexed, ']', depth);
     const bool is_variable = array.is(OperandKind::Local) || array.is(OperandKind::Global);

@@ -4,7 +4,7 @@
 
 namespace kernspect::ptx {
 
-// In a call, parentheses hold a list. Elsewhere they hold a constant expression.
+// Parses one operand. In a call, parentheses hold a list, and elsewhere they hold a constant expression.
 Operand parse_operand(TokenStream& in, Scopes& scopes, const Body& body, bool is_in_call);
 
 }  // namespace kernspect::ptx

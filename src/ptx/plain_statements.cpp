@@ -5,9 +5,11 @@
 namespace kernspect::ptx {
 namespace {
 
+// Each skip function returns the offset that it has reached, or this if the statement is not plain.
 constexpr size_t kNotPlain = std::string_view::npos;
 
-// Where the dotted words end. The scan has to see a call, and a `.entry` or `.func` that is out of place.
+// Skips the dotted words. It gives up at a call, and at what may be a misplaced `.entry` or `.func`, since
+// the scan must see those.
 size_t skip_opcode(std::string_view text, size_t start) {
   if (!is_letter(text[start]) || text.substr(start).starts_with("call")) return kNotPlain;
   uint32_t all_dots = 0;
@@ -25,7 +27,7 @@ size_t skip_opcode(std::string_view text, size_t start) {
   return kNotPlain;
 }
 
-// Where a guard such as `@!%p1 ` ends, or `at` if there is none.
+// Skips a guard such as `@!%p1 `, if there is one.
 size_t skip_guard(std::string_view text, size_t at) {
   const std::string_view rest = text.substr(at);
   if (!rest.starts_with("@%") && !rest.starts_with("@!%")) return at;
@@ -33,7 +35,7 @@ size_t skip_guard(std::string_view text, size_t at) {
   return end + 1 < text.size() && text[end] == ' ' ? end + 1 : at;
 }
 
-// Where the registers, numbers and separators end.
+// Skips registers, numbers and separators, and stops at a word that could be a symbol.
 size_t skip_values(std::string_view text, size_t at) {
   for (uint32_t follows_separator = 1; at + Chunk::kSize <= text.size(); at += Chunk::kSize) {
     const Chunk chunk(text.data() + at);
@@ -48,7 +50,7 @@ size_t skip_values(std::string_view text, size_t at) {
   return kNotPlain;
 }
 
-// Where the `;` is. A brace must be that of a vector.
+// Skips to the `;`. The only braces that it passes are those of vectors.
 size_t skip_operands(std::string_view text, size_t at) {
   for (bool is_in_vector = false;; is_in_vector = !is_in_vector, ++at) {
     at = skip_values(text, at);
@@ -58,7 +60,7 @@ size_t skip_operands(std::string_view text, size_t at) {
   }
 }
 
-// Where the `:` of a compiler's label is, or the `;` of a branch to one.
+// Skips to the `:` of a compiler's label, or to the `;` of a branch to one.
 size_t skip_label_or_branch(std::string_view text, size_t at) {
   const std::string_view rest = text.substr(at);
   const bool is_branch = rest.starts_with("bra ") || rest.starts_with("bra.uni ");

@@ -12,12 +12,14 @@ inline bool is_compilers_label(std::string_view name) {
   return name.starts_with("$L");
 }
 
-// With a variable or function of such a name, no statement is plain.
+// Returns true for a name that looks like a register or a label. If a variable or a function has one, no
+// statement can be taken for plain.
 inline bool is_misleading_name(std::string_view name) {
   return name.starts_with('%') || is_compilers_label(name);
 }
 
-// The `;` or `:` that ends the run of such statements at `start`. Nothing if the first is of another kind.
+// Returns the `;` or `:` that ends the run of plain statements at `start`, or nothing if the first is not
+// plain.
 std::optional<Token> end_of_plain_statements(std::string_view text, Position start);
 
 }  // namespace kernspect::ptx

@@ -9,6 +9,7 @@
 
 namespace kernspect::ptx {
 
+// Returns the value of `count` decimal digits, with no loop.
 // Requires: `count` is from 1 to 8, and 8 characters may be read.
 inline uint32_t value_of_digits(const char* digits, uint32_t count) {
   assert(count >= 1 && count <= 8);
@@ -21,8 +22,9 @@ inline uint32_t value_of_digits(const char* digits, uint32_t count) {
   return static_cast<uint32_t>(bytes * 10000 + (bytes >> 32));
 }
 
-// Has no name unless `text` starts with a whole one like `%rd12`, with no leading zero. It has no loop,
-// whose end would be mispredicted. Requires: a Chunk may be read.
+// Takes apart a name such as `%rd12` at the start of `text`. For anything else, or a number with a leading
+// zero, the result's name is empty. There is no loop, since its end would be mispredicted.
+// Requires: Chunk::kSize characters may be read.
 inline NumberedName read_numbered_name(const char* text) {
   constexpr uint32_t kLongestPrefix = 4;
   constexpr uint32_t kMostDigits = 8;
@@ -42,8 +44,8 @@ inline NumberedName read_numbered_name(const char* text) {
           value_of_digits(text + prefix_size, digits)};
 }
 
-// Adds the registers at `start` to `operands`, and returns the last as a token.
-// That is an End token if there are none.
+// Adds the registers at `start` to `operands`, and returns the last of them as a token. That is an End token
+// if there are none.
 Token read_register_run(std::string_view text, Position start, Scopes& scopes,
                         std::vector<Operand>& operands);
 

@@ -94,7 +94,8 @@ class Scanner {
   }
 
  private:
-  // Moves to what is likely the next function, since anything nearer may still be inside this one.
+  // Skips ahead after an error. Within a function it goes to what is likely the next function, since anything
+  // nearer may still be inside the broken one.
   void recover(uint32_t start) {
     if (in_.peek().position.offset == start) in_.take();
     if (!std::exchange(is_in_function_, false)) {
@@ -202,7 +203,7 @@ class Scanner {
         module_.diagnose(position, fmt::format("'{}' is already defined on line {}", name, earlier.line)));
   }
 
-  // Returns the earlier symbol of that name, if there is one.
+  // Enters a symbol. If that name is taken, it returns the earlier symbol instead.
   const Symbol* add_symbol(std::string_view name, Symbol symbol) {
     module_.has_percent_symbols |= is_misleading_name(name);
     const auto [entry, is_new] = module_.symbols.emplace(name, symbol);
@@ -273,7 +274,8 @@ class Scanner {
     }
   }
 
-  // ptxas compiles a cluster of no blocks, so that is no error, but it tells us nothing.
+  // ptxas compiles a kernel whose cluster has a dimension of 0, so that is only a warning, and the cluster
+  // stays unknown.
   void parse_cluster(const Token& word, LaunchDirectives& directives) {
     const Dim3 dims = parse_dims(in_, true);
     if (dims.x != 0 && dims.y != 0 && dims.z != 0) {
@@ -285,7 +287,8 @@ class Scanner {
     }
   }
 
-  // False at the start of the next declaration.
+  // Parses one directive such as `.maxntid`. Returns false, and takes nothing, at the start of the next
+  // declaration.
   bool parse_function_directive(LaunchDirectives& directives) {
     constexpr auto kOuter =
         std::to_array<std::string_view>({".entry", ".func", ".file", ".section", ".alias", ".loc"});
@@ -368,7 +371,8 @@ class Scanner {
     }
   }
 
-  // Every kernel needs these, so they are found once.
+  // Finds the facts about the whole module that each kernel needs, so that they are not found again for every
+  // one.
   void summarize() {
     for (const Variable& variable : module_.variables) {
       if (variable.space == Space::Const && !variable.is_extern)

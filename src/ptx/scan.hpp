@@ -17,7 +17,7 @@
 
 namespace kernspect::ptx {
 
-// Never throws for bad PTX: the problems are in the result's `diagnostics`.
+// Returns a module's declarations. Bad PTX never throws: the problems are in the result's `diagnostics`.
 // Requires: `text` is clean UTF-8, as from decode_text.
 Module scan_module(Blob text, std::string name);
 
@@ -27,13 +27,13 @@ struct Header {
   bool is_debug = false;
 };
 
-// The `.version` and `.target`, if they are sound.
+// Reads only the `.version` and the `.target`, and returns nothing if they are not sound.
 std::optional<Header> peek_header(const Blob& text);
 
-// Whether `text` was meant as PTX, even if it is broken.
+// Returns true if `text` was meant as PTX, even if it is broken.
 bool looks_like_ptx(std::string_view text);
 
-// The same for the start of a file, where comments may fill all that we have.
+// Does the same for only the start of a file, which comments may fill entirely.
 bool may_start_ptx(std::string_view start);
 
 }  // namespace kernspect::ptx

@@ -7,7 +7,7 @@
 namespace kernspect::ptx {
 namespace {
 
-// "%r12" is "%r" and "12".
+// Splits a name such as "%r12" into "%r" and "12".
 std::pair<std::string_view, std::string_view> split_number(std::string_view name) {
   size_t digits = name.size();
   while (digits > 0 && is_digit(name[digits - 1])) --digits;
@@ -178,7 +178,7 @@ Operand Scopes::refer_to_label(const Token& name, bool must_be_label) {
   return {.kind = OperandKind::Label, .id = id};
 }
 
-// Each use of a list of targets has a copy of it.
+// Each use of a list of targets gets its own copy of the list, so the uses count against a limit.
 void Scopes::count_targets(const Label& label, Position use) {
   used_targets_ += label.targets.size();
   if (label.targets.empty() || used_targets_ <= value_of(Limit::PtxInstructions)) return;

@@ -1,4 +1,10 @@
-// The names of one function body, through its nested braces.
+// Resolves the names of one function body, through its nested braces. Two things make that more than a stack
+// of tables:
+//
+// - `.reg .b32 %r<5000>` declares a whole range of names. Each gets an id only when it is first used, so the
+//   body has no entry for a register that it never mentions.
+// - A label may be used before it is defined. So a name that means nothing else is taken for a label, and is
+//   looked up when its scope closes. Only then can it be called undeclared.
 #pragma once
 
 #include "base/name_map.hpp"
@@ -6,11 +12,11 @@
 
 namespace kernspect::ptx {
 
-// `%rd12`, taken apart.
+// A name such as `%rd12`, taken apart.
 struct NumberedName {
   std::string_view name;
   uint32_t prefix_size = 0;
-  uint32_t letters = 0;  // the prefix, as a number
+  uint32_t letters = 0;  // the bytes of the prefix, packed into one word
   uint32_t number = 0;
 };
 
@@ -30,27 +36,29 @@ class Scopes {
   void declare(Variable variable);
   void define_label(const Token& name, Label label);
 
-  // What `name` means here. A name that is nothing else is taken for a label that is yet to come.
+  // Returns what `name` means here. A name that is nothing else is taken for a label that is yet to come.
   Operand resolve(const Token& name);
 
-  // The id that `resolve` would give a scalar register of a range such as `%r<8>`. kNoRegister says
-  // only that `resolve` must be asked.
+  // A fast path for a scalar register of a range such as `%r<8>`. Returns the id that resolve() would give
+  // it, or kNoRegister if resolve() must be asked.
   uint32_t find_numbered_register(const NumberedName& name) {
     Range* range = range_holding(name);
     return range != nullptr ? register_in(*range, name.number, name.name) : kNoRegister;
   }
 
-  // The type of that register, or None.
+  // Returns the type of such a register, or None if resolve() must be asked.
   Type type_of_numbered_register(const NumberedName& name) {
     const Range* range = range_holding(name);
     return range != nullptr ? range->variable.type : Type::None;
   }
 
-  // A label may be used before it is defined, so its entry is filled in when its scope closes.
+  // Returns an operand for a use of a label. Its entry in the body is filled in when its scope closes.
   Operand refer_to_label(const Token& name, bool must_be_label);
 
  private:
-  static constexpr size_t kRecentRanges = 29;  // the prefixes that compilers use all fall apart
+  // The size of a cache of ranges by their prefixes. With 29 slots, no two prefixes that compilers use share
+  // one.
+  static constexpr size_t kRecentRanges = 29;
 
   struct Name {
     Operand meaning;
@@ -65,7 +73,9 @@ class Scopes {
 
   struct Range {
     Variable variable;
-    std::vector<uint32_t> ids;  // by number, for scalar registers; else they go among the names
+    // The id of each scalar register, by its number. This is empty for other ranges, whose members go into
+    // `names` as they are used.
+    std::vector<uint32_t> ids;
   };
 
   struct Scope {
@@ -112,7 +122,9 @@ class Scopes {
   Body& body_;
   std::vector<Scope> scopes_;
   std::array<RecentRange, kRecentRanges> recent_;  // forgotten whenever a name may change its meaning
-  uint64_t spare_ids_;                             // so that a short body cannot ask for large tables
+  // How many more entries the `ids` of all ranges may have. It starts at the size of the body, so a short
+  // body cannot ask for large tables.
+  uint64_t spare_ids_;
   uint64_t declared_registers_ = 0;
   uint64_t used_targets_ = 0;
   std::unordered_map<std::string_view, uint32_t> range_sizes_;  // of all scopes, for messages

@@ -42,8 +42,9 @@ Parameter describe_parameter(const Variable& variable, uint32_t index, uint32_t 
   return parameter;
 }
 
-// The order in which ptxas places shared variables. The used ones come first: those of the module and
-// of functions that are visible outside, then those of the others. The unused follow, by function name.
+// Returns a kernel's shared variables in the order in which ptxas places them. The used ones come first, and
+// among those, the ones of visible symbols come before those of local symbols. The unused ones follow, the
+// kernel's own first, and then by the name of their function.
 std::vector<const Variable*> shared_variables_in_order(const Module& module, uint32_t kernel) {
   std::vector<uint32_t> functions = module.reachable_from(kernel);
   std::set<uint32_t> used_globals;
@@ -75,7 +76,8 @@ std::vector<const Variable*> shared_variables_in_order(const Module& module, uin
   return order;
 }
 
-// Any dynamic array in the module, used or not, pads the static size of every kernel.
+// Returns the alignment at which dynamic shared memory starts. Any dynamic array in the module, used or not,
+// pads the static size of every kernel to that.
 uint64_t dynamic_alignment(const Module& module, const std::vector<const Variable*>& own) {
   constexpr uint32_t kLeast = 16;
   uint32_t alignment = module.dynamic_shared_alignment;

@@ -6,6 +6,7 @@
 
 namespace kernspect::ptx {
 
+// Returns the kernel with its parameters laid out for `layout_target`.
 // Requires: `function` is a kernel, and the module has no errors.
 Kernel describe_kernel(const Module& module, uint32_t function, const Target& layout_target);
 
@@ -19,7 +20,7 @@ struct SharedLayout {
 // Places the shared variables of `kernel` and its callees as ptxas does.
 SharedLayout lay_out_shared(const Module& module, uint32_t kernel);
 
-// ".u64", or ".b8[24]".
+// Returns a type as PTX writes it, such as ".u64" or ".b8[24]".
 std::string declared_type(const Variable& variable);
 
 ModuleVariable describe_variable(const Variable& variable);

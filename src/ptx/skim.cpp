@@ -39,7 +39,7 @@ class Skimmer {
     std::string_view name;
     size_t depth;
     std::optional<size_t> shared_index;
-    size_t hidden;  // the one of that name that was innermost before, or kNone
+    size_t hidden;  // the index of the local that this one hides, or kNone
   };
 
   void step() {
@@ -75,7 +75,7 @@ class Skimmer {
     return last.has_value();
   }
 
-  // A body may declare a function, but not define one.
+  // Skips the declaration of a function. Returns false if it has a body, which may not stand within another.
   bool skip_prototype() {
     TokenStream ahead = in_;
     while (!ahead.at(';') && !ahead.at('{') && !ahead.at(TokenKind::End)) ahead.take();
@@ -83,7 +83,7 @@ class Skimmer {
     return in_.at(';');
   }
 
-  // A `.loc` line ends in a number, and has no semicolon.
+  // A statement may also follow a number, because a `.loc` line ends in one and has no semicolon.
   bool at_statement_start() const {
     const Token& before = in_.previous();
     return before.is(';') || before.is('{') || before.is('}') || before.is(':') ||
@@ -155,7 +155,7 @@ class Skimmer {
   std::vector<LocalName> locals_;
   NameMap<size_t> innermost_;  // into locals_
   size_t depth_ = 0;
-  bool is_in_call_ = false;  // and its callee has not been seen yet
+  bool is_in_call_ = false;  // within a call whose callee has not been seen yet
   bool has_percent_names_ = module_.has_percent_symbols;
 };
 

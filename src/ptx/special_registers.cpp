@@ -14,7 +14,7 @@ const std::vector<SpecialInfo>& special_table() {
   return kTable;
 }
 
-// The number that `name` has where `pattern` has its `#`.
+// Returns the number that `name` has where `pattern` has its `#`, or nothing if the rest does not match.
 std::optional<uint64_t> number_in(std::string_view name, std::string_view pattern) {
   const size_t mark = pattern.find('#');
   if (mark == std::string_view::npos || name.size() < pattern.size()) return std::nullopt;

@@ -24,7 +24,8 @@ struct Misfit {
   std::vector<Word> extra;
   std::vector<const WordSlot*> missing;
 
-  // The types say most about which form was meant.
+  // Returns 0 for a perfect fit. A wrong type weighs most, since the types say most about which form was
+  // meant.
   size_t cost() const {
     constexpr size_t kTypeWeight = 8;
     const auto types = static_cast<size_t>(std::ranges::count(extra, WordKind::Type, &Word::kind));
@@ -56,7 +57,7 @@ Misfit compare(const Words& words, const Form& form) {
   return misfit;
 }
 
-// ".rn, .rz or .rm".
+// Returns a list such as ".rn, .rz or .rm".
 std::string list_words(const std::vector<std::string>& words) {
   constexpr size_t kMostListed = 8;
   std::string text;
@@ -80,7 +81,8 @@ class Matcher {
   }
 
  private:
-  // ptxas takes an opcode's whole name for one word, so nothing may come between its parts.
+  // Collects the words that are not part of the opcode's name. ptxas takes that whole name for one word, so
+  // this returns false if another comes between its parts.
   bool read_words() {
     constexpr size_t kMostWords = 32;
     const OpcodeInfo& info = instruction_.info();
@@ -141,7 +143,8 @@ class Matcher {
     }
   }
 
-  // Such a word may also have a proper place in the form, so each is left out alone before all are.
+  // Tries the forms again without the words that ptxas ignores. Such a word may also have a proper place in
+  // the form, so each is left out alone before all are.
   void match_without_ignored_words() {
     const auto is_ignored = [this](const Word& word) { return table_.ignored.takes(word.text); };
     const auto match_words = [this](const Words& words) {
@@ -196,7 +199,7 @@ class Matcher {
     return fmt::format(".{} does not go with the rest of '{}'", word, text_);
   }
 
-  // The words that make a rule with these slots apply, or nothing if it does not.
+  // Returns the words that make a rule with these slots apply, or nothing if it does not apply.
   std::optional<std::vector<std::string>> words_for(const std::vector<WordSlot>& slots) const {
     std::vector<std::string> found;
     for (const WordSlot& slot : slots) {

@@ -28,7 +28,8 @@ struct Spelling {
   std::vector<WordNeeds> needs;
 };
 
-// The result is valid until this thread's next call. Requires: the opcode is known.
+// Returns what the instruction's words allow. The result is valid until this thread's next call.
+// Requires: the opcode is known.
 const Spelling& spelling_of(const Instruction& instruction);
 
 }  // namespace kernspect::ptx

@@ -55,7 +55,7 @@ class TokenStream {
   // Takes tokens through the next `;`.
   void skip_statement();
 
-  // "expected WHAT, but found 'x'".
+  // Throws "expected <what>, but found 'x'".
   [[noreturn]] void fail_expected(std::string_view what) const;
 
   template <class... Args>
@@ -76,7 +76,8 @@ class TokenStream {
   Token previous_;
 };
 
-// A directive that a newer PTX may have brought is a warning. In a version that we know, it is an error.
+// Returns the diagnostic for a directive that we do not know. It is an error in a version of PTX that we
+// know, and a warning in a newer one, which may have added it.
 Diagnostic unknown_directive(const Module& module, const Token& directive);
 
 }  // namespace kernspect::ptx

@@ -87,10 +87,10 @@ inline bool is_integer(Type type) {
   return is_signed(type) || class_of(type) == TypeClass::Unsigned;
 }
 
-// The type of twice the width, for `.wide`.
+// Returns the type of twice the width, for `.wide`, or None.
 Type widened(Type type);
 
-// Nothing for untyped bits and packed types.
+// Returns nothing for untyped bits and for packed types.
 std::optional<ScalarType> scalar_type_of(Type type);
 
 enum class Space : uint8_t { Generic, Reg, Param, Global, Shared, Local, Const, Tex, ClusterShared };

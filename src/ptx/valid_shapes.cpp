@@ -10,7 +10,8 @@ constexpr size_t kLongestNumber = 18;
 constexpr size_t kLongestOpcode = 32;
 constexpr uint8_t kFirstTypeCode = 128;
 
-// The length of a number that is sure to parse: a short decimal one, or the bits of an f32. Otherwise 0.
+// Returns the length of a number that is sure to parse, which is a short decimal one or the bits of an f32.
+// For any other it returns 0.
 size_t plain_number_length(const char* text) {
   size_t size = 1;
   if (text[0] == '0' && text[1] == 'f') {
@@ -34,7 +35,9 @@ size_t ValidShapes::read_shape(std::string_view text, size_t start, Scopes& scop
   if (start + kLongest + kLongestOpcode > text.size()) return 0;
   char* out = shape_.data();
   bool has_opcode = false;
-  bool has_number = false;  // in this operand. Two could add up to zero, which matters to the check
+  // Whether this operand has had a number. One with two has no shape, since they could add up to zero, which
+  // matters to the check.
+  bool has_number = false;
   for (size_t at = start; at < start + kLongest;) {
     const char c = text[at];
     if (c == '%') {

@@ -1,6 +1,12 @@
-// Whether an instruction of registers and plain numbers is valid depends only on its shape: its text, with
-// a type for each register and without the numbers. Half a million instructions have a few hundred shapes,
-// so a check parses the first of each and passes over the rest.
+// A shortcut for validating large files. Whether an instruction of registers and plain numbers is valid
+// depends only on its shape, which is its text with a type for each register, and with each number reduced to
+// zero, another integer or a float:
+//
+//   add.s32 %r1, %r2, 4;      both have the shape
+//   add.s32 %r7, %r5, 16;     add.s32 <b32>, <b32>, <integer>
+//
+// Half a million instructions have a few hundred shapes, so a check parses the first of each, and passes over
+// the rest. A shape is not learnt if its validity depended on the value of a number.
 #pragma once
 
 #include <deque>
@@ -16,10 +22,11 @@ class ValidShapes {
     Token last;  // its semicolon
   };
 
-  // The instructions from `start` on whose shapes are known to be valid.
+  // Returns the run of instructions from `start` on whose shapes are known to be valid.
   Run pass_over(std::string_view text, Position start, Scopes& scopes);
 
-  // Says that the statement after that run is valid, and has its semicolon at `end`.
+  // Learns the shape of the statement at which the last run stopped. The caller has found it valid, and its
+  // semicolon is at `end`.
   void learn(uint32_t end);
 
  private:

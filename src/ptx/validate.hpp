@@ -5,7 +5,7 @@
 
 namespace kernspect::ptx {
 
-// The version, the target and the declarations. The scan's own diagnostics are not repeated.
+// Checks the version, the target and the declarations. The scan's own diagnostics are not repeated.
 Diagnostics validate_declarations(const Module& module);
 
 // Adds the problems of each instruction to `body.diagnostics`, and sorts them by place.
@@ -13,10 +13,12 @@ void validate_instructions(const Module& module, Body& body);
 
 enum class Verdict : uint8_t { Invalid, ValidWithTheseNumbers, Valid };
 
-// Whether that would find a problem with `instruction`. Requires: its labels are known.
+// Says whether validate_instructions() would find a problem with `instruction`, without making a message.
+// Requires: its labels are known.
 Verdict judge_instruction(const Module& module, const Body& body, const Instruction& instruction);
 
-// Whether ptxas accepts `instruction` though the ISA does not have it, so that nothing says what it does.
+// Returns true if ptxas accepts `instruction` though the ISA does not have it, so that nothing says what it
+// does.
 // Requires: its opcode and its modifiers are known.
 bool is_slip(const Module& module, const Body& body, const Instruction& instruction);
 
@@ -25,7 +27,7 @@ enum class Home : uint8_t { Module, KernelParameters, FunctionParameters, Body }
 
 std::optional<Diagnostic> check_variable(const Module& module, const Variable& variable, Home home);
 
-// The error for a directive, or a word of a declaration, that the module's target or version lacks.
+// Returns an error if the module's target or version lacks this directive, or this word of a declaration.
 std::optional<Diagnostic> check_directive(const Module& module, std::string_view word, Position position);
 
 }  // namespace kernspect::ptx

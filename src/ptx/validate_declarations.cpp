@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint64_t kMostConstantBytes = 65536;
 
-// A minor version beyond these never existed. The position is the major version.
+// The last minor version that was released of each major version of PTX, from 0 on.
 constexpr std::array<uint32_t, 9> kLastMinorVersions = {0, 5, 3, 2, 3, 1, 5, 8, 8};
 
 // Code for one exact GPU may declare all the shared memory that a block can have there.

@@ -58,7 +58,7 @@ class InstructionValidator {
     return false;
   }
 
-  // Whether `list` is one that the instruction could have been meant to fit.
+  // Returns true if the instruction could have been meant to fit `list`, judging by the number of operands.
   bool is_candidate(const OperandList& list) const {
     return list.operands.size() == instruction_.operands.size() || list.takes_anything();
   }
@@ -74,7 +74,8 @@ class InstructionValidator {
     return problem_ != nullptr && refuse_operands(spelling);
   }
 
-  // The message is about the list that fits longest. A slip serves for that only if there is nothing else.
+  // Explains why no list fits, by the one that fits the most operands. A slip is used for that only if there
+  // is no proper form.
   [[gnu::cold]] bool refuse_operands(const Spelling& spelling) {
     const size_t count = instruction_.operands.size();
     const bool has_only_slips = std::ranges::all_of(spelling.lists, &OperandList::is_slip);
@@ -112,7 +113,7 @@ class InstructionValidator {
     return refuse(instruction_.position, "'{}' takes {}, but has {}", instruction_.text, wanted, count);
   }
 
-  // Whether the target and the version have the special registers that `operand` names.
+  // Returns true if the target and the version have the special registers that `operand` names.
   bool has_specials_for(const Operand& operand) {
     if (!operand.is(OperandKind::Special))
       return std::ranges::all_of(operand.elements,
@@ -229,8 +230,9 @@ class InstructionValidator {
   OperandCheck operands_;
 };
 
-// Each release of PTX adds forms, above all to young instructions and for narrow types. In a version newer
-// than the one that the forms were written from, such a misfit may be a form that we have not heard of.
+// Returns true if a problem may only be a form that we have not heard of, because the module is newer than
+// the PTX that our forms were written from. Each release adds forms, above all to young instructions and for
+// narrow types.
 bool may_be_newer_form(const Module& module, const Instruction& instruction, const Problem& problem) {
   if (module.version <= kNewestTabulatedVersion) return false;
   if (module.version > kNewestVersion) return true;

@@ -10,7 +10,7 @@
 namespace kernspect::ptx {
 namespace {
 
-// All that was seen of one word of a parameter.
+// All that was seen of one pointer-sized word of a parameter.
 struct Usage {
   bool is_read = false;
   bool is_written = false;
@@ -22,13 +22,13 @@ struct Usage {
   bool is_number = false;
   bool is_inspected = false;
   bool is_compared = false;
-  bool has_other_index = false;  // than the global x index
+  bool has_other_index = false;  // some access depends on more, or less, than the global x index
 
   bool is_shared_base = false;  // it was the sure base of a shared or local address
 
   std::optional<Type> element;
   ElementProof element_proof = ElementProof::None;  // the strongest of any access
-  std::set<uint32_t> untyped_widths;                // of the accesses that show no type
+  std::set<uint32_t> untyped_widths;                // the widths of the accesses that show no type
   uint32_t smallest_access = UINT32_MAX;
   uint32_t alignment = 0;
 
@@ -37,7 +37,8 @@ struct Usage {
     return is_in_doubt ? Direction::Unknown : direction_of(is_read, is_written);
   }
 
-  // One access proves nothing of the buffer if others, which we may not even see, treat it differently.
+  // Returns how far the element type is proved. One access proves nothing of the whole buffer if others,
+  // which we may not even see, treat it differently.
   ElementProof proof() const {
     const auto is_other_width = [this](uint32_t width) {
       return width != bytes_of(element.value_or(Type::None));
@@ -60,7 +61,8 @@ class Verdicts {
     mark(evidence.compared, &Usage::is_compared);
   }
 
-  // A word may also be reached at a computed offset, or through the parameter's own address.
+  // Returns the usage of one word. That includes what may have happened to it at a computed offset, or
+  // through the address of the parameter itself.
   Usage of_slot(uint32_t parameter, uint32_t offset) const {
     Usage usage = find({Origin::Kind::Slot, parameter, offset});
     const Usage indexed = find({Origin::Kind::AnySlot, parameter});
@@ -73,7 +75,7 @@ class Verdicts {
     return usage;
   }
 
-  // The offsets of the words of `parameter` that are surely pointers.
+  // Returns the offsets of the words of `parameter` that are surely pointers.
   std::vector<uint32_t> pointer_slots(uint32_t parameter) const {
     std::vector<uint32_t> offsets;
     for (const auto& [origin, usage] : usages_) {
@@ -109,7 +111,8 @@ class Verdicts {
     return std::ranges::binary_search(origins_.members(address.doubtful), base);
   }
 
-  // Of several terms of a sum, the base is the one that is known to be a pointer, if just one is.
+  // Marks a read or a write on each word that the address may be based on. If the address is a sum of
+  // several, and just one of them is known to be a pointer, the access is surely through that one.
   void attribute_access(const AddressUse& use) {
     const Value& address = use.address;
     const auto is_pointer = [this](const Origin& origin) {
@@ -221,6 +224,8 @@ void judge_parameter(const Verdicts& verdicts, const Variable& declared, uint32_
   }
 }
 
+// Guesses that a parameter counts elements if it is the only one that a thread's index is compared with, as
+// `n` is in `if (i < n)`.
 void find_element_count(const Evidence& evidence, Kernel& kernel) {
   if (evidence.x_bounds.size() != 1 || evidence.has_other_bounds) return;
   Parameter& bound = kernel.parameters[*evidence.x_bounds.begin()];

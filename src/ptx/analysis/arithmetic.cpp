@@ -1,5 +1,9 @@
-// How addresses pass through arithmetic. No integer operation forgets an origin, unless its result
-// is too small to hold any byte of a pointer.
+// How addresses pass through arithmetic. Adding a number to an address keeps its base. Multiplying one leaves
+// a number, of which the base is now only an influence.
+//
+// A kernel may still put a pointer together again from its pieces, and missing that would make us call a
+// buffer unused or read-only. So no integer operation forgets an origin, unless its result is too small to
+// hold any byte of a pointer.
 #include "ptx/analysis/arithmetic.hpp"
 
 #include <algorithm>
@@ -13,6 +17,8 @@ bool is_small_constant(const Value& value) {
   return value.is_constant() && value.number.bits < kSmallestByteMask;
 }
 
+// Returns `value` as an operand that is multiplied or used as an offset, and notes that it is therefore a
+// number.
 Value scale(const Value& value, Evidence& evidence) {
   evidence.count_as_number(value);
   return as_number(evidence.origins, value);
@@ -50,7 +56,8 @@ Value multiply(const Instruction& instruction, const Value& a, const Value& b, E
   return product;
 }
 
-// Only the low bits of `value` are left.
+// Returns the result of an operation that keeps only the low bits of `value`, which are too few to be an
+// address.
 Value low_part(const Value& value, LowBits number, Evidence& evidence) {
   evidence.add(evidence.inspected, value.bases);
   return {.number = number, .axes = value.axes};
@@ -74,7 +81,7 @@ Value bitwise_and(const Value& a, const Value& b, Evidence& evidence) {
   return result;
 }
 
-// A masked global index repeats, so it no longer counts elements.
+// Notes that an index has been masked. It then repeats across the grid, so it no longer counts elements.
 Value wrapped(Value value) {
   if (value.axes == kGlobalX) value.axes |= kOtherAxes;
   return value;
@@ -136,6 +143,8 @@ Value convert(const Instruction& instruction, const Value& value, Evidence& evid
   return result;
 }
 
+// Notes what a comparison of `index` with `bound` shows of a parameter, as `i < n` shows that `n` may count
+// elements.
 void note_bound(const Value& index, const Value& bound, Evidence& evidence) {
   if (bound.copy_of != 0 && index.axes == kGlobalX) evidence.x_bounds.insert(bound.copy_of - 1);
   if (bound.copy_of != 0 && (index.axes & kOtherAxes) != 0) evidence.has_other_bounds = true;

@@ -4,7 +4,8 @@
 
 namespace kernspect::ptx {
 
-// The result of an instruction that does not touch memory. `sources` are its operands after the first.
+// Returns what is known of the result of an instruction that does not touch memory. `sources` are its
+// operands after the first.
 Value evaluate(const Instruction& instruction, std::span<const Value> sources, Evidence& evidence);
 
 Value add(const Value& a, const Value& b, Evidence& evidence);

@@ -5,7 +5,8 @@
 namespace kernspect::ptx {
 namespace {
 
-// Bit tricks, selections and tests for equality are also applied to floats held as integers.
+// Returns true if an instruction's type hints at the type of its operands. That is not so for moves, bit
+// tricks, selections and tests for equality, which are also applied to floats that are held as integers.
 bool computes(const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::Mov:
@@ -24,8 +25,8 @@ bool computes(const Instruction& instruction) {
   }
 }
 
-// Whether operands of `type` would give garbage if they held another type's bits. Integer instructions that
-// only compare, or that work on packed values, are applied to other types on purpose.
+// Returns true if operands of `type` would give garbage with another type's bits in them. Integer
+// instructions that only compare, or that work on packed values, are applied to other types on purpose.
 bool proves(const Instruction& instruction, Type type) {
   using enum Opcode;
   if (is_float(type)) return true;
@@ -33,7 +34,8 @@ bool proves(const Instruction& instruction, Type type) {
   return std::ranges::count(kArithmetic, instruction.opcode) > 0;
 }
 
-// A float argument or a float constant is surely a float, even if the code only stores it.
+// Returns true if the instruction loads a float argument or a float constant. That is surely a float, even if
+// the code only stores it.
 bool makes_float(const Instruction& instruction) {
   if (!is_float(instruction.type()) || instruction.operands.size() < 2) return false;
   if (instruction.opcode == Opcode::Ld) return instruction.space() == Space::Param;

@@ -12,7 +12,7 @@ namespace kernspect::ptx {
 // One operand of one instruction that treats a value as an address.
 struct AddressUse {
   Value address = Value::unset();  // joined over all the ways to get there
-  Role role = Role::Address;       // Address when nothing is accessed, as in cvta and prefetch
+  Role role = Role::Address;       // is Address if nothing is accessed, as by cvta and prefetch
   bool may_be_global = true;
   bool is_shared_or_local = false;
   uint32_t size = 0;  // of the access, if the instruction says
@@ -23,8 +23,9 @@ struct Evidence {
   Origins origins;
   std::map<std::pair<uint32_t, size_t>, AddressUse> uses;  // by the instruction's text offset and the operand
 
+  // Each of these five sets holds the origins to which the thing beside it has happened.
   OriginSet escaped = 0;        // went where we cannot follow
-  OriginSet escaped_whole = 0;  // and did so as something that could be a pointer
+  OriginSet escaped_whole = 0;  // escaped in a form that could still be a pointer
   OriginSet numbers = 0;        // were scaled, added to an address, or compared with an index
   OriginSet inspected = 0;      // had their low bits tested, as code that copes with any alignment does
   OriginSet compared = 0;       // went into a comparison of 64-bit values
@@ -32,7 +33,8 @@ struct Evidence {
   // The comparisons that depend on the arguments alone, by text offset, with the words that go into each.
   std::map<uint32_t, OriginSet> switches;
 
-  // These are gathered only on request, since only a check of types needs them.
+  // The origins that are operands of one kind of arithmetic. They are gathered only with `wants_operands`,
+  // since only a check of declared types needs them.
   struct Operands {
     OriginSet whole = 0;    // were such an operand just as they were loaded
     OriginSet touched = 0;  // may have gone into one
@@ -52,7 +54,8 @@ struct Evidence {
     if (!value.is_partial) add(escaped_whole, value.bases);
   }
 
-  // A difference of pointers is a number, but its terms are not.
+  // Notes that the origins of `value` are numbers, and no pointers. That does not follow for a difference,
+  // since the difference of two pointers is a number too.
   void count_as_number(const Value& value) {
     if (value.subtracted == 0 && !value.is_address) add(numbers, value.bases);
   }

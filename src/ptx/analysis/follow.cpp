@@ -1,6 +1,6 @@
-// Blocks are interpreted in order until nothing changes. Only the frame, and registers that are
-// written twice and outlive a block, differ from block to block. That is few of them in a compiler's
-// output, so all the others share one table.
+// Keeping every register's value for every block would take too much memory, and is rarely needed. A compiler
+// writes most registers once, or uses them within one block. So only the frame, and the registers that are
+// written twice and outlive a block, are kept for each block. All other registers share one table.
 #include "ptx/analysis/follow.hpp"
 
 #include <algorithm>
@@ -13,15 +13,22 @@
 namespace kernspect::ptx {
 namespace {
 
-// Beyond the first three we lose precision, and beyond the last the answer is "unknown".
+// At most this many values are kept for all the blocks of a function together. Further registers go into the
+// shared table, which is less precise but still sound.
 constexpr size_t kMostStateValues = size_t{1} << 21;
+
+// A call that is nested deeper than this is treated as unknown code, to which its arguments escape.
 constexpr size_t kDeepestCall = 64;
+
+// After this many steps, every further call is treated as unknown code.
 constexpr uint64_t kStepsForCalls = 5'000'000;
+
+// After this many steps the analysis gives up on the kernel, and its answer is "unknown".
 constexpr uint64_t kStepsInAll = 200'000'000;
 
 struct TooLarge {};
 
-// What is the same for every call of one function.
+// The facts about one function that are the same at every call of it.
 struct Plan {
   static constexpr uint32_t kTemporary = UINT32_MAX;   // a write replaces the value
   static constexpr uint32_t kShared = UINT32_MAX - 1;  // a write widens the value
@@ -40,7 +47,7 @@ struct Plan {
   const Body& body;
   const ControlFlow& flow;
   ElementTypes elements;
-  std::vector<uint32_t> place;  // of each register in State::registers, or one of the two above
+  std::vector<uint32_t> place;  // each register's index in State::registers, or kTemporary or kShared
   size_t state_size = 0;
 };
 
@@ -60,7 +67,7 @@ struct Context {
   uint64_t steps = 0;
 };
 
-// One call of one function.
+// Interprets one call of one function.
 class Activation {
  public:
   Activation(Context& context, uint32_t function, FrameMemory frame)
@@ -73,7 +80,7 @@ class Activation {
         shared_(plan_.place.size(), Value::unset()),
         state_{true, std::vector(plan_.state_size, Value::unset()), std::move(frame)} {}
 
-  // Leaves the state as it is on return.
+  // Interprets the blocks until nothing changes, and leaves `state_` as it is when the function returns.
   void run() {
     context_.call_stack.push_back(function_);
     std::vector<State> entries(plan_.flow.blocks.size());
@@ -122,7 +129,8 @@ class Activation {
     }
   }
 
-  // A vector takes the value in pieces. The second of a pair is a predicate.
+  // Writes `value` to each register of `operand`. The registers of a vector each get only a piece of it. If
+  // the write is not `is_sure`, as under a guard, the old value may remain.
   void write(const Operand& operand, const Value& value, bool is_sure) {
     const bool splits = operand.is(OperandKind::Vector) && operand.elements.size() > 1;
     for_each_register(operand, [&](const Operand& part) {
@@ -206,6 +214,7 @@ class Activation {
     write(instruction.operands[0], evaluate(instruction, sources_, evidence_), !instruction.guard);
   }
 
+  // Records a comparison that depends on the arguments alone; see switches.hpp.
   void note_switch(const Instruction& instruction) {
     OriginSet words = 0;
     for (const Value& source : sources_) {
@@ -231,7 +240,8 @@ class Activation {
     return type == Type::F64 ? evidence_.of_double_arithmetic : evidence_.of_float_arithmetic;
   }
 
-  // Moves and bitwise operations say nothing of a type, since compilers use them for floats too.
+  // Records which words of the parameters this instruction computes with, by its type. Moves and bitwise
+  // operations say nothing of a type, since compilers use them for floats too.
   void note_operands(const Instruction& instruction) {
     constexpr std::array kArithmetic = {Opcode::Add, Opcode::Sub, Opcode::Mul, Opcode::Mad, Opcode::Fma,
                                         Opcode::Div, Opcode::Rem, Opcode::Cvt, Opcode::Setp};
@@ -253,6 +263,7 @@ class Activation {
     }
   }
 
+  // We do not know what this instruction does, so everything that it names escapes.
   void execute_opaque(const Instruction& instruction) {
     for (const Operand& operand : instruction.operands) {
       const Value value = read(operand);
@@ -317,7 +328,7 @@ class Activation {
     write(instruction.operands[0], value, !instruction.guard);
   }
 
-  // Atomics, copies, matrix loads and textures.
+  // Interprets an atomic, a copy, a matrix load or store, or a texture instruction.
   void execute_other_access(const Instruction& instruction) {
     size_t addresses = 0;
     for (size_t i = 0; i < instruction.operands.size(); ++i) {
@@ -349,7 +360,7 @@ class Activation {
            context_.bodies.get(callee.id).is_valid;
   }
 
-  // All that an argument or a result holds, as one value.
+  // Returns all that an argument or a result of a call holds, as one value.
   Value read_passed(const Operand& operand) {
     if (!operand.is(OperandKind::Local)) return read(operand);
     const auto size = static_cast<uint32_t>(plan_.body.variables[operand.id].size);
@@ -364,6 +375,7 @@ class Activation {
                   value, is_sure);
   }
 
+  // Passes an argument or a result from `sent`, in `sender`, to `own`.
   // Requires: this activation has a copy of the sender's frame memory.
   void receive(const Operand& own, Activation& sender, const Operand& sent, bool is_sure) {
     const bool are_boxes = own.is(OperandKind::Local) && sent.is(OperandKind::Local) &&

@@ -10,19 +10,20 @@ namespace kernspect::ptx {
 
 class FrameMemory {
  public:
-  // Where in a variable, or nothing for a computed offset.
+  // A byte offset within a variable, or nothing if the offset is computed.
   using Offset = std::optional<uint64_t>;
 
-  // Nothing if no store that we saw can have reached there.
+  // Returns what may be there, or nothing if no store that we saw can have reached it.
   std::optional<Value> load(Origins& origins, Origin box, Offset offset, uint32_t size) const;
 
-  // A store that surely happens, and surely here, replaces what was there. Any other adds to it.
+  // With `is_sure` and a known offset, the store replaces what was there. Otherwise either value may be there
+  // afterwards.
   void store(Origins& origins, Origin box, Offset offset, uint32_t size, const Value& value, bool is_sure);
 
   void copy(Origin from, Origin to);
   void forget_function(uint32_t function);
 
-  // Says whether anything changed.
+  // Joins `other` into this memory, and returns whether that changed anything.
   bool widen(Origins& origins, const FrameMemory& other);
 
   size_t size() const { return cells_.size(); }

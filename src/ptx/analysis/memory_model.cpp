@@ -80,7 +80,8 @@ void MemoryModel::copy(FrameMemory& frame, Origin from, Origin to) {
 
 void MemoryModel::escape(const Value& value, uint32_t size) {
   evidence_.escape(value);
-  // A scaled pointer could be scaled back. A difference of two cannot.
+  // A pointer that has been scaled could be scaled back, so it escapes too. The two pointers of a difference
+  // cannot be recovered from it.
   if (size >= kernel_.pointer_size && value.subtracted == 0)
     evidence_.add(evidence_.escaped, value.influences);
 }

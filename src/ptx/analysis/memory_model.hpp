@@ -1,5 +1,9 @@
-// Loads and stores, by what their address is based on: a kernel parameter's storage yields that
-// parameter's origins, a frame variable is followed exactly, and all else is beyond our sight.
+// What loads and stores do to abstract values. That depends on what their address is based on:
+//
+// - A load from a kernel's parameter gives a value whose origin is that word of the parameter.
+// - A variable in the thread's own frame is followed exactly; see frame_memory.hpp.
+// - All other memory is beyond our sight. A load from it gives a foreign value, and what is stored there
+//   escapes.
 #pragma once
 
 #include "ptx/analysis/evidence.hpp"
@@ -11,7 +15,7 @@ class MemoryModel {
  public:
   MemoryModel(const Kernel& kernel, Evidence& evidence);
 
-  // A value from memory or code that we cannot see, which may be an address if it is wide enough.
+  // Returns a value from memory or code that we cannot see. It may be an address if it is wide enough.
   Value foreign(uint32_t size) const {
     return size >= kernel_.pointer_size ? Value{.bases = foreign_} : Value{};
   }
@@ -23,13 +27,13 @@ class MemoryModel {
   // Gives `to` what `from` holds, as passing a parameter does.
   void copy(FrameMemory& frame, Origin from, Origin to);
 
-  // For a value that leaves our sight.
+  // Notes that a value of `size` bytes has gone where we cannot follow it.
   void escape(const Value& value, uint32_t size);
 
-  // For storage that is accessed in a way that we do not follow.
+  // Notes that the variables which `address` points into are accessed in a way that we do not follow.
   void escape_boxes(const Value& address);
 
-  // Whatever an escaped variable ever held has escaped too.
+  // Call this last. If a variable has escaped, it makes everything that the variable ever held escape too.
   void finish();
 
  private:

@@ -18,19 +18,20 @@ struct ParameterWord {
 struct ArithmeticUse {
   std::set<ParameterWord> sure;      // are operands just as they were loaded
   std::set<ParameterWord> possible;  // may go into an operand
-  std::set<uint32_t> any_word_of;    // the parameters of which some unknown word may
+  std::set<uint32_t> any_word_of;    // parameters of which a word at a computed offset may go into one
 
   bool may_include(ParameterWord word) const {
     return possible.contains(word) || any_word_of.contains(word.parameter);
   }
 };
 
-// A float is any that is narrower than a double.
+// Float stands for every format that is narrower than a double.
 enum class NumberKind : uint8_t { Float, Double, Integer };
 
 using ArithmeticUses = std::map<NumberKind, ArithmeticUse>;
 
-// Nothing if the kernel is invalid, or too large to follow. Requires: `kernel` describes `function`.
+// Returns nothing if the kernel is invalid, or too large to follow.
+// Requires: `kernel` describes `function`.
 std::optional<ArithmeticUses> find_arithmetic_uses(Bodies& bodies, uint32_t function, Kernel kernel);
 
 }  // namespace kernspect::ptx

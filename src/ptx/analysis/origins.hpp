@@ -26,7 +26,8 @@ struct Origin {
   auto operator<=>(const Origin&) const = default;
 };
 
-// Equal sets have equal ids, so a value is small and quick to compare. 0 is the empty set.
+// The id of a set within Origins. Equal sets have equal ids, so a Value is small and quick to compare. 0 is
+// the empty set.
 using OriginSet = uint32_t;
 
 class Origins {
@@ -37,7 +38,7 @@ class Origins {
   OriginSet unite(OriginSet a, OriginSet b);
   bool overlap(OriginSet a, OriginSet b) const;
 
-  // Stays valid while sets are added.
+  // Returns the origins of a set, in order. The result stays valid while further sets are added.
   std::span<const Origin> members(OriginSet set) const { return *members_[set]; }
 
  private:

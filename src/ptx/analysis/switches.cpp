@@ -5,7 +5,8 @@
 namespace kernspect::ptx {
 namespace {
 
-// A compiler's output settles in two or three, since its definitions come before their uses.
+// find_switched() gives up after this many rounds, and takes every predicate for a switch. A compiler's
+// output settles in two or three, since its definitions come before their uses.
 constexpr int kMostRounds = 8;
 // After this many instructions, counted once for each pointer, the rest of the pointers stay unsure.
 constexpr uint64_t kMostWork = 10'000'000;
@@ -14,7 +15,7 @@ bool is_only(const Evidence& evidence, OriginSet set, Origin origin) {
   return std::ranges::equal(evidence.origins.members(set), std::array{origin});
 }
 
-// For each register, whether it is a predicate that a switch goes into.
+// Returns, for each register, whether it is a predicate that depends on a switch.
 std::vector<bool> find_switched(const Body& body, const Evidence& evidence, Origin pointer) {
   std::vector<bool> is_switched(body.registers.size());
   bool has_changed = true;
