@@ -23,7 +23,7 @@ constexpr uint8_t kHsaAbi = 64;
 constexpr uint32_t kOldestVersion = 4;
 constexpr uint32_t kNewestVersion = 6;
 
-// The library's reader recurses, so the depth is measured before anything is built.
+// Refuses metadata that is nested too deeply. The JSON library's reader recurses, so this runs before it.
 class DepthCheck : public Metadata::json_sax_t {
  public:
   bool null() override { return true; }
@@ -113,7 +113,7 @@ class MetadataEntry {
   const ByteReader& note_;
 };
 
-// Linking relocatable objects can leave several.
+// Returns each note that holds metadata. Linking relocatable objects can leave several.
 std::vector<ByteReader> find_metadata_notes(const ElfFile& elf) {
   std::vector<ByteReader> notes;
   for (const ElfSegment& segment : elf.sections().empty() ? elf.read_segments() : std::vector<ElfSegment>()) {
@@ -233,7 +233,8 @@ std::optional<Target> read_amdgpu_target(const ElfFile& elf) {
   return find_amd_target(MetadataEntry(parse_note(notes.front()), notes.front()).text("amdhsa.target"));
 }
 
-// A managed variable NAME is a pointer that the runtime sets, and NAME.managed has its size.
+// A managed variable NAME has two symbols. NAME is a pointer that the runtime sets, and NAME.managed has the
+// variable's size.
 std::vector<ModuleVariable> read_amdgpu_variables(const ByteReader& in) {
   constexpr std::string_view kManaged = ".managed";
   const ElfFile elf(in);

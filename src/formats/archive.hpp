@@ -19,7 +19,7 @@ class ArchiveReader {
  public:
   explicit ArchiveReader(const ByteReader& in);
 
-  // The next member, passing over the archive's own tables.
+  // Returns the next member, or nothing at the end. It passes over the archive's own tables.
   std::optional<ArchiveMember> next();
 
  private:

@@ -1,4 +1,12 @@
-// The images of one file or package, as the container readers find them.
+// A catalog is the flat list of all the images in what the user opened, however deeply they are nested:
+//
+//   package.whl            a zip, which holds
+//     libops.so            an ELF file, whose section .nv_fatbin holds
+//       fatbin 0           sm_80 cubin, sm_90 cubin, sm_90 PTX
+//
+// Each container has a reader, which passes what it holds to read_any() in detect.hpp. The innermost one adds
+// an image to the CatalogBuilder, and an Origin tells it which file, member and section it is in. Images that
+// are builds of the same code share a `fatbin` number, even where the container is no fatbin of NVIDIA's.
 #pragma once
 
 #include <algorithm>
@@ -62,7 +70,7 @@ struct Catalog {
   bool is_package() const { return std::ranges::any_of(files, &CatalogFile::is_in_package); }
 };
 
-// The builds of one piece of code, which lie together.
+// Returns the alternative builds of one piece of code, which lie together in the catalog.
 std::span<const Image> images_of_fatbin(const Catalog& catalog, uint32_t fatbin);
 
 // A file that is being read. It enters the catalog with its first image or problem.
@@ -80,7 +88,7 @@ struct Origin {
   uint32_t depth = 0;
 };
 
-// The origin of what a container holds. Throws LimitExceeded if that is nested too deeply.
+// Returns the origin for what a container holds. Throws LimitExceeded if that is nested too deeply.
 Origin one_level_down(Origin origin, const Place& container);
 
 // Collects images while the readers walk a file.
@@ -91,11 +99,11 @@ class CatalogBuilder {
   // Images added from now on are alternative builds of one piece of code.
   void begin_fatbin() { starts_fatbin_ = true; }
 
-  // The result is valid until the next call.
+  // Adds an image, and returns it for the caller to complete. The reference is valid until the next call.
   Image& add_image(ImageKind kind, const ByteReader& payload, const Origin& origin);
 
-  // One damaged part must not hide the others, so readers record the damage and go on. It counts as an
-  // image. Past a limit this throws instead, which ends the walk.
+  // Records a damaged part, so that the reader can go on and the part does not hide the others. It counts
+  // towards the limit on images. Past a limit this throws, which ends the walk.
   void add_error(const Error& error, const Origin& origin);
 
   // Records GPU code that is sound, but that we cannot read.

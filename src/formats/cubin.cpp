@@ -104,7 +104,8 @@ Dim3 read_dims(ByteReader in) {
   return {in.u32("x dimension"), in.u32("y dimension"), in.u32("z dimension")};
 }
 
-// A parameter as its record has it. That is a twentieth of a Parameter, and all that a listing needs.
+// A parameter as its attribute record has it. That is all that a listing needs, in a twentieth of the memory
+// of a Parameter.
 struct ParameterRecord {
   uint16_t index = 0;
   uint16_t offset = 0;
@@ -112,7 +113,7 @@ struct ParameterRecord {
   uint8_t space = 0;  // 0 unless the PTX said `.ptr`
   uint8_t log2_alignment = 0;
 
-  // A texture, a surface or a sampler does not.
+  // Returns false for a texture, a surface or a sampler, which has no place in the argument block.
   bool takes_room() const { return size != 0 || offset != UINT16_MAX; }
 };
 
@@ -146,7 +147,7 @@ void add_parameter(const ParameterRecord& record, Kernel& kernel) {
   }
 }
 
-// Records come last to first. A gap or an overlap means that the file is damaged.
+// Sorts the records, which come last to first, and throws if one is missing or two overlap.
 void order_parameters(std::vector<ParameterRecord>& parameters, uint32_t declared_bytes,
                       const ByteReader& records, Kernel& kernel) {
   std::ranges::reverse(parameters);
@@ -217,7 +218,7 @@ void set_resources(Kernel& kernel, const FunctionParts& parts, const Usage& usag
   for (const auto& [bank, size] : parts.constant_banks) kernel.image_bytes += size;
 }
 
-// The facts that all kernels of the cubin share.
+// Returns a Kernel with only the facts that all kernels of the cubin share.
 Kernel common_facts(const ElfFile& elf) {
   const CubinTarget targets = read_cubin_target(elf);
   const ElfSection* constants = elf.find_section(".nv.constant3");

@@ -33,7 +33,8 @@ std::string_view tool_note(const ElfFile& elf) {
   return section != nullptr ? as_text(elf.content(*section).bytes()) : "";
 }
 
-// A linked cubin has a note from each tool, and needs a driver for the newest.
+// Returns the major release of CUDA that made a cubin. A linked one has a note from each tool, and the newest
+// counts, since the driver must be that new.
 std::optional<uint32_t> read_toolkit_major(std::string_view note) {
   constexpr std::string_view kMark = "tools, release ";
   std::optional<uint32_t> newest;

@@ -15,7 +15,8 @@ namespace {
 constexpr const char* kConstantSection = ".nv.constant3";
 constexpr uint8_t kManagedMark = 4;  // in a symbol's st_other
 
-// By offset. One with no addend of its own keeps that in the section's bytes.
+// Returns a section's relocations, sorted by offset. One from a .rel section has no addend here, since that
+// is in the section's own bytes.
 std::vector<ElfRelocation> relocations_of(const ElfFile& elf, const std::string& section) {
   std::vector<ElfRelocation> found;
   if (const ElfSection* with_addends = elf.find_section(".rela" + section))

@@ -5,7 +5,7 @@
 
 namespace kernspect {
 
-// The __device__ and __constant__ variables that a cubin defines.
+// Returns the __device__ and __constant__ variables that a cubin defines.
 std::vector<ModuleVariable> read_cubin_variables(const ByteReader& in);
 
 }  // namespace kernspect

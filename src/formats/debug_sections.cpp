@@ -57,7 +57,7 @@ std::string write_debug_elf(std::vector<DebugSection> sections) {
   return file;
 }
 
-// The size of a relocation that stores a plain address, or 0 for any other.
+// Returns how many bytes a relocation stores if that is a plain address, or 0 for any other kind.
 size_t size_of_plain_relocation(uint16_t machine, uint32_t type) {
   constexpr uint32_t kAmdgpuAbs64 = 3;
   constexpr uint32_t kAmdgpuAbs32 = 6;
@@ -125,7 +125,8 @@ class SectionAssembler {
     return value;
   }
 
-  // The address of a section, a variable or a piece of code counts as 0, since no type depends on one.
+  // Reads a number or a label. The address of a section, a variable or a piece of code counts as 0, since no
+  // type depends on one.
   uint64_t read_term(ptx::TokenStream& in) const {
     if (!in.at(ptx::TokenKind::Identifier) && !in.at(ptx::TokenKind::Directive))
       return ptx::parse_integer_literal(in, "a number");

@@ -12,7 +12,8 @@ namespace kernspect {
 bool has_debug_info(const ElfFile& elf);
 bool has_debug_info(const ptx::Module& module);
 
-// Each returns the small ELF file. Requires: `elf` has 64 bits.
+// Each of these returns the bytes of that small ELF file.
+// Requires: has_debug_info().
 std::string pack_debug_sections(const ElfFile& elf);
 std::string pack_debug_sections(const ptx::Module& module);
 

@@ -14,7 +14,7 @@
 namespace kernspect {
 namespace {
 
-// Each decoder returns what went wrong, or nothing if it filled `out` exactly.
+// Each decoder returns what went wrong, or "" if it filled `out` exactly.
 std::string decode_lz4(Bytes in, std::span<char> out) {
   if (in.size() > INT_MAX) return "the block is larger than LZ4 allows";
   const int size = LZ4_decompress_safe(as_text(in).data(), out.data(), static_cast<int>(in.size()),
@@ -23,7 +23,7 @@ std::string decode_lz4(Bytes in, std::span<char> out) {
   return static_cast<size_t>(size) == out.size() ? "" : fmt::format("it gives {} bytes", size);
 }
 
-// Setting a context up costs more than decoding a small image.
+// Each thread keeps its context, since setting one up costs more than decoding a small image.
 struct KeptZstd {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };

@@ -43,7 +43,8 @@ void add_elf_image(ImageKind kind, const std::optional<Target>& target, const El
   image.has_debug_info = elf.find_section(".debug_info") != nullptr;
 }
 
-// RISC-V may be a host too. Among many files, only one that marks its kernels is taken for Vortex's.
+// Returns true if an ELF file is a Vortex image. RISC-V may be a host's processor too, so within a container
+// only a file that marks its kernels counts.
 bool is_for_vortex(const ElfFile& elf, const Origin& origin) {
   if (elf.header().machine != EM_RISCV) return false;
   const bool is_host =
@@ -172,7 +173,8 @@ std::optional<FileFormat> read_container(const ByteReader& in, const Origin& ori
   return is_zip ? FileFormat::Zip : FileFormat::Packed;
 }
 
-// Among many files, GPU code that we cannot read must still be named.
+// Records a container's member that has GPU code in a form that we cannot read, so that it is not passed over
+// in silence.
 void name_unreadable(const ByteReader& in, const Origin& origin, CatalogBuilder& out) {
   const std::string_view content = as_text(in.bytes());
   const auto mentions = [content](std::string_view text) { return content.find(text) != content.npos; };
@@ -186,7 +188,8 @@ void name_unreadable(const ByteReader& in, const Origin& origin, CatalogBuilder&
   }
 }
 
-// Says what an unreadable file seems to be, because that is usually the fix.
+// Returns a message for a file of no known format. It says what the file seems to be, since that usually
+// shows the cure.
 std::string explain_unknown(std::string_view content) {
   constexpr auto kKnown = std::to_array<std::pair<std::string_view, std::string_view>>({
       {kThinArchiveMagic, "this is a thin archive, which only names its members; open those instead"},

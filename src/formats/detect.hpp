@@ -5,8 +5,7 @@
 
 namespace kernspect {
 
-// Finds the images in `file` from their headers. The content decides the format, never the name.
-// Both throw unless there is at least one image.
+// Both of these throw unless there is at least one image.
 Catalog read_catalog(const Blob& file, std::string name);
 Catalog read_catalog_of_folder(const std::string& path, bool may_map);
 
@@ -15,7 +14,7 @@ Catalog read_catalog_of_folder(const std::string& path, bool may_map);
 // Adds the images of whatever `in` holds. Returns nothing if it is in no format that we know.
 std::optional<FileFormat> read_any(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
-// Whether a file that starts with `start` is worth reading whole.
+// Returns true if a file that begins with `start` is worth reading whole.
 bool may_have_images(std::string_view start);
 
 // Adds a cubin or an AMD code object. Returns nothing for any other ELF file.

@@ -63,7 +63,7 @@ Stripped strip(const std::optional<Die>& written, bool stops_at_enum = false) {
   return result;
 }
 
-// What the typedefs of a member's type, or of its elements' type, ask for.
+// Returns the alignment that the typedefs of a member's type, or of its elements' type, ask for.
 uint32_t alignment_asked_of(const Die& owner, uint32_t depth) {
   check_depth(depth);
   const Stripped stripped = strip(owner.reference(DW_AT_type));
@@ -71,7 +71,7 @@ uint32_t alignment_asked_of(const Die& owner, uint32_t depth) {
   return std::max(stripped.asked_alignment, is_array ? alignment_asked_of(*stripped.type, depth + 1) : 1);
 }
 
-// The name as the source has it, or nothing for a type that has none there.
+// Returns a name as the source has it, or "" for a type that has none there.
 std::string name_in_source(const Die& die) {
   std::string name(die.text(DW_AT_name));
   const bool is_numbered = name.size() > 3 && name.starts_with("__C") && name[3] >= '0' && name[3] <= '9';
@@ -110,7 +110,8 @@ bool is_virtual(const Die& member) {
          (member.has(DW_AT_artificial) && member.text(DW_AT_name).starts_with("_vptr"));
 }
 
-// These are structs around an integer, and only their names say that they are floats.
+// Returns the float type that a struct such as `__half` stands for. Each is a struct around an integer, so
+// only its name tells.
 std::optional<ScalarType> float_in_struct(std::string_view name) {
   if (name == "__half") return ScalarType::F16;
   if (name == "__nv_bfloat16" || name == "__hip_bfloat16" || name == "hip_bfloat16") return ScalarType::BF16;
@@ -123,7 +124,8 @@ bool is_lowered_base(std::string_view name) {
   return name.starts_with("__b_") && demangle_data_name("_Z" + std::string(name.substr(4)));
 }
 
-// Whether a scalar of the record, or of one of its bases, would be misaligned in an array of such records.
+// Returns true if a scalar of the record, or of one of its bases, would be misaligned in an array of such
+// records.
 bool shows_packing(const Field& record, uint32_t start, uint32_t stride) {
   return std::ranges::any_of(record.fields, [=](const Field& member) {
     if (member.is_base) return shows_packing(member, start + member.offset, stride);
@@ -132,7 +134,7 @@ bool shows_packing(const Field& record, uint32_t start, uint32_t stride) {
   });
 }
 
-// Whether a whole byte lies between two members, or between the last one and `limit`.
+// Returns true if a whole byte lies between two members, or between the last one and `limit`.
 bool has_gap_before(const Field& record, uint64_t limit) {
   uint64_t end = 0;
   for (const Field& member : record.fields) {
@@ -143,19 +145,23 @@ bool has_gap_before(const Field& record, uint64_t limit) {
   return end < limit;
 }
 
-// Whether the record has a gap among its members, and ends where padding would usually follow.
+// Returns true if the record has a gap among its members, and lacks the padding that would usually end it.
 bool is_gapped_and_unpadded(const Field& record) {
   const auto wants_padding = [&](const Field& member) { return record.size % member.alignment.least != 0; };
   return has_gap_before(record, 0) && std::ranges::any_of(record.fields, wants_padding);
 }
 
-// Such a record shrinks with its member, and so hides nothing itself.
+// Returns true for a record that is one member and nothing else. If that member shrinks, so does the record,
+// so it cannot hide the difference.
 bool is_wrapper(const Field& field) {
   return field.is_record() && field.fields.size() == 1 && field.fields[0].size == field.size;
 }
 
-// A record with such a base and no gap of its own may be packed, and nvcc's code then closes the base's gaps.
-// Alone it then has another size in the code, but the padding of a record around it can hide that too.
+// Returns true if nvcc's code may lay `field` out more tightly than its debug information says.
+//
+// In a packed struct, nvcc's code closes the gaps of a base class too, but its debug information keeps them.
+// Nothing records that a struct is packed, so any that has such a base and no gap of its own is in doubt. As
+// a whole parameter it would show itself by its size, but the padding of a record around it can hide that.
 bool may_hide_packing(const Field& field) {
   if (field.kind == FieldKind::Array || is_wrapper(field))
     return std::ranges::any_of(field.fields, may_hide_packing);
@@ -283,7 +289,8 @@ Field DwarfTypes::read_pointer(const Die& type, uint32_t depth) {
   return pointer;
 }
 
-// Only one pointer is followed, since types may point to each other for ever.
+// Returns the type that a pointer points to, if that can be read. Pointers within that type are not followed,
+// since types may point to each other for ever.
 std::optional<Field> DwarfTypes::read_target(const Die& pointer, const Die& target, uint32_t depth) {
   constexpr uint64_t kMostFields = 4096;
   if (target_limit_ || target_fields_read_ >= limits::kTypeFields ||

@@ -31,8 +31,8 @@ class DwarfTypes {
   // Says whether the types that are read from now on are nvcc's.
   void set_from_nvcc(bool is_from_nvcc) { is_from_nvcc_ = is_from_nvcc; }
 
-  // The type of a parameter or a variable, or with `strips_reference` of what that refers to. Throws if the
-  // debug information leaves its layout open.
+  // Returns the type of a parameter or a variable, or with `strips_reference`, of what that refers to. Throws
+  // if the debug information leaves its layout open.
   Field read_type_of(const Die& owner, bool strips_reference = false);
   Field read_type(const Die& type) { return read(type, 0); }
 
@@ -61,7 +61,8 @@ class DwarfTypes {
   std::unordered_set<const void*> unreadable_targets_;
 };
 
-// With the members of a pack in its place. Throws if the function takes a variable number of arguments.
+// Returns a function's parameters, with each pack replaced by its members. Throws if it takes a variable
+// number of arguments.
 std::vector<Die> formal_parameters(const Die& function);
 
 }  // namespace kernspect

@@ -66,7 +66,7 @@ struct ElfSymbol {
 
 ElfHeader read_elf_header(ByteReader in);
 
-// The entries of an SHT_RELA section.
+// Reads the entries of an SHT_RELA section.
 std::vector<ElfRelocation> read_relocations(ByteReader in, bool is_64_bit);
 
 Linkage linkage_of(const ElfSymbol& symbol);
@@ -79,15 +79,16 @@ class ElfFile {
   const std::vector<ElfSection>& sections() const { return sections_; }
   const ByteReader& reader() const { return in_; }
 
-  // Where the last of its headers, sections and segments ends.
+  // Returns where the last of its headers, sections and segments ends. An ELF file does not record its own
+  // size.
   uint64_t end() const;
 
-  // The first section called `name`, or null.
+  // Returns the first section that is called `name`, or null.
   const ElfSection* find_section(std::string_view name) const;
 
   ByteReader content(const ElfSection& section) const;
 
-  // The static symbol table, by symbol index. Empty in a stripped file.
+  // Returns the static symbol table, by symbol index. It is empty in a stripped file.
   std::vector<ElfSymbol> read_symbols() const;
   std::vector<ElfSymbol> read_symbols(uint32_t table_type) const;
 

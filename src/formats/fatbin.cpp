@@ -50,7 +50,7 @@ struct Entry {
   uint64_t uncompressed_size = 0;
 };
 
-// Returns the size of the entries.
+// Checks a fatbin's header, and returns the size of its entries.
 uint64_t read_header(ByteReader in) {
   if (!in.starts_with(kFatbinMagic)) in.fail(0, "expected a fatbin, but its magic number is missing");
   in.u32("fatbin magic");
@@ -128,7 +128,8 @@ Image& add_image(const ByteReader& in, const Entry& entry, const ByteReader& sto
   return image;
 }
 
-// An inner header does not record its own size. Each text in it has a NUL, and is padded to 8 bytes.
+// Returns the size of an image's header within an entry of several, which does not record its own size. Each
+// text in it ends in a NUL, and the whole is padded to 8 bytes.
 uint64_t inner_header_size(const ByteReader& in, const Entry& entry) {
   uint64_t end = kUsualEntryHeader;
   if (entry.name_size != 0) end = std::max(end, uint64_t{entry.name_offset} + entry.name_size + 1);
@@ -181,7 +182,8 @@ void add_entry(const ByteReader& in, const Entry& entry, const Origin& origin, C
   if (compression != Compression::None) image.size = entry.uncompressed_size;
 }
 
-// Adds the entries that are whole, even if the fatbin is cut short. `whole` counts the bytes that were good.
+// Adds the entries that are whole, even if the fatbin is cut short. `whole` is left at the end of the last
+// good entry, also when this throws.
 void read_fatbin(const ByteReader& in, const Origin& origin, CatalogBuilder& out, uint64_t& whole) {
   const uint64_t declared = read_header(in);
   const uint64_t present = std::min(declared, in.size() - kHeaderSize);
@@ -201,7 +203,7 @@ void read_fatbin(const ByteReader& in, const Origin& origin, CatalogBuilder& out
   in.slice(kHeaderSize, declared, "the fatbin's content");
 }
 
-// The offset of the next fatbin signature from `from` on, or the end.
+// Returns the offset of the next fatbin from `from` on, or the end of the data.
 uint64_t next_signature(const ByteReader& in, uint64_t from) {
   const Bytes rest = in.bytes().subspan(from);
   if (rest.empty()) return in.size();

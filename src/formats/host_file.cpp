@@ -44,8 +44,8 @@ void read_section(const ByteReader& in, const HostFile& host, const HostSection&
   }
 }
 
-// .nvFatBinSegment holds wrappers of {u32 magic, u32 version, two pointers}. Version 2 marks the
-// output of device linking.
+// Returns true if the file holds the output of device linking. The section .nvFatBinSegment has a wrapper of
+// {u32 magic, u32 version, two pointers} for each fatbin, and version 2 marks that output.
 bool has_device_linked_code(const ByteReader& in, const HostFile& host) {
   constexpr std::string_view kLinkedWrapper("\xb1\x43\x62\x46\x02\x00\x00\x00", 8);
   return std::ranges::any_of(host.sections, [&](const HostSection& section) {

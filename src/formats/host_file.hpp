@@ -16,7 +16,7 @@ struct HostSection {
 struct HostFile {
   FileFormat format = FileFormat::Object;
   std::vector<HostSection> sections;  // only those that could hold GPU code
-  uint64_t end = 0;                   // of all that its headers describe
+  uint64_t end = 0;                   // where all that its headers describe ends
   std::vector<std::string_view> libraries;
   uint8_t long_size = 8;
   bool cuts_names = false;  // Windows keeps only 8 characters of a section's name.
@@ -24,7 +24,7 @@ struct HostFile {
 
 HostFile describe_host_elf(const ElfFile& elf);
 
-// Whether a file that starts so is a DLL, a Windows program or a COFF object.
+// Returns true if a file that begins with `start` is a DLL, a Windows program or a COFF object.
 bool is_windows_file(std::string_view start);
 HostFile describe_windows_file(const ByteReader& in);
 

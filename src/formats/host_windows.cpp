@@ -31,7 +31,7 @@ struct CoffSection {
   uint32_t address = 0;
 };
 
-// Where the COFF header of a DLL or a program is.
+// Returns where the COFF header of a DLL or a program is, or nothing for any other file.
 std::optional<uint64_t> find_image_header(std::string_view file) {
   constexpr uint64_t kPointer = 0x3c;
   if (!file.starts_with("MZ") || file.size() < kPointer + 4) return std::nullopt;
@@ -41,7 +41,8 @@ std::optional<uint64_t> find_image_header(std::string_view file) {
              : std::nullopt;
 }
 
-// An object has no magic number, only the code of its processor and no optional header.
+// A COFF object has no magic number. So this looks for the code of a processor, no optional header, and a
+// plausible name for the first section.
 bool is_plain_object(std::string_view file) {
   const bool has_machine =
       file.starts_with("\x64\x86") || file.starts_with("\x64\xaa") || file.starts_with("\x4c\x01");

@@ -25,7 +25,7 @@ Contents measure_ptx(const Blob& content) {
   return sizes;
 }
 
-// The name is empty for a section that belongs to a kernel, or that we cannot tell.
+// Returns the kind of content that a section holds, or "" if it belongs to a kernel or we cannot tell.
 std::string_view content_of(const ElfSection& section, const std::unordered_set<std::string_view>& kernels) {
   const std::string_view name = section.name;
   if (name.starts_with(".nv.merc") || name.starts_with(".nv.capmerc"))

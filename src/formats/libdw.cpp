@@ -10,7 +10,8 @@ namespace {
   throw Error(ErrorCode::InvalidFormat, place, "the debug information is damaged: {}", reason);
 }
 
-// An instance does not inherit that its origin is only a declaration.
+// Finds an attribute in the entry or in its origin. DW_AT_declaration is not inherited, since an instance of
+// a declaration is a definition.
 std::optional<Dwarf_Attribute> find_attribute(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
   const auto find = name == DW_AT_declaration ? dwarf_attr : dwarf_attr_integrate;
@@ -51,7 +52,8 @@ std::optional<int64_t> Die::signed_number(unsigned attribute) const {
   return is_read ? std::optional<int64_t>(value) : std::nullopt;
 }
 
-// DWARF 2 gives it as an expression that adds it to the address of the record.
+// Later versions of DWARF give a member's offset as a number. DWARF 2 gives an expression that adds it to the
+// record's address.
 std::optional<uint64_t> Die::member_offset() const {
   if (const std::optional<uint64_t> offset = number(DW_AT_data_member_location)) return offset;
   std::optional<Dwarf_Attribute> found = find_attribute(die_, DW_AT_data_member_location);
@@ -84,7 +86,7 @@ std::optional<uint64_t> Die::address() const {
   return dwarf_ranges(&die_, 0, &base, &start, &end) > 0 ? std::optional(start) : std::nullopt;
 }
 
-// dwarf_decl_file takes DWARF 5's file 0 for no file.
+// This does not use dwarf_decl_file, which takes DWARF 5's file 0 for no file at all.
 std::optional<Place> Die::place() const {
   const std::optional<Dwarf_Attribute> file = find_attribute(die_, DW_AT_decl_file);
   Dwarf_Die unit;

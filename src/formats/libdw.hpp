@@ -10,7 +10,8 @@
 
 namespace kernspect {
 
-// Valid while its DebugInfo lives. Attributes that it lacks are taken from the DIE that it is an instance of.
+// A debugging information entry, such as a type, a member or a function. It is valid while its DebugInfo
+// lives. An attribute that it lacks is taken from the entry that it is an instance of.
 class Die {
  public:
   explicit Die(const Dwarf_Die& die) : die_(die) {}
@@ -26,10 +27,10 @@ class Die {
   std::optional<Die> reference(unsigned attribute) const;
   std::string_view text(unsigned attribute) const;  // empty if there is none
 
-  // Of a function that has code.
+  // Returns where a function's code starts, or nothing if it has none.
   std::optional<uint64_t> address() const;
 
-  // Where it was declared, if that is recorded.
+  // Returns where it was declared, if that is recorded.
   std::optional<Place> place() const;
 
  private:

@@ -17,7 +17,8 @@
 namespace kernspect {
 namespace {
 
-// The next place where one of the signatures may start, or the end. One pass tests three bytes of each.
+// Returns the next place where one of the signatures may start, or the end of the data. It tests the second
+// and third byte of all of them at once, for sixteen places at a time.
 size_t next_candidate(std::string_view data, size_t at) {
   using ptx::Chunk;
   for (; at + Chunk::kSize + 2 <= data.size(); at += Chunk::kSize) {

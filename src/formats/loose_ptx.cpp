@@ -20,7 +20,8 @@ bool starts_module(std::string_view text) {
          ptx::peek_header(Blob(nullptr, as_bytes(text.substr(0, text.find('\0')))));
 }
 
-// The end of the string, or else the `.version` of another module in it.
+// Returns how far a module can reach: to the end of its string, or else to the `.version` of the next module
+// in that string.
 size_t find_limit(std::string_view data, size_t at) {
   constexpr std::string_view kStops(".\0", 2);
   for (at = data.find_first_of(kStops, at + 1); at != data.npos; at = data.find_first_of(kStops, at + 1)) {
@@ -30,7 +31,8 @@ size_t find_limit(std::string_view data, size_t at) {
   return data.size();
 }
 
-// Where the comments before `.version` start. They say which compiler wrote the module.
+// Returns where the comments before `.version` start. They are kept, since they say which compiler wrote the
+// module.
 size_t find_start(std::string_view data, size_t lowest, size_t at) {
   constexpr size_t kLongestComments = 4096;
   const size_t from = std::max(lowest, at - std::min(at, kLongestComments));
@@ -47,7 +49,7 @@ ptx::Module scan(std::string_view text) {
   return ptx::scan_module(Blob(nullptr, as_bytes(text)), "");
 }
 
-// The text up to the end of the last function before the line `line`.
+// Returns the text up to the end of the last function before the line `line`.
 std::string_view cut_before(std::string_view text, uint32_t line) {
   size_t end = 0;
   for (uint32_t i = 0; i < line && end != text.npos; ++i) end = text.find('\n', end + (i == 0 ? 0 : 1));

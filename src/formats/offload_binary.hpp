@@ -8,7 +8,8 @@ namespace kernspect {
 
 inline constexpr std::string_view kOffloadBinaryMagic = "\x10\xff\x10\xad";
 
-// Reads those that lie back to back at the start of `in`, and returns how many bytes they take.
+// Reads the offload binaries that lie back to back at the start of `in`, and returns how many bytes they
+// take.
 uint64_t read_offload_run(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
 // Reads data that is nothing but offload binaries.

@@ -29,7 +29,7 @@
 namespace kernspect {
 namespace {
 
-// Ids are short, and a bundle has one for each GPU.
+// A bundle's table of entries must fit in this many bytes. It has one short id for each GPU.
 constexpr uint64_t kLargestTable = uint64_t{1} << 16;
 
 struct BundleEntry {
@@ -39,7 +39,8 @@ struct BundleEntry {
   std::string start = {};  // of its content, in a compressed bundle
 };
 
-// Those that are not empty. `bundle_size` may be more than `in` has, which need only hold the table.
+// Returns the entries that are not empty. `in` need only hold the table, so `bundle_size` may be more than it
+// has.
 std::vector<BundleEntry> read_table(ByteReader& in, uint64_t bundle_size) {
   if (!in.starts_with(kBundleMagic)) in.fail(0, "expected an offload bundle, but its magic is missing");
   in.skip(kBundleMagic.size(), "bundle magic");
@@ -126,7 +127,8 @@ void add_compressed_entries(const std::vector<BundleEntry>& entries, Compression
   }
 }
 
-// `piece` is the part of the plain bundle at `position`.
+// Keeps the first bytes of each entry, which tell its kind. `piece` is the part of the plain bundle at
+// `position`.
 void keep_starts(std::string_view piece, uint64_t position, std::vector<BundleEntry>& entries) {
   constexpr uint64_t kStartBytes = 1024;
   for (BundleEntry& entry : entries) {

@@ -11,10 +11,11 @@ inline constexpr std::string_view kCompressedBundleMagic = "CCOB";
 // Reads every bundle in `in`, where they lie back to back with zeros between them.
 void read_bundles(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
-// An object compiled with -fgpu-rdc has each entry in a section named kBundleMagic and the entry's id.
+// Reads one entry from a section of its own. An object that was compiled with -fgpu-rdc has a section for
+// each entry, whose name is kBundleMagic and then the entry's id.
 void read_bundle_section(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
-// Whether `data` starts with a bundle's header, and not only with its magic.
+// Returns true if `data` starts with a bundle's header, and not only with its magic.
 bool is_plausible_bundle(std::string_view data);
 
 // Reads the bundle that `in` starts with, and returns its size.
@@ -25,7 +26,8 @@ uint64_t read_one_bundle(const ByteReader& in, const Origin& origin, CatalogBuil
 Image& add_offloaded_image(const std::optional<Target>& target, std::string_view start,
                            const ByteReader& stored, const Origin& origin, CatalogBuilder& out);
 
-// SPIR-V is for Intel's GPUs, unless the triple says that it is AMD's own kind.
+// Returns true if a triple names SPIR-V for Intel's GPUs. AMD has its own kind of SPIR-V, which does not
+// count.
 bool is_for_intel(std::string_view triple);
 
 }  // namespace kernspect

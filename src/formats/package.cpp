@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kPieceBytes = size_t{1} << 16;
 
-// The path of the binary that `path` could be a sidecar of, without its extension.
+// If `path` could be a sidecar, returns the path of its binary without the extension.
 std::optional<std::string> owner_of(std::string_view path) {
   const std::string lower = to_lower(path);
   for (const std::string_view ending : {".kernspect.json", ".json", ".ttir"}) {
@@ -84,7 +84,8 @@ class FolderMember : public Member {
   std::string start_;
 };
 
-// In name order. A link counts only if it leads to a file that is not there under another name.
+// Returns the files under a folder in order of their names, with links last. A link counts only if it leads
+// to a file that is not there under another name.
 std::vector<fs::path> files_under(const std::string& folder) {
   std::vector<std::pair<bool, fs::path>> found;
   std::vector<fs::path> files;

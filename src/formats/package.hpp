@@ -13,7 +13,7 @@ class Member {
  public:
   virtual ~Member() = default;
 
-  // The first bytes are enough to tell its format.
+  // Returns its first bytes, which are enough to tell its format.
   virtual std::string_view start() = 0;
   virtual Blob content() = 0;
 
@@ -56,7 +56,7 @@ inline constexpr std::string_view kZipMagic = "PK\x03\x04";
 void walk_folder(const std::string& path, bool may_map, const VisitMember& visit);
 void walk_zip(const ByteReader& in, CatalogBuilder& out, const VisitMember& visit);
 
-// These are for tar files and for all that is compressed as one stream.
+// is_packed() and walk_packed() are for tar files, and for all that is compressed as one stream.
 bool is_packed(std::string_view start);
 void walk_packed(const ByteReader& in, CatalogBuilder& out, const VisitMember& visit);
 

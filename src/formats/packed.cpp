@@ -55,7 +55,8 @@ class PackedMember : public UnpackedMember {
   PackedMember(archive* reader, const std::string& package, CatalogBuilder& out)
       : UnpackedMember(package, out), reader_(reader) {}
 
-  // Passing over the rest decompresses it too, so it must count towards the limit.
+  // Reads the rest of the member and drops it. Skipping it would decompress it too, and this way it counts
+  // towards the limit.
   void skip_rest(CatalogBuilder& out) {
     std::array<char, size_t{1} << 14> buffer;
     while (const size_t size = has_failed_ ? 0 : read(buffer)) out.count_unpacked(size, place());

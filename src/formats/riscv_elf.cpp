@@ -104,8 +104,9 @@ class DwarfKernels {
     }
   }
 
-  // In an object file, functions of different sections share addresses. GCC gives a static one no linkage
-  // name.
+  // Returns the entry for a symbol. Its address is not enough, since in an object file the functions of
+  // different sections share addresses. So the name must match too, and that is the plain one where GCC has
+  // given a static function no linkage name.
   const Function& find(const ElfSymbol& symbol) const {
     const std::optional<CppName> cpp = demangle(std::string(symbol.name));
     std::vector<const Function*> matches;
@@ -120,7 +121,8 @@ class DwarfKernels {
     throw Error(ErrorCode::InvalidFormat, {}, "the debug information does not describe it; {}", kFlagsToAdd);
   }
 
-  // With -g1, a function's DIE has no parameters whatever the function has.
+  // Returns true if an entry with no parameters can be believed. With -g1, a function's entry has none
+  // whatever the function has.
   bool may_have_no_parameters(const ElfSymbol& symbol, const Function& function) const {
     const Unit& unit = units_[function.unit];
     if (unit.has_types || (unit.is_clang && function.die.has(DW_AT_decl_line))) return true;

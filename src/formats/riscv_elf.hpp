@@ -13,11 +13,13 @@ inline constexpr std::string_view kMetadataSection = ".kernspect";
 
 using SymbolFilter = std::function<bool(const std::string& symbol)>;
 
-// Whether it has our marker section. If not, only the user can say which functions are kernels.
+// Returns true if the file has kKernelSection. Without that, only the user can say which functions are
+// kernels.
 bool marks_its_kernels(const ElfFile& elf);
 
-// The marked kernels that pass `filter`, or with no marker every function that does, from DWARF.
-// A kernel whose parameters cannot be known has no signature, and an error in `diagnostics`.
+// Returns the marked kernels that pass `filter`, or in a file with no marks, every function that does. Their
+// parameters come from DWARF. A kernel whose parameters cannot be known has no signature, and an error in
+// `diagnostics`.
 std::vector<Kernel> read_riscv_kernels(const ElfFile& elf, const SymbolFilter& filter,
                                        Diagnostics& diagnostics);
 

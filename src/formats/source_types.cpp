@@ -25,7 +25,7 @@ bool is_record(const Die& die) {
   return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
-// "Box<Q,2>" for "ns::Box<ns::Q, 2>", as nvcc's debug information has it.
+// Returns a name as nvcc's debug information has it, such as "Box<Q,2>" for "ns::Box<ns::Q, 2>".
 std::string without_scopes(std::string_view name) {
   std::string plain;
   for (const char c : name) {
@@ -164,7 +164,8 @@ class SourceTypes::Index {
     }
   }
 
-  // Clang gives a function's static variable no symbol, so that is mangled here.
+  // Indexes the static variables of a function. Clang gives them no symbol in its debug information, so their
+  // names are mangled here.
   void add_statics(const Die& scope, const std::string& function, uint32_t depth) {
     if (depth > limits::kTypeDepth) return;
     for (const Die& die : scope.children()) {

@@ -31,13 +31,13 @@ class SourceTypes {
   SourceTypes(Side side, uint32_t pointer_size, std::function<std::string()> pack);
   ~SourceTypes();
 
-  // Both take the device's symbol. They give nothing if it is not described, or if namesakes of several files
-  // differ, and throw if the debug information is damaged.
+  // find_kernel() and find_variable() take the device's symbol. They return nothing if it is not described,
+  // or if namesakes from several files differ. They throw if the debug information is damaged.
   std::optional<DeclaredFunction> find_kernel(const std::string& symbol) const;
   std::optional<SourceDeclaration> find_variable(const std::string& symbol) const;
 
-  // The same for a struct or union, by its name with its namespaces. nvcc records none for the device, so
-  // there the result may be a namesake unless the type is sure to be described.
+  // Finds a struct or a union by its name with its namespaces. nvcc records no namespaces for the device, so
+  // there the result may be a namesake, unless the caller is sure that the type is described.
   std::optional<SourceDeclaration> find_record(const std::string& name) const;
 
  private:

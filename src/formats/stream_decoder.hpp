@@ -19,7 +19,7 @@ class StreamDecoder {
   void read(std::span<char> out);
   void skip(uint64_t count);
 
-  // How many bytes of input the stream took. Throws unless it ends here.
+  // Returns how many bytes of input the stream took. Throws unless the stream ends here.
   uint64_t finish();
 
  protected:

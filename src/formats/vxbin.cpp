@@ -67,7 +67,7 @@ uint64_t read_footer(const ByteReader& in, Vxbin& vxbin) {
   return start;
 }
 
-// Returns the size of its pages.
+// Reads our metadata into `vxbin`, and returns the size of the pages that it takes.
 uint64_t read_metadata(ByteReader in, Vxbin& vxbin) {
   in.seek(kVxbinHeaderSize + kJumpSize + kMetadataMagic.size(), "vxbin metadata");
   const uint32_t version = in.u32("vxbin metadata version");
@@ -93,7 +93,8 @@ void append_integer(std::string& out, T value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
-// As `objcopy -O binary` makes it, from the first section with content to the last.
+// Returns the bytes to load, from the first section with content to the last, as `objcopy -O binary` makes
+// them.
 std::string load_program(const ElfFile& elf, uint64_t address) {
   std::string program;
   for (const ElfSection& section : elf.sections()) {
@@ -111,7 +112,7 @@ std::string load_program(const ElfFile& elf, uint64_t address) {
   return program;
 }
 
-// The addresses of the first section that is loaded, and of the end of the last.
+// Returns the address of the first section that is loaded, and that of the end of the last.
 std::pair<uint64_t, uint64_t> find_span(const ElfFile& elf) {
   uint64_t first = UINT64_MAX;
   uint64_t end = 0;

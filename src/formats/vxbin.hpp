@@ -9,7 +9,7 @@ namespace kernspect {
 // The section of a host file in which a stub keeps images.
 inline constexpr std::string_view kVxbinSection = "kernspect_vxbin";
 
-// How the name starts by which a host object refers to its image.
+// A host object refers to its image by a name that starts with this.
 inline constexpr std::string_view kUnitPrefix = "kernspect-unit-";
 
 // A kernel that Vortex 3.0's footer names.
@@ -28,13 +28,13 @@ struct Vxbin {
   uint64_t size = 0;               // of the whole file
 };
 
-// There is no magic, so this asks whether the header is consistent.
+// A vxbin has no magic number, so this returns true if the header is consistent with the file.
 bool looks_like_vxbin(const ByteReader& in);
 
-// Whether it has our metadata or a symbol footer, which leave no doubt.
+// Returns true if the file has our metadata or a symbol footer, which leave no doubt.
 bool is_marked_vxbin(const ByteReader& in);
 
-// Whether a file that starts with `start`, and is of any size, has the header of a vxbin.
+// Returns true if a file that begins with `start` has the header of a vxbin, whatever its size.
 bool has_vxbin_header(Bytes start);
 
 Vxbin read_vxbin(const ByteReader& in);
@@ -44,10 +44,11 @@ void add_vxbin(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 // Adds the images with metadata that lie back to back in `in`.
 void read_vxbin_section(const ByteReader& in, const Origin& origin, CatalogBuilder& out);
 
-// Has a symbol footer if `elf` has Vortex 3.0's entry symbols. `metadata` may be empty.
+// Returns the vxbin for a linked ELF file. It has a symbol footer if `elf` has Vortex 3.0's entry symbols.
+// `metadata` may be empty.
 std::string write_vxbin(const ElfFile& elf, std::string_view metadata);
 
-// A vxbin with nothing but a header and `program`.
+// Returns a vxbin with nothing but a header and `program`.
 std::string write_bare_vxbin(uint64_t address, uint64_t end, std::string_view program);
 
 }  // namespace kernspect

@@ -32,7 +32,7 @@ Diagnostic unmatched_entry(const SidecarKernel& entry, const std::vector<std::st
   return diagnostic;
 }
 
-// An entry for a kernel that does not exist is an error, whichever kernels were asked for.
+// Returns an error for each entry whose kernel does not exist. That holds whichever kernels were asked for.
 Diagnostics find_unmatched(const std::vector<SidecarFile>& sidecars, const KernelIndex& all,
                            const std::string& file) {
   constexpr size_t kMostSuggestions = 20;  // since each is a search among all the names
@@ -56,7 +56,8 @@ Diagnostics find_unmatched(const std::vector<SidecarFile>& sidecars, const Kerne
   return found;
 }
 
-// A launch reads only the entries of its own kernel.
+// Returns the entries that a query needs. A launch needs only those of its own kernel, which keeps a large
+// sidecar cheap.
 std::vector<size_t> entries_to_read(const SidecarFile& sidecar, const Query& query) {
   if (query.image) {
     const std::vector<std::string> names = names_of_kernel(query.pattern);

@@ -1,4 +1,15 @@
-// An opened file. Opening looks at headers only, and each question decompresses what it needs.
+// A Binary is an opened file, and the loader's one interface. Opening finds its images from their headers,
+// and each question then decompresses and parses only what it needs. There are two kinds of question:
+//
+// - inspect() describes many kernels. It reads the images in parallel, and collects errors as diagnostics, so
+//   that one bad image does not hide the others.
+// - choose_kernel() and find_kernel() pick one build of one kernel, as for a launch, and throw if they
+//   cannot.
+//
+// Either way, a kernel's facts are gathered in the same order: from its image, its mangled name, the analysis
+// of its PTX, its debug information, the PTX beside a cubin, and last its sidecar.
+//
+// The members are defined in several files of this folder.
 #pragma once
 
 #include <memory>
@@ -48,12 +59,13 @@ class Binary {
   // Gives a binary from memory the text of its sidecar. Requires: nothing has been asked of it yet.
   void use_sidecar(const Blob& content);
 
-  // PTX that was compiled from `source`. The sidecar beside that applies, but not its types.
+  // Opens PTX that was compiled from `source`. The sidecar beside `source` applies.
   static Binary from_compiled(const Blob& content, const std::string& source, Config config,
                               std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
-  // Takes names and types from `typed`, another build of the same source that has debug information. Only
-  // their sizes are checked. Requires: nothing has been asked of this binary yet.
+  // Takes names and types from `typed`, which is another build of the same source that has debug information.
+  // They are checked only against the code's sizes and pointers; check_accesses.hpp goes further.
+  // Requires: nothing has been asked of this binary yet.
   void use_types(const Binary& typed);
 
   const Catalog& catalog() const { return catalog_; }
@@ -62,44 +74,47 @@ class Binary {
   const Config& config() const { return config_; }
   Statistics statistics() const { return statistics_->total(); }
 
-  // Those that pass the configuration's filters. Throws, saying what there is, if none do.
+  // Returns the images that pass the configuration's filters. If none do, it throws, and says what there is.
   std::vector<const Image*> images() const;
 
-  // Whether the configuration's pattern chooses that one of the catalog's files.
+  // Returns true if the configuration's `file` pattern chooses that one of the catalog's files.
   bool is_chosen(uint32_t file) const { return config_.chooses_file(catalog_.files[file].name); }
 
-  // What could not be read of the chosen files, as far as their headers show.
+  // Returns what could not be read of the chosen files, as far as their headers show.
   const Diagnostics& problems() const { return problems_; }
 
-  // Throws if there is a pattern, and every image was read, and nothing matches it.
+  // Describes every build of the kernels that `query` asks for. Problems go into the result's diagnostics.
+  // But if every image could be read, and none has a kernel that matches the pattern, this throws.
   Inspection inspect(const Query& query) const;
 
-  // The one valid kernel that `pattern` names, in the build that such a device would run. The first call
-  // lists the names, and each later one takes time only for its own kernel.
+  // Returns the one kernel that `pattern` names, in the build that such a device would run, and throws unless
+  // that is valid. The first call lists the names, and each later one takes time only for its own kernel.
   ChosenKernel choose_kernel(const std::string& pattern, const ImageDemand& demand) const;
 
-  // The same for a GPU of any maker. With none, it is the PTX, or else the first build if all have one
-  // layout.
+  // Does the same for a GPU of any maker. With no GPU, it returns the PTX, or else the first build if all
+  // have one layout.
   ChosenKernel find_kernel(const std::string& pattern, const std::optional<NamedGpu>& gpu) const;
 
-  // With the types from its debug information or its sidecar.
+  // Returns an image's variables, with the types from its debug information or its sidecar.
   std::vector<ModuleVariable> variables_of(const Image& image) const;
 
-  // The image of that fatbin which such a device would run, or null.
+  // Returns the image of that fatbin which such a device would run, or null.
   const Image* choose_image(uint32_t fatbin, const ImageDemand& demand) const;
 
-  // The images that such a device loads as one module when it needs `image`. That is `image` alone, unless it
-  // is one file of a program that was built with -rdc.
+  // Returns the images that such a device loads as one module when it needs `image`. That is `image` alone,
+  // unless it is one file of a program that was built with -rdc.
   std::vector<const Image*> module_around(const Image& image, const ImageDemand& demand) const;
 
-  // Makes them ready to be loaded. The result does not depend on the file or on this object.
+  // Returns the result of module_around() as one module, which is linked if need be. It may outlive the file
+  // and this object.
   std::shared_ptr<const OpenImage> open_for_loading(std::span<const Image* const> images,
                                                     const ImageDemand& demand) const;
 
-  // Decompressed, and for PTX as clean text.
+  // Returns an image's content, decompressed, and for PTX as clean text.
   Blob content_of(const Image& image) const;
 
-  // With `typed`, the sidecar gets that build's types, and this throws if the code contradicts them.
+  // Writes the binary's sidecar, or brings it up to date. With `typed`, the sidecar gets that build's types,
+  // and this throws if the code contradicts them.
   // Requires: the binary was opened from a path.
   RefreshResult refresh_sidecar(const Binary* typed = nullptr) const;
 

@@ -9,12 +9,14 @@
 namespace kernspect {
 namespace {
 
-// A symbol that is private to its file has a hash of the build in it, which its C++ name does not.
+// Returns a name by which two builds can be paired. A symbol that is private to its file has a hash of the
+// build in it, which this leaves out.
 std::string lasting_name_of(const std::string& symbol) {
   return without_hashes(demangle_data_name(symbol).value_or(symbol));
 }
 
-// Layouts may depend on the target, so its own build is best. Another maker's is no good at all.
+// Returns the build of `symbol` that is nearest to `target`, or null. Layouts may depend on the target, so
+// the same one is best, and another maker's is never taken.
 template <class Map, class TargetOf>
 const typename Map::mapped_type* find_nearest(const Map& builds, const std::string& symbol,
                                               const Target& target, const TargetOf& target_of) {

@@ -11,17 +11,18 @@ class BorrowedTypes {
   // Throws if `typed` cannot be read.
   explicit BorrowedTypes(const Binary& typed);
 
-  // The build of the same kernel that is nearest to its target, or null.
+  // Returns the typed build of the same kernel whose target is nearest, or null.
   const Kernel* counterpart_of(const Kernel& kernel) const;
 
-  // A kernel of the same C++ name but for its parameters, or null.
+  // Returns a typed kernel that has the same C++ name, whatever its parameters, or null.
   const Kernel* overload_of(const Kernel& kernel) const;
 
-  // Each gives an error about `file` in place of a type that contradicts the code.
+  // These give a kernel or a variable its types. Where a type contradicts the code, they return an error
+  // about `file` instead.
   Diagnostics lend_to(Kernel& kernel, const std::string& file) const;
   Diagnostics lend_to(ModuleVariable& variable, const Image& image, const std::string& file) const;
 
-  // The error that says so. `reason` is a clause.
+  // Returns the error for types that do not fit `file`. `reason` is a clause.
   Diagnostic contradiction(const std::string& file, const std::string& reason) const;
 
   const Diagnostics& warnings() const { return warnings_; }

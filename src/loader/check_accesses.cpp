@@ -19,12 +19,12 @@ struct Behaviour {
   std::optional<ptx::ArithmeticUses> arithmetic;
 };
 
-// Kernels come image by image, so only the PTX of the last one is kept.
+// Analyses the kernels of one binary. They come image by image, so only the last image's PTX is kept.
 class BehaviourReader {
  public:
   explicit BehaviourReader(const Binary& binary) : binary_(binary) {}
 
-  // Nothing for machine code that does not hold its PTX.
+  // Returns nothing for machine code that does not hold its PTX.
   std::optional<Behaviour> read(const Kernel& kernel) {
     if (kernel.kind != ImageKind::Ptx && kernel.kind != ImageKind::Cubin) return std::nullopt;
     if (std::exchange(image_, kernel.image) != kernel.image) {
@@ -54,7 +54,8 @@ class BehaviourReader {
   std::vector<ptx::Module> modules_;
 };
 
-// The pointers that the code follows. A parameter that is one itself counts as a field at 0.
+// Returns the pointers that the code follows in a parameter. One that is a pointer itself counts as a field
+// at offset 0.
 std::vector<PointerField> pointers_in(const Parameter& parameter) {
   if (!parameter.is_pointer.is(true)) return parameter.pointer_fields;
   return {{.direction = parameter.direction.value().value_or(Direction::Unknown),

@@ -10,8 +10,9 @@
 namespace kernspect {
 namespace {
 
-// The linker would merge the copies of a template. Static kernels that share a name are different code.
-// Relocatable code stays beside what it was linked into, so each kind is counted apart.
+// Throws if several source files define the kernel, and their definitions may differ. The copies of a
+// template are the same code, but static kernels that share a name are not. Relocatable code stays beside
+// what it was linked into, so each kind is counted apart.
 void check_one_definition(const std::vector<const IndexedKernel*>& builds, const Catalog& catalog,
                           bool is_relocatable) {
   const IndexedKernel& first = *builds.front();

@@ -9,6 +9,7 @@
 
 namespace kernspect {
 
+// The options for opening a binary. They are those of ks_config, and of the command line's "Loader" group.
 struct Config {
   // In a container this filters images. For bare PTX it is the GPU that the layout is computed for.
   std::optional<Target> arch;
@@ -31,13 +32,13 @@ struct Config {
   bool write_missing_sidecar = false;
   unsigned threads = 0;  // 0 for one on each core
 
-  // Both may be called from any thread, but by one at a time.
+  // `log` and `progress` may be called from any thread, but by only one at a time.
   std::function<void(const std::string& line)> log;
   std::function<void(uint64_t done, uint64_t total)> progress;
 
   bool has_filters() const { return arch || kind || image || !file.empty(); }
 
-  // Whether the pattern `file` chooses the file with that path.
+  // Returns true if the pattern `file` is empty, or matches that path.
   bool chooses_file(const std::string& path) const;
 };
 

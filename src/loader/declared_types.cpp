@@ -24,7 +24,7 @@ Diagnostic types_are_unknown(const std::string& file, const Error& error) {
   return warning_about(file, "source types are unknown: " + error.diagnostic().message);
 }
 
-// Whether the two agree in being a pointer, a scalar or a struct, as far as the parameter shows that.
+// Returns true if the two agree in being a pointer, a scalar or a struct, as far as the parameter shows that.
 bool is_of_its_kind(const Field& type, const Parameter& parameter) {
   const bool is_declared = parameter.is_pointer && parameter.is_pointer.source() != Source::Inferred;
   if (type.kind == FieldKind::Pointer) return !is_declared || *parameter.is_pointer;
@@ -32,9 +32,9 @@ bool is_of_its_kind(const Field& type, const Parameter& parameter) {
   return !(is_declared && *parameter.is_pointer) && !(type.is_record() && parameter.type);
 }
 
-// nvcc leaves out a parameter that is never used, if it is __grid_constant__ or has more than 128 bytes. The
-// others keep their order, so each is placed as early as its size and kind allow, and then as late. Where
-// both agree, its place is sure.
+// Pairs declarations with parameters where some declarations may be missing. nvcc leaves out a parameter that
+// is never used, if it is __grid_constant__ or has more than 128 bytes. The others keep their order, so each
+// is placed as early as its size and kind allow, and then as late. Where both agree, its place is sure.
 Places place_by_size(std::span<const SourceDeclaration> declared, std::span<const Parameter> parameters) {
   const auto fits = [&](size_t declaration, size_t position) {
     const SourceDeclaration& each = declared[declaration];
@@ -53,7 +53,8 @@ Places place_by_size(std::span<const SourceDeclaration> declared, std::span<cons
   return places;
 }
 
-// Other languages' debug information may describe a function before its compiler rewrote the parameters.
+// Pairs a function's declarations with the kernel's parameters. Only nvcc's are trusted to be in order, since
+// another compiler may describe a function as it was before it rewrote the parameters.
 Places place_declarations(const DeclaredFunction& function, const Kernel& kernel) {
   const auto hidden = std::ranges::find(kernel.parameters, true, &Parameter::is_hidden);
   const std::span<const Parameter> parameters(kernel.parameters.begin(), hidden);
@@ -65,14 +66,15 @@ Places place_declarations(const DeclaredFunction& function, const Kernel& kernel
   return in_order;
 }
 
-// Empty if they agree.
+// Returns a clause that gives both sizes, or "" if they agree.
 std::string compare_sizes(const Field& declared, uint64_t size) {
   if (declared.size == size || declared.kind == FieldKind::Unsupported) return "";
   return fmt::format("the debug information gives it {}, but the code gives it {}",
                      count_of(declared.size, "byte"), size);
 }
 
-// The type of a parameter that nvcc has left out is still described, and the kernel's symbol names it.
+// Gives types to the parameters that nvcc has left out. Such a type is still described, and the kernel's
+// mangled name says which it is.
 void add_types_by_name(const SourceTypes& types, Kernel& kernel) {
   const std::optional<CppName> cpp = demangle(kernel.name);
   for (Parameter& parameter : kernel.parameters) {
@@ -85,12 +87,13 @@ void add_types_by_name(const SourceTypes& types, Kernel& kernel) {
   }
 }
 
-// "param_1" means the second parameter, whatever any is called.
+// Returns false for a name such as "param_1", which always means the second parameter, whatever any is
+// called.
 bool is_usable_name(const std::string& name) {
   return !name.empty() && !parse_unsigned(name.starts_with("param_") ? name.substr(6) : name);
 }
 
-// These are strings, tables of virtual functions, and the like.
+// Returns true for a variable that the user did not write, such as a string or a table of virtual functions.
 bool is_compilers_own(const ModuleVariable& variable) {
   constexpr auto kSymbols = std::to_array<std::string_view>({"$", "_$", ".", "llvm.", "_ZT", "_ZG"});
   constexpr auto kNames = std::to_array<std::string_view>({"cuda::std::", "thrust::", "__"});

@@ -22,7 +22,8 @@ std::string_view without_qualifiers(std::string_view type) {
   return type;
 }
 
-// Only the language's own types and CUDA's halves: a struct of the user's may be called `f32` too.
+// Returns the type for a name of the language's own, or for one of CUDA's halves. Our other names do not
+// count, since a struct of the user's may be called `f32`.
 std::optional<ScalarType> builtin_type(std::string_view type) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned int", "long",
@@ -42,14 +43,16 @@ CppType parse_cpp_type(std::string_view text) {
   return {false, builtin_type(type)};
 }
 
-// `long` has 4 bytes on Windows and 8 elsewhere, and a mangled name is the same on both.
+// Returns true for `long`, or a pointer to one. It has 4 bytes on Windows and 8 elsewhere, and a mangled name
+// is the same on both.
 bool is_long(std::string_view text) {
   std::string_view type = without_qualifiers(text);
   if (type.ends_with('*') || type.ends_with('&')) type = without_qualifiers(type.substr(0, type.size() - 1));
   return type == "long" || type == "unsigned long";
 }
 
-// CUDA.jl's names list Julia's arguments. Its code has one more in front, and none for those of no size.
+// Returns true for a name from CUDA.jl, which cannot be used. It lists Julia's arguments, but the code has
+// one more in front, and none for those of no size.
 bool is_from_julia(const CppName& name) {
   constexpr auto kTypes = std::to_array<std::string_view>(
       {"CuDeviceArray", "ROCDeviceArray", "CuKernelContext", "CompilerMetadata", "CuDeviceTexture", "LLVMPtr",
@@ -68,8 +71,9 @@ CppType with_long_of(CppType type, std::string_view text, uint32_t bytes) {
   return type;
 }
 
-// Only where `long` has 8 bytes can a compiler access one as a whole of that size. It may load just the low
-// half of such a value, but it stores all of it, so a narrower access proves something only in a pure output.
+// Returns how wide the accesses through a `long*` show `long` to be, or 0. An access of 8 bytes proves that
+// width. A compiler may load just the low half of such a value, but it stores all of it, so an access of 4
+// bytes proves something only in a pure output.
 uint32_t long_size_in_code(const Parameter& pointer) {
   if (pointer.alignment.source() != Source::Inferred) return 0;
   const std::optional<ScalarType> element = pointer.element_type.value();
@@ -104,8 +108,8 @@ void apply_type(std::string_view text, const CppType& type, bool is_template, Pa
     parameter.type = {*type.scalar, Source::MangledName};
 }
 
-// AMD's metadata calls a struct of one pointer a buffer. In a template, `T::type` may stand for a real
-// pointer.
+// Corrects a struct of one pointer, which AMD's metadata calls a buffer. In a template, `T::type` may stand
+// for a real pointer, so that is left alone.
 void unwrap_pointer(std::string_view text, bool is_template, Parameter& parameter) {
   const bool may_be_alias = is_template && text.find_first_of(":(") != std::string_view::npos;
   if (!parameter.is_pointer.is(true) || parse_cpp_type(text).is_pointer || may_be_alias) return;

@@ -18,7 +18,7 @@ class HostTypes {
  public:
   explicit HostTypes(const Catalog& catalog) : catalog_(catalog) {}
 
-  // Null if there is none.
+  // Returns the debug information of the host file that holds `image`, or null if it has none.
   const SourceTypes* around(const Image& image) {
     if (image.section.empty()) return nullptr;
     if (last_ == nullptr || last_->file != image.file || last_->member != image.member) {
@@ -29,7 +29,7 @@ class HostTypes {
     return types_.get();
   }
 
-  // For debug information that has turned out to be damaged.
+  // Drops debug information that has turned out to be damaged.
   void forget() { types_.reset(); }
 
  private:
@@ -66,7 +66,8 @@ bool holds_lambda(const Field& field) {
          std::ranges::any_of(field.fields, holds_lambda);
 }
 
-// `device` is null where only the size is known.
+// Returns how the host's type differs from the device's, if it does. `device` is null where only its size is
+// known.
 std::optional<std::string> compare_sides(const SourceDeclaration& host, const Field* device, uint64_t size,
                                          const std::string& name) {
   if (!host.is_known || host.type.size == 0 || holds_lambda(host.type)) return std::nullopt;
@@ -76,8 +77,9 @@ std::optional<std::string> compare_sides(const SourceDeclaration& host, const Fi
                      size);
 }
 
-// Only a mangled name spells a type with its namespaces, and a private type may have a namesake in another
-// file.
+// Finds the host's description of a parameter by the name of its type. That is sure only if it comes from a
+// mangled name, which has the namespaces, and if the type is not private to its file, where it may have a
+// namesake in another.
 std::optional<SourceDeclaration> find_by_type(const SourceTypes& types, const Kernel& kernel,
                                               const Parameter& parameter) {
   const bool is_sure =
@@ -103,8 +105,8 @@ std::vector<std::string> compare_kernel_with_host(const SourceTypes& types, Kern
   return found;
 }
 
-// Without the device's types, a namesake on the host is as likely as a stand-in. That of a managed variable
-// is a pointer.
+// Compares a variable with its stand-in on the host. That needs the device's type, since otherwise a mere
+// namesake would be as likely. A managed variable is skipped, because its stand-in is a pointer.
 std::vector<std::string> compare_variable_with_host(const SourceTypes& types,
                                                     const ModuleVariable& variable) {
   if (!variable.layout || variable.space == VariableSpace::Managed) return {};

@@ -52,7 +52,8 @@ class ImageReader {
   }
 
  private:
-  // A launch works without the types that cannot be read, so it is not told of them each time.
+  // Adds the types from debug information. A launch works without those that cannot be read, so it is not
+  // warned of them each time.
   void read_types(const OpenImage& open) {
     Diagnostics warnings;
     if (open.types && query_.depth != Depth::Listing) {
@@ -206,7 +207,7 @@ class ImageReader {
     bodies.forget(function);
   }
 
-  // Reports each body once.
+  // Returns whether a function's body is valid. Its problems are reported only the first time.
   bool validate(ptx::Bodies& bodies, uint32_t function) {
     if (!bodies.module().functions[function].body) return true;
     const auto [verdict, is_new] = verdicts_.try_emplace(function);
@@ -246,7 +247,7 @@ class ImageReader {
   bool are_declarations_valid_ = true;
 };
 
-// The scan has the names already, and describing each kernel would take many times the memory.
+// Lists the kernels straight from the scan, since describing each would take many times the memory.
 KernelList list_ptx_kernels(const Image& image, const ptx::Module& module) {
   KernelList list{.diagnostics = module.diagnostics, .is_whole = first_error(module.diagnostics) == nullptr};
   if (!list.is_whole) return list;

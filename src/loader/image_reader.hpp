@@ -18,7 +18,8 @@ struct ImageContent {
   double validation_ms = 0;
 };
 
-// Neither throws for bad input. With `kept`, the image is taken from there, and stays there.
+// read_kernels() and list_kernels() report bad input in their result, and never throw for it. With `kept`,
+// the opened image is taken from there, or is left there.
 ImageContent read_kernels(const Image& image, const std::string& file, const Query& query,
                           const Config& config, NameCache& names, KeptImages* kept = nullptr);
 KernelList list_kernels(const Image& image, const std::string& file, const SidecarFile* sidecar,

@@ -15,7 +15,8 @@
 namespace kernspect {
 namespace {
 
-// Of a fatbin's PTX builds, the best for a cubin is the one that it was compiled from.
+// Lends each cubin's kernel the facts of its PTX. If a fatbin has several PTX builds, the best is the one
+// that the cubin was compiled from.
 void borrow_within_fatbin(std::span<ImageContent> contents) {
   std::unordered_multimap<std::string_view, const Kernel*> from_ptx;
   for (const ImageContent& content : contents) {
@@ -60,7 +61,8 @@ void keep_variables_beside_kernels(Inspection& inspection) {
                 [&images](const ModuleVariable& each) { return !images.contains(each.image); });
 }
 
-// The largest come first, so that no thread is left with one at the end.
+// Returns the order in which to read images. PTX and large images come first, so that no thread is left alone
+// with a slow one at the end.
 std::vector<size_t> by_falling_cost(const std::vector<const Image*>& images) {
   std::vector<size_t> order(images.size());
   std::iota(order.begin(), order.end(), 0);
@@ -70,7 +72,8 @@ std::vector<size_t> by_falling_cost(const std::vector<const Image*>& images) {
   return order;
 }
 
-// It takes `content` by value, so that the image's memory goes as the result grows.
+// Moves one image's results into the inspection. It takes `content` by value, so that its memory is freed as
+// the inspection grows.
 void add_image(ImageContent content, const Image& image, Inspection& inspection) {
   if (content.is_read) {
     ++inspection.images_read;
@@ -89,7 +92,8 @@ Diagnostic nothing_readable(const std::string& file, const std::vector<const Ima
           .message = fmt::format("kernels cannot be read from what is here: {}", describe_all(images))};
 }
 
-// A fatbin with a readable image has the same kernels in its other images, so only the rest hide anything.
+// Warns of each fatbin that has no readable image. One that has any has the same kernels in its other images,
+// so those hide nothing.
 void warn_of_unread_code(const Catalog& catalog, const std::vector<const Image*>& images, Diagnostics& out) {
   std::map<uint32_t, std::vector<const Image*>> by_file;
   std::map<uint32_t, bool> is_hidden;  // by fatbin

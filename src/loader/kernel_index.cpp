@@ -8,7 +8,7 @@
 namespace kernspect {
 namespace {
 
-// People space a C++ name as they like.
+// Hashes a name without its spaces, since people space a C++ name as they like.
 uint64_t hash_of_name(std::string_view name) {
   std::string bare(name);
   std::erase(bare, ' ');

@@ -30,16 +30,16 @@ class KernelIndex {
 
   const KernelList& list() const { return list_; }
 
-  // Those that match `pattern` best, in the order of the file.
+  // Returns the builds that match `pattern` best, in the order of the file.
   std::vector<const IndexedKernel*> find(const std::string& pattern) const;
 
-  // Whether a sidecar that says `name` means some kernel.
+  // Returns true if a sidecar that says `name` means some kernel.
   bool has_name(const std::string& name) const;
 
-  // The symbol that all the kernels share, if they do.
+  // Returns the symbol that all the kernels share, if there is only one.
   const std::optional<std::string>& only_symbol() const { return only_symbol_; }
 
-  // Each once, in the order of the file.
+  // Returns each symbol once, in the order of the file.
   std::vector<std::string> symbols() const;
 
  private:

@@ -48,7 +48,8 @@ bool is_plain_word(std::string_view text) {
   return std::ranges::all_of(text, is_plain);
 }
 
-// nvcc puts a source file's path in double quotes, within which spaces and other alphabets do no harm.
+// Returns true if a source file's path can be an argument. nvcc puts it in double quotes, within which spaces
+// and other alphabets do no harm.
 bool is_plain_path(std::string path) {
   std::erase_if(path, [](char c) { return c == ' ' || static_cast<unsigned char>(c) >= 0x80; });
   return is_plain_word(path);
@@ -66,7 +67,7 @@ std::string as_directive(const std::string& definition) {
                      sign == std::string::npos ? "1" : definition.substr(sign + 1));
 }
 
-// The compiler's own complaints about these would not name the cause.
+// Refuses a source that nvcc cannot read, since its own complaints would not name the cause.
 void check_source_text(const std::string& source) {
   const Blob content = read_file(source);
   if (content.text().starts_with("\xff\xfe") || content.text().starts_with("\xfe\xff"))
@@ -103,7 +104,8 @@ std::vector<char*> as_c_list(std::vector<std::string>& words) {
   return list;
 }
 
-// The caller may be any thread of any program, so the child does not get its signal settings.
+// Starts a command with its output going to `log`. The caller may be any thread of any program, so the child
+// gets default signal settings, and not the caller's.
 pid_t spawn_with_log(std::vector<std::string> command, std::vector<std::string> environment,
                      const std::string& log) {
   posix_spawn_file_actions_t files;
@@ -128,7 +130,8 @@ pid_t spawn_with_log(std::vector<std::string> command, std::vector<std::string> 
   return child;
 }
 
-// nvcc writes a rule for make, with each file on a line of its own: `    /a/b\ c.h \`.
+// Returns the files in the rule that nvcc writes for make. Each is on a line of its own, as in `    /a/b\ c.h
+// \`.
 std::vector<std::string> files_in_rule(std::string_view rule) {
   std::vector<std::string> files;
   for (std::string_view line : split(rule.substr(std::min(rule.find(" : "), rule.size())), '\n')) {
@@ -142,7 +145,8 @@ std::vector<std::string> files_in_rule(std::string_view rule) {
   return files;
 }
 
-// The preprocessor writes no rule when it fails, but its messages name the files on the way to the error.
+// Returns the files that the messages name on the way to an error. This stands in for the rule, which the
+// preprocessor does not write when it fails.
 std::vector<std::string> files_in_messages(std::string_view messages,
                                            const std::vector<std::string>& folders) {
   std::vector<std::string> files;

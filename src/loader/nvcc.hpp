@@ -12,10 +12,10 @@
 
 namespace kernspect {
 
-// For one thread at a time.
+// Only one thread at a time may use this. Destroying it ends a run that is still going.
 class NvccRun {
  public:
-  // Starts it. `flags` say what to build. Throws if there is no nvcc, or if a path cannot be given to it.
+  // Starts nvcc. `flags` say what to build. Throws if there is no nvcc, or if a path cannot be given to it.
   NvccRun(const std::string& source, const Config& config, const std::vector<std::string>& flags);
   NvccRun(const NvccRun&) = delete;
   NvccRun& operator=(const NvccRun&) = delete;
@@ -23,14 +23,15 @@ class NvccRun {
 
   bool is_done();
 
-  // Both wait for it. This one throws, with the compiler's messages, if it has failed.
+  // Waits, and returns what nvcc has built. Throws, with the compiler's messages, if it has failed.
   Blob output();
 
-  // The absolute paths of the files whose change may change the outcome, apart from the system's and the
-  // toolkit's headers. After a failure, that includes the places where a missing header was looked for.
+  // Waits, and returns the absolute paths of the files whose change may change the outcome, apart from the
+  // system's and the toolkit's headers. After a failure, that includes the places where a missing header was
+  // looked for.
   std::vector<std::string> inputs();
 
-  // Whether `path` was changed after the run started.
+  // Returns true if `path` was changed after the run started.
   bool may_have_missed(const std::string& path) const;
 
  private:

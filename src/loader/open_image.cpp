@@ -11,8 +11,10 @@
 namespace kernspect {
 namespace {
 
-// Beyond both of these, the image that was used longest ago goes. A cubin needs the PTX beside it too.
+// Once the kept images take more than this, the one that was used longest ago goes.
 constexpr uint64_t kKeptBytes = uint64_t{128} << 20;
+
+// This many are kept whatever their size, since one load needs a cubin and also the PTX beside it.
 constexpr size_t kAlwaysKept = 4;
 
 std::shared_ptr<const SourceTypes> types_in_machine_code(const Blob& content, const std::string& name) {

@@ -12,15 +12,15 @@
 
 namespace kernspect {
 
-// An image that has been read as far as is the same for all of its kernels.
+// An image after the work that all of its kernels share, which is decompressing and scanning it.
 struct OpenImage {
   Blob content;
 
-  // Of PTX.
+  // These two are set only for PTX.
   std::shared_ptr<const ptx::Module> module = {};
   Diagnostics declaration_problems = {};
 
-  // Of a cubin that is kept.
+  // This is filled only for a cubin in KeptImages.
   std::map<std::string, Kernel> kernels = {};
 
   std::shared_ptr<const SourceTypes> types = {};  // null without debug information
@@ -32,7 +32,7 @@ OpenImage open_image(const Image& image, const std::string& file);
 // Safe to share between threads.
 class KeptImages {
  public:
-  // The result has its own copy of the bytes, so it may outlive the file.
+  // Returns the opened image, which has its own copy of the bytes, and so may outlive the file.
   std::shared_ptr<const OpenImage> get(const Image& image, const std::string& file);
 
  private:

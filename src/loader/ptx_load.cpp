@@ -11,7 +11,7 @@ namespace {
 
 using Outcome = PtxLoad::Outcome;
 
-// A function that the module calls, and that neither it nor the driver defines.
+// Returns a function that the module calls, and that neither it nor the driver defines, or null.
 const ptx::Function* find_undefined(const ptx::Module& module) {
   for (const ptx::Function& caller : module.functions) {
     for (const uint32_t index : caller.used_functions) {

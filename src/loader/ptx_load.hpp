@@ -13,7 +13,7 @@ struct PtxLoad {
   std::string fix = {};
 };
 
-// This validates every function, as the driver's compiler does. It never throws for bad input.
+// Validates every function, as the driver's compiler does. Bad input is an outcome, and never throws.
 PtxLoad judge_ptx(const Binary& binary, const Image& image);
 
 }  // namespace kernspect

@@ -59,7 +59,7 @@ Selection choose_ptx_source(std::span<const Image> builds, const std::optional<G
   return cubin != nullptr ? Selection{cubin} : selection;
 }
 
-// nvcc names a file's static variables after that file.
+// nvcc names a file's static variables after that file, so the library's own source shows in its symbols.
 bool is_device_runtime(std::span<const Image> builds, const std::string& file) {
   // The library is built for every architecture, which spares most programs the search.
   constexpr size_t kFewestBuilds = 5;

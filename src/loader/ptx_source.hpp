@@ -9,21 +9,23 @@
 
 namespace kernspect {
 
-// The PTX in the bytes of a cubin, or none. `name` is for messages.
+// Returns the PTX that a cubin holds, which may be none. `name` is for messages.
 std::vector<ptx::Unit> ptx_in_cubin(const Blob& cubin, const std::string& name);
 
-// The image itself if it is PTX, and otherwise what it holds.
+// Returns the image itself if it is PTX, and otherwise the PTX that it holds.
 std::vector<ptx::Unit> ptx_of(const Image& image, const std::string& file);
 
-// The cubin that `gpu` would run among those that hold PTX, or null. With no GPU, any will do.
+// Returns the cubin that `gpu` would run among those that hold PTX, or null. With no GPU, it takes the
+// oldest.
 const Image* choose_cubin_with_ptx(std::span<const Image* const> builds, const std::optional<Gpu>& gpu,
                                    const std::string& file);
 
-// The PTX that `gpu` would compile, or else such a cubin. With neither, it says what to do.
+// Returns the PTX that `gpu` would compile, or else such a cubin. If there is neither, the result says what
+// to do.
 Selection choose_ptx_source(std::span<const Image> builds, const std::optional<Gpu>& gpu,
                             const std::string& file);
 
-// Whether these are the builds of libcudadevrt, which nvcc links into a program that launches kernels from
+// Returns true for the builds of libcudadevrt, which nvcc links into a program that launches kernels from
 // kernels. It works through the driver's private structures, so we supply its functions in its place.
 bool is_device_runtime(std::span<const Image> builds, const std::string& file);
 

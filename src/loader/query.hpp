@@ -19,8 +19,8 @@ struct Query {
   Depth depth = Depth::Analysis;
   std::string pattern = {};        // empty for every kernel
   bool ignores_ptx_limit = false;  // PTX that is newer than the configuration allows is read too
-  bool applies_sidecars = false;   // even in a listing, whose files with sidecars are then analysed
-  bool warns_of_unread = true;     // about code of which no image can be read, such as LTO-IR alone
+  bool applies_sidecars = false;   // in a listing too, whose files with sidecars are then analysed
+  bool warns_of_unread = true;     // warn of code that has no readable image, such as LTO-IR alone
   bool lists_variables = false;    // With a pattern, they are those of the images that have such a kernel.
 
   // The loader sets the rest.

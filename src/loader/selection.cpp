@@ -40,8 +40,8 @@ bool needs_zstd(const Image& image) {
   return image.container == Container::Fatbin && image.compression == Compression::Zstd;
 }
 
-// Why the driver cannot load an image that fits the GPU. It loads a cubin only from its own major release of
-// CUDA, or an earlier one.
+// Returns why the driver cannot load an image that fits the GPU, or nothing if it can. A driver loads a cubin
+// only from its own major release of CUDA, or an earlier one.
 std::optional<Selection> explain_old_driver(const Image& image, const Gpu& gpu, const Toolkits& toolkits) {
   if (!gpu.driver) return std::nullopt;
   const auto toolkit = toolkits.find(image.index);

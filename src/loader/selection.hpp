@@ -1,4 +1,11 @@
-// Which of a fatbin's images a GPU would run, and why not the others.
+// Works out which of a fatbin's images a GPU would run, or why it would run none. Take a fatbin with an sm_80
+// cubin and PTX for sm_80:
+//
+//   sm_86   runs the cubin, since machine code runs on later GPUs of the same major version.
+//   sm_90   compiles the PTX, if its driver is new enough for that version of PTX.
+//   sm_75   runs neither, since no code runs on an older GPU.
+//
+// A target with the suffix `a` or `f` is tied more narrowly; see model/target.hpp.
 #pragma once
 
 #include <map>
@@ -16,28 +23,30 @@ using Toolkits = std::map<uint32_t, uint32_t>;
 struct Selection {
   const Image* image = nullptr;
 
-  // With an image, these are empty unless there is a doubt. Without one, they say what is wrong.
+  // With no image, these three say what is wrong. With an image, `reason` and `fix` are empty unless there is
+  // a doubt.
   ErrorCode code = ErrorCode::UnsupportedArchitecture;
   std::string reason = {};
   std::string fix = {};
 };
 
-// "sm_80 cubin, sm_80 ptx", with each kind and target once.
+// Returns a list such as "sm_80 cubin, sm_80 ptx", with each kind and target once.
 std::string describe_all(std::span<const Image* const> images);
 
-// The oldest CUDA driver that loads this PTX, as "12.4", if we know it.
+// Returns the oldest CUDA driver that loads this PTX, such as "12.4", if we know it.
 std::optional<std::string> oldest_driver_for(const Image& ptx);
 
-// Whether code for `target` in this form runs on that GPU, the driver's version aside.
+// Returns true if an image of this kind and target runs on that GPU, given a driver that is new enough.
 bool runs_on(ImageKind kind, const Target& target, uint32_t gpu);
 
-// A cubin comes before PTX, then the nearest architecture, then `a` before `f` before plain.
+// Chooses for one of NVIDIA's GPUs. A cubin comes before PTX, then the nearest architecture, and then `a`
+// before `f` before no suffix.
 Selection select_image(std::span<const Image* const> images, const Gpu& gpu, const Toolkits& toolkits);
 
-// For one of AMD's GPUs. Code for that very processor comes before generic code.
+// Chooses for one of AMD's GPUs. Code for that very processor comes before generic code.
 Selection select_amd_image(std::span<const Image* const> images, const std::string& gpu);
 
-// The PTX that the CPU device runs best: the newest up to sm_89, or else the oldest.
+// Chooses the PTX that the CPU device runs best, which is the newest up to sm_89, or else the oldest.
 Selection select_image_for_cpu(std::span<const Image* const> images,
                                std::optional<PtxVersion> max_ptx_version);
 

@@ -8,7 +8,7 @@
 namespace kernspect {
 namespace {
 
-// "compute_90a" for sm_90a.
+// Returns nvcc's name for a target's PTX, such as "compute_90a" for sm_90a.
 std::string virtual_architecture(const Target& target, const std::string& source) {
   if (!target.is_nvidia()) {
     throw Error(
@@ -27,7 +27,8 @@ std::vector<std::string> flags_for_ptx(const char* debug_flag, const std::string
           "-arch=" + virtual_architecture(target, source)};
 }
 
-// The caller's filters, limits and sidecars are about the code that runs.
+// Returns the options for opening a typed build. The caller's filters, limits and sidecars are left out,
+// since those are about the code that runs.
 Config config_for_types(const Config& config) {
   return {.validate = false,
           .map_files = config.map_files,

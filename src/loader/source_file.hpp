@@ -7,25 +7,28 @@
 
 namespace kernspect {
 
-// Source has no mark in its content, so this alone goes by the extension.
+// Returns true for a `.cu` file. Source has no mark in its content, so this is the one format that goes by
+// the extension.
 bool is_source_file(const std::string& path);
 
 // Compiles a `.cu` file for `config.arch`, or else `gpu`, or else sm_80. It opens anything else as it is.
 Binary open_binary_or_source(const std::string& path, Config config, const std::optional<Target>& gpu = {},
                              std::shared_ptr<StatisticsCounter> statistics = nullptr);
 
-// What `release` may take types from: a build with debug information, or a `.cu` file. That is compiled for
-// each target of `release`, and for the host too, so that the two sides can be compared.
+// Opens what `release` is to take its types from, which is a build with debug information or a `.cu` file.
+// The latter is compiled for each target of `release`, and for the host too, so that the two sides can be
+// compared.
 Binary open_for_types(const std::string& path, const Binary& release);
 
-// The same as open_binary_or_source, for a caller that cannot wait.
+// Compiles a `.cu` file as open_binary_or_source() does, but in the background, for a caller that cannot
+// wait.
 class SourceBuild {
  public:
   SourceBuild(std::string path, Config config, const std::optional<Target>& gpu);
 
   bool is_done() { return release_.is_done() && typed_.is_done(); }
 
-  // These wait. See NvccRun.
+  // open() and inputs() wait for nvcc. See NvccRun.
   Binary open(std::shared_ptr<StatisticsCounter> statistics);
   std::vector<std::string> inputs();
   bool may_have_missed(const std::string& path) const { return release_.may_have_missed(path); }

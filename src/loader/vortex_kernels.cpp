@@ -20,7 +20,7 @@ std::vector<Kernel> read_embedded(std::string_view json, const Target& target, c
   return kernels;
 }
 
-// The compiler also knows the launch bounds, and the host's layouts.
+// Adds what the embedded metadata has and debug information lacks: the launch bounds, and the host's layouts.
 void add_compiler_facts(const std::vector<Kernel>& embedded, Kernel& kernel) {
   const auto same = std::ranges::find(embedded, kernel.name, &Kernel::name);
   if (same == embedded.end() || same->parameters.size() != kernel.parameters.size()) return;

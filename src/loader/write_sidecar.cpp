@@ -13,7 +13,8 @@
 namespace kernspect {
 namespace {
 
-// Of the tokens alone, since version control changes line ends, and a fatbin drops comments.
+// Hashes only the tokens of PTX, since version control may change its line ends, and a fatbin drops its
+// comments.
 Digest digest_of_ptx(std::string_view text) {
   std::string tokens;
   ptx::Lexer lexer(text, {});
@@ -22,7 +23,7 @@ Digest digest_of_ptx(std::string_view text) {
   return digest_of(tokens);
 }
 
-// Debug information may give only a name, where it cannot give the type.
+// Returns true if debug information has told anything of a kernel's parameters, even if that is only a name.
 bool has_source_types(const Kernel& kernel) {
   const auto is_declared = [](const Parameter& parameter) {
     return parameter.layout || (parameter.name && parameter.name.source() == Source::Dwarf);
@@ -30,7 +31,8 @@ bool has_source_types(const Kernel& kernel) {
   return kernel.kind != ImageKind::Riscv && std::ranges::any_of(kernel.parameters, is_declared);
 }
 
-// One entry serves every build of a kernel, so it may state only what they all share.
+// Returns each kernel once. One entry of a sidecar serves every build of a kernel, so it may state only what
+// they all share.
 std::vector<Kernel> merge_builds(const std::vector<Kernel>& builds, const std::string& file) {
   std::vector<Kernel> kernels;
   std::unordered_map<std::string, size_t> positions;
@@ -45,7 +47,8 @@ std::vector<Kernel> merge_builds(const std::vector<Kernel>& builds, const std::s
   return kernels;
 }
 
-// Namesakes of different types, as static ones of two files may be, cannot share an entry, and get none.
+// Returns the type of each variable by its symbol. Namesakes of different types, as the static variables of
+// two files may be, cannot share an entry, and get none.
 std::map<std::string, Stated<Field>> merge_variables(const std::vector<ModuleVariable>& variables) {
   std::map<std::string, Stated<Field>> typed;
   for (const ModuleVariable& variable : variables) {
@@ -60,7 +63,8 @@ std::map<std::string, Stated<Field>> merge_variables(const std::vector<ModuleVar
   return typed;
 }
 
-// A library may be built from many sources, and one of them gives types to only some of its kernels.
+// Warns of kernels that got no types, which is normal where a library is built from many sources. It throws
+// if none got any, or if one has other parameters in the typed build.
 Diagnostics check_coverage(const std::vector<Kernel>& kernels, const BorrowedTypes& types,
                            const std::string& file, const std::string& typed) {
   std::vector<const Kernel*> missing;

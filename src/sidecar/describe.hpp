@@ -5,7 +5,7 @@
 
 namespace kernspect {
 
-// The entry that a new sidecar has for `kernel`.
+// Returns the entry that a new sidecar has for `kernel`.
 Json describe_for_sidecar(const Kernel& kernel);
 
 }  // namespace kernspect

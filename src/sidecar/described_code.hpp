@@ -16,7 +16,7 @@ struct DescribedCode {
   Diagnostic where = {};
 };
 
-// The error for a sidecar that lies beside `binary`, but describes other code.
+// Returns the error for a sidecar that lies beside `binary`, but describes other code.
 Diagnostic stale_sidecar(const DescribedCode& code, const std::string& binary);
 
 // Leaves in `entry` only what a person would have written, and nothing that follows from the code.

@@ -5,10 +5,10 @@
 
 namespace kernspect {
 
-// The text of a sidecar for `kernels`. `extra` is empty, or a JSON object of further keys.
+// Returns the text of such a sidecar. `extra` is empty, or a JSON object of further keys.
 std::string write_described_kernels(std::span<const Kernel> kernels, std::string_view extra = "");
 
-// Those of its entries that describe a kernel whole. Throws the sidecar's first error.
+// Returns a kernel for each entry that describes one whole. Throws the sidecar's first error, if it has any.
 std::vector<Kernel> read_described_kernels(const Sidecar& sidecar, Source source);
 
 }  // namespace kernspect

@@ -7,7 +7,7 @@
 
 namespace kernspect {
 
-// Their key, and ours that means the same.
+// Each key of VL.CudaGraph's, with ours that means the same.
 inline constexpr auto kRenamedKeys = std::to_array<std::pair<const char*, const char*>>({
     {"entryPoint", "name"},
     {"blockSize", "block"},
@@ -20,7 +20,7 @@ struct WrittenType {
   std::optional<ScalarType> scalar;  // for a pointer, its elements
 };
 
-// "uint", "const float*", "*fp16".
+// Parses a type such as "uint", "const float*" or "*fp16".
 WrittenType parse_written_type(std::string_view text);
 
 }  // namespace kernspect

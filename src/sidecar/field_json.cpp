@@ -67,7 +67,8 @@ void read_children(ObjectReader& in, Field& field) {
   for (ObjectReader& child : children.value) field.fields.push_back(read_field(child));
 }
 
-// Nothing that reads a tree need then fear an offset or a count.
+// Replaces a field whose members do not fit its size, so that no reader of a tree need distrust an offset or
+// a count.
 void check_contents(ObjectReader& in, Field& field) {
   bool is_sound = !field.type || field.kind != FieldKind::Scalar || size_of(*field.type) == field.size;
   if (field.kind == FieldKind::Pointer) is_sound = field.size == 4 || field.size == 8;

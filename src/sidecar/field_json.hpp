@@ -13,20 +13,21 @@ inline constexpr auto kTreeKeys =
 
 Json describe_field(const Field& field);
 
-// Adds to a parameter's entry what only its layouts tell. Requires: it has a layout.
+// Adds a parameter's field trees, the device's and perhaps the host's, to its entry.
+// Requires: it has a layout.
 void add_field_tree(const Parameter& parameter, Json& entry);
 
-// The same for the type of a variable.
+// Adds a variable's field tree to its entry.
 void add_field_tree(const Field& layout, Json& entry);
 
-// The value of kDescribedCodeKey, and the same out of a sidecar's outermost object.
+// These two write the value of kDescribedCodeKey, and read it from a sidecar's outermost object.
 Json describe_as_json(const DescribedCode& code);
 DescribedCode read_described_code(ObjectReader& document);
 
 // Takes the layouts out of a parameter's entry, if it has any.
 void read_field_tree(ObjectReader& in, SidecarParameter& parameter);
 
-// Reports what is missing or contradictory.
+// Reads one field, and reports through `in` what is missing or contradictory.
 Field read_field(ObjectReader& in);
 
 }  // namespace kernspect

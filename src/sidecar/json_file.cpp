@@ -46,7 +46,8 @@ std::string unquoted(std::string_view quoted) {
   return Json::parse(quoted).get<std::string>();
 }
 
-// Where the value of `key` starts. Requires: `plain` is valid JSON.
+// Returns where the value of `key` starts.
+// Requires: `plain` is valid JSON.
 std::optional<size_t> find_member(std::string_view plain, std::string_view key) {
   size_t at = skip_separators(plain, 0);
   if (plain[at] != '{') return std::nullopt;
@@ -59,7 +60,7 @@ std::optional<size_t> find_member(std::string_view plain, std::string_view key) 
   return std::nullopt;
 }
 
-// The library's messages start with a code and a place of their own.
+// Returns the JSON library's message without the code and the place that it starts with.
 std::string reason_of(std::string_view what) {
   for (const std::string_view marker : {" - ", "] "}) {
     if (const size_t at = what.find(marker); at != std::string_view::npos)
@@ -100,7 +101,7 @@ class Rewriter {
     return text_.find_first_not_of(" \t", line_start(offset)) - line_start(offset);
   }
 
-  // A comment after the last member stays on that member's line.
+  // Adds the members that `old` lacks after its last one. A comment after that member stays on its line.
   void append_new(const Json& old, const JsonSpan& last, const Json& wanted) {
     const size_t indent = indent_at(last.key);
     const bool has_own_line = line_start(last.key) + indent == last.key;
@@ -177,7 +178,8 @@ void JsonFile::parse(const std::string& plain, const Json::parser_callback_t& fi
   }
 }
 
-// The items become spaces in `plain`, so that every offset stays.
+// Notes where each item of the list lies, and replaces the items in `plain` with spaces, so that every offset
+// stays.
 void JsonFile::defer_list(std::string& plain, std::string_view key) {
   // Parsing tells what is wrong, and keeps nothing on the way there.
   if (!Json::accept(plain)) parse(plain, [](int, Json::parse_event_t, Json&) { return false; });
@@ -215,7 +217,7 @@ void JsonFile::check_counts(size_t at, std::vector<size_t>& key_counts) const {
   if (c == '}' || c == ']') key_counts.pop_back();
 }
 
-// Comments and trailing commas become spaces, so that every offset stays.
+// Returns the range as standard JSON. Comments and trailing commas become spaces, so that every offset stays.
 std::string JsonFile::without_extensions(Range range) const {
   std::string plain(text_.substr(range.begin, range.end - range.begin));
   size_t last = 0;  // the last two characters that were not blank

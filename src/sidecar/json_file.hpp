@@ -28,19 +28,19 @@ class JsonFile {
 
   size_t deferred_count() const { return deferred_.size(); }
 
-  // The result's root is that item of the deferred list. Throws if the item repeats a key.
+  // Returns a file whose root is one item of the deferred list. Throws if the item repeats a key.
   JsonFile parse_deferred(size_t index) const;
 
-  // The item's member `key`, if that is a string, without parsing the rest.
+  // Returns an item's member `key`, if that is a string, without parsing the rest of the item.
   std::optional<std::string> peek_deferred(size_t index, std::string_view key) const;
 
   const Json& root() const { return root_; }
   const JsonSpan& root_span() const { return span_; }
 
-  // A diagnostic with no message yet.
+  // Returns a diagnostic for that place in the text, whose message the caller fills in.
   Diagnostic at(size_t offset) const;
 
-  // The text, changed as little as will make it hold `wanted`, so that comments and layout stay.
+  // Returns the text with the fewest changes that make it hold `wanted`, so that comments and layout stay.
   std::string rewritten(const Json& wanted) const;
 
  private:

@@ -74,7 +74,7 @@ class KernelMerger {
     }
   }
 
-  // The entry for each parameter, or none at all if they cannot be paired.
+  // Returns the entry for each parameter, or none at all if they cannot be paired.
   std::vector<const SidecarParameter*> match_parameters() {
     if (!sidecar_.parameters || !kernel_.has_signature) return {};
     const std::vector<SidecarParameter>& list = *sidecar_.parameters;
@@ -108,7 +108,8 @@ class KernelMerger {
     return stated;
   }
 
-  // The code has placed each parameter already, so a tree only has to fit.
+  // Takes field trees for NVIDIA's or AMD's code. That has placed each parameter already, so a tree only has
+  // to fit.
   void merge_trees(const std::vector<const SidecarParameter*>& stated) {
     for (size_t i = 0; i < stated.size(); ++i) {
       if (stated[i] == nullptr || !stated[i]->layout) continue;
@@ -129,7 +130,8 @@ class KernelMerger {
     }
   }
 
-  // A sidecar may settle an alignment that debug information leaves open, and so the offsets after it.
+  // Takes field trees for Vortex's code. A sidecar may settle an alignment that debug information leaves
+  // open, and so the offsets after it.
   void merge_layouts(const std::vector<const SidecarParameter*>& stated) {
     bool is_settled = false;
     for (size_t i = 0; i < stated.size(); ++i) {
@@ -159,7 +161,8 @@ class KernelMerger {
     if (is_settled) lay_out_as_struct(kernel_);
   }
 
-  // A name that is an index, or is used twice, would send an argument to the wrong parameter.
+  // Refuses a name that is an index, or that is used twice, since it would send an argument to the wrong
+  // parameter.
   void check_names(const std::vector<const SidecarParameter*>& stated) {
     for (size_t i = 0; i < stated.size(); ++i) {
       if (stated[i] == nullptr || !stated[i]->name || !kernel_.parameters[i].name) continue;

@@ -10,7 +10,7 @@ struct PtxType {
   ptx::Type element = ptx::Type::None;
 };
 
-// ".u64", ".b8[24]" or ".v2.f32", with or without the first dot.
+// Parses a type such as ".u64", ".b8[24]" or ".v2.f32", with or without the first dot.
 std::optional<PtxType> parse_ptx_type(std::string_view written) {
   std::string text = to_lower(trim(written));
   if (!text.starts_with('.')) text.insert(0, ".");
@@ -141,7 +141,8 @@ class ParameterMerger {
     if (!parameter_.knows_sign() && !is_signless) parameter_.type = {*type, Source::Sidecar};
   }
 
-  // Triton's types are right even where its code handles floats as bits.
+  // Triton's code often handles floats as bits, so a type from Triton that differs from the inferred one is
+  // not warned of.
   void merge_element_type(bool is_tritons) {
     const Stated<ScalarType>& type = stated_.element_type;
     if (!type) return;
@@ -167,7 +168,8 @@ class ParameterMerger {
       parameter_.alignment = {*alignment, Source::Sidecar};
   }
 
-  // An inferred fact does not become a declared one by being written to a sidecar and read back.
+  // Returns true if an unreviewed sidecar only states what was inferred. Such a fact does not become a
+  // declared one by being written to a sidecar and read back.
   template <class T>
   bool only_repeats_a_guess(const Fact<T>& actual, const T& stated) const {
     return stated_.is_unreviewed && actual.is(stated) && actual.source() == Source::Inferred;

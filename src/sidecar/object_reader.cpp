@@ -7,7 +7,7 @@
 namespace kernspect {
 namespace {
 
-// Some programs write every number with a fraction.
+// Accepts 4.0 as well as 4, since some programs write every number with a fraction.
 std::optional<uint32_t> to_count(const Json& value) {
   if (!value.is_number()) return std::nullopt;
   const auto number = value.get<double>();

@@ -26,12 +26,13 @@ class ObjectReader {
   void read_expressions(const std::string& key, Stated<std::vector<std::string>>& out);
   void read_objects(const std::string& key, Stated<std::vector<ObjectReader>>& out);
 
-  // As a list of one.
+  // Reads a member that is an object, as a list of one reader.
   void read_object(const std::string& key, Stated<std::vector<ObjectReader>>& out);
 
   void report(Diagnostic where, std::string message, Severity severity = Severity::Error);
 
-  // The members that nothing has read. Warns of those that look like a slip for a known key.
+  // Returns the members that nothing has read, and warns of each whose key looks like a misspelling of a
+  // known one.
   Json finish(const std::vector<std::string>& other_known_keys);
 
  private:

@@ -4,7 +4,7 @@
 
 namespace kernspect {
 
-// One kernel's entry in a sidecar of ours, or of VL.CudaGraph's.
+// Reads one kernel's entry in a sidecar of ours, or of VL.CudaGraph's.
 SidecarKernel read_entry(ObjectReader& in);
 
 }  // namespace kernspect

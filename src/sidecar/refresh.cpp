@@ -39,13 +39,13 @@ void copy_or_erase(Json& entry, const Json& fresh, const char* key) {
   }
 }
 
-// "In" becomes "in", and "float" becomes "f32", as the schema has them.
+// Rewrites a value as the schema spells it, so that "In" becomes "in", and "float" becomes "f32".
 template <class Parse>
 void respell(Json& entry, const std::string& key, const Parse& parse) {
   if (has_value(entry, key)) entry[key] = text_or_null(parse(entry[key].get<std::string>()));
 }
 
-// Whether `key` of a parameter's entry can stand beside the code.
+// Returns true if the value of `key` in a parameter's entry does not contradict the code.
 bool agrees(const Json& entry, const std::string& key, const Parameter& parameter, const Kernel& kernel) {
   Json alone = {{key, entry[key]}};
   if (key == "type" && has_value(entry, "is_pointer") && parameter.is_pointer.is(entry["is_pointer"] == true))
@@ -197,7 +197,8 @@ class Refresher {
     if (changes_.size() > changes_before) entry["needs_review"] = true;
   }
 
-  // Names in the code are the surest guide. Failing those, a parameter keeps its index.
+  // Returns the old entry of each parameter, or null. Names in the code are the surest guide, and failing
+  // those, a parameter keeps its index.
   static std::vector<const Json*> pair_parameters(const Json& old, const Kernel& kernel) {
     std::vector<const Json*> paired(kernel.parameters.size());
     std::vector<size_t> unnamed;

@@ -1,5 +1,6 @@
-// Rules are evaluated as they are parsed. Division drops the remainder, except within ceil() and
-// floor(), where it is exact. A condition is a number too: 1 if it holds, and otherwise 0.
+// Rules are evaluated as they are parsed, by recursive descent, so there is no tree. Division rounds down,
+// except inside ceil() and floor(), where it is exact. That is why numbers are fractions, and why each level
+// of the parser is told `is_exact`.
 #include "sidecar/rule.hpp"
 
 #include <fmt/ranges.h>
@@ -140,6 +141,7 @@ class RuleParser {
     return Fraction{whole.numerator / common, whole.denominator / common};
   }
 
+  // Applies a binary operator. The symbols '<' and '>' stand for min and max.
   Number apply(char symbol, Number left, Number right, bool is_exact) const {
     if (symbol == '/' && right && right->numerator == 0) fail("division by zero");
     if (!left || !right) return std::nullopt;
@@ -181,7 +183,7 @@ class RuleParser {
     return value;
   }
 
-  // Empty if none comes next.
+  // Takes the comparison operator that comes next. The result is empty if there is none.
   std::string_view take_comparison() {
     rest_ = trim(rest_);
     for (const std::string_view symbol : {"<=", ">=", "==", "!=", "<", ">"}) {
@@ -262,7 +264,8 @@ class RuleParser {
     return condition->numerator != 0 ? if_so : if_not;
   }
 
-  // As Triton's, it gives 0 for a value that is not positive.
+  // Parses the argument of next_power_of_2(). Like Triton's function, it gives 0 for a value that is not
+  // positive.
   Number parse_next_power(int depth, bool is_exact) {
     const Number value = parse_sum(depth, is_exact);
     expect(')');

@@ -1,4 +1,7 @@
-// The JSON file beside a kernel binary, as read. docs/sidecars.md describes the format.
+// A sidecar is a JSON file beside a kernel binary. It says what the binary does not, such as the names of the
+// parameters and the shapes of the buffers. These structs hold one just as it was written, before it is
+// compared with any kernel. Each value keeps its place in the file, so that a disagreement with the binary
+// can be reported there. docs/sidecars.md describes the format.
 #pragma once
 
 #include <string>
@@ -12,7 +15,7 @@ namespace kernspect {
 
 inline constexpr uint32_t kSidecarFormat = 1;
 
-// A value that the file may state, and where.
+// A value that the file may state, with its place in the file.
 template <class T>
 struct Stated {
   bool is_stated = false;
@@ -48,7 +51,7 @@ struct SidecarParameter {
   Stated<Field> host_layout;
 
   bool is_unreviewed = false;   // `kernspect sidecar` wrote it, and nobody has said that they checked it
-  bool is_from_triton = false;  // Triton's IR, which is right about types but records no signs
+  bool is_from_triton = false;  // comes from Triton's IR, which is right about types but has no signs
 };
 
 struct SidecarKernel {
@@ -72,9 +75,11 @@ struct SidecarKernel {
 
   // Triton's own file has no parameter list. It tells of these trailing pointers, by name and size.
   std::vector<std::pair<std::string, uint32_t>> scratch;
-  std::optional<Dim3> triton_block;  // which its code needs, though old versions write no .reqntid
-  bool is_for_triton = false;        // Triton's own file, or one that `export` wrote
-  bool lacks_triton_ir = false;      // and so the promises that Triton compiled in
+  // The block that Triton's code needs. Old versions of Triton write no .reqntid to say so.
+  std::optional<Dim3> triton_block;
+  bool is_for_triton = false;  // Triton's own file, or one that `export` wrote
+  // Triton's IR was not found, so the promises that Triton compiled into the code are unknown.
+  bool lacks_triton_ir = false;
 };
 
 enum class SidecarOwner : uint8_t { Ours, Triton, Other };
@@ -86,7 +91,8 @@ struct Sidecar {
   Diagnostics diagnostics;
 };
 
-// Reads every entry. Throws if it is not JSON. All other problems are in the result's `diagnostics`.
+// Reads every entry of a sidecar. Throws if `content` is not JSON. All other problems go into the result's
+// `diagnostics`.
 Sidecar parse_sidecar(const Blob& content, const std::string& path);
 
 // The files that may describe the binary NAME.ptx.
@@ -98,15 +104,15 @@ struct SidecarPaths {
 
 SidecarPaths sidecar_paths(const std::string& binary, const SidecarSource& source = {});
 
-// Whether a sidecar that says `name` means `kernel`.
+// Returns true if an entry that says `name` means `kernel`.
 bool names_kernel(std::string_view name, const Kernel& kernel);
 
-// The same for many kernels and many names.
+// Answers the question of names_kernel() quickly for many kernels and many names.
 class KernelsByName {
  public:
   explicit KernelsByName(std::span<const Kernel> kernels);
 
-  // Their positions, in order.
+  // Returns the positions of the kernels that `name` means, in ascending order.
   std::span<const size_t> find(const std::string& name) const;
 
  private:

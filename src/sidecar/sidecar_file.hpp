@@ -17,10 +17,10 @@ class SidecarFile {
   const std::string& path() const;
   SidecarOwner owner() const;
 
-  // Whether it has a key that no other JSON file is likely to have.
+  // Returns true if the file has a key that no other kind of JSON file is likely to have.
   bool is_plainly_sidecar() const;
 
-  // Those that concern no one entry of a list.
+  // Returns the problems of the file as a whole. Those of a single entry come from read().
   const Diagnostics& diagnostics() const;
 
   const DescribedCode& described_code() const;
@@ -28,10 +28,10 @@ class SidecarFile {
   size_t entry_count() const;
   const std::optional<std::string>& name_of(size_t entry) const;
 
-  // The entries that have one of these names, in order.
+  // Returns the indices of the entries that have one of `names`, in order.
   std::vector<size_t> entries_named(const std::vector<std::optional<std::string>>& names) const;
 
-  // Adds the entry's own problems to `diagnostics`.
+  // Reads one entry, and adds its problems to `diagnostics`.
   SidecarKernel read(size_t entry, Diagnostics& diagnostics) const;
 
   Sidecar read_all() const;
@@ -42,8 +42,8 @@ class SidecarFile {
   std::shared_ptr<const Content> content_;
 };
 
-// Those that apply to `binary`, the one that wins last: Triton's, then ours. In a package, a
-// NAME.json may be anybody's, so with `is_wary` it counts only if it is plainly a sidecar.
+// Returns the sidecars that apply to `binary`: Triton's first, and then ours, which overrides it. In a
+// package a NAME.json may be anybody's, so with `is_wary` it counts only if it is plainly a sidecar.
 std::vector<SidecarFile> find_sidecars(const std::string& binary, const SidecarSource& source, bool is_wary);
 
 }  // namespace kernspect
