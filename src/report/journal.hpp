@@ -37,8 +37,8 @@ struct JournalHeader {
   std::atomic<uint32_t> architecture = 0;  // of the last process to use the GPU
   std::atomic<uint64_t> launches = 0;
   std::atomic<Caveats> caveats = 0;
-  std::atomic<uint64_t> unfinished =
-      0;  // checked launches and processes that have begun, and not come to their end
+  // How many checked launches and processes have begun, and not come to their end.
+  std::atomic<uint64_t> unfinished = 0;
 
   // How far the latest launch has come. With several at once, these are only roughly of one.
   std::atomic<uint64_t> blocks = 0;  // 0 once it has ended

@@ -10,8 +10,8 @@
 namespace kernspect::dropin {
 
 struct Registration {
-  const FatbinWrapper* wrapper =
-      nullptr;  // first, since the host's code takes the handle for a pointer to it
+  // This comes first, since the host's code takes the handle for a pointer to it.
+  const FatbinWrapper* wrapper = nullptr;
   std::shared_ptr<Library> library = {};
   std::vector<const void*> symbols = {};
   std::vector<std::pair<void**, std::string>> managed = {};  // pointers that we must fill in

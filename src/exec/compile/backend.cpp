@@ -28,7 +28,7 @@ Outcome open_module(const fs::path& path) {
           fmt::format("{} is from another version of kernspect", path.string())};
 }
 
-// It is in PREFIX/lib/kernspect, and we are in PREFIX/bin, PREFIX/lib or PREFIX/lib/ARCH.
+// The module is in PREFIX/lib/kernspect, and this code is in PREFIX/bin, PREFIX/lib or PREFIX/lib/ARCH.
 Outcome find_module() {
   for (const char* folder : {"lib/kernspect", "kernspect"}) {
     const fs::path path = fs::path(own_folder()).parent_path() / folder / kModuleName;

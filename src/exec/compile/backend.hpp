@@ -23,16 +23,17 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Everything but the source that decides what `compile` gives: versions, options, the CPU and its features.
+  // Returns everything besides the source that decides what compile() gives: versions, options, the CPU and
+  // its features. It is part of the key in the code cache.
   virtual std::string describe(Vectors vectors) const = 0;
 
-  // From the text of an LLVM module to an object file.
+  // Compiles the text of an LLVM module to an object file.
   virtual std::string compile(const std::string& source, Vectors vectors) const = 0;
 
   virtual std::unique_ptr<LoadedObject> load(std::string_view object) const = 0;
 };
 
-// The module's one symbol. It gives null unless `version` is its own.
+// The type of the module's one symbol. That function returns null unless `version` is the module's own.
 using FindBackend = const Backend* (*)(const char* version);
 inline constexpr const char* kFindBackend = "kernspect_jit_backend";
 

@@ -8,10 +8,12 @@ namespace {
 using exec::Op;
 using exec::Slot;
 
-// A stretch keeps its first values alive until it ends, which takes registers.
+// A stretch has at most this many operations, since it keeps its first values alive until it ends, which
+// takes registers.
 constexpr uint32_t kLongestStretch = 48;
 
-// The value after two ways have met. Requires: if `usual` is a line, `replayed` is one of the same shape.
+// Returns the value after the usual way and the replay have met.
+// Requires: if `usual` is a line, `replayed` is one of the same shape.
 Value merge(const Value& usual, const std::string& usual_block, const Value& replayed,
             const std::string& block) {
   Code& code = *usual.code;
@@ -112,7 +114,7 @@ void BlockWriter::put_in_row(uint32_t row) {
   held_[row].is_in_row = true;
 }
 
-// Afterwards the results are in their rows, and nowhere else.
+// Writes a call that interprets `ops`. Afterwards their results are in their rows, and nowhere else.
 void BlockWriter::call_interpreter(Span ops) {
   for (uint32_t at = ops.first; at < ops.end; ++at) {
     const Op& op = plan.program.ops[at];
@@ -133,7 +135,8 @@ void BlockWriter::call_interpreter(Span ops) {
   code.start_block(passed);
 }
 
-// No vector register survives a call. What is in a row anyway is better loaded again than spilled.
+// Calls the interpreter, and forgets the vectors that are also in their rows. No vector register survives a
+// call, so those are better loaded again than spilled.
 void BlockWriter::interpret(Span ops) {
   call_interpreter(ops);
   for (auto& [row, held] : held_) {
@@ -141,7 +144,8 @@ void BlockWriter::interpret(Span ops) {
   }
 }
 
-// It reaches to the last operation with a check that it can take in.
+// Returns the end of the stretch that starts at `first`. It reaches to the last operation with a check that
+// it can take in.
 uint32_t BlockWriter::end_of_stretch(uint32_t first, uint32_t end) const {
   uint32_t last = first;
   for (uint32_t at = first; at < std::min(end, first + kLongestStretch); ++at) {
@@ -252,7 +256,8 @@ void BlockWriter::commit(const RowSet& live, const std::set<uint32_t>& waited_fo
   }
 }
 
-// Other lanes may go on from here, and nothing of this holds for them.
+// `held_` is restored afterwards, because other lanes may go on from here, and their values have not been
+// saved.
 void BlockWriter::save(const RowSet& live) {
   const std::map<uint32_t, Held> before = held_;
   for (const uint32_t row : live) put_in_row(row);

@@ -32,7 +32,7 @@ struct RegionContext {
 
 class BlockWriter : public Operands {
  public:
-  // In the region's first block, every value is still in its row.
+  // `is_first` is true for the region's first block, in which every value is still in its row.
   BlockWriter(RegionContext& context, bool is_first);
 
   Value read(exec::Slot slot) override;
@@ -47,7 +47,7 @@ class BlockWriter : public Operands {
 
   void add_index_ops();
 
-  // Requires: each is within regions, and none jumps.
+  // Writes the code for `ops`. Requires: is_within_regions() holds for each, and none jumps.
   void add(Span ops);
 
   // Takes the values that later blocks of the region may read to their homes. `waited_for` are the rows that

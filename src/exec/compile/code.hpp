@@ -1,4 +1,10 @@
-// The text of one LLVM function, as it is written.
+// Builds the text of one LLVM function. Values and blocks are plain strings, so nothing here needs LLVM's
+// headers or libraries:
+//
+//   std::string sum = code.value("add i32 {}, {}", a, b);
+//
+// appends a line such as `%v7 = add i32 %v5, %v6`, and returns "%v7". The same text is what the code cache
+// takes its key from.
 #pragma once
 
 #include <fmt/core.h>
@@ -62,10 +68,11 @@ class Code {
     add(format, fmt::make_format_args(args...));
   }
 
-  // For a value or a block, without the `%`.
+  // Returns an unused name for a value or a block, without the `%`.
   std::string new_name();
 
-  // A place that can be loaded and stored, and is zero whenever a vector starts. LLVM keeps it in registers.
+  // Returns a place that can be loaded and stored, and is zero whenever a vector starts. LLVM keeps it in
+  // registers.
   std::string variable(const std::string& type);
 
   void start_block(const std::string& name);
@@ -86,24 +93,26 @@ class Code {
   // Writes a loop over `lanes`, lowest first. A lane's number is an i64.
   void for_each_lane(const Lanes& lanes, const std::function<void(const std::string& lane)>& body);
 
-  // "<32 x float>".
+  // Returns a type such as "<32 x float>".
   std::string vector_of(Element type) const;
 
-  // "i32": the integer that has a bit for each lane.
+  // Returns the integer type that has a bit for each lane, such as "i32".
   std::string mask_type() const { return fmt::format("i{}", width); }
 
-  // These take an integer of that type. The first gives a vector of i1.
+  // Turns an integer of mask_type() into a vector of i1.
   std::string spread_bits(const std::string& bits);
+
+  // Returns the lanes whose bits are set in an integer of mask_type().
   Lanes lanes_of(const std::string& bits);
 
-  // `pointer` plus a number of bytes, which is a constant or an i64.
+  // Returns `pointer` plus a number of bytes, which is a constant or an i64.
   std::string advance(const std::string& pointer, const std::string& bytes);
   std::string advance(const std::string& pointer, uint64_t bytes);
 
-  // A scalar integer in another width, filled with zeros.
+  // Truncates a scalar integer, or extends it with zeros.
   std::string resize(const std::string& scalar, uint32_t from, uint32_t to);
 
-  // Of two i1 values.
+  // Returns the `and` of two i1 values.
   std::string both(const std::string& a, const std::string& b);
 
   const std::string& text() const { return text_; }

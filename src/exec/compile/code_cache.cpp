@@ -32,7 +32,8 @@ fs::path chosen_folder() {
   return {};
 }
 
-// A digest is no defence against forgery, so code is taken only from where nobody else can write.
+// Makes `folder` if need be, and returns true if nobody else can write to it. A digest is no defence against
+// forgery, so code is taken only from such a folder.
 bool make_private_folder(const fs::path& folder) {
   std::error_code ignored;
   fs::create_directories(folder.parent_path(), ignored);

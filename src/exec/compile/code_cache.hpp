@@ -12,15 +12,15 @@ namespace kernspect::jit {
 
 class CodeCache {
  public:
-  // The one that the environment names.
+  // Opens the cache that the environment names.
   CodeCache();
 
-  // Throws if KERNSPECT_CACHE_BYTES is no amount.
+  // Returns the most bytes that the cache may hold. Throws if KERNSPECT_CACHE_BYTES is not an amount.
   static uint64_t capacity_from_environment();
 
   std::optional<std::string> find(Digest key) const;
 
-  // Makes room by removing the entries that were used longest ago.
+  // Adds an entry, and makes room by removing those that were used longest ago.
   void store(Digest key, std::string_view object) const;
 
  private:

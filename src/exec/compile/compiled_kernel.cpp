@@ -6,7 +6,7 @@
 namespace kernspect::jit {
 namespace {
 
-// In the units of Op::work, each of which takes the interpreter a few nanoseconds.
+// These costs are in the units of Action::work, each of which takes the interpreter a few nanoseconds.
 constexpr uint64_t kWorkToLoadLlvm = 4'000'000;
 constexpr uint64_t kWorkToPlanAnOp = 10'000;
 constexpr uint64_t kWorkToCompileARegion = 500'000;
@@ -18,7 +18,8 @@ constexpr uint64_t kBytesPerObject = 128 << 10;
 // After this many wrong guesses about one region, no more are made.
 constexpr size_t kMostDoubts = 2;
 
-// Lanes come to the starts of blocks, and come back after a collective at which they had to wait.
+// Marks the operations at which a region may start. Lanes come to the starts of blocks, and come back after a
+// collective at which they had to wait.
 std::vector<uint8_t> find_entries(const Plan& plan) {
   const std::vector<exec::Op>& ops = plan.program.ops;
   std::vector<uint8_t> may_enter(ops.size());
@@ -30,7 +31,7 @@ std::vector<uint8_t> find_entries(const Plan& plan) {
   return may_enter;
 }
 
-// Those that a whole block passes with nothing to count or compute.
+// Marks the barriers that a whole block passes with nothing to count or compute.
 std::vector<uint8_t> find_plain_barriers(const exec::Program& program) {
   std::vector<uint8_t> are_plain;
   for (const exec::Op& op : program.ops)
@@ -38,7 +39,8 @@ std::vector<uint8_t> find_plain_barriers(const exec::Program& program) {
   return are_plain;
 }
 
-// The source spells out all that the code depends on, so with the backend's description it makes the key.
+// Returns the object file for `source`, from the cache if it is there. The source spells out all that the
+// code depends on, so together with the backend's description it makes the key.
 std::string object_for(const std::string& source, Vectors vectors, exec::Launch& launch) {
   const CodeCache cache;
   const Digest key = combine(digest_of(backend().describe(vectors)), digest_of(source));
@@ -107,7 +109,7 @@ void CompiledKernel::make_plan(exec::Launch& launch) {
   });
 }
 
-// Returns whether that is news.
+// Stops guessing the shape of `row` in this region. Returns false if that had been decided already.
 bool CompiledKernel::doubt(Entry& entry, uint32_t row) {
   if (!entry.experience.doubted.insert(row).second) return false;
   if (entry.experience.doubted.size() > kMostDoubts) {

@@ -31,10 +31,10 @@ class CompiledKernel {
   CompiledKernel(const exec::Program& program, Dim3 block, std::atomic<uint64_t>* footprint)
       : program_(program), block_(block), footprint_(footprint) {}
 
-  // Null until there is one.
+  // Returns null until make_plan() has succeeded.
   const Plan* plan() const { return ready_plan_.load(std::memory_order_acquire); }
 
-  // The work that was interpreted before there was a plan.
+  // Counts work that was interpreted before there was a plan.
   void add_work(uint64_t work) { work_ += work; }
   bool is_worth_planning() const;
 
@@ -45,27 +45,30 @@ class CompiledKernel {
     return known != nullptr ? *known : add_entry(op);
   }
 
-  // Where a whole block that has come to `op` together goes on at once: there, or past it if it is a plain
-  // barrier. Null if that is no entry that lanes have come to before.
+  // Returns the entry at which a whole block that has come to `op` together goes on at once. That is `op`
+  // itself, or the next operation if `op` is a plain barrier. The result is null if no lanes have entered
+  // there before.
   Entry* entry_beyond(uint32_t op) const {
     return entries_[op + is_plain_barrier_[op]].load(std::memory_order_acquire);
   }
 
-  // The work that compiling a region is worth.
+  // Returns how much interpreted work takes about as long as compiling `region`.
   static uint64_t cost_of(const Region& region);
 
-  // For Engine::Jit, these wait for other threads and throw if LLVM is missing. Otherwise they may do
-  // nothing, as they do for either once the program is exiting.
+  // Works out the Plan. With Engine::Jit, this and the functions below wait for other threads, and throw if
+  // LLVM is missing. With the automatic engine they may do nothing instead. Once the program is exiting, they
+  // always do nothing.
   void make_plan(exec::Launch& launch);
 
-  // `refusal` is the last wrong guess, if no region has run since. The lanes that it turned away come to each
-  // block of its region in turn, so a region from there that guessed the same would be compiled in vain.
+  // Compiles the region of `entry`. `refusal` is the last wrong guess, if no region has run since. The lanes
+  // that it turned away come to each block of its region in turn, so a region from there that guessed the
+  // same would be compiled in vain.
   void compile(Entry& entry, std::optional<Refusal> refusal, exec::Launch& launch);
 
   // Replaces a region's code by one that does not rely on a guess about `row`.
   void stop_guessing(Entry& entry, uint32_t row, exec::Launch& launch);
 
-  // Replaces it by one that runs each lane alone.
+  // Replaces a region's code by one that runs each lane alone.
   void stop_using_vectors(Entry& entry, exec::Launch& launch);
 
  private:

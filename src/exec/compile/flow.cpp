@@ -17,7 +17,8 @@ bool goes_on(const Op& op) {
          op.transfer == Transfer::Gate || (op.transfer == Transfer::Other && op.targets.empty());
 }
 
-// Whether its results leave nothing of what their rows held. Those of a call come later, and may be partial.
+// Returns true if the results of `op` leave nothing of what their rows held. Those of a call come later, and
+// may be partial.
 bool replaces_results(const Op& op) {
   return !op.guard && op.transfer != Transfer::Other && op.transfer != Transfer::Gate;
 }

@@ -5,7 +5,7 @@
 
 namespace kernspect::jit {
 
-// In order.
+// Rows, in ascending order.
 using RowSet = std::vector<uint32_t>;
 
 bool contains(const RowSet& rows, uint32_t row);
@@ -19,7 +19,8 @@ struct Span {
   bool holds(uint32_t op) const { return op >= first && op < end; }
 };
 
-// Whether compiled code can do `op` or have it done. Any other is a block of its own, and ends a region.
+// Returns true if compiled code can do `op`, or have the interpreter do it. Any other operation is a block of
+// its own, and ends a region.
 inline bool is_within_regions(const exec::Op& op) {
   using enum exec::Transfer;
   return op.transfer == Next || op.transfer == Jump || op.ends_launch() || (op.transfer == Exit && op.guard);
@@ -39,15 +40,16 @@ class Flow {
   const std::vector<Block>& blocks() const { return blocks_; }
   const Block& block_of(uint32_t op) const { return blocks_[block_at_[op]]; }
 
-  // Each from its head to its last jump back, in the order of their heads.
+  // Each loop runs from its head to its last jump back. They are in the order of their heads.
   const std::vector<Span>& loops() const { return loops_; }
 
-  // Those whose values may still be read, just before operation `op` or just after it. Fixed rows are left
-  // out.
+  // These return the rows whose values may still be read, just before operation `op` or just after it. Fixed
+  // rows are left out.
   RowSet live_before(uint32_t op) const;
   RowSet live_after(uint32_t op) const;
 
-  // Whether no region writes the row: it is a constant, an index, an invariant, or where the stack is.
+  // Returns true if no region writes the row. It is then a constant, an index or an invariant, or says where
+  // the stack is.
   bool is_fixed(uint32_t row) const { return is_fixed_[row]; }
 
   exec::Slot slot_of(uint32_t row) const { return {row, widths_[row]}; }

@@ -59,9 +59,9 @@ struct alignas(exec::kCacheLineBytes) Frame {
   uint64_t seen;  // a digest of what was polled outside shared memory
 };
 
-// Takes those of `lanes` below `end` through a region, a vector at a time. Mostly they all leave it the same
-// way, so only those that do not go the first way get a departure. The result is the end of those, or null
-// after a fault.
+// A compiled region. It takes those of `lanes` below `end` through the region, a vector at a time. Mostly
+// they all leave it by Frame::first_way, so only the others get a departure. It returns the end of the
+// departures that it wrote, or null after a fault.
 using RegionCode = Departure* (*)(Frame* frame, const exec::Mask* lanes, uint32_t end, Departure* departures);
 
 }  // namespace kernspect::jit

@@ -9,7 +9,7 @@ namespace {
 
 using exec::Slot;
 
-// Those that are live where lanes enter the region or, in the usual way, leave it.
+// Returns the rows that are live where lanes enter the region or, in the usual way, leave it.
 std::set<uint32_t> find_crossing_rows(const Plan& plan, const Region& region) {
   const RowSet entering = plan.flow.live_before(region.entry);
   std::set<uint32_t> rows(entering.begin(), entering.end());

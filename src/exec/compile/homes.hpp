@@ -22,10 +22,10 @@ class Homes {
   // Forgets the variables of the last attempt.
   void start_attempt();
 
-  // Whether a home has changed since then, which makes the attempt's code useless.
+  // Returns true if a home has changed since start_attempt(), which makes the attempt's code useless.
   bool has_changed() const { return has_changed_; }
 
-  // Whether any operation of the region reads the row, or writes it.
+  // These return true if any operation of the region reads the row, or writes it.
   bool is_read(uint32_t row) const { return read_.contains(row); }
   bool is_written(uint32_t row) const { return written_.contains(row); }
 
@@ -33,10 +33,10 @@ class Homes {
   // are all the usual one. While all of a row's values are, its variable may hold any NaN in their place.
   void admit(uint32_t row, const std::optional<Shape>& shape, bool has_one_nan);
 
-  // Whether the row's home is a variable. One that has had no value admitted is not.
+  // Returns true if the row's home is a variable. A row that has had no value admitted has none.
   bool is_variable(uint32_t row) const;
 
-  // Whether the row's home is known not to be a variable, whatever is still admitted.
+  // Returns true if the row is known to stay in the interpreter's row, whatever is still admitted.
   bool is_its_row(uint32_t row) const;
 
   // These require a variable. `keeps_others` blends, for the sake of lanes that are not running.

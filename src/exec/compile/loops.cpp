@@ -3,7 +3,8 @@
 namespace kernspect::jit {
 namespace {
 
-// In operations, for each vector. It is a few milliseconds, so that leaving and coming back costs nothing.
+// Each vector may run this many operations in loops. That takes a few milliseconds, so leaving and coming
+// back costs next to nothing.
 constexpr uint32_t kBudget = 1 << 20;
 constexpr uint32_t kCostOfInterpreting = 32;  // one operation
 constexpr uint32_t kCostOfPolling = 32;       // as a factor, since a loop that polls may be waiting
@@ -22,7 +23,7 @@ bool reaches(const Plan& plan, const Region& region, uint32_t from, uint32_t wan
   return false;
 }
 
-// An i1: whether the last few trips along this way have each polled the same places.
+// Returns an i1 that is true if the last few trips along this way have each polled the same places.
 std::string is_idle(Code& code, const std::string& polled) {
   const std::array variables = {code.variable("i64"), code.variable("i64"), code.variable("i32")};
   const auto exchange = [&code](const std::string& variable, const std::string& value) {

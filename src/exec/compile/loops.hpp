@@ -10,10 +10,10 @@
 
 namespace kernspect::jit {
 
-// One for each jump back that lanes can take again and again without leaving the region.
+// Returns a loop for each jump back that lanes can take again and again without leaving the region.
 std::vector<Span> find_loops(const Plan& plan, const Region& region);
 
-// Once round a loop.
+// What it costs to go round a loop once, and whether that polls memory.
 struct Trip {
   uint32_t cost = 0;
   bool polls = false;

@@ -27,7 +27,8 @@ Layout choose_layout(const exec::Program& program, Dim3 block) {
   return layout;
 }
 
-// The bits of the multiples of `step` below `end`. Requires: `step` is a power of two.
+// Returns the bits that the multiples of `step` below `end` may have.
+// Requires: `step` is a power of two.
 uint64_t bits_below(uint64_t end, uint64_t step = 1) {
   return (std::bit_ceil(end) - 1) & ~(step - 1);
 }
@@ -80,7 +81,7 @@ class MadeUpOperands : public Operands {
   Shapes& shapes_;
 };
 
-// Gives the results of `op` their shapes. False if it cannot be lowered.
+// Gives the results of `op` their shapes. Returns false if it cannot be lowered.
 bool follow(const Plan& plan, uint32_t width, const Op& op, const Shapes& fixed, Shapes& shapes) {
   if (can_lower(op)) {
     Code code(width, plan.layout.vectors);
@@ -158,7 +159,7 @@ class Guesser {
     return shapes;
   }
 
-  // Returns whether that changed what is known at the start of `block`.
+  // Carries `shapes` to the start of `block`, and returns true if that changes what is known there.
   bool pass_on(const Shapes& shapes, uint32_t block) {
     bool has_changed = false;
     for (const uint32_t row : plan_.flow.blocks()[block].live) {

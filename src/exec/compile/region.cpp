@@ -45,7 +45,8 @@ class RegionFinder {
   }
 
  private:
-  // Lanes that a call takes away come back, and then those that went round it must still be waiting for them.
+  // Returns true if the region must end before `span`. It ends at a call, because the lanes that a call takes
+  // away come back, and those that went round it must then still be waiting for them.
   bool ends_here(const Flow::Block& block, Span span) {
     const Transfer transfer = plan_.program.ops[span.first].transfer;
     if (transfer == Transfer::Other || transfer == Transfer::Gate) return true;
@@ -86,7 +87,7 @@ class RegionFinder {
   uint32_t size_ = 0;
 };
 
-// Whether the lanes of a warp can tell if they do not run `op` together.
+// Returns true if the lanes of a warp could tell that they did not run `op` together.
 bool needs_whole_warp(const Op& op) {
   if (op.source == nullptr) return false;
   ptx::Modifiers modifiers = op.source->modifiers;

@@ -27,7 +27,7 @@ struct Region {
   bool starts_block(uint32_t op) const;
 };
 
-// It has no blocks if the entry is an operation that ends regions.
+// Returns the region that starts at `entry`. It has no blocks if that is an operation which ends regions.
 Region find_region(const Plan& plan, uint32_t entry);
 
 }  // namespace kernspect::jit

@@ -1,7 +1,8 @@
-// What is around a region's code: the loop over the block's vectors, and what it reports to its caller.
+// Writes what surrounds a region's code: the loop over the block's vectors, and what it reports to its
+// caller.
 //
-// The code starts at the label `start`. It goes to `next` when it has done with a vector, and to `fault` if
-// the interpreter has reported one.
+// The region's code starts at the label `start`. It goes to `next` when it has done with a vector, and to
+// `fault` if the interpreter has reported one.
 #pragma once
 
 #include "exec/compile/code.hpp"
@@ -17,7 +18,7 @@ void record_departure(Code& code, Way way);
 // Adds to Frame::waste, for `ops` operations that the running lanes are about to do.
 void count_waste(Code& code, uint32_t ops);
 
-// The text of an LLVM module with one function, of the type RegionCode.
+// Returns the text of an LLVM module with one function, of the type RegionCode.
 std::string as_function(const Code& code);
 
 }  // namespace kernspect::jit

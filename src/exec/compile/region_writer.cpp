@@ -163,7 +163,7 @@ class RegionWriter {
     code_.statement("store i{} 0, ptr {}", code_.width, place);
   }
 
-  // An i1: whether all the living lanes that `op` waits for are running it.
+  // Returns an i1 that is true if all the living lanes that `op` waits for are running it.
   std::string are_members_here(BlockWriter& writer, const Op& op) {
     const std::string lanes = op.guard ? lanes_where(writer.read(*op.guard)) : code_.running.bits;
     const std::string others = code_.value("xor i32 {}, -1", lanes);
@@ -230,7 +230,8 @@ class RegionWriter {
     return op_at(op).transfer == Transfer::Exit && !op_at(op).guard ? Leaving::Finish : Leaving::Jump;
   }
 
-  // Sends `lanes` from `block` to `target`, which for lanes that exit is nothing. Requires: there is one.
+  // Sends `lanes` from `block` to `target`, which is nothing for lanes that exit.
+  // Requires: there is at least one of `lanes`.
   void send(BlockWriter& writer, Span block, std::optional<uint32_t> target, const std::string& lanes,
             const Frontier& frontier) {
     if (!target || !region_.starts_block(*target)) {

@@ -22,7 +22,7 @@ struct Experience {
   bool is_sparse = false;           // So few lanes run together that each had better run alone.
 };
 
-// The text of an LLVM module with one function, of the type RegionCode.
+// Returns the text of an LLVM module with one function, of the type RegionCode.
 std::string write_region(Plan& plan, Region region, const Experience& experience);
 
 }  // namespace kernspect::jit

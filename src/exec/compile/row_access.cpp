@@ -6,7 +6,7 @@ namespace {
 using exec::Slot;
 using exec::Width;
 
-// Where the vector at hand starts in the row, or for predicates where the row does.
+// Returns a pointer to the current vector's part of the row, or for a predicate to the start of the row.
 std::string place_of(Code& code, const Layout& layout, Slot slot) {
   constexpr std::array kStarts = {"%rows", "%words", "%longs"};
   return code.advance(kStarts[static_cast<size_t>(slot.width)], slot.row * layout.row_bytes);

@@ -6,10 +6,10 @@
 
 namespace kernspect::jit {
 
-// 1, 32 or 64.
+// Returns 1 for a predicate, 32 for a Word and 64 for a Long.
 uint32_t bits_in(exec::Slot slot);
 
-// The bits of the vector at hand in a row of predicates, or in a mask.
+// Loads the current vector's bits from a row of predicates, or from a mask.
 std::string load_lane_bits(Code& code, const std::string& words);
 
 // Sets those bits for `lanes`, and leaves the others.
@@ -17,12 +17,12 @@ void store_lane_bits(Code& code, const std::string& words, const std::string& bi
 
 Value load_row(Code& code, const Layout& layout, exec::Slot slot);
 
-// The same for a row that lies on a line, which takes only one of its lanes.
+// Loads a row that lies on a line, which takes only one of its lanes.
 Value load_line(Code& code, const Layout& layout, exec::Slot slot, const Shape& shape);
 
 Value load_fixed_row(Code& code, const Layout& layout, exec::Slot slot, const FixedRow& row);
 
-// For the running lanes. The others keep what they have.
+// Stores `value` for the running lanes. The others keep what they have.
 void store_row(const Layout& layout, exec::Slot slot, const Value& value);
 
 }  // namespace kernspect::jit

@@ -7,7 +7,7 @@
 namespace kernspect::jit {
 namespace {
 
-// About as many as cost the interpreter what compiling a region again does.
+// This many wrong guesses cost the interpreter about as much as compiling the region again does.
 constexpr uint64_t kTolerableWrongGuesses = 1 << 9;
 
 // Waste is counted in operations on one lane, of which several fit in a unit of the interpreter's work. Where
@@ -82,8 +82,9 @@ bool Runner::must_stop_compiling() const {
   return launch_.is_stopping || (launch_.control.should_stop && launch_.control.should_stop());
 }
 
-// Work counts for the last entry at a border. Any other entry is compiled only if the block has been away
-// from borders for so long that waiting for the next would cost more, as in one long loop.
+// Compiles the region of `entry` if it is hot enough, and returns its code or null. Work counts for the last
+// entry at a border. Any other entry is compiled only if the block has been away from borders for so long
+// that waiting for the next would cost more, as in one long loop.
 RegionCode Runner::warm_up(Entry& entry) {
   uint64_t work = block_.work;
   if (std::exchange(is_at_border_, false)) {
@@ -98,8 +99,9 @@ RegionCode Runner::warm_up(Entry& entry) {
   return entry.code;
 }
 
-// A region would carry its lanes past others of their warps that wait for them within it. And one that starts
-// with a collective would get nowhere unless all members are there.
+// Returns false if the region would carry its lanes past others of their warps that wait for them within it.
+// It does so too for a region that starts with a collective, which would get nowhere unless all members are
+// there.
 // Requires: some lanes are elsewhere.
 bool Runner::is_safe_to_enter(const Region& region) const {
   const exec::Scheduler& scheduler = block_.scheduler;
@@ -128,7 +130,7 @@ void Runner::note_waste(Entry& entry) {
   kernel_->stop_using_vectors(entry, launch_);
 }
 
-// Returns whether the lanes have left.
+// Hands `lanes` back to the scheduler. Returns false if they never ran, because of a wrong guess.
 bool Runner::send(Entry& entry, Way way, const exec::Mask& lanes) {
   exec::Scheduler& scheduler = block_.scheduler;
   switch (way.why) {
@@ -160,7 +162,7 @@ Progress Runner::dispatch(Entry& entry, std::span<const Departure> departures) {
   return has_yielded ? Progress::Long : Progress::Some;
 }
 
-// Returns the departures.
+// Runs `code` for the running group, and returns the departures.
 inline std::span<const Departure> Runner::call(RegionCode code) {
   // A window may be on a buffer that has been freed since.
   block_.memory.refresh();
@@ -217,7 +219,7 @@ Progress Runner::run() {
   }
 }
 
-// The interpreter has just found the windows that these accesses lacked.
+// Gives compiled code the windows that these accesses lacked, which the interpreter has just found.
 void Runner::take_windows(uint32_t first, uint32_t end) {
   for (uint32_t at = first; at < end; ++at) {
     const exec::Op& op = plan_->program.ops[at];

@@ -21,7 +21,8 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   ~Runner();
 
-  // Whether a region may start at operation `at`. None does before the kernel is hot enough to have a plan.
+  // Returns true if a region may start at operation `at`. None does before the kernel is hot enough to have a
+  // plan.
   bool may_enter_at(uint32_t at) const { return plan_ != nullptr && kernel_->may_enter_at(at); }
 
   // Takes the running group through the region that starts where it is.

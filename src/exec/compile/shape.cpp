@@ -5,7 +5,8 @@
 namespace kernspect::jit {
 namespace {
 
-// No access has a longer one, and with it a line's length cannot overflow.
+// A value with a longer stride is not treated as a line. No access has such a stride, and the limit keeps a
+// line's length from overflowing.
 constexpr uint64_t kLongestStride = 1 << 20;
 
 uint64_t ones(uint64_t count) {
@@ -23,8 +24,8 @@ uint64_t step_bits(uint64_t stride, uint32_t width) {
   return bits;
 }
 
-// Whether the start and the steps have no bit in common. Their sum then carries nothing, so it is also their
-// `or`, and bit operations can be done on each apart.
+// Returns true if the start and the steps have no bit in common. Their sum then carries nothing, so it is
+// also their `or`, and bit operations can be done on each apart.
 bool is_two_fields(const Shape& shape, uint32_t bits, uint32_t width) {
   const uint64_t steps = step_bits(shape.stride, width);
   return !shape.may_wrap() && (shape.start_bits & steps) == 0 && steps <= ones(bits - 1);
@@ -85,7 +86,7 @@ std::optional<Shape> steps_of_bit_operation(std::string_view instruction, const 
   return changed_steps(a, width, [constant](uint64_t step) { return step >> constant; });
 }
 
-// Everything but the bits of the start.
+// Returns the shape of the result, except for its `start_bits`.
 std::optional<Shape> steps_of(std::string_view instruction, const ShapeOperand& a, const ShapeOperand& b,
                               uint32_t bits, uint32_t width) {
   if (a.shape.is_uniform() && b.shape.is_uniform()) return Shape{};

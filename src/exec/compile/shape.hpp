@@ -32,7 +32,7 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-// An operand of `bits` bits in a vector of `width` lanes.
+// An operand, with its value if that is a constant.
 struct ShapeOperand {
   Shape shape;
   std::optional<uint64_t> constant;
@@ -40,10 +40,11 @@ struct ShapeOperand {
 
 // Each of these gives nothing where the result is no line.
 
-// The shape that values of both shapes have. Repeating this comes to rest after a few steps.
+// Returns a shape that covers the values of both. Repeating this comes to rest after a few steps.
 std::optional<Shape> unite(const std::optional<Shape>& a, const std::optional<Shape>& b);
 
-// Of LLVM's `instruction`, such as "add" or "lshr", whose start is that instruction on the two starts.
+// Returns the shape of the result of LLVM's `instruction`, such as "add" or "lshr", on operands of `bits`
+// bits in a vector of `width` lanes. The result's start is that instruction on the two starts.
 std::optional<Shape> shape_of_binary(std::string_view instruction, const ShapeOperand& a,
                                      const ShapeOperand& b, uint32_t bits, uint32_t width);
 

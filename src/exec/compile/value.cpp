@@ -88,8 +88,8 @@ bool is_in_bits(const Value& value) {
   return value.type.bits == 1 && value.vector.empty();
 }
 
-// How many lanes of a line are below a uniform `bound`, as an i64, if those are sure to be the first ones.
-// With `counts_equal`, so is one that is at the bound.
+// Returns an i64 that says how many lanes of a line are below a uniform `bound`, if those are sure to be the
+// first lanes. With `counts_equal`, a lane that is at the bound counts too.
 std::optional<std::string> count_below(const Value& a, const Value& bound, bool is_signed,
                                        bool counts_equal) {
   if (a.width() != 32 || !bound.is_uniform()) return std::nullopt;
@@ -104,7 +104,8 @@ std::optional<std::string> count_below(const Value& a, const Value& bound, bool 
   return call("smin", {call("smax", {count, count.integer(0)}), count.integer(code.width)}).scalar();
 }
 
-// Kernels compare their indices with their sizes, and branch on that. It takes no vector.
+// Compares a line with a uniform bound in scalar code. This is common, since kernels compare their indices
+// with their sizes, and branch on that.
 std::optional<Value> compare_line(std::string_view test, const Value& a, const Value& bound) {
   const bool is_equality = test == "eq" || test == "ne";
   const auto below = [&](bool counts_equal) -> std::optional<Value> {

@@ -45,10 +45,11 @@ struct Value {
   // Whether it is the result of `with_one_nan`, or a constant that is no NaN.
   bool has_one_nan = false;
 
-  // Of the vector, which is written here if the value has a cheaper form.
+  // Returns the name of the vector. If the value has a cheaper form, this writes the code that makes a vector
+  // of it.
   std::string name() const;
 
-  // "<32 x i32> %v7".
+  // Returns the vector with its type, as in "<32 x i32> %v7".
   std::string typed() const { return code->vector_of(type) + " " + name(); }
 
   uint32_t width() const { return type.bits; }
@@ -72,7 +73,7 @@ Value make_constant(Code& code, uint32_t bits, uint64_t value);
 // The bits of an f32, with every NaN replaced by the one that a GPU's arithmetic gives.
 Value with_one_nan(const Value& bits);
 
-// From a scalar that is the same for all lanes.
+// Makes a value from a scalar that is the same for all lanes.
 Value make_uniform(Code& code, uint32_t bits, const std::string& scalar);
 
 Value make_line(Code& code, uint32_t bits, Line line);
@@ -84,7 +85,7 @@ std::string lane_bits_of(const Value& predicate);
 // The vector of `of_lane(0)`, `of_lane(1)` and so on.
 Value make_table(Code& code, uint32_t bits, const std::function<uint64_t(uint32_t)>& of_lane);
 
-// The line of that shape which the running lanes of `value` lie on, if they lie on one.
+// Returns the line of that shape on which the running lanes of `value` lie, provided that they lie on one.
 Value recover_line(const Value& value, const Shape& shape);
 
 // The scalar in one lane, whose number is an i64.
@@ -122,12 +123,12 @@ Value reverse_bits(const Value& a);
 Value quotient(const Value& a, const Value& b);
 Value upper_half(const Value& a, const Value& b);
 
-// For what the host can do only for one lane at a time. `compute` gets and gives scalars of the sources'
+// Does what the host can do only for one lane at a time. `compute` takes and returns scalars of the sources'
 // type.
 Value lane_by_lane(const Value& a, const Value& b,
                    const std::function<std::string(const std::string&, const std::string&)>& compute);
 
-// Of an integer.
+// Truncates or extends an integer.
 Value resize(const Value& a, uint32_t bits, bool is_signed = false);
 
 // `instruction` is LLVM's: "fpext", "sitofp".
@@ -135,17 +136,19 @@ Value convert(std::string_view instruction, const Value& a, Element type);
 Value as_float(const Value& a);
 Value as_bits(const Value& a);
 
-// An intrinsic whose result has the type of its first operand: "sqrt", "smin". `last` is a further argument.
+// Calls an intrinsic, such as "sqrt" or "smin", whose result has the type of its first operand. `last` is a
+// further argument.
 Value call(std::string_view intrinsic, const std::vector<Value>& operands, std::string_view last = "");
 
-// For instructions of AVX-512, which take 16 lanes. `compute` gets those of each operand, with their types.
+// Splits vectors for the instructions of AVX-512, which take 16 lanes. `compute` gets 16 lanes of each
+// operand, with their types.
 // Requires: the vectors have 16 or 32 lanes.
 Value by_sixteen(const std::vector<Value>& operands, const std::function<std::string(const Names&)>& compute);
 
-// An integer with a bit for each running lane in which `condition` is true.
+// Returns an integer with a bit for each running lane in which `condition` is true.
 std::string lanes_where(const Value& condition);
 
-// An i1: whether `condition` is false in every running lane, or in every one of `lanes`.
+// Returns an i1 that is true if `condition` is false in every running lane, or in every one of `lanes`.
 // Requires: there is at least one of those.
 std::string nowhere(const Value& condition);
 std::string nowhere(const Value& condition, const Lanes& lanes);

@@ -40,7 +40,8 @@ Pause Crew::resume() {
   }
 }
 
-// Gives nothing if the cluster can go on. A seed decides which of its blocks is ahead.
+// Runs one round of each block that has not finished. Returns nothing if the cluster can go on. A seed
+// decides which block goes first.
 std::optional<Pause> Crew::run_round() {
   Machine* blocked = nullptr;
   bool has_moved = false;
@@ -59,9 +60,10 @@ std::optional<Pause> Crew::run_round() {
   return is_finished ? std::optional(Pause::Finished) : std::nullopt;
 }
 
-// A cluster that sees the same values at the same addresses twice running is most likely waiting. Giving way
-// costs another crew, so any other that polls goes on for much longer. It may still be waiting, and counting
-// its tries or reading a clock as it does.
+// Returns true if the cluster should be parked, so that others can run. One that sees the same values at the
+// same addresses in two rounds running is most likely waiting. Parking costs another crew, so any other
+// cluster that polls gets many more rounds. It may still be waiting, and counting its tries or reading a
+// clock as it does.
 bool Crew::should_give_way() {
   constexpr uint32_t kPatience = 1024;
   Scheduler::Round round;

@@ -22,22 +22,26 @@ enum class Outlook : uint8_t {
 
 class Crew {
  public:
-  // `compiled` is null to interpret everything.
+  // If `compiled` is null, everything is interpreted.
   Crew(Launch& launch, const Actions& actions, jit::CompiledKernel* compiled);
 
-  // Clusters are numbered as blocks are.
+  // Starts the cluster with that number. Clusters are numbered as blocks are, with x changing fastest.
   void start(uint64_t number);
   uint64_t number() const { return number_; }
 
-  // Runs the cluster on from where it paused. Throws KernelError for a fault, as the next one does.
+  // Runs the cluster on from where it paused. Throws KernelError for a fault.
   Pause resume();
 
-  // Runs it for two more rounds, and watches all that it does. It goes round in a circle if it changes no
-  // memory, and the second round ends with every lane and register as it began.
+  // Runs the cluster for two more rounds, and watches all that it does. It goes round in a circle if it
+  // changes no memory, and the second round ends with every lane and register as it began. Throws KernelError
+  // for a fault.
   Outlook audit();
 
-  // These require that the last audit found a circle. The first gives a block that polls.
+  // Returns a block that polled during the last audit.
+  // Requires: that audit found a circle.
   const Block& polling_block() const;
+
+  // Describes the deadlock. Requires: the last audit found a circle.
   KernelError report_stuck() const;
 
   uint64_t footprint() const { return machines_.size() * machines_.front()->block().footprint(); }
@@ -55,7 +59,7 @@ class Crew {
   uint32_t polling_rounds_ = 0;  // since it last paused
 };
 
-// "32 threads from (0,0,0) of block (1,0,0) on line 12".
+// Returns text such as "32 threads from (0,0,0) of block (1,0,0) on line 12".
 std::string describe(const Block::Poller& poller);
 
 }  // namespace kernspect::exec

@@ -17,6 +17,8 @@ class Executable {
 
   const Program& program() const { return *program_; }
   const Actions& actions() const { return actions_; }
+
+  // Returns the compiled code for blocks of that shape. Each shape has its own.
   jit::CompiledKernel& compiled_for(Dim3 block);
 
   // Adds to `footprint` roughly the memory that this takes, and from now on that of its machine code.

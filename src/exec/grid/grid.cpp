@@ -10,7 +10,8 @@
 namespace kernspect::exec {
 namespace {
 
-// The host program may have changed the rounding mode, or asked for subnormals to be flushed.
+// Gives a worker the default floating-point environment. The host program may have changed the rounding mode,
+// or asked for subnormals to be flushed.
 class DefaultFloatEnvironment {
  public:
   DefaultFloatEnvironment() {
@@ -25,7 +26,7 @@ class DefaultFloatEnvironment {
   std::fenv_t saved_{};
 };
 
-// What `grid.sync()` counts in, which the driver provides on a GPU.
+// The memory in which `grid.sync()` counts arrivals. On a GPU, the driver provides it.
 class GridWorkspace {
  public:
   explicit GridWorkspace(Launch& launch) : launch_(launch) {
@@ -43,8 +44,9 @@ class GridWorkspace {
   Launch& launch_;
 };
 
-// The caller is the first worker. Waking others costs more than a small launch does, so they are called only
-// if the launch is plainly large, or once it has lasted for a while.
+// Shares the blocks of a launch among workers, of which the caller is the first. Waking the others costs more
+// than a small launch does, so they are called only if the launch is plainly large, or has lasted for a
+// while.
 class GridRunner {
  public:
   GridRunner(Launch& launch, Executable& executable)
@@ -74,7 +76,10 @@ class GridRunner {
 
  private:
   static constexpr uint64_t kLargestBatch = 64;
-  static constexpr uint64_t kOpsAlone = 4096;  // counted for each warp, and without loops
+  // The caller starts alone if the launch has at most this many operations. Each counts once for every warp
+  // of the grid, however often a loop may repeat it.
+  static constexpr uint64_t kOpsAlone = 4096;
+  // After this long, the caller gets helpers in any case.
   static constexpr double kAloneMs = 0.05;
 
   void call_helpers(Team& team) {
@@ -108,7 +113,8 @@ class GridRunner {
     parking_.wake_all();
   }
 
-  // `block` is kept at the one that is running.
+  // Runs blocks until none are left. `block` always holds the number of the running one, so that the caller
+  // knows whose fault it has caught.
   void take_jobs(uint64_t& block) {
     CrewPtr crew;
     Parking::Job job = parking_.first_job(batch_);

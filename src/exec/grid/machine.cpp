@@ -56,7 +56,8 @@ KernelError Machine::report_deadlock() {
   return block_.report(block_.waits.deadlock());
 }
 
-// An audit compares two rounds, so it needs both in one order.
+// Runs a round in the interpreter, and tells the observer. With a seed, warps take turns in a random order,
+// except during an audit, which compares two rounds and so needs both in one order.
 RoundEnd Machine::run_observed_round() {
   Scheduler& scheduler = block_.scheduler;
   if (scheduler.is_finished()) return RoundEnd::Finished;
@@ -79,7 +80,7 @@ RoundEnd Machine::run_observed_round() {
   }
 }
 
-// Gives false if the launch is stopping.
+// Interprets up to that many operations. Returns false if the launch is stopping.
 bool Machine::take_turn(uint32_t operations) {
   Scheduler& scheduler = block_.scheduler;
   while (operations != 0 && scheduler.pick()) {
@@ -94,7 +95,8 @@ bool Machine::take_turn(uint32_t operations) {
   return true;
 }
 
-// Every jump ends a group's turn, so no kernel can run for long without coming here.
+// Returns false if the launch is stopping, and throws if it is interrupted or out of time. Every jump ends a
+// group's turn, so no kernel can run for long without coming here.
 bool Machine::may_go_on() {
   constexpr uint32_t kTurnsPerCheck = 64;
   if (turns_++ % kTurnsPerCheck != 0) return true;

@@ -19,13 +19,13 @@ enum class RoundEnd : uint8_t {
 
 class Machine {
  public:
-  // `compiled` is null to interpret everything.
+  // If `compiled` is null, everything is interpreted.
   Machine(Launch& launch, const Actions& actions, Cluster& cluster, jit::CompiledKernel* compiled)
       : block_(launch, actions, cluster), jit_(block_, compiled) {}
 
   void start_block(uint64_t number);
 
-  // Throws KernelError for a fault.
+  // Runs the block until every group has finished, waits or has yielded. Throws KernelError for a fault.
   RoundEnd run_round();
 
   // Requires: the last round was Blocked.

@@ -42,15 +42,20 @@ class Parking {
     BlockRange unstarted = {};
   };
 
-  // For a worker that has no block. It takes up to `batch` at once until some block has had to be parked.
+  // Returns the first job of a worker. Up to `batch` blocks are handed out at once, until some block has had
+  // to be parked.
   Job first_job(uint64_t batch);
+
+  // Returns the next job of a worker that has finished its last.
   Job next_job(uint64_t batch);
 
-  // Takes a polling block, and the rest of its worker's batch. Throws KernelError for a deadlock, or for a
-  // fault that an audit comes to.
+  // Parks a polling block, takes back the `rest` of its worker's batch, and returns that worker's next job.
+  // Throws KernelError for a deadlock, or for a fault that occurs during an audit.
   Job park(CrewPtr crew, BlockRange rest);
 
-  // Takes one that has not started, which then never does. Requires: the caller is not being audited.
+  // Takes a block that has not started off the grid, so that it never does. Returns nothing if all have
+  // started.
+  // Requires: the caller is not being audited.
   std::optional<uint64_t> cancel_one();
 
   // Ends every wait in here. Requires: the launch is stopping.
@@ -71,8 +76,8 @@ class Parking {
   std::mutex mutex_;
   std::condition_variable has_changed_;
   uint64_t next_ = 0;                        // the lowest block that no worker has claimed
-  std::map<uint64_t, uint64_t> given_back_;  // ranges of blocks below that
-  std::deque<CrewPtr> parked_;               // longest first
+  std::map<uint64_t, uint64_t> given_back_;  // ranges below `next_` that are unclaimed again
+  std::deque<CrewPtr> parked_;               // the one that has waited longest is first
   uint64_t running_ = 0;                     // workers that have a job
   bool has_parked_ = false;
 

@@ -7,7 +7,8 @@ namespace kernspect::exec {
 BlockShuffle::BlockShuffle(uint64_t seed, uint64_t blocks, uint64_t most_resident)
     : seed_(seed), blocks_(blocks), window_(std::clamp<uint64_t>(most_resident, 1, 64)) {}
 
-// std::shuffle may differ from one C++ library to the next, and a seed should mean the same everywhere.
+// This shuffles by hand, because std::shuffle may differ from one C++ library to the next, and a seed should
+// mean the same everywhere.
 uint64_t BlockShuffle::block_at(uint64_t position) {
   if (position - first_ >= shuffled_.size()) {
     first_ = position / window_ * window_;

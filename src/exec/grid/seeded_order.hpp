@@ -13,7 +13,7 @@ class BlockShuffle {
  public:
   BlockShuffle(uint64_t seed, uint64_t blocks, uint64_t most_resident);
 
-  // The block that starts as the `position`th.
+  // Returns the block that starts at that position in the order.
   uint64_t block_at(uint64_t position);
 
  private:

@@ -14,7 +14,8 @@ constexpr std::chrono::seconds kLongestIdle{5};
 
 }  // namespace
 
-// It is never destroyed, so its threads may go on waiting while the program exits.
+// The idle threads of the process. The pool is never destroyed, so they may go on waiting while the program
+// exits.
 class Team::Pool {
  public:
   // A child of fork() has none of its parent's threads, so it leaves that pool alone and makes its own.

@@ -20,7 +20,8 @@ class Team {
   // Waits for the helpers that have started. Those that have not are no longer wanted.
   ~Team();
 
-  // Fewer may come, if the system has no more threads to give. Requires: the team's owner calls it.
+  // Asks for that many helpers. Fewer may come, if the system has no more threads to give.
+  // Requires: the team's owner calls it.
   void invite(unsigned helpers);
 
  private:

@@ -7,7 +7,8 @@ namespace kernspect::exec {
 // A comparison operator is the set of outcomes for which it holds.
 enum Outcome : uint8_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 
-// Takes the operator, and returns its outcomes.
+// Takes the comparison operator from `form`, and returns the outcomes for which it holds. For example, .le
+// gives kLess | kEqual, and .leu adds kUnordered.
 uint32_t take_comparison(Form& form);
 
 template <class T>

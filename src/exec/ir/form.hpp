@@ -1,7 +1,8 @@
-// The form of an instruction: its family, and the modifiers that say which variant it is.
+// The form of an instruction is its family, and the modifiers that say which variant it is.
 //
-// Whoever gives an instruction a meaning takes the modifiers that it implements. One that is left over makes
-// the instruction unsupported, so none is ever ignored.
+// Whoever gives an instruction a meaning takes from a Form the modifiers that it implements, and then calls
+// finish(). One that is left over makes the instruction unsupported. If the code for `add.rn.sat.f32` took
+// .rn but knew nothing of .sat, the instruction would be refused, and not run without saturation.
 #pragma once
 
 #include <optional>
@@ -25,11 +26,12 @@ struct Unsupported {
   std::string reason = {};
 };
 
-// That of its row in the opcode table, but for those that depend on its types. It is never Arithmetic.
+// Returns the family that runs `instruction`. That is the one in its row of the opcode table, unless it
+// depends on the types: Arithmetic becomes Float or Integer, and a cvt between integers becomes Integer.
 Family family_of(const Instruction& instruction);
 
-// In a conversion, .ftz concerns only f32 values, and ptxas drops it where the result is f16. `index` is 0
-// for the result and 1 for the source.
+// Returns true if a cvt flushes subnormals in its result (`index` 0) or its source (`index` 1). Its .ftz
+// concerns only f32 values, and ptxas drops it where the result is f16.
 bool conversion_flushes(const Instruction& instruction, size_t index);
 
 class Form {
@@ -39,11 +41,13 @@ class Form {
   bool take(Modifier modifier) { return left_.take(modifier); }
   bool take(ptx::ModifierGroup group) { return left_.take(group); }
 
-  // The position in `choices` of the one that is present.
+  // Takes the first of `choices` that is present, and returns its position among them.
   std::optional<size_t> take_one(std::initializer_list<Modifier> choices);
+
+  // Does the same, but throws Unsupported if none is present.
   size_t require_one(std::initializer_list<Modifier> choices);
 
-  // .rn, .rz, .rm or .rp.
+  // Takes .rn, .rz, .rm or .rp.
   std::optional<Rounding> take_rounding();
 
   bool is_finished() const { return left_.empty(); }
@@ -65,13 +69,14 @@ constexpr int64_t sign_extend(uint64_t value, uint32_t bits) {
   return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits);
 }
 
-// An integer type's value, from a register that may hold more bits.
+// The width and sign of an integer type.
 struct IntegerType {
   uint32_t bits = 32;
   bool is_signed = false;
 
   static IntegerType of(Type type) { return {bits_of(type), ptx::is_signed(type)}; }
 
+  // Reads a value of this type from a register, which may hold more bits.
   __int128 value(uint64_t held) const {
     return is_signed ? __int128{sign_extend(held, bits)} : __int128{held & low_bits(bits)};
   }

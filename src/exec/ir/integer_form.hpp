@@ -7,7 +7,8 @@ namespace kernspect::exec {
 
 enum class ProductPart : uint8_t { Low, High, Whole };
 
-// What does not matter to an instruction keeps its default, so equal meanings mostly have equal forms.
+// A field that does not matter to an instruction keeps its default, so equal meanings mostly have equal
+// forms.
 struct IntegerForm {
   Opcode opcode = Opcode::Add;
   IntegerType type = {};

@@ -175,7 +175,7 @@ class IntegerMeaning {
     return {sum, is_less(partial, left, false) | is_less(sum, partial, false)};
   }
 
-  // The ISA leaves division by zero to the machine.
+  // The ISA leaves division by zero to the machine. Here it gives all ones, for quotient and remainder alike.
   V divide() const {
     const V a = source(0);
     const V b = source(1);
@@ -308,7 +308,8 @@ class IntegerMeaning {
   const bool is_signed_;
 };
 
-// The first result of a conversion still has to fill its register, extended by the sign of its own type.
+// Computes the results of one instruction. The result of a conversion has the width of its own type, and the
+// caller must still extend it to fill its register, by the sign of that type.
 template <class Sources>
 auto compute_integer(const IntegerForm& form, const Sources& sources) {
   return IntegerMeaning<decltype(sources(size_t{0}, uint32_t{0})), Sources>(form, sources).compute();

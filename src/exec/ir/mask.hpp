@@ -1,4 +1,5 @@
-// A set of a block's threads, which we call lanes: one bit each, and one word for each warp.
+// The threads of a block are called lanes here, and a Mask is a set of them. It has one word for each warp,
+// and one bit for each lane, so lane 37 is bit 5 of word 1.
 #pragma once
 
 #include <array>
@@ -45,7 +46,7 @@ struct alignas(32) Mask {
     return total;
   }
 
-  // 0 if it is empty.
+  // Returns the lowest lane, or 0 if the mask is empty.
   uint32_t first() const {
     for (uint32_t warp = 0; warp < kMostWarps; ++warp) {
       if (warps[warp] != 0) return warp * kWarpSize + std::countr_zero(warps[warp]);
@@ -67,7 +68,7 @@ struct alignas(32) Mask {
     return both;
   }
 
-  // Without the lanes before `first`.
+  // Returns this mask without the lanes before `first`.
   Mask from(uint32_t first) const {
     Mask rest = *this;
     for (uint32_t warp = 0; warp < first / kWarpSize; ++warp) rest.warps[warp] = 0;

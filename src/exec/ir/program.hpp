@@ -1,9 +1,17 @@
-// A kernel and its callees, decoded into one list of operations. Each operation runs for many threads of a
-// block at once, and each register is a row with a column for every thread.
+// A Program is a kernel and its callees, decoded into one list of operations. Each operation runs for many
+// threads of a block at once, so each register is a row with a column for every thread:
 //
-// An operation is plain data. It has its instruction, with every type and modifier, and says in rows what
-// that reads and writes. Nothing is hidden in it, so the interpreter, the compiler and any analysis see the
-// same.
+//                           lane 0   lane 1   lane 2   ...
+//   row 4, for %r1             0        1        2
+//   row 5, for the 10         10       10       10
+//   row 6, for %r2            10       11       12      after `add.s32 %r2, %r1, 10`
+//
+// That instruction becomes an operation whose `in` has rows 4 and 5, and whose `out` has row 6. Constants and
+// special registers get rows too, so an operand is always a row.
+//
+// An operation is plain data. It has its instruction, with every type and modifier, and lists the rows that
+// it reads and writes. Nothing is hidden in it, so the interpreter, the compiler and any analysis see the
+// same. docs/executor.md defines the terms.
 #pragma once
 
 #include <deque>
@@ -20,6 +28,7 @@ namespace kernspect::exec {
 // take a Word, with anything in the high bits.
 enum class Width : uint8_t { Predicate, Word, Long };
 
+// One register, as an operation names it.
 struct Slot {
   uint32_t row = 0;
   Width width = Width::Word;
@@ -108,18 +117,18 @@ struct Op {
   int64_t offset = 0;
   Space space = Space::Generic;
   uint32_t origin = 0;  // into Program::origins
-  std::optional<uint32_t> fixed_access =
-      {};  // its number, if it reaches the same shared memory in every block
-  // For the families with long lists of operands: where each operand starts in `in`, and then the end of
-  // that.
+  // An access that reaches the same shared memory in every block has a number among all such.
+  std::optional<uint32_t> fixed_access = {};
+  // For the families with long lists of operands, this says where each operand starts in `in`. A last entry
+  // gives the end of the last operand.
   std::vector<uint16_t> operand_starts = {};
   std::optional<Address> from = {};  // of a copy
-  std::vector<uint32_t> arrays =
-      {};  // in Program::arrays, of which it must stay within one; none if in doubt
+  // The access must stay within one of these entries of Program::arrays. The list is empty if in doubt.
+  std::vector<uint32_t> arrays = {};
 
   std::vector<uint32_t> targets = {};
-  uint32_t skips =
-      0;  // for a conditional jump over operations that all lanes pass straight through, how many
+  // If this is a conditional jump over operations that all lanes pass straight through, their number.
+  uint32_t skips = 0;
 
   std::optional<Collective> collective = {};
   std::optional<Barrier> barrier = {};
@@ -172,6 +181,7 @@ struct Location {
   uint64_t size = 0;
 };
 
+// One function of the program.
 struct Routine {
   std::string_view name;
   ptx::Body body;
@@ -225,11 +235,12 @@ struct Program {
   // Compiled code does it again where it needs a result, which is mostly one scalar instruction.
   std::vector<Op> index_ops;
 
-  // Each access that may reach an allocation has one of its own. The first has no roots, and serves all
-  // others.
+  // Each access that may reach an allocation has an origin of its own. The first origin has no roots, and
+  // serves all other accesses.
   std::vector<Origin> origins = {Origin{}};
-  std::vector<uint64_t> roots;               // of them all, in order
-  mutable std::once_flag stray_access_told;  // on standard error, for callers who take no warnings
+  std::vector<uint64_t> roots;  // of all origins, in order
+  // A caller who takes no warnings is told of a stray access once, on standard error.
+  mutable std::once_flag stray_access_told;
 
   uint32_t fixed_accesses = 0;
   std::vector<Array> arrays;  // only of a program that was built to be checked
@@ -252,7 +263,7 @@ struct Program {
   bool has_mbarriers = false;
   bool predates_memory_model = false;  // Its target is older than sm_70.
 
-  // From one lane's local memory to the next.
+  // Returns the distance from one lane's local memory to the next.
   uint64_t local_stride() const { return (local_size + 15) / 16 * 16; }
 };
 

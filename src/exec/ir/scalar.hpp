@@ -35,7 +35,7 @@ struct Scalar {
   friend Scalar operator~(Scalar a) { return a.integer(~a.value); }
   friend Scalar operator-(Scalar a) { return a.integer(T{0} - a.value); }
 
-  // A truth has one bit.
+  // A comparison gives a value of one bit.
   friend Scalar is_equal(Scalar a, Scalar b) { return {a.value == b.value ? 1U : 0U, 1}; }
   friend Scalar is_less(Scalar a, Scalar b, bool is_signed) {
     return {(is_signed ? a.with_sign() < b.with_sign() : a.value < b.value) ? 1U : 0U, 1};
@@ -62,10 +62,10 @@ struct Scalar {
     return a.integer(reversed);
   }
 
-  // Unsigned. Requires: `b` is not zero.
+  // Divides without sign. Requires: `b` is not zero.
   friend Scalar quotient(Scalar a, Scalar b) { return a.integer(a.value / b.value); }
 
-  // Of the unsigned product of two values of 64 bits.
+  // Returns the upper 64 bits of the unsigned product of two 64-bit values.
   friend Scalar upper_half(Scalar a, Scalar b) {
     return a.integer(static_cast<uint64_t>(static_cast<unsigned __int128>(a.value) * b.value >> 64));
   }

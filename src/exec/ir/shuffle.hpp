@@ -1,4 +1,5 @@
-// Which lane a shuffle reads from. Whole warps and partial ones both ask here.
+// Says which lane a shuffle reads from. The code for whole warps and that for partial ones both ask here, so
+// they cannot disagree.
 #pragma once
 
 #include "exec/ir/program.hpp"

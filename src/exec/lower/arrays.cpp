@@ -7,8 +7,9 @@ namespace {
 
 // What is known of a register's value.
 struct Pointee {
-  // A value that was loaded may be a pointer, but is a number once it has been scaled. A muddled one has an
-  // array's address in it in some other way, as a distance between two arrays has, and stays so.
+  // A Loaded value came from memory, and may be a pointer, but it becomes a Number once it is scaled. A
+  // Muddled one has an array's address in it in some other way, as the distance between two arrays has, and
+  // it stays Muddled.
   enum class Kind : uint8_t { Unset, Number, Pointer, Loaded, Muddled };
 
   Kind kind = Kind::Unset;
@@ -72,8 +73,8 @@ class ArrayFinder {
  private:
   static constexpr int64_t kWholeVariable = -1;
 
-  // Within a block, a register has the value that was set last. On entry it may have any that some block
-  // leaves.
+  // Follows one basic block, and returns true if that has added to what some register may hold. Within a
+  // block, a register has the value that was set last. On entry it may have any that some block leaves.
   bool follow(const ptx::BasicBlock& block) {
     in_block_.clear();
     for (uint32_t index = block.begin; index < block.end; ++index) {
@@ -225,7 +226,7 @@ std::vector<std::vector<uint32_t>> find_arrays(const FunctionContext& context) {
   return ArrayFinder(context).find();
 }
 
-// All dynamic arrays start at one place, and so count as the first of them.
+// All dynamic arrays start at one place, so only the first of them is added.
 void add_shared_arrays(Program& program, const ptx::SharedLayout& layout) {
   bool has_dynamic = false;
   for (const ptx::Variable* variable : layout.variables) {

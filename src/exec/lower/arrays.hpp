@@ -16,8 +16,9 @@
 
 namespace kernspect::exec {
 
-// Adds the function's local arrays to the program. The result has, for each instruction, the arrays of which
-// its first address must lie in one. Requires: the program has its shared arrays.
+// Adds the function's local arrays to the program. Returns a list of arrays for each instruction, whose first
+// address must lie in one of them.
+// Requires: the program has its shared arrays.
 std::vector<std::vector<uint32_t>> find_arrays(const FunctionContext& context);
 
 void add_shared_arrays(Program& program, const ptx::SharedLayout& layout);

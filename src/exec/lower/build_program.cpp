@@ -33,7 +33,8 @@ bool is_straight(const Op& op) {
   return op.transfer == Transfer::Next && !op.collective;
 }
 
-// A plain `if` needs only a mask, which is much quicker than parting its lanes and joining them again.
+// Sets Op::skips of each jump over straight code. Such a plain `if` needs only a mask, which is much quicker
+// than parting its lanes and joining them again.
 void find_skips(std::vector<Op>& ops, uint32_t first) {
   for (uint32_t at = first; at < ops.size(); ++at) {
     Op& op = ops[at];

@@ -1,3 +1,11 @@
+// Turns a kernel's PTX into a Program. The files of this folder are its steps:
+//
+//   call_graph       finds the functions that the kernel may call, callees first
+//   routines         parses them, and runs optimize, inline_calls and promote_slots on their PTX
+//   origins, arrays  find where the address of each access may come from
+//   invariants       picks the instructions that can run once for many blocks, or once in each block
+//   decode           makes operations of each instruction, with the rows that `slots` gives it
+//   first_guesses    marks the loads that belong to a compare-and-swap loop
 #pragma once
 
 #include "exec/ir/program.hpp"
@@ -19,8 +27,8 @@ struct BuildOptions {
   void (*require_supported)(const Program&, const Op&) = nullptr;
 };
 
-// An instruction that we cannot run becomes an operation that faults if it is ever reached.
-// Throws if a body is invalid. `kernel` describes `function`, and gives the parameters' offsets.
+// Builds the program of the kernel `function`, which `kernel` describes. Throws if a body is invalid. An
+// instruction that we cannot run is no error here, but becomes an operation that faults if it is reached.
 std::unique_ptr<Program> build_program(const ptx::Module& module, uint32_t function, const Kernel& kernel,
                                        Variables& variables, const BuildOptions& options);
 

@@ -9,7 +9,7 @@ struct OrderedFunction {
   bool is_recursive = false;  // a call from it may come back into it
 };
 
-// The kernel and all that it may call. Callees come before their callers, as far as recursion allows.
+// Returns the kernel and all that it may call. Callees come before their callers, as far as recursion allows.
 std::vector<OrderedFunction> order_by_calls(const ptx::Module& module, uint32_t kernel);
 
 }  // namespace kernspect::exec

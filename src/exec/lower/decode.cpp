@@ -13,7 +13,8 @@ void decode_integer(Decoder& in) {
   if (in.instruction.has(Modifier::Cc)) op.out.push_back(in.context.program.carry);
 }
 
-// These select parts of their registers and negate them, which is part of their meaning.
+// A video instruction selects parts of its registers and negates them. That is part of its meaning, so its
+// operation gets the whole registers.
 void decode_video(Decoder& in) {
   const auto bare = [&in](size_t index) {
     Operand operand = in.operand(index);
@@ -30,7 +31,7 @@ Type bits_type(size_t bits) {
   return ptx::find_type(fmt::format(".b{}", bits)).value_or(Type::None);
 }
 
-// It may pack or unpack several registers, and a .b128 goes as two halves.
+// A mov may pack or unpack several registers. A .b128 goes as two halves.
 void decode_mov(Decoder& in) {
   const Instruction& instruction = in.instruction;
   const size_t source_count = in.operand(1).parts().size();
@@ -58,7 +59,8 @@ void decode_move(Decoder& in) {
   }
 }
 
-// The mask is the last operand. The forms without .sync have none, and take whichever lanes are there.
+// The mask of members is the last operand. The forms without .sync have none, and take whichever lanes are
+// there.
 void decode_warp(Decoder& in) {
   const Opcode opcode = in.instruction.opcode;
   if (opcode == Opcode::Activemask) {

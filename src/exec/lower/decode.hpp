@@ -6,10 +6,11 @@
 
 namespace kernspect::exec {
 
-// Throws Unsupported.
+// Adds the operations of one instruction to the program. Throws Unsupported if it has a form that we cannot
+// run.
 void decode_instruction(Decoder& in);
 
-// Targets are basic blocks, until the function is complete.
+// Makes a jump to a basic block. Its target becomes the number of an operation once the function is complete.
 Op make_jump(uint32_t block);
 Op make_return(const FunctionContext& context);
 
@@ -21,7 +22,7 @@ void decode_atomic(Decoder& in);
 void decode_mbarrier(Decoder& in);
 void decode_matrix(Decoder& in);
 
-// For the families whose handlers find their operands through Op::operand.
+// Decodes an instruction of a family whose handlers find their operands through Op::operand.
 Op& decode_listed(Decoder& in);
 void decode_bulk(Decoder& in);
 void decode_cluster(Decoder& in);

@@ -1,4 +1,4 @@
-// The families after which lanes may be somewhere else than at the next operation.
+// Decodes jumps, barriers and calls, after which lanes may be somewhere other than at the next operation.
 #include "exec/lower/decode.hpp"
 #include "model/device_runtime.hpp"
 

@@ -1,12 +1,13 @@
-// The families of sm_90 and later, and textures. Their instructions have many operands, of which many are
-// optional. So every register and constant that one reads goes into a list in the order of the text, and the
-// handler picks them out by the number of their operand. An address counts as one value.
+// Decodes textures, and the families of sm_90 and later. Their instructions have many operands, of which many
+// are optional. So every register and constant that one reads goes into a list in the order of the text, and
+// the handler picks them out by the number of their operand. An address counts as one value.
 #include "exec/lower/decode.hpp"
 
 namespace kernspect::exec {
 namespace {
 
-// The table calls some of these opaque, since the analysis of pointers must expect anything of them.
+// Returns how many of the first operands are results. The opcode table cannot always say, since it calls some
+// instructions opaque, so that the analysis of pointers expects anything of them.
 size_t count_results(const Instruction& instruction) {
   if (instruction.opcode == Opcode::Tcgen05Ld) return instruction.has(Modifier::Red) ? 2 : 1;
   return instruction.info().rule(0).role == ptx::Role::Write ? 1 : 0;
@@ -39,8 +40,8 @@ void list_results(Decoder& in, const Operand& operand, std::vector<Slot>& slots)
   for (const Operand& part : operand.elements) list_results(in, part, slots);
 }
 
-// With no mbarrier, nothing can wait for these but an acquire, as for the usual `st.release` and
-// `red.release`.
+// Decodes a st.async or red.async that names no mbarrier. Only an acquire can wait for such a store, so it
+// runs as the usual `st.release` or `red.release` does.
 void decode_as_plain_store(Decoder& in) {
   Instruction& plain = in.context.program.made_instructions.emplace_back(in.instruction);
   plain.opcode = in.instruction.opcode == Opcode::StAsync ? Opcode::St : Opcode::Red;

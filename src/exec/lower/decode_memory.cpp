@@ -1,4 +1,4 @@
-// The families that reach memory. An access has the base of its address as its first source.
+// Decodes the families that reach memory. An access has the base of its address as its first source.
 #include "exec/lower/decode.hpp"
 
 namespace kernspect::exec {
@@ -8,7 +8,8 @@ bool is_ordered(const Instruction& instruction) {
   return Form(instruction).take(ptx::ModifierGroup::Order);
 }
 
-// Older code says with a cache hint what newer code says with an order.
+// Sets Op::is_indivisible of a vector access that is meant for other blocks to see. Newer code says so with a
+// memory order, and older code with a cache hint.
 void mark_if_indivisible(Op& op, const Instruction& instruction, size_t values) {
   constexpr size_t kMostBytes = 16;
   const bool is_for_others =
@@ -18,7 +19,7 @@ void mark_if_indivisible(Op& op, const Instruction& instruction, size_t values) 
                       bytes_of(instruction.type()) * instruction.vector_size <= kMostBytes;
 }
 
-// A .b128 goes as two halves.
+// Checks that `slots` fit the instruction's type, and replaces a .b128 by its two halves.
 std::vector<Slot> with_halves(const Decoder& in, const Operand& operand, std::vector<Slot> slots) {
   if (bits_of(in.instruction.type()) % 8 != 0 || slots.size() != in.instruction.vector_size)
     throw Unsupported{"its operands do not fit its type"};
@@ -42,7 +43,8 @@ void decode_load(Decoder& in) {
   mark_if_indivisible(op, in.instruction, op.out.size());
 }
 
-// The second source is how many bytes to read, or a predicate that says to read none.
+// Decodes cp.async. The operation's second source is how many bytes to read, or a predicate that says to read
+// none.
 void decode_copy(Decoder& in) {
   const bool has_limit = in.operand_count() > (in.instruction.has(Modifier::CacheHint) ? 4 : 3);
   const Slot limit = in.source(in.operand(has_limit ? 3 : 2), Type::B32);
@@ -54,7 +56,7 @@ void decode_product(Decoder& in) {
   decode_listed(in).collective = Collective{};
 }
 
-// Those of wmma have the stride as their last source, if they give one.
+// Decodes a load or store of a matrix. One of wmma has its stride as the last source, if it gives a stride.
 void decode_matrix_transfer(Decoder& in) {
   const Instruction& instruction = in.instruction;
   const bool stores = instruction.opcode == Opcode::WmmaStore || instruction.opcode == Opcode::Stmatrix;
@@ -66,7 +68,8 @@ void decode_matrix_transfer(Decoder& in) {
   in.emit_access(stores ? 0 : 1, std::move(results), sources).collective = Collective{};
 }
 
-// It has both halves of the value, and then those of what a compare-and-swap writes.
+// Decodes an atomic on a .b128. After the address come both halves of the value, and then those of what a
+// compare-and-swap writes.
 void decode_wide_atomic(Decoder& in) {
   const auto halves = [&in](size_t index) {
     return with_halves(in, in.operand(index), in.sources(in.operand(index), Type::B128));

@@ -32,7 +32,7 @@ const Operand& Decoder::operand(size_t index) const {
   return instruction.operands[index];
 }
 
-// An operand that takes work becomes an instruction of its own, with a row for its result.
+// Adds an operation that computes part of an operand, such as the sum in `%r1+4`, into a new row.
 Op& Decoder::compute(Opcode opcode, std::array<Type, 2> types, Width width, std::vector<Slot> in) {
   Instruction& made = context.program.made_instructions.emplace_back();
   made.opcode = opcode;

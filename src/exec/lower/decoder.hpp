@@ -26,7 +26,8 @@ struct FunctionContext {
 
   bool is_kernel() const { return &routine == program.kernel; }
 
-  // Of a kernel's parameter, or of a variable in global or constant memory. Nothing for any other.
+  // Returns the address of a kernel's parameter, or of a variable in global or constant memory. Returns
+  // nothing for any other variable.
   std::optional<uint64_t> address_of(const ptx::Operand& variable) const;
 };
 
@@ -37,25 +38,26 @@ class Decoder {
   const ptx::Operand& operand(size_t index) const;
   size_t operand_count() const { return instruction.operands.size(); }
 
-  // Operand `index`, of the type that the opcode table gives it.
+  // Returns the row of operand `index`, read as the type that the opcode table gives it.
   Slot source(size_t index) { return source(operand(index), instruction.operand_type(index)); }
   Slot source(const ptx::Operand& value, ptx::Type type);
   std::vector<Slot> sources(const ptx::Operand& vector, ptx::Type type);
   Slot destination(const ptx::Operand& target);
   std::vector<Slot> destinations(const ptx::Operand& vector);
   Address address(const ptx::Operand& brackets, ptx::Space space);
-  // The same as one value, which in shared memory has the rank of its block.
+  // Returns an address as one value. In shared memory, that includes the rank of its block.
   Slot address_value(const ptx::Operand& brackets);
   uint32_t add_origin(ptx::Space space);
   Location location(const ptx::Operand& passed, ptx::Type type);
 
-  // The result of each of these is valid until the next call.
+  // Adds an operation. The reference that this and the other emit functions return is valid until the next
+  // operation is added.
   Op& emit(std::vector<Slot> out, std::vector<Slot> in);
 
-  // From all the operands after the first to the first.
+  // Adds an operation that writes the first operand, and reads all the others.
   Op& emit_plain();
 
-  // For an access at the address in operand `index`, whose base goes before `values`.
+  // Adds an access at the address in operand `index`. The base of the address goes before `values`.
   Op& emit_access(size_t index, std::vector<Slot> out, const std::vector<Slot>& values);
 
   FunctionContext& context;

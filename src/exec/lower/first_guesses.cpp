@@ -3,7 +3,7 @@
 namespace kernspect::exec {
 namespace {
 
-// The load is looked for among so many operations before the swap.
+// The load is looked for among this many operations before the swap.
 constexpr size_t kLongestUpdate = 512;
 
 void mark_guess_before(std::vector<Op>& ops, size_t swap) {

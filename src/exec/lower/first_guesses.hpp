@@ -1,9 +1,8 @@
 // An atomic update that the GPU lacks is written as a loop, in CUDA's own manual and by LLVM alike:
 //
-//         ld.global.b32       %old, [%p];                 a first guess
+//          ld.global.b32       %old, [%p];                 a first guess
 //   again: ...
-//         atom.global.cas.b32 %seen, [%p], %old, %new;    which fails, and is tried again, if the guess was
-//         wrong
+//          atom.global.cas.b32 %seen, [%p], %old, %new;    fails if the guess was wrong, and is tried again
 //
 // The first load is a plain one, though other threads are updating that word. A stale value does no harm, so
 // it is really a part of the atomic update. It gets the same allowances: it races with no atomic, and for an

@@ -13,7 +13,8 @@ using ptx::Body;
 constexpr size_t kLongestCallee = 2000;
 constexpr size_t kCostliestCallee = 10 * kLongestCallee;
 
-// Callees take turns in the same stack, but their copies each keep their own variables.
+// Copies may add this much to a frame. Real callees take turns in the same stack, but their copies each keep
+// their own variables.
 constexpr uint64_t kMostAddedBytes = 16 << 10;
 
 uint64_t frame_bytes(const Body& body) {
@@ -123,7 +124,8 @@ class Inliner {
     }
   }
 
-  // A callee may change its parameters, so it can have the caller's only if they serve no other call.
+  // Returns true if the caller's variables in `passed` can stand for the callee's in `declared`. A callee may
+  // change its parameters, so those variables must serve no other call.
   bool can_share(std::span<const Operand> passed, const Body& callee,
                  const std::vector<Operand>& declared) const {
     return std::ranges::equal(passed, declared, [&](const Operand& outer, const Operand& inner) {
@@ -148,7 +150,8 @@ class Inliner {
     return fits ? &found->second : nullptr;
   }
 
-  // Of its variables but for the parameters and results. Requires: none of those is a register.
+  // Returns the size of the callee's variables, without its parameters and results.
+  // Requires: none of those is a register.
   static uint64_t own_bytes(const Body& callee) {
     uint64_t bytes = frame_bytes(callee);
     for (const auto* shared : {&callee.parameters, &callee.returns}) {

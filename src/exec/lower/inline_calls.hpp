@@ -21,10 +21,11 @@ struct Callee {
   size_t cost = 0;
 };
 
+// Returns nothing if `body` is too long to inline, or needs a real frame.
 std::optional<Callee> as_callee(const ptx::Body& body);
 
-// `callees` is by function. `budget` is lowered by the cost of each copy, and none is made that would exceed
-// it. Returns whether there were any.
+// Inlines the calls in `body` to any of `callees`, which are listed by function. Returns true if there were
+// any. Each copy lowers `budget` by its cost, and none is made that would exceed it.
 bool inline_calls(ptx::Body& body, const std::map<uint32_t, Callee>& callees, size_t& budget);
 
 }  // namespace kernspect::exec

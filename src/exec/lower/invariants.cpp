@@ -9,7 +9,8 @@ namespace {
 
 using namespace ptx;
 
-// Compiled code does these again wherever it needs their results, so they must be few and cheap.
+// At most this many instructions run once in each block. Compiled code repeats them wherever it needs their
+// results, so they must be few and cheap.
 constexpr uint32_t kMostIndexInstructions = 24;
 
 bool is_index_arithmetic(const Instruction& instruction) {
@@ -49,7 +50,7 @@ void InvariantFinder::add(const Instruction& instruction, Frequency frequency) {
   if (frequency == Frequency::EachBlock) ++index_instructions_;
 }
 
-// Only a load that cannot fault may run before its turn.
+// Returns true for a load from a kernel's parameter that cannot fault. No other load may run before its turn.
 bool InvariantFinder::loads_parameter(const Instruction& instruction) const {
   if (instruction.opcode != Opcode::Ld || instruction.space() != Space::Param ||
       instruction.operands[1].elements.empty())

@@ -1,4 +1,11 @@
-// Finds the kernel's instructions whose results never change, so that they can run out of turn.
+// Finds the kernel's instructions whose results never change, so that they can run out of turn:
+//
+//   ld.param.u32  %n, [n];              the same in every block, so it runs once for many blocks
+//   mov.u32       %b, %ctaid.x;         the same throughout one block, so it runs once in each
+//   ld.global.u32 %v, [%p];             runs each time that a lane comes to it
+//
+// A result may differ from thread to thread, since a row has a column for each. Only a register that
+// one instruction writes can qualify.
 #pragma once
 
 #include "model/kernel.hpp"

@@ -18,7 +18,8 @@ bool is_plain_integer_type(Type type) {
   return is_whole && (bits_of(type) == 32 || bits_of(type) == 64);
 }
 
-// Floats are left alone, since their rounding is the device's business.
+// Returns the result of an integer instruction whose sources are all constants. Floats are left alone, since
+// their rounding is the device's business.
 std::optional<Scalar<uint64_t>> fold(const Instruction& instruction) try {
   const bool is_candidate = family_of(instruction) == Family::Integer &&
                             instruction.info().effect == Effect::Pure &&
@@ -135,7 +136,8 @@ class CopyPropagator {
   std::unordered_map<uint32_t, Copy> copies_;
 };
 
-// An instruction that the CPU device would refuse stays, so that it is still refused.
+// Returns true if the instruction may go once nothing reads its results. One that the CPU device would refuse
+// stays, so that it is still refused.
 bool is_removable(const Instruction& instruction) {
   const OpcodeInfo& info = instruction.info();
   return info.effect == Effect::Pure && info.family != Family::None && !instruction.is_opaque() &&
@@ -161,7 +163,8 @@ std::vector<bool> find_dead(const Body& body) {
   return is_dead;
 }
 
-// A build with -G ends every block with a jump, and so does an inlined function. Most go nowhere.
+// Finds the jumps to the very next instruction. There are many, since a build with -G ends every block with a
+// jump, and so does an inlined function.
 std::vector<bool> find_idle_jumps(const Body& body) {
   std::vector<bool> is_idle;
   for (const Instruction& instruction : body.instructions) {

@@ -46,7 +46,7 @@ Value either(const Value& a, const Value& b) {
   return a->roots.empty() == b->roots.empty() ? sum(a, b) : anything();
 }
 
-// The result of arithmetic that leaves no pointer a pointer.
+// Returns the result of arithmetic, such as a product, that turns a pointer into something else.
 Value scrambled(const Value& a, const Value& b) {
   if (!a || !b) return std::nullopt;
   return is_narrow(*a) && is_narrow(*b) ? narrow() : anything();
@@ -78,8 +78,8 @@ class OriginFinder {
   }
 
  private:
-  // Within a block, a register has the value that was set last. On entry it may have any that some block
-  // leaves.
+  // Follows one basic block, and returns true if that has added to what some register may hold. Within a
+  // block, a register has the value that was set last. On entry it may have any that some block leaves.
   bool follow(const ptx::BasicBlock& block) {
     in_block_.clear();
     for (uint32_t index = block.begin; index < block.end; ++index) {

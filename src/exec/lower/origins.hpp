@@ -26,7 +26,8 @@ namespace kernspect::exec {
 // with nothing added. It gives nothing for any other variable.
 using AddressOfVariable = std::function<std::optional<uint64_t>(const ptx::Operand&)>;
 
-// One for each instruction. For one with several addresses, it is that of the last.
+// Returns an origin for each instruction. One that has several addresses gets that of its last, except that a
+// bulk copy gets that of its address in global memory.
 std::vector<Origin> find_origins(const ptx::Body& body, const ptx::ControlFlow& flow,
                                  const AddressOfVariable& address_of);
 

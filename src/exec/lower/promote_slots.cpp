@@ -76,7 +76,8 @@ class Promoter {
     return place;
   }
 
-  // The address that an instruction makes of another.
+  // Returns the place that the instruction's result points to, if it is a move, an addition or a cvta of a
+  // known place.
   std::optional<Place> result_of(const Instruction& instruction) const {
     const std::vector<Operand>& operands = instruction.operands;
     if (instruction.guard || instruction.is_opaque() || operands.size() < 2 ||
@@ -100,7 +101,7 @@ class Promoter {
       places_[instruction.operands[0].id] = place;
   }
 
-  // Where a load or store goes, if that is known.
+  // Returns where a load or store goes, if that is known.
   std::optional<Place> target_of(const Instruction& instruction) const {
     if (!is_transfer(instruction) || address_in(instruction).elements.size() != 1) return std::nullopt;
     const std::optional<Place> place = place_of(address_in(instruction).elements[0]);

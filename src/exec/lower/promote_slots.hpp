@@ -17,8 +17,8 @@
 
 namespace kernspect::exec {
 
-// Returns whether it has promoted any. That may let more be promoted, whose addresses went through these.
-// With `keeps_locals`, it takes only the variables that pass arguments and results.
+// Returns true if it has promoted any variable. Another call may then promote more, whose addresses went
+// through these. With `keeps_locals`, it takes only the variables that pass arguments and results.
 bool promote_slots(ptx::Body& body, bool keeps_locals);
 
 // Takes away the room of the variables from `first` on that nothing names any longer.

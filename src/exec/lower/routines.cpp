@@ -51,7 +51,8 @@ void add_named_functions(const Operand& operand, std::set<uint32_t>& named) {
   for (const Operand& element : operand.elements) add_named_functions(element, named);
 }
 
-// The functions that may still be called. Callers come first in the search, so one pass finds all.
+// Returns the functions that may still be called after inlining. Callers come first in the search, so one
+// pass finds all.
 std::set<uint32_t> find_needed(const ptx::Module& module, const std::vector<OrderedFunction>& order,
                                const std::map<uint32_t, Routine>& routines) {
   std::set<uint32_t> needed = {order.back().index};

@@ -6,8 +6,9 @@
 
 namespace kernspect::exec {
 
-// `order` has callees first, and the kernel last. A function whose calls have all been inlined is left out.
-// With `keeps_locals`, only arguments move from the stack into registers. Throws if a body is invalid.
+// Returns the routines by function, without those whose calls have all been inlined. `order` has callees
+// first, and the kernel last. With `keeps_locals`, only arguments move from the stack into registers. Throws
+// if a body is invalid.
 std::map<uint32_t, Routine> read_routines(const ptx::Module& module,
                                           const std::vector<OrderedFunction>& order, bool optimize,
                                           bool keeps_locals);

@@ -28,7 +28,8 @@ class RegisterSlots {
  public:
   RegisterSlots(Rows& rows, const ptx::Body& body, const ptx::ControlFlow& flow);
 
-  // A .b128 register has two Long slots, one after the other.
+  // Returns the row of a register, and gives it one if need be. A .b128 has two Long slots, one after the
+  // other, and this is the first.
   Slot slot_of(uint32_t id);
 
   // Gives the register a row that nothing else uses. Requires: it has none yet.
@@ -37,7 +38,7 @@ class RegisterSlots {
   // Frees the rows of the temporaries that instruction `index` was the last to use.
   void finish(uint32_t index);
 
-  // Whether any instruction reads the register, or the function returns it.
+  // Returns true if any instruction reads the register, or the function returns it.
   bool is_read(uint32_t id) const { return is_read_[id]; }
 
   const std::vector<Slot>& all() const { return all_; }

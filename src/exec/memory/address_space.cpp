@@ -14,7 +14,7 @@ namespace {
 
 using Kind = Extent::Kind;
 
-// That of cudaMalloc.
+// This is the alignment that cudaMalloc promises.
 constexpr uint64_t kLeastAlignment = 256;
 
 // The gap after an allocation is its own size, and this much more. It is no round number, so that a round
@@ -48,8 +48,9 @@ void prefer_huge_pages(uint8_t* memory, uint64_t size) {
     ::madvise(memory + padding, (size - padding) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
-// Keeps out a library that chooses its own addresses at random. A limit on address space refuses this, and
-// then it is enough that borrow() refuses memory from there.
+// Maps the device's stretch of addresses without access, to keep out a library that chooses its own addresses
+// at random. A limit on address space makes this fail, and then it is enough that borrow() refuses memory
+// from there.
 void reserve_device_addresses() {
   void* wanted = reinterpret_cast<void*>(kDeviceStart);
   constexpr uint64_t kSize = kDeviceEnd - kDeviceStart;
@@ -68,7 +69,7 @@ AddressSpace::AddressSpace() {
   std::call_once(once, reserve_device_addresses);
 }
 
-// Those that have a byte, or their end, from `first` up to and including `last`.
+// Returns the allocations that have a byte, or their end, from `first` up to and including `last`.
 std::vector<AllocationPtr> AddressSpace::touching(uint64_t first, uint64_t last) const {
   std::vector<AllocationPtr> found;
   for (auto entry = table_.begin(); entry != table_.end();) {

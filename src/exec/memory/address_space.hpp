@@ -22,16 +22,18 @@ class AddressSpace {
  public:
   AddressSpace();
 
-  // Zeroed memory of the device's own, as `extent` describes it but for its start.
+  // Allocates zeroed memory that the device owns. `extent` describes it, but its start is chosen here. Throws
+  // if there is no room.
   AllocationPtr allocate(Extent extent, uint64_t alignment = 1);
 
-  // The same at an address that the host can use too, as a __managed__ variable needs.
+  // Does the same at an address that the host can use too, as a __managed__ variable needs.
   AllocationPtr allocate_for_both(Extent extent, uint64_t alignment);
 
-  // False unless `address` starts a live allocation, which for a kernel's free() must be of the heap.
+  // Frees the allocation that starts at `address`. Returns false if the device owns none there, or if it is
+  // of the wrong kind: a kernel's free() releases only blocks of the heap, and nothing else releases those.
   bool release(uint64_t address, bool is_kernel_free);
 
-  // Returns addresses of the device's that nothing else will get, for `map`.
+  // Reserves a range of the device's addresses for map(), and returns its start.
   uint64_t reserve(uint64_t size, uint64_t alignment);
 
   // Makes `extent` lead to `host`. Its start is within a reserved range, or else is `host` itself.
@@ -40,20 +42,21 @@ class AddressSpace {
   // Ends any allocation, unless it has ended already.
   void unmap(const Allocation& allocation);
 
-  // Equal loans are one allocation, which lives until each has ended.
+  // Lets kernels use the host's `memory` until end_loan(). Equal loans are one allocation, which lives until
+  // each has ended.
   void borrow(void* memory, uint64_t size, bool is_read_only);
   void end_loan(uint64_t address, uint64_t size, bool is_read_only);
 
-  // A kernel's malloc(): 0 once the heap is full.
+  // Serves a kernel's malloc(). Returns 0 if the heap is full.
   uint64_t allocate_on_heap(uint64_t size);
 
-  // The heap then has room for blocks that come to `bytes`. It never shrinks.
+  // Gives the heap room for blocks that come to `bytes` in all. It never shrinks.
   void grow_heap(uint64_t bytes);
 
   // Frees every block that kernels have taken. Requires: no launch is running.
   void empty_heap();
 
-  // The live allocations that `address` is in, or is the end of.
+  // Returns the live allocations that hold `address`, or end at it.
   std::vector<AllocationPtr> find(uint64_t address) const;
 
   struct Neighbour {
@@ -61,11 +64,11 @@ class AddressSpace {
     bool is_live = true;
   };
 
-  // The allocation that a bad address has most likely strayed from, which may be one that was released not
-  // long ago. It looks at every allocation, so it is for messages only.
+  // Returns the allocation that a bad address has most likely strayed from, which may be one that was
+  // released not long ago. This looks at every allocation, so it is for messages only.
   std::optional<Neighbour> nearest(uint64_t address) const;
 
-  // How many allocations have ended. While it stays the same, all that `find` has given is live.
+  // Returns how many allocations have ended. While that stays the same, all that find() has given is live.
   uint64_t releases() const { return releases_.load(std::memory_order_acquire); }
 
   TextureTable textures;

@@ -33,7 +33,8 @@ inline constexpr uint64_t kParameterWindow = kDeviceStart + 6 * kWindowReach;
 inline constexpr uint64_t kFunctionStart = 25 * kTebibyte;
 inline constexpr uint64_t kAllocationStart = 27 * kTebibyte;
 
-// The window that `address` is in or near, or 0 near a null pointer. Any other result means nothing.
+// Returns the window that `address` is in or near, or 0 if it is near a null pointer. Any other result means
+// nothing.
 constexpr uint64_t window_around(uint64_t address) {
   return (address + kWindowReach) & ~(2 * kWindowReach - 1);
 }
@@ -49,7 +50,7 @@ inline constexpr uint64_t kReservedSharedBytes = 1024;
 // shared memory takes the rank off first, so that it needs only the usual check.
 inline constexpr uint32_t kRankShift = 24;
 
-// The rank that a shared address leads to, or has strayed from by a small negative offset.
+// Returns the rank that a shared address leads to, or has strayed from by a small negative offset.
 constexpr uint32_t rank_in(uint64_t address) {
   return (static_cast<uint32_t>(address) + (1U << (kRankShift - 2))) >> kRankShift;
 }
@@ -58,7 +59,7 @@ constexpr uint64_t start_of_rank(uint32_t rank) {
   return uint64_t{rank} << kRankShift;
 }
 
-// The same place in the block of another rank. The address may be a shared or a generic one.
+// Returns the same place in the block of another rank. The address may be a shared or a generic one.
 constexpr uint64_t in_rank(uint64_t address, uint32_t rank) {
   return address - start_of_rank(rank_in(address)) + start_of_rank(rank);
 }

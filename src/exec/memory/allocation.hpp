@@ -17,8 +17,8 @@ using HostMemory = std::unique_ptr<uint8_t, FreeMemory>;
 
 inline constexpr size_t kCacheLineBytes = 64;
 
-// Aligned to a cache line, with at least a word to spare at its end. Pages that are never touched cost
-// nothing. Throws if there is no room.
+// Returns zeroed memory that is aligned to a cache line, with at least a word to spare at its end. Pages that
+// are never touched cost nothing. Throws if there is no room.
 HostMemory allocate_zeroed(uint64_t size);
 
 // Throws unless the device's limit leaves room for `size` bytes beside those in use.
@@ -38,7 +38,7 @@ struct Extent {
     return address - start <= size && bytes <= size - (address - start);
   }
 
-  // 0 for an address within it.
+  // Returns how far `address` lies outside the extent. That is 0 within it, and 1 for the first byte past it.
   uint64_t distance_to(uint64_t address) const {
     if (address < start) return start - address;
     return address - start < size ? 0 : address - start - size + 1;
@@ -53,8 +53,9 @@ struct Allocation : Extent {
   std::shared_ptr<const void> keeper;  // of the memory of one that is mapped
   std::atomic<bool> is_live = true;
 
-  // For the check of uninitialised memory, a bit for each of its own that is set once that has been written.
-  // It is null if all count as written, and is set before any kernel can reach the allocation.
+  // The check of uninitialised memory keeps one bit here for each bit of the allocation, and sets it once
+  // that has been written. The pointer is null if all count as written. It gets its value before any kernel
+  // can reach the allocation.
   mutable HostMemory defined;
 };
 

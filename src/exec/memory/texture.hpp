@@ -61,7 +61,7 @@ class TextureTable {
   uint64_t add(Texture texture);
   void remove(uint64_t handle);
 
-  // Null if there is none.
+  // Returns null if `handle` names no texture.
   std::shared_ptr<const Texture> find(uint64_t handle) const;
 
  private:

@@ -130,7 +130,8 @@ void Variables::write_pointers(Entry& entry, bool keeps_changed_ones) {
   }
 }
 
-// A list and not recursion, since a linked list of variables may be long.
+// Writes the pointers in the initialisers of newly allocated variables, which may allocate yet more. This
+// uses a list and not recursion, since a linked list of variables may be long.
 void Variables::write_pending_pointers() {
   while (!lacking_pointers_.empty()) {
     Entry& entry = *lacking_pointers_.back();

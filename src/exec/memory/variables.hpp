@@ -12,23 +12,26 @@
 
 namespace kernspect::exec {
 
-// It follows from the name alone, so a function pointer that a variable holds stays right across a reload.
+// Returns the address that kernels see for a function. It follows from the name alone, so a function pointer
+// in a variable stays right across a reload.
 uint64_t function_address(std::string_view name);
 
 // Safe to share between threads.
 class Variables {
  public:
-  // `predecessor` is of the module that this one replaces, or null. The variables in `afresh` take no value
-  // from it.
+  // `predecessor` belongs to the module that this one replaces, or is null. The variables in `afresh` take no
+  // value from it.
   Variables(const ptx::Module& module, std::shared_ptr<AddressSpace> memory, const Variables* predecessor,
             const std::set<std::string>& afresh = {});
 
-  // `function` is the one that declares it, or empty for a variable of the module. The result is nothing for
-  // one that is defined in another module, or is no plain memory.
+  // Returns the address of `variable`, and allocates it if need be. `function` is the one that declares it,
+  // or empty for a variable of the module. The result is nothing for a variable that is defined in another
+  // module, or is not plain memory.
   std::optional<uint64_t> address_of(const ptx::Variable& variable, std::string_view function);
 
   std::optional<DeviceVariable> find(const std::string& name);
 
+  // Gives every variable its initial value again.
   void reset();
 
   // Completes a reload, in the two ways that change what the old module sees: an initialiser's pointers are

@@ -30,7 +30,7 @@ struct Action {
   uint8_t work = 20;   // what interpreting it costs for each warp; 1 with vector instructions
 };
 
-// Each list matches the program's of the same name.
+// Each list has one entry for each operation in the Program's list of the same name.
 struct Actions {
   std::vector<Action> ops;
   std::vector<Action> prologue;

@@ -8,7 +8,8 @@
 namespace kernspect::exec {
 namespace {
 
-// A pointer in a packed struct may be at any offset, so those that are known are added to the aligned words.
+// Lists the words of the arguments that may be addresses. These are the aligned ones, and the known pointers
+// of packed structs, which may be at any offset.
 std::vector<ArgumentWord> words_of(const Launch& launch) {
   std::vector<ArgumentWord> words;
   for (const Parameter& parameter : launch.kernel.parameters) {

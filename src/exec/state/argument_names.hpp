@@ -18,18 +18,19 @@ struct ArgumentWord {
   // Whether it is known to be a pointer, and one that the code may follow.
   bool is_pointer() const;
 
-  // Whether the accesses of `origin` take their address from it, or nothing if their source is unknown.
+  // Returns true if the accesses of `origin` take their address from this word, and nothing if it is unknown
+  // where they take it from.
   std::optional<bool> is_behind(const Launch& launch, uint32_t origin) const;
 };
 
 // Names the words that `matches` accepts, as in "`x` or `params.positions`", or gives "".
 std::string name_words(const Launch& launch, const std::function<bool(const ArgumentWord&)>& matches);
 
-// "`x`" for an argument, "`params.positions`", "the variable `table`" or "a block from malloc".
+// Names an allocation, as in "`x`", "`params.positions`", "the variable `table`" or "a block from malloc".
 std::string name_allocation(const Launch& launch, const Extent& extent);
 
-// "`params.positions[1024]`" for an address in or near `buffer`, if a field whose type is known points there.
-// Otherwise it gives "". `origin` is that of the access.
+// Names the element at an address in or near `buffer`, as in "`params.positions[1024]`". The result is ""
+// unless a field whose type is known points there. `origin` is that of the access.
 std::string name_element(const Launch& launch, const Extent& buffer, uint64_t address, uint32_t origin);
 
 }  // namespace kernspect::exec

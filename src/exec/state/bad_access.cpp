@@ -15,7 +15,7 @@ std::string describe(const Attempt& attempt) {
                      count_of(attempt.size, "byte"));
 }
 
-// A small negative offset stays just before its window.
+// Returns the address of the access as a generic one. A small negative offset stays just before its window.
 uint64_t generic_address(const Attempt& attempt) {
   const auto offset = static_cast<uint64_t>(int64_t{static_cast<int32_t>(attempt.address)});
   const Space space = attempt.site.space;
@@ -56,7 +56,8 @@ std::optional<Aim> find_window(const Launch& launch, const Attempt& attempt, Blo
   return std::nullopt;
 }
 
-// Among those that the origin leads to, where that is sure or no other lies nearer.
+// Returns the allocation that the access has most likely strayed from. That is the nearest one that its
+// origin leads to, unless the origin is unsure and some other lies nearer.
 std::optional<AddressSpace::Neighbour> find_neighbour(const Launch& launch, const Attempt& attempt) {
   const Reach reach = launch.pointers.reach_of(attempt.site.origin);
   std::optional<AddressSpace::Neighbour> best;
@@ -71,7 +72,8 @@ std::optional<AddressSpace::Neighbour> find_neighbour(const Launch& launch, cons
   return best;
 }
 
-// The nearest of the views that the origin leads to, if the access is still within the buffer behind it.
+// Returns the nearest of the views that the origin leads to, if the access is still within the buffer behind
+// it.
 std::optional<Aim> find_view(const Launch& launch, const Attempt& attempt) {
   const Reach reach = launch.pointers.reach_of(attempt.site.origin);
   std::optional<Aim> best;
@@ -124,7 +126,7 @@ Fault explain_nowhere(const Launch& launch, const Attempt& attempt) {
                       culprit.empty() ? "" : fmt::format(" ({} is null)", culprit))};
 }
 
-// "; that is in `y`", if the access would have hit another allocation.
+// Returns text such as "; that is in `y`" if the access would have hit another allocation, and otherwise "".
 std::string name_victim(const Launch& launch, const Attempt& attempt, const Aim& aim) {
   const uint64_t address = generic_address(attempt);
   if (address - aim.start < aim.size) return "";
@@ -166,7 +168,8 @@ Fault explain_miss(const Launch& launch, const Attempt& attempt, const Aim& aim)
               skew == 0 ? "" : fmt::format(", and the buffer starts {} past one", count_of(skew, "byte")))};
 }
 
-// Nothing unless the address is in or near the shared memory of a block, and has a rank in it.
+// Explains a bad access to the shared memory of a cluster. Returns nothing unless the address is in or near
+// the shared memory of a block, and has a rank in it.
 std::optional<Fault> explain_in_cluster(const Launch& launch, const Attempt& attempt, BlockSizes sizes) {
   constexpr uint32_t kMostRanks = 16;
   const Space space = attempt.site.space;

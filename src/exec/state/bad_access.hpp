@@ -13,26 +13,27 @@ struct Attempt {
   uint64_t alignment = 1;
 };
 
-// Of the memory that the block and the thread have to themselves.
+// The sizes of the block's shared memory and the thread's local memory, and the block's place in its cluster.
 struct BlockSizes {
   uint64_t shared = 0;
   uint64_t local = 0;
-  // And of its cluster.
   uint32_t rank = 0;
   uint32_t ranks = 1;
   uint32_t exited_ranks = 0;  // a bit for each
 };
 
-// OpenCL passes a buffer for a __constant pointer, so any buffer may be read as constant memory.
+// Returns true if an access to `space` may reach `extent`. OpenCL passes a buffer for a __constant pointer,
+// so any buffer may be read as constant memory.
 constexpr bool is_in_space(const Extent& extent, ptx::Space space) {
   return space != ptx::Space::Const ||
          (extent.kind != Extent::Kind::Variable && extent.kind != Extent::Kind::Heap);
 }
 
-// The result names no lane. Requires: the access is not allowed.
+// Says why an access is not allowed. The caller must fill in the fault's lane.
+// Requires: the access is not allowed.
 Fault explain_access(const Launch& launch, const Attempt& attempt, BlockSizes sizes);
 
-// For an access that lands in `other`, though its origin leads elsewhere.
+// Words the warning for an access that lands in `other`, though its origin leads elsewhere.
 std::string describe_stray(const Launch& launch, const Attempt& attempt, const Extent& other);
 
 }  // namespace kernspect::exec

@@ -81,7 +81,7 @@ void Block::spread_index() {
   is_index_spread_ = true;
 }
 
-// Triton gives some instructions a shared address where the ISA asks for a generic one, so both are taken.
+// Triton gives some instructions a shared address where the ISA asks for a generic one, so both are accepted.
 SharedPlace Block::reach_shared(uint64_t address, uint64_t size, uint64_t alignment, Access access,
                                 uint32_t lane) {
   if (address > UINT32_MAX && window_around(address) != kSharedWindow)
@@ -149,7 +149,8 @@ Digest Block::digest_of_state() {
   return combine(all, groups);
 }
 
-// Returns the number of warps up to the last that has a chosen lane.
+// Sets `chosen` to those of `lanes` in which `predicate` holds. Returns the number of warps up to and
+// including the last that has a chosen lane.
 inline uint32_t Block::select(const Mask& lanes, Slot predicate, Mask& chosen) const {
   const uint32_t* bits = registers.row<uint32_t>(predicate);
   const uint32_t inversion = predicate.is_negated ? kWholeWarp : 0;
@@ -190,7 +191,7 @@ void Block::step() {
   scheduler.skip(op.skips);
 }
 
-// A jump that only skips is shown, but not run.
+// Runs one operation, and tells the observer. A jump that only skips is shown to it, but not run.
 void Block::execute_observed(uint32_t at, const Mask& lanes) {
   const Op& op = program.ops[at];
   active_warps_ = op.guard ? select(lanes, *op.guard, guarded_) : warps;

@@ -24,13 +24,13 @@ struct FixedAccess {
 
 class Block {
  public:
-  // It joins `peers` as the next of its blocks.
+  // The new block joins `peers`, and takes the next rank there.
   Block(Launch& shared, const Actions& bound, Cluster& peers);
 
   void start(uint64_t number);
   uint64_t number() const { return number_; }
 
-  // Comes when all of its lanes have exited. Throws a Fault if it still has tensor memory.
+  // Ends the block, once all its lanes have exited. Throws a Fault if it still has tensor memory.
   void finish() {
     if (!tensor_memory.allocations().empty()) report_tensor_leak();
   }
@@ -41,23 +41,24 @@ class Block {
   // Fault if it is bad.
   SharedPlace reach_shared(uint64_t address, uint64_t size, uint64_t alignment, Access access, uint32_t lane);
 
-  // The other block of this one's pair. Throws a Fault if there is none, or it has exited.
+  // Returns the other block of this one's pair. Throws a Fault if there is none, or it has exited.
   Block& peer(uint32_t lane) const;
 
   // Interprets the operation that the running group is at.
   void step();
 
-  // The same, with the observer told. Requires: there is one.
+  // Does the same as step(), and tells the observer. Requires: there is an observer.
   void step_observed();
 
   // Interprets the operations from `first` up to `end` for some lanes of one warp, as compiled code asks.
   // Requires: none of them jumps or has to wait.
   void interpret(uint32_t first, uint32_t end, uint32_t warp, uint32_t lanes);
 
-  // The lanes that the current operation is for: those running, less those whose guard is false.
+  // Returns the lanes that the current operation is for: those that are running, less those whose guard is
+  // false.
   const Mask& active() const { return *active_; }
 
-  // Calls `visit(warp, lanes)` for each warp that has some of those.
+  // Calls `visit(warp, lanes)` for each warp that has active lanes.
   template <class Visit>
   void for_each_active_warp(const Visit& visit) const {
     const Mask& lanes = *active_;
@@ -66,7 +67,7 @@ class Block {
     }
   }
 
-  // Calls `visit(lane)` for each of them.
+  // Calls `visit(lane)` for each active lane.
   template <class Visit>
   void for_each_active(const Visit& visit) const {
     for_each_active_warp([&visit](uint32_t warp, uint32_t lanes) {
@@ -76,7 +77,7 @@ class Block {
 
   const Mask& all_lanes() const { return all_lanes_; }
 
-  // Of a memory operation.
+  // Returns the address that the memory operation `op` uses in `lane`.
   uint64_t address_of(const Op& op, uint32_t lane) const {
     return registers.read(op.in[0], lane) + static_cast<uint64_t>(op.offset);
   }
@@ -95,7 +96,8 @@ class Block {
   BlockMemory::Footprint end_audit();
   bool is_audited() const { return is_audited_; }
 
-  // Of all but shared and global memory.
+  // Returns a digest of the block's registers, stacks, barriers and groups. It leaves out shared and global
+  // memory.
   Digest digest_of_state();
 
   // Who polled last in the last audit, and how many lanes did so together. Requires: has_poller().
@@ -119,15 +121,16 @@ class Block {
   void blame(const Op& op) { op_ = &op; }
   KernelError report(const Fault& fault) const;
 
-  // The error for a finding whose first place is at `op`.
+  // Makes the error for a finding whose first place is at `op`.
   KernelError report_at(const Op& op, Finding finding) const;
-  // The error for a fault of the lane that `poller` names.
+  // Makes the error for a fault of the lane that poller() names.
   KernelError report_poller(FindingKind kind, std::string message, std::vector<ThreadPlace> others) const;
 
-  // "(3,0,0)".
+  // Returns the thread's index, as in "(3,0,0)".
   std::string describe_thread(uint32_t lane) const;
 
-  // Roughly how much memory it takes, without the stacks, of which little is ever touched.
+  // Returns roughly how much memory the block takes. Its stacks do not count, since little of them is ever
+  // touched.
   uint64_t footprint() const;
 
   Launch& launch;
@@ -144,7 +147,8 @@ class Block {
   std::vector<std::vector<uint64_t>> call_stacks;  // by lane
   std::vector<FixedAccess> fixed_accesses;
   uint64_t clock = 0;
-  uint64_t work = 0;  // that has been interpreted, in the units of Action::work, until someone takes it
+  // How much has been interpreted since someone last took this count, in the units of Action::work.
+  uint64_t work = 0;
   std::unique_ptr<BlockObserver> observer;  // null unless the launch is watched
 
  private:
@@ -160,14 +164,14 @@ class Block {
   Mask all_lanes_;
   Mask guarded_;
   Mask unskipped_;
-  Mask one_warp_;  // empty but while `interpret` runs
+  Mask one_warp_;  // empty, except while interpret() runs
   const Mask* active_ = &all_lanes_;
   uint32_t first_active_warp_ = 0;
   uint32_t active_warps_ = warps;  // No warp from this one on has an active lane.
   const Op* op_ = nullptr;
   uint64_t number_ = 0;
   Dim3 index_ = {0, 0, 0};
-  std::vector<SpecialSlot> index_rows_;  // that hold it
+  std::vector<SpecialSlot> index_rows_;  // the rows that hold `index_`
   bool is_index_spread_ = false;
 
   bool is_audited_ = false;

@@ -21,7 +21,8 @@ Window window_on(const Allocation& allocation) {
   return {allocation.start, allocation.size, allocation.host};
 }
 
-// All of the allocation, or of a view the run of elements around `address`, which is empty in a gap.
+// Returns the window on a part of an allocation. For a view with gaps, that is the run of elements around
+// `address`, and it is empty if `address` is in a gap.
 Window window_on(const Allocation& allocation, const Part& part, uint64_t address) {
   if (part.passed == nullptr) return window_on(allocation);
   const StridedView& view = part.passed->view;
@@ -40,7 +41,8 @@ uint64_t in_its_space(const Site& site, uint64_t address) {
   return has_short_addresses(site.space) ? static_cast<uint32_t>(address) : address;
 }
 
-// The host or another launch may be storing the very flag that an audited block waits for.
+// Copies bytes with atomic loads, since the host or another launch may be storing the very flag that an
+// audited block waits for.
 std::string snapshot(uint8_t* host, size_t size) {
   std::string bytes(size, 0);
   for (size_t i = 0; i < size; ++i)
@@ -84,7 +86,8 @@ BlockMemory::Footprint BlockMemory::end_audit() {
   return std::exchange(audit_, nullptr)->footprint;
 }
 
-// Among all allocations. The ones that this block has used already can be searched without a lock.
+// Looks among all allocations for one that allows the access. Those that this block has used already come
+// first, since they can be searched without a lock.
 AllocationPtr BlockMemory::search(const Site& site, uint64_t address, uint64_t size) const {
   const auto after = in_use_.upper_bound(address);
   if (after != in_use_.begin() && allows(**std::prev(after), site, address, size)) return *std::prev(after);
@@ -111,7 +114,8 @@ Window BlockMemory::keep(const Site& site, const AllocationPtr& allocation, cons
   return keep(site, window);
 }
 
-// The first origin serves many accesses, which may do different things with their window.
+// Remembers `window` for the next access at `site`. Nothing is kept for origin 0, which serves many accesses
+// that may do different things with their windows.
 Window BlockMemory::keep(const Site& site, const Window& window) {
   if (site.origin != 0) kept_[site.origin] = window;
   return window;
@@ -138,7 +142,8 @@ const Reach& BlockMemory::reach_of(uint32_t origin) {
   return last_reach_;
 }
 
-// This block's shared memory, or the reserved part of it, as it lies from `start` on.
+// Returns a window on this block's shared memory, or on its reserved part if `address` is there. `start` is
+// the address at which the access sees shared memory begin.
 Window BlockMemory::window_in_shared(uint64_t start, uint64_t address) {
   if (address - start - kReservedSharedStart >= kReservedSharedBytes)
     return {start, shared_size_, shared_.get()};
@@ -155,7 +160,7 @@ Window BlockMemory::find_shared(const Site& site, uint64_t address) {
   return cluster_.block(rank).memory.window_in_shared(start, address);
 }
 
-// The result may not hold the address, but no other window of this block does.
+// Returns the window that should hold the access. If it does not, no other window of this block does either.
 Window BlockMemory::find(const Site& site, uint64_t address, uint64_t size, uint32_t lane) {
   const uint64_t start = has_short_addresses(site.space) ? 0 : window_around(address);
   const bool is_generic = site.space == Space::Generic;

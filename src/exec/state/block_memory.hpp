@@ -57,25 +57,28 @@ class BlockMemory {
   // Shared memory starts as zeros, so that results do not depend on which thread ran which block.
   void start_block();
 
-  // Called between operations. It lets go of allocations once any has been released, so that their memory can
-  // be freed. The windows and pointers that were given out before are then of no more use.
+  // Lets go of all allocations if any has been released, so that their memory can be freed. The windows and
+  // pointers that were given out before are then invalid. It is called between operations.
   void refresh() {
     if (launch_.memory.releases() != generation_ || audit_) forget();
   }
 
-  // Changes whenever refresh() has let go.
+  // The result changes whenever refresh() has let go.
   uint64_t generation() const { return generation_; }
 
-  // The one that last served the access with that origin, or an empty one.
+  // Returns the window that last served the access with that origin, or an empty one.
   const Window& last_window(uint32_t origin) const { return kept_[origin]; }
 
-  // The window around `address` that serves every lane. It is empty if there is none, as for local memory.
+  // Returns the window around `address` that serves every lane. It is empty if there is none, as for local
+  // memory.
   Window common_window(const Site& site, uint64_t address);
 
-  // Null unless the access is within bounds and aligned, and belongs where it lands.
+  // Returns where the host has these bytes. The result is null unless the access is aligned, and within an
+  // allocation that it may use.
   uint8_t* try_resolve(const Site& site, uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane);
 
-  // The same, but quicker, and only for a load or store in the lane's own memory.
+  // Does what try_resolve() does more quickly, but succeeds only for a load or store in the lane's own local
+  // memory.
   uint8_t* try_local(const Site& site, uint64_t address, uint64_t size, uint32_t lane) const {
     if (site.space != ptx::Space::Local && site.space != ptx::Space::Generic) return nullptr;
     const uint64_t offset = site.space == ptx::Space::Local ? address : address - kLocalWindow;
@@ -83,7 +86,7 @@ class BlockMemory {
     return own.holds(offset, size) && (offset & (size - 1)) == 0 ? local(lane) + offset : nullptr;
   }
 
-  // Throws a Fault unless the access is within bounds and aligned.
+  // Returns where the host has these bytes. Throws a Fault unless the access is within bounds and aligned.
   uint8_t* resolve(const Site& site, uint64_t address, uint64_t size, uint64_t alignment, uint32_t lane);
   uint8_t* resolve(const Site& site, uint64_t address, uint64_t size, uint32_t lane) {
     return resolve(site, address, size, size, lane);
@@ -98,10 +101,10 @@ class BlockMemory {
 
   Window own_shared() const { return {0, shared_size_, shared_.get()}; }
 
-  // The same, but empty during an audit.
+  // Returns own_shared(), or an empty window during an audit.
   Window shared() const { return audit_ ? Window{} : own_shared(); }
 
-  // Unchecked.
+  // Returns the start of a lane's local memory. The caller must check what it reaches from there.
   uint8_t* local(uint32_t lane) const { return local_.get() + lane * local_stride_; }
 
   // What a block did to shared and global memory while it was watched.
@@ -160,12 +163,12 @@ class BlockMemory {
   std::unique_ptr<Audit> audit_;
 };
 
-// BlockMemory::resolve for the lanes of one operation, which mostly stay within one window.
+// Speeds up BlockMemory::resolve for the lanes of one operation, which mostly stay within one window.
 class NearbyAccesses {
  public:
   NearbyAccesses(BlockMemory& memory, const Site& site) : memory_(memory), site_(site) {}
 
-  // Null unless the access is within the last window.
+  // Returns null unless the access is aligned and within the last window.
   uint8_t* try_resolve(uint64_t address, uint64_t size, uint64_t alignment) const {
     const bool is_good = window_.holds(address, size) && (address & (alignment - 1)) == 0;
     return is_good ? window_.host + (address - window_.start) : nullptr;

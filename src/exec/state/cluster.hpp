@@ -29,7 +29,7 @@ class Cluster {
   // Requires: the rank is below the size.
   Block& block(uint32_t rank) const { return *members_[rank].block; }
 
-  // Comes before its blocks start.
+  // Resets the barrier. It must be called before the cluster's blocks start.
   void start() {
     if (is_barrier_used_) reset_barrier();
   }

@@ -16,8 +16,9 @@ class FoundMemory {
   FoundMemory& operator=(const FoundMemory&) = delete;
   ~FoundMemory();
 
-  // Returns whether the caller has lent memory that holds `address`. Memory that overlaps one of `own` is not
-  // taken, since an access that has left a view but not the array behind it is a plain overrun.
+  // Asks the caller for the memory around `address`, and returns true if it has lent some. Memory that
+  // overlaps one of `own` is not taken, since an access that has left a view, but not the array behind it, is
+  // a plain overrun.
   bool ask_for(uint64_t address, std::span<const AllocationPtr> own = {});
 
  private:

@@ -41,7 +41,8 @@ struct BarrierChange {
   uint64_t arrivals = 0;
 };
 
-// Returns the barrier as it was before. Throws a Fault of `lane` if a count leaves its range.
+// Applies `change`, and returns the barrier as it was before. Throws a Fault of `lane` if a count leaves its
+// range.
 MemoryBarrier change_barrier(const SharedPlace& place, const BarrierChange& change, uint32_t lane);
 
 // Says what keeps the current phase from completing.

@@ -32,7 +32,8 @@ struct Range {
   uint32_t warps = 0;  // of a warpgroup, each of which makes the access; 0 if the one lane does
 };
 
-// Nothing reaches less than 16 lanes of a column of tensor memory, so those count as one word.
+// Numbers the bytes of tensor memory for the checks. Nothing reaches fewer than 16 lanes of a column, so
+// those count as one word.
 constexpr uint64_t tensor_byte(uint32_t lane, uint32_t column) {
   return (uint64_t{lane} / 16 * 512 + column) * sizeof(uint32_t);
 }
@@ -49,7 +50,7 @@ struct BulkAccess {
   std::optional<SharedPlace> barrier = {};  // that it is about to signal
 };
 
-// One Block has one, which then serves every block of the grid that runs there.
+// Each Block object has one observer, which therefore sees every block of the grid that runs in that object.
 class BlockObserver {
  public:
   virtual ~BlockObserver() = default;
@@ -60,7 +61,8 @@ class BlockObserver {
   // Comes before each round, since other blocks may have run since the last.
   virtual void start_round() = 0;
 
-  // `running` also has the lanes whose guard is false. `after` comes only if some lane was active.
+  // These surround each operation. `running` includes the lanes whose guard is false. after() is called only
+  // if some lane was active.
   virtual void before(const Op& op, const Mask& running) = 0;
   virtual void after(const Op& op) = 0;
 
@@ -79,8 +81,10 @@ class BlockObserver {
   virtual void access_in_bulk(const BulkAccess& access) = 0;
   // The mbarrier at that offset of this block has completed a phase, perhaps through another block's doing.
   virtual void complete_phase(uint32_t offset) = 0;
-  // The first block of a cluster hears of that for all. Each block then hears which of its lanes go on.
+  // The cluster's barrier has completed a phase. Only the cluster's first block is told.
   virtual void complete_cluster_barrier() = 0;
+
+  // These lanes go on from the cluster's barrier.
   virtual void pass_cluster_barrier(const Mask& lanes) = 0;
 
   // CUDA's runtime writes to a generic address for a lane that has called it.

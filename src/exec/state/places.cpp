@@ -5,7 +5,7 @@
 namespace kernspect::exec {
 namespace {
 
-// Null for an operation that was moved out of its function.
+// Returns the function that `op` is in, or null if it was moved out of that.
 const Routine* routine_of(const Program& program, const Op& op) {
   if (&op < program.ops.data() || &op >= program.ops.data() + program.ops.size()) return nullptr;
   const Routine* found = nullptr;

@@ -6,7 +6,8 @@
 namespace kernspect::exec {
 namespace {
 
-// The same memory may be on loan twice, once to be read and once to be written.
+// Returns the one of `found` that is exactly the passed buffer, or null. The same memory may be on loan
+// twice, once to be read and once to be written.
 AllocationPtr choose_passed(const std::vector<AllocationPtr>& found, uint64_t address,
                             const PassedBuffer& passed) {
   AllocationPtr chosen;

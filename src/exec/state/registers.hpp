@@ -1,4 +1,4 @@
-// The registers of one block.
+// The registers of one block, as rows with a column for each lane. ir/program.hpp shows them.
 #pragma once
 
 #include "exec/ir/program.hpp"

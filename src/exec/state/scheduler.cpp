@@ -7,9 +7,11 @@
 namespace kernspect::exec {
 namespace {
 
-// Yielding lets lanes that have left a loop run on alone, which is slow. So a loop yields soon only
-// if it polls memory and no lane leaves it, as a spin lock does.
+// A loop that polls memory yields after this many turns in which no lane has left it, as with a spin lock. It
+// does not yield sooner, because that lets the lanes which have left a loop run on alone, which is slow.
 constexpr uint32_t kIdlePolls = 3;
+
+// Any loop yields once in this many backward branches, in case it waits in a way that is not seen as polling.
 constexpr uint32_t kLongLoop = 1 << 14;
 
 }  // namespace
@@ -39,7 +41,8 @@ Group& Scheduler::add(std::vector<Group>& groups, uint32_t at, const Mask& lanes
   return groups.emplace_back(at, lanes);
 }
 
-// Whether the running group is below every other that has not yielded, and meets none.
+// Returns true if the running group is below every other that has not yielded, and meets none. It also sets
+// `stop_` to the operation at which that ends.
 bool Scheduler::is_lowest() {
   stop_ = UINT32_MAX;
   for (const Group& group : ready_) {

@@ -31,13 +31,13 @@ class Scheduler {
   // Requires: every block has the same number of warps.
   void start(uint32_t entry, const Mask& lanes, uint32_t warps);
 
-  // Makes the lowest group that has not yielded the running one. False if there is none.
+  // Makes the lowest group that has not yielded the running one. Returns false if there is none.
   bool pick();
 
-  // Lets the groups that yielded run again. False if there are none.
+  // Lets the groups that yielded run again. Returns false if there are none.
   bool resume_yielded();
 
-  // Moves to the next operation. False when the running group has to be picked anew.
+  // Moves to the next operation. Returns false if the running group has to be picked anew.
   bool advance() { return ++running_.at < stop_; }
 
   void skip(uint32_t count) { running_.at += count; }
@@ -58,16 +58,16 @@ class Scheduler {
   void wait(const Mask& lanes);
   void exit(const Mask& lanes);
 
-  // The same as `jump`, but quicker. Requires: it is all that the operation does.
+  // Does the same as jump(), but more quickly. Requires: it is all that the operation does.
   void branch(const Mask& lanes, uint32_t target);
 
   // Says that the running lanes have read something that another thread may change.
   void note_poll() { has_polled_ = round_.has_polled = true; }
 
-  // Whether they have since the last backward branch.
+  // Returns true if they have polled since the last backward branch.
   bool has_polled() const { return has_polled_; }
 
-  // As `note_poll`, for memory that other blocks can change. `seen` is a digest of the address and the value.
+  // Notes a poll of memory that other blocks can change. `seen` is a digest of the address and the value.
   void note_global_poll(uint64_t seen) {
     note_poll();
     round_.seen = round_.seen * 31 + (seen | uint64_t{1} << 63);
@@ -81,7 +81,7 @@ class Scheduler {
     bool operator==(const Round&) const = default;
   };
 
-  // What has happened since the last call.
+  // Returns what has happened since the last call.
   Round end_round() { return std::exchange(round_, {}); }
 
   // The groups that neither run nor wait.
@@ -90,8 +90,9 @@ class Scheduler {
   std::vector<Group>& waiting() { return waiting_; }
   void wake(uint32_t target, const Mask& lanes);
 
-  // For a caller who chooses which lanes run. It takes all groups that do not wait, and puts some back. While
-  // it holds any, the block is neither converged nor finished.
+  // These serve a caller who chooses which lanes run. It takes all groups that do not wait, and puts some
+  // back. While it holds any, it sets `has_absent_lanes`, and the block is then neither converged nor
+  // finished.
   std::vector<Group> take_groups();
   void put_back(const std::vector<Group>& groups);
   void set_has_absent_lanes(bool has_some) { has_absent_lanes_ = has_some; }

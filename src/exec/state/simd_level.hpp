@@ -8,7 +8,7 @@ namespace kernspect::exec {
 // With None, the interpreter goes lane by lane.
 enum class SimdLevel : uint8_t { None, Baseline, Avx2, Avx512 };
 
-// Throws if KERNSPECT_SIMD names no level.
+// Returns the level in use. Throws if KERNSPECT_SIMD names no level.
 SimdLevel simd_level();
 
 }  // namespace kernspect::exec

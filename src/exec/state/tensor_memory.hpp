@@ -37,16 +37,17 @@ class TensorMemory {
 
   void start_block();
 
-  // Returns the first column, or nothing if the thread has to wait for room.
+  // Allocates columns, and returns the first of them. Returns nothing if the thread has to wait for room.
   std::optional<uint32_t> allocate(uint64_t columns, const Op& op, uint32_t thread);
   void release(TensorAddress start, uint64_t columns, uint32_t thread);
   void relinquish() { may_allocate_ = false; }
 
-  // By first column.
+  // Returns the live allocations, by their first columns.
   const std::map<uint32_t, Allocated>& allocations() const { return allocations_; }
 
-  // How many the block has made, and the warps that have made theirs and wait for the other block of a pair.
+  // How many allocations the block has made.
   uint32_t allocations_made = 0;
+  // The warps that have made their allocation, and wait for the other block of a pair.
   uint32_t warps_awaiting_peer = 0;
 
   // Returns the cell at `start`, once it has checked that so many lanes and columns are allocated there.

@@ -131,7 +131,7 @@ bool Waits::complete_barrier(BarrierState& state) {
   return true;
 }
 
-// The living lanes that `lanes` wait for.
+// Returns the living lanes that `lanes` wait for at the collective `op`.
 uint32_t Waits::members_of(const Op& op, uint32_t warp, uint32_t lanes) const {
   const std::optional<Slot>& slot = op.collective->members;
   uint32_t members = slot ? 0 : kWholeWarp;
@@ -165,7 +165,7 @@ void Waits::arrive_at_collective(const Op& op, const Mask& arriving) {
   if (!early.empty()) block_.scheduler.wait(early);
 }
 
-// The lanes of `group` that wait for exactly `members`.
+// Returns the lanes of `group` that wait for exactly `members`.
 uint32_t Waits::lanes_with(const Group& group, uint32_t warp, uint32_t members) const {
   uint32_t lanes = 0;
   for_each_bit(group.lanes.warps[warp], [&](uint32_t bit) {

@@ -1,5 +1,8 @@
-// Barriers and warp collectives. When all the lanes concerned arrive together, which is usual,
-// they pass at once. Otherwise they wait until nothing else can run.
+// Holds the lanes of a block that wait at a barrier, a warp collective or a gate.
+//
+// Usually all the lanes concerned arrive together, and then they pass at once. Otherwise they become a
+// waiting group of the scheduler. When nothing else can run, release() looks at all such groups, and wakes
+// those whose wait is over. If every lane of a cluster waits, and none can be woken, there is a deadlock.
 #pragma once
 
 #include "exec/state/action.hpp"
@@ -16,22 +19,22 @@ class Waits {
     if (std::exchange(has_counted_, false)) barriers_ = {};
   }
 
-  // For the block's active lanes.
+  // The block's active lanes arrive at a barrier.
   void arrive_at_barrier(const Op& op);
 
-  // For those of them that are `arriving`.
+  // Those active lanes that are in `arriving` arrive at a collective.
   void arrive_at_collective(const Op& op, const Mask& arriving);
 
-  // For the active lanes.
+  // The block's active lanes arrive at a gate.
   void arrive_at_gate(const Op& op);
 
-  // Wakes the lanes whose wait is over. False if nothing changed.
+  // Wakes the lanes whose wait is over. Returns false if nothing has changed.
   bool release();
 
   // Requires: some lanes are waiting.
   Fault deadlock() const;
 
-  // The counts of all barriers, as bytes to compare.
+  // Returns the counts of all barriers, as bytes to compare.
   std::string_view state() const {
     return {reinterpret_cast<const char*>(barriers_.data()), sizeof barriers_};
   }

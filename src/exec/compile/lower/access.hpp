@@ -15,8 +15,8 @@ struct Scattered {
   Value offsets;
   uint32_t shift = 0;
 
-  // Returns what gives the host's pointer for a lane's number. There are two tables, so that one loop can
-  // use two accesses.
+  // Returns a function that gives the host's pointer for a lane's number. There are two tables, so that one
+  // loop can use two accesses.
   std::function<std::string(const std::string& lane)> stage(size_t table = 0) const;
 };
 
@@ -33,14 +33,15 @@ class AccessWriter {
   // Requires: where its code is written, there is at least one of `lanes`.
   AccessWriter(Step& step, const exec::Address& address, Lanes lanes);
 
-  // Of the step's own address, for its active lanes.
+  // Writes the access at the step's own address, for its active lanes.
   explicit AccessWriter(Step& step);
 
-  // Whether all lanes are known to reach the same bytes, or neighbouring ones.
+  // These return true if all lanes are known to reach the same bytes, or neighbouring ones.
   bool is_uniform() const;
   bool is_consecutive() const;
 
-  // The later accesses of the same kind at small offsets from the same base, as an unrolled loop has them.
+  // Returns the later accesses of the same kind at small offsets from the same base, as an unrolled loop has
+  // them.
   std::vector<const exec::Op*> find_neighbours() const;
 
   // Makes it an access to `count` elements, from `offset` on.

@@ -10,7 +10,7 @@
 
 namespace kernspect::jit {
 
-// Of ex2, lg2, sin, cos, tanh or rsqrt.
+// Computes the step's function of `x`, which is ex2, lg2, sin, cos, tanh or rsqrt.
 Value approximate(Step& step, const Value& x);
 
 }  // namespace kernspect::jit

@@ -29,17 +29,18 @@ class Operands {
   Operands(const Plan& planned, Code& text) : plan(planned), code(text) {}
   virtual ~Operands() = default;
 
-  // All that the slot holds: 1, 32 or 64 bits.
+  // Returns all that the slot holds, which is 1, 32 or 64 bits.
   virtual Value read(exec::Slot slot) = 0;
   virtual void write(exec::Slot slot, const Value& value) = 0;
 
   // Leaves the operation to the interpreter unless the i1 `condition` is true.
   virtual void require(const std::string& condition) = 0;
 
-  // The same if `condition` is true in any running lane, but that is not tested before `settle`.
+  // Leaves the operation to the interpreter if `condition` is true in any running lane. That is not tested
+  // until settle(), so that several conditions can share one branch.
   virtual void avoid(const Value& condition) = 0;
 
-  // Must come before anything that cannot be undone.
+  // Tests what avoid() has gathered. This must come before anything that cannot be undone.
   virtual void settle() = 0;
 
   // Says that the running lanes have polled. `place` is an i64 that is the same whenever they see the same.
@@ -54,17 +55,17 @@ class Operands {
 // One operation that is being written.
 class Step : public exec::Form {
  public:
-  // `ops` starts with it, and goes on with those whose checks it may do along with its own.
+  // `ops` starts with this operation, and goes on with those whose checks it may do along with its own.
   Step(Operands& around, std::span<const exec::Op> ops);
 
-  // The low `bits` of a source; by default, as many as the instruction's type has.
+  // Returns the low `bits` of a source. By default, that is as many as the instruction's type has.
   Value source(size_t index, uint32_t bits);
   Value source(size_t index) { return source(index, bits_of(instruction.type())); }
 
   // Extends `value` to fill the register, and leaves the lanes whose guard is false as they were.
   void result(const Value& value, size_t index = 0, bool is_signed = false);
 
-  // The running lanes whose guard is true, of which there may be none.
+  // Returns the running lanes whose guard is true, of which there may be none.
   Lanes active();
 
   // Leaves the operation to the interpreter if `condition` is true in one of those.
@@ -78,7 +79,7 @@ class Step : public exec::Form {
   const std::optional<Value> guard;
 };
 
-// False if `op` surely has no lowering.
+// Returns false if `op` surely has no lowering. If it returns true, lower() may still refuse.
 bool can_lower(const exec::Op& op);
 
 // Writes the first of `ops`, or throws Unsupported. Requires: can_lower.

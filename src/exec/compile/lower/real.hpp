@@ -1,4 +1,4 @@
-// Between a register's bits and floating-point vectors. The 16-bit types are computed as f32.
+// Converts between a register's bits and floating-point vectors. The 16-bit types are computed as f32.
 #pragma once
 
 #include "exec/compile/lower/lower.hpp"
@@ -14,10 +14,10 @@ class RealType {
   // Throws Unsupported for the types that are left to the interpreter.
   RealType(Step& step, Type type, bool flushes);
 
-  // Value `part` of a source.
+  // Reads a source as a float. `part` picks one of the values of a packed type.
   Value read(size_t source, uint32_t part = 0) const;
 
-  // Rounds to nearest.
+  // Returns the bits of `number` in this type, rounded to nearest.
   Value encode(const Value& number) const;
 
   // Of one value's bits.
@@ -43,7 +43,7 @@ Value to_double(const Value& number);
 // Applies .sat, with which NaN and -0 become +0, or .relu, with which NaN stays.
 Value limit(Step& step, const Value& number);
 
-// The first is the lowest.
+// Joins `parts` into one register, with the first in the lowest bits.
 Value pack(const std::vector<Value>& parts);
 
 }  // namespace kernspect::jit
