@@ -93,7 +93,7 @@ void BlockChecker::before(const Op& op, const Mask& running) {
   }
 }
 
-// For an operation that reaches neither memory nor other lanes.
+// Follows an operation that reaches neither memory nor other lanes.
 void BlockChecker::run_alone(const Op& op, const Mask& lanes) {
   if (moves_stack(op)) {
     callers_ = lanes;
@@ -151,7 +151,7 @@ void BlockChecker::access(const Op& op, const Mask& lanes) {
   if (undefined_) undefined_->access(op, lanes, batches_);
 }
 
-// The lanes of a warp that run such an instruction together wait for each other there, as at `ldmatrix`.
+// The lanes that run a bulk instruction with .sync wait for each other there, as at `ldmatrix`.
 void BlockChecker::access_in_bulk(const BulkAccess& access) {
   const Op& op = *access.op;
   const bool is_group = op.source->opcode == Opcode::WgmmaMma;
@@ -200,7 +200,8 @@ void BlockChecker::after(const Op& op) {
   }
 }
 
-// The warps that are not whole may have to wait, and are told of when they meet.
+// Follows a collective for the warps that are whole. The others may have to wait, so meet() hears of them
+// later.
 void BlockChecker::come_together(const Op& op, const Mask& lanes) {
   Mask whole;
   for (uint32_t warp = 0; warp < block_.warps; ++warp) {
@@ -211,8 +212,9 @@ void BlockChecker::come_together(const Op& op, const Mask& lanes) {
   if (moves_matrix(op)) move_matrices(op, whole);
 }
 
-// The lanes of a warp wait for each other there, and which of them moves which element of a fragment is not
-// defined. So it counts as a barrier of the warp, on both sides.
+// Follows the load or store of a matrix. The lanes of a warp wait for each other there, and which of them
+// moves which element of a fragment is not defined. So it counts as a barrier of the warp, both before and
+// after the access.
 void BlockChecker::move_matrices(const Op& op, const Mask& lanes) {
   const auto sync_warps = [&] {
     for (uint32_t warp = 0; warp < block_.warps && follows_order_; ++warp) {
@@ -289,7 +291,7 @@ uint64_t BlockChecker::value_at(const Location& location, uint32_t lane) const {
   return value;
 }
 
-// Null unless a block of the heap starts there.
+// Returns the block of the heap that starts at `address`, or null.
 AllocationPtr BlockChecker::heap_block_at(uint64_t address) const {
   for (const AllocationPtr& found : state_.launch.memory.find(address)) {
     if (found->start == address && found->kind == Extent::Kind::Heap) return found;

@@ -29,14 +29,15 @@ class Checker {
   // throws.
   void watch(Launch& launch, const std::function<void()>& run);
 
-  // Null unless races are checked, and the device has had streams.
+  // Returns null unless races are checked, and the device has had streams.
   History* history() { return has_streams_ ? &history_ : nullptr; }
   void expect_streams() { has_streams_ = options_.race; }
 
-  // Whether a block of some launch has had to give way, as one does that waits for the host.
+  // Returns true if a block of some launch has had to give way, as one does that waits for the host.
   bool is_any_launch_waiting() const { return waiting_launches_ != 0; }
 
-  // For memory that CUDA leaves undefined. With a seed it gets noise. Requires: nothing uses it yet.
+  // Marks memory that CUDA leaves undefined. With a seed, it is also filled with noise.
+  // Requires: nothing uses it yet.
   void make_undefined(const Allocation& allocation) const;
 
   void note(Caveat caveat) const { output_.note(bit_of(caveat)); }
@@ -71,7 +72,7 @@ class Checker {
   std::map<ProfiledLine, LineCounts> profile_;
 };
 
-// Bytes that a seed and a salt decide.
+// Fills memory with bytes that depend only on `seed` and `salt`.
 void fill_with_noise(uint8_t* bytes, uint64_t size, uint64_t seed, uint64_t salt);
 
 // Whoever writes an allocation from outside a kernel says so with one of these.

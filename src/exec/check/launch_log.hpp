@@ -48,10 +48,11 @@ class LaunchLog {
   void note(Caveat caveat) { caveats_ |= bit_of(caveat); }
   Caveats caveats() const { return caveats_; }
 
-  // One thread at one operation, with what it did there.
+  // Describes one thread at one operation, with what it did there.
   ThreadPlace place(const Op& op, uint64_t block, uint32_t lane, std::string action = "") const;
 
-  // In the order in which they were first met, and without those that only follow from a race.
+  // Returns the findings in the order in which they were first met, without those that only follow from a
+  // race.
   std::vector<Incident> take();
 
  private:

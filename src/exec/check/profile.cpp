@@ -8,7 +8,7 @@ namespace {
 constexpr uint32_t kBanks = 32;
 constexpr uint32_t kBankBytes = 4;
 
-// The distinct pieces of `unit` bytes that some lanes touch, in order.
+// Returns the distinct pieces of `unit` bytes that some lanes touch, in order.
 std::vector<uint64_t> pieces_of(const Batch& batch, uint32_t lanes, uint64_t unit) {
   std::vector<uint64_t> pieces;
   pieces.reserve(size_t{2} * kWarpSize);

@@ -9,7 +9,7 @@
 namespace kernspect::exec {
 namespace {
 
-// In global memory, but not in shared, an f32 addition flushes subnormals.
+// An f32 addition flushes subnormals in global memory, but not in shared memory.
 Update take_float_update(Form& in, Type type) {
   const size_t operation = in.require_one({Modifier::Add, Modifier::Min, Modifier::Max});
   const bool may_flush = !in.take(Modifier::Noftz) && type == Type::F32;
@@ -49,7 +49,8 @@ Update take_integer_update(Form& in, IntegerType type) {
   return of_values([](Wide old, Wide b, Wide c) { return old == b ? c : old; });
 }
 
-// One host thread runs the whole block, so shared memory needs no real atomics.
+// Updates the value at `host`, and returns the old one. One host thread runs the whole block, so shared
+// memory needs no real atomics.
 template <class T>
 uint64_t apply(uint8_t* host, const Update& update, uint64_t b, uint64_t c, bool is_shared) {
   T old = 0;
@@ -78,7 +79,7 @@ uint8_t* resolve_update(const Op& op, Block& block, uint64_t size, uint32_t lane
   return word.host;
 }
 
-// in: the address, the value of each element, and what a compare-and-swap writes.
+// The sources are the address, the value of each element, and what a compare-and-swap writes.
 template <class T>
 void run_atomic(const Op& op, Block& block, const Update& update) {
   const size_t count = op.in.size() - 2;
@@ -144,7 +145,7 @@ Bits128 swap_if_equal(uint8_t* host, Bits128 expected, Bits128 value) {
   return __sync_val_compare_and_swap(reinterpret_cast<Bits128*>(host), expected, value);
 }
 
-// in: the address, the halves of the value, and those of what a compare-and-swap writes.
+// The sources are the address, the halves of the value, and those of what a compare-and-swap writes.
 void run_wide_atomic(const Op& op, Block& block) {
   const uint64_t first_address = block.address_of(op, block.active().first());
   block.for_each_active([&](uint32_t lane) {

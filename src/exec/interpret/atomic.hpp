@@ -5,7 +5,7 @@
 
 namespace kernspect::exec {
 
-// The new value, from the old one and the operands. `is_shared` says where it is.
+// Returns the new value, from the old one and the operands. `is_shared` is true in shared memory.
 using Update = std::function<uint64_t(uint64_t old, uint64_t b, uint64_t c, bool is_shared)>;
 
 // Takes the modifier that names the operation. Throws Unsupported if the type does not have it.

@@ -1,5 +1,10 @@
-// Gives an operation the function that interprets it. Each family binds the forms that it knows, and throws
-// Unsupported for the rest.
+// Gives an operation the function that interprets it. Each family has a file, which binds the forms that it
+// knows and throws Unsupported for the rest. Most forms need only say what one lane computes, as `selp` does:
+//
+//   in.use_lanes([](Lane& x) { return x.c != 0 ? x.a : x.b; });
+//
+// Modifiers are taken while binding, and captured by that function if it needs them. The family may then call
+// one of the vectorize functions, which swaps in a quicker handler if the form is a common one.
 #pragma once
 
 #include <algorithm>
@@ -27,10 +32,10 @@ class Binder : public Form {
   const Operand& operand(size_t index) const { return instruction.operands.at(index); }
   size_t operand_count() const { return instruction.operands.size(); }
 
-  // Runs `compute` on each active lane. The rounding is that of the host's own arithmetic.
+  // Runs `compute` on each active lane, with the host's arithmetic set to `rounding`.
   void use_lanes(LaneFunction compute, Rounding rounding = Rounding::NearestEven);
 
-  // For a collective, which runs once its members have met.
+  // Binds a collective. `finish` runs once its members have met.
   void use_meeting(Finish finish);
 
   // Calls `run(op, block, lane)` for each active lane.
@@ -41,7 +46,7 @@ class Binder : public Form {
     };
   }
 
-  // For a gate.
+  // Binds a gate. `pass` says which lanes may go on.
   void use_gate(Pass pass);
 
   // Takes the modifiers that only say how threads meet at an instruction.
@@ -55,8 +60,8 @@ class Binder : public Form {
   Action action;
 };
 
-// For a collective. A warp whose 32 lanes are all there has nobody to wait for, so it gets `run(warp)` at
-// once.
+// Runs a collective. A warp whose 32 lanes are all there has nobody to wait for, so it gets `run(warp)` at
+// once. The lanes of any other warp go to the block's Waits.
 template <class Run>
 void for_whole_warps(const Op& op, Block& block, const Run& run) {
   std::optional<Mask> partial;
@@ -71,7 +76,7 @@ void for_whole_warps(const Op& op, Block& block, const Run& run) {
 // The fault of a warp that has come to `op` with only `lanes`.
 Fault lacks_lanes(const Op& op, uint32_t warp, uint32_t lanes);
 
-// For a collective whose `run(op, block, warp)` needs all 32 lanes.
+// Binds a collective whose `run(op, block, warp)` needs all 32 lanes.
 template <class Run>
 void use_for_warp(Binder& in, const Run& run) {
   in.take_meeting();
@@ -85,10 +90,10 @@ void use_for_warp(Binder& in, const Run& run) {
   };
 }
 
-// For what only shows in the values of an instruction's operands that we cannot run it.
+// Makes the fault for an instruction that we cannot run, where only the values of its operands show that.
 Fault refusal_at_run(const Op& op, uint32_t lane, std::string_view reason);
 
-// What operand `index` holds in one lane, for an operation that has Op::operand.
+// Returns what operand `index` holds in one lane, for an operation that has Op::operand.
 inline uint64_t value_of(const Op& op, const Block& block, size_t index, uint32_t lane, size_t part = 0) {
   return block.registers.read(op.operand(index)[part], lane);
 }
@@ -118,11 +123,12 @@ void run_jump(const Op& op, Block& block);
 void run_exit(const Op& op, Block& block);
 void run_return(const Op& op, Block& block);
 
-// What the CUDA runtime would provide: vprintf, malloc, free and __assertfail. Null for any other name.
+// A function that the CUDA runtime would provide, such as vprintf, malloc, free or __assertfail.
+// find_builtin() returns null for a name that is none.
 using Builtin = uint64_t (*)(Block& block, uint32_t lane, std::span<const uint64_t> arguments);
 Builtin find_builtin(std::string_view name, size_t argument_count);
 
-// In bits, or 0 for a source that is not read.
+// The widths of an operation's sources and result in bits. A source that is not read has 0.
 struct IntegerWidths {
   std::array<uint32_t, 5> sources = {};
   uint32_t result = 0;

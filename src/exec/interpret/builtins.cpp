@@ -20,7 +20,7 @@ std::string read_string(Block& block, uint32_t lane, uint64_t address, uint64_t 
   return text;
 }
 
-// They lie in a buffer, each aligned to its size.
+// The arguments of a printf. They lie in a buffer, each aligned to its size.
 class BufferedArguments : public PrintfArguments {
  public:
   BufferedArguments(Block& block, uint32_t lane, uint64_t buffer)

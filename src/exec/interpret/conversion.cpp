@@ -1,4 +1,4 @@
-// cvt. A result fills its register, extended by the sign of its own type.
+// Interprets cvt. A result fills its register, extended by the sign of its own type.
 #include "exec/interpret/float_type.hpp"
 
 namespace kernspect::exec {
@@ -36,7 +36,7 @@ class FloatEncoder {
 
   const FloatType& type() const { return type_; }
 
-  // The same as `encode`, but quick for the usual narrowing of a normal number.
+  // Gives the same as encode(), but is quick for the usual narrowing of a normal number.
   uint64_t encode_double(double value) const {
     const FloatFormat& format = type_.format;
     if (type_.bits != 16 || rounding_ != Rounding::NearestEven || saturates_ || rectifies_)
@@ -105,8 +105,8 @@ void bind_float_to_float(Binder& in) {
   });
 }
 
-// A GPU just adds half of what it drops, to any finite value. So a NaN may lose all of its fraction, and
-// become an infinity.
+// A GPU rounds to tf32 by adding half of what it drops, to any finite value. A NaN is only cut, so it may
+// lose all of its fraction, and become an infinity.
 void bind_nearest_tf32(Binder& in) {
   constexpr uint64_t kDropped = low_bits(13);
   in.use_lanes([stays_finite = in.take(Modifier::Satfinite)](Lane& x) {

@@ -108,7 +108,7 @@ void bind_extreme(Binder& in) {
   });
 }
 
-// These keep a NaN's payload, which the ISA allows.
+// Binds abs, neg and copysign. They keep a NaN's payload, which the ISA allows.
 void bind_sign_change(Binder& in) {
   const FloatType type = FloatType::of(in.instruction.type(), in.take(Modifier::Ftz));
   return in.use_lanes([type, opcode = in.instruction.opcode](Lane& x) {
@@ -142,7 +142,7 @@ void bind_test(Binder& in) {
   });
 }
 
-// With .ftz, these see and give only the upper half of a double.
+// Binds the approximate rcp and rsqrt of a double with .ftz, which see and give only its upper half.
 void bind_coarse_double(Binder& in) {
   in.take(Modifier::Approx);
   const FloatType type = FloatType::of(Type::F64, in.take(Modifier::Ftz));

@@ -20,7 +20,7 @@ struct FloatType {
     return flushes && is_subnormal ? held & format.sign_bit() : held & low_bits(bits);
   }
 
-  // Value `index` of the register.
+  // Returns value `index` of the register.
   double decode(uint64_t held, uint32_t index = 0) const {
     const uint64_t own = flush(held >> (index * bits));
     if (bits == 64) return std::bit_cast<double>(own);
@@ -35,7 +35,8 @@ struct FloatType {
         bits == 32 ? std::bit_cast<uint32_t>(static_cast<float>(value)) : format.encode(value), value);
   }
 
-  // `rounded` is what `exact` encodes as.
+  // Applies .ftz to a result. `rounded` is what `exact` encodes as. A result that was rounded up to the
+  // smallest normal number may still be flushed.
   uint64_t flush_result(uint64_t rounded, long double exact,
                         Rounding rounding = Rounding::NearestEven) const {
     const bool may_have_rounded_up = flushes && (rounded & format.nan()) == format.smallest_normal();
@@ -75,17 +76,17 @@ inline double with_first_nan(double result, double a, double b = 0, double c = 0
   return std::isnan(result) ? std::bit_cast<double>(std::bit_cast<uint64_t>(nan) | kQuiet) : result;
 }
 
-// .sat: NaN and -0 become +0.
+// Applies .sat, with which NaN and -0 become +0.
 inline double saturate(double value) {
   return value > 0 ? std::min(value, 1.0) : 0.0;
 }
 
-// .relu: NaN stays.
+// Applies .relu, with which a NaN stays a NaN.
 inline double rectify(double value) {
   return value <= 0 ? 0.0 : value;
 }
 
-// A NaN loses to a number, and -0 is below +0.
+// Returns the minimum or the maximum. A NaN loses to a number, and -0 is below +0.
 inline double extreme(double a, double b, bool is_max) {
   if (std::isnan(a) || std::isnan(b)) return std::isnan(a) ? b : a;
   const bool is_less = a == b ? std::signbit(a) : a < b;

@@ -10,7 +10,7 @@ uint32_t element_size(const Op& op) {
   return std::min(bytes_of(op.source->type()), 8U);
 }
 
-// One host access for each element, so that another thread never sees half of one.
+// Loads an element with one access of the host, so that it never sees half of another thread's store.
 uint64_t load_element(const uint8_t* host, uint32_t size) {
   uint64_t value = 0;
   switch (size) {
@@ -98,7 +98,8 @@ void bind_store(Binder& in) {
   };
 }
 
-// The optional operand is how many bytes to read, or a predicate that says to read none. The rest are zeros.
+// Binds cp.async. Its optional operand is how many bytes to read, or a predicate that says to read none. The
+// bytes that are not read become zeros.
 void bind_copy(Binder& in) {
   const uint64_t size = in.operand(2).is_integer() ? in.operand(2).constant().bits : 0;
   if (size != 4 && size != 8 && size != 16) throw Unsupported{"its size must be 4, 8 or 16"};

@@ -1,5 +1,9 @@
-// Handlers are plain loops over a warp, which the compiler vectorises. Each is compiled once for
-// every instruction set, and the one to use is chosen when an instruction is bound.
+// Runs handlers with the host's vector instructions, in a library that must also run on a host without them.
+//
+// A handler is a plain loop over a warp, which the compiler vectorises. The templates here wrap it in a
+// function for each instruction set. `gnu::target` names the set, and `gnu::flatten` inlines the whole
+// handler, so that it is compiled for that set too. use_simd() chooses among the wrappers when an instruction
+// is bound.
 #pragma once
 
 #include "exec/interpret/binder.hpp"

@@ -40,7 +40,8 @@ void use(Binder& in) {
   use_deduced<kCompute>(in, kCompute);
 }
 
-// A GPU gives one NaN for every f32 operation.
+// Replaces a NaN by the one that a GPU gives. For f32 that is always the same, and for f64 it comes from the
+// sources.
 template <class T, class... Sources>
 T canonical(T value, Sources... sources) {
   if constexpr (std::is_same_v<T, float>) {
@@ -117,7 +118,7 @@ void vectorize_conversion(Binder& in) {
   if (to == Type::F64 && from == Type::F32) use<to_double>(in);
 }
 
-// What nvcc makes of expf().
+// Vectorises the instructions into which nvcc turns expf().
 void vectorize_exponential(Binder& in, ptx::Modifiers others) {
   const Instruction& instruction = in.instruction;
   if (instruction.opcode == Opcode::Cvt && instruction.types[1] == Type::F32 && others.take(Modifier::Sat) &&

@@ -86,7 +86,7 @@ void vectorize_predicates(Binder& in) {
   }
 }
 
-// A form that gives the same bits in a row of the result's width.
+// Returns a commoner form that gives the same bits in a row of the result's width, or else `form` itself.
 IntegerForm commonest_like(IntegerForm form) {
   using enum Opcode;
   // The low bits of these depend only on the low bits of their sources.

@@ -69,7 +69,8 @@ class WarpTransfer {
     });
   }
 
-  // False if some warp needs checking. Those before it are then done twice, which changes nothing.
+  // Runs an access whose addresses never change. Returns false if some warp needs checking. The warps before
+  // it are then done twice, which changes nothing.
   bool run_fixed(FixedAccess& fixed) const {
     if (!fixed.is_known) study(fixed);
     const Pattern pattern = fixed.pattern;
@@ -94,7 +95,7 @@ class WarpTransfer {
 
   bool is_whole(size_t warp) const { return block_.all_lanes().warps[warp] == kWholeWarp; }
 
-  // That of the first lane.
+  // Returns the window of the first active lane.
   Window find_window() const {
     if (op_.space == Space::Shared) return block_.memory.shared();
     return block_.memory.common_window(Site::of(op_, kAccess), block_.address_of(op_, active_.first()));

@@ -1,5 +1,12 @@
 // A swizzle permutes the pieces of 16 bytes within each line of 128 bytes of shared memory, by the number of
-// that line, so that a column of a matrix is spread over all banks. It applies to the whole shared address.
+// that line, so that a column of a matrix is spread over all banks. With a width of 128, piece p of line l
+// moves to place p ^ (l % 8):
+//
+//   line 0:   0 1 2 3 4 5 6 7
+//   line 1:   1 0 3 2 5 4 7 6
+//   line 2:   2 3 0 1 6 7 4 5
+//
+// Lines are counted from the start of shared memory, and not from that of the matrix.
 #pragma once
 
 #include <cstdint>

@@ -26,7 +26,7 @@ std::span<const Slot> moved_values(const Op& op, const AccessSite& site) {
   return std::span(op.in).subspan(1, op.in.size() - (site.access == Access::Modify ? 2 : 1));
 }
 
-// Nothing if some store may go anywhere.
+// Returns the allocations that the launch's stores may reach, or nothing if some store may go anywhere.
 std::optional<std::vector<AllocationPtr>> find_written(const Launch& launch, const Sites& sites) {
   std::vector<AllocationPtr> written;
   for (const AccessSite& site : sites.all()) {
@@ -73,7 +73,7 @@ uint8_t* bytes_at(const Block& block, const Batch& batch, uint32_t lane) {
          address;
 }
 
-// A warp's sources come straight after its targets.
+// The batches of a warp's sources come straight after those of its targets.
 const Batch* source_of_copy(std::span<const Batch> batches, const Batch& target, uint32_t lane) {
   for (const Batch& batch : batches.subspan(static_cast<size_t>(&target - batches.data()))) {
     if (batch.warp != target.warp) break;
@@ -253,7 +253,8 @@ Batch& BatchFinder::add(const Batch& wanted) {
   return batches_[count_++] = wanted;
 }
 
-// Each turn takes the lowest lane that is left, and all others that go to the same memory.
+// Splits `wanted` into a batch for each piece of memory. Each turn takes the lowest lane that is left, and
+// all others that go to the same memory.
 void BatchFinder::split(const Block& block, const Batch& wanted, Space space) {
   for (uint32_t left = wanted.lanes; left != 0;) {
     const auto first = static_cast<uint32_t>(std::countr_zero(left));

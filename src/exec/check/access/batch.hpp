@@ -11,7 +11,7 @@
 
 namespace kernspect::exec {
 
-// The reserved shared memory is that which cooperative groups use for themselves.
+// The kinds of memory. Reserved is the shared memory that cooperative groups use for themselves.
 enum class Area : uint8_t { Shared, Reserved, Local, Global, Tensor };
 
 struct Batch {
@@ -32,10 +32,12 @@ struct Batch {
   uint32_t part_size;
   uint32_t skipped;
 
-  // By lane of the warp. In shared and local memory they count from its start.
+  // The address of each lane of the warp. In shared and local memory, addresses count from the start of that
+  // memory.
   std::array<uint64_t, kWarpSize> addresses;
 
-  // Its lanes whose bytes all lie in that range. The result may have others too.
+  // Returns the lanes whose bytes all lie in that range. The result may also have lanes that are not in the
+  // batch.
   uint32_t lanes_within(uint64_t start, uint64_t length) const;
 
   // Calls `visit(lane, address)` with each lane's number in the block.
@@ -45,25 +47,27 @@ struct Batch {
   }
 };
 
-// Where an address lies on the host.
+// Returns where the host has the bytes that `lane` reaches.
 uint8_t* bytes_at(const Block& block, const Batch& batch, uint32_t lane);
 
-// The batch that a lane of a `cp.async` reads, or null if it only writes zeros.
+// Returns the batch that a lane of a `cp.async` reads, or null if that lane only writes zeros.
 const Batch* source_of_copy(std::span<const Batch> batches, const Batch& target, uint32_t lane);
 
-// The byte at `offset` of what a lane is about to store or copy. `batches` are all those of its operation.
+// Returns the byte at `offset` of what a lane is about to store or copy. `batches` are all those of its
+// operation.
 uint8_t byte_to_store(const Block& block, std::span<const Batch> batches, const Batch& batch, uint32_t lane,
                       uint32_t offset);
 
-// One serves all blocks of a launch.
+// Turns operations into batches. One finder serves all blocks of a launch.
 class BatchFinder {
  public:
   BatchFinder(const Launch& launch, const Sites& sites);
 
-  // The result lasts until the next call. Requires: the operation has a site.
+  // Returns the batches of `op`, which are valid until the next call.
+  // Requires: the operation has a site.
   std::span<const Batch> find(const Block& block, const Op& op, const Mask& lanes);
-  // One range of a bulk access, as a batch of its one lane. It has no lane if its memory has been freed
-  // since.
+  // Returns one range of a bulk access, as a batch of its one lane. The batch has no lane if its memory has
+  // been freed since.
   Batch find(const Block& block, uint32_t site, uint32_t lane, const Range& range);
 
  private:

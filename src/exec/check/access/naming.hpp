@@ -5,17 +5,18 @@
 
 namespace kernspect::exec {
 
-// "the shared array `tile`", or "a local array" where the PTX has no name for it.
+// Returns text such as "the shared array `tile`", or "a local array" where the PTX has no name for it.
 std::string name_array(const Array& array);
 
-// "byte 508 of the shared array `tile` (element 127 of 4 bytes)". `allocation` is for global memory.
+// Returns text such as "byte 508 of the shared array `tile` (element 127 of 4 bytes)". `allocation` is needed
+// only for global memory.
 std::string name_location(const Block& block, const AccessSite& site, Area area, const Extent* allocation,
                           uint32_t lane, uint64_t address);
 
-// Where the array starts for that lane.
+// Returns where the array starts for that lane.
 uint64_t start_of(const Block& block, const Array& array, uint32_t lane);
 
-// "read", "volatile write", "atomic update" or "asynchronous write".
+// Returns text such as "read", "volatile write", "atomic update" or "asynchronous write".
 std::string name_access(const AccessSite& site);
 
 }  // namespace kernspect::exec

@@ -1,4 +1,6 @@
-// What the PTX memory model makes of each access in a kernel's code, worked out once for a launch.
+// Says what the PTX memory model makes of each access in a kernel's code: whether it is weak or strong, its
+// scope, and whether it acquires or releases. Such an access is called a site. Sites are worked out once for
+// a launch, and numbered, so that the record of an access needs only that number.
 #pragma once
 
 #include "exec/state/block_memory.hpp"
@@ -42,7 +44,7 @@ struct AccessSite {
 // The four sites of a `cp.async`, counted from its first.
 enum CopySite : uint8_t { kPendingTarget, kPendingSource, kSettledTarget, kSettledSource };
 
-// The three of a bulk access.
+// The three sites of a bulk access, counted from its first.
 enum BulkSite : uint8_t { kBulkRead, kBulkWrite, kBulkMap };
 
 // Among which threads of a block something other than a barrier of the whole block may give order.
@@ -58,13 +60,15 @@ class Sites {
   const AccessSite& operator[](uint32_t index) const { return all_[index]; }
   const std::vector<AccessSite>& all() const { return all_; }
 
-  // kNone if it does not reach memory.
+  // Returns the first site of `op`, or kNone if it does not reach memory.
   uint32_t first_of(const Op& op) const { return first_[&op - ops_]; }
 
   InnerOrder inner_order() const { return inner_order_; }
 
-  // Whether the code can acquire what another thread has released, at all and from another block.
+  // Returns true if the code can acquire what another thread has released.
   bool can_acquire() const { return can_acquire_; }
+
+  // Returns true if it can do so from a thread of another block.
   bool can_order_blocks() const { return can_order_blocks_; }
 
   bool has_counted_barriers() const { return has_counted_barriers_; }
@@ -92,16 +96,17 @@ class Sites {
   bool do_barriers_settle_shared_ = true;
 };
 
-// Whether it is a fence for ordinary accesses, and not one between proxies.
+// Returns true for a fence that orders ordinary accesses, and false for one between proxies.
 bool is_memory_fence(const Op& op);
 
-// Whether all lanes of a warp load or store a matrix together.
+// Returns true if all lanes of a warp load or store a matrix together at `op`.
 inline bool moves_matrix(const Op& op) {
   return op.collective && op.source->info().family == Family::Matrix && op.source->opcode != Opcode::Mma &&
          op.source->opcode != Opcode::WmmaMma && op.source->opcode != Opcode::Movmatrix;
 }
 
-// Jumps, exits and refusals are left out, since their `source` need not say what they do.
+// Returns the opcode of `op`. Jumps, exits and refusals have none, since their `source` need not say what
+// they do.
 inline std::optional<Opcode> opcode_of(const Op& op) {
   const bool is_its_own = op.transfer == Transfer::Next || op.transfer == Transfer::Other ||
                           op.transfer == Transfer::Barrier || op.transfer == Transfer::Gate;

@@ -49,8 +49,9 @@ class LaneSources {
   Taint any_;
 };
 
-// For an instruction that only moves, keeps or clears bits: those differ that follow the undefined ones. From
-// `first_control` on, its sources say which bits, as the count of a shift does.
+// Follows an instruction that only moves, keeps or clears bits. It is computed twice, with all undefined bits
+// as zeros and then as ones, and the bits that differ are undefined. The sources from `first_control` on say
+// which bits move, as the count of a shift does, so an undefined bit there spoils the whole result.
 Taint follow_bits(const Op& op, const LaneSources& in, size_t first_control) {
   for (size_t i = first_control; i < in.count(); ++i) {
     if (in.taint(i).bits != 0) return in.taint(i).spread();
@@ -125,7 +126,8 @@ Taint follow_pair(const Instruction& instruction, const LaneSources& in) {
   return result;
 }
 
-// For instructions on many small parts, which we do not follow one by one.
+// Follows an instruction on many small parts. We do not follow those one by one, so only a source that is
+// wholly undefined counts.
 Taint follow_only_whole_sources(const LaneSources& in) {
   for (size_t i = 0; i < in.count(); ++i) {
     if (in.is_surely_zero(i)) return {};

@@ -23,7 +23,8 @@ std::vector<std::vector<Taint>> UndefinedValues::collect(const std::vector<Locat
   return values;
 }
 
-// What the journey does not bring is defined, as the results of the driver's functions are.
+// Gives the locations in `to` the undefined bits that `journey` brings. All their other bits become defined,
+// as the results of the driver's functions are.
 void UndefinedValues::deliver(const std::vector<Location>& to, const Journey& journey) {
   const uint32_t lane = journey.lane;
   const uint64_t frame = block_.registers.read(block_.program.frame, lane);

@@ -33,7 +33,7 @@ class UndefinedMemory {
 
     Place operator+(uint64_t bytes) const { return {defined, causes, offset + bytes}; }
 
-    // Requires, for these two: the size is at most 8.
+    // Requires: for read() and write(), `size` is at most 8.
     Taint read(uint32_t size) const;
     void write(uint32_t size, Taint taint) const;
 
@@ -45,10 +45,10 @@ class UndefinedMemory {
   Place local_place(uint32_t lane, uint64_t offset) const { return local_.at(lane * local_stride_ + offset); }
   Place place_of(const Batch& batch, uint32_t lane) const;
 
-  // The same for a generic address. Requires: it is a good one.
+  // Returns the shadow of a generic address. Requires: the lane may access that address.
   Place generic_place(uint32_t lane, uint64_t address) const;
 
-  // The lanes of the batch that reach some undefined bit.
+  // Returns the lanes of the batch that reach some undefined bit.
   uint32_t find_undefined(const Batch& batch) const;
 
   void define(const Batch& batch, uint32_t lanes) const;

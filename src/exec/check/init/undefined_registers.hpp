@@ -35,11 +35,12 @@ class Cause {
   uint32_t bits_ = 0;
 };
 
+// The undefined bits of one value, and where they came from.
 struct Taint {
   uint64_t bits = 0;  // that are undefined
   Cause cause = {};
 
-  // For a value that is put together from pieces. If some of its undefined bits may be padding, then all may.
+  // Adds the undefined bits of one piece of the value. If some of them may be mere padding, then all may.
   void add(uint64_t more, Cause why) {
     if (more != 0 && (bits == 0 || !why.is_computed())) cause = why;
     bits |= more;
@@ -47,13 +48,15 @@ struct Taint {
 
   Taint within(uint64_t mask) const { return {bits & mask, cause}; }
 
-  // The result of arithmetic on it, of which `spoilt` is then undefined.
+  // Returns the result of arithmetic on this value. If it has any undefined bit, the bits in `spoilt` are
+  // undefined.
   Taint spread(uint64_t spoilt = UINT64_MAX) const {
     return bits != 0 ? Taint{spoilt, cause.computed()} : Taint{};
   }
 };
 
-// Most kernels never hold an undefined value, so each row also knows which warps may have one in it.
+// The taints of a block's registers. Most kernels never hold an undefined value, so each row also knows which
+// warps may have one in it.
 class UndefinedRegisters {
  public:
   UndefinedRegisters(const Program& program, uint32_t warps)

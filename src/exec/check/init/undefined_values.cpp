@@ -59,7 +59,8 @@ void UndefinedValues::report(Cause cause, const Op& op, uint32_t lane, std::stri
   state_.log.add(rule, first, first, [&] { return describe(cause, op, lane, how); });
 }
 
-// The value then counts as defined, so that one mistake is not met again at every later use.
+// Reports each of `lanes` that has undefined bits in `slot`. The value then counts as defined, so that one
+// mistake is not met again at every later use.
 void UndefinedValues::use(Slot slot, const Op& op, const Mask& lanes, std::string_view how) {
   for_each_bit(registers_.warps_of(slot), [&](uint32_t warp) {
     for_each_bit(lanes.warps[warp], [&](uint32_t bit) {
@@ -191,8 +192,8 @@ void UndefinedValues::store(const Batch& batch) {
   });
 }
 
-// An exchange only moves values. `and` and `or` define the bits that they force, and a compare-and-swap is
-// often only the way to write a part of a word. All others compute.
+// Follows an atomic. An exchange only moves values. `and` and `or` define the bits that they force, and a
+// compare-and-swap is often only the way to write a part of a word. All others compute.
 void UndefinedValues::update(const Batch& batch) {
   const Op& op = *state_.sites[batch.site].op;
   const Instruction& instruction = *op.source;

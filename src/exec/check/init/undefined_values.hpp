@@ -26,9 +26,10 @@ class UndefinedValues {
   void access(const Op& op, const Mask& lanes, std::span<const Batch> batches);
   void meet(uint32_t warp, std::span<const Party> parties);
 
-  // For one range that a bulk access has written. `source` is null unless it is a plain copy of that.
+  // Follows one range that a bulk access has written. `source` is null unless the range is a plain copy of
+  // it.
   void write_range(const Batch& target, const Batch* source);
-  // For a call, a return or a change to the stack. These are in undefined_calls.cpp.
+  // These follow a call, a return or a change to the stack. They are in undefined_calls.cpp.
   void before_call(const Op& op, const Mask& lanes);
   void after_call(const Op& op);
 

@@ -34,14 +34,14 @@ class BlockOrder {
     return time >= start_of_run_ || (time >= start_ && time_.block_at(time) == block_);
   }
 
-  // Whether what lane `other` of this block did at `time` comes before what `lane` does now, by the floors
-  // alone.
+  // Returns true if the floors alone show that what lane `other` of this block did at `time` comes before
+  // what `lane` does now.
   bool plainly_follows(uint32_t lane, uint32_t other, Time time) const {
     return lane == other || time < floor_ ||
            (lane / kWarpSize == other / kWarpSize && time < warp_floors_[lane / kWarpSize]);
   }
 
-  // The same for a lane of any block, by every layer.
+  // Returns true if any layer shows that. Here `other` may be of any block, since `time` tells which.
   bool follows(uint32_t lane, uint32_t other, Time time) const {
     const bool is_near = is_own(time);
     if (is_near && plainly_follows(lane, other, time)) return true;
@@ -49,11 +49,11 @@ class BlockOrder {
     return time < known_[lane].at(key_of(is_near ? block_ : time_.block_at(time), other));
   }
 
-  // Whether `lane` has learnt of all that happened under a key of the clocks at `time`.
+  // Returns true if `lane` has learnt of all that happened under a key of the clocks at `time`.
   bool knows(uint32_t lane, uint64_t key, Time time) const {
     return !known_.empty() && time < known_[lane].at(key);
   }
-  // The key of that lane of the block that ran at `time`.
+  // Returns the key in the clocks for `lane` of the block that ran at `time`.
   uint64_t key_at(uint32_t lane, Time time) const {
     return key_of(is_own(time) ? block_ : time_.block_at(time), lane);
   }
@@ -73,7 +73,7 @@ class BlockOrder {
   Moment moment_of(uint32_t lane, Time time) const;
   Clock clock_of(uint32_t lane, const Moment& moment);
 
-  // All that some lanes of a warp have done, and come after.
+  // Returns a clock of all that some lanes of a warp have done, and of all that they come after.
   Clock clock_of_lanes(uint32_t warp, uint32_t lanes);
 
   void learn(uint32_t warp, uint32_t lanes, const Clock& clock);

@@ -45,7 +45,7 @@ class Channels {
     return writes ? operations_[last_].writes : operations_[last_].reads;
   }
 
-  // Knows all operations of the channel that are earlier than `time`.
+  // Returns a clock that knows all operations of the channel that are earlier than `time`.
   static Clock up_to(Channel channel, Time time) { return Clock::of_all_under(channel, 0, time); }
 
  private:

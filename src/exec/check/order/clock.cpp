@@ -38,7 +38,8 @@ NodePtr placed_at(NodePtr node, uint64_t prefix) {
   return node;
 }
 
-// Gives one of the two wherever it can, so that branches stay shared. Requires: both are of one level.
+// Joins two trees. It returns one of the two wherever it can, so that branches stay shared.
+// Requires: both are of one level.
 NodePtr joined(const NodePtr& a, const NodePtr& b) {
   if (a == b || a->floor >= b->newest) return a;
   if (b->floor >= a->newest) return b;

@@ -20,20 +20,22 @@ class Clock {
 
   Clock() = default;
 
-  // Has `time` for every key that gives `prefix` once its lowest `levels` digits are dropped.
+  // Returns a clock that has `time` for every key that gives `prefix` once its lowest `levels` digits are
+  // dropped.
   static Clock of_all_under(uint64_t prefix, uint32_t levels, Time time);
 
-  // Has `time` for the keys that are `prefix` and then one of the digits whose bits are set.
+  // Returns a clock that has `time` for the keys that are `prefix` and then one of the digits whose bits are
+  // set.
   static Clock of_some_under(uint64_t prefix, uint32_t digits, Time time);
 
-  // 0 for a key of which nothing is known.
+  // Returns the time for `key`, or 0 if nothing is known of it.
   Time at(uint64_t key) const;
 
   void join(const Clock& other);
 
   bool empty() const { return root_ == nullptr; }
 
-  // Clocks that are equal but were made apart are not the same.
+  // Returns true if both are the very same tree. Clocks that are equal, but were made apart, are not.
   bool is_same(const Clock& other) const { return root_ == other.root_; }
 
   struct Node;

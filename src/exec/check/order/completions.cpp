@@ -12,7 +12,7 @@ void commit_group(std::deque<Group>& groups, Group group) {
   if (groups.size() > kMostGroups + 1) groups.pop_front();
 }
 
-// The newest of the groups that a wait is for, or null if it leaves them all.
+// Returns the newest of the groups that a wait is for, or null if it leaves them all.
 template <class Group>
 const Group* awaited_group(const std::deque<Group>& groups, const Instruction& wait) {
   const uint64_t left = std::min<uint64_t>(wait.operands[0].constant().bits, kMostGroups);
@@ -33,7 +33,8 @@ Channel Completions::channel_of_products(uint32_t lane) {
   return found->second;
 }
 
-// Nothing can wait for a copy whose mbarrier is not live, so that gets a channel of its own.
+// Chooses the channels of an access. Nothing can wait for a copy whose mbarrier is not live, so that gets a
+// channel of its own.
 Channels::Operation Completions::route(const BulkAccess& access) {
   Channels& channels = state_.channels;
   if (access.op->source->info().family != Family::Bulk) {

@@ -21,9 +21,11 @@ class Completions {
 
   void start_block();
 
-  // Returns the operation's time, which is its alone. Requires: it is asynchronous.
+  // Gives `access` its channels, and returns a time that is its alone.
+  // Requires: it is asynchronous.
   Time issue(const BulkAccess& access);
-  // Comes once its stamps are made, since a wait must not count before then.
+  // Lets waits count `access`. It is called once its stamps are made, since a wait must not count before
+  // then.
   void signal(const BulkAccess& access);
 
   // Does nothing unless `op` commits a group or waits for one.

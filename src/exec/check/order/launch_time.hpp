@@ -16,7 +16,7 @@ class LaunchTime {
  public:
   Time now() const { return now_; }
 
-  // All that has happened so far is earlier than the result.
+  // Advances the time. All that has happened so far is earlier than the result.
   Time tick() { return ++now_; }
 
   // Returns the block's first time.
@@ -32,10 +32,10 @@ class LaunchTime {
 
   void finish(Time start) { starts_.erase(start); }
 
-  // From this time on, all is of the running block.
+  // All that has happened since this time was done by the running block.
   Time start_of_run() const { return runs_.back().start; }
 
-  // Before this time, all is of blocks that have finished.
+  // All that happened before this time was done by blocks that have finished.
   Time start_of_oldest_block() const { return *starts_.begin(); }
 
   uint64_t block_at(Time time) const {

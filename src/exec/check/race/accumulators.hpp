@@ -16,9 +16,9 @@ class Accumulators {
       : state_(state), block_(block), completions_(completions) {}
 
   void start_block();
-  // For a `wgmma` of the warpgroup that starts with `first_warp`.
+  // Notes a `wgmma` of the warpgroup that starts with `first_warp`.
   void issue(const Op& op, uint32_t first_warp, Time time);
-  // Comes before every operation.
+  // Looks for such a use. It is called before every operation.
   void check(const Op& op, const Mask& lanes) {
     if (!sums_.empty()) check_warps(op, lanes);
   }

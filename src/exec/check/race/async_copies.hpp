@@ -23,7 +23,7 @@ class AsyncCopies {
 
   void commit(const Mask& lanes);
 
-  // Completes all but the newest `groups` of each lane, or with nothing all of its copies.
+  // Completes all but the newest `groups` of each lane. If `groups` is nothing, it completes all copies.
   void wait(const Mask& lanes, std::optional<uint64_t> groups);
 
   // The lane's copies so far also complete with that phase of the mbarrier at `address`.
@@ -34,7 +34,7 @@ class AsyncCopies {
 
   void finish_block();
 
-  // What a lane's delayed copy is going to write at that address of shared memory.
+  // Returns what a lane's delayed copy is going to write at that address of shared memory, if anything.
   std::optional<uint8_t> byte_on_its_way(uint32_t lane, uint64_t address) const;
 
  private:

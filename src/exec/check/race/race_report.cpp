@@ -118,8 +118,8 @@ std::string Races::advise(Stamp old, const Touch& mine) const {
       "nothing orders the blocks of one launch; write to other memory or split the kernel in two{}", atomics);
 }
 
-// An earlier lane of the operation that is being checked has not really stored yet, and nor has a copy that a
-// seed delays.
+// Returns the byte that `old` stored at `address`. That is not always in memory: an earlier lane of the
+// operation that is being checked has not really stored yet, and nor has a copy that a seed delays.
 uint8_t Races::byte_stored_by(Stamp old, const Touch& mine, uint64_t address) const {
   const uint32_t bit = old.lane() % kWarpSize;
   if (old.site() == mine.stamp.site() && old.time() == mine.stamp.time()) {
@@ -215,7 +215,8 @@ void Races::report_proxy(Stamp old, const Touch& mine) {
   });
 }
 
-// The memory model allows this, since volatile accesses are strong. But it gives them no order either.
+// Warns of lanes of one warp that hand a value on through volatile accesses alone. The memory model allows
+// that, since such accesses are strong, but it gives them no order.
 void Races::warn_of_volatile_warp(Stamp old, const Touch& mine) {
   const AccessSite& earlier = sites_[old.site()];
   if (!state_.options.sync || !earlier.is_volatile || !mine.site->is_volatile ||

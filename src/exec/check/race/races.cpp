@@ -157,8 +157,8 @@ void Races::check_range(const Batch& batch, uint32_t warps) {
   });
 }
 
-// The stamp has the time, and no order changes without that advancing. So equal stamps meet with equal
-// results.
+// Touches a word of a range, and reuses the outcome for the last word if this one had the same stamps. A
+// stamp has the time, and no order changes without that advancing, so equal stamps meet with equal results.
 void Races::touch_as_before(Shadow& shadow, const Touch& mine) {
   Shadow::Page& page = shadow.page_at(mine.word);
   LastWord now{mine.stamp, mine.warps, mine.dead_before == 0};
@@ -244,7 +244,8 @@ bool Races::are_morally_strong(Stamp old, const Touch& mine) const {
   return (site.scope != Scope::Block && mine.site->scope != Scope::Block) || order_.is_own(old.time());
 }
 
-// Whether all that could race with `other` could race with `one` too, if neither is ordered before it.
+// Returns true if all that could race with `other` could race with `one` too, given that neither is ordered
+// before it.
 bool Races::stands_for(Stamp one, Stamp other) const {
   if (other.writes() && !one.writes()) return false;
   if (!one.is_special()) return true;
@@ -255,14 +256,16 @@ bool Races::stands_for(Stamp one, Stamp other) const {
          first.scope <= second.scope;
 }
 
-// The last thread to leave a `cuda::pipeline` ends its mbarriers, and knows that it is the last from a
-// relaxed counter alone. An arrival that does come after the end is a finding of `sync`.
+// Returns true if `mine` invalidates an mbarrier that `old` has used, which is not counted as a race. The
+// last thread to leave a `cuda::pipeline` ends its mbarriers, and knows that it is the last from a relaxed
+// counter alone. An arrival that does come after the end is a finding of `sync`.
 bool Races::ends_mbarrier(Stamp old, const Touch& mine) const {
   return opcode_of(*mine.site->op) == Opcode::MbarrierInval && old.is_special() &&
          sites_[old.site()].op->source->info().family == Family::Mbarrier;
 }
 
-// The tensor core takes the instructions of `tcgen05` in the order in which they are issued.
+// Returns true if `mine` is ordered after `old`. An asynchronous access must have been waited for, except
+// that the tensor core takes the instructions of `tcgen05` in the order in which they are issued.
 bool Races::comes_after(Stamp old, const Touch& mine) const {
   const auto is_of_tensor_core = [](const AccessSite& site) {
     return site.is_async && site.op->source->info().family == Family::TensorMemory;
@@ -280,7 +283,7 @@ bool Races::comes_after(Stamp old, const Touch& mine) const {
   return do_all;
 }
 
-// The same as far as it is quick to tell, for two accesses that cannot race.
+// A quicker comes_after() for two accesses that cannot race. It may return false where there is an order.
 bool Races::plainly_comes_after(Stamp old, const Touch& mine) const {
   if (!is_async(old))
     return (mine.is_private || order_.is_own(old.time())) &&
@@ -291,7 +294,8 @@ bool Races::plainly_comes_after(Stamp old, const Touch& mine) const {
          comes_after(old, mine);
 }
 
-// Only an ordinary write needs the fence. Pipelines reuse a buffer without one after ordinary reads.
+// Returns true if a `fence.proxy` is missing between `old` and `mine`. Only an ordinary write needs one,
+// since pipelines reuse a buffer without a fence after ordinary reads.
 bool Races::lacks_proxy_fence(Stamp old, const Touch& mine) const {
   const AccessSite& earlier = sites_[old.site()];
   const Family family = earlier.op->source->info().family;

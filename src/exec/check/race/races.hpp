@@ -36,10 +36,10 @@ class Races {
         records_(records),
         spares_(state) {}
 
-  // `batches` are all those of one operation, which has not run yet.
+  // Checks one operation, which has not run yet. `batches` are all of its batches.
   void check(std::span<const Batch> batches);
 
-  // For one range of a bulk access, which has run. `warps` is as in Range.
+  // Checks one range of a bulk access, which has run. `warps` is as in Range.
   void check_range(const Batch& batch, uint32_t warps);
   void finish_block() { spares_.finish_block(); }
 

@@ -66,7 +66,7 @@ class Shadow {
     uint64_t lossy_words = 0;  // that have had to leave an access out
     uint32_t depth = 0;
 
-    // Its stamps come first, and then empty ones.
+    // Returns the room for the word at `address`. Its stamps come first, and then empty ones.
     std::span<Stamp> cell(uint64_t address) const { return {stamps.get() + word_of(address) * depth, depth}; }
   };
 

@@ -14,7 +14,7 @@ const ptx::Body* body_with(const Program& program, const Instruction& instructio
   return nullptr;
 }
 
-// The value may go on from these in ways that registers do not show.
+// Returns true if a value may go on from this instruction in ways that registers do not show.
 bool passes_value_unseen(const Instruction& instruction) {
   const bool is_to_own_memory = instruction.opcode == Opcode::St &&
                                 (instruction.space() == Space::Param || instruction.space() == Space::Local);

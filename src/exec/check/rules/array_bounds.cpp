@@ -16,7 +16,8 @@ uint32_t lanes_within(const Block& block, const Batch& batch, const Array& array
   return inside;
 }
 
-// With one array or none, the bounds of the whole space say all that there is to say.
+// Returns true if `space` has several arrays. With one or none, the bounds of the whole space say all that
+// there is to say.
 bool has_several(const Program& program, Space space) {
   return std::ranges::count(program.arrays, space, &Array::space) > (space == Space::Local ? 2 : 1);
 }

@@ -22,7 +22,7 @@ class ClusterRules {
   void complete_barrier();
   void pass(const Mask& lanes);
 
-  // For an access to the memory of another block, made now.
+  // Notes an access to the memory of another block, made now.
   void visit(const Batch& batch);
   void visit(uint32_t rank, uint64_t key, const Visit& visit) { records_.blocks[rank].visits[key] = visit; }
 

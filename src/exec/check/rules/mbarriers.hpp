@@ -24,17 +24,17 @@ class Mbarriers {
   void start_block() { live_.clear(); }
   void complete_phase(uint32_t offset);
 
-  // These give null unless a live barrier is there. The second reports that.
+  // These return null unless a live barrier is at `place`. expect_live() then also reports a finding.
   LiveMbarrier* find(const SharedPlace& place) { return find(place.owner->rank, place.offset); }
   LiveMbarrier* expect_live(const Op& op, uint32_t lane, const SharedPlace& place) {
     return expect_live(op, lane, place.owner->rank, place.offset);
   }
 
-  // For an operation on an mbarrier.
+  // These surround an operation on an mbarrier.
   void before(const Op& op, std::span<const Batch> batches);
   void after(const Op& op, std::span<const Batch> batches);
 
-  // For any other access.
+  // Reports any other access that touches a live mbarrier.
   void check_plain_access(const Batch& batch) {
     if (batch.area == Area::Shared && !records_.blocks[batch.rank].mbarriers.empty() && state_.options.sync)
       check_against_live(batch);

@@ -5,10 +5,11 @@
 
 namespace kernspect::exec {
 
-// The lanes that `lane` names as taking part with it. A form with no mask takes those that are `present`.
+// Returns the lanes that `lane` names as taking part with it. A form with no mask takes those that are
+// `present`.
 uint32_t mask_of(const Block& block, const Op& op, uint32_t lane, uint32_t present);
 
-// Each lane must be in its own mask.
+// Reports each lane of `party` that is not in its own mask.
 void check_masks(LaunchState& state, const Block& block, uint32_t warp, const Party& party);
 
 // An aligned barrier, as __syncthreads() is, must be reached by all lanes of a warp through one instruction.

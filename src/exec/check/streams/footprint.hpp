@@ -56,7 +56,7 @@ class PageBits {
   std::optional<uint64_t> first_in_common(const PageBits& other) const;
   uint64_t count() const;
 
-  // Returns whether any are left.
+  // Clears the bits of `other`, and returns true if any are left.
   bool remove(const PageBits& other);
 
  private:
@@ -69,7 +69,7 @@ struct Mark {
   bool is_borrowed = false;
   PageBits bytes = {};
 
-  // The one thread that it remembers is the one that used its lowest byte.
+  // A mark remembers only one thread, which is the one that used its lowest byte.
   uint64_t lowest = kMarkBytes;
   uint64_t block = 0;
   uint32_t lane = 0;

@@ -12,7 +12,7 @@ bool can_conflict(Use a, Use b) {
   return (is_write(a) || is_write(b)) && !(is_strong(a) && is_strong(b));
 }
 
-// Whether all that could conflict with `other` could conflict with `one` too.
+// Returns true if all that could conflict with `other` could conflict with `one` too.
 bool can_replace(Use one, Use other) {
   return (is_write(one) || !is_write(other)) && (!is_strong(one) || is_strong(other));
 }
@@ -228,8 +228,9 @@ void History::report(const Conflicts& conflicts) const {
   }
 }
 
-// A system call on a protected page fails, and a program may well read a file into the part of a buffer that
-// lies next to a running copy. So a copy protects only the pages that it covers.
+// Returns how `page` must be protected from the host. A system call on a protected page fails, and a program
+// may well read a file into the part of a buffer that lies next to a running copy. So a copy protects only
+// the pages that it covers.
 HostGuard::Level History::level_of(uint64_t page) const {
   HostGuard::Level level = HostGuard::Level::Open;
   const auto marks = pages_.find(page);

@@ -33,7 +33,7 @@ class History {
 
   WorkPtr begin(const Clock& before);
 
-  // Returns its clock, which may have grown.
+  // Ends `work`, and returns its clock, which may have grown.
   Clock end(const WorkPtr& work);
 
   // Says that the work is a kernel which can release to another that runs meanwhile.
@@ -41,7 +41,7 @@ class History {
 
   void record(const WorkPtr& work, Footprint footprint, bool may_acquire);
 
-  // For a free, which must come after every use.
+  // Records a free, which must come after every use of the allocation.
   void record_end_of(const ActorPtr& actor, const AllocationPtr& allocation);
 
   // Ends these checks for good, for a program whose host and streams signal each other in ways that cannot be

@@ -139,7 +139,8 @@ void HostGuard::take_signal() {
   if (old.sa_sigaction != handle) previous_ = old;
 }
 
-// The instruction then faults again, and the program's own handler gets that, or the program ends.
+// Gives up on a fault that is not ours. The instruction then faults again, and the program's own handler gets
+// that, or the program ends.
 void HostGuard::give_signal_back() {
   relax([](uint64_t) { return Level::Open; });
   const struct sigaction theirs = std::exchange(previous_, {});

@@ -29,7 +29,7 @@ class HostGuard {
   // A process has one, since it has one handler for each signal.
   static HostGuard& instance();
 
-  // Null if the system cannot map it so.
+  // Allocates memory that is mapped twice. Returns null if the system cannot do that.
   AllocationPtr allocate(AddressSpace& space, Extent extent);
 
   bool is_in_use() const;

@@ -13,7 +13,7 @@ class LaunchFootprint {
   LaunchFootprint(LaunchState& state, History& history, WorkPtr work)
       : state_(state), history_(history), work_(std::move(work)), actors_(state.sites.all().size()) {}
 
-  // The operation has not run yet.
+  // Adds a batch of an operation that has not run yet.
   void add(const Block& block, const Batch& batch);
 
   const WorkPtr& work() const { return work_; }

@@ -9,7 +9,7 @@ bool is_same_kind(const ptx::Instruction& a, const ptx::Instruction& b) {
   return a.opcode == b.opcode && a.type() == b.type() && a.vector_size == b.vector_size;
 }
 
-// Of a field that is set before the first region runs, so that LLVM may load it once.
+// Loads a field of the frame that is set before the first region runs, so that LLVM may load it once.
 std::string load_setting(Code& code, std::string_view type, size_t offset) {
   return code.value("load {}, ptr {}, !invariant.load !{{}}", type, code.advance(kFrame, offset));
 }
@@ -119,8 +119,8 @@ std::vector<const exec::Op*> AccessWriter::find_neighbours() const {
   return found;
 }
 
-// An i1: whether the lanes from `lowest` to `highest` are within the window. `offset` is that of lane 0
-// there, and `further` counts the elements that each lane has after its first.
+// Returns an i1 that is true if the lanes from `lowest` to `highest` are within the window. `offset` is that
+// of lane 0 there, and `further` counts the elements that each lane has after its first.
 std::string AccessWriter::is_in_window(const Line& line, const std::string& offset, int64_t further,
                                        const std::string& lowest, const std::string& highest) {
   const Shape& shape = line.shape;
@@ -138,7 +138,8 @@ std::string AccessWriter::is_in_window(const Line& line, const std::string& offs
   return code_.both(is_inside, code_.value("icmp ule i32 {}, {}", reach, line.room));
 }
 
-// For accesses at the offsets from `least` to `most`. Returns where lane 0 would have the first of them.
+// Checks the accesses at the offsets from `least` to `most` at once. Returns where lane 0 would have the
+// first of them.
 std::string AccessWriter::check_line(const Line& line, int64_t least, int64_t most) {
   // Shared memory is so small that an address with its top bit set can only be just before it.
   std::string lane_zero = code_.value("add i{} {}, {}", base_.width(), line.start,

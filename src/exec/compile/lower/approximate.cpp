@@ -42,7 +42,7 @@ double factorial(int n) {
   return n <= 1 ? 1 : n * factorial(n - 1);
 }
 
-// A NaN stays one.
+// Clamps `x` between -bound and bound. A NaN stays a NaN.
 Value clamp(const Value& x, double bound) {
   const Value capped = select(compare("ogt", x, x.real(bound)), x.real(bound), x);
   return select(compare("olt", capped, x.real(-bound)), x.real(-bound), capped);
@@ -68,7 +68,7 @@ Value power_of_two(Step& step, const Value& x) {
   return round_unless_doubtful(step, multiply_add(power.scale, power.rest, power.scale));
 }
 
-// With e = exp(2|x|) - 1, it is e / (e + 2).
+// With e = exp(2|x|) - 1, tanh |x| is e / (e + 2).
 Value hyperbolic_tangent(Step& step, const Value& x) {
   constexpr double kLargest = 20;  // beyond which an f32 is 1 anyway
   const Value size = to_double(call("fabs", {clamp(x, kLargest)}));
@@ -77,7 +77,7 @@ Value hyperbolic_tangent(Step& step, const Value& x) {
   return call("copysign", {round_unless_doubtful(step, grown / (grown + size.real(2))), x});
 }
 
-// For x = 2^e * m with m near 1, it is e plus a series in (m - 1) / (m + 1).
+// For x = 2^e * m with m near 1, log2 x is e plus a series in (m - 1) / (m + 1).
 Value logarithm(Step& step, const Value& x) {
   const Value bits = as_bits(to_double(x));
   const Value exponent =

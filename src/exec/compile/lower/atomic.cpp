@@ -6,7 +6,7 @@
 namespace kernspect::jit {
 namespace {
 
-// LLVM's name for it.
+// Takes the modifier that names the update, and returns LLVM's name for that.
 std::string take_update(Step& step) {
   constexpr std::array kNames = {"add", "and", "or", "xor", "xchg", "min", "max", "cas"};
   const std::optional<size_t> choice =
@@ -134,7 +134,7 @@ class Atomic {
     return old;
   }
 
-  // From bits to bits. `flushes` is an i1, which only f32 heeds.
+  // Adds two floats that are given as bits, and returns bits. `flushes` is an i1, which only f32 heeds.
   std::string real_sum(const std::string& a, const std::string& b, const std::string& flushes) {
     const std::string real = Element{operands_.type.bits, true}.name();
     const bool is_single = operands_.type.bits == 32;

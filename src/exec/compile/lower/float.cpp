@@ -27,7 +27,7 @@ Value round_directed(const Value& sum, const Value& error, Rounding rounding) {
   return as_float(select(is_too_far, bits - bits.integer(1), bits));
 }
 
-// Of two doubles, with Knuth's TwoSum for what their sum loses.
+// Adds two doubles, and rounds the sum in one direction. Knuth's TwoSum gives what the addition loses.
 Value add_directed(const Value& a, const Value& b, Rounding rounding) {
   // When rounding down, opposites cancel to -0.
   const Value negated_a = -a;
@@ -137,7 +137,7 @@ Value compute(Step& step, const RealType& own, const Numbers& x) {
   }
 }
 
-// These keep a NaN's payload.
+// Lowers abs, neg and copysign, which keep a NaN's payload.
 void change_sign(Step& step, const RealType& type) {
   const Opcode opcode = step.instruction.opcode;
   const Value a = step.source(0);

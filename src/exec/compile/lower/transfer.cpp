@@ -116,7 +116,7 @@ class TransferWriter {
     return values;
   }
 
-  // For fused loads whose lanes turn out to be only one element apart, as in a stencil.
+  // Serves fused loads whose lanes turn out to be only one element apart, as in a stencil.
   Names load_overlapping(const std::string& host) {
     const uint32_t count = std::exchange(count_, 1);
     Names values;
@@ -203,7 +203,7 @@ class TransferWriter {
     return code_.value("getelementptr [{} x i8], ptr {}, i64 {}", size(), pointer, lane);
   }
 
-  // The bytes of one lane. LLVM never splits an access that is volatile.
+  // Copies the bytes of one lane. An indivisible access is made volatile, since LLVM never splits those.
   void copy_one(const std::string& to, const std::string& from) {
     const std::string type =
         size() <= 8 ? fmt::format("i{}", size() * 8) : fmt::format("<{} x i64>", size() / 8);
@@ -229,7 +229,7 @@ class TransferWriter {
                        a, b, result_length, join(indices, ", "));
   }
 
-  // From the order in memory to a vector for each register.
+  // Sorts values from their order in memory into a vector for each register.
   Names separate(const std::string& whole) {
     if (count_ == 1) return {whole};
     Names parts;
@@ -240,7 +240,7 @@ class TransferWriter {
     return parts;
   }
 
-  // The reverse, by zipping halves together until one vector is left.
+  // Undoes separate(), by zipping halves together until one vector is left.
   std::string interleave(const std::vector<Value>& values) {
     std::vector<std::string> parts;
     for (const Value& value : values) parts.push_back(value.name());

@@ -14,7 +14,8 @@ Value shown_value(Step& step, uint32_t bits) {
   return resize(step.writer.read(*value), bits);
 }
 
-// Those that each lane names and that are here. The forms without .sync take all that are here.
+// Returns the members that each lane names and that are here. The forms without .sync take all lanes that are
+// here.
 Value members_of(Step& step, const Lanes& active) {
   Value present = make_uniform(step.code, 32, active.bits);
   const std::optional<exec::Slot> members = step.op.collective.value_or(exec::Collective{}).members;
@@ -101,7 +102,7 @@ void lower_vote(Step& step, const Lanes& active) {
   step.result(are_all | are_none);
 }
 
-// Only where all lanes name the same members, which is when there is one result.
+// Compiled code handles only the case in which all lanes name the same members, so that there is one result.
 void lower_reduction(Step& step, const Lanes& active) {
   const Type type = step.instruction.type();
   constexpr std::array kNames = {"add", "or", "xor", "and", "min", "max"};

@@ -108,7 +108,8 @@ void store_zeros(const Op& op, Block& block, uint32_t lane) {
     block.observer->access_in_bulk({.op = &op, .lane = lane, .writes = {range_at(target, size)}});
 }
 
-// A request may always fail, and does during an audit, which holds the list of blocks locked.
+// Tries to take a cluster that has not started off the grid. The ISA lets such a request fail at any time. It
+// does during an audit, which holds the list of blocks locked.
 void try_cancel(const Op& op, Block& block, uint32_t lane) {
   const std::optional<Dim3> first = block.is_audited() ? std::nullopt : block.launch.cancel_cluster();
   const std::array<uint32_t, 4> answer =

@@ -17,14 +17,14 @@ namespace kernspect::exec {
 // tensor.
 using BoxRows = std::vector<std::optional<uint64_t>>;
 
-// All that the box spans from `corner` on.
+// Returns all rows that the box spans from `corner` on.
 BoxRows rows_of_tile(const TensorMap& map, std::span<const int64_t> corner);
 
-// `coordinates` has the column, and then the four rows of a matrix.
+// Returns four rows of a matrix. `coordinates` has the column, and then the numbers of the rows.
 BoxRows rows_of_four(const TensorMap& map, std::span<const int64_t> coordinates);
 
-// One row for each position of a convolution's filter, from `corner` on. `offsets` picks one tap of the
-// filter.
+// Returns one row for each position of a convolution's filter, from `corner` on. `offsets` picks one tap of
+// the filter.
 BoxRows rows_of_pixels(const TensorMap& map, std::span<const int64_t> corner,
                        std::span<const int64_t> offsets);
 

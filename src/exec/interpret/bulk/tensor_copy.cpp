@@ -160,7 +160,8 @@ class TensorCopy {
     if (map_.swizzle == SwizzleWidth::Bytes96) throw refusal_at_run(op_, lane_, "its swizzle spans 96 bytes");
   }
 
-  // A GPU calls either of these an illegal instruction.
+  // Throws for a box whose start is misaligned, or for the store of a tile that starts before the tensor. A
+  // GPU calls either an illegal instruction.
   void check_corner(std::span<const int64_t> corner, BoxMode mode) const {
     const int64_t bit = corner[0] * bits_in_shared(map_.element);
     if (bit % (int64_t{8} * kPiece) != 0) {
@@ -208,7 +209,8 @@ class TensorCopy {
     return {.op = &op_, .lane = lane_, .is_copy = is_copy, .tensor_map = map_range_};
   }
 
-  // The NaN is the one that `fma.oob` looks for, and is a NaN in each type of float.
+  // Returns what a load gives outside the tensor. The NaN is the one that `fma.oob` looks for, and is a NaN
+  // in each type of float.
   Piece filling() const {
     std::array<uint16_t, kPiece / 2> halves;
     halves.fill(map_.fills_with_nan != 0 ? 0x7ff7 : 0);
@@ -243,7 +245,8 @@ class TensorCopy {
     }
   }
 
-  // The type is only known from the map.
+  // Returns the update of a reduction. It cannot be chosen when the instruction is bound, since only the map
+  // has the type.
   Update find_update() const {
     Instruction typed = *op_.source;
     if (map_.element == TensorElement::F32 || map_.element == TensorElement::TF32)

@@ -8,7 +8,7 @@
 namespace kernspect::exec {
 namespace {
 
-// A map in shared or global memory.
+// Checks an access to a map in shared or global memory, and returns its bytes and its range.
 std::pair<uint8_t*, Range> reach_map(Block& block, uint64_t address, Access access, uint32_t lane) {
   if (address > UINT32_MAX && window_around(address) != kSharedWindow) {
     return {

@@ -23,7 +23,7 @@ Arithmetic rule_of_generation(uint32_t architecture) {
   return {};
 }
 
-// For factors of 8 bits or fewer.
+// Changes `rule` to suit factors of 8 bits or fewer.
 void adapt_to_narrow(Arithmetic& rule, uint32_t architecture, Opcode opcode) {
   const bool is_done_in_f16 = opcode == Opcode::Mma && architecture >= 90 && architecture < 120;
   if (is_done_in_f16) {

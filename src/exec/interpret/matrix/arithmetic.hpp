@@ -67,14 +67,15 @@ struct Product {
   const float* scales_of_b = nullptr;
 };
 
-// The rule as it is written, for one element and the block from `first` on. Returns the bits of an f32.
+// Applies the rule just as it is written, to one element and the block from `first` on. Returns the bits of
+// an f32.
 uint32_t add_block(const Arithmetic& rule, const Product& product, uint32_t row, uint32_t column,
                    uint32_t first);
 
 // Computes all of D. It is in simd_product.cpp.
 void multiply(const Arithmetic& rule, const Product& product);
 
-// The bits of the f32 with the value of the nearest f16.
+// Rounds to the nearest f16, and returns that as the bits of an f32.
 uint32_t round_to_half(double value);
 
 }  // namespace kernspect::exec

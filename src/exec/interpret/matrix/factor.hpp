@@ -19,10 +19,10 @@ struct Packing {
   uint32_t words_for(uint32_t depth) const { return depth * bits / 32; }
 };
 
-// Gives `values[k][line]`. Requires: the lines are a multiple of 8.
+// Unpacks a factor into `values[k][line]`. Requires: `lines` is a multiple of 8.
 void unpack(const Packing& packing, const uint32_t* packed, uint32_t lines, uint32_t depth, float* values);
 
-// The bits of the f16 with that value. Requires: there is one.
+// Returns the bits of the f16 that equals the f32 in `single`. Requires: there is one.
 uint32_t narrow_to_half(uint32_t single);
 
 float value_of_scale(Type type, uint8_t bits);

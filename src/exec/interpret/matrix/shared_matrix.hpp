@@ -12,7 +12,7 @@ namespace kernspect::exec {
 
 class SharedMatrix {
  public:
-  // Throws a Fault of `lane` for a descriptor that is none.
+  // Throws a Fault of `lane` if `descriptor` is not valid.
   SharedMatrix(const Op& op, Block& owner, uint64_t descriptor, uint32_t lane);
 
   // Values of 4 or 6 bits are padded to 16 bytes here, and then get a byte each.

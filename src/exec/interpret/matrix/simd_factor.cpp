@@ -11,7 +11,7 @@
 namespace kernspect::exec {
 namespace {
 
-// With no arithmetic on subnormals, which is slow.
+// Converts an f16 without doing arithmetic on subnormal floats, which is slow.
 float widen_half(uint32_t bits) {
   constexpr uint32_t kRebias = (127 - 15) << 23;
   const uint32_t size = bits & 0x7fffU;

@@ -29,7 +29,7 @@ class Pieces {
     return Pieces(fragment, is_row_major);
   }
 
-  // Of a matrix whose lines are `step` bytes apart.
+  // Returns how many bytes a matrix spans whose lines are `step` bytes apart.
   uint64_t span(uint64_t step) const { return (lines_ - 1) * step + line_bytes_; }
   uint64_t dense_step() const { return line_bytes_; }
 

@@ -10,8 +10,8 @@ namespace kernspect::exec {
 uint32_t* reach_tensor(const Block& owner, TensorAddress start, uint32_t lanes, uint32_t columns,
                        uint32_t thread, std::vector<Range>& ranges);
 
-// The blocks that an instruction works on: its own, or with `.cta_group::2` both of the pair, the even one
-// first.
+// Returns the blocks that an instruction works on. That is its own, or with `.cta_group::2` both of the pair,
+// the even one first.
 std::vector<Block*> blocks_of(const Op& op, Block& block, uint32_t lane);
 
 void bind_tensor_product(Binder& in);

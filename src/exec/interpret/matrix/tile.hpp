@@ -48,7 +48,8 @@ inline std::pair<uint32_t, uint32_t> place_of_tile_byte(ptx::MatrixShape shape, 
   return {8 * index + byte % 16 / 4 * 2 + byte % 2, quad + 8 * (byte / 2 % 2)};
 }
 
-// Three perfect shuffles swap the halves of each index, and every host does those on whole rows.
+// Transposes a tile by three perfect shuffles, which swap the two halves of each element's index. Every host
+// can do those on whole rows.
 inline Tile transposed(const Tile& tile) {
   const auto shuffled = [](const Tile& from) {
     Tile to;

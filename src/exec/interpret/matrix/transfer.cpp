@@ -94,7 +94,7 @@ void check_tiles(const Binder& in, const std::vector<Slot>& slots, size_t count)
     throw Unsupported{"only .m8n8 tiles of .b16 are supported"};
 }
 
-// Where the first `count` lanes of a warp point.
+// Checks the rows that the first `count` lanes of a warp point to, and returns where the host has them.
 std::array<uint8_t*, kWarpSize> find_rows(Block& block, Address address, uint32_t warp, size_t count,
                                           Access access) {
   std::array<uint8_t*, kWarpSize> rows;

@@ -5,7 +5,8 @@
 namespace kernspect::exec {
 namespace {
 
-// The baseline of x86-64 has no instruction for `floor`, and a texture needs several for each texel.
+// Rounds down without calling `floor`. The baseline of x86-64 has no instruction for that, and a texture
+// needs several for each texel.
 int64_t whole_part(double value) {
   const auto cut = static_cast<int64_t>(value);
   return cut - (value < static_cast<double>(cut) ? 1 : 0);
@@ -33,7 +34,7 @@ int weight_of_corner(uint32_t corner, const std::array<int, 3>& weights, int who
   return whole;
 }
 
-// A GPU estimates this with no square root.
+// Estimates the length of a vector as a GPU does, with no square root.
 float rough_length(std::array<float, 3> sides) {
   for (float& side : sides) side = std::abs(side);
   std::ranges::sort(sides,
@@ -41,7 +42,7 @@ float rough_length(std::array<float, 3> sides) {
   return sides[0] + sides[1] * 11 / 32 + sides[2] / 4;
 }
 
-// Nothing stands for the border.
+// Brings `index` within `size` as the address mode says. Returns nothing for the border.
 std::optional<int64_t> apply_mode(AddressMode mode, int64_t index, int64_t size) {
   if (index >= 0 && index < size) return index;
   const auto modulo = [index](int64_t period) { return (index % period + period) % period; };
@@ -150,7 +151,7 @@ Texel Sampler::fetch(const std::array<int64_t, 3>& index, uint64_t layer, float 
   return read(texture_.levels[static_cast<size_t>(clamp_level(level))], index, layer);
 }
 
-// They come anticlockwise from the lower left, where the second axis runs downward.
+// The four texels come anticlockwise from the lower left, where the second axis runs downward.
 Texel Sampler::gather(const SamplePoint& point, size_t channel) const {
   const TextureLevel& level = texture_.levels[0];
   const auto first = [&](uint32_t axis) { return neighbours_of(texel_position(point, level, axis)).first; };

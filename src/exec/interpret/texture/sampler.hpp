@@ -33,13 +33,13 @@ class Sampler {
   Sampler(const Texture& texture, NearbyAccesses& memory, uint32_t lane)
       : texture_(texture), memory_(memory), lane_(lane) {}
 
-  // With no level, the texture's bias is not added either.
+  // Reads the texture at `point`. If there is no `level`, the texture's bias is not added either.
   Texel sample(const SamplePoint& point, std::optional<float> level) const;
 
-  // For whole coordinates, which are neither scaled nor filtered.
+  // Reads the texel at whole coordinates, which are neither scaled nor filtered.
   Texel fetch(const std::array<int64_t, 3>& index, uint64_t layer, float level) const;
 
-  // One channel of each of the four texels that filtering would mix.
+  // Returns one channel of each of the four texels that filtering would mix.
   Texel gather(const SamplePoint& point, size_t channel) const;
 
  private:

@@ -19,7 +19,7 @@ struct SurfaceAccess {
   Update update = {};
   Update signed_update = {};  // for .p, which takes the sign from the surface
 
-  // Nothing if it is outside, and is to be left out.
+  // Returns the address of the access, or nothing if it lies outside the surface and is to be left out.
   std::optional<uint64_t> locate(const Op& op, const Block& block, uint32_t lane, const Texture& surface,
                                  uint32_t size) const {
     const auto coordinate = [&](size_t part) -> int64_t {

@@ -114,7 +114,8 @@ void bind_texture_query(Binder& in) {
   });
 }
 
-// The instruction knows only the texture variables that CUDA 12 removed, and no object is one of those.
+// Answers no for every handle. The instruction knows only the texture variables that CUDA 12 removed, and no
+// texture object is one of those.
 void test_handle(const Op& op, Block& block, uint32_t lane) {
   block.registers.write(op.out[0], lane, 0);
 }

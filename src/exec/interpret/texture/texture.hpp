@@ -5,7 +5,7 @@
 
 namespace kernspect::exec {
 
-// As in `.a2d` or `.cube`.
+// What a modifier such as `.a2d` or `.cube` says.
 struct Geometry {
   uint32_t axes = 1;  // of the coordinates, without the layer
   bool is_layered = false;
@@ -19,7 +19,7 @@ class Handles {
  public:
   Handles(const Block& block, bool wants_surfaces) : block_(block), wants_surfaces_(wants_surfaces) {}
 
-  // Throws a Fault unless it is a live handle of the right kind.
+  // Returns the texture of `handle`. Throws a Fault unless that is a live handle of the right kind.
   const Texture& find(uint64_t handle, uint32_t lane);
 
  private:
