@@ -116,7 +116,7 @@ class CTypes::RecordWriter {
     return is_packed_ ? 1 : most;
   }
 
-  // Where the compiler puts `member` if the one before it ends at `position`.
+  // Returns the bit at which the compiler puts `member`, if the one before it ends at bit `position`.
   uint64_t place(const Member& member, uint64_t position) const {
     const uint64_t unit = is_packed_ ? 8 : types_.alignment_of(*member.type) * 8;
     if (!member.bits) return align_up(position, unit);

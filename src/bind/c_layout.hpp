@@ -23,7 +23,7 @@ class CTypes {
   // Declares every enum and record. Their members avoid the names that the scope has by now.
   void declare_all(Code& code);
 
-  // "float gain[3]", or with an empty `name` only the type.
+  // Returns a declaration such as "float gain[3]", or only the type if `name` is empty.
   std::string declaration(const Type& type, const std::string& name) const;
   std::string spell(const Type& type) const { return declaration(type, ""); }
 

@@ -9,7 +9,7 @@
 namespace kernspect::binding {
 namespace {
 
-// How much a build says of its parameters, so that the one with debug information is preferred.
+// Scores how much a build says of its parameters, so that the one with debug information is preferred.
 size_t count_facts(const Kernel& kernel) {
   size_t count = 0;
   for (const Parameter& each : kernel.parameters)
@@ -30,7 +30,8 @@ void require_alike(const Kernel& chosen, const Kernel& other, const std::string&
               printable_lines(join(differences, "\n  ")));
 }
 
-// One build of each kernel, in the order of their symbols, so that the output does not follow the compiler's.
+// Returns one build of each kernel. They are in the order of their symbols, so that the output does not
+// change with the compiler's order.
 std::vector<const Kernel*> choose_builds(const Inspection& inspection, const std::string& file,
                                          Diagnostics& warnings) {
   std::map<std::string_view, std::vector<const Kernel*>> builds;
@@ -128,7 +129,7 @@ BoundParameter describe_parameter(const Kernel& kernel, const Parameter& paramet
   return {name_of(parameter), type != nullptr ? Passing::Value : Passing::Any, type};
 }
 
-// The compiler's own variables and the statics of functions are not for the host.
+// Returns false for the compiler's own variables and the statics of functions, which get no binding.
 bool is_for_host(const ModuleVariable& variable) {
   const std::string& name = variable.name;
   return variable.size != 0 && is_plain_ascii(name) && !name.starts_with('$') && !name.starts_with("__") &&

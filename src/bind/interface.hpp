@@ -1,4 +1,7 @@
-// What a binding declares, in any language: the types, and each kernel with its parameters and variables.
+// A binding is source code that gives each kernel of a binary a typed function, so that the user's compiler
+// checks every launch. It is written in two steps. describe_interface() first works out what to declare, in
+// no language in particular: the types, and each kernel with its parameters and variables. One of the writers
+// in writer.hpp then spells that out in C, C++, C# or Python.
 #pragma once
 
 #include "bind/types.hpp"
@@ -48,7 +51,7 @@ struct Interface {
   std::vector<BoundKernel> kernels;
 };
 
-// Describes the kernels that `pattern` matches, or with an empty one all. Throws if any of the file cannot be
+// Describes the kernels that `pattern` matches, or all if it is empty. Throws if any of the file cannot be
 // read, or if two builds of a kernel take different arguments.
 Interface describe_interface(const Binary& binary, const std::string& pattern, Diagnostics& warnings);
 

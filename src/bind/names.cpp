@@ -67,7 +67,8 @@ std::set<std::string> words_in(std::string_view text) {
   return words;
 }
 
-// The standard headers define thousands of macros, so these go by how they are spelled.
+// Returns true if `name` is spelled as a macro of the standard headers might be. Those define thousands,
+// which is too many to list.
 bool may_be_macro(const std::string& name) {
   if (name.ends_with('_')) return false;
   const auto starts_with_any = [&name](std::initializer_list<std::string_view> prefixes) {

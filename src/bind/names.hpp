@@ -21,7 +21,7 @@ enum class Case : uint8_t {
   Camel,   // `fillFloat2`
 };
 
-// ASCII letters, digits and single underscores, with a letter first.
+// Respells `name` with only ASCII letters, digits and single underscores, and a letter first.
 std::string identifier(std::string_view name, Case style);
 
 // The identifiers that are in use in one place.
@@ -34,7 +34,8 @@ class Scope {
   // Returns an unused identifier that is like `name`. With `suffixes`, it is unused with each of them too.
   std::string claim(std::string_view name, Case style, std::span<const std::string_view> suffixes = {});
 
-  // The same for several. Those that need no change choose first, so none loses its name to a respelled one.
+  // Claims an identifier for each of `names`. Those that need no change choose first, so none loses its name
+  // to a respelled one.
   std::vector<std::string> claim_all(const std::vector<std::string>& names, Case style);
 
  private:
@@ -46,11 +47,10 @@ class Scope {
   std::map<std::string, size_t> last_numbers_;
 };
 
-// `text` as it may stand in a comment of any of the languages, on one line.
+// Returns `text` as it may stand in a comment of any of the languages, on one line.
 std::string comment_text(std::string_view text);
 
-// A string literal of any of the languages. Requires: `text` is printable ASCII, or has only newlines
-// besides.
+// Returns `text` as a string literal. Requires: it has only printable ASCII and newlines.
 std::string string_literal(std::string_view text, Language language);
 
 }  // namespace kernspect::binding

@@ -68,7 +68,8 @@ SavedInspection read_inspection(std::string_view text) {
   return parse_saved_inspection(Blob::from_string(std::string(text)), "the binding's signature");
 }
 
-// A binding passes its arguments by position, and each launch checks their alignment.
+// Adds the messages of the changes that break a binding. A renamed parameter does not, since a binding passes
+// its arguments by position.
 void add_breaking(const std::vector<Change>& changes, std::vector<std::string>& lines) {
   for (const Change& change : changes) {
     if (change.is_breaking && change.kind != "parameter_renamed") lines.push_back(change.message);

@@ -18,13 +18,14 @@ namespace kernspect::binding {
 std::string write_signature(const Kernel& kernel);
 std::string write_variables(std::span<const ModuleVariable> variables);
 
-// The reasons why a binding of `written_for` does not fit `now`, one to a line.
+// Returns the reasons why a binding of `written_for` does not fit `now`, one to a line.
 std::vector<std::string> differences_for_binding(const Kernel& written_for, const Kernel& now);
 
 // What a binding was written for.
 class Expectation {
  public:
-  // Takes the texts from above, of which `variables` may be empty. Throws if they are not such texts.
+  // Takes the results of write_signature() and write_variables(). `variables` may be empty. Throws if they
+  // are not such texts.
   Expectation(std::string_view signature, std::string_view variables);
 
   // Throws ParameterMismatch, with every difference, unless the binding fits this version of the kernel. A
@@ -34,7 +35,7 @@ class Expectation {
   // that loses fields is refused, since nobody would see a warning about it.
   void require_fit(const Kernel& kernel, std::span<const ModuleVariable> variables);
 
-  // About the first version that fitted.
+  // Returns the warnings about the first version that fitted.
   const Diagnostics& warnings() const { return warnings_; }
 
  private:

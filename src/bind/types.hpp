@@ -52,33 +52,33 @@ struct Type {
   bool is_union = false;
   bool is_opaque = false;  // The record's fields are unknown.
 
-  // Itself, or for an array of any rank its elements' type.
+  // Returns the type of the elements of an array of any rank, or else this type itself.
   const Type& innermost() const { return kind == TypeKind::Array ? element->innermost() : *this; }
 };
 
-// An enumerator's value in decimal, as its enum's type holds it.
+// Returns an enumerator's value in decimal, as its enum's type holds it.
 std::string value_of(const Enumerator& enumerator, const Type& type);
 
 // Owns the types. They keep their addresses, even if the table is moved.
 class TypeTable {
  public:
-  // The result is never null. An unnamed record or enum takes `hint` as its name.
+  // Returns the type of `field`, which is never null. An unnamed record or enum takes `hint` as its name.
   const Type* add(const Field& field, const std::string& hint);
 
-  // What `pointer` points to, or null if that is unknown or cannot be declared.
+  // Returns what `pointer` points to, or null if that is unknown or cannot be declared.
   const Type* add_pointee(const Field& pointer, const std::string& hint);
 
   const Type* add_scalar(ScalarType type);
   const Type* add_array(const Type* element, uint64_t count);
 
-  // A record of bytes, with only the pointers that the code was seen to use.
+  // Returns a record of bytes, whose only members are the pointers that the code was seen to use.
   const Type* add_opaque(const std::string& name, uint64_t size, const std::vector<PointerField>& pointers,
                          uint32_t pointer_size);
 
-  // A record whose one member, at its start, is `array`.
+  // Returns a record whose one member, at its start, is `array`.
   const Type* add_wrapper(const std::string& name, uint64_t size, uint32_t alignment, const Type* array);
 
-  // Each comes after the types that it mentions.
+  // Returns all types. Each comes after those that it mentions.
   const std::deque<Type>& all() const { return types_; }
 
  private:

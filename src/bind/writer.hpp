@@ -27,7 +27,7 @@ class Code {
   // Adds each line of `text` at the current indent.
   void add(std::string_view text);
 
-  // The comment that opens a binding. `mark` starts each of its lines.
+  // Adds the comment that opens a binding. `mark` starts each of its lines.
   void heading(std::string_view mark, const Interface& interface);
 
   std::string take() { return std::move(text_); }
@@ -55,10 +55,10 @@ std::vector<std::string> name_each(const Things& things, Scope& scope, Case styl
   return scope.claim_all(names, style);
 }
 
-// "F32".
+// Returns the name of a type in capitals, such as "F32".
 std::string constant_for(ScalarType type);
 
-// A comment for the end of a member's line, such as "  // 'class' in the source", or nothing.
+// Returns a comment for the end of a member's line, such as "  // 'class' in the source", or "".
 std::string remark_on(const Member& member, const std::string& written, Case style, std::string_view mark);
 
 inline constexpr std::string_view kOpaqueRemark =

@@ -14,10 +14,11 @@ struct Braced {
   std::vector<Braced> members = {};
 };
 
-// Whether the text starts with a brace, and is not the name of a file.
+// Returns true if `text` starts with a brace, and is not the name of a file.
 bool is_braced(const std::string& text);
 
-// Throws InvalidArgument, with the place. Requires: is_braced(text).
+// Splits `text` into its members. Throws InvalidArgument, with the place, if it is malformed.
+// Requires: is_braced(text).
 Braced parse_braces(const std::string& text);
 
 }  // namespace kernspect::cli

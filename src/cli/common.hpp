@@ -7,12 +7,13 @@
 
 namespace kernspect::cli {
 
-// The loader's options, with progress and logging to the terminal.
+// Returns the loader's options, with progress and logging going to the terminal.
 Config config_for(const Options& options);
 
 Binary open_binary(const Options& options, const std::string& path);
 
-// The same, but a `.cu` file is compiled, for `gpu` unless the options name an architecture.
+// Opens a binary, or compiles a `.cu` file and opens the result. It compiles for `gpu` unless the options
+// name an architecture.
 Binary open_binary_or_source(const Options& options, const std::string& path,
                              const std::optional<Target>& gpu = {});
 
@@ -22,7 +23,7 @@ ExitCode report_failure(const Options& options, const Error& error, Diagnostics 
 
 ExitCode exit_code_for(ErrorCode code);
 
-// Prints the inspection's diagnostics. It is bad input if nothing at all could be read.
+// Prints the inspection's diagnostics. The exit code is that of bad input if nothing at all could be read.
 ExitCode report_diagnostics(const Inspection& inspection);
 
 // With --stats, prints the statistics, and adds them to `document`.

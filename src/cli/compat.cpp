@@ -47,7 +47,7 @@ void print_file(const FileCompatibility& file, size_t most_named) {
         fmt::format("  {} of those with no image also run from another fatbin.", file.covered_elsewhere));
 }
 
-// Of the groups that decide the file's answer, this has the most kernels.
+// Returns the group with the most kernels among those that decide the file's answer.
 const CompatGroup* main_group(const FileCompatibility& file) {
   const CompatGroup* main = nullptr;
   for (const CompatGroup& group : file.groups) {

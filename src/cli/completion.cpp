@@ -24,14 +24,14 @@ Candidates keys_of(const Map& map) {
   return keys;
 }
 
-// A shell may insert it unquoted, and it comes from a file.
+// Returns true if `name` is safe to offer. It comes from a file, and a shell may insert it unquoted.
 bool is_plain_word(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, [](unsigned char c) {
     return c == '_' || (c < 128 && std::isalnum(c) != 0);
   });
 }
 
-// A C++ kernel goes by its base name, unless another shares it.
+// Returns the names of a file's kernels. A C++ kernel goes by its base name, unless another shares that.
 Candidates kernels_in(const std::string& path) {
   std::map<std::string, Candidates> symbols;
   for (const Kernel& kernel : Binary::open(path, {}).inspect({Depth::Listing}).kernels) {

@@ -16,7 +16,8 @@ struct Syntax {
 
 using Grammar = std::map<std::string, Syntax>;  // by command
 
-// Prints what the last word could become, one on each line. With nothing, the shell offers files.
+// Prints what the last word could become, one candidate on each line. If it prints nothing, the shell offers
+// files.
 void print_completions(const Grammar& grammar, const std::vector<std::string>& words);
 
 }  // namespace kernspect::cli

@@ -32,7 +32,7 @@ void print_each(const std::vector<Change>& changes) {
   }
 }
 
-// A cubin goes by its target alone.
+// Joins builds into a list, in which a cubin goes by its target alone.
 std::string list_builds(std::vector<std::string> builds) {
   for (std::string& build : builds) {
     if (!build.ends_with(" ptx")) build.resize(build.find(' '));
@@ -40,7 +40,7 @@ std::string list_builds(std::vector<std::string> builds) {
   return join(builds, ", ");
 }
 
-// The generations that packagers drop as a whole go by their names.
+// Returns the name of a generation that packagers drop as a whole, or "" for any other.
 std::string_view generation_of(uint32_t number) {
   switch (number / 10) {
     case 3: return "Kepler";
@@ -52,7 +52,7 @@ std::string_view generation_of(uint32_t number) {
   }
 }
 
-// "Maxwell (sm_50, sm_52), Pascal (sm_60)".
+// Returns text such as "Maxwell (sm_50, sm_52), Pascal (sm_60)".
 std::string list_gpus(const std::vector<std::string>& gpus) {
   std::vector<std::pair<std::string_view, std::vector<std::string>>> groups;
   for (const std::string& gpu : gpus) {
@@ -116,7 +116,8 @@ void print_fold(std::string_view kind, bool is_breaking, const Fold& fold) {
                  printable(fmt::format("{}: {}", cpp ? cpp->base() : example.kernel, example.message)), 18));
 }
 
-// The kernels of a file that came or went as a whole are in the summary already.
+// Prints a line for each kind of change. It leaves out the kernels of a file that came or went as a whole,
+// which are in the summary already.
 void print_folded(const Diff& diff) {
   std::set<std::string_view> whole;
   for (const FileChange& file : diff.files) {

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kAuditModule = "kernspect-audit.so";
 
-// We are in PREFIX/bin.
+// Returns PREFIX/lib/kernspect/cuda, given that this program is in PREFIX/bin.
 fs::path find_dropin_folder() {
   fs::path folder = fs::path(own_folder()).parent_path() / "lib/kernspect/cuda";
   if (!file_exists(folder / kAuditModule)) {
@@ -29,7 +29,8 @@ fs::path find_dropin_folder() {
   throw Error(ErrorCode::DeviceUnavailable, {folder}, "the loader cannot use a path with ':' or ';' in it");
 }
 
-// What is there already stays, unless it is ours from an outer `exec`.
+// Puts `entry` at the front of a list in the environment. What is there already stays, unless it is ours from
+// an outer `exec`.
 void put_first_in(const char* variable, const std::string& entry) {
   std::vector<std::string> entries = {entry};
   const char* before = std::getenv(variable);
@@ -87,7 +88,8 @@ class ProgressLines {
   uint64_t shown_launches_ = 0;
 };
 
-// A test that runs under `exec` may itself be one of many under another.
+// Adds what this run has found to the journal of an outer `exec`. A test that runs under `exec` may itself be
+// one of many under another.
 void pass_on(const Execution& execution, const Journal& outer) {
   outer.header().launches += execution.launches;
   outer.header().caveats |= execution.caveats;
@@ -99,7 +101,8 @@ void pass_on(const Execution& execution, const Journal& outer) {
   }
 }
 
-// The outer one reports what has been checked, so an inner one must check no less.
+// Adds the checks of an outer `exec`. That one reports what has been checked, so an inner one must check no
+// less.
 CheckOptions with_outer_checks(CheckOptions checks, const CheckOptions& outer) {
   if (outer.bounds) add_checks(checks, join(names_of_checks(outer, true), ","));
   checks.profile |= outer.profile;

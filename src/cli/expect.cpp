@@ -48,7 +48,7 @@ struct Numbers {
   }
 };
 
-// How far the two are apart, or nothing if they match.
+// Returns how far apart the two elements are, or nothing if they match.
 std::optional<long double> distance_at(const Numbers& found, const Numbers& expected, uint64_t index,
                                        Tolerance tolerance) {
   const bool are_integers = !is_float(found.type) && !is_float(expected.type);

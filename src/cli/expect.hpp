@@ -29,11 +29,13 @@ struct Comparison {
   bool matches() const { return misfit.empty() && differences == 0; }
 };
 
-// Numbers of different types are compared by value, so the reference may be more precise than the result.
-// Where one side is only bytes, it takes the type of the other. A NaN matches a NaN.
+// Compares two arrays element by element. Numbers of different types are compared by value, so the reference
+// may be more precise than the result. Where one side is only bytes, it takes the type of the other. A NaN
+// matches a NaN.
 Comparison compare_arrays(const HostArray& found, const HostArray& expected, Tolerance tolerance);
 
-// "y differs from y.npy in 2 of 8 elements", with the first and the worst. Requires: it does not match.
+// Returns text such as "y differs from y.npy in 2 of 8 elements", with the first difference and the worst.
+// Requires: the arrays do not match.
 std::string to_string(const Comparison& comparison, const std::string& name, const std::string& path);
 
 Json describe_as_json(const Comparison& comparison, const std::string& name, const std::string& path);

@@ -16,8 +16,8 @@ std::string_view extension_for(const Image& image) {
   return image.kind == ImageKind::Opaque ? "bin" : to_string(image.kind);
 }
 
-// Only the target comes from inside the file, and it has no slashes or dots, so no image can be written
-// outside the folder.
+// Returns the path to which `image` is written. Only the target comes from inside the file, and it has no
+// slashes or dots, so no image can be written outside the folder.
 std::string path_for(const Options& options, const Image& image) {
   const std::string stem =
       options.file == "-" ? "stdin" : std::filesystem::path(options.file).stem().string();

@@ -6,7 +6,8 @@
 
 namespace kernspect::cli {
 
-// Throws now if the report could not be written, or would replace one of `inputs`.
+// Reads the suppressions. Throws, before anything has run, if the report could not be written or would
+// replace one of `inputs`.
 Suppressions prepare_report(const ReportOptions& options, std::vector<std::string> inputs);
 
 // Prints what has not been shown yet, and writes the report if one is wanted.

@@ -76,7 +76,7 @@ struct FieldRow {
   uint32_t offset = 0;  // within the parameter or the variable
 };
 
-// An array shows its first element.
+// Adds a row for each named field within `parent`. An array shows only its first element.
 void list_fields(const Field& parent, const std::string& path, uint32_t start, std::vector<FieldRow>& rows) {
   if (parent.kind == FieldKind::Array) return list_fields(parent.fields.front(), path + "[0]", start, rows);
   if (!parent.is_record()) return;

@@ -14,7 +14,7 @@ class Launcher {
   // warnings, and adds them to `warnings`.
   Launcher(const Options& options, const KernelSlot& kernel, Diagnostics& warnings);
 
-  // `interrupt` stops it. Its warnings are printed and added likewise.
+  // Runs the launch, which stops if `interrupt` is set. Its warnings are printed, and added to `warnings`.
   void run(const std::atomic<bool>& interrupt, Diagnostics& warnings);
 
   // Saves or summarises the buffers, and adds the outcome to `document`.
@@ -24,7 +24,7 @@ class Launcher {
   // mismatch.
   Diagnostics compare(Json& document) const;
 
-  // What the checks have found, if any were asked for.
+  // Returns what the checks have found, if any were asked for.
   const std::optional<Execution>& execution() const { return execution_; }
 
  private:

@@ -1,5 +1,10 @@
-// A magic string, a version, the length of the header, and a header that is a Python dict:
-// {'descr': '<f4', 'fortran_order': False, 'shape': (64, 16), }. The elements follow.
+// A .npy file has a magic string, a version, the length of its header, and then that header, which is a
+// Python dict:
+//
+//   {'descr': '<f4', 'fortran_order': False, 'shape': (64, 16), }
+//
+// That one describes 64 by 16 little-endian floats of 4 bytes, row by row. The elements follow at once. In an
+// array of records, 'descr' is a list of fields.
 #include "cli/npy.hpp"
 
 #include <fmt/ranges.h>

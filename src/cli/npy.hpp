@@ -17,16 +17,17 @@ struct HostArray {
 
 bool is_npy(const Blob& content);
 
-// Whether `path` ends in .npy, in any letter case.
+// Returns true if `path` ends in .npy, in any letter case.
 bool is_npy_name(std::string_view path);
 
-// Converts big-endian and Fortran-ordered arrays.
+// Reads an array, and converts it if it is big-endian or in Fortran's order.
 HostArray parse_npy(const Blob& content, const std::string& name);
 
-// NumPy's own words for the type, such as '<f4' with its quotes. A type that it lacks counts as bytes.
+// Returns NumPy's own words for the type, such as '<f4' with its quotes. A type that it lacks counts as
+// bytes.
 std::string npy_descriptor(std::optional<ScalarType> type);
 
-// What comes before the data.
+// Returns all that comes before the data in a .npy file.
 std::string npy_header(const HostArray& array);
 
 }  // namespace kernspect

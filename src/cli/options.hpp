@@ -26,7 +26,7 @@ struct RunOptions {
   bool watch = false;
 };
 
-// Those that `run` and `exec` share.
+// The options that `run` and `exec` share.
 struct ReportOptions {
   CheckOptions checks;
   std::string suppressions;  // the name of the file

@@ -14,7 +14,7 @@ struct PythonLiteral {
   std::string_view text;                  // all of it, with its quotes or brackets
   std::vector<PythonLiteral> items = {};  // of a dict, keys and values in turn
 
-  // Of a string. Escapes stay as they are.
+  // Returns a string without its quotes. Escapes stay as they are.
   std::string_view unquoted() const { return text.substr(1, text.size() - 2); }
 };
 

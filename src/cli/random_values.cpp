@@ -12,7 +12,8 @@
 namespace kernspect::cli {
 namespace {
 
-// The standard fixes what its generators give, but not its distributions, so those are not used.
+// Turns random bits into an element. The C++ standard fixes what its generators give, but not its
+// distributions, so those are not used.
 uint64_t element_from(uint64_t noise, ScalarType type) {
   if (!is_float(type)) return type == ScalarType::Bool ? noise >> 63 : noise;
   if (type == ScalarType::F32) return std::bit_cast<uint32_t>(static_cast<float>(noise >> 40) * 0x1p-24F);

@@ -42,7 +42,8 @@ Result result_of(const Parameter& parameter, const Buffer& buffer, const LaunchP
           .direction = parameter.direction.value().value_or(Direction::Unknown)};
 }
 
-// A name from a sidecar may itself have a dot.
+// Returns where the name in `key` ends, and the path of a field begins. A name from a sidecar may itself have
+// a dot.
 size_t start_of_path(const Kernel& kernel, std::string_view key) {
   return find_parameter(kernel, key) != nullptr ? key.size() : std::min(key.find_first_of(".["), key.size());
 }

@@ -11,7 +11,7 @@ struct Result {
   HostArray form;                       // its type and shape, as far as they are known
   std::function<BufferPlace()> locate;  // A variable may move each time that the launch starts afresh.
 
-  // Those of a buffer among the arguments.
+  // The rest is set only for a buffer among the arguments.
   const Parameter* parameter = nullptr;
   std::optional<uint32_t> offset = {};  // of its pointer, if that is within a struct
   Direction direction = Direction::Unknown;
@@ -19,7 +19,7 @@ struct Result {
   HostArray read() const;
 };
 
-// The buffers that the launch has allocated, in the order of their parameters.
+// Returns the buffers that the launch has allocated, in the order of their parameters.
 std::vector<Result> buffers_of(const CheckedLaunch& launch, const Values& values);
 
 // A name as --save and --expect take it, which is looked up in two steps. A variable must be found before the
@@ -29,7 +29,7 @@ class ResultName {
   // `key` is a parameter or a variable, and then perhaps a path or a byte offset: "y", "0.data" or "0.+8".
   ResultName(std::string key, const KernelSlot& kernel);
 
-  // The position of its result, which is added to `results` if it is not among them.
+  // Returns the position of this name's result in `results`, and adds it there if need be.
   size_t find(const CheckedLaunch& launch, const Values& values, std::span<const VariableValue> settings,
               std::vector<Result>& results) const;
 

@@ -53,8 +53,8 @@ ExitCode launch_and_report(const Options& options, const KernelSlot& kernel, con
   return !mismatches.empty() || (execution && execution->has(EntryList::Findings)) ? kRefused : kSuccess;
 }
 
-// A launch that ends early may have had findings before that. Its heap is no leak, since it had no time to
-// free.
+// Reports a launch that has failed, along with the findings that it had before that. Its heap does not count
+// as leaked, since it had no time to free anything.
 ExitCode report_checked_failure(const Options& options, Device& device, const Error& error,
                                 const Diagnostics& warnings) {
   if (!options.report.is_wanted() || finding_of(error) == nullptr)
@@ -81,7 +81,8 @@ std::shared_ptr<Device> open_for_run(const Options& options) {
   return open_checked_device(name, options.report.checks, prepare_report(options.report, std::move(inputs)));
 }
 
-// Until Ctrl-C. Nothing that an edit does ends it.
+// Runs the kernel again whenever its file changes, until Ctrl-C. A bad edit is reported, and does not end
+// this.
 void watch(const Options& options, const std::shared_ptr<DeviceHold>& device) {
   constexpr std::chrono::milliseconds kInterval{25};
   const auto statistics = std::make_shared<StatisticsCounter>();

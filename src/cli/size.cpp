@@ -26,7 +26,7 @@ struct Section {
   const std::vector<SizeRow>* rows;
 };
 
-// The rows beyond `most` become one, so that the table still adds up.
+// Prints one table. The rows beyond `most` become one, so that it still adds up.
 void print_section(const Section& section, const SizeReport& report, size_t most) {
   std::vector<SizeRow> rows = *section.rows;
   const bool shows_savings = section.rows == &report.by_architecture;

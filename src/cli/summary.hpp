@@ -5,7 +5,7 @@
 
 namespace kernspect::cli {
 
-// "f32[1024]: 1, 3.5, 6, ... (min 1, max 2558.5, mean 1279.75)".
+// What is shown of a buffer, as in "f32[1024]: 1, 3.5, 6, ... (min 1, max 2558.5, mean 1279.75)".
 struct Summary {
   std::string type;
   std::vector<std::string> first;

@@ -11,7 +11,7 @@ namespace kernspect::cli {
 
 enum class Style : uint8_t { Plain, Bold, Dim, Red, Green, Yellow, Cyan };
 
-// For when standard output carries a file's bytes. Requires: nothing has been printed yet.
+// Keeps standard output free for a file's bytes. Requires: nothing has been printed yet.
 void move_results_to_standard_error();
 
 bool has_lost_output();
@@ -20,14 +20,15 @@ bool has_lost_output();
 void print(std::string_view text);
 void print_line(std::string_view text);
 
-// On a terminal, lines and tabs stay, but nothing else may drive it.
+// Prints what a kernel has printed. On a terminal, newlines and tabs stay, but no other control character
+// gets through.
 void print_from_kernel(std::string_view text);
 
-// For standard output.
+// Returns `text` in that style if standard output takes colour, and otherwise as it is.
 std::string styled(std::string_view text, Style style);
 bool output_is_terminal();
 
-// `text`, cut short if it would not fit a terminal's line after `used` columns.
+// Returns `text`, cut short if it would not fit a terminal's line after `used` columns.
 std::string fit_to_terminal(std::string text, size_t used);
 
 void print_message(std::string_view text);
@@ -36,7 +37,7 @@ void print_warning(std::string_view text);
 // The library names a cure as its APIs do. This puts a flag or an argument's syntax in that place.
 Diagnostics spelled_for_command_line(Diagnostics diagnostics);
 
-// With its source line and a caret.
+// Prints a diagnostic, with its source line and a caret.
 void print_diagnostic(const Diagnostic& diagnostic);
 
 // Shows a percentage once the work has taken long enough to wonder about.

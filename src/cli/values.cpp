@@ -136,7 +136,7 @@ TensorBox parse_box(std::string_view text, std::string_view options) {
 
 void parse_unnamed(const std::string& text, Value& value);
 
-// `map:BOX[,OPTION...]:ARRAY`.
+// Parses `map:BOX[,OPTION...]:ARRAY`.
 void parse_tensor_map(const std::string& text, Value& value) {
   const size_t start = text.find(':') + 1;
   const size_t end = text.find(':', start);

@@ -1,4 +1,6 @@
-// The arguments of `run`, from their text.
+// Turns the words on the command line of `run` into arguments. A word may be a number such as `2.5`, a file
+// such as `x.npy`, a new buffer such as `f32[1024]`, or a struct in braces, and any of them may follow
+// `NAME=`. docs/command-line.md lists every form.
 #pragma once
 
 #include <deque>
@@ -23,11 +25,11 @@ class Values {
   // From now on, the names of the enumerators within `type` are values. It may be null.
   void learn_enumerators(const Field* type);
 
-  // `VALUE` or `NAME=VALUE`.
+  // Reads `VALUE` or `NAME=VALUE`.
   Argument read_named(const std::string& text);
   Argument read(const std::string& text);
 
-  // The type and the shape that a Buffer from here was given with.
+  // Returns the type and the shape with which a buffer that was read here was given.
   const HostArray& array_of(const Argument& buffer) const { return arrays_[buffer.position]; }
 
  private:
@@ -42,10 +44,10 @@ class Values {
   std::deque<std::vector<Argument>> members_;
 };
 
-// The array in a .npy file, or the bytes of any other.
+// Reads the array in a .npy file, or the bytes of any other file.
 HostArray read_array(const std::string& path);
 
-// Every part of `NAME=VALUE` or `VALUE` that may be the name of a file.
+// Returns every part of `NAME=VALUE` or `VALUE` that may be the name of a file.
 std::vector<std::string> files_in_value(const std::string& text);
 
 struct Assignment {
@@ -53,7 +55,8 @@ struct Assignment {
   std::string value;
 };
 
-// The value of an option such as --save. `form` is for the message, as in "--save needs PARAM=FILE".
+// Splits the value of an option such as --save at its `=`. `form` is the message if that fails, as in "--save
+// needs PARAM=FILE".
 Assignment split_assignment(const std::string& text, std::string_view form);
 
 inline constexpr std::string_view kSaveForm = "--save needs PARAM=FILE";

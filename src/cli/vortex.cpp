@@ -15,7 +15,8 @@ Blob only_image(const Binary& binary) {
               count_of(images.size(), "image"), describe_all(images));
 }
 
-// Nothing is written for a file with an error, so that a build stops there.
+// Inspects the binary, and throws its first error. Nothing is written for a file with an error, so that a
+// build stops there.
 Inspection inspect_strictly(const Options& options, const Binary& binary) {
   Inspection inspection = binary.inspect({Depth::Analysis, options.kernel});
   const Diagnostic* first = first_error(inspection.diagnostics);

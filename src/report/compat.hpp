@@ -1,5 +1,12 @@
-// Will it run there? The driver chooses one image from each fatbin, so that is the unit here too. A package
-// often ships several files of which a program loads only one, so the answers are kept file by file.
+// Answers whether a binary will run on a given GPU. The driver chooses one image from each fatbin, so that is
+// the unit here too. On an sm_89, for example:
+//
+//   a fatbin with a cubin for sm_80             Native, since that cubin runs on later minor versions
+//   one with only PTX for sm_70                 Jit, since the driver can compile that
+//   one with only a cubin for sm_90             None
+//
+// A package often ships several files of which a program loads only one, so the answers are kept file by
+// file.
 #pragma once
 
 #include "loader/binary.hpp"
@@ -31,7 +38,7 @@ struct FileCompatibility {
   size_t fatbin_count(Support support) const;
   size_t kernel_count(Support support) const;
 
-  // None if some kernel has no image. Otherwise it is the worst of Unknown, Jit and Native that occurs.
+  // Returns None if some kernel has no image, and otherwise the worst of Unknown, Jit and Native that occurs.
   Support answer() const;
 };
 
@@ -52,14 +59,14 @@ struct CompatQuestion {
   std::string driver;             // as nvidia-smi shows it, or empty for any
 };
 
-// It refers to the binary and to its own listing, and so cannot be copied.
+// The answers for all GPUs. It refers to the binary and to its own listing, and so cannot be copied.
 struct CompatReport {
   // Throws if no image can be read.
   CompatReport(const Binary& binary, const CompatQuestion& question);
   CompatReport(const CompatReport&) = delete;
   CompatReport& operator=(const CompatReport&) = delete;
 
-  // Whether some kernel has no image for a GPU that was asked about.
+  // Returns true if some kernel has no image for a GPU that was asked about.
   bool is_refusal() const;
 
   bool names_gpus;

@@ -58,7 +58,7 @@ bool serves(const Builds& builds, uint32_t gpu) {
                              [gpu](const Kernel* build) { return runs_on(build->kind, build->target, gpu); });
 }
 
-// One build stands for all of its kind and target.
+// Returns one build for each kind and target.
 Builds distinct(const Builds& builds) {
   std::map<std::pair<Target, ImageKind>, const Kernel*> firsts;
   for (const Kernel* build : builds) firsts.try_emplace({build->target, build->kind}, build);
@@ -131,7 +131,7 @@ void compare_architectures(const Builds& old, const Builds& now, std::vector<Cha
                                  lost.empty() ? "" : ", so it does not run on " + join(lost, ", "))});
 }
 
-// A change that several builds share is listed once.
+// Adds the changes that were `found` in `build`. One that several builds share is listed once.
 void merge(std::vector<Change> found, const Kernel& build, std::vector<Change>& changes) {
   for (Change& change : found) {
     auto known = std::ranges::find(changes, change.message, &Change::message);

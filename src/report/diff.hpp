@@ -18,29 +18,29 @@ struct Change {
   bool is_of_variable = false;           // so `kernel` is a variable's symbol
 };
 
-// Of two builds of one kernel. A fact that either side lacks is never a change.
+// These compare two builds of one kernel. A fact that either side lacks is never a change.
 std::vector<Change> compare_parameters(const Kernel& old, const Kernel& now);
 std::vector<Change> compare_builds(const Kernel& old, const Kernel& now);
 
-// Of all the variables in two versions of one file, each of which may be there once for each image.
+// Compares all the variables in two versions of one file. Each may be there once for each image.
 std::vector<Change> compare_variables(std::span<const ModuleVariable> old,
                                       std::span<const ModuleVariable> now);
 
-// Of two versions of one variable.
+// Compares two versions of one variable.
 std::vector<Change> compare_variable(const ModuleVariable& old, const ModuleVariable& now);
 
-// What the change is about, for people: "step(Params)" or "variable fx::lens".
+// Returns what the change is about, for people, as in "step(Params)" or "variable fx::lens".
 std::string subject_of(const Change& change);
 
 using Builds = std::vector<const Kernel*>;
 
-// Of all the kernels in two versions of one file.
+// Compares all the kernels in two versions of one file.
 std::vector<Change> compare_kernels(const Builds& old, const Builds& now);
 
-// The kinds and targets, such as "sm_80 cubin", that only `these` have.
+// Returns the kinds and targets, such as "sm_80 cubin", that only `these` have.
 std::vector<std::string> builds_only_in(const Builds& these, const Builds& others);
 
-// The GPUs on which one of the old builds runs, and none of the new.
+// Returns the GPUs on which one of the old builds runs, and none of the new.
 std::vector<std::string> lost_gpus(const Builds& old, const Builds& now);
 
 }  // namespace kernspect

@@ -23,8 +23,8 @@ Files by_file(const std::vector<Kernel>& kernels, bool are_apart) {
   return files;
 }
 
-// What stays the same in `pkg/_C.cpython-311-x86_64-linux-gnu.so`, `libfoo.so.12` and `libfoo-1a2b3c4d.so`
-// from one release to the next.
+// Returns the part of a file's name that stays the same from one release to the next. That is `_C` in
+// `pkg/_C.cpython-311-x86_64-linux-gnu.so`, and `libfoo` in `libfoo.so.12` or `libfoo-1a2b3c4d.so`.
 std::string lasting_name(const std::string& path) {
   const std::string name = file_name(path);
   return name.substr(0, name.find_first_of(".-", 1));

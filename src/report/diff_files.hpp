@@ -17,7 +17,7 @@ struct FileChange {
   size_t changes = 0;
   size_t breaking = 0;
 
-  // "added", "removed", "changed" or "same".
+  // Returns "added", "removed", "changed" or "same".
   std::string_view status() const;
 };
 

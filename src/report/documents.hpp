@@ -14,8 +14,8 @@ void write_document(const Json& head, const CompatReport& report, const TextSink
 void write_document(Json head, const SizeReport& report, const TextSink& write);
 void write_document(Json head, const Diff& diff, const TextSink& write);
 
-// Each side is a binary, a folder or a saved inspection. Throws unless both can be read whole, since a kernel
-// that is missed would seem to have been added or removed.
+// Compares two versions, each of which is a binary, a folder or a saved inspection. Throws unless both can be
+// read whole, since a kernel that is missed would seem to have been added or removed.
 Diff compare_files(const std::string& old_path, const std::string& new_path, const Config& config,
                    const std::shared_ptr<StatisticsCounter>& statistics);
 

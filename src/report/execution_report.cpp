@@ -10,7 +10,7 @@
 namespace kernspect {
 namespace {
 
-// Each process, and each report of a device, brings its own row for a line.
+// Adds up the rows for each line. Each process, and each report of a device, brings its own.
 Json merge_profile(const Execution& execution) {
   std::map<Json, Json> rows;
   for (const auto& [entry, count, claimed] : execution.entries) {

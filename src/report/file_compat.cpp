@@ -16,7 +16,8 @@ struct Answer {
   std::string fix = {};
 };
 
-// The 13 of libcudart.so.13 and of cudart64_13.dll. CUDA 11 calls its library cudart64_110.dll.
+// Returns the major release in the name of CUDA's runtime, which is 13 for libcudart.so.13 and
+// cudart64_13.dll. CUDA 11 calls its library cudart64_110.dll, so only two digits count.
 std::optional<uint32_t> release_of_runtime(std::string_view library) {
   const bool is_dll = library.starts_with("cudart");
   const size_t mark = is_dll ? library.find('_') : library.find(".so.");

@@ -11,7 +11,7 @@ struct FatbinContent {
   std::vector<const Image*> images;
   std::vector<const Kernel*> kernels;
 
-  // Whether it is -rdc code whose linked form is in the same file.
+  // Returns true if this is -rdc code whose linked form is in the same file.
   bool is_linked() const { return images.front()->is_linked; }
 };
 
@@ -30,7 +30,7 @@ struct CompatFacts {
 
 Selection select_for_gpu(const FatbinContent& fatbin, const NamedGpu& gpu, const Toolkits& toolkits);
 
-// Whether any of the fatbin's code is, or may be, for that GPU's maker.
+// Returns true if any of the fatbin's code is, or may be, for that GPU's maker.
 bool is_for_maker(const FatbinContent& fatbin, const NamedGpu& gpu);
 
 // With `leaves_out_others`, the fatbins of other makers do not count.

@@ -10,7 +10,7 @@
 namespace kernspect {
 namespace {
 
-// "cudaMalloc in main at app.cu:12".
+// Returns text such as "cudaMalloc in main at app.cu:12".
 std::string call_in_words(const HostCall& call) {
   std::string text = call.name;
   if (!call.caller.empty()) text += " in " + printable(call.caller);
@@ -18,7 +18,7 @@ std::string call_in_words(const HostCall& call) {
   return call.binary.empty() ? text : text + fmt::format(" at {}+{:#x}", printable(call.binary), call.offset);
 }
 
-// Gives "" unless the line can be read.
+// Returns the source line of `place` with its number, or "" if it cannot be read.
 std::string quote_source(const ThreadPlace& place) {
   constexpr size_t kWidest = 160;
   const SourceFrame frame = own_frame_of(place);

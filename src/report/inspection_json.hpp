@@ -11,7 +11,7 @@ inline constexpr uint32_t kDocumentFormat = 1;
 
 using TextSink = std::function<void(std::string_view)>;
 
-// {"document": kind, "format": 1, "errors": [...], "warnings": [...]}
+// Returns {"document": kind, "format": 1, "errors": [...], "warnings": [...]}.
 Json start_document(std::string_view kind, const Diagnostics& diagnostics = {});
 
 // Adds `finding`, which the last of the document's errors is about, to that error and to "findings".

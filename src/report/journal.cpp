@@ -27,7 +27,7 @@ std::array<uint64_t, 2> identity_of_standard_error() {
   return {status.st_dev, status.st_ino};
 }
 
-// Gives -1 unless the path leads to a journal.
+// Returns a descriptor, or -1 unless `path` leads to a journal.
 int open_journal(const std::string& path) {
   const int descriptor = ::open(path.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY);
   if (descriptor < 0) return -1;

@@ -88,7 +88,7 @@ class Journal {
  public:
   static std::unique_ptr<Journal> create(const ExecSettings& settings);
 
-  // The one that the environment names. Null if there is none, or if its owner has ended.
+  // Opens the journal that the environment names. Returns null if there is none, or if its owner has ended.
   static std::unique_ptr<Journal> inherit();
 
   Journal(const Journal&) = delete;
@@ -98,10 +98,10 @@ class Journal {
   const std::string& path() const { return path_; }
   JournalHeader& header() const { return *header_; }
 
-  // Whether what this process writes to its standard error reaches that of `exec`.
+  // Returns true if what this process writes to its standard error reaches that of `exec`.
   bool shares_standard_error() const;
 
-  // A repeat needs only its key.
+  // Appends an entry that was met `count` times. A later repeat of it, or a claim, needs only its key.
   void append(const JournalEntry& entry, uint64_t count) const;
   void append_repeat(const std::string& key, uint64_t count) const;
   void append_claim(const std::string& key, uint64_t count) const;

@@ -23,10 +23,10 @@ class Logbook {
  public:
   Logbook(const CheckOptions& checks, Suppressions suppressions);
 
-  // It is never destroyed.
+  // Returns the logbook of this process, which is never destroyed.
   static Logbook& of_process();
 
-  // Without `exec` this is its own.
+  // Returns the header of the journal, or without `exec` one of its own.
   JournalHeader& header() { return journal_ ? journal_->header() : own_header_; }
 
   bool is_of_process() const { return is_of_process_; }
@@ -34,12 +34,13 @@ class Logbook {
   // `complete` adds to each later incident what only its giver knows, such as who made an allocation.
   void complete_with(std::function<void(Incident&)> complete);
 
-  // With `was_shown`, the user hears of it in another way too.
+  // Records an incident. `was_shown` says that the user hears of it in another way too.
   void report(Incident incident, bool was_shown = false);
 
   void add_profile(const std::map<ProfiledLine, LineCounts>& lines);
 
-  // All since the last call. Under `exec` the program thereby claims them, and they no longer fail the run.
+  // Returns all that has come since the last call. Under `exec` the program thereby claims those findings,
+  // and they no longer fail the run.
   Execution take();
 
  private:

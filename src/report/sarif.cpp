@@ -24,7 +24,8 @@ std::string uri_of(const std::string& file) {
   return uri;
 }
 
-// In SARIF, square brackets make a link and braces a placeholder.
+// Makes a message of plain text. In SARIF, square brackets make a link and braces a placeholder, so those are
+// escaped.
 Json message_of(std::string_view text) {
   std::string escaped;
   for (const char c : text) {

@@ -10,7 +10,8 @@ namespace {
 // Lookups are quicker in this one, and order does not matter here.
 using Saved = nlohmann::json;
 
-// The JSON library would cast any number to any other. parse_saved_inspection adds the file's name.
+// Reads a value, and checks the range of an unsigned one, since the JSON library would cast any number to any
+// other. parse_saved_inspection adds the file's name to the error.
 template <class T>
 T convert(const Saved& value, const char* key) {
   if constexpr (std::is_unsigned_v<T> && !std::is_same_v<T, bool>) {

@@ -27,7 +27,7 @@ class SizeTally {
  public:
   void add(const std::string& name, const Sizes& bytes, uint64_t overhead = 0);
 
-  // The largest come first.
+  // Returns the rows, largest first.
   std::vector<SizeRow> sorted() const;
 
  private:
@@ -79,13 +79,13 @@ struct SizeReport {
   std::vector<SizeRow> duplicates;
 };
 
-// The result refers to both arguments.
+// Measures the binary. The result refers to both arguments, which must outlive it.
 SizeReport measure_sizes(const Binary& binary, const Inspection& listing);
 
-// The name that a kernel's instantiations share.
+// Returns the name that a kernel's instantiations share.
 std::string template_of(const Kernel& kernel);
 
-// One page that needs nothing else.
+// Returns one HTML page that needs no other file.
 std::string make_treemap_page(const SizeReport& report, const Catalog& catalog);
 
 }  // namespace kernspect

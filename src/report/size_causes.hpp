@@ -11,7 +11,8 @@ std::vector<SizeRow> break_down_outside(const Binary& binary, const SizeReport& 
 // Requires: `report.outside_kernels` is filled in.
 std::vector<SizeCause> find_causes(const Binary& binary, const SizeReport& report);
 
-// How much smaller the zip would be without the images that `is_dropped` picks, or nothing if it is no zip.
+// Returns how much smaller the zip would be without the images that `is_dropped` picks, or nothing if the
+// binary is no zip.
 std::optional<uint64_t> download_savings(const Binary& binary,
                                          const std::function<bool(const Image&)>& is_dropped);
 

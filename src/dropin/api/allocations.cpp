@@ -13,7 +13,7 @@
 namespace kernspect::dropin::api {
 namespace {
 
-// The runtime gives null for no bytes, and the driver refuses unless it is the host's memory.
+// Asked for no bytes, the runtime gives null. The driver refuses, unless it is asked for the host's memory.
 void allocate_as(MemoryKind kind, Address* result, size_t size, unsigned flags) {
   const Context& context = working_context();
   given(result) = 0;
@@ -58,7 +58,7 @@ void store_as(void* place, T value) {
   std::memcpy(place, &value, sizeof value);
 }
 
-// With no allocation, the attribute is 0.
+// Stores one attribute of the allocation `found`. If there is none, most attributes are 0.
 void store_pointer_attribute(void* place, PointerAttribute attribute, Address address,
                              const std::optional<Memory::Summary>& found) {
   constexpr int kNoDevice = -2;

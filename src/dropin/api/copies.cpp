@@ -25,7 +25,7 @@ void run_plainly(const Command& command, bool waits) {
   }
 }
 
-// These are for the calls that take no stream. Each waits unless all of its memory is the device's.
+// Runs a copy for a call that takes no stream. The call waits unless all of its memory is the device's.
 void perform(const CopyCommand& copy) {
   run_plainly(copy, type_at(copy.to) != MemoryType::Device || type_at(copy.from) != MemoryType::Device);
 }

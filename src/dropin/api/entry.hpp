@@ -22,7 +22,8 @@ Status run_call(const Call& call, Status (*body)(void* state), void* state, bool
 // The body of every function that we lack.
 void missing();
 
-// The form of a driver's function that a program built for that CUDA version means by `name`, or null.
+// Returns the form of a driver's function that a program built for that CUDA version means by `name`, or
+// null.
 void* find_driver_function(std::string_view name, int version, bool is_per_thread);
 
 // A function whose result is a value of its own, such as an error's name, gives zeros if it fails.

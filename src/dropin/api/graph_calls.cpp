@@ -9,7 +9,8 @@
 namespace kernspect::dropin::api {
 namespace {
 
-// With no list this only counts. A list that is too long is filled up with nulls.
+// Copies the handles of `nodes` into the program's list, or only counts them if it gives no list. A list that
+// is too long is filled up with nulls.
 void list_nodes(std::span<Node* const> nodes, Handle* list, EdgeData* edges, size_t* count) {
   const size_t room = list != nullptr ? given(count) : 0;
   for (size_t i = 0; i < room; ++i) list[i] = i < nodes.size() ? nodes[i]->handle : nullptr;

@@ -40,7 +40,8 @@ std::string read_text(void* known, const char* size_function, const char* text_f
   return text;
 }
 
-// A failure here only means that the cubin cannot be run, which the user hears of if it is ever loaded.
+// Remembers the PTX behind a cubin. A failure here only means that the cubin cannot be run, which the user
+// hears of if it is ever loaded.
 void keep_if_possible(Word cubin, const std::function<std::string()>& find_ptx) noexcept try {
   const Blob content = view_of_image(reinterpret_cast<const void*>(cubin));
   if (!content.text().starts_with(kElfMagic)) return;
@@ -94,7 +95,8 @@ class Links {
   std::map<Word, Link> links_;
 };
 
-// What link-time optimisation makes of the inputs, which only nvJitLink itself can tell.
+// Links the same inputs again with -ptx, since only nvJitLink itself can tell what link-time optimisation
+// makes of them.
 std::string link_again_to_ptx(const Link& link) {
   std::vector<const char*> options = {"-ptx"};
   for (const std::string& option : link.options) options.push_back(option.c_str());

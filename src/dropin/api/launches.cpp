@@ -59,7 +59,7 @@ FunctionPtr usable_function(const void* pointer) {
   return function_for(pointer);
 }
 
-// Of a launch in clusters.
+// Returns how many blocks of a launch in clusters the GPU holds at once.
 template <class Size>
 int blocks_at_once(const Function& function, const LaunchConfig<Size>& config) {
   constexpr int kMostInEach = 8;
@@ -70,7 +70,7 @@ int blocks_at_once(const Function& function, const LaunchConfig<Size>& config) {
          static_cast<int>(limits.residency.value_or(Residency{}).multiprocessors);
 }
 
-// Gives 0 if nothing has set it.
+// Returns the number of blocks in a cluster, or 0 if nothing has set it.
 template <class Size>
 int cluster_size(const Function& function, const LaunchConfig<Size>& config) {
   std::optional<Dim3> cluster =
@@ -236,7 +236,7 @@ void get_occupancy_with_flags(int* blocks, const void* function, int threads, si
   get_occupancy(blocks, function, threads, shared);
 }
 
-// The largest block with which a multiprocessor holds the most threads.
+// Finds the largest block with which a multiprocessor holds the most threads.
 void get_best_block(int* grid, int* block, Handle handle, SharedSizeFunction shared_for, size_t shared,
                     int limit) {
   constexpr int kWarp = 32;

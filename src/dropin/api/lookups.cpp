@@ -20,7 +20,8 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
   return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-// Only the static runtime, and not a compiler that is linked in, comes with fatbins for it to register.
+// Returns true if the file has fatbins. That tells the static runtime from a compiler that is linked in,
+// which has none to register.
 bool has_fatbins(const std::string& path) try {
   const Blob content = read_file(path, true);
   return ElfFile(ByteReader(content.bytes(), path)).find_section(".nvFatBinSegment") != nullptr;

@@ -38,7 +38,8 @@ void logging_errors(std::span<char> log, const std::function<void()>& work) {
   }
 }
 
-// A driver compiles all of a module as it loads it, so a program expects to hear of bad PTX then.
+// Throws unless all of `module` is valid and defined. A driver compiles all of a module as it loads it, so a
+// program expects to hear of bad PTX then.
 void require_whole(const ptx::Module& module) {
   if (const std::optional<std::string_view> name = ptx::find_unresolved(module))
     throw Error(ErrorCode::ValidationFailed, {module.name}, "'{}' is used, but not defined",

@@ -14,7 +14,8 @@ namespace {
 // another.
 constexpr int kMostUrgent = -5;
 
-// A program that spins on a question would otherwise starve the very work that it asks about.
+// Answers a query, and yields if the work is not done. A program that spins on a query would otherwise starve
+// the very work that it asks about.
 Status answer_whether_done(Context& context, bool is_done) {
   reveal_fault(context);
   if (is_done) return Status::Success;
@@ -28,7 +29,7 @@ std::shared_ptr<Event> event_for(Handle handle) {
   return gpu().events.get(handle);
 }
 
-// A program that learns that the task is done may rely on that, as on a wait.
+// Returns true if `task` is done. A program that learns this may rely on it, so it counts as a wait.
 bool tell_if_done(const TaskPtr& task) {
   if (history_of_streams() != nullptr) gpu().checker->note(Caveat::OneSchedule);
   if (task && !task->is_done()) return false;
@@ -70,7 +71,7 @@ void create_plain_stream(Handle* stream) {
   create_stream_with_flags(stream, 0);
 }
 
-// Its work goes on.
+// The work that is in the stream goes on.
 void destroy_stream(Handle handle) {
   const StreamPtr stream = stream_for(handle);
   require(stream->handle != nullptr, Status::ErrorInvalidResourceHandle);

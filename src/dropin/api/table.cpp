@@ -77,7 +77,7 @@ std::span<const Row> rows_of_driver() {
 
 #undef FUNCTION
 
-// "cuMemcpyHtoD_v2_ptds" is a form of "cuMemcpyHtoD".
+// Returns true if `symbol` is a form of `name`, as "cuMemcpyHtoD_v2_ptds" is of "cuMemcpyHtoD".
 bool is_form_of(std::string_view symbol, std::string_view name) {
   return symbol.starts_with(name) && (symbol.size() == name.size() || symbol[name.size()] == '_');
 }

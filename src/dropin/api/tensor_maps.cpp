@@ -10,7 +10,8 @@ namespace {
 constexpr uint64_t kLongestAxis = uint64_t{1} << 32;
 constexpr uint64_t kLargestBox = 228 << 10;
 
-// The driver only says that some value is invalid, and there are a dozen rules.
+// Refuses with a warning that names the flaw. The status alone says only that some value is invalid, and
+// there are a dozen rules.
 [[noreturn]] void refuse_map(std::string_view flaw) {
   throw Refusal{Status::ErrorInvalidValue, warning(fmt::format("a tensor map was refused: {}", flaw))};
 }

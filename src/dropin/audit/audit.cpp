@@ -24,7 +24,8 @@ std::string_view last_part(std::string_view path) {
   return path;
 }
 
-// "libcudart.so.12.9.79" is a name of libcudart.so.12, and "libcuda.so.570.1" one of the driver's.
+// Returns the library of ours that stands in for `name`, or "". For example, libcudart.so.12 does for
+// "libcudart.so.12.9.79", and libcuda.so.1 for "libcuda.so.570.1".
 std::string_view our_library_for(std::string_view name) {
   if (name == "libcuda.so" || name.starts_with("libcuda.so.")) return "libcuda.so.1";
   for (const std::string_view runtime : {"libcudart.so.12", "libcudart.so.13"}) {

@@ -9,7 +9,7 @@ namespace kernspect::dropin::audit {
 
 using Path = std::array<char, PATH_MAX>;
 
-// The path of a file in this module's own folder.
+// Returns the path of a file in this module's own folder.
 Path path_beside_us(std::string_view name);
 
 // Loads the core into the program, if it is not there yet. It ends the program if that fails.

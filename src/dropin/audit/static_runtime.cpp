@@ -144,7 +144,8 @@ Entries find_entries(const SymbolTable& table) {
   return entries;
 }
 
-// A few functions are shorter than the jump, which then lies partly in the padding after them.
+// Returns true if no jump would overwrite the start of another function. A few functions are shorter than the
+// jump, which then lies partly in the padding after them.
 bool has_room(const SymbolTable& table, Entries sorted) {
   std::ranges::sort(sorted);
   bool is_clear = true;

@@ -32,7 +32,7 @@ struct TextureObject {
 // All of these require that the call lock is held, and refuse as CUDA would.
 exec::TexelFormat texel_format_of(const ChannelFormat& format);
 ChannelFormat channel_format_of(const exec::TexelFormat& format);
-// With `levels`, it is a mipmapped array.
+// Makes an array, which is a mipmapped one if `levels` is given.
 Handle make_array(const exec::TexelFormat& format, Extent3 extent, uint32_t flags,
                   std::optional<uint32_t> levels);
 void destroy_array(Handle handle, bool is_mipmapped);

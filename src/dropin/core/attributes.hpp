@@ -6,7 +6,7 @@
 
 namespace kernspect::dropin {
 
-// Refuses a number that is no attribute.
+// Returns the value of a device attribute. Refuses a number that is no attribute.
 int device_attribute(int attribute, const DeviceLimits& limits);
 
 }  // namespace kernspect::dropin

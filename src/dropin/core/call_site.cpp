@@ -18,7 +18,7 @@
 namespace kernspect::dropin {
 namespace {
 
-// Whether a function is one of the layers that headers put between a program and its call.
+// Returns true if `function` is one of the layers that headers put between a program and its call.
 bool is_wrapper(std::string_view function) {
   constexpr auto kPrefixes = std::to_array<std::string_view>(
       {"thrust::", "cub::", "cuda::", "std::", "__gnu_cxx::", "__device_stub_", "__wrapper__device_stub_",
@@ -94,7 +94,7 @@ std::vector<void*> frames_from(const void* first) {
 // Opens each file when a frame first lies in it.
 class Symbolizer {
  public:
-  // Gives nothing for a frame of `stub`.
+  // Describes one frame. Returns nothing if it is a frame of `stub`.
   std::optional<HostCall> describe(const void* return_address, std::string_view stub) {
     const link_map* file = loaded_file_at(return_address);
     if (file == nullptr) return HostCall{};

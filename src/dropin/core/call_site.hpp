@@ -12,18 +12,19 @@ struct CallSite {
   const char* name = "";
   std::vector<void*> returns = {};  // innermost first
 
-  // Of the call that this thread is in.
+  // Returns the site of the call that this thread is in.
   static CallSite here();
 
-  // Of the instruction that has raised the signal which this thread is handling.
+  // Returns the site of the instruction that has raised the signal which this thread is handling.
   static CallSite of_signal(const void* instruction);
 
-  // The innermost frame that is the program's own, and not of CUDA's headers, Thrust or the C++ library.
-  // `stub` is the symbol of a kernel that was being launched, whose namesake on the host is passed over too.
+  // Describes the innermost frame that is the program's own, and not of CUDA's headers, Thrust or the C++
+  // library. `stub` is the symbol of a kernel that was being launched, whose namesake on the host is passed
+  // over too.
   HostCall describe(std::string_view stub = "") const;
 };
 
-// The path of the program or library that holds `address`, or "".
+// Returns the path of the program or library that holds `address`, or "".
 std::string binary_at(const void* address);
 
 }  // namespace kernspect::dropin

@@ -48,7 +48,7 @@ void mark_rows(exec::Footprint& footprint, const exec::ActorPtr& actor, const He
     });
 }
 
-// A program that has had a fault can no longer free anything.
+// Reports leaks, unless the program has had a fault, after which it could no longer free anything.
 void report_leaks_at_exit() {
   if (is_forked_from_user()) return;
   bool has_failed = false;
@@ -153,7 +153,7 @@ void note_free(const FreeCommand& free) {
   }
 }
 
-// The work may itself be waiting for something that the host has yet to do.
+// The wait has limits, since the work may itself be waiting for something that the host has yet to do.
 void let_work_run_ahead(const TaskPtr& task) {
   constexpr double kMostMs = 5000;
   if (history_of_streams() == nullptr || !exec::HostGuard::instance().is_in_use()) return;

@@ -13,11 +13,11 @@ struct SimulatedGpu;
 
 void start_checks(SimulatedGpu& gpu);
 
-// Null unless races are checked, and the program has done nothing that ends those checks.
+// Returns null unless races are checked, and the program has done nothing that ends those checks.
 exec::History* history_of_streams();
 
-// The site of this thread's call, for a command that may take part in a race later. Null if none can be
-// found.
+// Returns the site of this thread's call, for a command that may take part in a race later. The result is
+// null if no race can be found.
 std::shared_ptr<const CallSite> site_for_races();
 
 // While one exists, all that its thread does on the device is one piece of work. It comes after all that the
@@ -29,7 +29,7 @@ class WorkScope {
   WorkScope& operator=(const WorkScope&) = delete;
   ~WorkScope();
 
-  // Null outside any.
+  // Returns this thread's work, or null outside any WorkScope.
   static const exec::WorkPtr& current();
 
  private:

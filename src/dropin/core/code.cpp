@@ -61,7 +61,7 @@ class KeptPtx {
   }
 
  private:
-  // A copy of the cubin may have padding after it.
+  // The key leaves out any padding that a copy of the cubin may have after it.
   static Digest key_of(const Blob& cubin) {
     const uint64_t end = ElfFile(ByteReader(cubin.bytes(), "a cubin")).end();
     return combine(digest_of("the PTX behind a cubin"), digest_of(cubin.text().substr(0, end)));
@@ -104,7 +104,8 @@ void add_builds(std::span<const Image> builds, const std::string& name, const Gp
   std::ranges::move(ptx_of(*source, name), std::back_inserter(units));
 }
 
-// The fatbin of a program that was linked with -rdc holds only machine code.
+// Returns the fatbins that may have PTX. That of a program which was linked with -rdc holds only machine
+// code, so there the fatbins from before linking are used.
 std::vector<const void*> fatbins_of(const FatbinWrapper& wrapper) {
   std::vector<const void*> fatbins;
   for (const void* const* next = wrapper.before_linking;

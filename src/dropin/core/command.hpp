@@ -29,7 +29,7 @@ struct Box {
   uint64_t slice_pitch = 0;
   bool is_pageable = false;  // It is the host's own memory, which we cannot check.
 
-  // From its first byte to its last, or the largest number if that does not fit.
+  // Returns how many bytes lie from the box's first to its last, or UINT64_MAX if that overflows.
   uint64_t span(const Extent3& size) const;
 };
 
@@ -50,7 +50,7 @@ struct SetCommand {
   std::shared_ptr<const CallSite> site = {};
 };
 
-// One of the two functions is set.
+// Calls the program. Exactly one of `function` and `callback` is set.
 struct HostCommand {
   HostFunction function = nullptr;
   void* data = nullptr;

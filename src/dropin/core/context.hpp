@@ -74,7 +74,7 @@ class PendingWork {
   size_t next_sweep_ = 0;
 };
 
-// It is never freed, since tasks and streams may outlive its handle.
+// A context is never freed, since tasks and streams may outlive its handle.
 struct Context {
   Handle handle = nullptr;
   uint64_t id = 0;

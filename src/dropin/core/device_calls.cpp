@@ -69,7 +69,8 @@ uint64_t DeviceCalls::call(std::string_view function, std::span<const std::strin
   return 0;
 }
 
-// The functions whose result is not whether they succeeded.
+// Answers the functions that return a value of their own, and not a status for this call. Returns nothing for
+// any other.
 std::optional<uint64_t> DeviceCalls::answer(std::string_view name, Arguments& in) {
   if (name == "GetLastError" || name == "PeekAtLastError") {
     const auto found = last_errors_.find(in.caller.identity());

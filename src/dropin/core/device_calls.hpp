@@ -19,7 +19,7 @@ class DeviceCalls : public DeviceRuntime {
   uint64_t call(std::string_view function, std::span<const std::string> arguments,
                 CallingThread& caller) override;
 
-  // The launches, copies and sets that were asked for, in the order in which they are to run.
+  // Returns the launches, copies and sets that were asked for, in the order in which they are to run.
   std::vector<Command> take_commands();
 
  private:

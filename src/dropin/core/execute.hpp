@@ -5,11 +5,11 @@
 
 namespace kernspect::dropin {
 
-// Never throws. A failure is reported, and becomes the context's fault, after which only callbacks
-// are still carried out.
+// Carries out one command, and never throws. A failure is reported, and becomes the context's fault, after
+// which only callbacks are still carried out.
 void execute(Context& context, const Command& command);
 
-// Returns the task that carries it out once all of `after` are done.
+// Returns a task that carries out `command` once all of `after` are done.
 TaskPtr submit_command(Context& context, CommandPtr command, std::span<const TaskPtr> after);
 
 // Returns a task that is done when all steps are.

@@ -47,7 +47,7 @@ bool is_mapped_by_host(Address address) {
   return !is_of_device && ::mincore(reinterpret_cast<void*>(address / page * page), 1, &is_resident) == 0;
 }
 
-// "k.ptx:3: ...", without the word "error", which the report adds.
+// Returns text such as "k.ptx:3: ...", without the word "error", which the report adds.
 std::string with_place(const Diagnostic& diagnostic) {
   const Place& place = diagnostic.place;
   if (place.file.empty()) return diagnostic.message;
@@ -55,8 +55,8 @@ std::string with_place(const Diagnostic& diagnostic) {
                      diagnostic.message);
 }
 
-// Whether bad input from the program is the cause, which it may be giving on purpose. What we cannot run,
-// though a GPU could, is an error whatever the program makes of it.
+// Returns true if the cause is bad input from the program, which it may be giving on purpose. What we cannot
+// run, though a GPU could, is an error whatever the program makes of it.
 bool is_programs_own(ErrorCode code) {
   return code == ErrorCode::FileNotFound || code == ErrorCode::FileUnreadable ||
          code == ErrorCode::InvalidFormat || code == ErrorCode::PtxSyntax ||

@@ -6,10 +6,10 @@
 
 namespace kernspect::dropin {
 
-// For the call that this thread is in.
+// Reports the failure of the call that this thread is in, and returns its status.
 Status report_failed_call();
 
-// For a command that was running. The result is never success.
+// Reports the failure of a command that was running, and returns its status, which is never success.
 Status report_failed_command();
 
 }  // namespace kernspect::dropin

@@ -22,8 +22,8 @@ TaskPtr end_of_all_work(SimulatedGpu& own) {
   return own.scheduler.submit(nullptr, pending);
 }
 
-// A test runner takes a report after each test. The faults are in that report, so the next test need not
-// suffer from them, as it would on a GPU.
+// Waits for all work, and clears every context's fault. A test runner takes a report after each test. The
+// faults are in that report, so the next test need not suffer from them, as it would on a GPU.
 void settle() {
   if (is_forked_from_user() || Scheduler::is_own_thread()) return;
   SimulatedGpu& own = *the_gpu;

@@ -1,4 +1,11 @@
-// The one GPU of a process, with all that the program has made on it.
+// The one GPU of a process, with all that the program has made on it. A call such as cudaMemcpyAsync comes
+// here in these steps:
+//
+//   forward/forward.cpp    the library that the program has loaded jumps into the core
+//   api/entry.hpp          takes the call lock, and later turns any exception into a status
+//   api/copies.cpp         checks the arguments, and makes a Command (core/command.hpp)
+//   core/streams.hpp       finds the tasks that the command must come after, or captures it in a graph
+//   core/scheduler.hpp     runs it on another thread once those are done, through core/execute.hpp
 #pragma once
 
 #include "devices/cpu/process_device.hpp"
@@ -82,16 +89,19 @@ struct SimulatedGpu {
   uint64_t last_id = 0;
 };
 
-// The first call decides which GPU it is, from the fatbins that have been registered by then.
+// Starts the GPU if need be. The first call decides which model it is, from the fatbins that have been
+// registered by then.
 void start_gpu();
 
-// The runtime starts it by itself, and the driver refuses until cuInit has.
+// Returns the GPU. A call of the runtime starts it if need be, and one of the driver is refused until cuInit
+// has.
 SimulatedGpu& gpu();
 
-// Null if it has not been started.
+// Returns the GPU, or null if it has not been started.
 SimulatedGpu* started_gpu();
 
-// A child of fork() cannot use the GPU that its parent had started. It needs no lock to ask.
+// Returns true in a child of fork() whose parent had started the GPU, which the child cannot use. This needs
+// no lock.
 bool is_forked_from_user();
 
 // Refuses any device but 0.

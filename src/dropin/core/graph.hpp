@@ -46,14 +46,15 @@ void disconnect(Node& from, Node& to);
 // Refuses a graph with a cycle.
 Plan make_plan(const Graph& graph);
 
-// The command as a plan holds it, with a plan in place of each graph within it.
+// Returns the command as a plan holds it, with a plan in place of each graph within it.
 CommandPtr with_plans(const CommandPtr& command);
 
-// Why a plan, or one of its steps, cannot take the commands of another, if it cannot.
+// These say why a plan, or one of its steps, cannot take the commands of another. They give Success if it
+// can.
 UpdateResult compare_commands(const Command& before, const Command& now);
 UpdateInfo compare_for_update(const Plan& plan, const Plan& next);
 
-// Whether each of `nodes` is among `ends`, or leads to one of them.
+// Returns true if each of `nodes` is among `ends`, or leads to one of them.
 bool all_lead_to(std::span<Node* const> nodes, std::span<Node* const> ends);
 
 }  // namespace kernspect::dropin

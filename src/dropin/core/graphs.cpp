@@ -24,7 +24,7 @@ void require_not_capturing(const Graph& graph) {
     require(capture->graph.get() != &graph, Status::ErrorIllegalState);
 }
 
-// What must be done at the start of each launch, or null if there is nothing.
+// Returns what must be done at the start of each launch, or null if there is nothing.
 std::function<void()> preparation_for(const GraphExec& exec) {
   std::vector<Address> leftovers;
   for (const Plan::Step& step : exec.plan.steps) {

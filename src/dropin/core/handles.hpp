@@ -8,7 +8,8 @@
 
 namespace kernspect::dropin {
 
-// No object of the host lies at such an address, so a handle can be told from a host function.
+// Returns an unused handle. No object of the host lies at such an address, so a handle can be told from a
+// host function.
 inline Handle new_handle() {
   static uintptr_t last = uintptr_t{0x4b53} << 48;
   return reinterpret_cast<Handle>(last += 16);

@@ -55,7 +55,7 @@ std::vector<Command> run_kernel(SimulatedGpu& gpu, Context& context, const Launc
 
 }  // namespace
 
-// A stack and not recursion, since a kernel may launch itself again for as long as it likes.
+// This uses a stack and not recursion, since a kernel may launch itself again for as long as it likes.
 void run_kernel_family(SimulatedGpu& gpu, Context& context, const LaunchCommand& launch) {
   std::vector<Command> pending = run_kernel(gpu, context, launch);
   std::ranges::reverse(pending);

@@ -19,7 +19,8 @@ bool fits(Dim3 dims, Dim3 most) {
   return dims.volume() != 0 && dims.x <= most.x && dims.y <= most.y && dims.z <= most.z;
 }
 
-// The check says in words what is wrong, and CUDA has a status for a few of those causes.
+// Returns the status for a launch that the check has refused. The check says in words what is wrong, and CUDA
+// has a status for only a few of those causes.
 Status status_of_refusal(const Kernel& kernel, const LaunchRequest& request, const LaunchPlan& plan,
                          const DeviceLimits& limits, Status for_bad_shape) {
   const Dim3 block = request.block.value_or(Dim3{});

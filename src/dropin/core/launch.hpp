@@ -10,24 +10,27 @@ inline Dim3 to_dims(Size3 size) {
   return {size.x, size.y, size.z};
 }
 
-// Refuses with a finding, and with the status that the runtime or the driver would give.
-// This much needs no lock, so kernels use it too. Callers differ in the status that they give for a grid or a
-// block that no GPU takes.
+// Checks a launch, and returns its shape. It refuses with a finding, and with the status that the runtime or
+// the driver would give. Callers differ in the status for a grid or a block that no GPU takes, which is
+// `for_bad_shape`. This needs no lock, so kernels use it too.
 LaunchShape check_launch_of(const Function& function, Bytes packed, const LaunchRequest& request,
                             const DeviceLimits& limits, Status for_bad_shape);
 
-// The arguments come either as a pointer to each, or packed already in `extra`.
+// Checks a launch, and returns its command. The arguments come either as a pointer to each, or packed already
+// in `extra`.
 // Requires: the call lock is held.
 LaunchCommand make_launch(const FunctionPtr& function, Context& context, LaunchRequest request,
                           void** arguments, void** extra);
 
-// The function for a host's stub, or for a handle of any kind. Requires: the call lock is held.
+// Returns the function for a host's stub, or for a handle of any kind.
+// Requires: the call lock is held.
 FunctionPtr function_for(const void* pointer);
 
-// Gives it a handle if it has none. Requires: the call lock is held.
+// Returns the function's handle, and gives it one if it has none.
+// Requires: the call lock is held.
 Handle handle_of(const FunctionPtr& function);
 
-// How many such blocks one multiprocessor holds.
+// Returns how many such blocks one multiprocessor holds.
 int blocks_per_multiprocessor(const Function& function, int threads, uint64_t dynamic_shared,
                               const DeviceLimits& limits);
 

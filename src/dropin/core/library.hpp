@@ -46,7 +46,7 @@ class Library : public std::enable_shared_from_this<Library> {
 
   const ptx::Module& module();
 
-  // Null if there is no such kernel.
+  // Returns null if there is no such kernel.
   FunctionPtr function(std::string_view name);
   FunctionPtr function_at(Address address);
   std::vector<FunctionPtr> functions_so_far();

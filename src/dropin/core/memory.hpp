@@ -79,7 +79,8 @@ class Memory {
   void end_free(Address address);
   void free_all_of(Handle context);
 
-  // The nodes of a graph do these. The first gives false if the memory is still there from an earlier launch.
+  // Gives the address of a graph's allocation its memory. Returns false if that is still there from an
+  // earlier launch.
   bool bring_to_life(Address address);
   bool is_alive(Address address) const;
 
@@ -93,11 +94,12 @@ class Memory {
     std::optional<ShareableHandle> shared = {};
   };
 
-  // The allocation that holds `address`, with or without a record.
+  // Returns the allocation that holds `address`, whether or not it has a record.
   std::optional<Summary> find(Address address) const;
   bool overlaps(Address start, uint64_t size) const;
 
-  // An address of the device's counts as such even if nothing is there.
+  // Returns the type of the memory at `address`. An address of the device's counts as such even if nothing is
+  // there.
   MemoryType type_of(Address address) const;
 
   // Both refuse, with a finding, unless the bytes lie in one allocation. The first is for work that will run
@@ -107,7 +109,8 @@ class Memory {
 
   std::optional<AllocationHistory> history_of(Address start) const;
 
-  // Who made each allocation that the program has yet to free, and its size. A null context means all.
+  // Returns who made each allocation that the program has yet to free, and its size. A null context means
+  // all.
   std::vector<std::pair<CallSite, uint64_t>> unfreed(Handle context) const;
 
  private:

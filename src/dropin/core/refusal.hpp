@@ -11,7 +11,8 @@ struct Refusal {
   std::optional<Incident> incident = {};  // for what the user must hear of too
 };
 
-// For a mistake that the status explains, or that a program may make on purpose to probe the device.
+// Fails the call with only a status. That suits a mistake which the status explains, or which a program may
+// make on purpose to probe the device.
 [[noreturn]] inline void refuse(Status status) {
   throw Refusal{status};
 }
@@ -20,7 +21,7 @@ inline void require(bool holds, Status status = Status::ErrorInvalidValue) {
   if (!holds) refuse(status);
 }
 
-// Returns what a pointer from the program leads to.
+// Returns what a pointer from the program leads to, and refuses a null one.
 template <class T>
 T& given(T* pointer) {
   if (pointer == nullptr) refuse(Status::ErrorInvalidValue);
@@ -37,13 +38,13 @@ inline Incident warning(std::string message, ErrorCode code = ErrorCode::Invalid
   return {.finding = {.message = std::move(message)}, .code = code, .severity = Severity::Warning};
 }
 
-// For a use of a function that we have, in a way that we lack.
+// Fails a call that uses one of our functions in a way that we lack, and warns the user.
 [[noreturn]] inline void refuse_unsupported(std::string_view what) {
   throw Refusal{Status::ErrorNotSupported,
                 warning(fmt::format("{} is not supported", what), ErrorCode::UnsupportedInstruction)};
 }
 
-// For a bug of the program that concerns memory.
+// Fails the call with a finding, for a bug of the program that concerns memory.
 [[noreturn]] inline void refuse_access(FindingKind kind, std::string message, Address allocation = 0) {
   throw Refusal{
       Status::ErrorInvalidValue,

@@ -23,7 +23,7 @@ class Registry {
   void remove(Registration& registration);
   void add_symbol(Registration& registration, const void* host, const char* name, bool is_function);
 
-  // The oldest from the usual one on that can run all of them.
+  // Returns the oldest architecture, from the usual one on, that can run every registered fatbin.
   uint32_t needed_architecture() const;
 
   bool has_function(const void* host) const;

@@ -12,7 +12,7 @@ class Reporter {
  public:
   JournalHeader& header() { return logbook_.header(); }
 
-  // Prints it on standard error unless it is a repeat, and tells `exec`.
+  // Prints `incident` on standard error unless it is a repeat, and tells `exec` of it.
   void report(Incident incident) { logbook_.report(std::move(incident)); }
 
   // A GPU holds what kernels print until the host next waits for it. So do we, which gives the program's

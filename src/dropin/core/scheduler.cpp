@@ -52,7 +52,7 @@ TaskPtr Scheduler::add(TaskPtr task, std::span<const TaskPtr> after) {
   return task;
 }
 
-// A list and not recursion, since a chain of tasks with no work may be long.
+// This uses a list and not recursion, since a chain of tasks with no work may be long.
 void Scheduler::release(TaskPtr task) {
   std::vector<TaskPtr> released;
   while (true) {

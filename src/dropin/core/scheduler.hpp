@@ -47,11 +47,12 @@ using TaskPtr = std::shared_ptr<Task>;
 // Safe to share between threads. Requires: it is never destroyed.
 class Scheduler {
  public:
-  // With no work, the task only marks the moment at which all of `after` are done. Those may be null.
+  // Returns a task that runs `work` once all of `after` are done. Those may be null. With no work, the task
+  // only marks that moment.
   // Requires: the work does not throw.
   TaskPtr submit(std::function<void()> work, std::span<const TaskPtr> after);
 
-  // The same for work that the caller will do itself, in `run_here`. That saves waking a thread.
+  // Returns a task for work that the caller will do itself, in run_here(). That saves waking a thread.
   TaskPtr reserve(std::span<const TaskPtr> after);
   void run_here(const TaskPtr& task, const std::function<void()>& work);
 
@@ -73,7 +74,7 @@ class Scheduler {
   // may be null.
   void note_seen(const TaskPtr& task);
 
-  // That of the task which this thread is running. Requires: there is one.
+  // Returns the clock of the task that this thread is running. Requires: there is one.
   static exec::Clock& running_clock();
 
   bool has_paused_threads() const { return paused_ != 0; }
@@ -93,7 +94,7 @@ class Scheduler {
  private:
   static constexpr size_t kMostUnfinished = size_t{1} << 16;
 
-  // That is as many kernels as any GPU runs at once.
+  // At most this many threads are at work, which is as many kernels as any GPU runs at once.
   static constexpr size_t kMostAtWork = 128;
 
   TaskPtr add(TaskPtr task, std::span<const TaskPtr> after);

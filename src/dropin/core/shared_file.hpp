@@ -21,7 +21,8 @@ class SharedFile {
   int descriptor() const { return file_.get(); }
   uint64_t size() const { return size_; }
 
-  // Valid for as long as this object lives. `size` is that of what the file holds, which may be less.
+  // Returns a handle for other processes, which is valid for as long as this object lives. `size` is that of
+  // what the file holds, which may be less than the file's own.
   ShareableHandle handle(uint64_t size) const;
 
  private:
@@ -30,7 +31,7 @@ class SharedFile {
   uint64_t inode_ = 0;
 };
 
-// All of the file, which the result keeps open.
+// Maps all of the file, which the result keeps open.
 std::shared_ptr<uint8_t> map_shared(const SharedFile::Ptr& file);
 
 }  // namespace kernspect::dropin

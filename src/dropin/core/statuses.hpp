@@ -9,7 +9,7 @@ namespace kernspect::dropin {
 const char* runtime_name_of(Status status);
 const char* text_of(Status status);
 
-// Null for a status that the driver does not have.
+// Returns null for a status that the driver does not have.
 const char* driver_name_of(Status status);
 
 }  // namespace kernspect::dropin

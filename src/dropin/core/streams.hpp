@@ -13,7 +13,7 @@
 
 namespace kernspect::dropin {
 
-// Refuses if the stream's context has had a fault.
+// Returns the stream that a handle stands for. Refuses if its context has had a fault.
 StreamPtr stream_for(Handle handle);
 
 StreamPtr create_stream(Context& context, uint32_t flags, int priority);
@@ -23,11 +23,12 @@ void enqueue(const StreamPtr& stream, Command command);
 // Runs the command in its turn, and returns when it has ended. Requires: the stream is not being captured.
 void run_and_wait(const StreamPtr& stream, const Command& command);
 
-// What the stream's next task must come after. Once that is submitted, `advance` makes it the last.
+// Returns what the stream's next task must come after. Once that task is submitted, advance() makes it the
+// last.
 std::vector<TaskPtr> predecessors_in(Stream& stream);
 void advance(Stream& stream, const TaskPtr& task);
 
-// What a wait for the stream must wait for. It leaves the order of streams as it is.
+// Returns what a wait for the stream must wait for. It leaves the order of streams as it is.
 std::vector<TaskPtr> work_before(Stream& stream);
 
 // With `is_external`, a captured record or wait is a node of its own, and not an edge.

@@ -11,7 +11,8 @@ namespace kernspect::dropin {
 CopyCommand check_copy(const Memory& memory, CopyCommand copy, CopyKind kind);
 SetCommand check_set(const Memory& memory, SetCommand set);
 
-// The same copy from bytes of its own, since a program may reuse pageable memory as soon as its call returns.
+// Returns the same copy, but from bytes of its own, since a program may reuse pageable memory as soon as its
+// call returns.
 CopyCommand staged(const CopyCommand& copy);
 
 // Both refuse if the memory has been freed since the check.
