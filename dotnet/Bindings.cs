@@ -33,7 +33,7 @@ public static class BitField
     public static Int128 GetSigned<T>(in T owner, long first, int count) where T : unmanaged =>
         unchecked((Int128)(Get(owner, first, count) << 128 - count)) >> 128 - count;
 
-    /// <summary>Throws, and changes nothing, if the value does not fit.</summary>
+    /// <summary>Sets a bit-field. This throws, and changes nothing, if the value does not fit.</summary>
     public static void Set<T>(ref T owner, long first, int count, UInt128 value) where T : unmanaged
     {
         ArgumentOutOfRangeException.ThrowIfGreaterThan(value, UInt128.MaxValue >> 128 - count);

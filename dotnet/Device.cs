@@ -22,7 +22,7 @@ public sealed class Device : IDisposable
         Name = Text(ks_device_name(Handle));
     }
 
-    /// <summary>"cpu", or "cuda:0 (NVIDIA H100, sm_90)".</summary>
+    /// <summary>The name of the device, such as "cpu" or "cuda:0 (NVIDIA H100, sm_90)".</summary>
     public string Name { get; }
 
     internal Handle Handle { get; }

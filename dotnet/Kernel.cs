@@ -4,7 +4,7 @@ namespace Kernspect;
 
 /// <summary>All that is known of one build of a kernel.</summary>
 /// <param name="Name">Its symbol.</param>
-/// <param name="Text">Such as "saxpy(u32 n, f32 a, f32* x, f32* y)".</param>
+/// <param name="Text">Its declaration, such as "saxpy(u32 n, f32 a, f32* x, f32* y)".</param>
 /// <param name="Json">One kernel of "kernspect inspect --json".</param>
 public sealed record Signature(string Name, string Text, string Json)
 {
@@ -27,7 +27,7 @@ public sealed class Kernel : IDisposable
 
     private Kernel(nint owned) => handle = new Handle(owned, ks_kernel_release);
 
-    /// <summary>As it is now, since a watched kernel may change.</summary>
+    /// <summary>The signature as it is now. That of a watched kernel may change with each reload.</summary>
     public Signature Signature
     {
         get

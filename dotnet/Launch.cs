@@ -31,7 +31,7 @@ public readonly record struct Launch(Dim3 Grid, Dim3 Block = default)
     /// <summary>The bytes of dynamic shared memory.</summary>
     public int Shared { get; init; }
 
-    /// <summary>With none, the launch waits until the kernel has finished.</summary>
+    /// <summary>The stream to launch on. With none, the launch waits until the kernel has finished.</summary>
     public DeviceStream? Stream { get; init; }
 
     /// <summary>Makes all blocks resident at once, for a kernel that calls grid.sync().</summary>

@@ -126,7 +126,7 @@ internal static unsafe partial class Native
             throw new KernspectException(Text(ks_last_error()), Text(ks_status_name(status)), Text(ks_last_json()));
     }
 
-    /// <summary>The same for a call that can warn.</summary>
+    /// <summary>Does as Check does, and passes on the warnings of a call that can have some.</summary>
     public static void CheckAndWarn(int status)
     {
         Check(status);

@@ -27,7 +27,7 @@ public sealed unsafe class Watcher : IDisposable
     /// work it must not throw, and it cannot dispose of a watcher. Without it, call Poll.
     /// </param>
     /// <param name="includeFolders">For a .cu file, what would follow each -I of nvcc.</param>
-    /// <param name="definitions">Likewise for -D, such as "TILE=32".</param>
+    /// <param name="definitions">For a .cu file, what would follow each -D of nvcc, such as "TILE=32".</param>
     public Watcher(Device device, string path, Action<Reload>? onReload = null, string[]? includeFolders = null, string[]? definitions = null)
     {
         using Handle loader = CreateLoader(includeFolders ?? [], definitions ?? []);

@@ -40,7 +40,7 @@ class Array(NamedTuple):
 
 
 def _strides_of(shape: Sequence[int], strides: Sequence[int] | None, step: int) -> Sequence[int]:
-    """Gives them in elements, each of which takes `step`, or none for an array that is contiguous."""
+    """Returns the strides in elements, each of which takes `step`, or () for a contiguous array."""
     if strides is None or 0 in shape:
         return ()
     used = [(stride, math.prod(shape[axis + 1 :])) for axis, stride in enumerate(strides) if shape[axis] != 1]
@@ -54,7 +54,7 @@ def _strides_of(shape: Sequence[int], strides: Sequence[int] | None, step: int) 
 
 
 def elements_spanned(shape: Sequence[int], strides: Sequence[int]) -> int:
-    """How many would fit from the first element to the last. With no strides, the array is contiguous."""
+    """Returns how many elements would fit from the first to the last. No strides means contiguous."""
     if not strides or 0 in shape:
         return math.prod(shape)
     return 1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))
@@ -145,7 +145,7 @@ def _from_buffer(value: Any) -> Array | None:
 
 
 def stream_of(value: Any) -> int | None:
-    """The stream that an array asks its consumer to follow."""
+    """Returns the stream that an array asks its consumer to follow, if any."""
     if hasattr(value, "__dlpack__"):
         return None
     stream: int | None = getattr(value, "__cuda_array_interface__", {}).get("stream")
@@ -153,7 +153,7 @@ def stream_of(value: Any) -> int | None:
 
 
 def describe_array(value: Any, stream: int | None) -> Array | None:
-    """`stream` is the one that the kernel will run on. The result is None for what is no array."""
+    """Describes an array, or returns None for any other value. The kernel will run on `stream`."""
     if isinstance(value, np.ndarray):
         return _from_numpy(value)
     if hasattr(value, "__dlpack__"):

@@ -33,6 +33,6 @@ def type_of_dlpack(code: int, bits: int) -> int:
 
 
 def numpy_type(name: str) -> np.dtype[Any]:
-    """NumPy has no bf16 and no 8-bit floats, so those come as their bits."""
+    """Returns NumPy's type for one of ours. It lacks bf16 and 8-bit floats, so those are their bits."""
     special = {"bool": "?", "bf16": "u2", "e4m3": "u1", "e5m2": "u1"}
     return np.dtype(special.get(name) or f"{name[0].replace('s', 'i')}{int(name[1:]) // 8}")

@@ -42,14 +42,14 @@ def has_fields(facts: Mapping[str, Any]) -> bool:
 
 
 def names_members(value: Any) -> bool:
-    """Whether the value can only be meant as a struct, whatever it is passed for."""
+    """Returns True if the value can only be meant as a struct, whatever it is passed for."""
     if isinstance(value, tuple):
         return hasattr(value, "_fields")
     return isinstance(value, Mapping | Struct) or hasattr(type(value), "__dataclass_fields__")
 
 
 def takes_members(parameter: Mapping[str, Any]) -> bool:
-    """Whether an array, a list or a name would be the parameter's own value, and no memory to point to."""
+    """Returns True if an array, a list or a name would be the parameter's value, and not its memory."""
     if parameter["is_pointer"] or "tensor_map" in parameter:
         return False
     if parameter["size"] == 8 and (parameter.get("pointer_fields") or not parameter.get("kind")):
@@ -79,7 +79,10 @@ def _as_lists(array: np.ndarray[Any, Any]) -> Any:
 
 
 def _members_of(value: Any, knows_fields: bool) -> Members | None:
-    """None for a value that has no members. A record with no fields to match is its own bytes."""
+    """Returns the members of a value, or None if it has none.
+
+    A record with no fields to match has none, since it is passed as its own bytes.
+    """
     if isinstance(value, Struct):
         return list(value.members)
     if isinstance(value, Mapping):
@@ -118,7 +121,7 @@ class StructValue:
         return self._leaves(self._value, 0)
 
     def convert(self, stream: int | None) -> Converted:
-        """`stream` is the one that the kernel will run on."""
+        """Converts the value for a kernel that will run on `stream`."""
         arrays: list[Array] = []
         arg = self._convert(str(self._key), self._value, stream, arrays)
         name = self._key if isinstance(self._key, str) else ""

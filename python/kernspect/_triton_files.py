@@ -34,7 +34,7 @@ def _checksum(value: Any) -> str:
 
 
 def _changeable(sidecar: Document) -> Iterator[tuple[str, Document, str]]:
-    """Each value that may differ between two exports of one variant: its label, its object and its key."""
+    """Yields each value that may differ between two exports of one variant, as its label, object and key."""
     for key in (*_COMPILED_KEYS, "grid", "launch_conditions"):
         yield key, sidecar, key
     for position, parameter in enumerate(sidecar["parameters"]):
@@ -53,7 +53,7 @@ def _read_text(path: Path) -> str:
 
 
 def _sidecar_path(ptx: Path) -> Path:
-    """NAME.json, unless Triton or someone else has it."""
+    """Returns NAME.json, or NAME.kernspect.json if that exists or someone else has NAME.json."""
     shared, own = ptx.with_suffix(".json"), ptx.with_suffix(".kernspect.json")
     is_taken = shared.exists() and not re.search(
         r'"triton_constants"|"document"\s*:\s*"sidecar"', _read_text(shared)
@@ -117,7 +117,7 @@ def _merge(path: Path, old: Document, new: Document) -> bool:
 
 
 def _updated_sidecar(path: Path, new: Document, variant: Mapping[str, Any]) -> Document | None:
-    """None means that the file stays as it is."""
+    """Returns the sidecar at `path` with the new values, or None if the file is to stay as it is."""
     text = _read_text(path)
     without_comments = _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", text)
     old = _parse(path, without_comments)
@@ -136,7 +136,7 @@ def _target_of(ptx: str) -> list[str]:
 
 
 def _write(path: Path, text: str) -> None:
-    """A program that is watching the file never sees half of it."""
+    """Replaces a file in one step, so that a program which is watching it never sees half of it."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.draft")
     draft.write_text(text, encoding="utf-8")
@@ -146,7 +146,10 @@ def _write(path: Path, text: str) -> None:
 def write_export(
     path: Path, ptx: str, sidecar: Document, variant: Mapping[str, Any], overwrite: bool
 ) -> None:
-    """`variant` is what was compiled, apart from the kernel's source, which is expected to change."""
+    """Writes the PTX and its sidecar.
+
+    `variant` is what was compiled, apart from the kernel's source, which is expected to change.
+    """
     sidecar_path = _sidecar_path(path)
     fresh = {**sidecar, _RECORD: _make_record(sidecar, variant)}
     document = (

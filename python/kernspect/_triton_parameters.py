@@ -56,7 +56,10 @@ def without_promises(written: Written) -> Written:
 
 
 def promises_of(written: Written, place: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], int]]:
-    """Triton finds a tuple's member by the indices that lead to it."""
+    """Yields each promise in a type, such as the 16 of "*fp32:16", with its place.
+
+    A place is the indices that lead to a tuple's member, which is how Triton finds it.
+    """
     if not isinstance(written, str):
         for index, member in enumerate(written):
             yield from promises_of(member, (*place, index))
@@ -89,7 +92,7 @@ class DescriptorPart(NamedTuple):
 
 @functools.cache
 def descriptor_parts(name: str, written: str, is_tensor_map: bool = False) -> list[DescriptorPart]:
-    """The parameters of a tensor descriptor, but for its tensor map if it has one."""
+    """Returns the parameters of a tensor descriptor, without its tensor map if it has one."""
     from triton.tools.tensor_descriptor import TensorDescriptor
 
     element, _, block = written.removeprefix("tensordesc<").partition("[")
@@ -147,7 +150,7 @@ def _expand(name: str, written: Written, boxes: Iterator[Mapping[str, Any]]) -> 
 
 
 def launch_facts(metadata: Any) -> Entry:
-    """The keys of a sidecar that say how a compiled kernel must be launched."""
+    """Returns the keys of a sidecar that say how a compiled kernel must be launched."""
     return {
         "block": [_WARP_SIZE * metadata.num_warps, 1, 1],
         "shared_memory_dynamic": metadata.shared,
@@ -168,9 +171,10 @@ def _scratch(metadata: Any) -> list[Entry]:
 def describe_parameters(
     signature: Mapping[str, Written], metadata: Any, additions: Mapping[str, Entry]
 ) -> list[Entry]:
-    """The sidecar's `parameters`. `signature` is in the order of the kernel's arguments.
+    """Returns the sidecar's `parameters`.
 
-    `additions` has more keys for some of them, by their names.
+    `signature` is in the order of the kernel's arguments. `additions` has more keys for some of them, by
+    name.
     """
     boxes = iter(getattr(metadata, "tensordesc_meta", None) or ())
     entries = [entry for name, written in signature.items() for entry in _expand(name, written, boxes)]

@@ -10,7 +10,7 @@ _FUNCTION_NAME = re.compile(r"\bfunction_name ([$\w]+)")
 
 
 def rename(ptx: str, old: str, new: str) -> str:
-    """Only the kernel and its parameters change, since a kernel may share its name with an instruction."""
+    """Renames only the kernel and its parameters, since an instruction may have the same name."""
     word = re.escape(old)
     return re.sub(rf"(?<=\.entry ){word}\b|\b{word}(?=_param_\d)", new, ptx)
 

@@ -204,7 +204,7 @@ class Tracer:
         self._function, self._signature, self._known = function, signature, known
 
     def constant(self) -> tuple[Any, ...]:
-        """The function's result alone in a tuple, or an empty one if that depends on the launch."""
+        """Returns the function's result alone in a tuple, or () if that depends on the launch."""
         path = _Path([])
         result = self._call(path)
         return () if path.questions or isinstance(result, _Opaque) else (result,)
@@ -221,7 +221,7 @@ class Tracer:
         return rules
 
     def condition_for(self, wanted: Any) -> str:
-        """The rule that holds for just those launches for which the function gives `wanted`."""
+        """Returns the rule that holds for just those launches for which the function gives `wanted`."""
 
         def rules_of(result: Any) -> list[str]:
             if isinstance(result, _Number) and result.is_condition and wanted is True:

@@ -15,7 +15,7 @@ from ._triton_rules import Tracer, UntraceableError
 
 
 def layers_of(kernel: Any) -> Iterator[Any]:
-    """The decorators from the outermost on, and last the function that @triton.jit has made."""
+    """Yields the decorators from the outermost on, and last the function that @triton.jit has made."""
     while not hasattr(kernel, "params"):
         if not hasattr(kernel, "configs") and not isinstance(getattr(kernel, "values", None), Mapping):
             raise BadTypeError(
@@ -44,7 +44,7 @@ class Variant:
     conditions: list[str] = field(default_factory=list)
 
     def known(self) -> dict[str, Any]:
-        """What a heuristic or a grid function sees, besides the arguments of the launch."""
+        """Returns what a heuristic or a grid function sees, besides the arguments of the launch."""
         defaults = {
             each.name: each.default for each in self.function.params if each.is_constexpr and each.has_default
         }

@@ -166,7 +166,8 @@ class Refresher {
     entry[key] = value;
   }
 
-  // What a person left out stays out, unless the code knows it.
+  // Copies those of `keys` that `entry` lacks and the code knows. So what a person left out stays out, unless
+  // it is known.
   static void add_missing(Json& entry, const Json& fresh, std::initializer_list<const char*> keys) {
     for (const char* key : keys) {
       if (!entry.contains(key) && has_value(fresh, key)) entry[key] = fresh[key];
@@ -273,8 +274,8 @@ class Refresher {
     for (const char* key : kTreeKeys) copy_or_erase(entry, fresh, key);
   }
 
-  // The root of a tree shares some keys with its parameter, and there a person may have said more than the
-  // types.
+  // Updates the keys that the root of a tree shares with its parameter. A person may have said more there
+  // than the types do, such as the element type of a pointer, and that is kept.
   void refresh_root(Json& entry, const Json& fresh, const std::string& owner) {
     const bool had_scalar_target = has_value(entry, "element") && entry["element"].contains("type");
     const bool may_add_element = has_tree(entry) ? !had_scalar_target : !is_unreviewed_;

@@ -9,7 +9,7 @@
 namespace kernspect {
 namespace {
 
-// The arguments of the list that `text` starts within, or nothing if it never closes.
+// Returns the arguments of the list that `text` starts within, or nothing if that list never closes.
 std::optional<std::vector<std::string_view>> split_arguments(std::string_view text) {
   std::vector<std::string_view> arguments;
   size_t start = 0;
@@ -29,7 +29,7 @@ std::optional<std::vector<std::string_view>> split_arguments(std::string_view te
   return std::nullopt;
 }
 
-// The word that follows `mark`, or "".
+// Returns the word that follows `mark`, or "".
 std::string_view word_after(std::string_view text, std::string_view mark) {
   const size_t at = text.find(mark);
   if (at == std::string_view::npos) return "";
@@ -123,7 +123,8 @@ std::vector<TensorBox> read_boxes(ObjectReader& in) {
   return boxes;
 }
 
-// The map's shape and strides are the parameters after it.
+// Returns the rule for the tensor map at parameter `index`. Its shape and strides are the parameters after
+// it.
 TensorMapRule rule_of_descriptor(const TensorBox& box, size_t index) {
   TensorMapRule rule{box};
   for (std::vector<std::string>* names : {&rule.shape, &rule.strides}) {

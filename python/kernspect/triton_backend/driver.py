@@ -36,7 +36,7 @@ class _DeviceInterface:
 
 
 def _run_once(call: Callable[[], object], *, quantiles: Sequence[float] | None = None, **_: Any) -> Any:
-    """Times on a CPU say nothing of a GPU. So each configuration is run only to be checked."""
+    """Stands in for a benchmark. Times on a CPU say nothing of a GPU, so it runs only to be checked."""
     call()
     return 1.0 if quantiles is None else [1.0] * len(quantiles)
 

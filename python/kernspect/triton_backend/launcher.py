@@ -60,7 +60,7 @@ class Utilities:
         }
 
     def load_binary(self, name: str, cubin: bytes, shared: int, index: int) -> tuple[int, int, int, int, int]:
-        """The launcher has the code, so the two handles mean nothing. The registers and spills are real."""
+        """Returns two dummy handles, since the launcher has the code, and the real registers and spills."""
         facts = _api.open(cubin, sidecar=False).find(name).facts
         spilled_words = (facts["local_memory"] or 0) // 4
         return 1, 1, facts["registers"] or 0, spilled_words, device().limits.threads_per_block
@@ -100,7 +100,7 @@ def _flatten(name: str, written: Any, value: Any, boxes: Iterator[Any]) -> Itera
 
 
 def _scalar_bytes(name: str, written: str, value: Any) -> bytes:
-    """Gives the bits that Triton's own launcher would pass. That does not round a bf16, but cuts it."""
+    """Returns the bits that Triton's own launcher would pass, which cuts a bf16 and does not round it."""
     try:
         if written in _INTEGER_BYTES:
             number = value.__index__()
@@ -160,7 +160,10 @@ class Launcher:
             on_exit(launch_metadata)
 
     def _scratch(self, programs: int, stream: int) -> Iterator[Passed]:
-        """It comes from the program's own allocator, so that a program which has set none fails here too."""
+        """Yields the scratch buffers from the program's own allocators.
+
+        So a program that has set no allocator fails here, as it would on a GPU.
+        """
         allocators = {
             "global_scratch": _allocation._allocator,
             "profile_scratch": _allocation._profile_allocator,
@@ -171,7 +174,7 @@ class Launcher:
             yield name, "*i8", allocator.get()(size, alignment, stream) if size > 0 else None
 
     def _load(self, passed: Sequence[Passed]) -> tuple[Any, list[bool]]:
-        """Gives the kernel, and which parameters are pointers. An integer that holds an address is one."""
+        """Returns the kernel, and which parameters are pointers. An integer that holds an address is one."""
         names = [name for name, _, _ in passed]
         parameters = [
             {

@@ -34,7 +34,7 @@ def _is_on_host(tensor: Any) -> bool:
 
 
 def _layout(tensor: Any) -> tuple[list[int], list[int]]:
-    """Its shape and strides in bytes, since `triton.reinterpret` may give a kernel any other type."""
+    """Returns shape and strides in bytes, since `triton.reinterpret` may give a kernel any other type."""
     size = tensor.element_size()
     return [*tensor.shape, size], [*(stride * size for stride in tensor.stride()), 1]
 
@@ -66,7 +66,7 @@ def pointer_arg(name: str, value: Any) -> Arg:
 
 
 def map_arg(name: str, descriptor: Any, facts: Mapping[str, Any]) -> Arg:
-    """A descriptor has a shape and strides of its own, which may lead anywhere in its tensor's storage."""
+    """Converts a descriptor, whose own shape and strides may lead anywhere in its tensor's storage."""
     base = pointer_arg(name, descriptor.base)
     start, size = _memory_of(descriptor.base) or (base.address, base.size)
     item = descriptor.base.element_size()
@@ -83,7 +83,7 @@ def map_arg(name: str, descriptor: Any, facts: Mapping[str, Any]) -> Arg:
 
 
 def _memory_of(tensor: Any) -> Range | None:
-    """All of its storage, since an address in a table does not say which view it was taken from."""
+    """Returns all of a tensor's storage, since an address does not say which view it was taken from."""
     try:
         if not _is_on_host(tensor):
             return None
