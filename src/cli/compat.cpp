@@ -22,6 +22,8 @@ std::string word_for(Support support) {
 }
 
 void print_group(const CompatGroup& group, size_t most_named) {
+  // nvcc's link step adds a fatbin with no kernels, and it is no loss that this has no image.
+  if (group.support == Support::None && group.kernels.empty() && !group.fatbins.empty()) return;
   const std::string where = group.fatbins.empty() ? "" : " in " + count_of(group.fatbins.size(), "fatbin");
   const bool is_counted = !group.kernels.empty() || !group.fatbins.empty();
   const std::string count =
