@@ -2,10 +2,10 @@
 
 import json
 import re
-import subprocess
 
 import pytest
-from support import kernspect, nvcc, report, tool
+from support import kernspect, nvcc, report
+from support.browser import rendered
 
 SOURCE = """
 __device__ void put(int* cell, int value) { *cell = value; }  // </td><script>document.title='owned'</script>
@@ -91,15 +91,7 @@ def test_sarif_has_both_places(ptx, tmp_path):
 def test_a_browser_shows_the_source_as_text_and_the_profile_beside_it(ptx, tmp_path):
     page = tmp_path / "r.html"
     kernspect("run", ptx, "racy", *LAUNCH, "--check", "all", "--profile", "--report", page, code=1)
-    browser = [tool("chromium"), "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/browser"]
-    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    shown = subprocess.run(
-        [*browser, *quiet, "--dump-dom", page.as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=300,
-        check=True,
-    ).stdout
+    shown = rendered(page)
     assert "<title>kernspect findings</title>" in shown
     assert "<script" not in shown
     marked = re.findall(r'<tr class="marked">.*?</tr>', shown, re.S)
