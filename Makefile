@@ -7,22 +7,58 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 CMAKE_FLAGS ?=
 NEWER_TRITONS = 3.7.1 3.8.0 3.9.0
 JOBS ?= $(shell nproc)
-NVCC ?= $(shell PATH="$$PATH:/usr/local/cuda/bin" command -v nvcc)
+PREFIX ?= /usr/local
+CONFIGURE = cmake --preset release $(if $(wildcard build/build.ninja),,-DKERNSPECT_BUILD_TESTS=OFF) $(CMAKE_FLAGS)
+
+# With no nvcc on the machine, NVIDIA's own packages from PyPI are installed in .cuda.
+OWN_NVCC = $(CURDIR)/.cuda/bin/nvcc
+NVCC ?= $(or $(shell PATH="$$PATH:/usr/local/cuda/bin" command -v nvcc),$(OWN_NVCC))
 
 all:
 	@scripts/install-deps.sh build
 	@scripts/install-deps.sh jit hip || echo "Without LLVM and Clang 19 there is no JIT and no kernspect-hipcc."
-	cmake --preset release $(if $(wildcard build/build.ninja),,-DKERNSPECT_BUILD_TESTS=OFF) $(CMAKE_FLAGS)
+	$(CONFIGURE)
 	cmake --build --preset release -j $(JOBS) --target kernspect_programs
 
-demo: all
+.PHONY: core install nvcc docs test-guides
+
+# The command and its libraries, without kernspect-hipcc and the toolchain that it needs.
+core:
+	@scripts/install-deps.sh build
+	@scripts/install-deps.sh jit || echo "Without LLVM 19 there is no JIT."
+	$(CONFIGURE)
+	cmake --build --preset release -j $(JOBS) --target kernspect_cli
+
+# This includes kernspect-hipcc only where its toolchain is there already, as it is after `make`.
+install: core
+	@scripts/install-deps.sh man
+	cmake --build --preset release -j $(JOBS) --target kernspect_programs
+	cmake --install build --prefix "$(PREFIX)"
+
+nvcc: $(OWN_NVCC)
+
+$(OWN_NVCC):
+	@scripts/install-deps.sh nvcc
+	scripts/install-nvcc.sh .cuda
+
+# The last command finds a bug, and so must exit with 1.
+demo: $(filter $(OWN_NVCC),$(NVCC)) core
 	build/bin/kernspect inspect examples/squares.ptx
 	build/bin/kernspect run examples/squares.ptx squares --grid 4 --block 256 1000 0.5 'f32[1000]'
-ifneq ($(NVCC),)
-	$(NVCC) -lineinfo examples/program/smooth.cu -o build/smooth
-	build/bin/kernspect exec build/smooth
-endif
+	$(NVCC) -lineinfo examples/program/reverse.cu -o build/reverse
+	build/bin/kernspect exec --check all build/reverse; test $$? = 1
 
+docs: core
+	@scripts/install-deps.sh man docs
+	scripts/build-docs.sh build/docs
+
+# Follows each guide word for word in a clone of the last commit, downloads and all.
+test-guides:
+	@scripts/install-deps.sh test
+	KERNSPECT_FOLLOW_GUIDES=1 /usr/bin/python3 -B -m pytest -q tests/test_manual.py -k word_for_word
+
+# The tests take an nvcc on the PATH for a whole toolkit, and .cuda has only the compiler.
+test: export PATH := $(subst $(CURDIR)/.cuda/bin:,,$(PATH))
 test:
 	@scripts/install-deps.sh build jit hip test
 	@$(MAKE) --no-print-directory .venv/has-nanobind

@@ -25,6 +25,13 @@ install(FILES src/cli/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-
 install(FILES src/cli/completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _kernspect)
 install(FILES src/cli/completion.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d RENAME kernspect.fish)
 
+# The manual pages are made from the command's own help, so the command must be able to run here.
+if(NOT CMAKE_CROSSCOMPILING)
+  install(CODE "execute_process(COMMAND [[${PROJECT_SOURCE_DIR}/scripts/man-pages.sh]] [[$<TARGET_FILE:kernspect_cli>]]
+                                        [[${PROJECT_BINARY_DIR}/man1]] COMMAND_ERROR_IS_FATAL ANY)")
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN OPTIONAL)
+endif()
+
 # Paths are relative to the file itself, so that an installation can be moved.
 file(RELATIVE_PATH includes_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(CONFIGURE OUTPUT kernspect.pc @ONLY CONTENT [[

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs whichever Debian packages are missing for the named groups: build, jit, hip, test, lint, package, dotnet, fuzz or bench.
+# Installs whichever Debian packages are missing for the groups below that its arguments name.
 set -euo pipefail
 
 declare -A groups=(
@@ -9,9 +9,12 @@ declare -A groups=(
   [jit]="llvm-19-dev"
   [hip]="clang-19 lld-19 llvm-19-dev libclang-19-dev qemu-user gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf"
   [test]="libgmock-dev python3 python3-numpy python3-pytest python3-jsonschema python3-gmpy2 abigail-tools
-          python3-pytest-xdist python3-dev python3-venv clang-tools-19 llvm-19 chromium"
+          python3-pytest-xdist python3-dev python3-venv clang-tools-19 llvm-19 chromium help2man"
   [lint]="clang-19 clang-format-19 clang-tidy-19 python3-venv git"
-  [package]="python3-venv python3-dev git dpkg-dev file"
+  [package]="python3-venv python3-dev git dpkg-dev file help2man"
+  [nvcc]="python3-pip ca-certificates g++"
+  [man]="help2man"
+  [docs]="doxygen python3-venv"
   [dotnet]="patchelf"
   [fuzz]="clang-19 libclang-rt-19-dev python3-numpy"
   [bench]="python3-numpy pocl-opencl-icd ocl-icd-opencl-dev oclgrind"
