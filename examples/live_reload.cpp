@@ -1,8 +1,25 @@
-// Prints the results of squares.ptx whenever they change. Edit or recompile the file while it runs.
+// Launches `squares` fifty times a second, and prints its results whenever they change. Give it squares.cu or
+// squares.ptx, and edit that file while it runs. docs/guides/hot-reload.md goes through it.
 #include <chrono>
 #include <iostream>
 #include <kernspect/kernspect.hpp>
+#include <sstream>
 #include <thread>
+
+namespace {
+
+// Returns the results, or the reason why the launch was refused.
+std::string run_frame(const kernspect::Kernel& squares, const kernspect::Buffer<float>& out) try {
+  squares.launch({1, 4}, 4, 1.0F, out);
+  const std::vector<float> values = out.read();
+  std::ostringstream text;
+  text << values[0] << ' ' << values[1] << ' ' << values[2] << ' ' << values[3];
+  return text.str();
+} catch (const kernspect::Error& error) {
+  return error.what();
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   const kernspect::Device device;
@@ -10,12 +27,13 @@ int main(int argc, char** argv) try {
   const kernspect::Kernel squares = watcher.kernel("squares");
   const kernspect::Buffer<float> out(device, 4);
 
-  for (std::vector<float> shown;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+  std::string shown;
+  while (true) {
     watcher.poll([](const ks_reload& reload) { std::cerr << reload.message << '\n'; });
-    squares.launch({1, 4}, 4, 1.0F, out);
-    if (out.read() == shown) continue;
-    shown = out.read();
-    std::cout << shown[0] << ' ' << shown[1] << ' ' << shown[2] << ' ' << shown[3] << '\n' << std::flush;
+    const std::string frame = run_frame(squares, out);
+    if (frame != shown) std::cout << frame << '\n' << std::flush;
+    shown = frame;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
