@@ -7,9 +7,7 @@ from support import kernspect, write_ptx
 from support.browser import rendered
 
 WORDS = ["batched", "gemm", "triangular", "solve", "transposed", "kernel"]
-PAGES_OWN_WORDS = re.findall(
-    r"[A-Za-z]+", "sm_80 ptx, B, KiB, (outside kernels), smaller; search to see them"
-)
+PAGES_OWN_WORDS = {"sm", "ptx", "B", "KiB", "outside", "kernels", "smaller", "search", "to", "see", "them"}
 # This goes after the page's own script. It opens the first box, and records what each box then shows.
 PROBE = """<script>
 const look = () => [...document.querySelectorAll("main div")].map((box) => {
@@ -36,8 +34,4 @@ def test_labels_have_whole_words_and_stay_in_their_boxes(tmp_path):
     assert all(box["fits"] for box in boxes)
     assert sum(box["label"].endswith("…") for box in boxes) > 10
     words = {word for box in boxes for word in re.findall(r"[A-Za-z]+", box["label"])}
-    assert (
-        set(WORDS)
-        <= words
-        <= {*WORDS, "sm", "ptx", "B", "KiB", "outside", "kernels", "smaller", "search", "to", "see", "them"}
-    )
+    assert words - PAGES_OWN_WORDS == set(WORDS)
