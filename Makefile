@@ -41,12 +41,8 @@ $(OWN_NVCC):
 	@scripts/install-deps.sh nvcc
 	scripts/install-nvcc.sh .cuda
 
-# The last command finds a bug, and so must exit with 1.
-demo: $(filter $(OWN_NVCC),$(NVCC)) core
-	build/bin/kernspect inspect examples/squares.ptx
-	build/bin/kernspect run examples/squares.ptx squares --grid 4 --block 256 1000 0.5 'f32[1000]'
-	$(NVCC) -lineinfo examples/program/reverse.cu -o build/reverse
-	build/bin/kernspect exec --check all build/reverse; test $$? = 1
+demo: core
+	@scripts/demo.sh "$(NVCC)"
 
 docs: core
 	@scripts/install-deps.sh man docs
