@@ -9,7 +9,7 @@ using namespace kernspect::capi;
 
 namespace {
 
-// Kept by each thread, so that a check reuses the last one's storage.
+// Each thread keeps one of these, so that a launch reuses the storage of the one before it.
 struct Workspace {
   std::vector<Argument> arguments;
   std::vector<std::vector<Argument>> members;  // of each struct among them
@@ -126,7 +126,8 @@ std::span<Argument> read_arguments(const ks_arg* args, size_t count) {
   return workspace.arguments;
 }
 
-// The memory behind a bare address is asked for when the kernel uses it.
+// Marks each pointer of unknown size as a bare address, which the launch does not borrow. The CPU device asks
+// `find_memory` for its bounds when the kernel uses it.
 std::span<Argument> without_loans_of_unknown_size(std::span<Argument> arguments) {
   for (Argument& argument : arguments) {
     if (argument.size == Argument::kUnknownSize) argument.storage = Storage::OnDevice;
@@ -191,9 +192,12 @@ ks_status ks_kernel_outputs(ks_kernel* kernel, const ks_launch* launch, const ks
     LaunchPlan& plan = workspace.plan;
     plan_launch(loaded->kernel, &loaded->device(), read_arguments(args, count),
                 to_request(read_sized(launch)), plan, warnings);
-    size_t& found = require(out_count, "out_count") = 0;
+    size_t& found = require(out_count, "out_count");
+    found = 0;
     for (const NeededBuffer& needed : plan.needed) {
-      if (loaded->kernel.parameters[needed.parameter].is_hidden || found++ >= capacity) continue;
+      if (loaded->kernel.parameters[needed.parameter].is_hidden) continue;
+      ++found;
+      if (found > capacity) continue;
       ks_output_info info{0, needed.parameter, to_c(plan.arguments[needed.parameter].type),
                           static_cast<uint32_t>(needed.shape.size())};
       if (needed.shape.size() > std::size(info.shape))

@@ -52,13 +52,15 @@ void set_layout(Parameter& parameter, Field layout, Source source) {
   if (const std::optional<uint32_t> alignment = layout.alignment.value())
     parameter.value_alignment = {*alignment, source};
   parameter.is_pointer = {is_pointer, source};
-  if (layout.type) (is_pointer ? parameter.element_type : parameter.type) = {*layout.type, source};
+  if (layout.type && is_pointer) parameter.element_type = {*layout.type, source};
+  if (layout.type && !is_pointer) parameter.type = {*layout.type, source};
   parameter.pointer_fields = find_pointer_fields(layout);
   parameter.layout = std::make_shared<const Field>(std::move(layout));
 }
 
 void lay_out_as_struct(Kernel& kernel) {
-  // Where the parameters so far end, if all are as little aligned as they may be, and if all are as much.
+  // An alignment may be known only as a range. So this tracks where the parameters end if all have their
+  // least alignment, and if all have their most. An offset is known where the two agree.
   uint64_t soonest = 0;
   uint64_t latest = 0;
   const auto certain = [&] {

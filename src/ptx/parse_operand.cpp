@@ -56,7 +56,11 @@ class OperandParser {
  private:
   void add_elements(std::vector<Operand>& elements, size_t depth) {
     const Token last = read_register_run(in_.text(), in_.peek().position, scopes_, elements);
-    last.kind == TokenKind::End ? elements.push_back(parse(depth)) : in_.skip_through(last);
+    if (last.kind == TokenKind::End) {
+      elements.push_back(parse(depth));
+    } else {
+      in_.skip_through(last);
+    }
   }
 
   Operand parse_unplaced(size_t depth) {
@@ -121,7 +125,8 @@ class OperandParser {
     }
   }
 
-  // `array[3]` is the address of that element.
+  // Parses the brackets after a name. With a constant index, as in `array[3]`, the result is the variable
+  // with that element's offset.
   Operand parse_index(Operand array, size_t depth) {
     Operand indexed = parse_group(OperandKind::Indexed, ']', depth);
     const bool is_variable = array.is(OperandKind::Local) || array.is(OperandKind::Global);

@@ -39,13 +39,13 @@ void copy_or_erase(Json& entry, const Json& fresh, const char* key) {
   }
 }
 
-// "In" becomes "in", and "float" becomes "f32", as the schema has them.
+// Rewrites a value as the schema spells it, so that "In" becomes "in", and "float" becomes "f32".
 template <class Parse>
 void respell(Json& entry, const std::string& key, const Parse& parse) {
   if (has_value(entry, key)) entry[key] = text_or_null(parse(entry[key].get<std::string>()));
 }
 
-// Whether `key` of a parameter's entry can stand beside the code.
+// Returns true if the value of `key` in a parameter's entry does not contradict the code.
 bool agrees(const Json& entry, const std::string& key, const Parameter& parameter, const Kernel& kernel) {
   Json alone = {{key, entry[key]}};
   if (key == "type" && has_value(entry, "is_pointer") && parameter.is_pointer.is(entry["is_pointer"] == true))
@@ -136,16 +136,24 @@ class Refresher {
         continue;
       }
       // An entry for all of a template's instances can only hold what they share.
-      if (meant.size() == 1) refresh_kernel(entry, kernels_[meant[0]]);
-      for (const size_t index : meant) (meant.size() == 1 ? has_own_entry : is_shared)[index] = true;
+      if (meant.size() == 1) {
+        refresh_kernel(entry, kernels_[meant[0]]);
+        has_own_entry[meant[0]] = true;
+      } else {
+        for (const size_t index : meant) is_shared[index] = true;
+      }
       kept.push_back(entry);
     }
     // Types need an entry for each instance. Those come first, so that what a person wrote for all of them
     // wins.
     Json instances = Json::array();
     for (size_t i = 0; i < kernels_.size(); ++i) {
-      if (!has_own_entry[i] && (!is_shared[i] || !code_.digests.empty()))
-        (is_shared[i] ? instances : kept).push_back(describe_for_sidecar(kernels_[i]));
+      if (has_own_entry[i]) continue;
+      if (!is_shared[i]) {
+        kept.push_back(describe_for_sidecar(kernels_[i]));
+      } else if (!code_.digests.empty()) {
+        instances.push_back(describe_for_sidecar(kernels_[i]));
+      }
     }
     instances.insert(instances.end(), kept.begin(), kept.end());
     entries = std::move(instances);
@@ -158,7 +166,8 @@ class Refresher {
     entry[key] = value;
   }
 
-  // What a person left out stays out, unless the code knows it.
+  // Copies those of `keys` that `entry` lacks and the code knows. So what a person left out stays out, unless
+  // it is known.
   static void add_missing(Json& entry, const Json& fresh, std::initializer_list<const char*> keys) {
     for (const char* key : keys) {
       if (!entry.contains(key) && has_value(fresh, key)) entry[key] = fresh[key];
@@ -189,7 +198,8 @@ class Refresher {
     if (changes_.size() > changes_before) entry["needs_review"] = true;
   }
 
-  // Names in the code are the surest guide. Failing those, a parameter keeps its index.
+  // Returns the old entry of each parameter, or null. Names in the code are the surest guide, and failing
+  // those, a parameter keeps its index.
   static std::vector<const Json*> pair_parameters(const Json& old, const Kernel& kernel) {
     std::vector<const Json*> paired(kernel.parameters.size());
     std::vector<size_t> unnamed;
@@ -264,8 +274,8 @@ class Refresher {
     for (const char* key : kTreeKeys) copy_or_erase(entry, fresh, key);
   }
 
-  // The root of a tree shares some keys with its parameter, and there a person may have said more than the
-  // types.
+  // Updates the keys that the root of a tree shares with its parameter. A person may have said more there
+  // than the types do, such as the element type of a pointer, and that is kept.
   void refresh_root(Json& entry, const Json& fresh, const std::string& owner) {
     const bool had_scalar_target = has_value(entry, "element") && entry["element"].contains("type");
     const bool may_add_element = has_tree(entry) ? !had_scalar_target : !is_unreviewed_;

@@ -10,8 +10,8 @@
 namespace kernspect::dropin {
 
 struct Registration {
-  const FatbinWrapper* wrapper =
-      nullptr;  // first, since the host's code takes the handle for a pointer to it
+  // This comes first, since the host's code takes the handle for a pointer to it.
+  const FatbinWrapper* wrapper = nullptr;
   std::shared_ptr<Library> library = {};
   std::vector<const void*> symbols = {};
   std::vector<std::pair<void**, std::string>> managed = {};  // pointers that we must fill in
@@ -23,7 +23,7 @@ class Registry {
   void remove(Registration& registration);
   void add_symbol(Registration& registration, const void* host, const char* name, bool is_function);
 
-  // The oldest from the usual one on that can run all of them.
+  // Returns the oldest architecture, from the usual one on, that can run every registered fatbin.
   uint32_t needed_architecture() const;
 
   bool has_function(const void* host) const;

@@ -10,7 +10,7 @@ uint32_t element_size(const Op& op) {
   return std::min(bytes_of(op.source->type()), 8U);
 }
 
-// One host access for each element, so that another thread never sees half of one.
+// Loads an element with one access of the host, so that it never sees half of another thread's store.
 uint64_t load_element(const uint8_t* host, uint32_t size) {
   uint64_t value = 0;
   switch (size) {
@@ -98,7 +98,8 @@ void bind_store(Binder& in) {
   };
 }
 
-// The optional operand is how many bytes to read, or a predicate that says to read none. The rest are zeros.
+// Binds cp.async. Its optional operand is how many bytes to read, or a predicate that says to read none. The
+// bytes that are not read become zeros.
 void bind_copy(Binder& in) {
   const uint64_t size = in.operand(2).is_integer() ? in.operand(2).constant().bits : 0;
   if (size != 4 && size != 8 && size != 16) throw Unsupported{"its size must be 4, 8 or 16"};
@@ -115,8 +116,11 @@ void bind_copy(Binder& in) {
                     fmt::format("cp.async reads {} bytes for a copy of {}", wanted, size)};
       uint8_t* target = targets.resolve(block.address_of(op, lane), size, size, lane);
       const uint64_t address = block.registers.read(from.base, lane) + static_cast<uint64_t>(from.offset);
-      // A constant size is one instruction.
-      if (wanted == 16) return void(std::memmove(target, sources.resolve(address, 16, size, lane), 16));
+      if (wanted == 16) {
+        // With a constant size, this is one instruction.
+        std::memmove(target, sources.resolve(address, 16, size, lane), 16);
+        return;
+      }
       if (wanted != 0) std::memmove(target, sources.resolve(address, wanted, size, lane), wanted);
       std::memset(target + wanted, 0, size - wanted);
     });

@@ -46,9 +46,14 @@ struct FragmentTransfer {
           is_row_major ? element.row * step + element.column : element.column * step + element.row;
       const uint64_t bit = index * fragment.bits();
       uint8_t* host = block.memory.resolve(site(), base + bit / 8, size, first + element.lane);
-      uint64_t value = stores ? fragment.read_bits(registers, warp, element) : 0;
-      stores ? std::memcpy(host, &value, size) : std::memcpy(&value, host, size);
-      if (!stores) fragment.write_bits(registers, warp, element, value >> bit % 8);
+      if (stores) {
+        const uint64_t value = fragment.read_bits(registers, warp, element);
+        std::memcpy(host, &value, size);
+      } else {
+        uint64_t value = 0;
+        std::memcpy(&value, host, size);
+        fragment.write_bits(registers, warp, element, value >> bit % 8);
+      }
     }
   }
 };
@@ -89,7 +94,7 @@ void check_tiles(const Binder& in, const std::vector<Slot>& slots, size_t count)
     throw Unsupported{"only .m8n8 tiles of .b16 are supported"};
 }
 
-// Where the first `count` lanes of a warp point.
+// Checks the rows that the first `count` lanes of a warp point to, and returns where the host has them.
 std::array<uint8_t*, kWarpSize> find_rows(Block& block, Address address, uint32_t warp, size_t count,
                                           Access access) {
   std::array<uint8_t*, kWarpSize> rows;
