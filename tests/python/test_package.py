@@ -4,6 +4,7 @@ import io
 import os
 import pickle
 import re
+import shutil
 import signal
 import sys
 import threading
@@ -209,12 +210,16 @@ def test_questions_about_a_release():
     assert [len(kernspect.open(path, image=image).signatures) for image in (0, None)] == [1, 3]
 
 
-def test_the_manuals_python(monkeypatch):
+@pytest.mark.parametrize("needs_nvcc", [False, True])
+def test_the_manuals_python(needs_nvcc, monkeypatch):
+    if needs_nvcc and not (shutil.which("nvcc") or shutil.which("nvcc", path="/usr/local/cuda/bin")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("nvcc is not available")
     monkeypatch.chdir(ROOT)
     pages = [ROOT / "README.md", *(each for each in (ROOT / "docs").glob("*.md") if each.stem != "triton")]
     blocks = [block for page in pages for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)]
-    assert blocks
-    for block in blocks:
+    chosen = [block for block in blocks if ('.cu"' in block) == needs_nvcc]
+    assert chosen
+    for block in chosen:
         exec(block, {})
 
 
