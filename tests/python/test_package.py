@@ -4,7 +4,6 @@ import io
 import os
 import pickle
 import re
-import shutil
 import signal
 import sys
 import threading
@@ -14,6 +13,7 @@ from pathlib import Path
 import kernspect
 import numpy as np
 import pytest
+from support import tool
 
 ROOT = Path(__file__).resolve().parents[2]
 SAXPY = kernspect.open(ROOT / "examples" / "saxpy.ptx")["saxpy"]
@@ -212,8 +212,8 @@ def test_questions_about_a_release():
 
 @pytest.mark.parametrize("needs_nvcc", [False, True])
 def test_the_manuals_python(needs_nvcc, monkeypatch):
-    if needs_nvcc and not (shutil.which("nvcc") or shutil.which("nvcc", path="/usr/local/cuda/bin")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("nvcc is not available")
+    if needs_nvcc:
+        tool("nvcc")
     monkeypatch.chdir(ROOT)
     pages = [ROOT / "README.md", *(each for each in (ROOT / "docs").glob("*.md") if each.stem != "triton")]
     blocks = [block for page in pages for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)]
