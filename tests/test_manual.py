@@ -27,7 +27,10 @@ from support.manual import GUIDES, PAGES, Shell, blocks, is_shown, steps
 from support.programs import environment, toolkit
 
 REWRITES = "KERNSPECT_REWRITE_MANUAL" in os.environ
-WITH_NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+# Under `make test`, these would make a page's own `make` say that it is nested.
+MAKES_OWN = ("MAKELEVEL", "MAKEFLAGS", "MFLAGS")
+WITH_NO_GPU = {name: value for name, value in os.environ.items() if name not in MAKES_OWN}
+WITH_NO_GPU["CUDA_VISIBLE_DEVICES"] = ""
 FAILURE = re.compile(r"error: |kernspect: \d+ finding")
 
 
