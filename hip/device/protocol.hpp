@@ -51,7 +51,7 @@ enum KernelTrait : uint32_t {
   kHasDynamicShared = 16,
   // It has a shuffle or a vote.
   kExchangesValues = 32,
-  // It needs further steps if two of its pointers are equal, or if they are a little apart.
+  // It needs further steps if two of its pointers are equal, or if they lie apart in one buffer.
   kStepsIfEqual = 64,
   kStepsIfShifted = 128,
 };

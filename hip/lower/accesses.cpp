@@ -150,12 +150,9 @@ bool may_conflict(const Access& first, const Access& second, Pointers pointers) 
 
 bool may_conflict_between_passes(const Access& last, const Access& next, const BasicBlock* header,
                                  Pointers pointers) {
-  const auto drift = last.address.drifts.find(header);
-  const bool drifts = drift != last.address.drifts.end();
-  // A lone store that moves by an unknown amount is taken to fill rows, which do not overlap.
-  if (last.instruction == next.instruction && last.writes == next.writes && !last.instruction->isVolatile())
-    return last.writes && drifts && drift->second && !last.instruction->isAtomic() &&
-           last.address.own_bytes != 0;
+  // Atomics of different lanes may come in any order.
+  if (last.instruction == next.instruction && last.instruction->isAtomic()) return false;
+  const bool drifts = last.address.drifts.contains(header);
   if (!drifts || (!last.writes && !next.writes)) return may_conflict(last, next, pointers);
   return may_conflict({last.instruction, {.objects = last.address.objects}, {}, last.writes}, next, pointers);
 }

@@ -38,6 +38,18 @@ std::optional<int64_t> small_constant(const Value* value) {
   return number > -kLargestFactor && number < kLargestFactor ? std::optional(number) : std::nullopt;
 }
 
+// Whether it is the block of a launch's arguments, or a struct of them that the entry passes by its address.
+// The host sees the pointers in those, and so knows whether they overlap. Any other stored pointer may lead
+// anywhere.
+bool holds_arguments(const Value* object) {
+  const auto* parameter = dyn_cast<Argument>(object);
+  return parameter != nullptr && all_of(parameter->getParent()->users(), [parameter](const User* user) {
+           const auto* call = dyn_cast<CallBase>(user);
+           return call == nullptr ||
+                  isa<AllocaInst>(getUnderlyingObject(call->getArgOperand(parameter->getArgNo())));
+         });
+}
+
 void add_drifts(Drifts& sum, const Drifts& more, std::optional<int64_t> factor) {
   for (const auto& [loop, drift] : more) {
     std::optional<int64_t>& total = sum.try_emplace(loop, 0).first->second;
@@ -59,9 +71,10 @@ bool is_private_or_constant(const Value* pointer) {
 
 AddressReader::AddressReader(Function& function, bool is_kernel)
     : sizes_(function.getDataLayout()), dominators_(function), is_kernel_(is_kernel) {
-  for (const Instruction& instruction : instructions(function)) {
-    if (const auto axis = axis_of(&instruction); axis && !instruction.use_empty()) axes_ |= 1U << *axis;
-  }
+  const auto reads_row = [](const Instruction& each) {
+    return axis_of(&each).value_or(0) != 0 && !each.use_empty();
+  };
+  may_have_rows_ = !is_kernel || any_of(instructions(function), reads_row);
 }
 
 void AddressReader::find_objects(const Value* pointer, Address& address) const {
@@ -71,11 +84,11 @@ void AddressReader::find_objects(const Value* pointer, Address& address) const {
     const auto* load = dyn_cast<LoadInst>(object);
     if (isa<GlobalVariable, AllocaInst>(object) || (is_kernel_ && isa<Argument>(object))) {
       address.objects.emplace_back(object, Address::kItself);
-    } else if (is_kernel_ && load != nullptr && !is_private_or_constant(load->getPointerOperand())) {
-      // All the pointers of a table count as one object.
+    } else if (is_kernel_ && load != nullptr &&
+               holds_arguments(getUnderlyingObject(load->getPointerOperand(), 0))) {
+      // The pointers of an array in a struct count as one object.
       int64_t offset = 0;
       const Value* holder = GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, sizes_);
-      if (is_shared(getUnderlyingObject(holder, 0))) return address.objects.clear();
       address.objects.emplace_back(getUnderlyingObject(holder, 0), isa<GEPOperator>(holder) ? 0 : offset);
     } else if (!isa<ConstantPointerNull, UndefValue>(object)) {
       return address.objects.clear();
@@ -129,9 +142,8 @@ AddressReader::Variation AddressReader::vary_sum(const Address& sum, int depth) 
   for (const auto& [term, factor] : sum.terms) {
     const Variation part = vary_term(term, depth + 1);
     const auto is_small = [](int64_t number) { return std::abs(number) < kLargestFactor; };
-    if (!part.is_known || !is_small(factor) || !all_of(part.slopes, is_small)) return {.is_known = false};
-    for (size_t axis = 0; axis < 3; ++axis) total.slopes[axis] += factor * part.slopes[axis];
-    total.scaled_axes |= part.scaled_axes;
+    if (!part.is_known || !is_small(factor) || !is_small(part.slope)) return {.is_known = false};
+    total.slope += factor * part.slope;
     total.is_multiple_of_block = total.is_multiple_of_block && part.is_multiple_of_block;
     add_drifts(total.drifts, part.drifts, factor);
   }
@@ -168,29 +180,20 @@ AddressReader::Variation AddressReader::vary_instruction(const Instruction& inst
   Variation result;
   const bool keeps_lane = match(&instruction, m_And(m_Value(), m_SpecificInt(kWarpSize - 1))) ||
                           match(&instruction, m_IRem(m_Value(), m_SpecificInt(kWarpSize)));
-  if (const auto axis = axis_of(keeps_lane ? instruction.getOperand(0) : &instruction)) {
-    result.slopes.at(*axis) = 1;
-    return result;
-  }
-  if (calls(&instruction, "__kernspect_lane")) return {.slopes = {1, 0, 0}};
+  if (const auto axis = axis_of(keeps_lane ? instruction.getOperand(0) : &instruction))
+    return {.is_known = *axis == 0 && !may_have_rows_, .slope = 1};
+  if (calls(&instruction, "__kernspect_lane")) return {.slope = 1};
   if (axis_of(&instruction, "__kernspect_block_size") == 0U) return {.is_multiple_of_block = true};
   if (const auto* phi = dyn_cast<PHINode>(&instruction)) return vary_phi(*phi, depth);
   if (isa<AllocaInst>(instruction) || instruction.mayHaveSideEffects() || calls_own_code(&instruction))
     return {.is_known = false};
 
-  std::vector<Variation> parts;
-  for (const Value* operand : instruction.operand_values()) parts.push_back(vary(operand, depth));
-  const auto varying = count_if(parts, [](const Variation& part) { return !part.is_same_in_all_lanes(); });
   const bool is_product = instruction.getOpcode() == Instruction::Mul;
-  if (varying > (is_product ? 1 : 0)) return {.is_known = false};
-  for (const Variation& part : parts) {
-    result.is_known = result.is_known && part.is_known;
+  for (const Value* operand : instruction.operand_values()) {
+    const Variation part = vary(operand, depth);
+    if (!part.is_same_in_all_lanes()) return {.is_known = false};
     result.is_multiple_of_block = result.is_multiple_of_block || (is_product && part.is_multiple_of_block);
     add_drifts(result.drifts, part.drifts, std::nullopt);
-    for (uint32_t axis = 0; axis < 3; ++axis) {
-      result.slopes[axis] += part.slopes[axis];
-      result.scaled_axes |= part.slopes[axis] != 0 ? 1U << axis : 0;
-    }
   }
   for (auto& [loop, drift] : result.drifts) drift = result.is_multiple_of_block ? kWholeBlock : drift;
   return result;
@@ -205,35 +208,18 @@ AddressReader::Variation AddressReader::vary_term(const Value* value, int depth)
   return variations_[value] = variation;
 }
 
-// A warp may span several rows of its block, so the address must move along every axis that the function
-// uses, and not by the same amount along two.
-uint64_t AddressReader::find_own_bytes(const Variation& variation) const {
-  std::set<uint64_t> strides;
-  uint64_t least = UINT64_MAX;
-  for (uint32_t axis = 0; axis < 3 && variation.is_known; ++axis) {
-    if (axis != 0 && (axes_ >> axis & 1) == 0) continue;
-    const auto stride = static_cast<uint64_t>(std::abs(variation.slopes[axis]));
-    if ((variation.scaled_axes >> axis & 1) == 0 && !strides.insert(stride).second) return 0;
-    least = std::min(least, stride);
-  }
-  return variation.is_known ? least : 0;
-}
-
 Address AddressReader::take_apart(const Value* pointer) {
   Address address;
   find_objects(pointer, address);
   add_terms(pointer, 1, address, 0);
   const Variation variation = vary_sum(address, 0);
-  address.own_bytes = find_own_bytes(variation);
+  const int64_t stride = variation.is_known ? std::abs(variation.slope) : 0;
+  address.own_bytes = static_cast<uint64_t>(stride);
   address.is_uniform = variation.is_same_in_all_lanes() && variation.drifts.empty();
-  // In `tile[threadIdx.x + i]`, each pass takes a lane to where its neighbour was. A smaller drift, or any
-  // within a row of the lane's own, stays in the lane's bytes. A large one passes over the whole warp.
-  const int64_t stride = std::abs(variation.slopes[0]);
-  const bool has_own_row = (variation.scaled_axes & 1) != 0;
+  // In `tile[threadIdx.x + i]`, each pass takes a lane to where its neighbour was. Only a drift that passes
+  // over the whole warp cannot.
   for (const auto& [loop, drift] : variation.drifts) {
-    const bool is_harmless =
-        drift && (has_own_row || std::abs(*drift) < stride || std::abs(*drift) >= stride * kWarpSize);
-    if (!is_harmless) address.drifts.emplace(loop, drift);
+    if (!drift || std::abs(*drift) < stride * kWarpSize) address.drifts.emplace(loop, drift);
   }
   return address;
 }

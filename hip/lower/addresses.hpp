@@ -3,13 +3,11 @@
 //
 // `tile[threadIdx.x].y`, in an array of float2, is the object `tile`, the sum 8 * threadIdx.x and the
 // constant 4. Each lane then has 8 bytes of its own, and accesses that stay within those cannot meet another
-// lane's. That is concluded only if each term of the sum is a multiple of threadIdx, or is the same in every
-// lane.
+// lane's. That is concluded only if each term of the sum is a constant multiple of threadIdx.x, or is the
+// same in every lane.
 #pragma once
 
 #include <llvm/IR/Dominators.h>
-
-#include <array>
 
 #include "hip/lower/ir.hpp"
 
@@ -20,7 +18,7 @@ namespace kernspect::hip {
 using Drifts = std::map<const BasicBlock*, std::optional<int64_t>>;
 
 struct Address {
-  // An object is a variable, a parameter, or the pointer that is stored at an offset in another object.
+  // An object is a variable, a parameter, or the pointer at an offset in a parameter that is a struct.
   using Object = std::pair<const Value*, int64_t>;
   static constexpr int64_t kItself = -1;
 
@@ -45,12 +43,11 @@ class AddressReader {
   // How a value differs between the lanes that are in the same pass of every loop.
   struct Variation {
     bool is_known = true;
-    std::array<int64_t, 3> slopes = {};  // With each member of threadIdx.
-    uint32_t scaled_axes = 0;           // A bit for each slope that has been multiplied by an unknown number.
+    int64_t slope = 0;                  // With threadIdx.x.
     bool is_multiple_of_block = false;  // That is, of blockDim.x.
     Drifts drifts = {};
 
-    bool is_same_in_all_lanes() const { return is_known && slopes == std::array<int64_t, 3>{}; }
+    bool is_same_in_all_lanes() const { return is_known && slope == 0; }
   };
 
   void find_objects(const Value* pointer, Address& address) const;
@@ -60,12 +57,11 @@ class AddressReader {
   Variation vary_term(const Value* value, int depth);
   Variation vary_phi(const PHINode& phi, int depth);
   Variation vary_instruction(const Instruction& instruction, int depth);
-  uint64_t find_own_bytes(const Variation& variation) const;
 
   const DataLayout& sizes_;
   DominatorTree dominators_;
   bool is_kernel_;
-  uint32_t axes_ = 0;  // A bit for each member of threadIdx that the function reads at all.
+  bool may_have_rows_;  // If the block has several, lanes of one warp may have the same threadIdx.x.
   std::map<const Value*, Variation> variations_;
 };
 

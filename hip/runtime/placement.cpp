@@ -81,20 +81,20 @@ bool can_use_lanes(const BuildFacts& facts, const VortexDevice& device) {
          facts.private_bytes < device.stack_size;
 }
 
-// Returns the traits that matter, given how the pointers lie. Those that are further apart in one buffer are
-// taken for separate arrays, as a pool hands them out.
+// Returns the traits that matter, given how the pointers lie. Nothing says how far a kernel reaches from
+// each, so any two in one buffer may overlap, and one into an image may overlap a variable that the kernel
+// names.
 uint32_t find_overlaps(const std::vector<NamedPointer>& pointers, const VortexDevice& device) {
-  constexpr uint64_t kReachOfWarp = 1024;
   std::vector<uint64_t> addresses;
   for (const NamedPointer& pointer : pointers) addresses.push_back(pointer.address);
   std::ranges::sort(addresses);
   uint32_t traits = 0;
-  for (size_t i = 1; i < addresses.size(); ++i) {
-    const uint64_t distance = addresses[i] - addresses[i - 1];
+  for (size_t i = 0; i < addresses.size(); ++i) {
     const Region* region = device.find_region(addresses[i]);
-    if (distance >= kReachOfWarp || region == nullptr || region != device.find_region(addresses[i - 1]))
-      continue;
-    traits |= distance == 0 ? kStepsIfEqual : kStepsIfShifted;
+    if (region == nullptr) continue;
+    if (region->kind == RegionKind::Image) traits |= kStepsIfShifted;
+    if (i > 0 && region == device.find_region(addresses[i - 1]))
+      traits |= addresses[i] == addresses[i - 1] ? kStepsIfEqual : kStepsIfShifted;
   }
   return traits;
 }
