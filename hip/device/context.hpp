@@ -16,7 +16,7 @@ struct BlockContext {
   Index grid_size;
   char* shared;
   char* dynamic_shared;
-  bool pointers_overlap;
+  bool takes_further_steps;
 };
 
 struct ThreadContext {

@@ -75,8 +75,8 @@ uint32_t __kernspect_lane() {
   return __kernspect_thread_number() % kWarpSize;
 }
 
-void __kernspect_step_if_overlapping(uint32_t order) {
-  if (current_thread().block->pointers_overlap) __kernspect_step(order);
+void __kernspect_further_step(uint32_t order) {
+  if (current_thread().block->takes_further_steps) __kernspect_step(order);
 }
 
 // The rest is for lanes builds alone.

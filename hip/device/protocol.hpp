@@ -54,6 +54,8 @@ enum KernelTrait : uint32_t {
   // It needs further steps if two of its pointers are equal, or if they lie apart in one buffer.
   kStepsIfEqual = 64,
   kStepsIfShifted = 128,
+  // It reads only threadIdx.x, and needs them if a warp spans several rows of its block.
+  kStepsIfRows = 256,
 };
 
 // The passes write one of these into the image for each build of a kernel. The addresses of the build's code
@@ -120,8 +122,8 @@ struct LaunchBlock {
   uint32_t resident_blocks = 1;
   uint32_t stack_size = 0;
   uint32_t output_capacity = 0;
-  uint32_t traits = 0;            // Those of the build, as they apply to this launch.
-  uint32_t pointers_overlap = 0;  // If so, the build's further steps are taken.
+  uint32_t traits = 0;  // Those of the build, as they apply to this launch.
+  uint32_t takes_further_steps = 0;
 
   uint64_t blocks_offset = 0;  // From the start of a worker's area.
   uint64_t block_bytes = 0;

@@ -87,7 +87,7 @@ void set_up_block(BlockContext& block, uint32_t slot) {
   const BuildFacts& build = current_build();
   block.size = launch.block;
   block.grid_size = launch.grid;
-  block.pointers_overlap = launch.pointers_overlap != 0;
+  block.takes_further_steps = launch.takes_further_steps != 0;
   char* room = launch.local_bytes != 0 ? current_worker().local_memory : block_area(slot);
   block.shared = __builtin_align_up(room, build.shared_alignment);
   block.dynamic_shared = block.shared + build.shared_bytes;

@@ -43,6 +43,8 @@ class AccessReader {
   AccessReader(Function& function, bool is_kernel, const CallEffects& effects)
       : addresses_(function, is_kernel), effects_(effects) {}
 
+  bool allow_rows() { return addresses_.allow_rows(); }
+
   // The accesses of an instruction that other lanes could see. A copy has two, and the read is first.
   std::vector<Access> read(Instruction& instruction);
 

@@ -77,6 +77,11 @@ AddressReader::AddressReader(Function& function, bool is_kernel)
   may_have_rows_ = !is_kernel || any_of(instructions(function), reads_row);
 }
 
+bool AddressReader::allow_rows() {
+  variations_.clear();
+  return !std::exchange(may_have_rows_, true);
+}
+
 void AddressReader::find_objects(const Value* pointer, Address& address) const {
   SmallVector<const Value*> found;
   getUnderlyingObjects(pointer, found, nullptr, 0);

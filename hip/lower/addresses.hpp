@@ -37,6 +37,10 @@ class AddressReader {
  public:
   AddressReader(Function& function, bool is_kernel);
 
+  // A kernel that reads only threadIdx.x is taken to have one row of threads, until this is called. It
+  // returns false if that was not assumed in the first place.
+  bool allow_rows();
+
   Address take_apart(const Value* pointer);
 
  private:

@@ -13,7 +13,7 @@ bool mentions_dynamic_shared(const Value* value) {
 
 uint32_t traits_of(const Instruction& instruction) {
   uint32_t traits = 0;
-  if (is_meeting(&instruction)) traits |= calls(&instruction, kFurtherStep) ? kStepsIfShifted : kThreadsMeet;
+  if (is_meeting(&instruction) && !calls(&instruction, kFurtherStep)) traits |= kThreadsMeet;
   if (calls(&instruction, kExchange)) traits |= kExchangesValues;
   if (calls(&instruction, kPoll) || calls(&instruction, kGridBarrier)) traits |= kWaitsForOthers;
   if (is_atomic_access(instruction) && is_between_workers(instruction)) traits |= kUsesAtomics;

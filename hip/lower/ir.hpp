@@ -23,7 +23,7 @@ using namespace llvm;
 // The functions of the device's runtime in which a thread waits for others. The last argument of each is its
 // order.
 inline constexpr StringLiteral kStep = "__kernspect_step";
-inline constexpr StringLiteral kFurtherStep = "__kernspect_step_if_overlapping";
+inline constexpr StringLiteral kFurtherStep = "__kernspect_further_step";
 inline constexpr StringLiteral kPoll = "__kernspect_poll";
 inline constexpr StringLiteral kBarrier = "__kernspect_barrier";
 inline constexpr StringLiteral kCount = "__kernspect_count";

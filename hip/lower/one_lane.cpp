@@ -21,8 +21,8 @@ void build_for_one_lane(Module& module, const Module& library, const StockPasses
   }
   std::vector<uint32_t> traits;
   for (Function* kernel : kernels) {
-    const uint32_t if_equal = steps.place_further(*kernel) ? kStepsIfEqual : KernelTrait{};
-    traits.push_back(find_traits(*kernel) | if_equal);
+    const uint32_t further = steps.place_further(*kernel);
+    traits.push_back(find_traits(*kernel) | further);
   }
   std::map<const Function*, BuildFacts> facts = replace_shared(module, kernels);
   for (size_t i = 0; i < codes.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "hip/device/protocol.hpp"
 #include "hip/lower/waits.hpp"
 
 namespace kernspect::hip {
@@ -218,13 +219,21 @@ void StepPlacer::number(Function& function) {
   }
 }
 
-bool StepPlacer::place_further(Function& kernel) {
-  if (!effects_.of(kernel).may_have_steps()) return false;
+uint32_t StepPlacer::place_further(Function& kernel) {
+  if (!effects_.of(kernel).may_have_steps()) return 0;
   AccessReader reader(kernel, true, effects_);
-  const bool matters_if_equal = !Walk(kernel, reader, effects_, Pointers::Equal).missing_steps().empty();
-  add_steps(Walk(kernel, reader, effects_, Pointers::Shifted).missing_steps(), kFurtherStep);
+  const auto lacks_steps = [&](Pointers pointers) {
+    return !Walk(kernel, reader, effects_, pointers).missing_steps().empty();
+  };
+  uint32_t traits = 0;
+  if (lacks_steps(Pointers::Equal)) traits |= kStepsIfEqual;
+  if (lacks_steps(Pointers::Shifted)) traits |= kStepsIfShifted;
+  const bool assumed_one_row = reader.allow_rows();
+  const Walk widest(kernel, reader, effects_, Pointers::Shifted);
+  if (assumed_one_row && !widest.missing_steps().empty()) traits |= kStepsIfRows;
+  add_steps(widest.missing_steps(), kFurtherStep);
   number(kernel);
-  return matters_if_equal;
+  return traits;
 }
 
 void StepPlacer::place(Function& function, bool is_kernel) {

@@ -25,10 +25,9 @@ class StepPlacer {
   // A kernel's pointers are taken to be apart, and those of any other function to lead anywhere.
   void place(Function& function, bool is_kernel);
 
-  // Adds the steps that are taken only if a launch's pointers overlap, as when a kernel works in place. It
-  // returns true if some are needed even when such pointers are equal. Requires: place() has been through the
-  // kernel.
-  bool place_further(Function& kernel);
+  // Adds the steps that only some launches take, as when a kernel works in place, and returns the KernelTrait
+  // bits that say which. Requires: place() has been through the kernel.
+  uint32_t place_further(Function& kernel);
 
  private:
   void number(Function& function);

@@ -168,8 +168,10 @@ Placement place(const DeviceFunction& function, const MarshaledLaunch& request, 
   BuildFacts facts = kernel_facts(function);
   const std::string lanes_symbol = kLanesPrefix + function.kernel->name;
   const std::optional<BuildFacts> lanes = read_facts(*function.image, lanes_symbol);
-  if ((facts.traits & find_overlaps(request.pointers, device)) != 0) {
-    launch.pointers_overlap = 1;
+  uint32_t overlaps = find_overlaps(request.pointers, device);
+  if (launch.thread_count != launch.block.x && launch.block.x % kMostLanes != 0) overlaps |= kStepsIfRows;
+  if ((facts.traits & overlaps) != 0) {
+    launch.takes_further_steps = 1;
     facts.traits |= kThreadsMeet;
   } else if (lanes && can_use_lanes(*lanes, device)) {
     facts = *lanes;

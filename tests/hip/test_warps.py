@@ -39,7 +39,7 @@ def on_device(name, width):
 
 CHECKS = {
     "lockstep.hip": 21,
-    "overlaps.hip": 8,
+    "overlaps.hip": 9,
     "waits.hip": 24,
     "whole_machine.hip": 20,
     "shapes_of_code.hip": 13,

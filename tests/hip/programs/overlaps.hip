@@ -22,6 +22,7 @@ __global__ void long_rows(int* data, int length) {
 }
 
 __global__ void short_rows(int* data) { data[threadIdx.y * 4 + threadIdx.x] += 1; }
+__global__ void ignores_rows(int* data) { data[threadIdx.x] += 1; }
 
 int main() {
   Ints rising(32), falling(32);
@@ -48,5 +49,7 @@ int main() {
   CHECK(to_host(data + 2, 7) == Ints{3, 2, 3, 2, 3, 2, 3});
   short_rows<<<1, dim3(8, 4)>>>(data = zeros<int>(80));
   CHECK(to_host(data, 20) == Ints(20, 1));
+  ignores_rows<<<1, dim3(8, 4)>>>(data = zeros<int>(80));
+  CHECK(to_host(data, 8) == Ints(8, 1));
   return finish();
 }
